@@ -1,0 +1,1 @@
+"""Routing overrides, and the canaries that watch them."""

@@ -1,0 +1,1 @@
+"""What agents did: projects, sessions, evidence, verdicts, findings and quality scores."""

@@ -1,0 +1,1 @@
+"""All that knows Claude Code: hooks, transcripts, the spool and its worker, installation, team sync."""

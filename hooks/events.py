@@ -1,0 +1,15 @@
+"""The one table of the client's events that Interverse listens to. `install` and the plugin are made from it."""
+
+AGENT_TOOLS = ("Agent", "Task")
+
+# Event -> tool matcher; None where the event has no tool.
+HOOKED_EVENTS: dict[str, str | None] = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PreToolUse": "|".join(AGENT_TOOLS),
+    "PostToolUse": "*",
+    "PostToolUseFailure": "*",
+    "SubagentStop": None,
+    "Stop": None,
+    "SessionEnd": None,
+}

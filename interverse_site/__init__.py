@@ -1,0 +1,1 @@
+"""The Django project: settings, entry point, console pages and upkeep."""

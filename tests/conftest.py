@@ -1,0 +1,36 @@
+import os
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.sandbox import Sandbox
+
+hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+hypothesis_settings.load_profile("seeded")
+
+NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def user_home(tmp_path_factory, monkeypatch):
+    """Each test has a HOME of its own. tests/settings.py has cleared the environment."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    assert "CLAUDE_CONFIG_DIR" not in os.environ
+    return folder
+
+
+@pytest.fixture
+def clock():
+    """A frozen clock; `clock.shift(seconds)` moves it."""
+    with time_machine.travel(NOW, tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    box = Sandbox(tmp_path / "laptop")
+    yield box
+    box.wait_for_worker()

@@ -1,0 +1,77 @@
+"""A user's machine in a scratch folder: its own HOME, a cleared environment and a real git repository."""
+
+import fcntl
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.paths import ROOT
+
+
+def git(folder, *arguments, check=True):
+    environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1"}
+    done = subprocess.run(["git", *map(str, arguments)], cwd=folder, env=environment, capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def make_repository(folder, origin=None):
+    folder.mkdir(parents=True)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "config", "user.name", "Test")
+    git(folder, "config", "user.email", "test@example.invalid")
+    if origin:
+        git(folder, "remote", "add", "origin", origin)
+    (folder / "cart.py").write_text("def total(items):\n    return sum(i.price for i in items)\n")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Start")
+    return folder.resolve()
+
+
+class Sandbox:
+    def __init__(self, root, origin=None):
+        self.root = Path(root)
+        self.user_home = self.root / "home"
+        self.user_home.mkdir(parents=True)
+        self.home = self.user_home / ".interverse"
+        self.project = make_repository(self.root / "shop", origin)
+        self.env = {"HOME": str(self.user_home), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+    def command(self, *arguments):
+        return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
+
+    def run(self, *arguments, stdin=b"", env=None, cwd=None, check=True):
+        """Run `manage.py` in the project. `stdin` may be bytes, text or a JSON object."""
+        if isinstance(stdin, dict):
+            stdin = json.dumps(stdin)
+        done = subprocess.run(
+            self.command(*arguments),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            cwd=cwd or self.project,
+            env=self.env | (env or {}),
+            capture_output=True,
+            timeout=180,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def hook(self, payload, env=None):
+        """Send one hook event as the client does, and return its JSON answer, if any."""
+        done = self.run("hook", stdin=payload, env={"CLAUDE_PROJECT_DIR": str(self.project)} | (env or {}))
+        return json.loads(done.stdout) if done.stdout.strip() else None
+
+    def wait_for_worker(self):
+        lock = self.home / "locks" / "worker"
+        if lock.exists():
+            with lock.open() as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+
+    def log(self):
+        path = self.home / "hooks.log"
+        return path.read_text() if path.exists() else ""
