@@ -1,0 +1,70 @@
+"""The likelihood-ratio test of two rates, and its interval."""
+
+from math import copysign, exp, log, log1p, sqrt
+from typing import NamedTuple
+
+WIDEST_LOG_RATIO = 12.0
+BISECTIONS = 20
+
+
+class Total(NamedTuple):
+    """A count over an exposure. Its variance is `mean + spread * mean ** 2`.
+
+    A spread of zero is Poisson, above zero negative binomial, and `-1 / exposure` binomial.
+    """
+
+    events: float
+    exposure: float
+    spread: float = 0.0
+
+    @property
+    def rate(self) -> float:
+        return self.events / self.exposure
+
+
+class Comparison(NamedTuple):
+    """Two totals, each with some exposure. `dispersion` multiplies both variances."""
+
+    before: Total
+    after: Total
+    dispersion: float = 1.0
+
+    def z(self, ratio: float = 1.0) -> float:
+        """How many standard errors the after rate lies above `ratio` times the before rate."""
+        before, after = self.before, self.after
+        rate = _shared_rate(before, after, ratio)
+        deviance = _deviance(before, rate * before.exposure) + _deviance(after, rate * ratio * after.exposure)
+        return copysign(sqrt(max(deviance, 0.0) / self.dispersion), after.rate - ratio * before.rate)
+
+    def bound(self, z: float) -> float | None:
+        """The ratio that the data lie `z` standard errors above. None if no ratio is that high."""
+        low, high = -WIDEST_LOG_RATIO, WIDEST_LOG_RATIO
+        if self.z(exp(high)) >= z:
+            return None
+        if self.z(exp(low)) <= z:
+            return 0.0
+        for _ in range(BISECTIONS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.z(exp(middle)) > z else (low, middle)
+        return exp((low + high) / 2)
+
+
+def _shared_rate(before: Total, after: Total, ratio: float) -> float:
+    """The likeliest before rate, given the ratio: the root of the score equation, which is a quadratic."""
+    first, second = before.exposure, after.exposure * ratio
+    square = first * second * (before.spread + after.spread)
+    linear = first * (1 - after.events * before.spread) + second * (1 - before.events * after.spread)
+    events = before.events + after.events
+    root = sqrt(max(linear * linear + 4 * square * events, 0.0))
+    return 2 * events / (linear + root) if linear > 0 else (root - linear) / (2 * square)
+
+
+def _deviance(total: Total, mean: float) -> float:
+    events, spread = total.events, total.spread
+    fit = events * log(events / mean) if events else 0.0
+    if not spread:
+        return 2 * (fit - events + mean)
+    seen, expected = 1 + spread * events, max(1 + spread * mean, 1e-12)
+    if seen < 1e-12:
+        return 2 * fit
+    return 2 * (fit - seen / spread * log1p((seen - expected) / expected))
