@@ -1,0 +1,46 @@
+"""What a review comes to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from signals.text import printable
+
+MAX_FINDINGS = 1000
+MAX_REPORT_BYTES = 1024 * 1024
+MAX_TITLE_LENGTH = 500
+
+Status = Literal["CLEAN", "NEEDS_ATTENTION", "ERROR"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: int | None  # 0 to 3; None is unranked
+    title: str
+    label: str = ""
+    file: str = ""
+    line: int | None = None
+    convergence: int | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Status | None
+    findings: tuple[Finding, ...] | None  # None: the counts are unknown
+    summary: str = ""
+
+
+def one_line(text: str) -> str:
+    return printable(text, MAX_TITLE_LENGTH)
+
+
+def report_of(findings: Sequence[Finding], summary: str = "") -> Report:
+    """The status follows the severities, because reports' own verdict lines often contradict them."""
+    worst = min(findings, key=_rank, default=None)
+    status: Status = "NEEDS_ATTENTION" if worst and _rank(worst) < 2 else "CLEAN"
+    counted = tuple(findings) if len(findings) <= MAX_FINDINGS else None
+    return Report(status, counted, one_line(summary or (worst.title if worst else "")))
+
+
+def _rank(finding: Finding) -> float:
+    return 1.5 if finding.severity is None else finding.severity
