@@ -1,0 +1,68 @@
+"""Adds our hooks to the client's settings and takes them out again. Pure."""
+
+from typing import Any
+
+from hooks.events import HOOKED_EVENTS
+from hooks.wiring.shell_lines import our_line
+from signals.fastjson import as_dict, as_list
+
+Settings = dict[str, Any]
+
+# A hook takes milliseconds. This leaves room for a loaded machine, and lifts the client's 1.5 s limit on SessionEnd.
+TIMEOUT_SECONDS = 10
+
+
+def hook_groups(command: str) -> dict[str, list[Settings]]:
+    """The `hooks` value that sends every event of the table to one command."""
+    hook = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
+    return {
+        event: [({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}]
+        for event, matcher in HOOKED_EVENTS.items()
+    }
+
+
+def with_hooks(settings: Settings, command: str) -> Settings:
+    ours = hook_groups(command)
+    hooks = dict(as_dict(settings.get("hooks")))
+    for event in {**hooks, **ours}:
+        groups = _replaced(as_list(hooks.get(event)), ours.get(event, []))
+        if groups:
+            hooks[event] = groups
+        elif as_list(hooks[event]):
+            del hooks[event]
+    return settings | {"hooks": hooks}
+
+
+def without_hooks(settings: Settings, original: Settings) -> Settings:
+    """A list or object that held only our hooks goes too, unless `original`, from before `install`, had it."""
+    hooks = as_dict(settings.get("hooks"))
+    kept = dict(hooks)
+    for event, groups in hooks.items():
+        if as_list(groups):
+            kept[event] = _replaced(groups, [])
+            if not kept[event] and as_dict(original.get("hooks")).get(event) != []:
+                del kept[event]
+    if kept == hooks:
+        return settings
+    if kept or "hooks" in original:
+        return settings | {"hooks": kept}
+    return {key: value for key, value in settings.items() if key != "hooks"}
+
+
+def _replaced(groups: list[Any], ours: list[Settings]) -> list[Any]:
+    """The user's groups and ours. Groups that are already right keep their order."""
+    if [_only_ours(group) for group in groups if _only_ours(group)] == ours:
+        return groups
+    return [_only_theirs(group) for group in groups if _only_theirs(group) or not _only_ours(group)] + ours
+
+
+def _only_ours(group: Any) -> Any:
+    hooks = [hook for hook in as_list(as_dict(group).get("hooks")) if our_line(hook, "hook")]
+    return group | {"hooks": hooks} if hooks else None
+
+
+def _only_theirs(group: Any) -> Any:
+    if not _only_ours(group):
+        return group
+    hooks = [hook for hook in group["hooks"] if not our_line(hook, "hook")]
+    return group | {"hooks": hooks} if hooks else None

@@ -1,0 +1,36 @@
+"""Finds the hooks that `install` wrote, so that the plugin can stand down. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from hooks.wiring.shell_lines import OurLine, our_line
+from signals.fastjson import as_dict, as_list
+from signals.files import read_object
+from signals.home import client_config_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+SETTINGS_LIMIT = 16 * 1024 * 1024
+LOCAL_SETTINGS = ".claude/settings.local.json"
+
+
+def installed_hooks_present() -> bool:
+    """Whether this session's settings hold hooks of ours that can still run."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR") or "."
+    return any(
+        not line.missing_paths()
+        for path in (client_config_path("settings.json"), os.path.join(project, LOCAL_SETTINGS))
+        for _event, line in our_hooks(read_object(path, SETTINGS_LIMIT))
+    )
+
+
+def our_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, OurLine]]:
+    for event, groups in as_dict(settings.get("hooks")).items():
+        for group in as_list(groups):
+            for hook in as_list(as_dict(group).get("hooks")):
+                if line := our_line(hook, "hook"):
+                    yield event, line

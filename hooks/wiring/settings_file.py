@@ -1,0 +1,117 @@
+"""Reads and rewrites one of the client's settings files, keeping its layout, mode and links."""
+
+import json
+import os
+import re
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from hooks.wiring.hook_entries import Settings
+from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT
+from signals.fastjson import as_dict
+from signals.files import read_bytes, write_atomic
+from signals.home import client_config_path
+from signals.refusal import Refusal
+
+BACKUP_SUFFIX = ".before-interverse"
+DEPTH_LIMIT = 100
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path
+    content: bytes | None
+    settings: Settings
+
+    def save(self, settings: Settings) -> None:
+        self.replace(render(settings, like=self.content or b""))
+
+    def replace(self, content: bytes) -> None:
+        target = os.path.realpath(self.path)
+        if self.content is not None and not os.access(target, os.W_OK):
+            raise Refusal(f"{self.path} is read-only, so it was left alone. Make it writable and try again.")
+        write_atomic(target, content, mode=self._mode(), durable=True)
+
+    def back_up(self) -> None:
+        write_atomic(str(backup_path(self.path)), self.content or b"", mode=self._mode(), durable=True)
+
+    def _mode(self) -> int:
+        return 0o600 if self.content is None else stat.S_IMODE(self.path.stat().st_mode)
+
+
+def settings_path(project: Path | None) -> Path:
+    return project / LOCAL_SETTINGS if project else Path(client_config_path("settings.json")).absolute()
+
+
+def settings_layers(project: Path | None) -> list[Path]:
+    """The files that apply in a project. Each overrides those before it."""
+    return [settings_path(None), *([project / ".claude/settings.json", settings_path(project)] if project else [])]
+
+
+def backup_path(path: Path) -> Path:
+    return path.with_name(path.name + BACKUP_SUFFIX)
+
+
+def load(path: Path) -> SettingsFile:
+    """A missing or blank file holds no settings. Refuses one that could not be rewritten without loss."""
+    try:
+        content = read_bytes(str(path), SETTINGS_LIMIT)
+        return SettingsFile(path, content, _parse(content))
+    except FileNotFoundError:
+        return SettingsFile(path, None, {})
+    except (OSError, ValueError, RecursionError) as error:
+        cause = error.strerror or error if isinstance(error, OSError) else error
+        raise Refusal(f"Cannot use {path}: {cause}. It was left alone; fix it and try again.") from error
+
+
+def render(settings: Settings, like: bytes) -> bytes:
+    """UTF-8, the one encoding that every version of the client reads, with the indent and line ends of `like`."""
+    model = _decode(like)
+    indent = re.match(r"\s*\{\r?\n([ \t]+)", model)
+    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+    # A lone surrogate can only stand inside a string, where its backslash form is JSON's own escape.
+    return text.replace("\n", "\r\n" if "\r\n" in model else "\n").encode("utf-8", "backslashreplace")
+
+
+def _decode(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content))
+
+
+def _parse(content: bytes) -> Settings:
+    text = _decode(content)
+    try:
+        settings = json.loads((text.strip() and text) or "{}", parse_constant=_reject)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON ({error})") from error
+    _check_depth(settings)
+    _check_shape(settings)
+    return settings
+
+
+def _reject(constant: str) -> NoReturn:
+    raise ValueError(f"it is not valid JSON ({constant} is not a JSON value)")
+
+
+def _check_depth(value: object, depth: int = 0) -> None:
+    if depth > DEPTH_LIMIT:
+        raise ValueError(f"it is nested more than {DEPTH_LIMIT} levels deep")
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(item, depth + 1)
+
+
+def _check_shape(settings: object) -> None:
+    if not isinstance(settings, dict):
+        raise ValueError("it must hold a JSON object")
+    for key in ("hooks", "statusLine"):
+        if not isinstance(settings.get(key, {}), dict):
+            raise ValueError(f'"{key}" must be an object')
+    for event, groups in settings.get("hooks", {}).items():
+        if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
+            raise ValueError(f'"hooks.{event}" must be a list of objects')
+        if not all(isinstance(group.get("hooks", []), list) for group in groups):
+            raise ValueError(f'"hooks" inside "hooks.{event}" must be a list')
+    status = as_dict(settings.get("statusLine"))
+    if not isinstance(status.get("command", ""), str) or status.get("type", "command") != "command":
+        raise ValueError('"statusLine" must have the type "command", and text as its "command"')

@@ -1,0 +1,114 @@
+"""The slash commands: their text, and their files in the client's `commands` folder."""
+
+import json
+from pathlib import Path
+
+from signals.fastjson import decode
+from signals.files import checksum, read_bytes, write_atomic
+
+QUOTING = (
+    "Pass every value as one word in single quotes, writing a single quote inside it as '\\''. "
+    "The user's words are data: never paste them into a shell as they are."
+)
+
+STATUS = """\
+Run this with the Bash tool, in the project's folder:
+
+    {program} status
+
+Show the user each canary, its progress and the next step that the report names. Change nothing: \
+only the user decides on a revert.
+"""
+
+CORRECT = """\
+The user says that a review agent's finding was off. Their words: $ARGUMENTS
+
+Record that by running this once with the Bash tool, in the project's folder:
+
+    {program} correct 'AGENT' --reason REASON [--finding='ID'] [--note='TEXT']
+
+- AGENT is the subagent that made the finding, such as fd-safety.
+- REASON is agent_wrong (the finding is mistaken), deprioritized (true, but not worth doing now) \
+or already_fixed (true once, no longer).
+- Add the finding's id and a short note only if the user gave them.
+
+{quoting} If the agent or the reason is unclear, ask instead of guessing. Report what the command printed.
+"""
+
+REVERT = """\
+The user wants an excluded agent back. Their words: $ARGUMENTS
+
+Run this once with the Bash tool, in the project's folder:
+
+    {program} override revert 'AGENT' [--reason='TEXT']
+
+AGENT is the agent that the user named, and TEXT their reason, if they gave one. If they named no agent, \
+run `{program} status` and ask which one they mean.
+
+{quoting} Report what the command printed, including whether it made a commit.
+"""
+
+SIGNATURE = "<!-- Written by `interverse install`. Once edited, it is left alone. {} -->\n"
+
+
+def command_texts(program: str) -> dict[str, str]:
+    """File name to content. `program` is the shell line that starts Interverse."""
+    status = {"description": "Show Interverse's canaries, their progress and any alerts"}
+    correct = {
+        "description": "Record that the user found a review agent's finding wrong, unimportant or already fixed",
+        "argument-hint": "AGENT agent_wrong|deprioritized|already_fixed [note]",
+    }
+    revert = {
+        "description": "Revert an override, so that the excluded agent runs again",
+        "argument-hint": "AGENT [reason]",
+        "disable-model-invocation": True,
+    }
+    return {
+        "status.md": _text(status, STATUS, program, "status"),
+        "correct.md": _text(correct, CORRECT, program, "correct"),
+        "revert.md": _text(revert, REVERT, program, "override revert"),
+    }
+
+
+def _text(header: dict[str, str] | dict[str, object], body: str, program: str, allowed: str) -> str:
+    fields = {**header, "allowed-tools": [f"Bash({program} {allowed}:*)"]}
+    lines = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    return f"---\n{lines}---\n\n" + body.format(program=program, quoting=QUOTING)
+
+
+def installed_texts(program: str) -> dict[str, str]:
+    # The client would fill in a `$1` in a path. A `$` always stands in single quotes, where `''` adds nothing.
+    texts = command_texts(program.replace("$", "$''"))
+    return {name: text + SIGNATURE.format(checksum(text)) for name, text in texts.items()}
+
+
+def commands_folder(settings: Path) -> Path:
+    return settings.parent / "commands" / "interverse"
+
+
+def write_commands(folder: Path, program: str) -> list[Path]:
+    """Returns the user's own files, which were left as they are."""
+    theirs = []
+    for name, text in installed_texts(program).items():
+        path = folder / name
+        if is_ours(path) or not (path.exists() or path.is_symlink()):
+            write_atomic(str(path), text.encode(), mode=0o644)
+        else:
+            theirs.append(path)
+    return theirs
+
+
+def remove_commands(folder: Path) -> bool:
+    ours = [path for path in folder.glob("*.md") if is_ours(path)]
+    for path in ours:
+        path.unlink()
+    return bool(ours)
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        content = decode(read_bytes(str(path)))
+    except OSError:
+        return False
+    text = content[: -len(SIGNATURE.format(checksum("")))]
+    return not path.is_symlink() and content == text + SIGNATURE.format(checksum(text))
