@@ -1,0 +1,86 @@
+"""Where the client compacts a context, and the figures that the status line leaves for hooks. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from hooks.tail import CONTEXT_FIELDS, sum_tokens
+from signals.channels import setting
+from signals.fastjson import as_dict, as_number
+from signals.files import read_object, write_object
+from signals.home import client_config_path
+from signals.session_state import read_state, state_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SMALL_MODEL = 200_000
+LARGE_MODEL = 1_000_000
+DEFAULT_WINDOW = 400_000
+COMPACTION_RESERVE = 33_000
+OUTPUT_RESERVE = 20_000
+# The client rounds its percentage, so a smaller one says too little about the window.
+TELLING_PERCENT = 10
+# `size` is the model's window; `window` is the one that the client compacts in, where its percentage shows it.
+FIGURES = {"tokens": 0, "size": 0, "window": 0, "at": 0.0}
+
+
+def model_size(payload: dict[str, Any]) -> int:
+    return sum_tokens(payload.get("context_window"), ("context_window_size",))
+
+
+def configured_window(size: int, folder: str) -> int:
+    """The auto-compact window, as far as the environment and the settings files tell."""
+    settings = _client_settings(folder)
+    if settings.get("autoCompactEnabled") is False or _is_on("DISABLE_AUTO_COMPACT") or _is_on("DISABLE_COMPACT"):
+        return size
+    chosen = setting(0, "CLAUDE_CODE_AUTO_COMPACT_WINDOW") or sum_tokens(settings, ("autoCompactWindow",))
+    return min(size, chosen or DEFAULT_WINDOW)
+
+
+def compaction_point(window: int) -> int:
+    point = max(window - COMPACTION_RESERVE, window // 2, 1)
+    early = (window - OUTPUT_RESERVE) * setting(0, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE") // 100
+    return min(point, early) if early > 0 else point
+
+
+def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
+    """Tokens, model size and window from a status-line payload. No tokens is no figure."""
+    context = as_dict(payload.get("context_window"))
+    percent = min(100, max(0, as_number(context.get("used_percentage")) or 0))
+    tokens = sum_tokens(context.get("current_usage"), CONTEXT_FIELDS) or sum_tokens(context, ("total_input_tokens",))
+    size = model_size(payload) or (SMALL_MODEL if tokens <= SMALL_MODEL else LARGE_MODEL)
+    window = configured_window(size, folder)
+    if not tokens:
+        tokens = int(window * percent / 100)
+    return {"tokens": tokens, "size": size, "window": shown_window(tokens, percent, window, size)}
+
+
+def shown_window(tokens: int, percent: float, configured: int, size: int) -> int:
+    """The window that the client's percentage implies. It also knows of flags and policies that we cannot read."""
+    if percent < TELLING_PERCENT:
+        return configured
+    fitting = (window for window in (configured, size) if abs(min(100, tokens * 100 / window) - percent) <= 1)
+    return next(fitting, max(1, min(size, round(tokens * 100 / percent))))
+
+
+def read_figures(session_id: str) -> dict[str, Any]:
+    return read_state(state_path(session_id, ".context.json"), FIGURES)
+
+
+def save_figures(session_id: str, figures: dict[str, int], now: float) -> None:
+    """A redraw with the same figures does not make them newer."""
+    if not figures.items() <= read_figures(session_id).items():
+        write_object(state_path(session_id, ".context.json"), {**figures, "at": now})
+
+
+def _client_settings(folder: str) -> dict[str, Any]:
+    settings = read_object(client_config_path("settings.json"))
+    for name in ("settings.json", "settings.local.json") if folder else ():
+        settings |= read_object(os.path.join(folder, ".claude", name))
+    return settings
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes", "on")
