@@ -3,19 +3,32 @@
 import re
 
 NOT_A_FINDING = -1
+UNRANKED = 4
 
 _WORDS = {
-    0: "critical|blocker|blocking|showstopper",
-    1: "important|high|major|warning|warn|serious|significant|should fix|must fix|needs attention|needs changes|error",
+    0: "critical|crit|blocker|blocking|showstopper",
+    1: "important|high|major|warning|warn|serious|severe|significant|should fix|must fix",
     2: "medium|med|moderate",
-    3: "minor|low|suggestion|nit|nitpick|trivial|nice to have",
-    NOT_A_FINDING: "imp|improvement|info|informational|note|observation|yagni|safe|ok|pass|praise|positive|good",
+    3: "minor|low|suggestion|nit|nitpick|trivial|cosmetic|nice to have|non blocking|optional",
+    UNRANKED: "needs attention|needs changes",
+    NOT_A_FINDING: "imp|improvement|info|informational|note|observation|question|yagni|safe|ok|pass|praise|positive",
 }
 RANKS = {word: rank for rank, words in _WORDS.items() for word in words.split("|")}
 RANKS |= {f"p{rank}": min(rank, 3) for rank in range(5)}
+WORD = "(?:{})".format("|".join(word.replace(" ", "[ _-]?") for word in sorted(RANKS, key=len, reverse=True)))
+EMOJI = {"🔴": 0, "🚨": 0, "⛔": 0, "🛑": 0, "🟠": 1, "🟡": 2, "🔵": 3, "🟢": 3}
+
+_BY_LETTERS = {word.replace(" ", ""): rank for word, rank in RANKS.items()}
+_FIRST_WORD = re.compile(rf"[\W_]*({WORD})s?(?![a-z0-9])", re.I)
+_CODE = re.compile(r"\bP([0-4])\b")
 
 
 def rank_of(value: str) -> int | None:
-    """The rank that a severity field starts with."""
-    words = re.findall(r"[a-z0-9]+", value[:80].lower())
-    return RANKS.get(" ".join(words[:2]), RANKS.get(words[0])) if words else None
+    """The rank that a severity starts with. A P code wins over a word, and a word over its gloss or colour."""
+    value = value[:80]
+    word = _FIRST_WORD.match(value)
+    if word and (code := _CODE.search(value[: word.end() + 6])):
+        return RANKS[f"p{code[1]}"]
+    if word:
+        return _BY_LETTERS.get(re.sub(r"[ _-]", "", word[1].lower()))
+    return EMOJI.get(value.lstrip("* ")[:1])

@@ -10,15 +10,18 @@ from typing import Any
 from evidence.agents import MAX_NAME_LENGTH, agent_key, agent_name
 from evidence.reports.locations import locate
 from evidence.reports.results import Finding, Report, Status, one_line, report_of
-from evidence.reports.severity import NOT_A_FINDING, rank_of
+from evidence.reports.severity import NOT_A_FINDING, UNRANKED, rank_of
+from evidence.reports.tags import id_rank, read_headline
 
-MAX_AGENTS = 200
 _ATTRIBUTION = ("agent", "agents", "convergence_agents", "reviewer", "reviewers", "reported_by", "source_agents")
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("clean", "safe", "approve", "approved", "pass", "lgtm"), "CLEAN"),
     **dict.fromkeys(("needs attention", "needs changes", "risky", "request changes"), "NEEDS_ATTENTION"),
     "error": "ERROR",
 }
+
+
+_Attributed = tuple[Finding, dict[str, str], Any]
 
 
 def parse_json(text: str) -> Any:
@@ -41,16 +44,32 @@ def first_text(entry: dict[str, Any], *keys: str) -> str:
 
 def finding_of(entry: Any) -> Finding | None:
     """None for an entry that is no finding, such as an improvement."""
-    if not isinstance(entry, dict):
-        return Finding(None, one_line(entry)) if isinstance(entry, str) and entry.strip() else None
+    if isinstance(entry, str) and entry.strip():
+        line = read_headline(entry[:1000])
+        return _finding(line.rank, line.title, line.label, *locate(entry))
+    if not isinstance(entry, dict) or not entry:
+        return None
     entry = {key.lower(): value for key, value in entry.items()}
     label, word = first_text(entry, "id"), first_text(entry, "severity", "priority", "level")
-    rank = rank_of(f"p{word}" if word.isdigit() else word or label)
+    title = first_text(entry, "title", "summary", "issue", "finding", "message", "description", "problem", "body")
+    rank = rank_of(f"p{word}" if word.isdigit() else word) if word else id_rank(label[:40])
+    return _finding(rank, title, label, *_place(entry))
+
+
+def _finding(rank: int | None, title: str, label: str, file: str, line: int | None) -> Finding | None:
     if rank == NOT_A_FINDING:
         return None
-    title = first_text(entry, "title", "summary", "issue", "finding", "message", "description", "problem", "body")
-    file, line = locate(first_text(entry, "file", "path", "location", "section"))
-    return Finding(rank, one_line(title), one_line(label), file, _number(entry.get("line")) or line)
+    return Finding(None if rank == UNRANKED else rank, one_line(title), one_line(label), one_line(file), line)
+
+
+def _place(entry: dict[str, Any]) -> tuple[str, int | None]:
+    nested = next((entry[key] for key in ("location", "code_location") if isinstance(entry.get(key), dict)), {})
+    entry = entry | nested
+    references = entry.get("file_refs")
+    named = first_text(entry, "file", "path", "file_path", "absolute_file_path")
+    listed = str(references[0]) if isinstance(references, list) and references else ""
+    file, line = locate(named or first_text(entry, "location") or listed or first_text(entry, "section"))
+    return file or named, _number(first_text(entry, "line", "line_start", "start_line", "lines")) or line
 
 
 def _number(value: Any) -> int | None:
@@ -59,29 +78,40 @@ def _number(value: Any) -> int | None:
 
 
 def read_synthesis(data: Any) -> dict[str, Report]:
-    """Each agent's share of a `findings.json`. Raises ValueError if it names no agent."""
-    entries = data.get("findings") if isinstance(data, dict) else None
+    """Each agent's share of a `findings.json`. Raises ValueError for anything else."""
+    entries = data.get("findings") if isinstance(data, dict) else data
     if not isinstance(entries, list):
-        raise ValueError("it holds no list of findings")
-    names: dict[str, str] = {}
-    shares: dict[str, list[Finding]] = defaultdict(list)
-    complete = True
-    for entry in entries:
-        if finding := finding_of(entry):
-            agents = _attribution(entry)
-            stated = _number(entry.get("convergence")) if agents else None
-            complete = complete and bool(agents) and len(agents) >= (stated or 1)
-            names |= agents
-            for key in agents:
-                shares[key].append(replace(finding, convergence=max(stated or 1, len(agents))))
-    reports = {names[key]: report_of(findings) for key, findings in shares.items()}
-    for key, name in _names(data.get("agents_failed")).items():
-        reports.setdefault(names.setdefault(key, name), Report("ERROR", None))
-    if complete:
-        reports |= {
-            name: report_of([]) for key, name in _names(data.get("agents_completed")).items() if key not in names
-        }
-    return reports
+        raise ValueError("it is not JSON with a list of findings")
+    run = data if isinstance(data, dict) else {}
+    found = [(finding, _attribution(entry), entry) for entry in entries if (finding := finding_of(entry))]
+    completed, failed = _names(run.get("agents_completed")), _names(run.get("agents_failed"))
+    names = failed | completed | {key: name for _, agents, _ in found for key, name in agents.items()}
+    if not names:
+        raise ValueError("it names no agent")
+    reports = dict.fromkeys(completed, report_of([])) if _is_complete(found, completed) else {}
+    reports |= dict.fromkeys(failed, Report("ERROR", None))
+    reports |= {key: report_of(findings) for key, findings in _shares(found).items()}
+    return {names[key]: report for key, report in reports.items()}
+
+
+def _shares(found: list[_Attributed]) -> dict[str, list[Finding]]:
+    shares = defaultdict(list)
+    for finding, agents, entry in found:
+        for key in agents:
+            shares[key].append(replace(finding, convergence=_convergence(agents, entry)))
+    return shares
+
+
+def _convergence(agents: dict[str, str], entry: dict[str, Any]) -> int:
+    return max(_number(entry.get("convergence")) or 1, len(agents))
+
+
+def _is_complete(found: list[_Attributed], completed: dict[str, str]) -> bool:
+    """Whether every finding names all its agents, by the names that they ran under. If not, silence proves nothing."""
+    return all(
+        agents and agents.keys() <= completed.keys() and len(agents) == _convergence(agents, entry)
+        for _, agents, entry in found
+    )
 
 
 def _attribution(entry: Any) -> dict[str, str]:
@@ -89,12 +119,19 @@ def _attribution(entry: Any) -> dict[str, str]:
 
 
 def _names(value: Any) -> dict[str, str]:
-    return {agent_key(name): agent_name(name) for name in _spelt_names(value, 2) if 0 < len(name) <= MAX_NAME_LENGTH}
+    return {agent_key(name): agent_name(name) for name in _spelt_names(value, 2) if _is_name(name)}
+
+
+def _is_name(name: str) -> bool:
+    return 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name.lower() not in ("all", "multiple", "none")
 
 
 def _spelt_names(value: Any, depth: int) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = first_text(value, "agent", "name")
     if isinstance(value, str):
-        yield from (name.strip() for name in value.split(","))
+        # A remark may follow a name: "oracle (timed out)".
+        yield from (name.strip() for name in re.split(r"[,+;]", re.sub(r"\([^()]*\)", "", value)))
     elif isinstance(value, list) and depth:
         for member in value:
             yield from _spelt_names(member, depth - 1)

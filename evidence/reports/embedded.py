@@ -1,0 +1,80 @@
+"""Finds a reviewer's findings where they are JSON or YAML inside its report."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evidence.reports.results import Report, report_of
+from evidence.reports.structured import finding_of, first_text, parse_json, status_of
+
+_LIST_KEYS = ("findings", "issues", "comments", "violations", "vulnerabilities")
+_REVIEW_KEYS = {"reviewer", "verdict", "agent", "overall_correctness", "residual_risks"}
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
+_YAML_LINE = re.compile(r"( *)(- +)?(?:(\w+):(?: +|$))?(.*)")
+_FLOW_PAIR = re.compile(r"""\b(\w+): *("[^"]*"|'[^']*'|[^,}]*)""")
+
+
+def split_front_matter(text: str) -> tuple[str, str]:
+    match = _FRONT_MATTER.match(text)
+    return (match[1], text[match.end() :]) if match and re.match(r"\w+:", match[1]) else ("", text)
+
+
+def embedded_reports(texts: list[str], *, review: bool) -> Iterator[Report]:
+    """With `review`, the text is known to be a review, so a bare list of findings needs no other sign of it."""
+    for text in texts:
+        data = _json_in(text) or _yaml(text)
+        fields = data if isinstance(data, dict) else {"findings": data}
+        entries = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
+        if entries is None:
+            continue
+        findings = [finding for entry in entries if (finding := finding_of(entry))]
+        ranked = any(finding.severity is not None or finding.line for finding in findings)
+        plainly_none = not entries and fields.keys() <= {"findings", "summary"}
+        if not findings and status_of(first_text(fields, "verdict", "status")) == "ERROR":
+            yield Report("ERROR", None)
+        elif review or ranked or plainly_none or fields.keys() & _REVIEW_KEYS:
+            yield report_of(findings, first_text(fields, "summary"))
+
+
+def _json_in(text: str) -> Any:
+    """The whole text, or an object that starts a line after some words of introduction."""
+    if text.lstrip()[:1] == "[":
+        return parse_json(text)
+    if not (start := re.search(r"^ {0,8}(?=\{)", text, re.M)):
+        return None
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text, start.end())[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _yaml(text: str) -> dict[str, Any]:
+    """Top-level values and lists of flat mappings. Models' YAML is too often invalid for a strict parser."""
+    data: dict[str, Any] = {}
+    key, item_indent = "", -1
+    for line in text.splitlines() if re.match(r"\s*\w+:", text) else ():
+        indent, dash, name, value = _YAML_LINE.findall(line[:1000])[0]
+        if name and not indent and not dash:
+            key, item_indent = name, -1
+            data[key] = [] if value.strip() == "[]" else _scalar(value)
+        elif dash and key and item_indent in (-1, len(indent)):
+            if item_indent < 0:
+                data[key], item_indent = [], len(indent)
+            data[key].append(_yaml_item(name, value))
+        elif name and not dash and item_indent >= 0 and isinstance(data[key][-1], dict):
+            data[key][-1].setdefault(name, _scalar(value))
+    return data
+
+
+def _yaml_item(name: str, value: str) -> Any:
+    if name.islower():
+        return {name: _scalar(value)}
+    if value.startswith("{"):
+        return {key: _scalar(member) for key, member in _FLOW_PAIR.findall(value)}
+    return f"{name}: {value}" if name else _scalar(value)
+
+
+def _scalar(value: str) -> str:
+    value = value.strip()
+    return value[1:-1].replace('\\"', '"') if value[:1] in "\"'" and value[:1] == value[-1:] else value.lstrip("|>-")

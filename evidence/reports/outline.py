@@ -1,0 +1,151 @@
+"""Turns Markdown into a tree. Reviewers use bold lines as headings, so those hold what follows them too."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evidence.reports.sections import Section, section_named
+from evidence.reports.tags import cells_of, field_of, id_of
+
+MAX_LINE_LENGTH = 1000
+_MAX_INDENT = 24
+# Headings are levels 1 to 6. A node holds what follows it up to the next node of its level or a lower one.
+_LABEL, _LEAD, _TEXT, _ITEM = 7, 8, 9, 10
+
+_FENCE = re.compile(r"\s*(?:[-*] |\d+\. )?(`{3,}|~{3,})\s*([^`\s]*)[^`]*$")
+_HEADING = re.compile(r"(#{1,6})\s+(.*)")
+_BULLET = re.compile(r"(?:[-*+•]|(\d{1,4})[.)])\s+(?:\[ \] )?(.*)")
+_RULE = re.compile(r"[-=*_ ]{3,}")
+_TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
+_NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
+_LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
+_MARKUP = re.compile(r"<!--.{0,200}?-->|</?(?:details|summary|br ?/?)>")
+
+Kind = Literal["heading", "label", "lead", "text", "number", "bullet", "row"]
+
+
+@dataclass
+class Node:
+    kind: Kind
+    text: str
+    level: int
+    section: Section | None = None
+    rest: str = ""  # what follows a section's name on its line
+    header: tuple[str, ...] = ()  # of a row's table
+    children: list["Node"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["Node"]:
+        for child in self.children:
+            yield child
+            yield from child.walk()
+
+
+def split_fences(text: str) -> tuple[list[str], list[str]]:
+    """The lines outside code fences, and each fence's content. A fence around the findings themselves is undone."""
+    lines: list[str] = []
+    blocks: list[str] = []
+    source = iter(text.strip().splitlines())
+    for line in source:
+        if not (fence := _FENCE.match(line[:MAX_LINE_LENGTH])):
+            lines.append(line)
+            continue
+        block = list(_until_closed(source, fence[1]))
+        blocks.append("\n".join(block))
+        lines.extend(block if _holds_findings(lines, block, fence[2]) else [""])
+    return lines, blocks
+
+
+def _until_closed(lines: Iterator[str], fence: str) -> Iterator[str]:
+    nested = 0
+    for line in lines:
+        if line.lstrip().startswith(fence):
+            nested += 1 if line.strip(f"{fence[0]} \t") else -1
+            if nested < 0:
+                return
+        yield line
+
+
+def _holds_findings(before: list[str], block: list[str], language: str) -> bool:
+    if language not in ("", "markdown", "md", "text"):
+        return False
+    nearby = (line.lower().strip("#*: ") for line in before[-2:] + (block[:1] if len(before) < 8 else []))
+    return not before or "findings index" in nearby
+
+
+def outline(lines: list[str]) -> Node:
+    root = Node("heading", "", 0)
+    holders = [root]
+    for node, closes in _nodes(lines):
+        while holders[-1].level >= closes:
+            holders.pop()
+        holders[-1].children.append(node)
+        holders.append(node)
+    return root
+
+
+def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
+    """Each node, with the level down to which it closes those before it."""
+    lines = [_MARKUP.sub("", line[:MAX_LINE_LENGTH]).expandtabs(4).rstrip() for line in source]
+    header: tuple[str, ...] = ()
+    last: Node | None = None
+    in_list = False
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        text = line.lstrip("> ")
+        indent = min(len(line) - len(line.lstrip()), _MAX_INDENT)
+        header = header if "|" in text else ()
+        if not text or _RULE.fullmatch(text) or _TABLE_RULE.fullmatch(text):
+            last = None
+        elif "|" in text and "|" in following and _TABLE_RULE.fullmatch(following):
+            header = tuple(cell.strip('*"` ').lower() for cell in cells_of(text))
+        elif header or text.startswith("|"):
+            yield Node("row", text, _ITEM + indent, header=header), _ITEM + indent
+        else:
+            node, closes = _node(text, indent if in_list else 0, underlined=following.startswith("==="))
+            if last and _continues(last, node):
+                last.text = f"{last.text} {text}"[:MAX_LINE_LENGTH]
+                continue
+            last, in_list = node, node.level >= _ITEM
+            yield node, closes
+
+
+def _continues(last: Node, node: Node) -> bool:
+    """A sentence that was wrapped onto the next line."""
+    wrapped = node.kind == "text" and node.text[0].islower() and not re.match(r"\S+:|\S+ [|—-]", node.text)
+    return wrapped and last.kind not in ("heading", "label")
+
+
+def _node(text: str, indent: int, *, underlined: bool) -> tuple[Node, int]:
+    if (heading := _HEADING.match(text)) or underlined:
+        level, text = (len(heading[1]), heading[2].rstrip("# ")) if heading else (1, text)
+        return Node("heading", text, level, section_named(text)), level
+    bullet = _BULLET.match(text)
+    body = bullet[2] if bullet else text
+    if indent < 2 and (label := _label(body, listed=bool(bullet))):
+        return label, _LABEL
+    if bullet:
+        level = _ITEM + indent // 2 * 2
+        return Node("number" if bullet[1] else "bullet", body, level), level
+    if indent >= 2:
+        return Node("text", text, _ITEM + indent), _ITEM + indent
+    if not field_of(text) and (_LEAD_START.match(text) or id_of(text.split()[0])):
+        return Node("lead", text, _LEAD), _LEAD
+    return Node("text", text, _TEXT), _TEXT
+
+
+def _label(text: str, *, listed: bool) -> Node | None:
+    """A section's name that is not written as a heading."""
+    named = _NAMED.match(text)
+    name, rest = (named[1] or named[3], named[2] or named[4] or "") if named else (text, "")
+    if field_of(text) or (not named and text.endswith(".")) or not (section := section_named(name)):
+        return None
+    plural = section.name.endswith("s")
+    if section.role in ("tier", "findings", "index"):
+        if rest and not plural and not re.match(r"\W*(?:none|n/a)\b", rest, re.I):
+            return None
+        if listed and not (named and (named[1] or not rest)):
+            return None
+        return Node("label", text, _LABEL, section, rest)
+    if (listed and not (named and named[1] and plural)) or (section.rank < 0 and not plural):
+        return None
+    return Node("label", text, _TEXT if rest else _LEAD, section, rest)

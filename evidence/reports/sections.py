@@ -1,0 +1,109 @@
+"""Tells from its name what a section of a report holds."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from evidence.reports.severity import NOT_A_FINDING, UNRANKED, WORD, rank_of
+
+_PROBLEMS = r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|gaps?|risks?|vulnerabilit(?:y|ies)|violations?|weaknesses)"
+_TIER_NOUN = (
+    rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|changes|notes|observations"
+    r"|comments|recommendations|errors|points|polish|style|found|identified|tier)"
+)
+_TOPIC = r"(?:security|test|coverage|design|correctness|performance|architectur(?:e|al)|code|quality|safety|logic)"
+_URGENCY = r"(?:before (?:merg|shipp?|releas|implement)\w*|to (?:fix|address|consider)|for improvement)"
+_TIER = re.compile(
+    rf"(?:(?:severity|priority) )?(?:{WORD}s?|(?:must|should) (?:address|change)|consider(?: improving)?)"
+    rf"(?: (?:and |or )?(?:{WORD}s?|{_TIER_NOUN}|{_TOPIC}|{_URGENCY})){{0,5}}"
+)
+_NAMED_RANKS = {
+    "must address": 1,
+    "must change": 1,
+    "should address": 1,
+    "should change": 1,
+    "consider": 3,
+    "consider improving": 3,
+    "improvement opportunities": 3,
+    "recommended removals": 3,
+}
+_FINDINGS = re.compile(
+    rf"(?:(?!no\b|\d)\w+ ){{0,2}}{_PROBLEMS}(?<=s)(?: (?:found|identified|and \w+|by \w+|in detail|{_URGENCY}))?"
+    r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
+    r"|(?:required|requested) changes|changes (?:required|requested)"
+)
+_CLOSED = re.compile(
+    r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts)"
+    r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked)(?: \w+)?"
+    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|non (?:issues|findings)|false positives"
+    r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
+    r"|(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out|not flagged)(?: \w+){0,3}"
+)
+_SETTLED = re.compile(
+    r"(?:(?:issues|findings|bugs) )?(?:fixed|resolved|addressed)(?: (?:issues|findings|items))?"
+    r"|(?:\w+ ){0,2}(?:previous|prior|earlier|original) (?:\w+ )?(?:findings|issues)(?: \w+)?|finding verdicts"
+)
+_RECAP = re.compile(
+    r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations|next steps|action (?:items|plan)"
+    r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
+    r"|(?:key|top|main)(?: \d+)? (?:findings|takeaways|risks)|tl dr|bottom line|overall"
+)
+_INDEX = re.compile(r"(?:\w+ )?(?:findings?|issues?) index|index of findings")
+_GLOSS = re.compile(r"\([^()]*\)|\[\d+\]")
+_NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?: \d+)+$")
+_ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
+_BREAK = re.compile(r": | [—–-]{1,2} ")
+
+Role = Literal["index", "tier", "findings", "recap", "settled", "closed"]
+
+
+@dataclass(frozen=True)
+class Section:
+    role: Role
+    name: str
+    rank: int = UNRANKED
+
+
+def section_named(heading: str) -> Section | None:
+    if len(heading) > 120:
+        return None
+    if section := _section(heading):
+        return section
+    first, *rest = _BREAK.split(_GLOSS.sub("", heading).replace("*", ""), maxsplit=1)
+    if not rest or not (section := _section(first)):
+        return None
+    if section.role == "findings":
+        return tier if (tier := _section(rest[0])) and tier.role == "tier" else section
+    glossed = section.name.endswith("s") or (_ADVICE.match(rest[0]) and _is_advice(rest[0]))
+    return section if section.role != "tier" or glossed else None
+
+
+def _is_advice(text: str) -> bool:
+    """`P0: Must fix before merge` names a tier; `P0: Must escape the query` is a finding."""
+    return bool(re.search(r"\b(?:(?:must|should|to) (?:be )?(?:fix|address)|before|later|soon|merge|\d\d)", text, re.I))
+
+
+def _section(heading: str) -> Section | None:
+    words = " ".join(re.findall(r"[^\W_]+", _GLOSS.sub(" ", heading).lower()))
+    name = _NUMBERING.sub("", words) if re.search(r"s \d+$|^\d", words) else words
+    if (rank := _tier_rank(name, heading)) is not None:
+        return Section("closed" if rank == NOT_A_FINDING else "tier", name, rank)
+    roles: tuple[tuple[Role, re.Pattern[str]], ...] = (
+        ("index", _INDEX),
+        ("settled", _SETTLED),
+        ("closed", _CLOSED),
+        ("recap", _RECAP),
+        ("findings", _FINDINGS),
+    )
+    return next((Section(role, name) for role, pattern in roles if pattern.fullmatch(name)), None)
+
+
+def _tier_rank(name: str, heading: str) -> int | None:
+    code = re.search(r"\bP[0-4]\b", heading)
+    if name in _NAMED_RANKS or _TIER.fullmatch(name):
+        word = re.sub(r"^(?:severity|priority) ", "", name)
+        return rank_of(code[0]) if code else _NAMED_RANKS.get(" ".join(word.split()[:2]), rank_of(word))
+    gloss = _GLOSS.search(heading)
+    return (
+        rank_of(gloss[0]) if gloss and _FINDINGS.fullmatch(name) and _TIER.fullmatch(gloss[0][1:-1].lower()) else None
+    )

@@ -1,0 +1,167 @@
+"""Reads one line as a finding: its severity, its id and its title."""
+
+import re
+from dataclasses import dataclass
+
+from evidence.reports.locations import is_place
+from evidence.reports.severity import EMOJI, WORD, rank_of
+
+_ID = r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
+_IS_ID = re.compile(_ID)
+_RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
+_IS_TAG = re.compile(
+    rf"[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
+    r"(?:[ -](?:severity|priority|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|,[^.]{1,40}| ?\([^()]{0,60}\))?[\W_]*",
+    re.I,
+)
+_NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
+# What ends a tag: a bracket, emphasis, or punctuation with a space.
+_SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,](?= |$|\*)| -{1,2} | / ")
+_UNSEPARATED = re.compile(rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)")
+_DECORATION = re.compile(r"[^\w`\"'./$<@~]*(?:\.(?=[ *])[^\w`\"'./$<@~]*)?")
+_STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
+_BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
+_LAST_PART = re.compile(r"(?: [—–-]{1,2} |: )([^—–:]{2,24})$")
+_CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
+_CODE_SPAN = re.compile(r"`[^`]{12,}`")
+_FIELD = re.compile(
+    r"[\W_]{0,6}(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|where|issue|problem"
+    r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w ]{1,20})?|what(?:'s wrong)?|risk"
+    r"|(?:suggested |recommended |proposed )?(?:fix|change|test)|how to fix|recommendation|suggestion|remediation"
+    r"|rationale|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
+    r"|scenario|code|rule|effort|comment)\**(?::\**|$)\s*(.*)",
+    re.I,
+)
+_FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
+_SETTLED = re.compile(
+    rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]*(?:now |fully |verified |confirmed )?{_FIXED}"
+    rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by|at) )|^~~|^\[x\]",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Headline:
+    rank: int | None
+    label: str
+    title: str
+
+
+def field_of(text: str) -> tuple[str, str] | None:
+    """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
+    match = _FIELD.match(text)
+    return (match[1].lower(), match[2]) if match else None
+
+
+def is_settled(text: str) -> bool:
+    return bool(_SETTLED.search(text))
+
+
+def plain(text: str) -> str:
+    return text.replace("**", "").replace("\\|", "|").strip()
+
+
+def cells_of(text: str) -> list[str]:
+    return [cell.strip() for cell in _CELL.findall(text)]
+
+
+def tag_rank(text: str) -> int | None:
+    """The rank of a text that is a severity and nothing else."""
+    if match := _IS_TAG.fullmatch(text[:100]):
+        return rank_of(text[match.start("word") :])
+    return EMOJI.get(text.strip("* \ufe0f"))
+
+
+def id_of(text: str) -> str:
+    word = text.strip("*`[]_:. ")
+    return word if (_IS_ID.fullmatch(word) or _RANKED_ID.fullmatch(word)) and not re.fullmatch(r"P\d", word) else ""
+
+
+def id_rank(label: str) -> int | None:
+    match = _RANKED_ID.fullmatch(label)
+    return rank_of(match[1] or match[2]) if match else None
+
+
+def read_headline(text: str) -> Headline:
+    if "|" in text and len(cells := cells_of(text)) > 1 and (line := read_cells(cells)).rank is not None:
+        return line
+    rank, label, rest = _leading_tags(text)
+    if rank is None:
+        rank = id_rank(label)
+    if rank is None:
+        rank, rest = _later_tag(rest)
+    return Headline(rank, label, _title(text, rest))
+
+
+def read_cells(cells: list[str]) -> Headline:
+    """Fields without a header. The usual order is severity, id, quoted section and title."""
+    label = next(filter(None, map(id_of, cells[:3])), "")
+    ranks = (rank for cell in cells[:5] if (rank := tag_rank(cell)) is not None and not id_of(cell))
+    rank = next(ranks, id_rank(label))
+    if rank is None and not (opening := _leading_tags(cells[0]))[2]:
+        rank, label, cells = id_rank(opening[1]) if opening[0] is None else opening[0], opening[1], cells[1:]
+    words = [cell for cell in cells if cell and tag_rank(cell) is None and not (id_of(cell) or cell.isdigit())]
+    words = [cell for cell in words if not is_place(cell)] or words or [""]
+    has_section = len(words) > 1 and (words[0][0] in '"“' or len(words[0]) < len(words[1]))
+    return Headline(rank, label, plain(words[has_section]))
+
+
+def _leading_tags(text: str) -> tuple[int | None, str, str]:
+    """Takes severities, ids and numbers off the front of a line."""
+    rank, label, rest = None, "", text
+    for _ in range(6):
+        start = _undecorated(rest).removeprefix("`")
+        end = _SEPARATOR.search(start)
+        part, after = (start[: end.start()].strip(), start[end.end() :]) if end else (start, "")
+        if not _is_marker(part) and (word := _UNSEPARATED.match(start)) and word[1] == word[1].upper():
+            part, after = word[1], start[word.end() :]
+        if not _is_marker(part) or (end and end[0] == "," and not part.isupper()):
+            break
+        label = label or id_of(part)
+        if not id_of(part) and (rank is None or re.fullmatch(r"P\d", part)):
+            rank = tag_rank(part)
+        rest = after
+    return rank, label, rest
+
+
+def _is_marker(part: str) -> bool:
+    return bool(id_of(part) or _NUMBER.fullmatch(part) or tag_rank(part) is not None)
+
+
+def _undecorated(text: str) -> str:
+    return _DECORATION.sub("", text, count=1)
+
+
+def _later_tag(text: str) -> tuple[int | None, str]:
+    """A severity after the title's start: `Title (P1)`, `auth.py:4 — blocker — title`, `Title. Severity: high`."""
+    prose = _CODE_SPAN.sub(lambda code: "_" * len(code[0]), text)
+    for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
+        word = match[match.lastindex or 0]
+        rank = id_rank(word) if id_of(word) else tag_rank(word)
+        if rank is not None and rank >= 0 and _is_emphatic(match, word):
+            return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
+    end = re.search(r" [—–-]{1,2} |: ", text)
+    if end and is_place(text[: end.start()]):
+        rank, _, rest = _leading_tags(text[end.end() :])
+        return rank, text if rank is None else rest
+    return None, text
+
+
+def _is_emphatic(match: re.Match[str], word: str) -> bool:
+    """`(optional)`, `Confidence: high` and a bold word in mid-sentence are not severities."""
+    before = match.string[: match.start()]
+    if re.search(r"(?:confidence|effort|likelihood|complexity|impact|risk|cost)\W*$", before[-24:], re.I):
+        return match.re is _STATED
+    if match[0].startswith("**") and re.search(r"[a-z] $", before[-2:]):
+        return False
+    return not re.match(r"optional|non.?blocking", word, re.I) and (match[0][0] != ":" or word.isupper())
+
+
+def _title(line: str, rest: str) -> str:
+    """The bold lead of a line if it has one, since an explanation often follows it."""
+    rest = _undecorated(rest)
+    lead, closed, _ = rest.partition("**")
+    opened = line[: line.find(lead)].count("**") % 2
+    title = plain(lead if closed and opened and len(lead.split()) > 1 and not is_place(lead) else rest)
+    parts = re.split(r" [—–-]{1,2} |: ", title, maxsplit=1)
+    return (parts[-1] if is_place(parts[0]) else title).rstrip(":. ")
