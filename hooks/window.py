@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 SMALL_MODEL = 200_000
 LARGE_MODEL = 1_000_000
 DEFAULT_WINDOW = 400_000
+SMALLEST_WINDOW = 100_000
 COMPACTION_RESERVE = 33_000
 OUTPUT_RESERVE = 20_000
 # The client rounds its percentage, so a smaller one says too little about the window.
@@ -35,8 +36,8 @@ def configured_window(size: int, folder: str) -> int:
     settings = _client_settings(folder)
     if settings.get("autoCompactEnabled") is False or _is_on("DISABLE_AUTO_COMPACT") or _is_on("DISABLE_COMPACT"):
         return size
-    chosen = setting(0, "CLAUDE_CODE_AUTO_COMPACT_WINDOW") or sum_tokens(settings, ("autoCompactWindow",))
-    return min(size, chosen or DEFAULT_WINDOW)
+    chosen = _tokens(os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or _tokens(settings.get("autoCompactWindow"))
+    return min(size, max(chosen or DEFAULT_WINDOW, SMALLEST_WINDOW))
 
 
 def compaction_point(window: int) -> int:
@@ -52,17 +53,17 @@ def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
     tokens = sum_tokens(context.get("current_usage"), CONTEXT_FIELDS) or sum_tokens(context, ("total_input_tokens",))
     size = model_size(payload) or (SMALL_MODEL if tokens <= SMALL_MODEL else LARGE_MODEL)
     window = configured_window(size, folder)
-    if not tokens:
+    if not tokens and model_size(payload):
         tokens = int(window * percent / 100)
     return {"tokens": tokens, "size": size, "window": shown_window(tokens, percent, window, size)}
 
 
 def shown_window(tokens: int, percent: float, configured: int, size: int) -> int:
     """The window that the client's percentage implies. It also knows of flags and policies that we cannot read."""
-    if percent < TELLING_PERCENT:
+    if not tokens or percent < TELLING_PERCENT:
         return configured
     fitting = (window for window in (configured, size) if abs(min(100, tokens * 100 / window) - percent) <= 1)
-    return next(fitting, max(1, min(size, round(tokens * 100 / percent))))
+    return next(fitting, min(size, max(SMALLEST_WINDOW, round(tokens * 100 / percent))))
 
 
 def read_figures(session_id: str) -> dict[str, Any]:
@@ -80,6 +81,14 @@ def _client_settings(folder: str) -> dict[str, Any]:
     for name in ("settings.json", "settings.local.json") if folder else ():
         settings |= read_object(os.path.join(folder, ".claude", name))
     return settings
+
+
+def _tokens(size: object) -> int:
+    """`200000`, `200k` or `1m`; 0 for anything else."""
+    text = str(size).strip().lower()
+    unit = {"k": 1000, "m": 1_000_000}.get(text[-1:], 1)
+    digits = text[:-1] if unit > 1 else text
+    return int(digits) * unit if digits.isdecimal() and len(digits) < 12 else 0
 
 
 def _is_on(variable: str) -> bool:

@@ -1,0 +1,55 @@
+"""The status line's layers, colours and labels, as `interline.json` sets them. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from signals.fastjson import as_dict, as_number, as_text
+from signals.files import read_object
+from signals.home import client_config_path
+from signals.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+GREY, YELLOW, ORANGE, RED = 245, 220, 208, 196
+RESET = "\x1b[0m"
+
+
+class Style:
+    """A setting of the wrong type takes its default."""
+
+    def __init__(self, config: dict[str, Any], *, coloured: bool) -> None:
+        self.config, self.coloured = config, coloured
+        self.separator = self.text("format", "separator", " | ")
+
+    def shows(self, layer: str) -> bool:
+        return self._get("layers", layer) is not False
+
+    def paint(self, text: str, name: str, default: int | None = None) -> str:
+        """`text` must be printable already."""
+        chosen = self._get("colors", name)
+        if isinstance(chosen, str) and chosen.isdecimal() and len(chosen) <= 3:
+            chosen = int(chosen)
+        colour = chosen if type(chosen) is int and 0 <= chosen <= 255 else default
+        return f"\x1b[38;5;{colour}m{text}{RESET}" if text and self.coloured and colour is not None else text
+
+    def text(self, section: str, name: str, default: str) -> str:
+        """The dots keep the spaces at either end, which a separator needs."""
+        chosen = as_text(self._get(section, name))[:40]
+        return printable(f".{chosen}.").removeprefix(".").removesuffix(".") or default
+
+    def number(self, section: str, name: str, default: int) -> float:
+        chosen = as_number(self._get(section, name))
+        return default if chosen is None else chosen
+
+    def _get(self, section: str, name: str) -> object:
+        return as_dict(self.config.get(section)).get(name)
+
+
+def load_style() -> Style:
+    config = read_object(client_config_path("interline.json"))
+    if not config and os.environ.get("CLAUDE_CONFIG_DIR"):  # interline itself never looks there
+        config = read_object(os.path.expanduser("~/.claude/interline.json"))
+    return Style(config, coloured=not os.environ.get("NO_COLOR"))
