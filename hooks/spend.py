@@ -24,8 +24,16 @@ STATE = {"offsets": {}, "ledger_bytes": 0}
 
 def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
     """Bring `state["spent"]` up to date, reading about `allowance` bytes at most. The rest waits for the next call."""
-    if _size(ledger) != state["ledger_bytes"]:
+    try:
+        _catch_up(state, transcript, ledger, allowance)
+    except ValueError:  # the transcripts hold all that a damaged ledger did
         state.update(offsets={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
+        _catch_up(state, transcript, ledger, allowance)
+
+
+def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
+    if _size(ledger) != state["ledger_bytes"]:
+        raise ValueError("the ledger is not as it was left")
     folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
     offsets, found = dict(state["offsets"]), dict[bytes, int]()
     for name in _transcripts(folder, MAX_DEPTH) if transcript else []:
@@ -74,11 +82,7 @@ def _note_reply(message: dict[str, Any], place: str, found: dict[bytes, int]) ->
 
 
 def _enter(state: dict[str, Any], ledger: str, found: dict[bytes, int]) -> None:
-    try:
-        known = _read_ledger(ledger)
-    except ValueError:
-        state["ledger_bytes"] = _size(ledger) + 1  # the mismatch makes the next call start afresh
-        return
+    known = _read_ledger(ledger)
     grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
     state.update(spent=sum((known | grown).values()), ledger_bytes=_write(ledger, "ab", grown))
 

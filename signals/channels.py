@@ -31,8 +31,15 @@ PERCENT = "a number from 0 to 100"
 
 RULES: dict[str, dict[str, str | tuple[str, ...]]] = {
     "bead_phase": {"id": TEXT, "phase": PHASES, "reason": OPTIONAL_TEXT, "ts": NUMBER},
-    "dispatch": dict.fromkeys(("name", "workdir", "activity"), TEXT)
-    | dict.fromkeys(("started", "turns", "commands", "messages"), COUNT),
+    "dispatch": {
+        "name": TEXT,
+        "workdir": TEXT,
+        "activity": TEXT,
+        "started": COUNT,
+        "turns": COUNT,
+        "commands": COUNT,
+        "messages": COUNT,
+    },
     "coordination_signal": {"layer": TEXT, "icon": TEXT, "text": TEXT, "priority": COUNT, "ts": TEXT},
     "context_pressure": {"level": LEVELS, "pressure": COUNT, "est_tokens": COUNT, "ts": NUMBER},
     "checkpoint_needed": {"trigger": TEXT, "ts": NUMBER},
