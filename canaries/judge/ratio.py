@@ -21,6 +21,10 @@ class Total(NamedTuple):
     def rate(self) -> float:
         return self.events / self.exposure
 
+    def variance(self, rate: float) -> float:
+        """The variance of the measured rate, if the true one is `rate`."""
+        return max(rate / self.exposure + self.spread * rate * rate, 0.0)
+
 
 class Comparison(NamedTuple):
     """Two totals, each with some exposure. `dispersion` multiplies both variances."""
@@ -35,6 +39,14 @@ class Comparison(NamedTuple):
         rate = _shared_rate(before, after, ratio)
         deviance = _deviance(before, rate * before.exposure) + _deviance(after, rate * ratio * after.exposure)
         return copysign(sqrt(max(deviance, 0.0) / self.dispersion), after.rate - ratio * before.rate)
+
+    def z_short_of(self, step: float) -> float:
+        """How many standard errors the change falls short of `step`, which is a rise or, if negative, a fall."""
+        low, high = (self.before, self.after) if step > 0 else (self.after, self.before)
+        gap = abs(step)
+        rate = max((low.events + high.events - gap * high.exposure) / (low.exposure + high.exposure), 0.0)
+        error = sqrt(self.dispersion * (low.variance(rate) + high.variance(rate + gap)))
+        return (gap - (high.rate - low.rate)) / max(error, 1e-12)
 
     def bound(self, z: float) -> float | None:
         """The ratio that the data lie `z` standard errors above. None if no ratio is that high."""

@@ -1,0 +1,212 @@
+"""The three metrics, and when each one alerts or is clear."""
+
+from abc import ABC, abstractmethod
+from math import sqrt
+from typing import NamedTuple
+
+from canaries.judge.ratio import Comparison
+from canaries.judge.series import Series
+from canaries.judge.values import EXTENSION, Direction, Rules, State
+
+# Bars, in standard errors. docs/judge.md gives the error rates that they lead to.
+FIRST_ALERT_Z, LAST_ALERT_Z = 3.5, 2.85
+FIRST_CLEAR_Z, LAST_CLEAR_Z = 2.1, 1.28
+SHOWN_Z = 2.33
+DOUBT_Z = 1.6
+
+MIN_SESSIONS = 3
+MIN_BASELINE_SESSIONS = 5
+HARM_RATIO = 2.0
+HARM_A_SESSION = 0.3
+HARM_SHARE = 0.35
+FEW_CORRECTIONS_A_SESSION = 0.25
+
+
+class Bars(NamedTuple):
+    alert: float
+    clear: float
+
+
+def bars_at(uses: int, rules: Rules) -> Bars:
+    """Both bars start high, while many looks are still to come, and sink as the canary nears its end."""
+    window, limit = rules.window_uses, EXTENSION * rules.window_uses
+    return Bars(
+        FIRST_ALERT_Z + (LAST_ALERT_Z - FIRST_ALERT_Z) * sqrt(uses / limit),
+        FIRST_CLEAR_Z + (LAST_CLEAR_Z - FIRST_CLEAR_Z) * max(uses - window, 0) / (limit - window),
+    )
+
+
+class Metric(ABC):
+    """A rate that people are shown, and the like-for-like rates that must bear a worsening out."""
+
+    name: str
+    label: str
+    unit: str
+    worse: Direction = "up"
+    harm_ratio: float | None = None
+    missing_before: str
+    missing_after: str
+
+    def __init__(self, rules: Rules, shown: Series) -> None:
+        self.rules, self.shown = rules, shown
+        self.sign = 1 if self.worse == "up" else -1
+
+    @abstractmethod
+    def has_baseline(self) -> bool: ...
+
+    @abstractmethod
+    def comparison(self) -> Comparison: ...
+
+    @abstractmethod
+    def evidence(self) -> float:
+        """How many standard errors worse the like-for-like rates are."""
+
+    @abstractmethod
+    def scale(self) -> float:
+        """Turns the shown rate into the unit of the noise floor."""
+
+    def harm_step(self) -> float:
+        """The worsening, in the shown unit, that is serious however rare the events were before."""
+        return HARM_A_SESSION / self.scale()
+
+    def needed_to_pass(self) -> bool:
+        return True
+
+    def state(self, bars: Bars) -> State:
+        if not self.has_baseline():
+            return "not_judged"
+        if self.alerts(bars):
+            return "alert"
+        if self.in_doubt():
+            return "undecided"
+        if self.shown.comparable and (self.rules_out_ratio(bars) or self._rules_out_step(bars)):
+            return "clear"
+        return "undecided" if self.needed_to_pass() else "not_judged"
+
+    def alerts(self, bars: Bars) -> bool:
+        return (
+            self.has_baseline()
+            and self._plainly_worse()
+            and self.sign * self.comparison().z() >= SHOWN_Z
+            and self.evidence() >= bars.alert
+        )
+
+    def in_doubt(self) -> bool:
+        return self.shown.comparable and self._worsening(self.shown) > 0 and self.evidence() >= DOUBT_Z
+
+    def rules_out_ratio(self, bars: Bars) -> bool:
+        return self.harm_ratio is not None and -self.sign * self.comparison().z(self.harm_ratio) >= bars.clear
+
+    def _rules_out_step(self, bars: Bars) -> bool:
+        return self.comparison().z_short_of(self.sign * self.harm_step()) >= bars.clear
+
+    def _plainly_worse(self) -> bool:
+        """Worse by enough to matter, and not through one session alone."""
+        shown = self.shown
+        high, low = (shown.after, shown.before) if self.worse == "up" else (shown.before, shown.after)
+        return (
+            shown.after.sessions >= MIN_SESSIONS
+            and self._past_alert_pct(shown)
+            and self._worsening(shown) * self.scale() >= self.rules.noise_floor
+            and high.rate_without_peak > low.events / low.exposure
+        )
+
+    def _worsening(self, series: Series) -> float:
+        before, after = series.before, series.after
+        return self.sign * (after.events / after.exposure - before.events / before.exposure)
+
+    def _past_alert_pct(self, series: Series) -> bool:
+        return series.comparable and self._worsening(series) > (series.before.rate or 0) * self.rules.alert_pct / 100
+
+
+class Corrections(Metric):
+    name, label = "corrections", "Corrections of the other agents"
+    harm_ratio = HARM_RATIO
+    missing_before = "the baseline holds no corrections to compare with"
+    missing_after = "none of the baseline's other agents has run since"
+
+    def __init__(
+        self, rules: Rules, shown: Series, by_finding: Series, by_run: Series, *, unit: str, recorded: bool
+    ) -> None:
+        super().__init__(rules, shown)
+        self.by_finding, self.by_run, self.unit, self.recorded = by_finding, by_run, unit, recorded
+        if recorded:
+            self.missing_before = "the other agents ran in too few of the baseline's sessions"
+
+    def has_baseline(self) -> bool:
+        return self.recorded and enough_history(self.shown, self.rules)
+
+    def comparison(self) -> Comparison:
+        return self.shown.as_counts()
+
+    def evidence(self) -> float:
+        # As many corrections as before on fewer findings is not more work for anyone.
+        worse = self._past_alert_pct(self.by_finding) and self._past_alert_pct(self.by_run)
+        return self.by_finding.as_counts().z() if worse else 0.0
+
+    def scale(self) -> float:
+        return self.shown.before.exposure / self.shown.before.sessions
+
+
+class WrongShare(Metric):
+    name, label, unit = "wrong_share", "Share marked agent_wrong", "of the other agents' corrections"
+    missing_before = "the baseline holds no corrections of the other agents"
+    missing_after = "the other agents have had no corrections since"
+
+    def __init__(self, rules: Rules, shown: Series, by_correction: Series, corrections: Corrections) -> None:
+        super().__init__(rules, shown)
+        self.by_correction, self.corrections = by_correction, corrections
+
+    def has_baseline(self) -> bool:
+        return self.corrections.has_baseline() and self.shown.before.exposure > 0
+
+    def comparison(self) -> Comparison:
+        return self.shown.as_shares(self.shown)
+
+    def evidence(self) -> float:
+        return self.by_correction.as_shares(self.shown).z() if self._past_alert_pct(self.by_correction) else 0.0
+
+    def scale(self) -> float:
+        return 1.0
+
+    def harm_step(self) -> float:
+        return HARM_SHARE
+
+    def needed_to_pass(self) -> bool:
+        """A share of next to nothing can neither be measured nor do much harm."""
+        since = self.corrections.shown.after
+        return since.events >= FEW_CORRECTIONS_A_SESSION * since.sessions
+
+
+class SeriousFindings(Metric):
+    name, label, unit = "serious", "Serious findings", "a reviewed session"
+    worse = "down"
+    harm_ratio = 1 / HARM_RATIO
+    missing_before = "the baseline holds too few sessions with a readable verdict"
+    missing_after = "no session has had a readable verdict since"
+    # Three rates can each bear a fall out, so each must clear a higher bar.
+    HANDICAP_Z = 0.3
+
+    def __init__(self, rules: Rules, shown: Series, by_verdict: Series, by_finding: Series, findings: Series) -> None:
+        super().__init__(rules, shown)
+        self.by_verdict, self.by_finding, self.findings = by_verdict, by_finding, findings
+
+    def has_baseline(self) -> bool:
+        return enough_history(self.shown, self.rules)
+
+    def comparison(self) -> Comparison:
+        return self.shown.as_counts(self.findings)
+
+    def evidence(self) -> float:
+        """Fewer serious findings in all, fewer among the findings (whatever a review's size), or fewer findings."""
+        whole = self.by_verdict if self.by_verdict.comparable else self.shown
+        rates = [(whole, self.findings), (self.by_finding, None), (self.findings, None)]
+        falls = [-rate.as_counts(sizes).z() for rate, sizes in rates if self._past_alert_pct(rate)]
+        return max(falls, default=0.0) - self.HANDICAP_Z
+
+    def scale(self) -> float:
+        return 1.0
+
+
+def enough_history(series: Series, rules: Rules) -> bool:
+    return series.before.exposure > 0 and series.before.sessions >= min(MIN_BASELINE_SESSIONS, rules.min_baseline)

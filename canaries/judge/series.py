@@ -1,0 +1,74 @@
+"""One rate before and after the override, with its noise measured from the sessions themselves."""
+
+from collections.abc import Iterable
+from operator import add
+from typing import NamedTuple
+
+from canaries.judge.ratio import Comparison, Total
+from canaries.judge.tally import Point, Tally
+
+# A few dozen sessions say little about streaks, so the estimate is drawn towards moderate ones.
+USUAL_PERSISTENCE, PERSISTENCE_SPREAD = 0.3, 0.4
+MAX_PERSISTENCE = 0.9
+# Student's correction for an estimated variance: half the square of a z of 3, over the independent sessions.
+ESTIMATE_PENALTY = 4.5
+
+
+class Noise(NamedTuple):
+    """The squared relative variation of sessions beyond counting noise, and how much of it lasts into the next."""
+
+    variation: float
+    persistence: float
+
+
+class Series:
+    def __init__(self, baseline: Iterable[Point]) -> None:
+        self.before, self.after = Tally(baseline), Tally()
+
+    @property
+    def comparable(self) -> bool:
+        return bool(self.before.exposure and self.after.exposure)
+
+    def noise(self) -> Noise:
+        before, after = self.before, self.after
+        scatter, lagged, expected = map(add, before.moments(), after.moments())
+        sessions = before.sessions + after.sessions
+        excess = scatter * sessions / max(sessions - 2, 1) - before.events - after.events
+        if excess <= 0 or expected <= 0:
+            return Noise(0.0, 0.0)
+        # Fitting two rates pulls the correlation of the residuals down by about 2 / sessions.
+        measured = (lagged + 2 * scatter / sessions) / excess
+        weight = PERSISTENCE_SPREAD**2 / (PERSISTENCE_SPREAD**2 + (scatter / excess) ** 2 / sessions)
+        persistence = USUAL_PERSISTENCE + weight * (measured - USUAL_PERSISTENCE)
+        return Noise(excess / expected, min(max(persistence, 0.0), MAX_PERSISTENCE))
+
+    def as_counts(self, sizes: "Series | None" = None) -> Comparison:
+        """Compare as negative binomial counts. `sizes` is a series that shows the same streaks more clearly."""
+        variation, persistence = self.noise()
+        if sizes and sizes.comparable and (clearer := sizes.noise()).variation:
+            persistence = clearer.persistence
+        sessions = self.before.sessions + self.after.sessions
+        variation *= 1 + ESTIMATE_PENALTY * _streak_factor(persistence, sessions) / sessions
+        return Comparison(_count(self.before, variation, persistence), _count(self.after, variation, persistence))
+
+    def as_shares(self, trials: "Series") -> Comparison:
+        """Compare as binomial shares of the exposure of `trials`."""
+        before, after = trials.before, trials.after
+        scatter = before.moments()[0] + after.moments()[0]
+        binomial = sum(side.events * (1 - side.events / side.exposure) for side in (before, after))
+        return Comparison(
+            Total(self.before.events, self.before.exposure, -1 / before.exposure),
+            Total(self.after.events, self.after.exposure, -1 / after.exposure),
+            max(scatter / binomial, 1.0) if binomial else 1.0,
+        )
+
+
+def _count(tally: Tally, variation: float, persistence: float) -> Total:
+    spread = variation * tally.xx / tally.exposure**2
+    return Total(tally.events, tally.exposure, spread * _streak_factor(persistence, tally.sessions))
+
+
+def _streak_factor(persistence: float, sessions: int) -> float:
+    """How much a first-order autocorrelation widens the variance of a sum of so many sessions."""
+    endless = (1 + persistence) / (1 - persistence)
+    return endless - 2 * persistence * (1 - persistence**sessions) / (sessions * (1 - persistence) ** 2)
