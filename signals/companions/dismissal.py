@@ -1,0 +1,28 @@
+"""Switches a companion's tip off, or on again, at the user's word."""
+
+from signals.companions import tips
+from signals.companions.survey import survey
+from signals.home import command_line
+from signals.refusal import Refusal
+
+
+def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str]:
+    """Returns the companions that this applied to."""
+    chosen = _chosen([name.lower() for name in names], everything, undo)
+    try:
+        (tips.restore if undo else tips.dismiss)(chosen)
+    except OSError as error:
+        raise Refusal(f"Cannot save the state of the tips: {error}") from error
+    return chosen
+
+
+def _chosen(names: list[str], everything: bool, undo: bool) -> list[str]:
+    if bool(names) == everything:
+        raise Refusal("Name one or more companions, or give --all.")
+    nodes = survey()["nodes"]
+    if everything:
+        return sorted(tips.dismissed_companions()) if undo else [n["name"] for n in nodes if n["status"] == "missing"]
+    known = {name.lower(): name for name in [*tips.dismissed_companions(), *(node["name"] for node in nodes)]}
+    if unknown := [name for name in names if name not in known]:
+        raise Refusal(f"No companion is named {', '.join(unknown)}. See {command_line('companions', 'list', '--all')}")
+    return [known[name] for name in names]

@@ -1,0 +1,131 @@
+"""Which tips to show, in state files that the bash SDK shares with us. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from signals.fastjson import as_dict, as_number
+from signals.files import Lock, file_name, make_folder, read_object, write_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from signals.companions.ecosystem import Pair
+
+TIPS_PER_SESSION = 2
+SHOWINGS = 3
+SESSION_KEPT_SECONDS = 30 * 86400
+LOCK_SECONDS = 2
+STATE_FILE = "nudge-state.json"
+COUNT_PREFIX = "nudge-session-"
+MARKER_PREFIX = ".nudge-"
+ANY_PLUGIN = "unknown"  # the bash hooks never say which plugin gives a tip
+
+
+def claim_tips(candidates: list[Pair], session_id: str, now: float) -> list[Pair]:
+    """The candidates to show now, which are recorded as shown. Parallel callers never get the same one."""
+    if {companion for _plugin, companion in candidates} <= dismissed_companions():
+        return []
+    session = file_name(session_id or "unknown")
+    with _lock():
+        count = _whole(read_object(_count_path(session)).get("count"))
+        chosen = choose_tips(candidates, dismissed_companions() | _shown(candidates, session), TIPS_PER_SESSION - count)
+        if chosen:
+            _forget_old_sessions(now)
+            _record(chosen, session, count)
+    return chosen
+
+
+def choose_tips(candidates: list[Pair], spent: set[str], room: int) -> list[Pair]:
+    """One tip a companion, however many plugins recommend it."""
+    first: dict[str, Pair] = {}
+    for pair in candidates:
+        if pair[1] not in spent:
+            first.setdefault(pair[1], pair)
+    return list(first.values())[: max(room, 0)]
+
+
+def dismissed_companions() -> set[str]:
+    """Showings add up across plugins: to the user it is one tip."""
+    showings: dict[str, int] = {}
+    for key, entry in _state().items():
+        count = SHOWINGS if as_dict(entry).get("dismissed") is True else _ignores(entry)
+        showings[_companion(key)] = showings.get(_companion(key), 0) + count
+    return {companion for companion, count in showings.items() if count >= SHOWINGS}
+
+
+def dismiss(companions: list[str]) -> None:
+    with _lock():
+        state = _state()
+        for key in {*state, *(f"{ANY_PLUGIN}:{companion}" for companion in companions)}:
+            if _companion(key) in companions:
+                state[key] = {"ignores": _ignores(state.get(key)), "dismissed": True}
+        write_object(_path(STATE_FILE), state)
+
+
+def restore(companions: list[str]) -> None:
+    with _lock():
+        write_object(_path(STATE_FILE), {k: entry for k, entry in _state().items() if _companion(k) not in companions})
+
+
+def _shown(candidates: list[Pair], session: str) -> set[str]:
+    names = set(os.listdir(_path()))
+    return {name for plugin, name in candidates if {_marker(session, p, name) for p in (plugin, ANY_PLUGIN)} & names}
+
+
+def _record(chosen: list[Pair], session: str, count: int) -> None:
+    state = _state()
+    for plugin, companion in chosen:
+        ignores = _ignores(state.get(f"{plugin}:{companion}")) + 1
+        state[f"{plugin}:{companion}"] = {"ignores": ignores, "dismissed": ignores >= SHOWINGS}
+        make_folder(_path(_marker(session, plugin, companion)))
+    write_object(_count_path(session), {"count": count + len(chosen)})
+    write_object(_path(STATE_FILE), state)
+
+
+def _forget_old_sessions(now: float) -> None:
+    for name in os.listdir(_path()):
+        try:
+            if name.startswith((COUNT_PREFIX, MARKER_PREFIX)) and _age(name, now) > SESSION_KEPT_SECONDS:
+                (os.unlink if name.startswith(COUNT_PREFIX) else os.rmdir)(_path(name))
+        except OSError:
+            continue
+
+
+def _age(name: str, now: float) -> float:
+    return now - os.path.getmtime(_path(name))
+
+
+def _lock() -> Lock:
+    make_folder(_path())
+    return Lock(_path(), LOCK_SECONDS)
+
+
+def _state() -> dict[str, Any]:
+    return read_object(_path(STATE_FILE))
+
+
+def _companion(key: str) -> str:
+    return key.rpartition(":")[2]
+
+
+def _ignores(entry: object) -> int:
+    return _whole(as_dict(entry).get("ignores"))
+
+
+def _whole(value: object) -> int:
+    return max(int(as_number(value) or 0), 0)
+
+
+def _marker(session: str, plugin: str, companion: str) -> str:
+    return f"{MARKER_PREFIX}{session}-{plugin}-{companion}"
+
+
+def _count_path(session: str) -> str:
+    return _path(f"{COUNT_PREFIX}{session}.json")
+
+
+def _path(*names: str) -> str:
+    # Not XDG_CONFIG_HOME, which the bash SDK ignores.
+    return os.path.join(os.path.expanduser("~/.config/interverse"), *names)
