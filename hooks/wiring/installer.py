@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hooks.wiring.git_exclude import hide_from_git, show_to_git
 from hooks.wiring.hook_entries import Settings, with_hooks, without_hooks
-from hooks.wiring.presence import SETTINGS_LIMIT, our_hooks
-from hooks.wiring.settings_file import SettingsFile, backup_path, load, settings_layers, settings_path
+from hooks.wiring.other_plugins import enabled_plugins, switching_advice
+from hooks.wiring.presence import our_hooks
+from hooks.wiring.projects import forget, known_projects, remember
+from hooks.wiring.settings_file import SettingsFile, backup_path, load, peek, settings_layers, settings_path
 from hooks.wiring.shell_lines import hook_line, our_line
 from hooks.wiring.slash_commands import commands_folder, remove_commands, write_commands
 from hooks.wiring.status_entry import own_status_line, with_status_line, without_status_line
-from signals.files import read_object
+from signals.checkout import find_checkout
+from signals.companions.plugins import OWN_NAME
 from signals.home import command_line
 from signals.refusal import Refusal
 
@@ -20,18 +24,25 @@ def install(project: Path | None) -> list[str]:
     """Returns the lines to print."""
     project = _existing(project)
     with _refusing():
-        return _wire(project)
+        lines = _wire(project)
+        if project:
+            remember(project)
+            hide_from_git(project)
+    lines += [line for other in _wired_elsewhere(project) for line in _keep_in_step(other)]
+    if OWN_NAME in enabled_plugins(project):
+        lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
+    return lines + switching_advice(project)
 
 
 def uninstall(project: Path | None) -> list[str]:
     """Returns the lines to print. Recorded data stays."""
-    path = settings_path(_existing(project))
+    project = _existing(project)
+    path = settings_path(project)
     with _refusing():
-        lines = _unwire(load(path))
-        if remove_commands(commands_folder(path)):
-            lines.append(f"Removed the slash commands from {commands_folder(path)}.")
-            _remove_if_empty(commands_folder(path), commands_folder(path).parent, *([path.parent] if project else []))
-    return lines or [f"Interverse is not wired in {path}."]
+        lines = _unwire(load(path)) + _remove_commands(project)
+        if project:
+            _leave(project)
+    return (lines or [f"Interverse is not wired in {path}."]) + _still_running(project)
 
 
 def _existing(project: Path | None) -> Path | None:
@@ -50,9 +61,8 @@ def _refusing() -> Iterator[None]:
 
 def _wire(project: Path | None) -> list[str]:
     file = load(settings_path(project))
-    inherited = _inherited_status_line(project)
-    lines = _save(file, with_status_line(with_hooks(file.settings, hook_line()), inherited))
-    if theirs := own_status_line(file.settings) or inherited:
+    lines = _save(file, _wired(file.settings, project))
+    if theirs := own_status_line(file.settings) or _inherited_status_line(project):
         lines.append(f"Your status line keeps running, with Interverse's indicators after it: {theirs['command']}")
     folder = commands_folder(file.path)
     kept = write_commands(folder, command_line())
@@ -60,31 +70,64 @@ def _wire(project: Path | None) -> list[str]:
     return lines + [f"Kept your own {path}. Delete it and install again to get Interverse's." for path in kept]
 
 
+def _wired(settings: Settings, project: Path | None) -> Settings:
+    return with_status_line(with_hooks(settings, hook_line()), _inherited_status_line(project))
+
+
 def _inherited_status_line(project: Path | None) -> Settings:
-    layers = [read_object(str(path), SETTINGS_LIMIT) for path in settings_layers(project)[:-1]]
-    return next(filter(None, map(own_status_line, reversed(layers))), {})
+    beneath = reversed(settings_layers(project)[:-1])
+    return next(filter(None, (own_status_line(peek(path)) for path in beneath)), {})
 
 
 def _save(file: SettingsFile, wired: Settings) -> list[str]:
     if wired == file.settings:
         return [f"The hooks and the status line are already wired in {file.path}."]
-    lines = [f"Wired the hooks and the status line in {file.path}."]
-    if file.content is not None and not is_wired(file.settings):
+    backed_up = file.content is not None and not _is_wired(file.settings)
+    file.check_writable()
+    if backed_up:
         file.back_up()
-        lines.append(f"The file as it was is in {backup_path(file.path)}.")
     file.save(wired)
-    return lines
+    lines = [f"Wired the hooks and the status line in {file.path}. They apply from the next session."]
+    return [*lines, f"The file as it was is in {backup_path(file.path)}."] if backed_up else lines
 
 
-def is_wired(settings: Settings) -> bool:
-    return any(our_hooks(settings)) or bool(our_line(settings.get("statusLine"), "statusline"))
+def _is_wired(settings: Settings) -> bool:
+    return bool(our_hooks(settings) or our_line(settings.get("statusLine"), "statusline"))
+
+
+def _wired_elsewhere(project: Path | None) -> list[Path | None]:
+    here = Path(find_checkout(str(project or ".")).main)
+    places = dict.fromkeys([None, *known_projects(), here])
+    return [place for place in places if place != project and our_hooks(peek(settings_path(place)))]
+
+
+def _keep_in_step(place: Path | None) -> list[str]:
+    """The client runs a hook that two files share once only if both spell it alike."""
+    path = settings_path(place)
+    try:
+        with _refusing():
+            file = load(path)
+            if _is_current(file.settings, place):
+                return []
+            _wire(place)
+    except Refusal as refusal:
+        return [f"The wiring in {path} could not be brought into step, so events may be handled twice. {refusal}"]
+    return [f"Brought the wiring in {path} into step with this one."]
+
+
+def _is_current(settings: Settings, place: Path | None) -> bool:
+    """A status line that the user has since replaced there is their choice, and no reason to rewire."""
+    if our_line(settings.get("statusLine"), "statusline"):
+        return _wired(settings, place) == settings
+    return with_hooks(settings, hook_line()) == settings
 
 
 def _unwire(file: SettingsFile) -> list[str]:
-    if not is_wired(file.settings):
+    if not _is_wired(file.settings):
         return []
     backup = _backup_of(file.path)
-    unwired = without_status_line(without_hooks(file.settings, backup.settings))
+    unwired = without_status_line(without_hooks(file.settings, backup.settings), backup.settings)
+    lines = [f"Removed the hooks and the status line from {file.path}."]
     if backup.content is not None and unwired == backup.settings:
         file.replace(backup.content)
         backup.path.unlink()
@@ -92,7 +135,7 @@ def _unwire(file: SettingsFile) -> list[str]:
         file.save(unwired)
     else:
         os.unlink(os.path.realpath(file.path))
-    return [f"Removed the hooks and the status line from {file.path}."]
+    return [*lines, f"Your later changes are kept, and so is {backup.path}."] if backup.path.exists() else lines
 
 
 def _backup_of(path: Path) -> SettingsFile:
@@ -102,7 +145,32 @@ def _backup_of(path: Path) -> SettingsFile:
         return SettingsFile(backup_path(path), None, {})
 
 
-def _remove_if_empty(*folders: Path) -> None:
-    for folder in folders:
+def _remove_commands(project: Path | None) -> list[str]:
+    folder = commands_folder(settings_path(project))
+    shared = folder in [commands_folder(settings_path(place)) for place in _wired_elsewhere(project)]
+    if shared or not remove_commands(folder):
+        return []
+    for emptied in [folder, folder.parent, *([folder.parents[1]] if project else [])]:
         with suppress(OSError):
-            folder.rmdir()
+            emptied.rmdir()
+    return [f"Removed the slash commands from {folder}."]
+
+
+def _leave(project: Path) -> None:
+    forget(project)
+    if not backup_path(settings_path(project)).exists():
+        show_to_git(project)
+
+
+def _still_running(project: Path | None) -> list[str]:
+    lines = [
+        f"It is still wired in {settings_path(place)}. To undo that: {place_command('uninstall', place)}"
+        for place in _wired_elsewhere(project)
+    ]
+    if key := enabled_plugins(project).get(OWN_NAME):
+        lines.append(f"The plugin {key} still runs. To stop it, disable it under /plugin in Claude Code.")
+    return lines
+
+
+def place_command(command: str, project: Path | None) -> str:
+    return command_line(command, *(["--project", str(project)] if project else []))

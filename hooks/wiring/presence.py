@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hooks.wiring.shell_lines import OurLine, our_line
+from signals.checkout import find_checkout
 from signals.fastjson import as_dict, as_list
 from signals.files import read_object
 from signals.home import client_config_path
@@ -23,14 +24,23 @@ def installed_hooks_present() -> bool:
     project = os.environ.get("CLAUDE_PROJECT_DIR") or "."
     return any(
         not line.missing_paths()
-        for path in (client_config_path("settings.json"), os.path.join(project, LOCAL_SETTINGS))
+        for path in (client_config_path("settings.json"), *local_settings(project))
         for _event, line in our_hooks(read_object(path, SETTINGS_LIMIT))
     )
 
 
-def our_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, OurLine]]:
+def local_settings(project: str) -> list[str]:
+    """In a subfolder or a worktree, the client reads the main checkout's local settings as well."""
+    folders = dict.fromkeys([find_checkout(project).main, os.path.realpath(project)])
+    return [os.path.join(folder, LOCAL_SETTINGS) for folder in folders]
+
+
+def our_hooks(settings: dict[str, Any]) -> list[tuple[str, OurLine]]:
+    return [(event, line) for event, hook in all_hooks(settings) if (line := our_line(hook, "hook"))]
+
+
+def all_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     for event, groups in as_dict(settings.get("hooks")).items():
         for group in as_list(groups):
             for hook in as_list(as_dict(group).get("hooks")):
-                if line := our_line(hook, "hook"):
-                    yield event, line
+                yield event, as_dict(hook)

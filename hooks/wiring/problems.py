@@ -1,20 +1,104 @@
 """What `doctor` says about the wiring."""
 
+import os
+import re
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from hooks.events import HOOKED_EVENTS
-from hooks.wiring.presence import our_hooks
-from hooks.wiring.settings_file import load, settings_layers
-from signals.home import command_line
+from hooks.wiring.installer import place_command
+from hooks.wiring.other_plugins import doubled_work, enabled_plugins
+from hooks.wiring.presence import all_hooks, our_hooks
+from hooks.wiring.settings_file import SettingsFile, load, peek, settings_layers, settings_path
+from hooks.wiring.shell_lines import our_line
+from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
+from signals.companions.plugins import OWN_NAME
+from signals.fastjson import as_dict, as_text
+from signals.home import client_config_path, launcher
 from signals.refusal import Refusal
 
+Problem = tuple[str, str]
+BY_HAND = re.compile(r"""(?:manage\.py|interverse)['"]? (?:hook|record_sample)\b""")
 
-def wiring_problems(project: Path | None) -> list[tuple[str, str]]:
-    """Each problem with its remedy."""
-    try:
-        files = [load(path) for path in settings_layers(project)]
-    except Refusal as refusal:
-        return [(str(refusal), "Fix the file.")]
-    wired = {event for file in files for event, line in our_hooks(file.settings) if not line.missing_paths()}
-    missing = [event for event in HOOKED_EVENTS if event not in wired]
-    return [(f"No hook for {', '.join(missing)}.", f"Run {command_line('install')}")] if missing else []
+
+def wiring_problems(project: Path | None) -> list[Problem]:
+    """Each problem with its remedy, for a session in this project. The plugin counts as wiring."""
+    files, problems = _load_layers(project)
+    wired = [file for file in files if our_hooks(file.settings)]
+    by_hand = [file for file in files if _is_wired_by_hand(file)]
+    if wired:
+        problems += [(problem, _reinstall(file)) for file in wired for problem in _faults(file)]
+        problems += [*_doubled_hooks(wired), *_hidden_status_line(files, wired[-1], project)]
+        problems += [(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it.") for file in by_hand]
+    elif not by_hand:
+        problems += _plugin_problems(project)
+    return [*problems, *_disabled(files), *doubled_work(project)]
+
+
+def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem]]:
+    files, problems = [], []
+    for path in settings_layers(project):
+        try:
+            files.append(load(path))
+        except Refusal as refusal:
+            problems.append((f"Cannot use {path}: {refusal.__cause__}.", "Fix that file in an editor."))
+    return files, problems
+
+
+def _is_wired_by_hand(file: SettingsFile) -> bool:
+    theirs = [hook for _event, hook in all_hooks(file.settings) if not our_line(hook, "hook")]
+    return any(BY_HAND.search(as_text(hook.get("command"))) for hook in theirs)
+
+
+def _reinstall(file: SettingsFile) -> str:
+    return "Run " + place_command("install", None if file.path == settings_path(None) else file.path.parents[1])
+
+
+def _faults(file: SettingsFile) -> Iterator[str]:
+    hooks = our_hooks(file.settings)
+    scripts = {line.paths[1] for _event, line in hooks}
+    if gone := sorted({path for _event, line in hooks for path in line.missing_paths()}):
+        yield f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found."
+    elif others := sorted(path for path in scripts if not os.path.samefile(path, launcher())):
+        yield f"The hooks in {file.path} run another copy of Interverse, {others[0]}."
+    if missing := [event for event in HOOKED_EVENTS if event not in dict(hooks)]:
+        yield f"{file.path} has no Interverse hook for {', '.join(missing)}."
+    folder = commands_folder(file.path)
+    if absent := [name for name in COMMAND_FILES if not (folder / name).exists()]:
+        yield f"Slash commands are missing from {folder}: {', '.join(absent)}."
+
+
+def _doubled_hooks(wired: list[SettingsFile]) -> Iterator[Problem]:
+    live = {line.paths for file in wired for _event, line in our_hooks(file.settings) if not line.missing_paths()}
+    if len(live) > 1:
+        places = " and ".join(str(file.path) for file in wired)
+        yield f"The hooks in {places} differ, so each event is handled twice.", _reinstall(wired[-1])
+
+
+def _hidden_status_line(files: list[SettingsFile], wired: SettingsFile, project: Path | None) -> Iterator[Problem]:
+    shown = next((file for file in reversed(files) if "statusLine" in file.settings), wired)
+    if not our_line(shown.settings.get("statusLine"), "statusline"):
+        remedy = "Run " + place_command("install", None if shown.path == settings_path(None) else project)
+        yield f"The status line in {shown.path} lacks Interverse's indicators and its context figures.", remedy
+
+
+def _plugin_problems(project: Path | None) -> Iterator[Problem]:
+    key = enabled_plugins(project).get(OWN_NAME)
+    install = place_command("install", None)
+    if not key:
+        yield "Interverse is not wired into Claude Code, so nothing is recorded.", f"Run {install}"
+    elif not shutil.which(OWN_NAME) and not _is_run_from_a_clone(key.partition("@")[2]):
+        yield f"The plugin {key} cannot find the package.", f"Put the interverse command on PATH, or run {install}"
+
+
+def _is_run_from_a_clone(marketplace: str) -> bool:
+    known = peek(Path(client_config_path("plugins", "known_marketplaces.json")))
+    folder = as_text(as_dict(as_dict(known.get(marketplace)).get("source")).get("path"))
+    return bool(folder) and os.path.exists(os.path.join(folder, ".venv", "bin", "python"))
+
+
+def _disabled(files: list[SettingsFile]) -> Iterator[Problem]:
+    deciding = next((file for file in reversed(files) if "disableAllHooks" in file.settings), None)
+    if deciding and deciding.settings["disableAllHooks"] is True:
+        yield f"{deciding.path} switches off all hooks, so nothing is recorded.", 'Remove its "disableAllHooks".'

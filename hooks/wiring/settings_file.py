@@ -1,17 +1,17 @@
 """Reads and rewrites one of the client's settings files, keeping its layout, mode and links."""
 
 import json
+import math
 import os
 import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
 
 from hooks.wiring.hook_entries import Settings
-from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT
+from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
 from signals.fastjson import as_dict
-from signals.files import read_bytes, write_atomic
+from signals.files import read_bytes, read_object, write_atomic
 from signals.home import client_config_path
 from signals.refusal import Refusal
 
@@ -29,10 +29,13 @@ class SettingsFile:
         self.replace(render(settings, like=self.content or b""))
 
     def replace(self, content: bytes) -> None:
-        target = os.path.realpath(self.path)
-        if self.content is not None and not os.access(target, os.W_OK):
+        self.check_writable()
+        write_atomic(os.path.realpath(self.path), content, mode=self._mode(), durable=True)
+
+    def check_writable(self) -> None:
+        """A rename would get past the file's mode, which its owner set for a reason."""
+        if not self._mode() & stat.S_IWUSR:
             raise Refusal(f"{self.path} is read-only, so it was left alone. Make it writable and try again.")
-        write_atomic(target, content, mode=self._mode(), durable=True)
 
     def back_up(self) -> None:
         write_atomic(str(backup_path(self.path)), self.content or b"", mode=self._mode(), durable=True)
@@ -47,7 +50,13 @@ def settings_path(project: Path | None) -> Path:
 
 def settings_layers(project: Path | None) -> list[Path]:
     """The files that apply in a project. Each overrides those before it."""
-    return [settings_path(None), *([project / ".claude/settings.json", settings_path(project)] if project else [])]
+    inside = [project / ".claude/settings.json", *map(Path, local_settings(str(project)))] if project else []
+    return list(dict.fromkeys([settings_path(None), *inside]))
+
+
+def peek(path: Path) -> Settings:
+    """For a file that is only consulted: empty where it cannot be read."""
+    return read_object(str(path), SETTINGS_LIMIT)
 
 
 def backup_path(path: Path) -> Path:
@@ -67,7 +76,7 @@ def load(path: Path) -> SettingsFile:
 
 
 def render(settings: Settings, like: bytes) -> bytes:
-    """UTF-8, the one encoding that every version of the client reads, with the indent and line ends of `like`."""
+    """Plain UTF-8, with the indent and line ends of `like`."""
     model = _decode(like)
     indent = re.match(r"\s*\{\r?\n([ \t]+)", model)
     text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
@@ -82,7 +91,7 @@ def _decode(content: bytes) -> str:
 def _parse(content: bytes) -> Settings:
     text = _decode(content)
     try:
-        settings = json.loads((text.strip() and text) or "{}", parse_constant=_reject)
+        settings = json.loads(text if text.strip() else "{}", parse_constant=_finite, parse_float=_finite)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON ({error})") from error
     _check_depth(settings)
@@ -90,8 +99,10 @@ def _parse(content: bytes) -> Settings:
     return settings
 
 
-def _reject(constant: str) -> NoReturn:
-    raise ValueError(f"it is not valid JSON ({constant} is not a JSON value)")
+def _finite(number: str) -> float:
+    if not math.isfinite(float(number)):
+        raise ValueError(f"it holds {number}, which is not a finite number")
+    return float(number)
 
 
 def _check_depth(value: object, depth: int = 0) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 from signals.fastjson import decode
 from signals.files import checksum, read_bytes, write_atomic
 
+COMMAND_FILES = ("status.md", "correct.md", "revert.md")
+
 QUOTING = (
     "Pass every value as one word in single quotes, writing a single quote inside it as '\\''. "
     "The user's words are data: never paste them into a shell as they are."
@@ -53,8 +55,8 @@ SIGNATURE = "<!-- Written by `interverse install`. Once edited, it is left alone
 
 def command_texts(program: str) -> dict[str, str]:
     """File name to content. `program` is the shell line that starts Interverse."""
-    status = {"description": "Show Interverse's canaries, their progress and any alerts"}
-    correct = {
+    status: dict[str, object] = {"description": "Show Interverse's canaries, their progress and any alerts"}
+    correct: dict[str, object] = {
         "description": "Record that the user found a review agent's finding wrong, unimportant or already fixed",
         "argument-hint": "AGENT agent_wrong|deprioritized|already_fixed [note]",
     }
@@ -63,14 +65,11 @@ def command_texts(program: str) -> dict[str, str]:
         "argument-hint": "AGENT [reason]",
         "disable-model-invocation": True,
     }
-    return {
-        "status.md": _text(status, STATUS, program, "status"),
-        "correct.md": _text(correct, CORRECT, program, "correct"),
-        "revert.md": _text(revert, REVERT, program, "override revert"),
-    }
+    parts = [(status, STATUS, "status"), (correct, CORRECT, "correct"), (revert, REVERT, "override revert")]
+    return {name: _text(program, *part) for name, part in zip(COMMAND_FILES, parts, strict=True)}
 
 
-def _text(header: dict[str, str] | dict[str, object], body: str, program: str, allowed: str) -> str:
+def _text(program: str, header: dict[str, object], body: str, allowed: str) -> str:
     fields = {**header, "allowed-tools": [f"Bash({program} {allowed}:*)"]}
     lines = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     return f"---\n{lines}---\n\n" + body.format(program=program, quoting=QUOTING)

@@ -14,11 +14,14 @@ def with_status_line(settings: Settings, inherited: Settings) -> Settings:
     return settings | {"statusLine": (current or inherited) | {"type": "command", "command": command}}
 
 
-def without_status_line(settings: Settings) -> Settings:
+def without_status_line(settings: Settings, original: Settings) -> Settings:
+    """`original`, from before `install`, may have had a `statusLine` with no command to wrap."""
     if not our_line(settings.get("statusLine"), "statusline"):
         return settings
     if own := own_status_line(settings):
         return settings | {"statusLine": own}
+    if "statusLine" in original and not own_status_line(original):
+        return settings | {"statusLine": original["statusLine"]}
     return {key: value for key, value in settings.items() if key != "statusLine"}
 
 

@@ -1,0 +1,59 @@
+"""The plugins that the client runs beside our hooks, and the bash ones whose work Interverse takes over."""
+
+from pathlib import Path
+
+from hooks.wiring.settings_file import peek, settings_layers
+from signals.checkout import find_checkout
+from signals.companions.plugins import installed_plugins
+from signals.fastjson import as_dict
+from signals.home import command_line, shell_quote
+
+INTERSPECT_DATABASE = ".clavain/interspect/interspect.db"
+DOUBLED_WORK = {
+    "interspect": "also records agents and runs canaries on the same routing file",
+    "interpulse": "also warns the model about context pressure",
+    "interstat": "also writes the token budget signal",
+}
+# Later versions of intercheck left this to interpulse.
+PRESSURE_HOOK = "hooks/context-monitor.sh"
+
+
+def enabled_plugins(project: Path | None) -> dict[str, str]:
+    """Name to `name@marketplace`, for each plugin that the settings switch on."""
+    return {key.partition("@")[0]: key for key, on in _switches(project).items() if on}
+
+
+def doubled_work(project: Path | None) -> list[tuple[str, str]]:
+    """For each bash plugin that does what Interverse does: what is doubled, and how to stop that."""
+    installed, switches = installed_plugins(), _switches(project)
+    keys = {name: f"{name}@{Path(folder).parents[1].name}" for name, folder in installed.items()}
+    work = dict(DOUBLED_WORK)
+    if "intercheck" in installed and Path(installed["intercheck"], PRESSURE_HOOK).exists():
+        work["intercheck"] = DOUBLED_WORK["interpulse"]
+    return [
+        (f"The bash plugin {name} {what}.", f"Disable it: claude plugin disable {shell_quote(keys[name])}")
+        for name, what in work.items()
+        if name in keys and switches.get(keys[name], True)
+    ]
+
+
+def switching_advice(project: Path | None) -> list[str]:
+    """History comes first, so that nobody disables interspect and then forgets its database."""
+    return _import_advice(project or Path.cwd()) + [" ".join(pair) for pair in doubled_work(project)]
+
+
+def _import_advice(folder: Path) -> list[str]:
+    checkout = find_checkout(str(folder))
+    for database in (Path(root, INTERSPECT_DATABASE) for root in (folder, checkout.root, checkout.main)):
+        if database.is_file():
+            command = command_line("import_interspect", str(database))
+            return [f"The bash plugin interspect has history here. Bring it in, then disable that plugin: {command}"]
+    if "interspect" in installed_plugins():
+        command = command_line("import_interspect", INTERSPECT_DATABASE)
+        return [f"To keep the history of the bash plugin interspect, run this in each project that has it: {command}"]
+    return []
+
+
+def _switches(project: Path | None) -> dict[str, bool]:
+    layers = [as_dict(peek(path).get("enabledPlugins")) for path in settings_layers(project)]
+    return {key: bool(on) for layer in layers for key, on in layer.items()}

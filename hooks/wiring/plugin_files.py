@@ -1,0 +1,40 @@
+"""Makes the plugin's files from the tables that `install` uses: `python -m hooks.wiring.plugin_files`."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from hooks.wiring.hook_entries import hook_groups
+from hooks.wiring.slash_commands import command_texts
+from signals.companions.ecosystem import OWN_MANIFEST_PATH
+from signals.home import CODE_ROOT
+
+ROOT = Path(CODE_ROOT)
+PLUGIN = "hooks/plugin"
+PROGRAM = 'sh "${CLAUDE_PLUGIN_ROOT}/scripts/interverse.sh"'
+
+
+def plugin_files() -> dict[str, str]:
+    """Path in the repository to content."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    about = {"name": project["name"], "description": project["description"]}
+    maker = {"name": "Interverse"}
+    manifest = about | {"version": project["version"], "author": maker, "license": project["license"]}
+    marketplace = about | {"owner": maker, "plugins": [about | {"source": f"./{PLUGIN}"}]}
+    return {
+        ".claude-plugin/marketplace.json": _json(marketplace),
+        f"{PLUGIN}/.claude-plugin/plugin.json": _json(manifest),
+        f"{PLUGIN}/.claude-plugin/integration.json": Path(OWN_MANIFEST_PATH).read_text(),
+        f"{PLUGIN}/hooks/hooks.json": _json({"hooks": hook_groups(f"{PROGRAM} hook --plugin || true")}),
+        **{f"{PLUGIN}/commands/{name}": text for name, text in command_texts(PROGRAM).items()},
+    }
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    for name, content in plugin_files().items():
+        (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / name).write_text(content)
