@@ -20,7 +20,8 @@ from signals.text import printable
 TITLE_PREFIX = "Review finding: "
 REFERENCE_PREFIX = "interverse:"
 TITLE_SUMMARY_LENGTH = 100  # with the prefix, within bd's 500 bytes in any script
-BASH_TITLE_SUMMARY_LENGTH = 60
+BASH_TITLE_SUMMARY_LENGTH = 60  # what the intersynth plugin's own bridge keeps
+_DISTINCTIVE_LENGTH = 20  # a shorter summary may be part of an unrelated title
 
 
 class BeadError(Exception):
@@ -91,7 +92,8 @@ def _covers(bead: dict[str, Any], reference: str, review: BeadRequest) -> bool:
     if theirs.startswith(REFERENCE_PREFIX):
         return theirs.rpartition(":")[2] == reference.rpartition(":")[2]
     title = _comparable(str(bead.get("title"))).removeprefix(TITLE_PREFIX.casefold())
-    return title in (_comparable(review.summary), _comparable(review.summary[:BASH_TITLE_SUMMARY_LENGTH]))
+    start = _comparable(review.summary[:BASH_TITLE_SUMMARY_LENGTH])
+    return title == start or (len(start) >= _DISTINCTIVE_LENGTH and start in title)
 
 
 def _description(review: BeadRequest) -> str:

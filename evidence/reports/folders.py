@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -10,14 +10,16 @@ from typing import Literal
 from evidence.agents import agent_name
 from evidence.reports.reading import read_report
 from evidence.reports.results import MAX_REPORT_BYTES, Report
-from evidence.reports.structured import parse_json, read_synthesis, read_verdict
+from evidence.reports.structured import first_text, parse_json, read_synthesis, read_verdict
+from signals.checkout import find_checkout
 from signals.fastjson import decode
-from signals.files import read_bytes
+from signals.files import read_bytes, read_object
+from signals.text import printable
 
 MAX_FILES = 500
 _NOT_AN_AGENT = re.compile(
-    r"(?:^|[-_. ])(?:synthesis|summary|readme)(?:$|[-_. ])|[.-](?:partial|tmp|reactions?)$|^_"
-    r"|^(?:index|findings|verdict|triage|claude|agents|changelog|prompt|input|context|diff|plan)$",
+    r"^(?!fd-).*(?:\b|_)(?:synthesi[sz]e?|summary|readme)(?:\b|_)|[.-](?:partial|tmp|reactions?)$|^_"
+    r"|^(?:index|findings|verdict|triage|claude|agents|changelog|prompt|input|context|diff)$",
     re.I,
 )
 
@@ -42,22 +44,51 @@ class FolderReading:
 def read_folders(folders: Sequence[Path], *, inside: Path | None = None) -> FolderReading:
     """One result for each agent and file. With `inside`, no link or path is followed out of that folder."""
     reading = FolderReading()
-    for folder in {os.path.realpath(folder): folder for folder in folders}.values():
+    for path in _review_files(folders, inside, reading.skipped):
         try:
-            paths = _files(folder, inside)
+            reading.results.extend(_read_file(path, inside))
         except (OSError, ValueError) as error:
-            reading.skipped.append(_skipped(folder, error))
-            continue
-        for path in paths:
-            try:
-                reading.results.extend(_read_file(path, inside))
-            except (OSError, ValueError) as error:
-                reading.skipped.append(_skipped(path, error))
+            reading.skipped.append(_skipped(path, error))
+    _add_detail_reports(reading, inside)
     return reading
 
 
-def _skipped(path: Path, error: Exception) -> str:
-    return f"{path} was skipped: {getattr(error, 'strerror', None) or error}."
+def _review_files(folders: Sequence[Path], inside: Path | None, skipped: list[str]) -> Iterator[Path]:
+    for folder in {os.path.realpath(folder): folder for folder in folders}.values():
+        try:
+            yield from _files(folder, inside)
+        except (OSError, ValueError) as error:
+            skipped.append(_skipped(folder, error))
+
+
+def _add_detail_reports(reading: FolderReading, inside: Path | None) -> None:
+    """A verdict file may point to its agent's report in a folder that was not read."""
+    seen = {os.path.realpath(result.path) for result in reading.results}
+    for verdict in [result for result in reading.results if result.basis == "verdict file"]:
+        try:
+            path = _detail_path(verdict.path, inside or _project_of(verdict.path))
+            if path and os.path.realpath(path) not in seen:
+                seen.add(os.path.realpath(path))
+                reading.results.append(_report(verdict.agent, path))
+        except (OSError, ValueError) as error:
+            reading.skipped.append(_skipped(f"The report that {verdict.path} names", error))
+
+
+def _project_of(verdict: Path) -> Path:
+    folder = verdict.absolute().parent
+    return folder.parent.parent if folder.parent.name == ".clavain" else Path(find_checkout(str(folder)).root)
+
+
+def _detail_path(verdict: Path, project: Path) -> Path | None:
+    path = project / first_text(read_object(str(verdict)), "detail_path")
+    if path.suffix.lower() != ".md" or _NOT_AN_AGENT.search(path.stem):
+        return None
+    _confine(path, project)
+    return path if path.exists() else None
+
+
+def _skipped(path: Path | str, error: Exception) -> str:
+    return printable(f"{path} was skipped: {getattr(error, 'strerror', None) or error}.", 1000)
 
 
 def _confine(path: Path, inside: Path | None) -> None:
@@ -75,15 +106,25 @@ def _files(folder: Path, inside: Path | None) -> list[Path]:
 
 def _read_file(path: Path, inside: Path | None) -> list[AgentResult]:
     _confine(path, inside)
-    written_at = path.stat().st_mtime
     if path.name.lower() == "findings.json":
-        reports = read_synthesis(parse_json(_text(path)))
+        reports, written_at = read_synthesis(parse_json(_text(path))), path.stat().st_mtime
         return [AgentResult(agent, "findings.json", path, written_at, report) for agent, report in reports.items()]
     if _NOT_AN_AGENT.search(path.stem):
         raise ValueError("it is not one agent's finished report")
-    if path.suffix.lower() == ".md":
-        return [AgentResult(agent_name(path.stem), "report", path, written_at, read_report(_text(path)))]
-    return [AgentResult(agent_name(path.stem), "verdict file", path, written_at, read_verdict(parse_json(_text(path))))]
+    agent = agent_name(path.stem)
+    if path.suffix.lower() == ".md" or _lists_findings(data := parse_json(_text(path))):
+        return [_report(agent, path)]
+    return [AgentResult(agent, "verdict file", path, path.stat().st_mtime, read_verdict(data))]
+
+
+def _lists_findings(data: object) -> bool:
+    return isinstance(data, dict) and isinstance(data.get("findings"), list)
+
+
+def _report(agent: str, path: Path) -> AgentResult:
+    status = path.stat()
+    report = read_report(_text(path)) if status.st_size <= MAX_REPORT_BYTES else Report(None, None)
+    return AgentResult(agent, "report", path, status.st_mtime, report)
 
 
 def _text(path: Path) -> str:

@@ -12,12 +12,14 @@ from evidence.reports.results import MAX_TITLE_LENGTH, Finding
 
 NEARBY_LINES = 3
 # The share of title words that two findings need in common, by how close they are.
-SHARED_NEARBY, SHARED_IN_FILE, SHARED_ANYWHERE, SHARED_FAR_APART = 0.2, 0.5, 0.6, 0.8
+SHARED_NEARBY, SHARED_IN_FILE, SHARED_ANYWHERE = 0.2, 0.5, 0.6
+SAME_FUNCTION_LINES = 30
 # A finding is compared with at most this many others for each of its rarest words, so cost grows linearly.
 _CANDIDATES_A_KEY = 24
 _KEY_WORDS = 10
 _FILLER = re.compile(
     r"an?|the|in|on|of|to|is|are|be|for|and|or|with|by|at|as|it|its|from|that|this|when|via|but|can|has"
+    r"|no|not|missing|tests?|should|does|will"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ated?|ates|ed|es|e|s|ly)$")
 
@@ -28,17 +30,24 @@ def same_finding(a: Finding, b: Finding) -> bool:
 
 def convergence(review: Sequence[tuple[str, Finding]]) -> list[int]:
     """For each finding of one review, how many agents made it."""
-    agents = [{agent.lower()} for agent, _ in review]
-    if len(set().union(*agents)) < 2:
-        return [1] * len(review)
-    index = _Index([finding for _, finding in review])
-    for position, (agent, finding) in enumerate(review):
-        for other in index.candidates(finding):
-            peer, theirs = review[other]
-            if peer.lower() not in agents[position] and same_finding(finding, theirs):
-                agents[position].add(peer.lower())
-                agents[other].add(agent.lower())
-    return [len(names) for names in agents]
+    authors: dict[Finding, set[str]] = defaultdict(set)
+    for agent, finding in review:
+        authors[finding].add(agent.lower())
+    findings = list(authors)
+    agreeing = [set(names) for names in authors.values()]
+    if len(set().union(*agreeing)) > 1:
+        _add_peers(findings, list(authors.values()), agreeing)
+    sizes = dict(zip(findings, map(len, agreeing), strict=True))
+    return [sizes[finding] for _, finding in review]
+
+
+def _add_peers(findings: list[Finding], authors: list[set[str]], agreeing: list[set[str]]) -> None:
+    index = _Index(findings)
+    for ours, finding in enumerate(findings):
+        for theirs in index.candidates(finding):
+            if not authors[theirs] <= agreeing[ours] and same_finding(finding, findings[theirs]):
+                agreeing[ours] |= authors[theirs]
+                agreeing[theirs] |= authors[ours]
 
 
 def with_convergence(own: Sequence[Finding], merged: Sequence[Finding]) -> list[Finding]:
@@ -65,7 +74,9 @@ def _likeness(a: Finding, b: Finding, leniency: float = 0) -> float:
     if in_file and a.line and b.line:
         if a.line == b.line:
             return 1 + share
-        needed = SHARED_NEARBY if abs(a.line - b.line) <= NEARBY_LINES else SHARED_FAR_APART
+        if abs(a.line - b.line) > SAME_FUNCTION_LINES:
+            return 0
+        needed = SHARED_NEARBY if abs(a.line - b.line) <= NEARBY_LINES else SHARED_ANYWHERE
     else:
         needed = SHARED_IN_FILE if in_file else SHARED_ANYWHERE
     return share if share >= needed - leniency else 0

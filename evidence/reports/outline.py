@@ -1,6 +1,7 @@
 """Turns Markdown into a tree. Reviewers use bold lines as headings, so those hold what follows them too."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -32,6 +33,7 @@ class Node:
     level: int
     section: Section | None = None
     rest: str = ""  # what follows a section's name on its line
+    number: int = 0
     header: tuple[str, ...] = ()  # of a row's table
     children: list["Node"] = field(default_factory=list)
 
@@ -76,12 +78,26 @@ def _holds_findings(before: list[str], block: list[str], language: str) -> bool:
 def outline(lines: list[str]) -> Node:
     root = Node("heading", "", 0)
     holders = [root]
+    awaited: dict[tuple[int, int], list[Node]] = defaultdict(list)
     for node, closes in _nodes(lines):
         while holders[-1].level >= closes:
             holders.pop()
+        if node.kind == "number":
+            _resume_list(holders, awaited[node.level, node.number])
+            awaited[node.level, node.number + 1].append(holders[-1])
         holders[-1].children.append(node)
         holders.append(node)
     return root
+
+
+def _resume_list(holders: list[Node], owners: list[Node]) -> None:
+    """The next number of a list returns to it, whatever paragraphs came between."""
+    owner = owners.pop() if owners else None
+    for depth in reversed(range(len(holders))):
+        if holders[depth] is owner:
+            del holders[depth + 1 :]
+        if holders[depth] is owner or holders[depth].section or holders[depth].kind == "heading":
+            return
 
 
 def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
@@ -101,7 +117,9 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
         elif header or text.startswith("|"):
             yield Node("row", text, _ITEM + indent, header=header), _ITEM + indent
         else:
-            node, closes = _node(text, indent if in_list else 0, underlined=following.startswith("==="))
+            node, closes = _node(
+                text, indent if in_list or _BULLET.match(text) else 0, underlined=following.startswith("===")
+            )
             if last and _continues(last, node):
                 last.text = f"{last.text} {text}"[:MAX_LINE_LENGTH]
                 continue
@@ -125,7 +143,7 @@ def _node(text: str, indent: int, *, underlined: bool) -> tuple[Node, int]:
         return label, _LABEL
     if bullet:
         level = _ITEM + indent // 2 * 2
-        return Node("number" if bullet[1] else "bullet", body, level), level
+        return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level
     if indent >= 2:
         return Node("text", text, _ITEM + indent), _ITEM + indent
     if not field_of(text) and (_LEAD_START.match(text) or id_of(text.split()[0])):

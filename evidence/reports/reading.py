@@ -1,6 +1,7 @@
 """Reads a report, and decides whether a final message is one."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from evidence.reports import statements
@@ -87,7 +88,9 @@ class _Document:
             return True
         tiers = {section.rank for section in self._sections if section.role == "tier"}
         all_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self._lists_findings)
-        return (all_empty and not statements.says_some(self.prose)) or statements.says_clean(self.prose)
+        return (all_empty and not statements.says_some(self.prose)) or statements.says_clean(
+            "\n".join(_about_the_whole(self.root))
+        )
 
     @cached_property
     def _sections(self) -> list[Section]:
@@ -120,9 +123,9 @@ class _Document:
         return self._has_uncounted_findings()
 
     def _has_new_findings(self) -> bool:
-        return any(finding.severity is not None for finding in self.listed) and (
-            self._is_framed_as_review or statements.is_re_review(self.prose)
-        )
+        if statements.is_re_review(self.prose):
+            return bool(self.listed) and statements.raises_something_new(self.prose)
+        return self._is_framed_as_review and any(finding.severity is not None for finding in self.listed)
 
     @cached_property
     def _is_framed_as_review(self) -> bool:
@@ -160,6 +163,15 @@ class _Document:
             return True
         speaks = statements.says_some(self.prose) or statements.says_nothing_serious(self.prose)
         return self._is_framed_as_review and (speaks or self.scan.uncountable)
+
+
+def _about_the_whole(holder: Node) -> Iterator[str]:
+    """The lines that speak for the report. "No issues" under one of several topics does not."""
+    topics = sum(node.kind == "heading" and not node.section for node in holder.children)
+    for node in holder.children:
+        if topics < 2 or node.kind != "heading" or node.section:
+            yield node.text
+            yield from _about_the_whole(node)
 
 
 def _first_paragraph(node: Node) -> str:

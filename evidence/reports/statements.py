@@ -4,16 +4,18 @@ import re
 
 _PROBLEM = r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|vulnerabilit(?:y|ies)|violations?|gaps?)"
 _SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)|p[01])"
+_QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
+_STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
 _NONE = re.compile(
-    r"[\W_]*(?:(?:none|n/a|nothing|nil)(?:[\W_]*$|[.,;:!)*_]| [—–(-]| (?:found|identified|noted|detected|observed"
-    r"|beyond|at|in|to|that|worth|blocking|significant|new|remaining|here|this|above|for|from|critical|else)\b)"
-    rf"|(?:(?:i|we) (?:found|see|have) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}(?:{_PROBLEM}|blockers|suggestions"
-    r"|warnings|nits)(?:[\W_]*$|[.,;:!)*_]| [—–(-]| (?:were|was|found|identified|detected|noted|to|at|in|with|that)\b))",
+    rf"[\W_]*(?:(?:none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected|observed|beyond|worth|blocking"
+    r"|significant|new|remaining|to (?:report|flag))\b)|none (?:at|in|that|above|for|from|this)\b"
+    rf"|(?:(?:i|we) (?:found|see|have) |there (?:are|were) )?no {_QUALIFIERS}(?:{_PROBLEM}|blockers|suggestions"
+    rf"|warnings|nits)(?:{_STOP}| (?:were|was|found|identified|detected|noted|to|at|in|with|that)\b))",
     re.I,
 )
 _CLEAN = re.compile(
     rf"\b(?:no|zero|0|(?:not|n't) (?:find|see|identify|spot) any) (?!(?:other|further|more|additional|open)\b)"
-    rf"(?P<kind>(?:[\w/-]+,? ){{0,4}}?){_PROBLEM}\b(?! (?:tracker|template|number|index))"
+    rf"(?P<kind>{_QUALIFIERS}){_PROBLEM}\b(?! (?:tracker|template|number|index))"
     r"|\bLGTM\b|\blooks good to me\b|\bnothing (?:to (?:report|flag)|worth (?:flagging|reporting))"
     r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b",
     re.I,
@@ -43,7 +45,8 @@ _REVIEW = re.compile(
 )
 _DONE = r"(?:fixed|implemented|addressed|resolved|applied|refactored|added|created|updated|committed|removed|wrote)"
 _OWN_WORK = re.compile(
-    rf"\b(?:I|we)(?:'ve| have)? (?:now |also |successfully )?{_DONE}\b(?! (?:\w+ ){{0,3}}(?:review|report|findings to))"
+    rf"\b(?:I|we)(?:'ve| have)? (?:now |also |successfully )?{_DONE}\b"
+    r"(?! (?:\w+ ){0,3}(?:report|findings to|review(?! (?:findings|comments|feedback|issues))))"
     rf"|(?:^[#* ]*|\. )(?:done[.!,]|(?:successfully )?{_DONE} (?:all|the|both|a|an|\d+|two|three|every)\b)"
     r"|^[#* ]*(?:(?:summary of )?(?:fixes|changes) (?:made|applied)|summary of fixes|fix (?:summary|report)"
     r"|what I (?:implemented|changed|did|fixed)|implementation (?:is )?(?:complete|summary|report)|status\W+done)",
@@ -52,6 +55,11 @@ _OWN_WORK = re.compile(
 _RE_REVIEW = re.compile(
     r"\bre-?review|\b(?:all|both|previous|prior|earlier)\b[^.\n]{0,40}\b(?:findings|issues|comments|concerns)\b"
     r"[^.\n]{0,40}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b",
+    re.I,
+)
+_STILL_OPEN = re.compile(
+    rf"(?<!no )\b(?:new|remaining|outstanding|unresolved) (?:\w+ )?(?:{_PROBLEM}|breakage)\b(?!\W*none)"
+    r"|\b(?:not|partially) (?:addressed|fixed|resolved)\b|\bstill (?:open|present)\b",
     re.I,
 )
 _OTHER_JOB = re.compile(
@@ -131,6 +139,10 @@ def _start(match: re.Match[str]) -> int:
 
 def is_re_review(text: str) -> bool:
     return bool(_RE_REVIEW.search(text[:_EDGE]))
+
+
+def raises_something_new(text: str) -> bool:
+    return bool(_STILL_OPEN.search(text))
 
 
 def describes_defect(text: str) -> bool:

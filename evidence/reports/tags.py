@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evidence.reports.locations import is_place
 from evidence.reports.severity import EMOJI, WORD, rank_of
 
-_ID = r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
+_ID = r"(?!UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS)(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
 _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
 _IS_TAG = re.compile(
@@ -17,10 +17,14 @@ _IS_TAG = re.compile(
 _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
 # What ends a tag: a bracket, emphasis, or punctuation with a space.
 _SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,](?= |$|\*)| -{1,2} | / ")
-_UNSEPARATED = re.compile(rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)")
+_UNSEPARATED = re.compile(
+    rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
+    r"|(P[0-3]) +(?!(?:issues?|findings?|items?|fixes|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
+)
 _DECORATION = re.compile(r"[^\w`\"'./$<@~]*(?:\.(?=[ *])[^\w`\"'./$<@~]*)?")
 _STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
+_AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
 _LAST_PART = re.compile(r"(?: [—–-]{1,2} |: )([^—–:]{2,24})$")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
 _CODE_SPAN = re.compile(r"`[^`]{12,}`")
@@ -35,7 +39,7 @@ _FIELD = re.compile(
 _FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
 _SETTLED = re.compile(
     rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]*(?:now |fully |verified |confirmed )?{_FIXED}"
-    rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by|at) )|^~~|^\[x\]",
+    rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by) )|^~~|^\[x\]",
     re.I,
 )
 
@@ -67,7 +71,7 @@ def cells_of(text: str) -> list[str]:
 
 def tag_rank(text: str) -> int | None:
     """The rank of a text that is a severity and nothing else."""
-    if match := _IS_TAG.fullmatch(text[:100]):
+    if not text.startswith(('"', "“")) and (match := _IS_TAG.fullmatch(text[:100])):
         return rank_of(text[match.start("word") :])
     return EMOJI.get(text.strip("* \ufe0f"))
 
@@ -113,12 +117,12 @@ def _leading_tags(text: str) -> tuple[int | None, str, str]:
         start = _undecorated(rest).removeprefix("`")
         end = _SEPARATOR.search(start)
         part, after = (start[: end.start()].strip(), start[end.end() :]) if end else (start, "")
-        if not _is_marker(part) and (word := _UNSEPARATED.match(start)) and word[1] == word[1].upper():
-            part, after = word[1], start[word.end() :]
+        if not _is_marker(part) and (word := _UNSEPARATED.match(start)) and word[0] == word[0].upper():
+            part, after = word[0].strip(), start[word.end() :]
         if not _is_marker(part) or (end and end[0] == "," and not part.isupper()):
             break
         label = label or id_of(part)
-        if not id_of(part) and (rank is None or re.fullmatch(r"P\d", part)):
+        if not id_of(part) and (re.fullmatch(r"P\d", part) or (rank is None and id_rank(label) is None)):
             rank = tag_rank(part)
         rest = after
     return rank, label, rest
@@ -138,6 +142,8 @@ def _later_tag(text: str) -> tuple[int | None, str]:
     for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
         word = match[match.lastindex or 0]
         rank = id_rank(word) if id_of(word) else tag_rank(word)
+        if rank is None and match.re is _BRACKETED and (among := _AMONG_OTHERS.search(word)):
+            rank = rank_of(among[1])
         if rank is not None and rank >= 0 and _is_emphatic(match, word):
             return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
     end = re.search(r" [—–-]{1,2} |: ", text)
@@ -150,7 +156,7 @@ def _later_tag(text: str) -> tuple[int | None, str]:
 def _is_emphatic(match: re.Match[str], word: str) -> bool:
     """`(optional)`, `Confidence: high` and a bold word in mid-sentence are not severities."""
     before = match.string[: match.start()]
-    if re.search(r"(?:confidence|effort|likelihood|complexity|impact|risk|cost)\W*$", before[-24:], re.I):
+    if re.search(r"(?:confidence|effort|likelihood|(?:complexity|impact|risk|cost)\**(?=:|$))\W*$", before[-24:], re.I):
         return match.re is _STATED
     if match[0].startswith("**") and re.search(r"[a-z] $", before[-2:]):
         return False
