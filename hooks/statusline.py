@@ -38,9 +38,8 @@ class StatusLine:
             save_figures(self.session_id, self.figures, self.now)
 
     def whole(self) -> bytes:
-        return _encode(
-            self.style.separator.join(filter(None, [self._heading(), self._activity(), *self._indicators()]))
-        )
+        parts = [self._heading(), self._activity(), *self._indicators(), self.style.fault]
+        return _encode(self.style.separator.join(filter(None, parts)))
 
     def appended_to(self, theirs: bytes, *, interline: bool) -> bytes:
         if not (indicators := list(filter(None, self._indicators(beside_interline=interline)))):

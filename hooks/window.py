@@ -37,12 +37,13 @@ def configured_window(size: int, folder: str) -> int:
     if settings.get("autoCompactEnabled") is False or _is_on("DISABLE_AUTO_COMPACT") or _is_on("DISABLE_COMPACT"):
         return size
     chosen = _tokens(os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or _tokens(settings.get("autoCompactWindow"))
-    return min(size, max(chosen or DEFAULT_WINDOW, SMALLEST_WINDOW))
+    default = size if _early_percent() else DEFAULT_WINDOW
+    return min(size, max(chosen or default, SMALLEST_WINDOW))
 
 
 def compaction_point(window: int) -> int:
     point = max(window - COMPACTION_RESERVE, window // 2, 1)
-    early = (window - OUTPUT_RESERVE) * setting(0, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE") // 100
+    early = (window - OUTPUT_RESERVE) * _early_percent() // 100
     return min(point, early) if early > 0 else point
 
 
@@ -81,6 +82,11 @@ def _client_settings(folder: str) -> dict[str, Any]:
     for name in ("settings.json", "settings.local.json") if folder else ():
         settings |= read_object(os.path.join(folder, ".claude", name))
     return settings
+
+
+def _early_percent() -> int:
+    percent = setting(0, "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+    return percent if percent <= 100 else 0
 
 
 def _tokens(size: object) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from signals.fastjson import as_dict, as_number, as_text
-from signals.files import read_object
+from signals.fastjson import as_dict, as_number, as_text, loads
+from signals.files import read_bytes
 from signals.home import client_config_path
 from signals.text import printable
 
@@ -20,8 +20,8 @@ RESET = "\x1b[0m"
 class Style:
     """A setting of the wrong type takes its default."""
 
-    def __init__(self, config: dict[str, Any], *, coloured: bool) -> None:
-        self.config, self.coloured = config, coloured
+    def __init__(self, config: dict[str, Any], *, coloured: bool, fault: str = "") -> None:
+        self.config, self.coloured, self.fault = config, coloured, fault
         self.separator = self.text("format", "separator", " | ")
 
     def shows(self, layer: str) -> bool:
@@ -49,7 +49,11 @@ class Style:
 
 
 def load_style() -> Style:
-    config = read_object(client_config_path("interline.json"))
-    if not config and os.environ.get("CLAUDE_CONFIG_DIR"):  # interline itself never looks there
-        config = read_object(os.path.expanduser("~/.claude/interline.json"))
-    return Style(config, coloured=not os.environ.get("NO_COLOR"))
+    coloured = not os.environ.get("NO_COLOR")
+    # interline itself never looks in CLAUDE_CONFIG_DIR.
+    paths = (client_config_path("interline.json"), os.path.expanduser("~/.claude/interline.json"))
+    path = next(filter(os.path.exists, paths), "")
+    try:
+        return Style(as_dict(loads((read_bytes(path) if path else b"") or b"{}")), coloured=coloured)
+    except (OSError, ValueError) as error:
+        return Style({}, coloured=coloured, fault=printable(f"interline.json ignored: {error}", 120))

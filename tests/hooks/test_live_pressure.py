@@ -147,8 +147,9 @@ def test_a_client_that_names_no_window_is_taken_for_200k_until_it_passes_that(se
         ({"autoCompactEnabled": False}, {}, 967_000),
         ({}, {"DISABLE_AUTO_COMPACT": "1"}, 967_000),
         ({}, {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "5"}, 67_000),
-        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}, 190_000),
-        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "100"}, LIMIT),
+        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "20"}, 196_000),
+        ({"autoCompactWindow": 300_000}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}, 140_000),
+        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "100"}, 967_000),
     ],
 )
 def test_the_clients_settings_move_the_compaction_point(session, user_home, monkeypatch, settings, variables, limit):

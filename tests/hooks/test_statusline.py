@@ -174,6 +174,12 @@ def test_layers_colours_and_format_follow_interlines_settings(screen):
     assert line == "[Sonnet 4.5] shop@\x1b[38;5;33mmain\x1b[0m / \x1b[38;5;220m60% budget\x1b[0m"
 
 
+def test_settings_that_do_not_parse_are_named_in_the_line(screen):
+    append(screen.sandbox.user_home / ".claude" / "interline.json", '{"layers": {},\n}')
+    line = screen.show()
+    assert line.startswith(f"{HEADING} | interline.json ignored: ") and "column" in line
+
+
 def test_a_terminal_that_is_not_utf8_gets_a_line_it_can_show(screen):
     status = screen.status("statusline_1m_model_autocompact_off", model={"display_name": "日"})
     assert screen.show(status=status, PYTHONIOENCODING="ascii") == "[? / 300k/30%] shop:main"
