@@ -19,7 +19,7 @@ find_on_path() {
     return 1
 }
 
-# Skipping the console script, and Python's `site` with it, halves the cost of a hook.
+# The console script would load Python's `site` on every hook.
 find_behind_script() {
     IFS= read -r python <"$script"
     python=${python#\#!}
