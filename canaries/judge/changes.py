@@ -62,6 +62,8 @@ def _finding(metric: Metric, state: State, interval: Interval, bars: Bars) -> st
         return metric.missing_after
     if state == "alert":
         return _alarm(metric, least)
+    if state == "clear" and metric.worse == "down" and not metric.shown.before.events:
+        return "there were none to lose"
     if state == "clear":
         return f"{_ruled_out(metric, most, bars)} is ruled out"
     if state == "not_judged":

@@ -13,6 +13,9 @@ FIRST_ALERT_Z, LAST_ALERT_Z = 3.5, 2.85
 FIRST_CLEAR_Z, LAST_CLEAR_Z = 2.1, 1.28
 SHOWN_Z = 2.33
 DOUBT_Z = 1.6
+# Serious findings get three tries at the alert bar, and streaks give two of them heavier tails than the model's.
+EXTRA_TRY_Z = 0.3
+STREAK_Z = 2.0
 
 MIN_SESSIONS = 3
 MIN_BASELINE_SESSIONS = 5
@@ -75,10 +78,8 @@ class Metric(ABC):
     def state(self, bars: Bars) -> State:
         if not self.has_baseline():
             return "not_judged"
-        if self.alerts(bars):
-            return "alert"
         if self.in_doubt():
-            return "undecided"
+            return "alert" if self.alerts(bars) else "undecided"
         if self.shown.comparable and (self.rules_out_ratio(bars) or self._rules_out_step(bars)):
             return "clear"
         return "undecided" if self.needed_to_pass() else "not_judged"
@@ -184,8 +185,6 @@ class SeriousFindings(Metric):
     harm_ratio = 1 / HARM_RATIO
     missing_before = "the baseline holds too few sessions with a readable verdict"
     missing_after = "no session has had a readable verdict since"
-    # Three rates can each bear a fall out, so each must clear a higher bar.
-    HANDICAP_Z = 0.3
 
     def __init__(self, rules: Rules, shown: Series, by_verdict: Series, by_finding: Series, findings: Series) -> None:
         super().__init__(rules, shown)
@@ -200,9 +199,12 @@ class SeriousFindings(Metric):
     def evidence(self) -> float:
         """Fewer serious findings in all, fewer among the findings (whatever a review's size), or fewer findings."""
         whole = self.by_verdict if self.by_verdict.comparable else self.shown
-        rates = [(whole, self.findings), (self.by_finding, None), (self.findings, None)]
-        falls = [-rate.as_counts(sizes).z() for rate, sizes in rates if self._past_alert_pct(rate)]
-        return max(falls, default=0.0) - self.HANDICAP_Z
+        streaks = self.findings.noise().persistence if self.findings.comparable else 0.0
+        in_number = max(self._fall(whole, self.findings), self._fall(self.findings))
+        return max(in_number - STREAK_Z * streaks, self._fall(self.by_finding) - EXTRA_TRY_Z)
+
+    def _fall(self, rate: Series, sizes: Series | None = None) -> float:
+        return -rate.as_counts(sizes).z() if self._past_alert_pct(rate) else 0.0
 
     def scale(self) -> float:
         return 1.0

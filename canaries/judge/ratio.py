@@ -4,7 +4,8 @@ from math import copysign, exp, log, log1p, sqrt
 from typing import NamedTuple
 
 WIDEST_LOG_RATIO = 12.0
-BISECTIONS = 20
+BISECTIONS = 18
+NEARLY_ALL = -1 + 1e-12
 
 
 class Total(NamedTuple):
@@ -49,10 +50,10 @@ class Comparison(NamedTuple):
         return (gap - (high.rate - low.rate)) / max(error, 1e-12)
 
     def bound(self, z: float) -> float | None:
-        """The ratio that the data lie `z` standard errors above. None if no ratio is that high."""
+        """The ratio that the data lie `z` standard errors above. None for an upper bound that does not exist."""
         low, high = -WIDEST_LOG_RATIO, WIDEST_LOG_RATIO
         if self.z(exp(high)) >= z:
-            return None
+            return exp(high) if z > 0 else None
         if self.z(exp(low)) <= z:
             return 0.0
         for _ in range(BISECTIONS):
@@ -76,7 +77,6 @@ def _deviance(total: Total, mean: float) -> float:
     fit = events * log(events / mean) if events else 0.0
     if not spread:
         return 2 * (fit - events + mean)
-    seen, expected = 1 + spread * events, max(1 + spread * mean, 1e-12)
-    if seen < 1e-12:
-        return 2 * fit
-    return 2 * (fit - seen / spread * log1p((seen - expected) / expected))
+    # A share of 100% would take the logarithm of zero.
+    seen, expected = max(spread * events, NEARLY_ALL), max(spread * mean, NEARLY_ALL)
+    return 2 * (fit - (events + 1 / spread) * (log1p(seen) - log1p(expected)))

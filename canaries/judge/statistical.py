@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from canaries.judge.changes import describe
 from canaries.judge.outlook import baseline_gap, further_uses
-from canaries.judge.values import Judgement, MetricChange, Rules, Status, UseCounts
+from canaries.judge.values import EXTENSION, Judgement, MetricChange, Rules, Status, UseCounts
 from canaries.judge.watch import Watch
 from signals.text import counted
 
@@ -22,7 +22,7 @@ def judge_statistical(
     uses = watch.uses
     metrics = [describe(metric, watch.bars) for metric in watch.metrics]
     needed = further_uses(watch) if status == "active" else None
-    sentences = [_headline(status, uses, needed), *_grounds(status, metrics)]
+    sentences = [_headline(status, uses, needed, rules), *_grounds(status, metrics)]
     return Judgement(status, uses, " ".join(sentences), metrics, needed)
 
 
@@ -34,10 +34,11 @@ def _without_baseline(gap: str, uses: int, rules: Rules, out_of_time: bool) -> J
     return Judgement("active", uses, reason, [], left)
 
 
-def _headline(status: Status, uses: int, needed: int | None) -> str:
+def _headline(status: Status, uses: int, needed: int | None, rules: Rules) -> str:
     sessions = counted(uses, "session")
     if needed is not None:
-        return f"Undecided after {sessions}; it needs about {counted(needed, 'more use')}."
+        doubt = ", and may well end inconclusive" if uses + needed == EXTENSION * rules.window_uses else ""
+        return f"Undecided after {sessions}; it needs about {counted(needed, 'more use')}{doubt}."
     opening = {"alert": "Reviews got worse", "passed": "Serious harm is ruled out", "inconclusive": "Ended undecided"}
     return f"{opening[status]} after {sessions}."
 

@@ -1,12 +1,14 @@
 """The agents that stay, as the baseline shows them, and what one session says when held against them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from canaries.judge.tally import SILENT, Point
 from canaries.judge.values import UseCounts
 from evidence.agents import BUILT_IN_AGENTS, agent_key
 
+KEYS = ("dispatches", "overrides", "agent_wrong", "findings", "serious", "verdicts", "readable")
 # An agent's own rate is drawn towards the team's by this many events, so that none is zero by chance.
 PRIOR_EVENTS = 1.0
 
@@ -59,7 +61,7 @@ class Reading(NamedTuple):
 
 
 def read_session(use: UseCounts) -> Session:
-    return [(agent_key(name), _read_counts(counts)) for name, counts in use.items()]
+    return [(_key(name), _read_counts(*map(counts.get, KEYS))) for name, counts in use.items()]
 
 
 class Team:
@@ -110,18 +112,29 @@ class Team:
         return serious, readable / due if readable else 0
 
 
-def _read_counts(counts: Mapping[str, Any]) -> Counts:
-    dispatches, corrections = counts.get("dispatches") or 0, counts.get("overrides") or 0
-    findings, serious, readable = counts.get("findings"), counts.get("serious"), counts.get("readable")
+# Names and small counts repeat from session to session, so each is read once.
+_key = lru_cache(maxsize=1024)(agent_key)
+
+
+@lru_cache(maxsize=4096)
+def _read_counts(
+    dispatches: int | None,
+    corrections: int | None,
+    wrong: int | None,
+    findings: int | None,
+    serious: int | None,
+    verdicts: int | None,
+    readable: int | None,
+) -> Counts:
+    dispatches, corrections = dispatches or 0, corrections or 0
     if findings is None or serious is None or readable == 0:
         findings = serious = readable = 0
     elif readable is None:
         readable = dispatches or 1
-    verdicts = max(counts.get("verdicts") or 0, readable)
+    verdicts = max(verdicts or 0, readable)
     # A correction can be recorded in a later session than the run that it is about.
     runs = max(dispatches, verdicts) or min(corrections, 1)
-    wrong = min(counts.get("agent_wrong") or 0, corrections)
-    return Counts(dispatches, runs, verdicts, readable, findings, serious, corrections, wrong)
+    return Counts(dispatches, runs, verdicts, readable, findings, serious, corrections, min(wrong or 0, corrections))
 
 
 def _totals(baseline: Sequence[Session]) -> dict[str, Counts]:

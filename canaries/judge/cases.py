@@ -1,0 +1,121 @@
+"""Cases for the `judge` command: one JSON object a line, checked and answered in order."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from io import BufferedReader, TextIOWrapper
+from itertools import count
+from typing import Any, NamedTuple
+
+from canaries.judge.statistical import judge_statistical
+from canaries.judge.team import KEYS
+from canaries.judge.threshold import judge_threshold, means
+from canaries.judge.values import Judgement, Rules, UseCounts
+from signals.refusal import Refusal
+
+MAX_LINE_CHARACTERS = 4_000_000
+MAX_SESSIONS = 10_000
+MAX_COUNT = 10**12
+REQUIRED = ("dispatches", "overrides", "agent_wrong")
+PARTS = (("agent_wrong", "overrides"), ("serious", "findings"))
+
+
+class Case(NamedTuple):
+    agent: str
+    baseline: list[UseCounts]
+    canary: list[UseCounts]
+
+
+def _by_statistics(case: Case, rules: Rules) -> Judgement:
+    return judge_statistical(case.agent, case.baseline, case.canary, rules, out_of_time=True)
+
+
+def _by_threshold(case: Case, rules: Rules) -> Judgement:
+    before = means(case.baseline[-rules.window_uses :]) if len(case.baseline) >= rules.min_baseline else None
+    samples = case.canary[: rules.window_uses]
+    return judge_threshold(before, means(samples), len(samples), rules)
+
+
+JUDGES: dict[str, Callable[[Case, Rules], Judgement]] = {"statistical": _by_statistics, "threshold": _by_threshold}
+
+
+def answer(case: Case, rule: str) -> dict[str, Any]:
+    judgement = JUDGES[rule](case, Rules())
+    status = "inconclusive" if judgement.status == "active" else judgement.status
+    return {"status": status, "uses": judgement.uses, "reason": judgement.reason}
+
+
+def read_cases(stream: BufferedReader) -> Iterator[Case]:
+    """Skips blank lines, and refuses the first line that is not a case."""
+    utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = TextIOWrapper(stream, encoding="utf-16" if utf16 else "utf-8-sig", errors="replace")
+    for number in count(1):
+        line = text.readline(MAX_LINE_CHARACTERS + 1)
+        if not line:
+            return
+        try:
+            if len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
+                raise Refusal(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+            if line.strip():
+                yield parse_case(line)
+        except Refusal as fault:
+            raise Refusal(f"line {number}: {fault}.") from fault
+
+
+def parse_case(line: str) -> Case:
+    case = _json(line)
+    if not isinstance(case, dict):
+        raise Refusal('a case must be an object with "agent", "baseline" and "canary"')
+    agent = case.get("agent")
+    if not isinstance(agent, str) or not agent.strip():
+        raise Refusal('"agent" must be the name of the excluded agent')
+    return Case(agent, _sessions(case, "baseline"), _sessions(case, "canary"))
+
+
+def _json(line: str) -> object:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise Refusal(f"not valid JSON ({error.msg}, column {error.pos + 1}); give one whole case a line") from error
+    except (RecursionError, ValueError) as error:
+        raise Refusal("nested too deeply, or holds a number that is too long") from error
+
+
+def _sessions(case: dict[str, Any], key: str) -> list[UseCounts]:
+    sessions = case.get(key)
+    if not isinstance(sessions, list) or len(sessions) > MAX_SESSIONS:
+        raise Refusal(f'"{key}" must be a list of at most {MAX_SESSIONS:,} sessions')
+    for number, session in enumerate(sessions, 1):
+        if not isinstance(session, dict):
+            raise Refusal(f"{key} session {number} must be an object that maps agents to their counts")
+        for agent, counts in session.items():
+            if fault := _fault(counts):
+                raise Refusal(f"{key} session {number}, agent {agent[:80]!r}: {fault}")
+    return sessions
+
+
+def _fault(counts: object) -> str | None:
+    if not isinstance(counts, dict):
+        return "its counts must be an object"
+    try:
+        return _fault_in(*map(counts.get, KEYS))
+    except TypeError:
+        return "its counts must be numbers, not lists or objects"
+
+
+# Small counts repeat from session to session. `typed` keeps `true` apart from 1.
+@lru_cache(maxsize=4096, typed=True)
+def _fault_in(*values: Any) -> str | None:
+    counts = dict(zip(KEYS, values, strict=True))
+    for key, value in counts.items():
+        if (value is not None or key in REQUIRED) and not _is_count(value):
+            return f'"{key}" must be a whole number from 0 to {MAX_COUNT:,}'
+    for part, whole in PARTS:
+        if (counts[part] or 0) > (counts[whole] or 0):
+            return f'"{part}" cannot be more than "{whole}"'
+    return None
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= MAX_COUNT and value % 1 == 0

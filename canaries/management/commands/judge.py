@@ -1,0 +1,21 @@
+import json
+import sys
+from io import BufferedReader
+from typing import Any, cast
+
+from django.core.management.base import CommandParser
+
+from canaries.judge.cases import JUDGES, answer, read_cases
+from signals.command import InterverseCommand
+
+
+class Command(InterverseCommand):
+    help = "Run the canaries' judge over cases on standard input, one JSON object a line, and answer each in turn."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--rule", choices=list(JUDGES), default="statistical", help="default: statistical")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        for case in read_cases(cast(BufferedReader, sys.stdin.buffer)):
+            self.stdout.write(json.dumps(answer(case, options["rule"])))
+            self.stdout.flush()
