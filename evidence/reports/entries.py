@@ -17,6 +17,9 @@ _COUNT = re.compile(
     r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
 )
 
+_LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
+_LISTS_IDS = re.compile(r": \**[A-Z]+-?\d+(?:(?:,| \.\.\.| to|–) ?[A-Z]+-?\d+)+\W*$")
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -38,6 +41,7 @@ class Scope:
 
 @dataclass
 class Scan:
+    counts_fixed: bool = False  # an index keeps the entries that were later marked as fixed
     entries: list[Entry] = field(default_factory=list)
     settled: int = 0  # findings marked as fixed
     not_findings: int = 0  # entries ranked as improvements or information
@@ -71,7 +75,7 @@ class Scan:
 
     def _read_improvements(self, node: Node) -> None:
         """An improvement is no finding, unless its author gave it a P code."""
-        inner = Scan()
+        inner = Scan(self.counts_fixed)
         inner.read(node, Scope())
         self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
         self.not_findings += len(node.children)
@@ -102,11 +106,13 @@ class Scan:
             return self.read(node, replace(scope, rank=None))
         if node.kind == "row":
             scope = replace(scope, recap=scope.recap or not (listed or names_findings(node.header)))
-        inner = Scan()
+        inner = Scan(self.counts_fixed)
         if node.kind == "heading" or headline.rank is None:
             inner.read(node, replace(scope, rank=scope.rank if listed and only_groups(node) else None))
         if _outweighs(inner, node, headline, scope, listed):
             return self._absorb(inner)
+        if _LEGEND.match(node.text):
+            return self.read(node, scope)
         if headline.rank is not None or listed:
             self._add(node, headline, scope)
         return None
@@ -122,8 +128,10 @@ class Scan:
     def _add(self, node: Node, headline: Headline, scope: Scope) -> None:
         fields = fields_of(node)
         rank = scope.rank if headline.rank is None else headline.rank
-        if is_settled(node.text) or is_settled(fields.get("status", "")):
+        if not self.counts_fixed and (is_settled(node.text) or is_settled(fields.get("status", ""))):
             self.settled += 1
+        elif not headline.label and _LISTS_IDS.search(node.text):
+            self.uncountable_tier |= self.counts_fixed
         elif says_none(headline.title) and not headline.label:
             self.empty_sections += 1
         elif rank == NOT_A_FINDING:
@@ -136,10 +144,17 @@ class Scan:
 def _outweighs(inner: Scan, node: Node, headline: Headline, scope: Scope, listed: bool) -> bool:
     """Whether the findings are inside a node and not the node itself."""
     if headline.rank is not None:
-        return any(entry.node.kind == "heading" and entry.rank != UNRANKED for entry in inner.entries)
+        if node.kind == "heading" and re.match(r"P\d \w", node.text) and only_groups(node):
+            return True
+        nested = (entry for entry in inner.entries if entry.rank != UNRANKED and not entry.recap)
+        return any(
+            entry.node.kind == "heading" or entry.finding.label not in ("", headline.label)
+            for entry in nested
+            if not headline.label
+        )
     if not listed or only_groups(node):
         return True
-    ranked = any(entry.rank != UNRANKED and not entry.recap for entry in inner.entries)
+    ranked = any(entry.rank != UNRANKED and (not entry.recap or entry.node.kind == "row") for entry in inner.entries)
     return scope.rank == UNRANKED and (ranked or _says_nothing_found(node))
 
 

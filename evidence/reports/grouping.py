@@ -7,6 +7,7 @@ from dataclasses import replace
 from evidence.reports.details import starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
+from evidence.reports.sections import Section
 from evidence.reports.tags import field_of, read_headline
 
 _NUMBERED = re.compile(r"\W*(?:\w+[ -]?)?\d")
@@ -29,7 +30,24 @@ def _without_false_sections(nodes: list[Node]) -> list[Node]:
     numbered = {
         node.kind for node in nodes if not node.section and node.kind == "heading" and _NUMBERED.match(node.text)
     }
-    return [replace(node, section=None) if _is_false_section(node, bool(numbered)) else node for node in nodes]
+    return [
+        replace(node, section=None) if _is_false_section(node, bool(numbered)) else _as_tier(node) for node in nodes
+    ]
+
+
+def _as_tier(node: Node) -> Node:
+    """`P1 — Glitchy` above a plain list is a tier with a gloss, not a finding."""
+    if node.section or node.kind not in ("heading", "lead") or not _holds_a_list(node):
+        return node
+    headline = read_headline(node.text)
+    if headline.rank not in range(4) or headline.label or len(headline.title.split()) > 2 or locate(node.text)[0]:
+        return node
+    return replace(node, section=Section("tier", node.text.lower(), headline.rank))
+
+
+def _holds_a_list(node: Node) -> bool:
+    listed = (child.kind in ("bullet", "number", "row") and not field_of(child.text) for child in node.children)
+    return bool(node.children) and all(listed)
 
 
 def _is_false_section(node: Node, among_numbered: bool) -> bool:
@@ -83,9 +101,7 @@ def only_groups(node: Node) -> bool:
     subheadings = (child for child in node.children if child.kind == "heading" and not field_of(child.text))
     if any(_NUMBERED.match(child.text) for child in subheadings):
         return True
-    if not node.children or any(
-        child.kind not in ("bullet", "number") or field_of(child.text) for child in node.children
-    ):
+    if not _holds_a_list(node):
         return False
     category = node.kind in ("heading", "lead") and len(node.text.split()) < 3 and not re.search(r"\d", node.text)
     return category or (is_place(node.text) and not locate(node.text)[1])

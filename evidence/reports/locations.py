@@ -27,7 +27,7 @@ def without_places(text: str) -> str:
 
 def is_place(text: str) -> bool:
     """Whether the text names a file and says nothing else."""
-    return bool(locate(text)[0]) and not re.search(r"[^\W\d_]{3}", without_places(text))
+    return len(text) < 300 and bool(locate(text)[0]) and not re.search(r"[^\W\d_]{3}", without_places(text))
 
 
 def _is_file(match: re.Match[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from evidence.reports.sections import Section, section_named
@@ -21,7 +22,8 @@ _RULE = re.compile(r"[-=*_ ]{3,}")
 _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
-_MARKUP = re.compile(r"<!--.{0,200}?-->|</?(?:details|summary|br ?/?)>")
+_UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
+_MARKUP = re.compile(r"<!--[^<>]{0,200}>|</?(?:details|summary|br ?/?)>")
 
 Kind = Literal["heading", "label", "lead", "text", "number", "bullet", "row"]
 
@@ -102,11 +104,11 @@ def _resume_list(holders: list[Node], owners: list[Node]) -> None:
 
 def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
     """Each node, with the level down to which it closes those before it."""
-    lines = [_MARKUP.sub("", line[:MAX_LINE_LENGTH]).expandtabs(4).rstrip() for line in source]
+    lines = [_tidy(line) for line in source]
     header: tuple[str, ...] = ()
     last: Node | None = None
-    in_list = False
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    in_list = in_tier = False
+    for line, following in pairwise([*lines, ""]):
         text = line.lstrip("> ")
         indent = min(len(line) - len(line.lstrip()), _MAX_INDENT)
         header = header if "|" in text else ()
@@ -117,14 +119,20 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
         elif header or text.startswith("|"):
             yield Node("row", text, _ITEM + indent, header=header), _ITEM + indent
         else:
-            node, closes = _node(
-                text, indent if in_list or _BULLET.match(text) else 0, underlined=following.startswith("===")
-            )
+            depth = indent if in_list or _BULLET.match(text) else 0
+            node, closes = _node(text, depth, underlined=following.startswith("==="), in_tier=in_tier)
+            if node.kind == "heading":
+                in_tier = bool(node.section and node.section.role == "tier")
             if last and _continues(last, node):
                 last.text = f"{last.text} {text}"[:MAX_LINE_LENGTH]
                 continue
             last, in_list = node, node.level >= _ITEM
             yield node, closes
+
+
+def _tidy(line: str) -> str:
+    line = _MARKUP.sub("", line[:MAX_LINE_LENGTH])
+    return (_UNDERSCORED.sub(r"**\1**", line) if "_" in line else line).expandtabs(4).rstrip()
 
 
 def _continues(last: Node, node: Node) -> bool:
@@ -133,13 +141,13 @@ def _continues(last: Node, node: Node) -> bool:
     return wrapped and last.kind not in ("heading", "label")
 
 
-def _node(text: str, indent: int, *, underlined: bool) -> tuple[Node, int]:
+def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[Node, int]:
     if (heading := _HEADING.match(text)) or underlined:
         level, text = (len(heading[1]), heading[2].rstrip("# ")) if heading else (1, text)
         return Node("heading", text, level, section_named(text)), level
     bullet = _BULLET.match(text)
     body = bullet[2] if bullet else text
-    if indent < 2 and (label := _label(body, listed=bool(bullet))):
+    if indent < 2 and not (bullet and in_tier) and (label := _label(body, listed=bool(bullet))):
         return label, _LABEL
     if bullet:
         level = _ITEM + indent // 2 * 2
@@ -155,15 +163,15 @@ def _label(text: str, *, listed: bool) -> Node | None:
     """A section's name that is not written as a heading."""
     named = _NAMED.match(text)
     name, rest = (named[1] or named[3], named[2] or named[4] or "") if named else (text, "")
-    if field_of(text) or (not named and text.endswith(".")) or not (section := section_named(name)):
+    if field_of(text) or name.endswith(".") or not (section := section_named(name)):
         return None
     plural = section.name.endswith("s")
     if section.role in ("tier", "findings", "index"):
         if rest and not plural and not re.match(r"\W*(?:none|n/a)\b", rest, re.I):
             return None
-        if listed and not (named and (named[1] or not rest)):
+        if listed and not (named and (not rest or (named[1] and section.role == "tier"))):
             return None
-        return Node("label", text, _LABEL, section, rest)
+        return Node("label", text, _ITEM if listed and rest and not plural else _LABEL, section, rest)
     if (listed and not (named and named[1] and plural)) or (section.rank < 0 and not plural):
         return None
     return Node("label", text, _TEXT if rest else _LEAD, section, rest)

@@ -6,7 +6,10 @@ from typing import Literal
 
 from evidence.reports.severity import NOT_A_FINDING, UNRANKED, WORD, rank_of
 
-_PROBLEMS = r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|gaps?|risks?|vulnerabilit(?:y|ies)|violations?|weaknesses)"
+_PROBLEMS = (
+    r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|gaps?|risks?|vulnerabilit(?:y|ies)|violations?"
+    r"|weaknesses)"
+)
 _TIER_NOUN = (
     rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|changes|notes|observations"
     r"|comments|recommendations|errors|points|polish|style|found|identified|tier)"

@@ -23,8 +23,10 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
     index = next((node for node in root.walk() if node.section and node.section.role == "index"), None)
     if not index:
         return None
-    listed = Scan()
+    listed = Scan(counts_fixed=True)
     listed.read(replace(index, children=_index_lines(index)), Scope(UNRANKED))
+    if listed.uncountable_tier:
+        return None
     findings = _ranked_by_letter(_index_findings(listed.entries))
     if any(finding.severity is not None for finding in findings):
         return _with_places(findings, body)
@@ -36,13 +38,16 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
 def _index_lines(index: Node) -> list[Node]:
     """The index ends at its verdict, or where a deeper heading begins the report's body."""
     lines: list[Node] = []
+    begun = entered = False
     for node in index.children:
         role = node.section.role if node.section else None
-        if lines and role in ("recap", "findings") and any(line.kind != "text" or "|" in line.text for line in lines):
+        if role in ("recap", "findings") and begun:
             break
-        if node.kind == "heading" and role != "closed" and any(_is_entry_line(line) for line in lines):
+        if node.kind == "heading" and role != "closed" and entered:
             break
         lines.extend([replace(node, children=[]), *node.children] if role == "recap" else [node])
+        entered = entered or any(map(_is_entry_line, lines[-1:]))
+        begun = begun or entered or (role != "recap" and (node.kind != "text" or "|" in node.text))
     return lines
 
 
@@ -52,9 +57,9 @@ def _is_entry_line(node: Node) -> bool:
 
 def _index_findings(entries: list[Entry]) -> list[Finding]:
     """Beside ranked entries, a line with neither a severity nor an id is a remark."""
-    if all(entry.aside for entry in entries):
+    if all(entry.rank == UNRANKED for entry in entries):
         return [entry.finding for entry in entries]
-    return [entry.finding for entry in entries if not entry.aside or entry.finding.label]
+    return [entry.finding for entry in entries if entry.rank != UNRANKED or entry.finding.label]
 
 
 def _ranked_by_letter(findings: list[Finding]) -> list[Finding]:

@@ -7,8 +7,9 @@ _SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)
 _QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
 _STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
 _NONE = re.compile(
-    rf"[\W_]*(?:(?:none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected|observed|beyond|worth|blocking"
-    r"|significant|new|remaining|to (?:report|flag))\b)|none (?:at|in|that|above|for|from|this)\b"
+    rf"[\W_]*(?:(?:(?:there (?:are|were) )?none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected"
+    r"|observed|beyond|worth|blocking|significant|new|remaining|to (?:report|flag))\b)"
+    r"|none (?:at|in|that|above|for|from|this)\b"
     rf"|(?:(?:i|we) (?:found|see|have) |there (?:are|were) )?no {_QUALIFIERS}(?:{_PROBLEM}|blockers|suggestions"
     rf"|warnings|nits)(?:{_STOP}| (?:were|was|found|identified|detected|noted|to|at|in|with|that)\b))",
     re.I,
@@ -21,7 +22,7 @@ _CLEAN = re.compile(
     re.I,
 )
 _TOOL = re.compile(
-    r"\b(?:ruff|mypy|eslint|lint\w*|tsc|pytest|shellcheck|clippy|compil\w+|build|ran|source files?)\b", re.I
+    r"\b(?:ruff|mypy|eslint|lint\w*|tsc|pytest|shellcheck|clippy|compil\w+|build|ran)\b|source file", re.I
 )
 _RESERVATION = re.compile(
     r"\b(?:but|however|except|apart from|aside from|other than|besides|although|though)\b"
@@ -30,15 +31,18 @@ _RESERVATION = re.compile(
 )
 _SOME = re.compile(
     r"\b(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few|a couple of"
-    rf"|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with)[\w/-]+ ){{0,2}}(?:{_PROBLEM}|nits?|blockers?|P[0-3]s?)\b",
+    rf"|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with)[\w/-]+ ){{0,2}}"
+    rf"(?:{_PROBLEM}|nits?|blockers?|P[0-3]s?)\b",
     re.I,
 )
 _VERDICT = re.compile(
-    r"^[\W\d_]{0,10}(?:(?:overall|final|review|ship) )?(?:verdict|ready to (?:merge|ship)|task quality)\b[\W_]{1,12}(.*)",
+    r"^[\W\d_]{0,10}(?:(?:overall|final|review|ship) )?"
+    r"(?:verdict|ready to (?:merge|ship)|task quality)\b[\W_]{1,12}(.*)",
     re.I | re.M,
 )
 _REVIEW = re.compile(
-    r"^[#* ]*(?:[\w:/-]+ ){0,4}(?:review|audit)(?:\W*$|:| [—–(-]| (?:of|for|report|results?|summary|complete|findings)\b)"
+    r"^[#* ]*(?:[\w:/-]+ ){0,4}(?:review|audit)"
+    r"(?:[* ]*$|:| [—–(-]| (?:of|for|report|results?|summary|complete|findings)\b)"
     r"|\b(?:reviewed|audited|(?:code|security|my|this|the) (?:review|audit) (?:found|is|of|turned|shows))\b"
     r"|\b(?:the|this) (?:diff|pr|pull request|patch|change(?:s|set)?) (?:is|are|looks?|has|have|introduces?)\b",
     re.I | re.M,
@@ -63,7 +67,8 @@ _STILL_OPEN = re.compile(
     re.I,
 )
 _OTHER_JOB = re.compile(
-    r"^[#* ]*(?:[\w-]+ ){0,2}(?:plan|roadmap|backlog|exploration|research)(?:\W*$|:| [—–-]| (?:for|summary|results|report)\b)"
+    r"^[#* ]*(?:[\w-]+ ){0,2}(?:plan|roadmap|backlog|exploration|research)"
+    r"(?:[* ]*$|:| [—–-]| (?:for|summary|results|report)\b)"
     r"|\bhere(?: is|'s) (?:the|my|an?) (?:\w+ )?plan\b|\bI(?:'ve| have)? (?:explored|researched)\b"
     r"|\b(?:my|the) (?:exploration|research)\b|critical files for implementation",
     re.I | re.M,
@@ -99,6 +104,12 @@ def _is_clean_paragraph(text: str) -> bool:
         if not (partial or _TOOL.search(sentence) or _RESERVATION.search(text, match.end())):
             return True
     return False
+
+
+def announces_none(text: str) -> bool:
+    """A short answer whose point is that a search for faults came up empty."""
+    said = re.search(r"\b(?:found|find|identified|detected|LGTM|looks? good|to (?:report|flag))\b", text, re.I)
+    return len(text) < _EDGE and bool(said or says_none(text))
 
 
 def says_nothing_serious(text: str) -> bool:

@@ -3,13 +3,13 @@
 import re
 
 from evidence.reports.severity import rank_of
-from evidence.reports.tags import Headline, cells_of, id_of, id_rank, plain, read_cells, read_headline
+from evidence.reports.tags import Headline, cells_of, has_words, id_of, id_rank, plain, read_cells, read_headline
 
 _SEVERITY_COLUMNS = (re.compile(r"\bsev"), re.compile(r"^(?:priority|pri|prio|p|level|rank|tier|criticality)\b"))
 _TITLE_COLUMNS = (
     re.compile(r"title|headline"),
     re.compile(r"^(?:finding|issue|problem|concern|bug|defect|gap|vulnerability)(?! ?(?:id|#|no|type|s\b))"),
-    re.compile(r"description|summary|one.line|observation|what|detail|comment"),
+    re.compile(r"description|summary|one.line|synopsis|observation|what|detail|comment"),
 )
 _OTHER_SCALE = re.compile(r"confidence|effort|likelihood|probability|complexity|cost|status|result|value")
 _NOT_FINDINGS = re.compile(r"count|total|number of|# of|meaning|definition|criteria|(?:findings|issues)$")
@@ -27,8 +27,8 @@ def read_row(text: str, header: tuple[str, ...]) -> Headline | None:
     named = dict(zip(header, cells, strict=False))
     unnamed = read_cells([cell for name, cell in named.items() if not _OTHER_SCALE.search(name)] or cells or [""])
     titles = (named.get(name, "") for pattern in _TITLE_COLUMNS for name in header if pattern.search(name))
-    title = next((title for title in titles if _has_words(title) and not id_of(title)), unnamed.title)
-    if not _has_words(title) or _is_count_row(named, cells):
+    title = next((title for title in titles if has_words(title) and not id_of(title)), unnamed.title)
+    if not has_words(title) or _is_count_row(named, cells):
         return None
     severity = named.get(_column(header, _SEVERITY_COLUMNS) or "", "")
     ranks = (rank_of(f"P{severity}" if severity.isdigit() and "sev" in "".join(header) else severity), unnamed.rank)
@@ -42,10 +42,6 @@ def _column(header: tuple[str, ...], patterns: tuple[re.Pattern[str], ...]) -> s
     return next((name for pattern in patterns for name in header if pattern.search(name)), None)
 
 
-def _has_words(text: str) -> bool:
-    return bool(re.search(r"[^\W\d_]", text))
-
-
 def _is_count_row(named: dict[str, str], cells: list[str]) -> bool:
     counted = any(name == "count" and cell.strip("* ").isdigit() for name, cell in named.items())
-    return counted or (len(cells) > 1 and not any(map(_has_words, cells[1:])) and len(cells[0].split()) < 4)
+    return counted or (len(cells) > 1 and not any(map(has_words, cells[1:])) and len(cells[0].split()) < 4)

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from evidence.reports.locations import is_place
 from evidence.reports.severity import EMOJI, WORD, rank_of
 
-_ID = r"(?!UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS)(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
+_STANDARD = r"UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"
+_ID = f"(?!{_STANDARD})" + r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
 _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
 _IS_TAG = re.compile(
@@ -24,8 +26,9 @@ _UNSEPARATED = re.compile(
 _DECORATION = re.compile(r"[^\w`\"'./$<@~]*(?:\.(?=[ *])[^\w`\"'./$<@~]*)?")
 _STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
+_PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
-_LAST_PART = re.compile(r"(?: [—–-]{1,2} |: )([^—–:]{2,24})$")
+_LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
 _CODE_SPAN = re.compile(r"`[^`]{12,}`")
 _FIELD = re.compile(
@@ -51,6 +54,7 @@ class Headline:
     title: str
 
 
+@lru_cache(maxsize=256)
 def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
     match = _FIELD.match(text)
@@ -59,6 +63,10 @@ def field_of(text: str) -> tuple[str, str] | None:
 
 def is_settled(text: str) -> bool:
     return bool(_SETTLED.search(text))
+
+
+def has_words(text: str) -> bool:
+    return bool(re.search(r"[^\W\d_]", text))
 
 
 def plain(text: str) -> str:
@@ -86,6 +94,7 @@ def id_rank(label: str) -> int | None:
     return rank_of(match[1] or match[2]) if match else None
 
 
+@lru_cache(maxsize=256)
 def read_headline(text: str) -> Headline:
     if "|" in text and len(cells := cells_of(text)) > 1 and (line := read_cells(cells)).rank is not None:
         return line
@@ -100,14 +109,14 @@ def read_headline(text: str) -> Headline:
 def read_cells(cells: list[str]) -> Headline:
     """Fields without a header. The usual order is severity, id, quoted section and title."""
     label = next(filter(None, map(id_of, cells[:3])), "")
-    ranks = (rank for cell in cells[:5] if (rank := tag_rank(cell)) is not None and not id_of(cell))
+    ranks = (rank for cell in cells if (rank := tag_rank(cell)) is not None and not id_of(cell))
     rank = next(ranks, id_rank(label))
     if rank is None and not (opening := _leading_tags(cells[0]))[2]:
         rank, label, cells = id_rank(opening[1]) if opening[0] is None else opening[0], opening[1], cells[1:]
-    words = [cell for cell in cells if cell and tag_rank(cell) is None and not (id_of(cell) or cell.isdigit())]
+    words = [cell for cell in cells if has_words(cell) and tag_rank(cell) is None and not id_of(cell)]
     words = [cell for cell in words if not is_place(cell)] or words or [""]
-    has_section = len(words) > 1 and (words[0][0] in '"“' or len(words[0]) < len(words[1]))
-    return Headline(rank, label, plain(words[has_section]))
+    titles = words[1:] if len(words) > 1 and words[0][0] in '"“' else words
+    return Headline(rank, label, plain(titles[0] if titles is not words else max(words[:3], key=len)))
 
 
 def _leading_tags(text: str) -> tuple[int | None, str, str]:
@@ -160,7 +169,7 @@ def _is_emphatic(match: re.Match[str], word: str) -> bool:
         return match.re is _STATED
     if match[0].startswith("**") and re.search(r"[a-z] $", before[-2:]):
         return False
-    return not re.match(r"optional|non.?blocking", word, re.I) and (match[0][0] != ":" or word.isupper())
+    return not _PASSING_REMARK.search(word) and (match[0][0] != ":" or word.isupper())
 
 
 def _title(line: str, rest: str) -> str:
