@@ -1,0 +1,131 @@
+"""Time and memory of every hook event and of the status line, against a Python that does nothing.
+
+Each run follows a run of `python -c pass`, and ratios are of medians. A hook that starts the worker pays for
+starting it, and the next run waits until the worker is done.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from statistics import median
+
+from signals.files import Lock
+from tests.support.paths import FIXTURES, ROOT, payload
+from tests.support.sandbox import Sandbox
+
+MAX_RATIO = 2.25
+MAX_MEGABYTES = 20
+MAX_GROWTH = 1.1  # "no longer", give or take the noise between two medians
+LARGE_BYTES = 200 * 10**6
+RUNS = 41
+WORKER_RUNS = 11
+SESSION = "985e2cf1-59d9-4996-8447-dbca908aa02f"
+NOTHING = [sys.executable, "-c", "pass"]
+STARTS = {"plain": [sys.executable, ROOT / "manage.py"], "installed": [sys.executable, "-E", "-S", ROOT / "manage.py"]}
+BUDGET = {"INTERSTAT_TOKEN_BUDGET": "12000"}
+
+# Label -> payload, environment, runs.
+CASES = {
+    "PostToolUse": ("post_tool_use_bash", {}, RUNS),
+    "PostToolUse, budget set": ("post_tool_use_read", BUDGET, RUNS),
+    "PostToolUse in a subagent": ("post_tool_use_read_inside_subagent", {}, RUNS),
+    "PostToolUse of Agent": ("post_tool_use_agent_foreground", BUDGET, RUNS),
+    "PostToolUseFailure": ("post_tool_use_failure_bash", {}, RUNS),
+    "PreToolUse of Agent": ("pre_tool_use_agent_foreground", {}, RUNS),
+    "UserPromptSubmit": ("user_prompt_submit", {}, RUNS),
+    "SessionStart": ("session_start_startup_interactive", BUDGET, WORKER_RUNS),
+    "SubagentStop": ("subagent_stop_foreground", BUDGET, WORKER_RUNS),
+    "Stop": ("stop", {}, RUNS),
+    "SessionEnd": ("session_end_other_print", {}, WORKER_RUNS),
+    "Status line": ("statusline_mid_session", {}, RUNS),
+}
+
+# A child's peak memory starts from its parent's, so the parent has to be smaller than any hook.
+MEASURE_MEMORY = """
+import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2].ru_maxrss)
+"""
+
+
+class Bench:
+    def __init__(self, folder):
+        self.sandbox = Sandbox(folder)
+        captured = shutil.copytree(FIXTURES / "transcripts" / "-home-dev-shop", self.sandbox.root / "transcripts")
+        self.small = captured / f"{SESSION}.jsonl"
+        self.env = self.sandbox.env | {"CLAUDE_PROJECT_DIR": str(self.sandbox.project)}
+
+    def job(self, start, name, env, transcript=None):
+        """The command, stdin and environment of one run."""
+        project = str(self.sandbox.project)
+        event = payload(name, session_id=SESSION, transcript_path=str(transcript or self.small), cwd=project)
+        if "workspace" in event:
+            event["workspace"] |= {"project_dir": project, "current_dir": project}
+        if "agent_transcript_path" in event:
+            event["agent_transcript_path"] = f"{self.small.with_suffix('')}/subagents/agent-{event['agent_id']}.jsonl"
+        return [*STARTS[start], "hook" if "hook_event_name" in event else "statusline"], json.dumps(event), env
+
+    def run(self, command, stdin, env):
+        """Returns the seconds taken and the output."""
+        options = {"env": self.env | env, "cwd": self.sandbox.project, "capture_output": True, "text": True}
+        began = time.perf_counter()
+        done = subprocess.run(command, input=stdin, check=True, **options)
+        seconds = time.perf_counter() - began
+        with Lock(str(self.sandbox.home / "locks" / "worker"), 120):
+            return seconds, done.stdout
+
+    def milliseconds(self, jobs, runs):
+        """The median of each job, run in turn. The first round only warms the caches."""
+        rounds = [[self.run(*job)[0] for job in jobs] for _ in range(runs + 1)]
+        return [median(column) * 1000 for column in zip(*rounds[1:], strict=True)]
+
+    def megabytes(self, command, stdin, env):
+        peak = int(self.run([sys.executable, "-E", "-S", "-c", MEASURE_MEMORY, *command], stdin, env)[1])
+        return peak * (1 if sys.platform == "darwin" else 1024) / 10**6
+
+    def large_transcript(self):
+        lines, path = self.small.read_bytes(), self.small.with_name("large.jsonl")
+        with path.open("wb") as file:
+            while file.tell() < LARGE_BYTES:
+                file.write(lines)
+        return path
+
+
+def main() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder)
+        print(f"Times `python -c pass`, at most {MAX_RATIO}; peak memory under {MAX_MEGABYTES} MB")
+        print(f"{'':28}{'plain':>18}{'installed':>18}{'memory':>10}")
+        met = [against_nothing(bench, label, *case) for label, case in CASES.items()]
+        print(f"With a {LARGE_BYTES // 10**6} MB transcript: times a small one, at most {MAX_GROWTH}")
+        large = bench.large_transcript()
+        met += [against_small(bench, label, large) for label in ("PostToolUse", "Status line")]
+        failures = [line for line in bench.sandbox.log().splitlines() if " ERROR " in line]
+    if failures:
+        print(f"These figures do not count, because a hook failed: {failures[0]}")
+    return all(met) and not failures
+
+
+def against_nothing(bench, label, name, env, runs):
+    nothing, (plain, installed) = (NOTHING, "", {}), (bench.job(start, name, env) for start in STARTS)
+    times = bench.milliseconds([nothing, plain, nothing, installed], runs)
+    pairs = [(ours, ours / bare) for bare, ours in (times[:2], times[2:])]
+    peak = max(bench.megabytes(*job) for job in (plain, installed))
+    met = all(ratio <= MAX_RATIO for _, ratio in pairs) and peak < MAX_MEGABYTES
+    return report(label, "".join(f"{ours:8.1f} ms {ratio:5.2f}x" for ours, ratio in pairs), peak, met)
+
+
+def against_small(bench, label, large):
+    name, env, runs = CASES[label]
+    jobs = [bench.job("installed", name, env), bench.job("installed", name, env, large)]
+    (short, long), peak = bench.milliseconds(jobs, runs * 3), bench.megabytes(*jobs[1])
+    met = long / short <= MAX_GROWTH and peak < MAX_MEGABYTES
+    return report(label, f"{'':18}{long:8.1f} ms {long / short:5.2f}x", peak, met)
+
+
+def report(label, times, megabytes, met):
+    print(f"  {label:26}{times}{megabytes:7.1f} MB{'' if met else '  missed'}")
+    return met
