@@ -1,0 +1,76 @@
+"""Corrections: a person says that an agent's finding was off."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from evidence.agents import agent_key
+from evidence.fields import BadRecord, Record, as_datetime
+from evidence.journal import Journal
+from evidence.models import Event, Evidence, Finding, Project
+from evidence.session_ids import NO_SESSION
+from evidence.uses import RUN_EVENTS
+
+UNDONE = "override_undone"
+
+
+def store_correction(journal: Journal, record: Record) -> str:
+    """Returns the session that it was recorded in. A finding has one correction at most; a newer one replaces it."""
+    if not record["id"]:
+        raise BadRecord("a correction needs an id")
+    at, key = as_datetime(record["at"]), f"correction:{record['id']}"
+    journal.find_holders([key])
+    if session_id := journal.holders.get(key):
+        return session_id
+    finding = _named_finding(journal.project, record, at)
+    session_id = finding.verdict.session_id if finding else _session_for(journal.project, record, at)
+    log = journal.log(session_id, at)
+    if key not in log.by_key:
+        if finding:
+            undo_correction(journal, finding, record["by"])
+        context = {"note": record["note"], "finding": finding.pk if finding else None, "by": record["by"]}
+        log.add(Event.CORRECTION.value, record["agent"], at, key, override_reason=record["reason"], context=context)
+    return session_id
+
+
+def undo_correction(journal: Journal, finding: Finding, actor: str) -> None:
+    """The row stays, under an event that counts nowhere, to show who did what."""
+    log = journal.log(finding.verdict.session_id, finding.ts)
+    for row in log.of(Event.CORRECTION, finding.agent):
+        if row.event == Event.CORRECTION and row.context.get("finding") == finding.pk:
+            log.set(row, event=UNDONE)
+            log.set_context(row, undone_by=actor, undone_at=timezone.now().isoformat())
+
+
+def _session_for(project: Project, record: Record, at: datetime) -> str:
+    if record["session"]:
+        return str(record["session"])
+    agent = agent_key(record["agent"])
+    current = Evidence.objects.filter(session_id=record["current_session"] or "", event__in=RUN_EVENTS)
+    if (project.pk, agent) in current.values_list("project_id", "agent"):
+        return str(record["current_session"])
+    runs = Evidence.objects.filter(project=project, agent=agent).exclude(session_id__in=NO_SESSION).order_by("-ts")
+    latest = [row for event in RUN_EVENTS for row in runs.filter(event=event, ts__lte=at).values_list("ts", "session_id")[:1]]
+    if not latest:
+        raise BadRecord(
+            f"{record['agent']} has not run in {project.name}. Check the name, or give the session with --session."
+        )
+    return max(latest)[1]
+
+
+def _named_finding(project: Project, record: Record, at: datetime) -> Finding | None:
+    """By our number for it, else by its report's own id, such as P1-2."""
+    if not (name := record["finding"]):
+        return None
+    own = Finding.objects.filter(project=project, agent=agent_key(record["agent"])).select_related("verdict")
+    if record["session"]:
+        own = own.filter(verdict__session_id=record["session"])
+    finding = own.filter(pk=name).first() if name.isascii() and name.isdigit() and len(name) < 18 else None
+    if finding is None:
+        labelled = own.filter(verdict__session_id=_session_for(project, record, at), label__iexact=name)
+        finding = labelled.order_by("ts").last()
+    if finding is None:
+        raise BadRecord(f"{record['agent']} has no finding {name} in {project.name}. `quality AGENT` lists their ids.")
+    return finding

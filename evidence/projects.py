@@ -1,0 +1,37 @@
+"""Finding projects, and keeping their settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.utils import timezone
+
+from evidence.fields import Record, as_datetime
+from evidence.journal import Journal
+from evidence.models import Project
+from signals.checkout import project_name
+from signals.refusal import Refusal
+
+
+def project_for(key: str) -> Project:
+    """The project with this key, which is created if it is new."""
+    known = Project.objects.known_as(key)
+    return known or Project.objects.get_or_create(key=key, defaults={"name": project_name(key)[:200]})[0]
+
+
+def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> str:
+    """Each project is its `key` and its `name`."""
+    keys = [p["key"] for p in projects if p["key"] == name.rstrip("/") or p["name"].lower() == name.lower()]
+    if not keys:
+        raise Refusal(f"{name} is neither a folder nor the name of a project that Interverse knows.")
+    if len(keys) > 1:
+        raise Refusal(f"Several projects are named {name}. Give one of: {', '.join(keys)}")
+    return str(keys[0])
+
+
+def store_settings(journal: Journal, record: Record) -> None:
+    project, at = journal.project, min(as_datetime(record["at"]), timezone.now())
+    if project.settings_at is None or at >= project.settings_at:
+        project.settings, project.settings_warnings, project.settings_at = record["values"], record["warnings"], at
+        project.save(update_fields=["settings", "settings_warnings", "settings_at"])
