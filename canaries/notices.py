@@ -1,0 +1,38 @@
+"""What hooks and laptops need to know of a project's canaries and overrides."""
+
+from __future__ import annotations
+
+from canaries.models import Canary, Modification
+from evidence.fields import Record
+from evidence.models import Project
+from signals.files import Lock
+from signals.home import home_path
+from signals.log import log_failure
+from signals.notices import write_notices
+
+
+def project_notices(project: Project) -> Record:
+    alerts = Canary.objects.filter(project=project).open_alerts().order_by("id")
+    rows = Modification.objects.filter(project=project).routing().order_by("id")
+    overrides = list(rows.values_list("status", "entry_ids", "entry"))
+    lifted = {name for status, ids, _ in overrides if status == Modification.Status.REVERTED for name in ids}
+    live = {name for status, ids, _ in overrides if status in ("pending", "applied") for name in ids}
+    return {
+        "alerts": [
+            {"canary_id": pk, "agent": agent, "reason": reason}
+            for pk, agent, reason in alerts.values_list("pk", "group_id", "verdict_reason")
+        ],
+        "reverted": sorted(lifted - live),
+        "pending": [entry for status, _, entry in overrides if status == Modification.Status.PENDING],
+    }
+
+
+def publish_notices(project: Project) -> None:
+    """Call it after the commit. Reading and writing under one lock keeps older notices from replacing newer ones."""
+    try:
+        with Lock(home_path("locks", "notices"), 30):
+            notices = project_notices(project)
+            for key in project.all_keys():
+                write_notices(key, notices)
+    except OSError as error:
+        log_failure(f"Writing the notices of {project.name}", error)

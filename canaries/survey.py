@@ -1,0 +1,16 @@
+"""The records that describe a checkout: its settings and its routing file. No database."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict
+
+from canaries.routing_file import RoutingFile
+from evidence.confidence import read_confidence
+from evidence.fields import Record
+
+
+def survey(file: RoutingFile) -> list[Record]:
+    """Call it with the file locked."""
+    confidence, warnings = read_confidence(file.root)
+    return [{"kind": "settings", "at": time.time(), "values": asdict(confidence), "warnings": warnings}, file.observe()]
