@@ -1,0 +1,56 @@
+"""Where a project's records go and its answers come from: this machine's database, or the team's server."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from evidence.fields import Record
+from signals.refusal import Refusal
+
+
+class Unavailable(Refusal):
+    """It may work later, so whatever was to be stored should be kept."""
+
+
+class Backend(ABC):
+    """It is also the `canaries.ledger.Ledger` of a command."""
+
+    server = ""
+    credentials = ""  # changes when the token does
+
+    def __init__(self, project: str, actor: str = "") -> None:
+        self.project, self.actor = project, actor
+
+    @abstractmethod
+    def call(self, operation: str, **arguments: Any) -> Record:
+        """One of `hooks.operations.OPERATIONS`."""
+
+    def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
+        """With `more` to come, canaries wait: they should not decide on half a backlog."""
+        return self.call("records", records=records, source=source, more=more)
+
+    def store(self, records: Sequence[Record]) -> Record:
+        """An override's look at its checkout. The file is locked, so nothing that could revert is evaluated."""
+        return self.send(records, more=True)
+
+    def decide(self, **decision: Any) -> Record:
+        return self.call("decide", **decision)
+
+    def notices(self) -> Record:
+        return self.call("notices")["notices"]
+
+
+def backend_for(project: str, server: str, actor: str = "") -> Backend:
+    if server:
+        from hooks.team.remote import RemoteBackend
+
+        return RemoteBackend(project, server, actor)
+    from evidence.database import database_errors, prepare_database
+
+    with database_errors(Unavailable):
+        prepare_database()
+    from hooks.local import LocalBackend
+
+    return LocalBackend(project, actor)

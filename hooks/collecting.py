@@ -1,0 +1,98 @@
+"""The worker's first step: spool entries become records in the outbox. It needs no Django, so it is quick to start."""
+
+from __future__ import annotations
+
+import os
+
+from canaries.routing_file import RoutingFile
+from canaries.survey import survey
+from evidence.fields import Record
+from hooks import outbox
+from hooks.event_records import event_records
+from hooks.outbox import Parcel
+from hooks.spool import SPOOL, waiting
+from hooks.spooling import FORMAT
+from hooks.team.enrolment import Enrolment
+from signals import fastjson
+from signals.files import file_name, read_bytes, read_object, remove, write_object
+from signals.home import home_path
+from signals.log import log_warning
+
+ENTRIES_A_ROUND = 200
+MAX_ENTRY_BYTES = 16 * 1024 * 1024
+LOCK_SECONDS = 3
+
+
+def collect_spool() -> None:
+    """An entry is removed only once its records are safely in the outbox. Raises OSError if they cannot be."""
+    while paths := waiting(SPOOL)[:ENTRIES_A_ROUND]:
+        _collect(paths)
+
+
+def asks_for_beads(env: dict[str, str]) -> bool:
+    return env.get("INTERSYNTH_AUTO_BEAD", "").strip().lower() == "true"
+
+
+def recorded_project(session: str) -> str:
+    """The project that this machine's hooks put a session in, if they did lately."""
+    return fastjson.as_text(read_object(_project_marker(session)).get("project"))
+
+
+def _collect(paths: list[str]) -> None:
+    enrolment = Enrolment.load()
+    parcels: dict[tuple[str, ...], Parcel] = {}
+    for path in paths:
+        try:
+            entry = _read(path)
+            project = _project_of(entry)
+            records = list(outbox.cleaned(event_records(entry), project))
+            server = enrolment.server_for_session(project, entry["env"])
+            bead_env = entry["env"] if asks_for_beads(entry["env"]) else {}
+            bead_env = {name: value for name, value in bead_env.items() if not name.startswith("INTERVERSE_")}
+            place = (entry["root"], entry["routing_path"], project, server, repr(bead_env))
+        except FileNotFoundError:
+            continue
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno:
+                raise
+            outbox.set_aside_file(path, f"{type(error).__name__}: {error}")
+            continue
+        parcels.setdefault(place, Parcel(project, server, [], entry["root"], bead_env or None)).records += records
+    enrolment.save()
+    for (root, routing_path, *_), parcel in parcels.items():
+        parcel.records += outbox.cleaned(_survey(RoutingFile(root, routing_path)), parcel.project)
+        outbox.post(parcel)
+    for path in paths:
+        remove(path)
+
+
+def _read(path: str) -> Record:
+    entry = fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES))
+    if not isinstance(entry, dict) or entry.get("format") != FORMAT:
+        raise ValueError("it is not a spool entry of a format that this version knows")
+    return entry
+
+
+def _project_of(entry: Record) -> str:
+    """A worktree is often deleted just before its session's last event."""
+    known = recorded_project(entry["session"])
+    if known and not os.path.isdir(entry["root"]):
+        return known
+    if known != entry["project"]:
+        write_object(_project_marker(entry["session"]), {"project": entry["project"]})
+    return str(entry["project"])
+
+
+def _project_marker(session: str) -> str:
+    return home_path("sessions", file_name(session) + ".project")
+
+
+def _survey(file: RoutingFile) -> list[Record]:
+    if not os.path.isdir(file.root):
+        return []
+    try:
+        with file.locked(LOCK_SECONDS):
+            return survey(file)
+    except OSError as error:
+        log_warning(f"The routing file of {file.root} will be read at its next event: {error}")
+        return []

@@ -1,0 +1,113 @@
+"""The worker's second step: stores the outbox, in the database or on the team's server."""
+
+from __future__ import annotations
+
+import os
+import random
+import time
+from collections.abc import Iterator, Sequence
+
+from evidence.beads import BeadError, BeadRequest, create_beads
+from evidence.fields import Record
+from hooks import outbox
+from hooks.backends import Backend, Unavailable, backend_for
+from hooks.outbox import Parcel
+from signals.fastjson import as_number
+from signals.files import read_object, remove, write_object
+from signals.home import home_path
+from signals.log import log_warning
+from signals.refusal import Refusal
+
+FIRST_PAUSE_SECONDS = 2
+LONGEST_PAUSE_SECONDS = 300
+BEAD_SECONDS = 20
+
+
+def deliver_outbox(*, patient: bool) -> list[str]:
+    """Returns why anything is still waiting. A `patient` worker leaves a failing server alone for a while."""
+    problems = []
+    for lane, paths in outbox.lanes().items():
+        try:
+            _deliver_lane(lane, paths, patient)
+        except (Refusal, OSError) as error:
+            problems.append(str(error))
+            log_warning(f"Records are waiting in the outbox: {error}")
+    return problems
+
+
+def make_beads(root: str, attention: Sequence[Record], env: dict[str, str]) -> list[str]:
+    """The evidence is stored by now, so a failure here is only reported."""
+    if not attention or not os.path.isdir(root):
+        return []
+    try:
+        requests = [BeadRequest(item["agent"], item["summary"], item["detail_path"]) for item in attention]
+        return create_beads(root, requests, env={**os.environ, **env}, timeout=BEAD_SECONDS)
+    except (BeadError, OSError) as error:
+        log_warning(f"No bead was created: {error}")
+        return []
+
+
+def _deliver_lane(lane: str, paths: list[str], patient: bool) -> None:
+    pause = _Pause(lane)
+    for group in _groups(paths):
+        first = group[0][1]
+        backend = backend_for(first.project, first.server)
+        if patient and pause.holds(backend):
+            return
+        records = [record for _, parcel in group for record in parcel.records]
+        try:
+            attention = _store(backend, records, is_last=group[-1][0] == paths[-1])
+        except Unavailable:
+            pause.lengthen(backend)
+            raise
+        for path, _ in group:
+            remove(path)
+        if first.bead_env:
+            make_beads(first.root, attention, first.bead_env)
+    pause.end()
+
+
+def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:
+    """A day offline leaves many small parcels, which travel together."""
+    group: list[tuple[str, Parcel]] = []
+    for path in paths:
+        if (parcel := outbox.open_parcel(path)) is None:
+            continue
+        is_full = sum(len(held.records) for _, held in group) >= outbox.BATCH_RECORDS
+        if group and (is_full or (parcel.bead_env, parcel.root) != (group[0][1].bead_env, group[0][1].root)):
+            yield group
+            group = []
+        group.append((path, parcel))
+    if group:
+        yield group
+
+
+def _store(backend: Backend, records: list[Record], *, is_last: bool) -> list[Record]:
+    attention, batches = [], list(outbox.batches(records))
+    for batch in batches:
+        answer = backend.send(batch, source="hooks", more=not (is_last and batch is batches[-1]))
+        outbox.set_aside_rejected(backend.project, batch, answer)
+        attention += answer["attention"]
+    return attention
+
+
+class _Pause:
+    """Back-off for one lane of a server. A new token ends it."""
+
+    def __init__(self, lane: str) -> None:
+        self.path = home_path("pauses", lane)
+        self.state = read_object(self.path)
+
+    def holds(self, backend: Backend) -> bool:
+        left = (as_number(self.state.get("until")) or 0) - time.time()
+        return 0 < left <= LONGEST_PAUSE_SECONDS and self.state.get("credentials") == backend.credentials
+
+    def lengthen(self, backend: Backend) -> None:
+        if backend.credentials:
+            seconds = min((as_number(self.state.get("seconds")) or FIRST_PAUSE_SECONDS / 2) * 2, LONGEST_PAUSE_SECONDS)
+            until = time.time() + seconds * random.uniform(0.5, 1)
+            write_object(self.path, {"seconds": seconds, "until": until, "credentials": backend.credentials})
+
+    def end(self) -> None:
+        if self.state:
+            remove(self.path)

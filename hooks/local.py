@@ -1,0 +1,25 @@
+"""This machine's database as a backend."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from canaries.evaluation import evaluate_due
+from canaries.notifications import send_notifications
+from evidence.database import database_errors
+from evidence.fields import Record
+from hooks.backends import Backend, Unavailable
+from hooks.operations import OPERATIONS, Caller
+
+
+class LocalBackend(Backend):
+    def call(self, operation: str, **arguments: Any) -> Record:
+        with database_errors(Unavailable):
+            return OPERATIONS[operation](Caller(self.project, self.actor), arguments)
+
+
+def catch_up() -> None:
+    """What time alone brings about: silences and windows that have run out, and notifications to try again."""
+    with database_errors():
+        evaluate_due()
+        send_notifications()

@@ -1,0 +1,133 @@
+"""`POST /api/v1/OPERATION`: the team server's one endpoint."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+
+from evidence import fields as f
+from evidence.database import database_errors
+from evidence.fields import BadRecord, Record
+from hooks.backends import Unavailable
+from hooks.models import Token
+from hooks.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
+from hooks.team.client import REFUSED
+from hooks.team.throttle import Throttle
+from hooks.team.tokens import find_token, note_seen
+from signals import fastjson
+from signals.log import log_warning
+from signals.refusal import Refusal
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 20
+BURST_SECONDS = 5
+BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
+
+_ENVELOPE = f.shaped({"project": f.label(1000), "actor": f.label(90), "machine": f.label(90)})
+_NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
+_INNERMOST = re.compile(rb"\[\]|\{\}")
+throttle = Throttle()
+
+
+class Rejection(Exception):
+    def __init__(self, status: int, message: str, **headers: str) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, {name.replace("_", "-"): value for name, value in headers.items()}
+
+
+@csrf_exempt  # it takes no cookie, only a token
+@login_not_required
+def endpoint(request: HttpRequest, operation: str) -> JsonResponse:
+    try:
+        with database_errors(Unavailable):
+            return JsonResponse({"interverse": 1, **_answer(request, operation)})
+    except Rejection as rejection:
+        return JsonResponse({"error": str(rejection)}, status=rejection.status, headers=rejection.headers)
+    except Unavailable as error:
+        log_warning(f"A laptop's request must wait: {error}")
+        return JsonResponse({"error": "The server's database cannot be used now."}, status=503, headers={"Retry-After": "5"})
+    except Refusal as refusal:
+        return JsonResponse({"error": str(refusal)}, status=400 if isinstance(refusal, BadRecord) else REFUSED)
+
+
+def _answer(request: HttpRequest, operation: str) -> Record:
+    token = _authenticate(request)
+    if operation not in OPERATIONS:
+        raise Rejection(404, f"The operation must be one of {', '.join(OPERATIONS)}.")
+    if request.method != "POST":
+        raise Rejection(405, "Use POST.", Allow="POST")
+    body = _body(request)
+    caller = _caller(token, _ENVELOPE(body))
+    if operation in NEEDING_A_PROJECT and not caller.project_key:
+        raise Rejection(400, "The body must name a project.")
+    note_seen(token)
+    if operation == "records":
+        _sign(body, token)
+    answer = OPERATIONS[operation](caller, body)
+    if operation == "projects":
+        return answer | {"token": token.name, "token_projects": token.projects}
+    return notices(caller, {}) | answer if caller.project_key else answer
+
+
+def _authenticate(request: HttpRequest) -> Token:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    token = find_token(secret.strip()) if scheme.lower() == "bearer" else None
+    if token is None or token.revoked_at:
+        # Only failures are counted by address, so that a flood from behind a shared one locks nobody else out.
+        if not throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
+            raise Rejection(429, "Too many requests without a valid token.", Retry_After="10")
+        why = "has been revoked" if token else "is not known" if secret else "is missing: send Authorization: Bearer TOKEN"
+        raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
+    rate = settings.INTERVERSE_REQUESTS_A_SECOND
+    if not throttle.allows(f"token:{token.digest}", rate, rate * BURST_SECONDS):
+        raise Rejection(429, f"A token may make {rate} requests a second.", Retry_After="1")
+    return token
+
+
+def _body(request: HttpRequest) -> Record:
+    length = request.META.get("CONTENT_LENGTH", "")
+    if str(length).isdecimal() and int(length) > MAX_BODY_BYTES:
+        raise Rejection(413, f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes.")
+    data = request.read(MAX_BODY_BYTES)
+    if _is_too_deep(data):
+        raise Rejection(400, f"The body is not JSON, or is nested deeper than the limit of {MAX_DEPTH} levels.")
+    try:
+        body = fastjson.loads(data)
+    except ValueError as error:
+        raise Rejection(400, f"The body is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise Rejection(400, "The body must be a JSON object.")
+    return body
+
+
+def _is_too_deep(data: bytes) -> bool:
+    """Without parsing: keeps the brackets outside strings, and peels off the innermost pairs a level at a time."""
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_A_BRACKET)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    for _ in range(MAX_DEPTH):
+        brackets = _INNERMOST.sub(b"", brackets)
+    return bool(brackets)
+
+
+def _caller(token: Token, envelope: Record) -> Caller:
+    caller = Caller(envelope["project"], _signed(envelope["actor"], token), envelope["machine"] or token.name)
+    project = caller.project if token.projects else None
+    if caller.project_key and not token.allows(project.all_keys() if project else [caller.project_key]):
+        raise Rejection(403, f"The token {token.name} is not for the project {caller.project_key}.")
+    return replace(caller, may_see=lambda project: not token.projects or token.allows(project.all_keys()))
+
+
+def _signed(claimed: str, token: Token) -> str:
+    """A laptop says who its user is; the token is what the server can vouch for."""
+    return f"{claimed[:90]} (token {token.name})" if claimed else f"token {token.name}"
+
+
+def _sign(body: Record, token: Token) -> None:
+    for record in fastjson.as_list(body.get("records")):
+        if isinstance(record, dict) and record.get("kind") in ("correction", "revert"):
+            record["by"] = _signed(fastjson.as_text(record.get("by")), token)

@@ -1,0 +1,79 @@
+"""Streams a transcript's lines. Only those that a reader asks for are parsed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+from signals import fastjson
+from signals.fastjson import as_dict, as_list
+
+MAX_LINE_BYTES = 16 * 1024 * 1024
+BUFFER_BYTES = 1 << 18
+
+Line = dict[str, Any]
+
+
+@dataclass
+class Reading:
+    """What has been read so far."""
+
+    bytes: int = 0
+    broken_lines: int = 0
+    unreadable_files: int = 0
+    on_progress: Callable[[int], None] | None = None
+
+    def lines(self, path: str) -> Iterator[bytes]:
+        """Lines that look like one JSON object. Others, and those over the limit, are counted as broken."""
+        if not os.path.isfile(path):
+            return
+        try:
+            with open(path, "rb", BUFFER_BYTES) as file:
+                yield from self._lines(file)
+                self.bytes += file.tell()
+        except OSError:
+            self.unreadable_files += 1
+        if self.on_progress:
+            self.on_progress(self.bytes)
+
+    def parse(self, line: bytes) -> Line:
+        try:
+            return as_dict(fastjson.loads(line))
+        except ValueError:
+            self.broken_lines += 1
+            return {}
+
+    def _lines(self, file: BinaryIO) -> Iterator[bytes]:
+        while line := file.readline(MAX_LINE_BYTES):
+            if line.startswith(b"{") and line.endswith(b"}\n"):
+                yield line
+            elif len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
+                self.broken_lines += 1
+                while (rest := file.readline(BUFFER_BYTES)) and not rest.endswith(b"\n"):
+                    pass
+            elif (line := line.removeprefix(b"\xef\xbb\xbf").strip()).startswith(b"{") and line.endswith(b"}"):
+                yield line
+            elif line:
+                self.broken_lines += 1
+
+
+def time_of(line: Line) -> float | None:
+    try:
+        moment = datetime.fromisoformat(line["timestamp"])
+    except (KeyError, TypeError, ValueError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def blocks_of(line: Line) -> list[dict[str, Any]]:
+    content = as_dict(line.get("message")).get("content")
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in as_list(content) if isinstance(block, dict)]
+
+
+def text_of(blocks: object) -> str:
+    return "\n".join(fastjson.as_text(as_dict(block).get("text")) for block in as_list(blocks)).strip()
