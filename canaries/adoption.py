@@ -40,7 +40,8 @@ def _square(project: Project, checkout: Checkout, record: Record, entry: Record,
     if live is None or entry["id"] not in live.entry_ids:
         reverted = [override for override in known if override.reverted_at and _stood_for(entry, override)]
         if reverted and _lingers(entry, reverted, checkout):
-            return _add_entry_id(reverted[-1], entry)
+            _add_entry_id(reverted[-1], entry)
+            return
     if live is None:
         live = _adopt(project, entry, checkout, at)
     _add_entry_id(live, entry)

@@ -44,4 +44,9 @@ def _before(project: Project, use: Use, moment: datetime) -> Record:
     tallies = use.tallies
     if use.last_run_at > moment:
         tallies = tallies_before(Journal(project).log(use.session_id, moment), use.number, moment)
-    return {"session": use.key, "at": use.started_at.isoformat(), "counts": judge_counts(tallies), "models": use.agent_models}
+    return {
+        "session": use.key,
+        "at": use.started_at.isoformat(),
+        "counts": judge_counts(tallies),
+        "models": use.agent_models,
+    }

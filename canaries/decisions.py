@@ -38,7 +38,14 @@ def log_decision(
 
 def new_entry(agent: str, action: str, reason: str, now: datetime) -> Record:
     created = now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {"agent": agent, "action": action, "reason": reason, "evidence_ids": [], "created": created, "created_by": "human"}
+    return {
+        "agent": agent,
+        "action": action,
+        "reason": reason,
+        "evidence_ids": [],
+        "created": created,
+        "created_by": "human",
+    }
 
 
 def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Modification:
@@ -91,7 +98,9 @@ def decide_revert(
             _revert(project, override, actor, reason)
         if blacklist:
             defaults = {"reason": reason}
-            if BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent_key(agent), defaults=defaults)[1]:
+            if BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent_key(agent), defaults=defaults)[
+                1
+            ]:
                 log_decision(project, agent, "blacklisted", actor, reason, override)
     return override is not None
 
@@ -110,8 +119,12 @@ def _revert(project: Project, override: Modification, actor: str, reason: str) -
     override.save()
     summary = f"Reverted {f'by {actor}' if actor else 'automatically'}{f': {reason}' if reason else ''}".rstrip(".")
     for canary in override.canary_set.all():
-        earlier = "Until then" if canary.status == Canary.Status.ACTIVE else f"Its outcome was {canary.get_status_display()}"
-        canary.verdict_reason = f"{summary}. {earlier}: {canary.verdict_reason}" if canary.verdict_reason else f"{summary}."
+        earlier = (
+            "Until then" if canary.status == Canary.Status.ACTIVE else f"Its outcome was {canary.get_status_display()}"
+        )
+        canary.verdict_reason = (
+            f"{summary}. {earlier}: {canary.verdict_reason}" if canary.verdict_reason else f"{summary}."
+        )
         canary.status, canary.closed_at = Canary.Status.REVERTED, canary.closed_at or now
         canary.next_check_at = canary.uses_needed = None
         if actor:  # cron has no need to tell people what they did themselves

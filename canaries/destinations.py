@@ -21,7 +21,10 @@ def destinations() -> dict[str, Sender]:
     """By a name that is safe to store and show."""
     return {
         **{f"mail to {address}": partial(_mail, address) for address in settings.INTERVERSE_NOTIFY_EMAILS},
-        **{f"{url.partition(':')[0][:20]} URL {digest(url)[:8]}": partial(_post, url) for url in settings.INTERVERSE_NOTIFY_URLS},
+        **{
+            f"{url.partition(':')[0][:20]} URL {digest(url)[:8]}": partial(_post, url)
+            for url in settings.INTERVERSE_NOTIFY_URLS
+        },
     }
 
 

@@ -16,6 +16,13 @@ from canaries.watching import refresh_canary
 from evidence.models import Project
 
 
+def evaluate_all() -> None:
+    """For cron. It takes no canary's word for being up to date."""
+    Canary.objects.active().update(next_check_at=timezone.now())
+    for project in Project.objects.all():
+        evaluate_project(project)
+
+
 def evaluate_project(project: Project, *, announce: bool = True) -> None:
     """What follows any change to a project's evidence. Imports don't announce."""
     evaluate_due(project, announce=announce)

@@ -25,11 +25,15 @@ def forecast(project: Project, agent: str) -> Record:
     history = counts_of(earlier_uses(project, now, rules))
     statistical = settings.canary_judge == "statistical"
     needed = uses_to_decide(agent_key(agent), history, rules) if statistical else rules.window_uses
-    warnings = history_gaps(agent_key(agent), history, rules) if statistical or len(history) < rules.min_baseline else []
+    warnings = (
+        history_gaps(agent_key(agent), history, rules) if statistical or len(history) < rules.min_baseline else []
+    )
     limit_days = settings.canary_window_days * (EXTENSION if statistical else 1)
     last_day = (now + timedelta(days=limit_days)).date()
     if not (pace := uses_a_day(project)):
-        sentence = f"With no use in the last {PACE_DAYS} days, no decision date can be told. The canary ends by {last_day}."
+        sentence = (
+            f"With no use in the last {PACE_DAYS} days, no decision date can be told. The canary ends by {last_day}."
+        )
         return {"decision_date": None, "sentence": sentence, "warnings": warnings}
     days = math.ceil(needed / pace)
     day = (now + timedelta(days=min(days, limit_days))).date()
@@ -38,7 +42,8 @@ def forecast(project: Project, agent: str) -> Record:
             f"At this pace the canary will see about {round(pace * limit_days)} of the {needed} uses that it needs "
             f"before it ends on {last_day}. A larger canary_window_days would give it time."
         )
-    sentence = f"At this project's pace of {pace * 7:.1f} uses a week, expect a decision around {day} ({counted(needed, 'use')})."
+    expected = f"expect a decision around {day} ({counted(needed, 'use')})"
+    sentence = f"At this project's pace of {pace * 7:.1f} uses a week, {expected}."
     return {"decision_date": day.isoformat(), "sentence": sentence, "warnings": warnings}
 
 

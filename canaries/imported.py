@@ -31,7 +31,9 @@ def store_imported_blacklist(journal: Journal, record: Record) -> None:
     project, agent = journal.project, agent_key(record["agent"])
     if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
         values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}
-        journal.added["blacklist"] += BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent, defaults=values)[1]
+        journal.added["blacklist"] += BlacklistEntry.objects.get_or_create(
+            project=project, pattern_key=agent, defaults=values
+        )[1]
 
 
 def _override(journal: Journal, record: Record) -> Modification:
@@ -84,10 +86,16 @@ def _settle_rivals(override: Modification) -> None:
 def _canary(project: Project, agent: str, override: Modification | None, old: Record) -> Canary:
     now, applied = timezone.now(), as_datetime(old["applied_at"])
     has_means = None not in old["baseline"].values()
-    settings = replace(project.confidence, canary_judge="threshold") if has_means or old["samples"] else project.confidence
-    expires = as_datetime(old["expires_at"]) if old["expires_at"] else applied + timedelta(days=settings.canary_window_days)
+    settings = (
+        replace(project.confidence, canary_judge="threshold") if has_means or old["samples"] else project.confidence
+    )
+    expires = (
+        as_datetime(old["expires_at"]) if old["expires_at"] else applied + timedelta(days=settings.canary_window_days)
+    )
     samples = {
-        item["session"]: CanarySample(session_id=item["session"], ts=as_datetime(item["at"]), **{m: item[m] for m in METRICS})
+        item["session"]: CanarySample(
+            session_id=item["session"], ts=as_datetime(item["at"]), **{m: item[m] for m in METRICS}
+        )
         for item in old["samples"]
     }
     after = sample_means(list(samples.values()))

@@ -75,7 +75,9 @@ class DatabaseLedger:
                 entry = decisions.new_entry(proposal.name, "propose", proposal.reason, proposal.created_at)
                 return {"changed": True, "entry": entry, "preview": proposal.preview}
             case "revert":
-                changed = decisions.decide_revert(*arguments, blacklist=asked["blacklist"], override_id=asked["override_id"])
+                changed = decisions.decide_revert(
+                    *arguments, blacklist=asked["blacklist"], override_id=asked["override_id"]
+                )
             case "keep":
                 changed = proposals.keep_agent(*arguments)
             case "acknowledge":

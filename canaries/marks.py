@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import time
-import uuid
 
 from django.db import transaction
 
 from canaries.evaluation import evaluate_project
 from canaries.storing import save_journal, store_records
-from evidence.corrections import undo_correction
+from evidence.corrections import correction_record, undo_correction
 from evidence.journal import Journal
 from evidence.models import Finding, Project
 from signals.refusal import Refusal
 
 
 def mark_finding(finding: Finding, reason: str, actor: str, note: str = "") -> None:
-    record = {"kind": "correction", "id": uuid.uuid4().hex, "at": time.time(), "agent": finding.verdict.source}
-    record |= {"reason": reason, "finding": str(finding.pk), "note": note, "by": actor}
+    record = correction_record(finding.verdict.source, reason, actor, time.time(), str(finding.pk), note)
     if rejected := store_records(finding.project, [record])["rejected"]:
         raise Refusal(rejected[0]["reason"])
     evaluate_project(finding.project)

@@ -41,7 +41,9 @@ def _check_overrides(source: Project, into: Project) -> None:
 
 def _move_evidence(source: Project, into: Project) -> None:
     sessions = dict(Session.objects.filter(project=source).values_list("session_id", "start_ts"))
-    for session_id in Session.objects.filter(project=into, session_id__in=source.session_set.values("session_id")).values_list("session_id", flat=True):
+    for session_id in Session.objects.filter(
+        project=into, session_id__in=source.session_set.values("session_id")
+    ).values_list("session_id", flat=True):
         keys = [row.key for row in Evidence.objects.filter(session_id=session_id) if row.project_id == into.pk]
         Evidence.objects.filter(project=source, session_id=session_id, key__in=keys).delete()
         Session.objects.filter(project=source, session_id=session_id).delete()

@@ -27,7 +27,9 @@ class Checkout(models.Model):
     """A working tree, and what its routing file held when it was last seen."""
 
     project = models.ForeignKey(Project, models.CASCADE)
-    machine = models.CharField(max_length=200, blank=True, help_text="Empty for this one. Others' paths are only shown.")
+    machine = models.CharField(
+        max_length=200, blank=True, help_text="Empty for this one. Others' paths are only shown."
+    )
     path = models.CharField(max_length=1000)
     routing_path = models.CharField(max_length=500)
     branch = models.CharField(max_length=300, blank=True)
@@ -222,7 +224,9 @@ class Canary(models.Model):
 
 
 def rules_from(confidence: Confidence, window_uses: int) -> Rules:
-    return Rules(window_uses, confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor)
+    return Rules(
+        window_uses, confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor
+    )
 
 
 class CanarySample(models.Model):

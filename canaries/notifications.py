@@ -56,7 +56,9 @@ def _claim(notification: Notification) -> bool:
     pause = min(FIRST_RETRY * 2 ** min(notification.attempts, 10), LONGEST_RETRY)
     retry = now + pause if now - notification.created_at < GIVE_UP_AFTER else None
     unclaimed = Notification.objects.filter(pk=notification.pk, attempts=notification.attempts, sent_at=None)
-    return notification.destination in destinations() and bool(unclaimed.update(attempts=F("attempts") + 1, next_attempt_at=retry))
+    return notification.destination in destinations() and bool(
+        unclaimed.update(attempts=F("attempts") + 1, next_attempt_at=retry)
+    )
 
 
 def _send(notification: Notification) -> bool:

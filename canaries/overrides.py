@@ -32,15 +32,21 @@ class Result:
     details: Record = field(default_factory=dict)
 
 
-def apply_override(target: Target, agent: str, *, reason: str = "", confirmed: bool = False, approve: bool = False) -> Result:
+def apply_override(
+    target: Target, agent: str, *, reason: str = "", confirmed: bool = False, approve: bool = False
+) -> Result:
     """With `approve`, the agent must have an open proposal."""
     with _surveyed(target):
-        answer = target.ledger.decide(action="approve" if approve else "apply", agent=agent, reason=reason, confirmed=confirmed)
+        answer = target.ledger.decide(
+            action="approve" if approve else "apply", agent=agent, reason=reason, confirmed=confirmed
+        )
         result = Result(warnings=list(answer["forecast"]["warnings"]), details=answer)
         if _carry_out(target, result, f"Exclude {agent} from reviews", only=agent):
             result.messages.insert(0, f"Excluded {agent}, and started its canary.")
         else:
-            result.messages.insert(0, f"The exclusion of {agent} is pending: {SYNC_HINT} to write it and start its canary.")
+            result.messages.insert(
+                0, f"The exclusion of {agent} is pending: {SYNC_HINT} to write it and start its canary."
+            )
     result.messages += [answer["preview"]["saves"], answer["preview"]["loses"], answer["forecast"]["sentence"]]
     return result
 
@@ -56,7 +62,9 @@ def revert_override(
         except OSError as error:
             result.warnings.append(f"The routing file was not changed: {error}.")
             target = Target(target.ledger, None)
-        answer = target.ledger.decide(action="revert", agent=agent, reason=reason, blacklist=blacklist, override_id=override_id)
+        answer = target.ledger.decide(
+            action="revert", agent=agent, reason=reason, blacklist=blacklist, override_id=override_id
+        )
         result.details = answer
         result.warnings += answer.get("warnings", [])
         if answer["changed"]:
@@ -85,9 +93,18 @@ def sync_overrides(target: Target) -> Result:
 def propose_override(target: Target, agent: str, *, reason: str = "", confirmed: bool = False) -> Result:
     with _surveyed(target):
         answer = target.ledger.decide(action="propose", agent=agent, reason=reason, confirmed=confirmed)
-        lines = [f"Proposed excluding {agent}. {answer['entry']['reason']}", answer["preview"]["saves"], answer["preview"]["loses"]]
+        lines = [
+            f"Proposed excluding {agent}. {answer['entry']['reason']}",
+            answer["preview"]["saves"],
+            answer["preview"]["loses"],
+        ]
         result = Result(lines, details=answer)
-        _edit(target, result, f"Propose excluding {agent}", lambda file: file.edit(_proposes({agent_key(agent)}), [answer["entry"]]))
+        _edit(
+            target,
+            result,
+            f"Propose excluding {agent}",
+            lambda file: file.edit(_proposes({agent_key(agent)}), [answer["entry"]]),
+        )
     return result
 
 

@@ -41,8 +41,8 @@ def case_against(totals: Totals, correction_sessions: int, correction_days: int,
     ):
         found = "nothing" if not totals["findings"] else "nothing above P2"
         standing = " that was not marked wrong" if totals["p0"] + totals["p1"] else ""
-        runs = f"{counted(totals['readable'], 'run')}, {totals['contested']} of them in reviews where its peers found something"
-        return Case("verdicts", f"It found {found}{standing} in {runs}.")
+        contested = f"{totals['contested']} of them in reviews where its peers found something"
+        return Case("verdicts", f"It found {found}{standing} in {counted(totals['readable'], 'run')}, {contested}.")
     return None
 
 

@@ -51,7 +51,9 @@ def propose_agent(project: Project, agent: str, actor: str, reason: str, *, conf
                 "Add --yes to propose it all the same."
             )
         grounds = reason or (case.reason if case else f"Proposed by {actor}.")
-        proposal = _open(project, agent, Case(Proposal.Road.PERSON if reason or not case else case.road, grounds), actor)
+        proposal = _open(
+            project, agent, Case(Proposal.Road.PERSON if reason or not case else case.road, grounds), actor
+        )
         announce_proposal(proposal)
     return proposal
 
@@ -94,7 +96,9 @@ def _case(project: Project, quality: AgentQuality) -> Case | None:
         return best
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
     recent = list(rows.filter(ts__gte=timezone.now() - timedelta(days=PROPOSAL_DAYS)).values_list("session_id", "ts"))
-    return case_against(quality.totals, len({row[0] for row in recent}), len({row[1].date() for row in recent}), settings)
+    return case_against(
+        quality.totals, len({row[0] for row in recent}), len({row[1].date() for row in recent}), settings
+    )
 
 
 def _left_in_peace(project: Project) -> set[str]:

@@ -12,7 +12,7 @@ from django.db.models import F, Q
 from canaries.models import BlacklistEntry, Canary, Checkout, Modification, Proposal
 from canaries.records import METRICS
 from evidence.fields import Record
-from evidence.models import Project
+from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, findings_of
 
 LISTED_FINDINGS = 30
@@ -30,8 +30,8 @@ class Drift:
         agent, places = self.override.group_id, ", ".join(self.checkouts)
         return {
             "unwritten": f"The exclusion of {agent} is pending: `override sync` in a checkout writes it.",
-            "lingering": f"{agent} is reverted, but its entry is still in {places}: `override sync` there removes it.",
-            "gone": f"The entry of {agent} has gone from the routing file in {places}: restore it, or `override revert`.",
+            "lingering": f"{agent} is reverted, but still listed in {places}: `override sync` there removes it.",
+            "gone": f"{agent} has gone from the routing file in {places}: restore it, or run `override revert`.",
         }[self.kind]
 
 
@@ -63,8 +63,12 @@ def status_report(projects: Sequence[Project]) -> Record:
     problems = Checkout.objects.filter(scope).exclude(problem="").current()
     return {
         "canaries": [_canary(canary) for canary in Canary.objects.filter(scope).for_lists()],
+        "has_evidence": AgentDay.objects.filter(scope).exists(),
         "proposals": _proposals(scope),
-        "pending": [{"agent": d.override.group_id, "kind": d.kind, "checkouts": d.checkouts, "text": str(d)} for d in routing_drift(projects)],
+        "pending": [
+            {"agent": d.override.group_id, "kind": d.kind, "checkouts": d.checkouts, "text": str(d)}
+            for d in routing_drift(projects)
+        ],
         "warnings": [*(w for p in projects for w in p.settings_warnings), *(checkout.problem for checkout in problems)],
     }
 
@@ -96,19 +100,27 @@ def overrides_report(projects: Sequence[Project]) -> Record:
 
 def quality_report(projects: Sequence[Project], days: int | None = None, agent: str | None = None) -> Record:
     """For one agent of one project, its latest findings too."""
-    scope, names = Q(project__in=projects), {project.pk: project.name for project in projects}
+    scope, names = Q(project__in=projects), {p.pk: {"project": p.name, "project_key": p.key} for p in projects}
     proposed = set(Proposal.objects.filter(scope, status="open").values_list("project_id", "agent"))
     excluded = set(Modification.objects.filter(scope).live().values_list("project_id", "agent"))
     agents = [
         quality.as_json()
-        | {"project": names[quality.project_id]}
-        | {"proposed": (quality.project_id, quality.key) in proposed, "excluded": (quality.project_id, quality.key) in excluded}
+        | names[quality.project_id]
+        | {
+            "proposed": (quality.project_id, quality.key) in proposed,
+            "excluded": (quality.project_id, quality.key) in excluded,
+        }
         for quality in agent_quality(projects, days, agent)
     ]
     report: Record = {"agents": agents}
     if agent and len(projects) == 1:
         report["findings"] = [
-            {"id": finding.pk, "session_id": finding.verdict.session_id, "ts": finding.ts.isoformat(), "severity": finding.rank}
+            {
+                "id": finding.pk,
+                "session_id": finding.verdict.session_id,
+                "ts": finding.ts.isoformat(),
+                "severity": finding.rank,
+            }
             | {name: getattr(finding, name) for name in ("label", "title", "file", "line", "convergence", "mark")}
             for finding in findings_of(projects[0], agent, days)[:LISTED_FINDINGS]
         ]
@@ -150,6 +162,7 @@ def _canary(canary: Canary) -> Record:
         "id": canary.pk,
         "project": canary.project.name,
         "agent": canary.group_id,
+        "in_force": bool(canary.modification and canary.modification.is_live),
         "judge": "statistical" if canary.is_statistical else "threshold",
         **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "metrics", "notes")},
         **{name: _iso(getattr(canary, name)) for name in ("applied_at", "window_expires_at", "acknowledged_at")},
@@ -158,7 +171,9 @@ def _canary(canary: Canary) -> Record:
 
 def _proposals(scope: Q) -> list[Record]:
     proposals = Proposal.objects.filter(scope, status=Proposal.Status.OPEN).select_related("project").order_by("id")
-    return [{"project": p.project.name, "agent": p.name, "road": p.road, "reason": p.reason, **p.preview} for p in proposals]
+    return [
+        {"project": p.project.name, "agent": p.name, "road": p.road, "reason": p.reason, **p.preview} for p in proposals
+    ]
 
 
 def _iso(moment: datetime | None) -> str | None:

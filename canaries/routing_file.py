@@ -58,13 +58,22 @@ class RoutingFile:
 
     def observe(self) -> Record:
         """A `routing` record of what the file holds now."""
-        record = {"kind": "routing", "at": time.time(), "checkout": self.root, "path": self.relative, "branch": self.branch}
+        record = {
+            "kind": "routing",
+            "at": time.time(),
+            "checkout": self.root,
+            "path": self.relative,
+            "branch": self.branch,
+        }
         try:
             document = self.read()
         except UnreadableRouting as error:
             return record | {"problem": str(error), "exclusions": [], "proposals": []}
         exclusions = [_described(entry) | self._arrival(entry) for entry in entries_of(document, "exclude")]
-        return record | {"exclusions": exclusions, "proposals": [_described(e) for e in entries_of(document, "propose")]}
+        return record | {
+            "exclusions": exclusions,
+            "proposals": [_described(e) for e in entries_of(document, "propose")],
+        }
 
     def _arrival(self, entry: Record) -> Record:
         """When the entry came into the file, which tells one that lingers on an old branch from one added anew."""

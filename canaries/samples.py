@@ -35,7 +35,9 @@ def take_samples(canary: Canary, now: datetime) -> Sampling:
     imported = [stored.pop(key) for key, sample in list(stored.items()) if sample.counts is None]
     sampling, changed = Sampling(imported, []), []
     room = canary.window_uses * (EXTENSION if canary.is_statistical else 1) - len(imported)
-    uses = Use.objects.filter(project_id=canary.project_id, started_at__gt=canary.samples_from, started_at__lte=canary.deadline)
+    uses = Use.objects.filter(
+        project_id=canary.project_id, started_at__gt=canary.samples_from, started_at__lte=canary.deadline
+    )
     taken = {sample.session_id for sample in imported}
     for use in uses.order_by("started_at", "id").iterator(200):
         if len(sampling.models) >= room:
@@ -68,7 +70,9 @@ def sample_means(samples: Sequence[CanarySample]) -> Means | None:
 def _sample(canary: Canary, use: Use) -> CanarySample:
     counts = judge_counts(use.tallies)
     own = asdict(means([counts]) or Means(0.0, 0.0, 0.0))
-    return CanarySample(canary=canary, session_id=use.key, ts=use.started_at, counts=counts, left_out=_why_not(canary, use), **own)
+    return CanarySample(
+        canary=canary, session_id=use.key, ts=use.started_at, counts=counts, left_out=_why_not(canary, use), **own
+    )
 
 
 def _why_not(canary: Canary, use: Use) -> str:

@@ -71,7 +71,9 @@ def store_records(project: Project, records: Sequence[Any], *, machine: str = ""
                 parts += [part[len(part) // 2 :], part[: len(part) // 2]]
             elif part:
                 log_failure("Storing a record", error)
-                answer["rejected"].append({"index": part[0][0], "reason": f"it cannot be stored: {type(error).__name__}"})
+                answer["rejected"].append(
+                    {"index": part[0][0], "reason": f"it cannot be stored: {type(error).__name__}"}
+                )
     return answer
 
 
@@ -79,7 +81,9 @@ def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) 
     rejected, corrected = [], []
     with transaction.atomic():
         journal = Journal(Project.objects.lock(project), machine)
-        journal.find_holders([run_key(record) for _, record in records if record.get("maybe_copied")])
+        journal.find_holders(
+            [run_key(record) for _, record in records if record.get("maybe_copied") or record["kind"] == "verdict"]
+        )
         for step in STEPS:
             own = [(index, record) for index, record in records if record["kind"] in step]
             journal.load(_first_seen([record for _, record in own]))

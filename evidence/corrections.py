@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from datetime import datetime
 
 from django.utils import timezone
@@ -14,6 +15,11 @@ from evidence.session_ids import NO_SESSION
 from evidence.uses import RUN_EVENTS
 
 UNDONE = "override_undone"
+
+
+def correction_record(agent: str, reason: str, actor: str, at: float, finding: str = "", note: str = "") -> Record:
+    record = {"kind": "correction", "id": uuid.uuid4().hex, "at": at, "agent": agent, "reason": reason}
+    return record | {"finding": finding, "note": note, "by": actor}
 
 
 def store_correction(journal: Journal, record: Record) -> str:
@@ -52,7 +58,9 @@ def _session_for(project: Project, record: Record, at: datetime) -> str:
     if (project.pk, agent) in current.values_list("project_id", "agent"):
         return str(record["current_session"])
     runs = Evidence.objects.filter(project=project, agent=agent).exclude(session_id__in=NO_SESSION).order_by("-ts")
-    latest = [row for event in RUN_EVENTS for row in runs.filter(event=event, ts__lte=at).values_list("ts", "session_id")[:1]]
+    latest = [
+        row for event in RUN_EVENTS for row in runs.filter(event=event, ts__lte=at).values_list("ts", "session_id")[:1]
+    ]
     if not latest:
         raise BadRecord(
             f"{record['agent']} has not run in {project.name}. Check the name, or give the session with --session."

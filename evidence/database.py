@@ -32,6 +32,11 @@ def prepare_database() -> None:
             _migrate()
 
 
+def has_database() -> bool:
+    """False where the embedded one has never been needed."""
+    return connection.vendor != "sqlite" or os.path.exists(connection.settings_dict["NAME"])
+
+
 @contextmanager
 def database_errors(refusal: type[Refusal] = Refusal) -> Iterator[None]:
     """A locked, full or unreachable database, as one clear message."""
@@ -45,7 +50,9 @@ def database_errors(refusal: type[Refusal] = Refusal) -> Iterator[None]:
 def pending_migrations() -> list[str]:
     executor = MigrationExecutor(connection)
     known = executor.loader.graph.nodes
-    if unknown := [name for app, name in executor.loader.applied_migrations if app in OUR_APPS and (app, name) not in known]:
+    if unknown := [
+        name for app, name in executor.loader.applied_migrations if app in OUR_APPS and (app, name) not in known
+    ]:
         raise Refusal(f"The database was written by a newer Interverse (migration {unknown[0]}). Upgrade this one.")
     return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
 

@@ -36,7 +36,10 @@ def _context(event: str, record: Record) -> Record:
     old = record["context"]
     if event == Event.VERDICT:
         status = as_text(old.get("status")).upper()
-        return unknown_verdict(record["agent"]) | {"verdict_status": status if status in STATUSES else None, "imported": old}
+        return unknown_verdict(record["agent"]) | {
+            "verdict_status": status if status in STATUSES else None,
+            "imported": old,
+        }
     ours: Record
     if event == Event.DISPATCH:
         ours = {name: as_text(old.get(name)) for name in ("subagent_type", "description")}

@@ -28,7 +28,6 @@ class Journal:
         self.needing_attention: dict[int, Evidence] = {}
         self.added: Counter[str] = Counter()
         self.holders: dict[str, str] = {}  # an evidence key -> the session that holds it
-        self.moved_runs: dict[tuple[str, str], str] = {}  # a session and a run that it copied -> the run's own session
 
     def log(self, session_id: str, at: datetime) -> SessionLog:
         """The session's log. A session not seen before starts at `at`."""

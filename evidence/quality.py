@@ -48,7 +48,7 @@ class AgentQuality:
 
     @property
     def trend(self) -> str | None:
-        """The last 30 days against the rest of the period. It moves only if each score is outside the other's interval."""
+        """The last 30 days against the rest of the period. Each score must be outside the other's interval."""
         runs, worth = self.totals["recent_readable"], self.totals["recent_worth"]
         earlier_runs = self.totals["readable"] - runs
         recent, earlier = score(worth / 1000, runs), score((self.totals["worth"] - worth) / 1000, earlier_runs)

@@ -60,7 +60,13 @@ EVIDENCE_SHAPES: dict[str, Shape] = {
         "excluded": f.optional(f.list_of(f.agent, 1000)),
         "maybe_copied": f.flag,
     },
-    "verdict": {"session": f.session_id, "at": f.moment, "run_id": f.label(150), **_RESULT},
+    "verdict": {
+        "session": f.session_id,
+        "at": f.moment,
+        "run_id": f.label(150),
+        "tool_use_id": f.label(150),
+        **_RESULT,
+    },
     "review": {
         "session": f.optional(f.session_id),
         "at": f.moment,

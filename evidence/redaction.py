@@ -30,7 +30,23 @@ _SECRETS = re.compile(
     re.IGNORECASE,
 )
 # Most text holds none of these, and looking for them is ten times quicker than the search itself.
-_HINTS = ("-----", "://", "sk-", "kia", "sia", "_", "xox", "api", "pass", "pwd", "secret", "bearer", "token", "auth", "eyj")
+_HINTS = (
+    "-----",
+    "://",
+    "sk-",
+    "kia",
+    "sia",
+    "_",
+    "xox",
+    "api",
+    "pass",
+    "pwd",
+    "secret",
+    "bearer",
+    "token",
+    "auth",
+    "eyj",
+)
 
 
 def clean_text(text: str, limit: int) -> str:

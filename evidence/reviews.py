@@ -30,7 +30,9 @@ def store_review(journal: Journal, record: Record) -> None:
         raise BadRecord("a review needs a session")
     if not record["results"]:
         return
-    log = journal.log(record["session"], as_datetime(record["at"])) if record["session"] else _guess_log(journal, record)
+    log = (
+        journal.log(record["session"], as_datetime(record["at"])) if record["session"] else _guess_log(journal, record)
+    )
     accounts: dict[tuple[str, Run], list[Record]] = defaultdict(list)
     for result in record["results"]:
         if run := _run_for_hand(log, record, result) if by_hand else _run_for(log, record, result):
@@ -120,10 +122,19 @@ def _guess_log(journal: Journal, record: Record) -> SessionLog:
 
 def _log_of_run(journal: Journal, result: Record) -> SessionLog | None:
     written = as_datetime(result["written_at"])
-    run = _dispatches(journal.project.pk, result["agent"], written - SILENCE, written + FILE_CLOCK_LAG).order_by("ts").last()
+    run = (
+        _dispatches(journal.project.pk, result["agent"], written - SILENCE, written + FILE_CLOCK_LAG)
+        .order_by("ts")
+        .last()
+    )
     if run is None:
         return None
     log = journal.log(run.session_id, run.ts)
-    read = [stamp for row in log.verdicts(run.agent) if row.run_id == run_name(run) for stamp in row.context.get("files", [])]
+    read = [
+        stamp
+        for row in log.verdicts(run.agent)
+        if row.run_id == run_name(run)
+        for stamp in row.context.get("files", [])
+    ]
     folders = {stamp.rpartition("/")[0] for stamp in read}
     return log if not read or _stamp(result).rpartition("/")[0] in folders else None

@@ -43,7 +43,6 @@ def store_run(journal: Journal, record: Record) -> None:
     holder = journal.holders.setdefault(key, record["session"])
     if record["maybe_copied"] and key not in log.by_key and holder != record["session"]:
         # A forked session's transcript repeats the dispatches of the session that it came from.
-        journal.moved_runs[record["session"], record["run_id"]] = holder
         log = journal.log(holder, at)
     row = log.by_key.get(key) or _same_run(log, record) or _adopt_imported(log, record, key)
     _update_run(log, row or log.add(Event.DISPATCH.value, record["agent"], at, key), record, key)

@@ -12,7 +12,7 @@ from evidence.fields import BadRecord, Record, as_datetime
 from evidence.journal import Journal
 from evidence.models import Event, Evidence, Finding
 from evidence.records import BASES
-from evidence.runs import IMPORTED, nearest
+from evidence.runs import IMPORTED, nearest, run_key
 from evidence.session_log import SessionLog
 from evidence.tallies import as_reported
 
@@ -24,7 +24,9 @@ def store_verdict(journal: Journal, record: Record) -> None:
     if not record["run_id"]:
         raise BadRecord("a verdict needs a run_id")
     at = as_datetime(record["at"])
-    log = journal.log(journal.moved_runs.get((record["session"], record["run_id"]), record["session"]), at)
+    log, key = journal.log(record["session"], at), run_key(record)
+    if key not in log.by_key and key in journal.holders:
+        log = journal.log(journal.holders[key], at)  # a forked session's copy of another session's run
     started = next((row.ts for row in log.dispatches(record["agent"]) if row.run_id == record["run_id"]), at)
     take_results(journal, log, verdict_of(log, record["agent"], record["run_id"], started), [record])
 

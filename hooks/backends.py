@@ -41,6 +41,10 @@ class Backend(ABC):
     def notices(self) -> Record:
         return self.call("notices")["notices"]
 
+    @abstractmethod
+    def catch_up(self) -> None:
+        """What time alone brings about: silences and windows that have run out, and notifications to try again."""
+
 
 def backend_for(project: str, server: str, actor: str = "") -> Backend:
     if server:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from canaries.routing_file import RoutingFile
 from canaries.survey import survey
@@ -11,7 +12,7 @@ from hooks import outbox
 from hooks.event_records import event_records
 from hooks.outbox import Parcel
 from hooks.spool import SPOOL, waiting
-from hooks.spooling import FORMAT
+from hooks.spooling import BEAD_SETTINGS, FORMAT
 from hooks.team.enrolment import Enrolment
 from signals import fastjson
 from signals.files import file_name, read_bytes, read_object, remove, write_object
@@ -29,8 +30,10 @@ def collect_spool() -> None:
         _collect(paths)
 
 
-def asks_for_beads(env: dict[str, str]) -> bool:
-    return env.get("INTERSYNTH_AUTO_BEAD", "").strip().lower() == "true"
+def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
+    """What `bd` needs of a session's environment, if that session asks for beads."""
+    wanted = env.get("INTERSYNTH_AUTO_BEAD", "").strip().lower() == "true"
+    return {name: env[name] for name in BEAD_SETTINGS if name in env} if wanted else None
 
 
 def recorded_project(session: str) -> str:
@@ -47,8 +50,7 @@ def _collect(paths: list[str]) -> None:
             project = _project_of(entry)
             records = list(outbox.cleaned(event_records(entry), project))
             server = enrolment.server_for_session(project, entry["env"])
-            bead_env = entry["env"] if asks_for_beads(entry["env"]) else {}
-            bead_env = {name: value for name, value in bead_env.items() if not name.startswith("INTERVERSE_")}
+            bead_env = bead_settings(entry["env"])
             place = (entry["root"], entry["routing_path"], project, server, repr(bead_env))
         except FileNotFoundError:
             continue
@@ -57,7 +59,7 @@ def _collect(paths: list[str]) -> None:
                 raise
             outbox.set_aside_file(path, f"{type(error).__name__}: {error}")
             continue
-        parcels.setdefault(place, Parcel(project, server, [], entry["root"], bead_env or None)).records += records
+        parcels.setdefault(place, Parcel(project, server, [], entry["root"], bead_env)).records += records
     enrolment.save()
     for (root, routing_path, *_), parcel in parcels.items():
         parcel.records += outbox.cleaned(_survey(RoutingFile(root, routing_path)), parcel.project)

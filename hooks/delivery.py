@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from evidence.beads import BeadError, BeadRequest, create_beads
 from evidence.fields import Record
@@ -23,19 +24,28 @@ LONGEST_PAUSE_SECONDS = 300
 BEAD_SECONDS = 20
 
 
-def deliver_outbox(*, patient: bool) -> list[str]:
-    """Returns why anything is still waiting. A `patient` worker leaves a failing server alone for a while."""
-    problems = []
+@dataclass
+class Delivery:
+    problems: list[str] = field(default_factory=list)  # why anything is still waiting
+    database: Backend | None = None  # this machine's, if anything was stored in it
+
+
+def deliver_outbox(*, patient: bool) -> Delivery:
+    """A `patient` worker leaves a failing server alone for a while."""
+    delivery = Delivery()
     for lane, paths in outbox.lanes().items():
         try:
-            _deliver_lane(lane, paths, patient)
+            if (backend := _deliver_lane(lane, paths, patient)) and not backend.server:
+                delivery.database = backend
         except (Refusal, OSError) as error:
-            problems.append(str(error))
+            delivery.problems.append(str(error))
             log_warning(f"Records are waiting in the outbox: {error}")
-    return problems
+    return delivery
 
 
-def make_beads(root: str, attention: Sequence[Record], env: dict[str, str]) -> list[str]:
+def make_beads(
+    root: str, attention: Sequence[Record], env: dict[str, str], warn: Callable[[str], None] = log_warning
+) -> list[str]:
     """The evidence is stored by now, so a failure here is only reported."""
     if not attention or not os.path.isdir(root):
         return []
@@ -43,17 +53,17 @@ def make_beads(root: str, attention: Sequence[Record], env: dict[str, str]) -> l
         requests = [BeadRequest(item["agent"], item["summary"], item["detail_path"]) for item in attention]
         return create_beads(root, requests, env={**os.environ, **env}, timeout=BEAD_SECONDS)
     except (BeadError, OSError) as error:
-        log_warning(f"No bead was created: {error}")
+        warn(f"No bead was created: {error}")
         return []
 
 
-def _deliver_lane(lane: str, paths: list[str], patient: bool) -> None:
-    pause = _Pause(lane)
+def _deliver_lane(lane: str, paths: list[str], patient: bool) -> Backend | None:
+    pause, backend = _Pause(lane), None
     for group in _groups(paths):
         first = group[0][1]
         backend = backend_for(first.project, first.server)
         if patient and pause.holds(backend):
-            return
+            return None
         records = [record for _, parcel in group for record in parcel.records]
         try:
             attention = _store(backend, records, is_last=group[-1][0] == paths[-1])
@@ -65,6 +75,7 @@ def _deliver_lane(lane: str, paths: list[str], patient: bool) -> None:
         if first.bead_env:
             make_beads(first.root, attention, first.bead_env)
     pause.end()
+    return backend
 
 
 def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:

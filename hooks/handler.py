@@ -81,7 +81,7 @@ def _answer(payload: Payload, now: float) -> Payload | None:
         for alert_for_model, alert_for_user in _safely("Reading the alerts", _alerts, payload) or []:
             for_model.append(alert_for_model)
             for_user.append(alert_for_user)
-    if event == "SessionStart":
+    if event == "SessionStart" and payload.get("source") != "compact":
         for_user += _safely("Looking for companions", _greeting, payload, now) or []
     answer: Payload = {"systemMessage": "\n".join(for_user)} if for_user else {}
     if for_model:

@@ -17,9 +17,7 @@ class LocalBackend(Backend):
         with database_errors(Unavailable):
             return OPERATIONS[operation](Caller(self.project, self.actor), arguments)
 
-
-def catch_up() -> None:
-    """What time alone brings about: silences and windows that have run out, and notifications to try again."""
-    with database_errors():
-        evaluate_due()
-        send_notifications()
+    def catch_up(self) -> None:
+        with database_errors():
+            evaluate_due()
+            send_notifications()

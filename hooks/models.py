@@ -7,7 +7,9 @@ from django.utils import timezone
 class Token(models.Model):
     """What a laptop shows to the team's server. Only its hash is kept."""
 
-    name = models.CharField(max_length=100, help_text="Whose it is. Decisions made with it are recorded under this name.")
+    name = models.CharField(
+        max_length=100, help_text="Whose it is. Decisions made with it are recorded under this name."
+    )
     digest = models.CharField(max_length=64, unique=True, editable=False)
     projects = models.JSONField(default=list, blank=True, help_text="The keys of its projects; none means all.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
@@ -17,7 +19,9 @@ class Token(models.Model):
 
     class Meta:
         db_table = "tokens"
-        constraints = [models.UniqueConstraint(fields=["name"], condition=models.Q(revoked_at=None), name="token_name_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["name"], condition=models.Q(revoked_at=None), name="token_name_once")
+        ]
 
     def __str__(self) -> str:
         return self.name

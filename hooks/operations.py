@@ -93,10 +93,13 @@ def sessions(caller: Caller, arguments: Record) -> Record:
     """The project of each of these sessions that is already stored."""
     visible = {project.pk: project.key for project in caller.projects}
     stored = Session.objects.filter(session_id__in=_SESSIONS(arguments)["sessions"]).order_by("-id")
-    return {"projects": {name: visible[pk] for name, pk in stored.values_list("session_id", "project_id") if pk in visible}}
+    return {
+        "projects": {name: visible[pk] for name, pk in stored.values_list("session_id", "project_id") if pk in visible}
+    }
 
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
-    operation.__name__: operation for operation in (records, decide, notices, status, overrides, quality, projects, sessions)
+    operation.__name__: operation
+    for operation in (records, decide, notices, status, overrides, quality, projects, sessions)
 }
 NEEDING_A_PROJECT = ("records", "decide")

@@ -13,6 +13,7 @@ from canaries import git
 from canaries.ledger import main_routing_file
 from canaries.routing_file import RoutingFile
 from canaries.survey import survey
+from evidence.database import has_database, prepare_database
 from evidence.fields import Record
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.projects import key_of_project_named, project_for
@@ -57,12 +58,14 @@ class ProjectCommand(InterverseCommand):
             place.backend.store(records)
         return place
 
-    def send_or_keep(self, backend: Backend, records: Sequence[Record]) -> Record | None:
+    def send_or_keep(
+        self, backend: Backend, records: Sequence[Record], root: str = "", bead_env: dict[str, str] | None = None
+    ) -> Record | None:
         """None if the records must wait in the outbox. A rejected record is refused."""
         try:
             answer = backend.send(records)
         except Unavailable as error:
-            outbox.post(outbox.Parcel(backend.project, backend.server, list(records)))
+            outbox.post(outbox.Parcel(backend.project, backend.server, list(records), root, bead_env))
             self.warn(f"{error}. It is kept, and will be stored when it can be.")
             return None
         if answer["rejected"]:
@@ -72,6 +75,13 @@ class ProjectCommand(InterverseCommand):
 
 def connect(project: str, folder: str = ".") -> Backend:
     return backend_for(project, Enrolment.load().server_for_command(project), current_user(folder))
+
+
+def use_own_database(command: str) -> None:
+    """For commands that work on this machine's database, which a team's laptop does not have."""
+    if (servers := Enrolment.load().servers()) and not has_database():
+        raise Refusal(f"This machine reports to {servers[0]} and has no database of its own. Run `{command}` there.")
+    prepare_database()
 
 
 def current_user(folder: str = ".") -> str:
@@ -93,7 +103,11 @@ def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
 
 
 def _is_known(project: str, file: RoutingFile) -> bool:
-    return bool(read_notices(project)) or os.path.exists(file.path) or os.path.exists(os.path.join(file.root, CONFIDENCE_FILE))
+    return (
+        bool(read_notices(project))
+        or os.path.exists(file.path)
+        or os.path.exists(os.path.join(file.root, CONFIDENCE_FILE))
+    )
 
 
 def _place_by_name(name: str) -> Place:

@@ -50,7 +50,7 @@ def result_records(setting: Setting, run: Run) -> list[Record]:
         return review_records(setting, run.ended, run.run_id or run.tool_use_id, named_folders(text, setting.root))
     run_id = run.run_id or f"run:{run.tool_use_id}"
     common = {"kind": "verdict", "session": setting.session, "at": run.started or run.ended, "run_id": run_id}
-    return [common | result for result in _own_results(setting, run)]
+    return [common | result | {"tool_use_id": run.tool_use_id} for result in _own_results(setting, run)]
 
 
 def review_records(setting: Setting, at: float, synthesis_id: str, named: Sequence[Path] = ()) -> list[Record]:
@@ -60,7 +60,9 @@ def review_records(setting: Setting, at: float, synthesis_id: str, named: Sequen
     # A synthesis that names a folder of reports still writes its verdict files to the usual one.
     for folders, is_named in ((named[:1], True), (usual[:1] if named else usual, False)):
         existing = [folder for folder in folders if folder.is_dir() and (is_named or folder not in named[:1])]
-        results = [r for r in read_folders(existing, inside=setting.root).results if r.written_at <= at + WRITE_SLACK_SECONDS]
+        results = [
+            r for r in read_folders(existing, inside=setting.root).results if r.written_at <= at + WRITE_SLACK_SECONDS
+        ]
         if results:
             record = {"kind": "review", "session": setting.session, "at": at, "id": synthesis_id, "named": is_named}
             found_by = "synthesis" if synthesis_id else "sweep"

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 MAX_REPORT_CHARACTERS = 1_000_000
 MAX_FIELD_CHARACTERS = 4096
+BEAD_SETTINGS = ("INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
 # One worker serves all sessions, so each entry carries the settings of its own.
-SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", "INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
+SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
 
 
 def spool_event(payload: Payload, now: float) -> None:
@@ -103,7 +104,7 @@ def _excluded(root: str, project: str) -> list[str] | None:
 
 
 def _has_new_review_files(root: str, session_id: str) -> bool:
-    """A subagent can end with no event. Stop comes after every turn, so it is spooled only if it may have left files."""
+    """A subagent can end with no event. Stop comes after every turn, so it is spooled only if there are new files."""
     folders = [os.path.join(root, folder) for folder in review_folders()]
     paths = [os.path.join(folder, name) for folder in folders for name in list_folder(folder)[:500]]
     if not paths:

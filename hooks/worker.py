@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Callable
 
@@ -66,19 +65,21 @@ def _inherits(lock: Lock) -> bool:
             return False
     except OSError:
         return False
-    lock.descriptor, _ = INHERITED_LOCK, os.set_inheritable(INHERITED_LOCK, False)
+    os.set_inheritable(INHERITED_LOCK, False)
+    lock.descriptor = INHERITED_LOCK
     return True
 
 
 def _work(lock: Lock, patient: bool) -> list[str]:
     from hooks.collecting import collect_spool
+    from hooks.delivery import deliver_outbox
 
+    database = None
     while True:
         try:
             collect_spool()
-            from hooks.delivery import deliver_outbox
-
-            problems = deliver_outbox(patient=patient)
+            delivery = deliver_outbox(patient=patient)
+            database = delivery.database or database
             _tidy()
         finally:
             lock.release()
@@ -86,9 +87,9 @@ def _work(lock: Lock, patient: bool) -> list[str]:
         if not waiting(SPOOL) or not lock.acquire():
             break
     # Outside the lock: a slow mail server must not delay the next event.
-    if local := sys.modules.get("hooks.local"):
-        local.catch_up()
-    return problems
+    if database:
+        database.catch_up()
+    return delivery.problems
 
 
 def _tidy() -> None:

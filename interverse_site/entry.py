@@ -1,19 +1,45 @@
 """The entry point. Hooks and the status line are answered here, before Django is imported."""
 
+import os
 import sys
+
+SETTINGS_MODULE = "interverse_site.settings"
+# How long `record_sample` waits to see whether an open stdin brings a hook's payload.
+PAYLOAD_SECONDS = 0.5
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
+    command, options = sys.argv[1:2], sys.argv[2:]
+    is_help = "--help" in options or "-h" in options
+    if command == ["hook"] and not is_help:
         from hooks.handler import run_hook
 
-        run_hook(arguments[1:])
-    elif arguments[:1] == ["statusline"] and "--help" not in arguments:
+        run_hook(options)
+    elif command == ["statusline"] and not is_help:
         from hooks.statusline import run_statusline
 
-        run_statusline(arguments[1:])
+        run_statusline(options)
+    elif command == ["record_sample"] and options[:1] == ["--detached"]:
+        from hooks.worker import run_detached
+
+        os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS_MODULE
+        run_detached(patient="--now" not in options)
+    elif command == ["record_sample"] and not options and (payload := _waiting_payload()).strip():
+        from hooks.handler import run_hook
+
+        run_hook([], payload)
     else:
         from interverse_site.startup import run_command
 
-        run_command(arguments)
+        run_command(command + options, SETTINGS_MODULE)
+
+
+def _waiting_payload() -> bytes:
+    from select import select
+
+    from hooks.handler import read_input
+
+    try:
+        return read_input() if not os.isatty(0) and select([0], [], [], PAYLOAD_SECONDS)[0] else b""
+    except OSError:
+        return b""

@@ -1,11 +1,78 @@
-"""What happens before a Django command runs."""
+"""What happens before a Django command runs, and how its failures are worded."""
 
+import io
 import os
 import sys
 
+from signals.refusal import Refusal
+from signals.text import printable
 
-def run_command(arguments: list[str]) -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "interverse_site.settings"
-    from django.core.management import execute_from_command_line
+# These need no database, or open one themselves once they know that it is not the team's server that they need.
+UNPREPARED = {
+    *("judge", "signal", "companions", "uninstall", "check", "diffsettings", "makemigrations", "help", "version"),
+    *("record_sample", "evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality"),
+    *("import_transcripts", "import_interspect", "install", "token", "demo", "doctor", "backup", "restore", "prune"),
+}
+READING_EVIDENCE = {
+    *("evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality", "install", "serve"),
+    *("import_transcripts", "import_interspect", "doctor", "backup", "prune", "shell", "dumpdata"),
+}
 
-    execute_from_command_line([sys.argv[0], *arguments])
+
+def run_command(arguments: list[str], settings_module: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a terminal that is not UTF-8
+    try:
+        _run(arguments, settings_module)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(141)
+    except (Refusal, OSError) as error:
+        sys.exit(f"CommandError: {printable(str(error), 4000)}")
+
+
+def _run(arguments: list[str], settings_module: str) -> None:
+    try:
+        from django.core.management import execute_from_command_line
+    except ModuleNotFoundError:
+        raise Refusal(f"{sys.executable} has no Django. Run `make setup`, then use .venv/bin/interverse.") from None
+    from evidence.database import database_errors
+
+    _load_settings(settings_module)
+    with database_errors():
+        if arguments and not {"--help", "-h"} & set(arguments):
+            _prepare(arguments[0])
+        execute_from_command_line([sys.argv[0], *arguments])
+
+
+def _load_settings(settings_module: str) -> None:
+    """The variable may name the user's own Django project, whose git hooks will need it back."""
+    from django.conf import ENVIRONMENT_VARIABLE, settings
+
+    theirs = os.environ.pop(ENVIRONMENT_VARIABLE, None)
+    os.environ[ENVIRONMENT_VARIABLE] = settings_module
+    _ = settings.DATABASES
+    del os.environ[ENVIRONMENT_VARIABLE]
+    if theirs is not None:
+        os.environ[ENVIRONMENT_VARIABLE] = theirs
+
+
+def _prepare(command: str) -> None:
+    import django
+    from django.core.management import get_commands
+    from django.db import connection
+
+    from evidence.database import prepare_database
+    from hooks.worker import store_backlog
+
+    django.setup()
+    # On a server, `migrate` is how a person agrees to share a database with another application.
+    is_by_hand = command in ("migrate", "showmigrations") and connection.vendor != "sqlite"
+    if command in get_commands() and command not in UNPREPARED and not is_by_hand:
+        prepare_database()
+    if command in READING_EVIDENCE:
+        store_backlog(lambda warning: print(f"Warning: {warning}", file=sys.stderr))

@@ -5,7 +5,8 @@ import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.sandbox import Sandbox
+from tests.support.databases import own_database
+from tests.support.sandbox import Sandbox, make_repository
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
@@ -31,6 +32,17 @@ def clock():
 
 @pytest.fixture
 def sandbox(tmp_path):
+    """It uses PostgreSQL when the suite does. A `Sandbox` made by hand always has the embedded database."""
     box = Sandbox(tmp_path / "laptop")
-    yield box
-    box.wait_for_worker()
+    with own_database() as env:
+        box.env |= env
+        yield box
+        box.wait_for_worker()
+
+
+@pytest.fixture
+def history(transactional_db, clock, tmp_path):
+    """A project with a real repository, whose sessions are stored in the test's own process."""
+    from tests.support.history import History
+
+    return History(make_repository(tmp_path / "shop"), clock)

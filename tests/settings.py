@@ -18,5 +18,7 @@ if url := os.environ.get("INTERVERSE_TEST_DATABASE_URL"):
 from interverse_site.settings import *  # noqa: E402, F403
 
 os.environ.pop("DATABASE_URL", None)
+if not url:
+    DATABASES["default"]["TEST"] = {"NAME": os.path.join(scratch, "test.db")}  # noqa: F405 -- threads need a file
 SECRET_KEY = os.urandom(32).hex()
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

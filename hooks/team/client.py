@@ -18,6 +18,7 @@ from signals.refusal import Refusal
 
 API = "/api/v1/"
 TIMEOUT_SECONDS = 30
+MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 REFUSED = 422
 
@@ -43,7 +44,9 @@ def check_server_url(server: str) -> None:
     except ValueError:
         is_url = False
     if not is_url or parts.username or parts.query or parts.fragment:
-        raise Unavailable("The server's address must be like https://reviews.example.com, with no login or query in it.")
+        raise Unavailable(
+            "The server's address must be like https://reviews.example.com, with no login or query in it."
+        )
     if parts.scheme == "http" and not _is_loopback(server):
         raise Unavailable(f"{server} is plain HTTP, over which a token is never sent except to loopback. Use https.")
 
@@ -52,11 +55,13 @@ def request(server: str, token: str, operation: str, body: Record) -> Record:
     check_server_url(server)
     if not (token.isascii() and token.isprintable()):
         raise TokenRefused(f"The token for {server} holds characters that no token has. Copy it again.")
+    if len(data := json.dumps(body).encode()) > MAX_BODY_BYTES:
+        raise TooLarge(f"It is larger than the server's limit of {MAX_BODY_BYTES:,} bytes.")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     # A proxy would see a request to loopback in plain text.
     opener = build_opener(_NoRedirects(), ProxyHandler({} if _is_loopback(server) else None))
     try:
-        with opener.open(Request(server + API + operation, json.dumps(body).encode(), headers), timeout=TIMEOUT_SECONDS) as reply:
+        with opener.open(Request(server + API + operation, data, headers), timeout=TIMEOUT_SECONDS) as reply:
             answer = _read(reply)
     except HTTPError as error:
         with error:
@@ -76,7 +81,9 @@ def _refusal(server: str, error: HTTPError) -> Refusal:
     if error.code == REFUSED and said:
         return Refusal(said)
     if 300 <= error.code < 400:
-        return Unavailable(f"{server} redirects to {error.headers.get('Location')}. A token is never sent across a redirect.")
+        return Unavailable(
+            f"{server} redirects to {error.headers.get('Location')}. A token is never sent across a redirect."
+        )
     message = f"{server} answered {error.code}: {said or error.reason}"
     if error.code == 429:
         wait = error.headers.get("Retry-After", "")

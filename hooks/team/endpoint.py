@@ -16,14 +16,13 @@ from evidence.fields import BadRecord, Record
 from hooks.backends import Unavailable
 from hooks.models import Token
 from hooks.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
-from hooks.team.client import REFUSED
+from hooks.team.client import MAX_BODY_BYTES, REFUSED
 from hooks.team.throttle import Throttle
 from hooks.team.tokens import find_token, note_seen
 from signals import fastjson
 from signals.log import log_warning
 from signals.refusal import Refusal
 
-MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 20
 BURST_SECONDS = 5
 BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
@@ -50,7 +49,9 @@ def endpoint(request: HttpRequest, operation: str) -> JsonResponse:
         return JsonResponse({"error": str(rejection)}, status=rejection.status, headers=rejection.headers)
     except Unavailable as error:
         log_warning(f"A laptop's request must wait: {error}")
-        return JsonResponse({"error": "The server's database cannot be used now."}, status=503, headers={"Retry-After": "5"})
+        return JsonResponse(
+            {"error": "The server's database cannot be used now."}, status=503, headers={"Retry-After": "5"}
+        )
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400 if isinstance(refusal, BadRecord) else REFUSED)
 
@@ -81,7 +82,13 @@ def _authenticate(request: HttpRequest) -> Token:
         # Only failures are counted by address, so that a flood from behind a shared one locks nobody else out.
         if not throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
             raise Rejection(429, "Too many requests without a valid token.", Retry_After="10")
-        why = "has been revoked" if token else "is not known" if secret else "is missing: send Authorization: Bearer TOKEN"
+        why = (
+            "has been revoked"
+            if token
+            else "is not known"
+            if secret
+            else "is missing: send Authorization: Bearer TOKEN"
+        )
         raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
     rate = settings.INTERVERSE_REQUESTS_A_SECOND
     if not throttle.allows(f"token:{token.digest}", rate, rate * BURST_SECONDS):

@@ -11,6 +11,7 @@ from signals.env_file import read_env_file
 from signals.fastjson import as_dict, as_text
 from signals.files import Lock, read_object, write_object
 from signals.home import home_path
+from signals.notices import read_notices
 
 EVERY_PROJECT = "*"
 
@@ -41,6 +42,14 @@ class Enrolment:
     def enrol(self, project: str, server: str, token: str) -> None:
         self.enrolled[project] = {"server": server, "token": token}
 
+    def withdraw(self, project: str | None) -> None:
+        """One project, which then also stays out of an enrolment of the whole machine; or all."""
+        if project:
+            self.enrol(project, "", "")
+            self.seen.pop(project, None)
+        else:
+            self.enrolled, self.seen = {}, {}
+
     def server_for_session(self, project: str, env: Mapping[str, str]) -> str:
         """Never from the worker's own environment, which is that of whichever session started it."""
         if setting := _setting(env):
@@ -55,6 +64,19 @@ class Enrolment:
         setting = _setting(os.environ) or as_dict(self.seen.get(project))
         return as_text(setting.get("server")) or self._standing(project)
 
+    def server_for_import(self, project: str, *, is_here: bool, is_named: bool) -> str | None:
+        """An import meets many projects, and INTERVERSE_SERVER may have been set for this one alone.
+
+        It covers another only if a person named the folder with its transcripts, and this machine has not been keeping
+        that project to itself. None where nothing says where the project belongs.
+        """
+        if is_here or not _setting(os.environ):
+            return self.server_for_command(project)
+        own = as_text(as_dict(self.seen.get(project)).get("server")) or self._standing(project)
+        if own or project in self.enrolled or read_notices(project):
+            return own
+        return self.server_for_command(project) if is_named and not self.enrolled else None
+
     def servers(self) -> list[str]:
         return sorted({server for setting in self._settings("") if (server := as_text(setting.get("server")))})
 
@@ -62,7 +84,9 @@ class Enrolment:
         """Every token known for that server, likeliest first, so that a mended one is found wherever it was put."""
         given = os.environ.get("INTERVERSE_TOKEN", "").strip()
         is_meant_for_it = not _setting(os.environ) and self.servers() == [server]
-        found = [as_text(setting.get("token")) for setting in self._settings(project) if setting.get("server") == server]
+        found = [
+            as_text(setting.get("token")) for setting in self._settings(project) if setting.get("server") == server
+        ]
         return [token for token in dict.fromkeys([given if is_meant_for_it else "", *found]) if token]
 
     def _standing(self, project: str) -> str:

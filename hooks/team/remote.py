@@ -35,7 +35,9 @@ class RemoteBackend(Backend):
 
     def call(self, operation: str, **arguments: Any) -> Record:
         machine = os.environ.get("INTERVERSE_MACHINE") or socket.gethostname()
-        answer = self._request(operation, {"project": self.project, "actor": self.actor, "machine": machine, **arguments})
+        answer = self._request(
+            operation, {"project": self.project, "actor": self.actor, "machine": machine, **arguments}
+        )
         del answer["interverse"]
         notices = answer.get("notices") if operation == "notices" else answer.pop("notices", None)
         if self.project and isinstance(notices, dict):
@@ -49,9 +51,15 @@ class RemoteBackend(Backend):
             if len(records) <= 1:
                 return {"added": {}, "attention": [], "corrected": [], "rejected": [{"index": 0, "reason": str(error)}]}
         half = len(records) // 2
-        first, second = self.send(records[:half], source=source, more=True), self.send(records[half:], source=source, more=more)
+        first, second = (
+            self.send(records[:half], source=source, more=True),
+            self.send(records[half:], source=source, more=more),
+        )
         second["rejected"] = [item | {"index": item["index"] + half} for item in second["rejected"]]
-        added = {name: first["added"].get(name, 0) + second["added"].get(name, 0) for name in first["added"] | second["added"]}
+        added = {
+            name: first["added"].get(name, 0) + second["added"].get(name, 0)
+            for name in first["added"] | second["added"]
+        }
         return {"added": added} | {name: first[name] + second[name] for name in ("attention", "corrected", "rejected")}
 
     def store(self, records: Sequence[Record]) -> Record:
@@ -71,7 +79,9 @@ class RemoteBackend(Backend):
         try:
             return super().decide(**decision)
         except Unavailable as error:
-            ids = [entry["id"] for entry in self._exclusions if agent_key(entry["agent"]) == agent_key(decision["agent"])]
+            ids = [
+                entry["id"] for entry in self._exclusions if agent_key(entry["agent"]) == agent_key(decision["agent"])
+            ]
             if decision["action"] != "revert" or not ids:
                 raise
             self._revert_offline(decision, ids)
@@ -82,12 +92,19 @@ class RemoteBackend(Backend):
             return {"alerts": [], "reverted": [], "pending": []} | read_notices(self.project)
         return super().notices()
 
+    def catch_up(self) -> None:
+        """The server does that itself; what is left is to hear of it."""
+        if self.project:
+            self.notices()
+
     def _revert_offline(self, decision: Record, entry_ids: list[str]) -> None:
         record = clean_record(decision | {"kind": "revert", "at": time.time(), "by": self.actor})
         outbox.post(outbox.Parcel(self.project, self.server, [record]))
         notices, agent = read_notices(self.project), agent_key(decision["agent"])
         alerts = [a for a in as_list(notices.get("alerts")) if agent_key(as_text(as_dict(a).get("agent"))) != agent]
-        write_notices(self.project, notices | {"alerts": alerts, "reverted": as_list(notices.get("reverted")) + entry_ids})
+        write_notices(
+            self.project, notices | {"alerts": alerts, "reverted": as_list(notices.get("reverted")) + entry_ids}
+        )
         self._is_offline = self._has_reverted_offline = True
 
     def _request(self, operation: str, body: Record) -> Record:

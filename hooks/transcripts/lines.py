@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
@@ -19,12 +19,10 @@ Line = dict[str, Any]
 
 @dataclass
 class Reading:
-    """What has been read so far."""
+    """What could not be read so far."""
 
-    bytes: int = 0
     broken_lines: int = 0
     unreadable_files: int = 0
-    on_progress: Callable[[int], None] | None = None
 
     def lines(self, path: str) -> Iterator[bytes]:
         """Lines that look like one JSON object. Others, and those over the limit, are counted as broken."""
@@ -33,11 +31,8 @@ class Reading:
         try:
             with open(path, "rb", BUFFER_BYTES) as file:
                 yield from self._lines(file)
-                self.bytes += file.tell()
         except OSError:
             self.unreadable_files += 1
-        if self.on_progress:
-            self.on_progress(self.bytes)
 
     def parse(self, line: bytes) -> Line:
         try:

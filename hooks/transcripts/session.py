@@ -47,6 +47,16 @@ def read_session(path: str, reading: Reading) -> Transcript:
     return transcript
 
 
+def read_start(path: str) -> Transcript:
+    """Only where and when it began."""
+    transcript, reading = Transcript(path), Reading()
+    for raw in reading.lines(path):
+        _take_start(transcript, reading.parse(raw))
+        if transcript.folder:
+            break
+    return transcript
+
+
 def run_transcripts(path: str) -> list[str]:
     pattern = os.path.join(glob.escape(path.removesuffix(".jsonl")), "subagents", "**", "agent-*.jsonl")
     return sorted(glob.glob(pattern, recursive=True)) if path else []
@@ -54,7 +64,9 @@ def run_transcripts(path: str) -> list[str]:
 
 def run_transcript(session_path: str, run_id: str) -> str:
     name = f"agent-{run_id}.jsonl"
-    return os.path.join(session_path.removesuffix(".jsonl"), "subagents", name) if session_path and "/" not in name else ""
+    return (
+        os.path.join(session_path.removesuffix(".jsonl"), "subagents", name) if session_path and "/" not in name else ""
+    )
 
 
 def runs_of(transcript: Transcript, reading: Reading) -> Iterator[Run]:
@@ -62,10 +74,16 @@ def runs_of(transcript: Transcript, reading: Reading) -> Iterator[Run]:
     calls = dict(transcript.calls)
     by_run_id = {call.run_id: call for call in calls.values() if call.run_id}
     by_prompt = {call.prompt: call for call in transcript.unanswered.values()}
-    beside = (os.path.join(os.path.dirname(transcript.path), f"agent-{name}.jsonl") for name in by_run_id if "/" not in name)
+    beside = (
+        os.path.join(os.path.dirname(transcript.path), f"agent-{name}.jsonl") for name in by_run_id if "/" not in name
+    )
     for path in [*run_transcripts(transcript.path), *filter(os.path.isfile, beside)]:  # older clients wrote them beside
         run = read_run(path, reading)
-        call = calls.get(run.tool_use_id) or by_run_id.get(run.run_id) or (None if run.tool_use_id else by_prompt.get(run.prompt))
+        call = (
+            calls.get(run.tool_use_id)
+            or by_run_id.get(run.run_id)
+            or (None if run.tool_use_id else by_prompt.get(run.prompt))
+        )
         if run.started is not None and (call or run.agent_type):
             calls.pop(call.tool_use_id if call else "", None)
             yield _joined(run, call) if call else run
@@ -73,7 +91,9 @@ def runs_of(transcript: Transcript, reading: Reading) -> Iterator[Run]:
 
 
 def _joined(run: Run, call: Run) -> Run:
-    gaps = {name: getattr(call, name) for name in ("tool_use_id", "agent_type", "description") if not getattr(run, name)}
+    gaps = {
+        name: getattr(call, name) for name in ("tool_use_id", "agent_type", "description") if not getattr(run, name)
+    }
     return replace(run, **gaps)
 
 
@@ -99,7 +119,9 @@ def _take_blocks(transcript: Transcript, line: Line) -> None:
     for block in blocks_of(line):
         if line.get("type") == "assistant" and block.get("type") == "tool_use" and block.get("name") in AGENT_TOOLS:
             _take_call(transcript, block, time_of(line))
-        elif line.get("type") == "user" and (call := transcript.unanswered.pop(as_text(block.get("tool_use_id")), None)):
+        elif line.get("type") == "user" and (
+            call := transcript.unanswered.pop(as_text(block.get("tool_use_id")), None)
+        ):
             _take_result(transcript, call, block, line)
 
 

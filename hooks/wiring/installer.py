@@ -22,7 +22,7 @@ from signals.refusal import Refusal
 
 def install(project: Path | None) -> list[str]:
     """Returns the lines to print."""
-    project = _existing(project)
+    project = existing_folder(project)
     with _refusing():
         lines = _wire(project)
         if project:
@@ -36,7 +36,7 @@ def install(project: Path | None) -> list[str]:
 
 def uninstall(project: Path | None) -> list[str]:
     """Returns the lines to print. Recorded data stays."""
-    project = _existing(project)
+    project = existing_folder(project)
     path = settings_path(project)
     with _refusing():
         lines = _unwire(load(path)) + _remove_commands(project)
@@ -45,7 +45,7 @@ def uninstall(project: Path | None) -> list[str]:
     return (lines or [f"Interverse is not wired in {path}."]) + _still_running(project)
 
 
-def _existing(project: Path | None) -> Path | None:
+def existing_folder(project: Path | None) -> Path | None:
     if project and not project.is_dir():
         raise Refusal(f"{project} is not a folder. Name the folder in which you start Claude Code.")
     return project and project.resolve()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.databases import query
 from tests.support.paths import ROOT
 
 
@@ -37,6 +38,11 @@ class Sandbox:
         self.home = self.user_home / ".interverse"
         self.project = make_repository(self.root / "shop", origin)
         self.env = {"HOME": str(self.user_home), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+    def rows(self, sql):
+        """Straight from its database, once the backlog is stored."""
+        self.run("record_sample")
+        return query(self.env.get("DATABASE_URL") or self.home / "interverse.db", sql)
 
     def command(self, *arguments):
         return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]

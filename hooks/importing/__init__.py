@@ -1,0 +1,1 @@
+"""Brings history in: the client's transcripts, and the bash plugin's database."""

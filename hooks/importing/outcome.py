@@ -1,0 +1,93 @@
+"""Sends an import's records in batches, and counts what became of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from canaries.records import clean_record
+from evidence.fields import BadRecord, Record
+from hooks import outbox
+from hooks.backends import Backend
+from signals.text import counted
+
+# The names under which the store counts new rows, and ours for them.
+NOUNS = {
+    "session": "sessions",
+    "agent_dispatch": "dispatches",
+    "verdict_recorded": "verdicts",
+    "override": "corrections",
+    "canary": "canaries",
+    "sample": "samples",
+    "modification": "modifications",
+    "blacklist": "blacklist entries",
+}
+OTHER = "other events"
+
+
+@dataclass
+class Outcome:
+    """The importer counts what it `found` and `skipped`; the store says what was `added`."""
+
+    found: Counter[str] = field(default_factory=Counter)
+    added: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # by what and why
+    projects: set[str] = field(default_factory=set)
+
+    def as_json(self) -> Record:
+        known = {noun: max(count - self.added[noun], 0) for noun, count in self.found.items()}
+        added = {noun: self.added[noun] for noun in self.found | self.added}
+        return {
+            "added": added,
+            "already_there": known,
+            "skipped": dict(+self.skipped),
+            "projects": sorted(self.projects),
+        }
+
+    def lines(self) -> Iterator[str]:
+        report = self.as_json()
+        yield f"Added: {_listed(report['added'])}."
+        yield f"Already there: {_listed(report['already_there'])}."
+        yield "Skipped:" if report["skipped"] else "Skipped: nothing."
+        yield from (f"  {count:,} {why}" for why, count in report["skipped"].items())
+        if self.projects:
+            yield f"In {counted(len(self.projects), 'project')}: {', '.join(report['projects'])}"
+
+
+class Sender:
+    """For one project. Canaries and proposals wait for `finish`, and tell nobody of what an import brought."""
+
+    def __init__(self, backend: Backend, outcome: Outcome) -> None:
+        self.backend, self.outcome = backend, outcome
+        self.waiting: list[Record] = []
+        outcome.projects.add(backend.project)
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in records:
+            try:
+                self.waiting.append(clean_record(record))
+            except BadRecord as error:
+                self._refuse(str(error))
+            if len(self.waiting) >= outbox.BATCH_RECORDS:
+                self.flush()
+
+    def flush(self) -> None:
+        for batch in outbox.batches(self.waiting):
+            answer = self.backend.send(batch, source="import", more=True)
+            for name, count in answer["added"].items():
+                self.outcome.added[NOUNS.get(name, OTHER)] += count
+            for rejection in answer["rejected"]:
+                self._refuse(rejection["reason"])
+        self.waiting = []
+
+    def finish(self) -> None:
+        self.flush()
+        self.backend.send([], source="import")
+
+    def _refuse(self, why: str) -> None:
+        self.outcome.skipped[f"record(s) that cannot be stored: {why}"] += 1
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{noun} {count:,}" for noun, count in counts.items() if count) or "nothing"

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from hooks.importing.progress import progress
+from hooks.importing.transcripts import TranscriptImport, find_sessions
+from hooks.project_command import ProjectCommand
+from signals.command import add_json_option
+from signals.home import client_config_path
+from signals.refusal import Refusal
+from signals.text import counted
+
+
+class Command(ProjectCommand):
+    help = "Bring in past sessions, with their dispatches, tokens and verdicts. Running it twice changes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", nargs="?", metavar="DIR", help="default: Claude Code's projects folder")
+        parser.add_argument(
+            "--project",
+            metavar="DIR",
+            help="only this project's sessions; from a folder that you name, also those whose project is not found",
+        )
+        add_json_option(parser)
+
+    def handle(self, *args: Any, folder: str | None, project: str | None, json: bool, **options: Any) -> None:
+        files = find_sessions(folder or client_config_path("projects"))
+        if folder and not files:
+            raise Refusal(f"{folder} holds no transcripts. They are named SESSION_ID.jsonl.")
+        only = self.place(project).backend.project if project else None
+        total = sum(file.size for file in files)
+        doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
+        with progress(self.console(stderr=True), doing, total) as advance:
+            outcome = TranscriptImport(files, only=only, is_named=bool(folder)).run(advance)
+        if json:
+            self.print_json(outcome.as_json())
+            return
+        for line in outcome.lines():
+            self.say(line)

@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from evidence.session_ids import SESSION_ID_RULE, is_session_id
+from hooks.project_command import ProjectCommand
+from hooks.sampling import end_session
+from hooks.worker import run_worker
+from signals.refusal import Refusal
+
+
+class Command(ProjectCommand):
+    help = (
+        "Store the spool, refresh the samples and evaluate the canaries. "
+        "With no argument and a hook's payload on stdin, act as `hook` does."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("session", nargs="?", metavar="SESSION_ID", help="count this session as ended")
+        self.add_project_option(parser)
+
+    def handle(self, *args: Any, session: str | None, project: str | None, **options: Any) -> None:
+        if session is not None and not is_session_id(session):
+            raise Refusal(f"A session id is {SESSION_ID_RULE}.")
+        if problems := run_worker():
+            raise Refusal(f"{problems[0]} Nothing is lost: the events are kept, and will be stored when they can be.")
+        backend = self.place_to_report_on(project).backend
+        if session and not end_session(backend, session):
+            self.warn(f"Nothing is known of the session {session}, so it gives no sample.")
+        backend.catch_up()

@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from canaries.status_text import status_lines
+from hooks.project_command import ProjectCommand
+from signals.command import add_json_option
+
+
+class Command(ProjectCommand):
+    help = "Show the canaries with their progress, days left and figures, and what to do next."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        self.add_project_option(parser, with_all=True)
+        add_json_option(parser)
+
+    def handle(self, *args: Any, project: str | None, json: bool, **options: Any) -> None:
+        backend = self.place_to_report_on(project, everything=options["all"]).backend
+        report = backend.call("status")
+        for warning in report["warnings"]:
+            self.warn(warning)
+        if json:
+            self.print_json(report)
+            return
+        for line in status_lines(report, name_projects=bool(project) or not backend.project):
+            self.say(line)

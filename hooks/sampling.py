@@ -1,0 +1,20 @@
+"""`record_sample SESSION_ID`: a session that a person or a script says has ended."""
+
+import time
+
+from hooks.backends import Backend, backend_for
+from hooks.collecting import recorded_project
+from hooks.event_records import session_record
+from hooks.team.enrolment import Enrolment
+
+
+def end_session(asked: Backend, session: str) -> bool:
+    """In whichever project it ran. False if none knows it."""
+    if project := recorded_project(session):
+        server = Enrolment.load().server_for_command(project)
+    else:
+        server = asked.server
+        project = backend_for("", server).call("sessions", sessions=[session])["projects"].get(session, "")
+    if project:
+        backend_for(project, server).send([session_record(session, time.time(), "ended")])
+    return bool(project)

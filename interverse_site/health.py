@@ -1,0 +1,21 @@
+"""The health check, for a load balancer or a monitor. It needs no login, so it tells nothing else."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error, connection
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from evidence.models import Project
+
+
+@login_not_required
+@never_cache
+@require_safe
+def health(_request: HttpRequest) -> JsonResponse:
+    try:
+        Project.objects.exists()
+    except Error:
+        connection.close()
+        return JsonResponse({"status": "the database cannot be read"}, status=503)
+    return JsonResponse({"status": "ok"})

@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from hooks.team.enrolment import Enrolment
+from interverse_site.environment import DEFAULT_PORT
+from interverse_site.server import serve
+from signals.command import InterverseCommand
+
+
+class Command(InterverseCommand):
+    help = "Serve the console and the admin on 127.0.0.1. The first run creates an administrator."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=DEFAULT_PORT, metavar="N", help="0 takes a free one")
+
+    def handle(self, *args: Any, port: int, **options: Any) -> None:
+        for server in Enrolment.load().servers():
+            self.warn(f"Projects that report to {server} are shown there, not here.")
+        serve(port, self.say)

@@ -1,0 +1,82 @@
+"""Runs the site on loopback, with the work that time alone brings about."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import close_old_connections, transaction
+from waitress.server import create_server
+
+from hooks.local import LocalBackend
+from hooks.spool import has_backlog, wake_worker
+from signals.home import command_line
+from signals.log import log_failure
+from signals.refusal import Refusal
+
+HOST = "127.0.0.1"
+THREADS = 8
+CATCH_UP_SECONDS = 5
+BACKLOG_EVERY = 12  # rounds of catching up
+# Up to here a body is read to its end, so that its sender gets the endpoint's own answer and not a broken pipe.
+MAX_BUFFERED_BYTES = 64 * 1024 * 1024
+
+
+def serve(port: int, say: Callable[[str], None]) -> None:
+    """Until it is interrupted or terminated. Port 0 takes a free one."""
+    from interverse_site.wsgi import application
+
+    try:
+        server = create_server(
+            application, host=HOST, port=port, threads=THREADS, max_request_body_size=MAX_BUFFERED_BYTES, **_proxy()
+        )
+    except (OSError, OverflowError, ValueError) as error:
+        raise Refusal(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
+    for line in [f"Interverse is at http://{HOST}:{getattr(server, 'effective_port', port)}/", *_first_sign_in()]:
+        say(line)
+    sys.stdout.flush()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    threading.Thread(target=_keep_up, daemon=True).start()
+    server.run()
+
+
+def _proxy() -> dict[str, Any]:
+    """Behind HTTPS, only the proxy on this machine knows a request's scheme and sender."""
+    if settings.INTERVERSE_URL.startswith("https://"):
+        return {"trusted_proxy": HOST, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
+    return {}
+
+
+def _first_sign_in() -> list[str]:
+    with transaction.atomic():
+        if existing := User.objects.filter(is_superuser=True).order_by("id").first():
+            return [f"For a lost password: {command_line('changepassword', existing.username)}"]
+        name = f"admin-{secrets.token_hex(2)}" if User.objects.filter(username="admin").exists() else "admin"
+        password = secrets.token_urlsafe(15)
+        User.objects.create_superuser(name, password=password)
+    return [
+        "Sign in as the administrator. The password is shown only now.",
+        f"  Username: {name}",
+        f"  Password: {password}",
+    ]
+
+
+def _keep_up() -> None:
+    for round_number in range(sys.maxsize):
+        try:
+            close_old_connections()
+            if round_number % BACKLOG_EVERY == 0 and has_backlog():
+                wake_worker()
+            LocalBackend("").catch_up()
+        except Exception as error:
+            log_failure("The server's background work", error)
+        time.sleep(CATCH_UP_SECONDS)

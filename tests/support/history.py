@@ -1,0 +1,83 @@
+"""Builds a project's history from the same records that the worker sends."""
+
+import itertools
+import time
+from dataclasses import asdict
+
+from canaries.evaluation import evaluate_project
+from canaries.ledger import local_target
+from canaries.models import Canary
+from canaries.overrides import apply_override
+from canaries.routing_file import RoutingFile
+from canaries.storing import store_records
+from canaries.survey import survey
+from evidence.corrections import correction_record
+from evidence.projects import project_for
+from evidence.records import TOKEN_KINDS
+from evidence.reports import Finding
+from hooks.event_records import session_record
+from signals.checkout import find_checkout
+
+UNREAD = None
+_numbers = itertools.count(1)
+
+
+def run_records(session, agent, severities=UNREAD, *, at=None, tokens=1000, **run_fields):
+    """One run, with a verdict if its findings' severities are given."""
+    at, number = time.time() if at is None else at, next(_numbers)
+    run = {"session": session, "at": at, "agent": agent, "run_id": f"a{number}", "tool_use_id": f"toolu_{number}"}
+    spent = dict.fromkeys(TOKEN_KINDS, 0) | {"output_tokens": tokens}
+    records = [run | {"kind": "run", "subagent_type": agent, "tokens": spent, "ended_at": at + 30} | run_fields]
+    if severities is not UNREAD:
+        findings = [
+            asdict(Finding(rank, f"Fault {number}.{index}", f"F{index}", f"file_{number}_{index}.py", 1))
+            for index, rank in enumerate(severities, 1)
+        ]
+        status = "NEEDS_ATTENTION" if {0, 1} & set(severities) else "CLEAN"
+        result = {"basis": "final message", "written_at": at + 30, "status": status, "findings": findings}
+        records.append(run | {"kind": "verdict"} | result)
+    return records
+
+
+class History:
+    def __init__(self, root, clock):
+        self.root, self.clock = root, clock
+        self.project = project_for(find_checkout(str(root)).project_key)
+        self.file = RoutingFile(str(root))
+        self.look()
+
+    def store(self, records):
+        answer = store_records(self.project, records, from_hooks=True)
+        assert not answer["rejected"], answer["rejected"]
+        self.project.refresh_from_db()
+        evaluate_project(self.project)
+        return answer
+
+    def look(self):
+        """Take in the checkout's settings and routing file, as the worker does."""
+        self.store(survey(self.file))
+
+    def session(self, runs=(), corrections=(), *, name=None, ended=True, **run_fields):
+        """An hour later, a session in which each agent of `runs` reports findings of those severities.
+
+        `corrections` are pairs of an agent and a reason. Returns the session's id.
+        """
+        self.clock.shift(3600)
+        name, now = name or f"session-{next(_numbers)}", time.time()
+        records = [session_record(name, now - 120, "started", str(self.root))]
+        for agent, severities in dict(runs).items():
+            records += run_records(name, agent, severities, at=now - 90, **run_fields)
+        records += [
+            correction_record(agent, reason, "Test", now - 30) | {"session": name} for agent, reason in corrections
+        ]
+        self.store([*records, *([session_record(name, now, "ended")] if ended else [])])
+        return name
+
+    def target(self, actor="Test", **options):
+        return local_target(self.project, actor, **options)
+
+    def exclude(self, agent):
+        """Returns its canary."""
+        self.clock.shift(1)
+        apply_override(self.target(), agent, reason="Noisy", confirmed=True)
+        return Canary.objects.filter(project=self.project).latest("id")
