@@ -46,3 +46,11 @@ def history(transactional_db, clock, tmp_path):
     from tests.support.history import History
 
     return History(make_repository(tmp_path / "shop"), clock)
+
+
+@pytest.fixture
+def laptop(transactional_db, clock, tmp_path, capfd):
+    """Hooks, worker and commands in the test's own process, under the frozen clock."""
+    from tests.support.laptop import Laptop
+
+    return Laptop(tmp_path, clock, capfd)
