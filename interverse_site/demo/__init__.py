@@ -1,0 +1,1 @@
+"""The demo: a throwaway home and repository, with simulated history."""

@@ -1,0 +1,50 @@
+"""The demo's git repository, whose commits bear the dates of the simulated history."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+from canaries.decisions import new_entry
+from canaries.routing_file import RoutingFile
+from evidence.fields import Record, as_datetime
+from signals.refusal import Refusal
+
+NAME = "simulated-shop"
+AUTHOR = "Demo maintainer"
+README = "# A simulated shop\n\nMade by `interverse demo`, and removed when it stops. Its reviews never took place.\n"
+
+
+def create_repository(parent: Path, at: float) -> RoutingFile:
+    root = parent / NAME
+    root.mkdir()
+    (root / "README.md").write_text(README)
+    file = RoutingFile(str(root))
+    _git(file, at, "init", "--quiet", "--template=")
+    _git(file, at, "symbolic-ref", "HEAD", "refs/heads/main")
+    _git(file, at, "config", "user.name", AUTHOR)
+    _git(file, at, "config", "user.email", "demo@example.invalid")
+    _commit(file, at, "Start the simulated shop")
+    return file
+
+
+def commit_exclusion(file: RoutingFile, agent: str, reason: str, at: float) -> Record:
+    """Returns the `routing` record that the worker would have sent at that time."""
+    entry = new_entry(agent, "exclude", reason, as_datetime(at)) | {"created_by": AUTHOR}
+    file.edit(lambda _: False, [entry])
+    _commit(file, at, f"Exclude {agent} from reviews")
+    return file.observe() | {"at": at}
+
+
+def _commit(file: RoutingFile, at: float, message: str) -> None:
+    _git(file, at, "add", "--all")
+    _git(file, at, "commit", "--quiet", "--message", message)
+
+
+def _git(file: RoutingFile, at: float, *arguments: str) -> None:
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(at)} +0000")
+    try:
+        subprocess.run(["git", "-C", file.root, *arguments], env=os.environ | dates, check=True)
+    except (FileNotFoundError, subprocess.CalledProcessError) as error:
+        raise Refusal(f"The demo needs a working git: {error}") from None
