@@ -12,6 +12,7 @@ INTERVERSE_URL = public_url(env)
 INTERVERSE_NOTIFY_EMAILS = env.str("INTERVERSE_NOTIFY_EMAILS", "").replace(",", " ").split()
 INTERVERSE_NOTIFY_URLS = env.str("INTERVERSE_NOTIFY_URLS", "").split()
 INTERVERSE_REQUESTS_A_SECOND = whole_number(env, "INTERVERSE_REQUESTS_A_SECOND", 50)
+INTERVERSE_DEMO = env.str("INTERVERSE_DEMO", "") == "1"
 
 DEBUG = False
 SECRET_KEY = env.str("INTERVERSE_SECRET_KEY", "") or SimpleLazyObject(stored_secret_key)
@@ -27,7 +28,7 @@ INSTALLED_APPS = [
     "canaries",
     "evidence",
     "signals",
-    "django.contrib.admin",
+    "interverse_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "interverse_site.content_security.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -78,6 +80,9 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "lockout.html"
+AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 

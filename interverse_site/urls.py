@@ -1,10 +1,41 @@
 from django.contrib import admin
-from django.urls import path, re_path
+from django.contrib.auth.views import LogoutView
+from django.urls import path, re_path, register_converter
 
+from canaries.pages import actions
+from canaries.pages.agent import agent_page, proposal_page
+from canaries.pages.agents import agent_list, agents_csv
+from canaries.pages.canary import canary_list, canary_page
+from canaries.pages.review import review_list, review_page
 from hooks.team.endpoint import endpoint
+from interverse_site.dashboard import dashboard
+from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT
 from interverse_site.health import health
+from interverse_site.routes import NameConverter, action, page
+from signals.page import signals_page
+
+register_converter(NameConverter, "name")
 
 urlpatterns = [
+    page("", dashboard, "dashboard"),
+    page("canaries/", canary_list, "canaries"),
+    page("canaries/<int:pk>/", canary_page, "canary"),
+    page("proposals/<int:pk>/", proposal_page, "proposal"),
+    page("agents/", agent_list, "agents"),
+    page("agents.csv", agents_csv, "agents_csv"),
+    page("agents/<int:project_id>/<name:agent>/", agent_page, "agent"),
+    page("reviews/", review_list, "reviews"),
+    page("reviews/<int:project_id>/<name:session_id>/", review_page, "review"),
+    page("signals/", signals_page, "signals"),
+    action("overrides/<int:pk>/revert/", actions.revert, "revert", REVERT),
+    action("canaries/<int:pk>/acknowledge/", actions.acknowledge, "acknowledge", ACKNOWLEDGE),
+    action("agents/<int:project_id>/<name:agent>/exclude/", actions.exclude, "exclude", APPLY),
+    action("proposals/<int:pk>/approve/", actions.approve, "approve", APPLY),
+    action("proposals/<int:pk>/keep/", actions.keep, "keep", APPLY),
+    action("projects/<int:project_id>/sync/", actions.sync, "sync", APPLY),
+    action("findings/<int:pk>/mark/", actions.mark, "mark", CORRECT),
+    # The admin's own does not sign out a person who may not use the admin.
+    path("logout/", LogoutView.as_view(next_page="admin:login"), name="logout"),
     path("admin/", admin.site.urls),
     path("api/v1/<str:operation>", endpoint, name="api"),
     re_path(r"^health/?$", health, name="health"),

@@ -1,0 +1,84 @@
+"""The page of one agent, and of a proposal to exclude it."""
+
+from __future__ import annotations
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from canaries.forecast import forecast
+from canaries.ledger import main_routing_file
+from canaries.models import Canary, Decision, Modification, Proposal
+from canaries.pages.agents import with_bars
+from canaries.pages.paging import Pager
+from canaries.pages.runs import latest_runs
+from canaries.pages.scope import period_choice
+from canaries.proposal_rules import PROPOSAL_DAYS
+from canaries.proposals import exclusion_preview, open_proposal
+from canaries.reports import routing_drift
+from canaries.safeguards import cautions, obstacle
+from evidence.agents import agent_key
+from evidence.fields import Record
+from evidence.models import Project
+from evidence.quality import agent_quality, findings_of
+
+ROWS = 8
+HISTORY_SHOWN = 20
+
+
+def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
+    project, key, period = get_object_or_404(Project, pk=project_id), agent_key(agent), period_choice(request)
+    run_pager = Pager(request, ROWS, "runs")
+    runs = latest_runs(project, key, run_pager.reach)
+    overrides = list(Modification.objects.filter(project=project, agent=key).routing().order_by("-id"))
+    history = _history(project, key)
+    names = [*(run.row.source for run in runs[:1]), *(o.group_id for o in overrides), *(d.agent for d in history)]
+    quality = _quality(project, key, period.days)
+    if not names and not quality:
+        raise Http404
+    name = quality["agent"] if quality else names[0]
+    findings = findings_of(project, key, period.days)
+    context = {
+        "title": name,
+        "period": period,
+        "quality": quality,
+        "sole": Pager(request, ROWS, "sole").page(findings.filter(convergence=1)),
+        "findings": Pager(request, ROWS, "findings").page(findings),
+        "runs": run_pager.page(runs),
+        "history": history,
+        "override": next((override for override in overrides if override.is_live), None),
+        "canaries": list(Canary.objects.filter(project=project, modification__agent=key).for_lists()[:ROWS]),
+        "proposal": open_proposal(project, key),
+        "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
+    }
+    return render(request, "console/agent.html", context | _exclusion(project, name))
+
+
+def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
+    proposal = get_object_or_404(Proposal.objects.select_related("project"), pk=pk)
+    project = proposal.project
+    context = {
+        "title": f"Proposal to exclude {proposal.name}",
+        "proposal": proposal,
+        "days": PROPOSAL_DAYS,
+        "quality": _quality(project, proposal.agent, PROPOSAL_DAYS),
+        "sole": Pager(request, ROWS).page(findings_of(project, proposal.agent, PROPOSAL_DAYS).filter(convergence=1)),
+        "history": _history(project, proposal.agent),
+    }
+    return render(request, "console/proposal.html", context | _exclusion(project, proposal.name))
+
+
+def _quality(project: Project, agent: str, days: int | None) -> Record | None:
+    return next((with_bars(quality.as_json()) for quality in agent_quality([project], days, agent)), None)
+
+
+def _history(project: Project, agent: str) -> list[Decision]:
+    return list(Decision.objects.filter(project=project, agent__iexact=agent).order_by("-ts", "-id")[:HISTORY_SHOWN])
+
+
+def _exclusion(project: Project, name: str) -> Record:
+    """What a person should know before excluding the agent."""
+    known = {"project": project, "name": name, "agent_key": agent_key(name), "file": main_routing_file(project)}
+    if why := obstacle(project, name):
+        return known | {"obstacle": why}
+    preview, outlook = exclusion_preview(project, name), forecast(project, name)
+    return known | {"preview": preview, "forecast": outlook, "cautions": cautions(project, name)}

@@ -1,0 +1,48 @@
+"""Pages of a list whose length is never counted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+
+# Deeper offsets get slow. The admin's filters reach what is older.
+LAST_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Any]
+    number: int
+    previous_url: str
+    next_url: str
+
+
+@dataclass(frozen=True)
+class Pager:
+    request: HttpRequest
+    size: int
+    parameter: str = "page"
+
+    @property
+    def number(self) -> int:
+        asked = self.request.GET.get(self.parameter, "")
+        return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
+
+    @property
+    def reach(self) -> int:
+        """How many rows it takes to fill this page and to know whether another follows."""
+        return self.number * self.size + 1
+
+    def page(self, rows: Any) -> Page:
+        """`rows` is a list or an ordered queryset."""
+        number, found = self.number, list(rows[self.reach - 1 - self.size : self.reach])
+        earlier = self._url(number - 1) if number > 1 else ""
+        later = self._url(number + 1) if len(found) > self.size and number < LAST_PAGE else ""
+        return Page(found[: self.size], number, earlier, later)
+
+    def _url(self, number: int) -> str:
+        query = self.request.GET.copy()
+        query[self.parameter] = str(number)
+        return f"?{query.urlencode()}"

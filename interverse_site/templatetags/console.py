@@ -1,0 +1,80 @@
+"""Times, numbers and commands, as every page shows them."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+from canaries.judge.figures import figure as judge_figure
+from canaries.pages.outcome import outcome_sentence
+from evidence.quality_text import short_count
+from signals.home import command_line
+from signals.text import counted
+
+UNKNOWN = "–"
+
+register = template.Library()
+register.filter(counted)
+register.filter(outcome_sentence)
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    """A tag and not a context processor, since the error page is rendered without a request."""
+    return bool(settings.INTERVERSE_DEMO)
+
+
+@register.simple_tag
+def command(*arguments: str) -> str:
+    return format_html('<code class="command">{}</code>', command_line(*arguments))
+
+
+@register.filter
+def ago(at: datetime) -> str:
+    is_now = timezone.now() - at < timedelta(minutes=1)
+    return _time(at, "just now" if is_now else f"{timesince(at, depth=1)} ago")
+
+
+@register.filter
+def day(at: datetime) -> str:
+    return _time(at, _day(at))
+
+
+@register.filter
+def moment(at: datetime) -> str:
+    return _time(at, f"{_day(at)}, {at:%H:%M}")
+
+
+@register.filter
+def figure(value: float | None) -> str:
+    return UNKNOWN if value is None else judge_figure(value)
+
+
+@register.filter
+def short(count: int | None) -> str:
+    return UNKNOWN if count is None else short_count(count)
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
+
+
+@register.filter
+def short_id(session_id: str) -> str:
+    """The client's ids are UUIDs, which their first group tells apart."""
+    return session_id[:8] if len(session_id) == 36 and session_id.count("-") == 4 else session_id
+
+
+def _day(at: datetime) -> str:
+    return format_date(at, "j M" if at.year == timezone.now().year else "j M Y")
+
+
+def _time(at: datetime, text: str) -> str:
+    return format_html('<time datetime="{}" title="{} UTC">{}</time>', at.isoformat(), f"{at:%Y-%m-%d %H:%M}", text)
