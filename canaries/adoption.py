@@ -90,5 +90,5 @@ def _adopt(project: Project, entry: Record, checkout: Checkout, at: datetime) ->
         created_by=entry["by"],
     )
     close_proposal(project, entry["agent"], Proposal.Status.WITHDRAWN, "")
-    log_decision(project, entry["agent"], "adopted", "", f"Found in the routing file of {checkout}", override)
+    log_decision(project, entry["agent"], "adopted", "", f"Found in the routing file of {checkout}", override, at)
     return override

@@ -31,9 +31,23 @@ def deciding(project: Project) -> Iterator[Project]:
 
 
 def log_decision(
-    project: Project, agent: str, action: str, actor: str, note: str = "", override: Modification | None = None
+    project: Project,
+    agent: str,
+    action: str,
+    actor: str,
+    note: str = "",
+    override: Modification | None = None,
+    at: datetime | None = None,
 ) -> None:
-    Decision.objects.create(project=project, agent=agent, action=action, actor=actor, note=note, modification=override)
+    Decision.objects.create(
+        project=project,
+        agent=agent,
+        action=action,
+        actor=actor,
+        note=note,
+        modification=override,
+        ts=at or timezone.now(),
+    )
 
 
 def new_entry(agent: str, action: str, reason: str, now: datetime) -> Record:
@@ -97,11 +111,7 @@ def decide_revert(
         if override:
             _revert(project, override, actor, reason)
         if blacklist:
-            defaults = {"reason": reason}
-            if BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent_key(agent), defaults=defaults)[
-                1
-            ]:
-                log_decision(project, agent, "blacklisted", actor, reason, override)
+            block_agent(project, agent, actor, reason, override)
     return override is not None
 
 
@@ -143,6 +153,18 @@ def acknowledge_alerts(project: Project, agent: str, actor: str, note: str = "",
             canary.save(update_fields=["acknowledged_at", "acknowledged_by"])
             log_decision(project, canary.group_id, "acknowledged", actor, note, canary.modification)
     return bool(own)
+
+
+def block_agent(
+    project: Project, agent: str, actor: str, reason: str = "", override: Modification | None = None
+) -> bool:
+    """False if it was blacklisted already."""
+    with deciding(project) as project:
+        entry = {"project": project, "pattern_key": agent_key(agent)}
+        if added := BlacklistEntry.objects.get_or_create(**entry, defaults={"reason": reason})[1]:
+            close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
+            log_decision(project, agent, "blacklisted", actor, reason, override)
+    return added
 
 
 def unblock_agent(project: Project, agent: str, actor: str, reason: str = "") -> bool:

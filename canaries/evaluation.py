@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -37,26 +39,27 @@ def evaluate_due(project: Project | None = None, *, announce: bool = True) -> No
         evaluate_canary(canary, announce=announce)
 
 
-def evaluate_canary(canary: Canary, *, announce: bool = True) -> Canary:
-    """However many evaluators get here at once, one closes the canary."""
+def evaluate_canary(canary: Canary, *, announce: bool = True, now: datetime | None = None) -> Canary:
+    """However many evaluators get here at once, one closes the canary. `now` replays an earlier moment."""
     with transaction.atomic():
         project = Project.objects.lock(canary.project)
         canary = Canary.objects.select_related("modification").get(pk=canary.pk)
         canary.project = project
         if canary.status == Canary.Status.ACTIVE:
-            _judge(canary, announce)
+            _judge(canary, announce, now or timezone.now())
     if canary.status != Canary.Status.ACTIVE and canary.next_check_at:
         _follow_up(canary)
     return canary
 
 
-def _judge(canary: Canary, announce: bool) -> None:
-    now = timezone.now()
+def _judge(canary: Canary, announce: bool, now: datetime) -> None:
     canary.status = refresh_canary(canary, now)
     if canary.status != Canary.Status.ACTIVE:
         # It stays due until the follow-up is done, so that a crash between the two loses nothing.
         canary.closed_at = canary.next_check_at = now
-        log_decision(canary.project, canary.group_id, canary.status, "", canary.verdict_reason, canary.modification)
+        log_decision(
+            canary.project, canary.group_id, canary.status, "", canary.verdict_reason, canary.modification, now
+        )
         if announce:
             announce_outcome(canary)
     canary.save()

@@ -58,7 +58,7 @@ class ProjectAlias(models.Model):
 class Session(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     session_id = models.CharField(max_length=128)
-    start_ts = models.DateTimeField("started")
+    start_ts = models.DateTimeField("started", db_index=True)
     end_ts = models.DateTimeField("last ended", null=True, blank=True)
     start_seen = models.BooleanField(default=False, help_text="Off where the start is only the first event seen.")
     checkout = models.CharField(max_length=1200, blank=True)
@@ -106,7 +106,11 @@ class Evidence(models.Model):
             models.UniqueConstraint(fields=["session_id", "seq"], name="seq_once_a_session"),
             models.UniqueConstraint(fields=["key", "session_id", "project"], name="evidence_once"),
         ]
-        indexes = [models.Index(fields=["project", "agent", "event", "ts"], name="evidence_by_agent")]
+        indexes = [
+            models.Index(fields=["project", "agent", "event", "ts"], name="evidence_by_agent"),
+            # It covers the admin's filters, so a page of its list is found without reading the table.
+            models.Index(fields=["ts", "id", "project", "event", "agent"], name="evidence_by_time"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.event} of {self.source}"
@@ -128,7 +132,11 @@ class Finding(models.Model):
 
     class Meta:
         db_table = "findings"
-        indexes = [models.Index(fields=["project", "agent", "ts"], name="finding_by_agent")]
+        indexes = [
+            models.Index(fields=["project", "agent", "ts"], name="finding_by_agent"),
+            models.Index(fields=["project", "agent", "convergence", "ts"], name="finding_by_convergence"),
+            models.Index(fields=["ts", "id", "project", "severity", "mark", "agent"], name="finding_by_time"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.rank} {self.title}"
@@ -149,7 +157,7 @@ class Use(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     session_id = models.CharField("session", max_length=128)
     number = models.PositiveIntegerField()
-    started_at = models.DateTimeField()
+    started_at = models.DateTimeField(db_index=True)
     last_run_at = models.DateTimeField()
     settles_at = models.DateTimeField(help_text="When it ended, or will have been silent for four hours.")
     tallies = models.JSONField(help_text="Counts by agent; a missing count is zero.")

@@ -10,7 +10,7 @@ from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key, agent_n
 from evidence.fields import Record
 from evidence.project_files import review_folders
 from evidence.records import result_fields
-from evidence.reports import named_folders, read_final_message, read_folders, read_report
+from evidence.reports import author_of, named_folders, read_final_message, read_folders, read_report
 from evidence.review_records import review_results, shown_path
 from hooks.transcripts.run import Run
 
@@ -73,7 +73,7 @@ def review_records(setting: Setting, at: float, synthesis_id: str, named: Sequen
 def _own_results(setting: Setting, run: Run) -> Iterator[Record]:
     agent = agent_name(run.agent_type)
     for path, (at, content) in run.written.items():
-        stem = Path(path).stem
+        stem = author_of(Path(path))
         # Review plugins also run their fd-* agents as general-purpose subagents, which name their report for the role.
         stands_in = agent.lower() in BUILT_IN_AGENTS and stem.lower().startswith("fd-") and "/agents/" not in path
         if stands_in or agent_key(stem) in (agent.lower(), agent.lower().rpartition(":")[2]):

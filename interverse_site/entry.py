@@ -31,6 +31,10 @@ def main() -> None:
     else:
         from interverse_site.startup import run_command
 
+        if command == ["demo"]:
+            from interverse_site.demo.launch import clear_environment
+
+            clear_environment()
         run_command(command + options, SETTINGS_MODULE)
 
 
