@@ -48,12 +48,13 @@ class Sandbox:
         return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
 
     def run(self, *arguments, stdin=b"", env=None, cwd=None, check=True):
-        """Run `manage.py` in the project. `stdin` may be bytes, text or a JSON object."""
+        """Run `manage.py` in the project. `stdin` may be bytes, text, a JSON object or a file descriptor."""
         if isinstance(stdin, dict):
             stdin = json.dumps(stdin)
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
         done = subprocess.run(
             self.command(*arguments),
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            **{"stdin" if isinstance(stdin, int) else "input": stdin},
             cwd=cwd or self.project,
             env=self.env | (env or {}),
             capture_output=True,

@@ -1,0 +1,195 @@
+"""Canaries from start to outcome, fed by hook events."""
+
+import random
+
+import pytest
+
+from canaries.models import BlacklistEntry, Canary
+from tests.support.sandbox import git
+from tests.support.sessions import Session, report
+
+HOUR, DAY = 3600, 86400
+TEAM = ("fd-api", "fd-data", "fd-style")
+REST = TEAM[:2]
+
+
+def review(laptop, agents, corrections=0, **options):
+    """Each agent makes one serious finding and two lesser ones."""
+    laptop.clock.shift(HOUR)
+    session = Session(laptop, **options).play({agent: report(1, 2, 3) for agent in agents})
+    for number in range(corrections):
+        laptop.run("correct", agents[number % 2], "--reason", "agent_wrong")
+    return session
+
+
+def canary(laptop):
+    return laptop.json("status")["canaries"][0]
+
+
+def watch(laptop, history=15, corrections=0, **settings):
+    laptop.configure(**settings)
+    for _ in range(history):
+        review(laptop, TEAM, corrections)
+    return laptop.run("override", "apply", "fd-style")
+
+
+def raise_alert(laptop, **settings):
+    """The threshold rule alerts on the loss of the agent's own rows."""
+    watch(laptop, 2, canary_judge="threshold", canary_min_baseline=2, canary_window_uses=2, **settings)
+    for _ in range(2):
+        review(laptop, REST)
+
+
+def test_excluding_one_of_three_unchanged_agents_raises_no_alert(laptop):
+    assert "expect a decision around" in watch(laptop, 20, corrections=1)
+    for _ in range(20):
+        review(laptop, REST, corrections=1)
+    assert canary(laptop)["status"] in ("passed", "active") and canary(laptop)["uses_so_far"] == 20
+    assert laptop.json("evaluate_canaries", "--fail-on-alert")
+
+
+def test_tripled_corrections_raise_an_alert_before_the_window_is_full(laptop):
+    chance = random.Random(1)
+    for _ in range(30):
+        review(laptop, TEAM, chance.choice((0, 1, 1, 2)))
+    laptop.run("override", "apply", "fd-style")
+    while canary(laptop)["status"] == "active":
+        review(laptop, REST, 3 * chance.choice((0, 1, 1, 2)))
+    closed = canary(laptop)
+    assert closed["status"] == "alert" and closed["uses_so_far"] < 20
+    assert all(metric["sentence"] for metric in closed["metrics"])
+
+    review(laptop, REST, 2)
+    assert canary(laptop) == closed
+
+
+def test_one_session_resumed_every_day_yields_a_sample_a_day(laptop):
+    session = Session(laptop, "long")
+    session.start()
+    session.review(dict.fromkeys(TEAM, report(1)))
+    laptop.run("override", "apply", "fd-style")
+    for _ in range(3):
+        laptop.clock.shift(DAY)
+        session.send("session_start_resume")
+        session.review(dict.fromkeys(REST, report(1)))
+        session.end()
+    assert list(Canary.objects.get().samples.order_by("ts").values_list("session_id", flat=True)) == [
+        "long#2",
+        "long#3",
+        "long#4",
+    ]
+
+
+def test_a_session_that_never_ends_is_sampled_after_four_silent_hours(laptop):
+    watch(laptop, 1)
+    Session(laptop).review({"fd-api": report(1)})
+    laptop.clock.shift(4 * HOUR - 60)
+    assert canary(laptop)["sample_count"] == 0
+    laptop.clock.shift(60)
+    assert canary(laptop)["sample_count"] == 1
+
+
+def test_a_late_correction_changes_its_sample(laptop):
+    watch(laptop, 1)
+    session = review(laptop, REST)
+    review(laptop, REST)
+    laptop.clock.shift(DAY)
+    laptop.run("correct", "fd-api", "--reason", "agent_wrong", "--session", session.id)
+    assert (canary(laptop)["sample_count"], canary(laptop)["avg_override_rate"]) == (2, 0.5)
+
+
+def test_runs_after_the_override_stay_out_of_the_baseline(laptop):
+    laptop.configure(canary_min_baseline=1)
+    session = Session(laptop)
+    session.review({"fd-api": "Done.", "fd-style": "Done."})
+    laptop.run("override", "apply", "fd-style")
+    session.review({"fd-api": "Done."})
+    session.end()
+    assert (canary(laptop)["baseline_finding_density"], canary(laptop)["sample_count"]) == (2.0, 0)
+
+
+def test_projects_never_mix(laptop):
+    watch(laptop, 1)
+    other = laptop.root / "other"
+    other.mkdir()
+    review(laptop, REST, folder=other)
+    assert canary(laptop)["sample_count"] == 0
+
+
+def test_a_project_with_neither_verdicts_nor_corrections_is_never_told_that_it_is_safe(history):
+    for _ in range(30):
+        history.session(dict.fromkeys(TEAM))
+    watched = history.exclude("fd-style")
+    for _ in range(60):
+        history.session(dict.fromkeys(REST))
+    watched.refresh_from_db()
+    assert watched.status == "inconclusive"
+
+
+def test_thin_history_is_warned_of_with_what_is_missing(laptop):
+    watch(laptop, 3)
+    assert "15 earlier uses" in laptop.warnings.getvalue() and "has 3" in laptop.warnings.getvalue()
+
+
+@pytest.mark.parametrize(("samples", "days", "outcome"), [(0, 14, "expired_unused"), (1, 42, "inconclusive")])
+def test_no_canary_stays_active_for_ever_and_cron_prints_an_outcome_once(laptop, samples, days, outcome):
+    watch(laptop, 2)
+    for _ in range(samples):
+        review(laptop, REST)
+    laptop.clock.shift((days - 1) * DAY)
+    assert laptop.run("evaluate_canaries") == ""
+    laptop.clock.shift(DAY)
+    assert outcome in laptop.run("evaluate_canaries")
+    assert laptop.run("evaluate_canaries") == "" and laptop.json("evaluate_canaries") == []
+
+
+def test_the_notes_name_overlap_a_change_of_model_and_samples_left_out(laptop):
+    git(laptop.project, "worktree", "add", "-q", laptop.root / "old-branch")
+    watch(laptop, 3)
+    laptop.run("override", "apply", "fd-data")
+    review(laptop, REST, folder=laptop.root / "old-branch")
+    review(laptop, TEAM)
+    session = Session(laptop)
+    session.finish(session.launch("fd-api", model="claude-haiku-5-5"))
+    session.end()
+    style = laptop.json("status")["canaries"][1]
+    assert (style["sample_count"], style["uses_so_far"]) == (3, 1)
+    for note in ("overlaps the canary of fd-data", "claude-sonnet-5-6 to claude-haiku-5-5", "2 samples left out"):
+        assert note in style["verdict_reason"]
+
+
+def test_a_canary_keeps_the_settings_that_it_started_with(laptop):
+    watch(laptop, 1, canary_window_uses=7)
+    laptop.configure(canary_window_uses=1, canary_judge="threshold", canary_alert_pct="x")
+    review(laptop, REST)
+    assert "[##------------------] 1/7 uses, 14 days left" in laptop.run("status")
+    assert "canary_alert_pct" in laptop.warnings.getvalue()
+
+
+def test_an_alert_reaches_model_and_user_once_in_each_session_until_it_is_dealt_with(laptop):
+    raise_alert(laptop)
+    for session in (Session(laptop), Session(laptop)):
+        answer = session.start()
+        assert "fd-style" in answer["systemMessage"]
+        assert "Do not revert" in answer["hookSpecificOutput"]["additionalContext"]
+        assert session.prompt() is None and session.send("session_start_resume") is None
+    with pytest.raises(SystemExit, match="1"):
+        laptop.run("evaluate_canaries", "--fail-on-alert")
+
+    laptop.run("override", "acknowledge", "fd-style")
+    assert Session(laptop).start() is None and Session(laptop).is_denied("fd-style")
+    assert laptop.run("evaluate_canaries", "--fail-on-alert") == ""
+
+
+def test_an_alert_reverts_nothing_by_default(laptop):
+    raise_alert(laptop)
+    assert canary(laptop)["status"] == "alert" and Session(laptop).is_denied("fd-style")
+    assert "override revert fd-style" in laptop.run("status")
+
+
+def test_auto_revert_lifts_the_override_without_a_commit_and_blacklists(laptop):
+    raise_alert(laptop, canary_auto_revert=True)
+    assert canary(laptop)["status"] == "reverted" and "finding_density" in canary(laptop)["verdict_reason"]
+    assert not Session(laptop).is_denied("fd-style") and BlacklistEntry.objects.get().pattern_key == "fd-style"
+    assert git(laptop.project, "diff", "--name-only") == ".claude/routing-overrides.json"
+    assert "Reverted automatically" in laptop.run("evaluate_canaries")

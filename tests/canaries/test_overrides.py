@@ -1,0 +1,231 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.core.management import CommandError
+
+from canaries.models import Canary, Decision, Modification
+from tests.support.sandbox import git
+from tests.support.sessions import Session, report
+
+ROUTING = ".claude/routing-overrides.json"
+BY_HAND = {"agent": "fd-style", "action": "exclude", "reason": "Noisy", "created": "2026-05-01T00:00:00Z"}
+
+
+@pytest.fixture
+def shop(laptop):
+    Session(laptop).play({"fd-safety": report(1), "fd-style": report(3), "fd-docs": report(), "Explore": "Found it."})
+    return laptop
+
+
+def entries(shop):
+    return json.loads((shop.project / ROUTING).read_text())["overrides"]
+
+
+def write_routing(shop, *overrides, **more):
+    return shop.write(ROUTING, json.dumps({"version": 1, "overrides": list(overrides), **more}))
+
+
+def commits(shop):
+    return int(git(shop.project, "rev-list", "--count", "HEAD"))
+
+
+def statuses():
+    return list(Canary.objects.order_by("id").values_list("status", flat=True))
+
+
+def test_apply_and_revert_each_commit_one_file_and_leave_staged_work_staged(shop):
+    shop.write("cart.py", "staged\n")
+    git(shop.project, "add", "cart.py")
+    for count, action in ((2, "apply"), (3, "revert")):
+        shop.run("override", action, "fd-style", "--reason", "$(touch x) `id`")
+        assert commits(shop) == count
+        assert git(shop.project, "show", "--name-only", "--format=") == ROUTING
+        assert git(shop.project, "status", "--porcelain") == "M  cart.py"
+    assert entries(shop) == [] and statuses() == ["reverted"]
+    assert list(Decision.objects.order_by("id").values_list("action", "actor")) == [
+        ("applied", "Test"),
+        ("reverted", "Test"),
+    ]
+
+
+def start_a_merge(shop):
+    git(shop.project, "switch", "-qc", "other")
+    git(shop.project, "commit", "-q", "--allow-empty", "-m", "Other")
+    git(shop.project, "switch", "-q", "main")
+    git(shop.project, "merge", "--no-ff", "--no-commit", "other")
+
+
+def fail_pre_commit(shop):
+    shop.write(".git/hooks/pre-commit", "#!/bin/sh\necho lint is unhappy\nexit 1\n").chmod(0o755)
+
+
+def hold_the_index(shop):
+    shop.write(".git/index.lock", "")
+
+
+@pytest.mark.parametrize(
+    ("obstruct", "why"),
+    [(start_a_merge, "merge"), (fail_pre_commit, "lint is unhappy"), (hold_the_index, "index.lock")],
+)
+def test_a_revert_stands_where_git_refuses_and_says_why(shop, obstruct, why):
+    shop.run("override", "apply", "fd-style")
+    obstruct(shop)
+    shop.run("override", "revert", "fd-style")
+    assert "No commit was made" in shop.warnings.getvalue() and why in shop.warnings.getvalue()
+    assert commits(shop) == 2 and entries(shop) == [] and statuses() == ["reverted"]
+    assert not Session(shop).is_denied("fd-style")
+
+
+def test_an_ignored_routing_file_is_written_but_not_committed(shop):
+    shop.write(".gitignore", ".claude/\n")
+    shop.run("override", "apply", "fd-style")
+    assert "ignored" in shop.warnings.getvalue()
+    assert commits(shop) == 1 and statuses() == ["active"] and Session(shop).is_denied("fd-style")
+
+
+def test_a_folder_that_is_no_repository_can_have_overrides(shop):
+    folder = shop.root / "plain"
+    folder.mkdir()
+    shop.run("override", "apply", "fd-style", "--yes", cwd=folder)
+    assert "not a git repository" in shop.warnings.getvalue()
+    assert Session(shop, folder=folder).is_denied("fd-style") and not Session(shop).is_denied("fd-style")
+
+
+def test_entries_and_keys_that_we_do_not_know_are_kept(shop):
+    foreign = [
+        {"agent": "skill:x", "kind": "skill_tune", "patch": {"é": 1}},
+        "junk",
+        {"agent": "fd-x", "action": "new"},
+    ]
+    write_routing(shop, *foreign, overlays=[1])
+    shop.run("override", "apply", "fd-style")
+    shop.run("override", "revert", "fd-style")
+    assert json.loads((shop.project / ROUTING).read_text()) == {"version": 1, "overrides": foreign, "overlays": [1]}
+
+
+def test_a_file_that_does_not_parse_is_never_rewritten_yet_a_revert_succeeds(shop):
+    shop.run("override", "apply", "fd-style")
+    good = (shop.project / ROUTING).read_text()
+    path = shop.write(ROUTING, "<<<<<<< HEAD\n" + good)
+    with pytest.raises(CommandError, match="cannot be read as JSON"):
+        shop.run("override", "apply", "fd-docs")
+    assert "override sync" in shop.run("override", "revert", "fd-style")
+    assert path.read_text().startswith("<<<") and statuses() == ["reverted"]
+
+    path.write_text(good)
+    assert not Session(shop).is_denied("fd-style")
+    assert str(shop.project) in shop.json("status")["pending"][0]["checkouts"]
+    shop.run("override", "sync")
+    assert entries(shop) == [] and shop.json("status")["pending"] == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "caution"), [("fd-stile", "never been seen"), ("explore", "built into"), ("x:FD-Safety", "cross-cutting")]
+)
+def test_a_risky_exclusion_needs_yes(shop, agent, caution):
+    with pytest.raises(CommandError, match=f"{caution}.*--yes"):
+        shop.run("override", "apply", agent)
+    assert not Modification.objects.exists()
+    shop.run("override", "apply", agent, "--yes")
+    assert Session(shop).is_denied(agent.upper())
+
+
+def test_the_last_reviewer_needs_yes(shop):
+    shop.run("override", "apply", "fd-safety", "--yes")
+    shop.run("override", "apply", "fd-docs")
+    with pytest.raises(CommandError, match="last reviewer"):
+        shop.run("override", "apply", "fd-style")
+
+
+def test_an_excluded_or_blacklisted_agent_is_refused_until_unblocked(shop):
+    shop.run("override", "apply", "fd-style")
+    with pytest.raises(CommandError, match="already excluded"):
+        shop.run("override", "apply", "FD-Style", "--yes")
+    shop.run("override", "revert", "fd-style", "--blacklist")
+    with pytest.raises(CommandError, match="blacklisted"):
+        shop.run("override", "apply", "fd-style", "--yes")
+    assert "Blacklisted: fd-style" in shop.run("override", "list")
+    shop.run("override", "unblock", "fd-style")
+    shop.run("override", "apply", "fd-style")
+    assert statuses() == ["reverted", "active"] and Session(shop).is_denied("fd-style")
+
+
+def test_reverting_twice_is_harmless(shop):
+    shop.run("override", "apply", "fd-style")
+    shop.run("override", "revert", "fd-style")
+    assert "already reverted" in shop.run("override", "revert", "fd-style")
+    assert commits(shop) == 3
+
+
+def test_no_commit_leaves_the_change_for_sync_to_commit(shop):
+    shop.run("override", "apply", "fd-style", "--no-commit")
+    assert commits(shop) == 1 and statuses() == ["active"]
+    shop.run("override", "sync")
+    assert Canary.objects.get().commit_sha == git(shop.project, "rev-parse", "HEAD") and commits(shop) == 2
+
+
+def test_a_hand_made_entry_is_denied_at_once_and_adopted_once(shop):
+    write_routing(shop, BY_HAND)
+    assert Session(shop).is_denied("interflux:review:fd-style")
+    Session(shop).start()
+    assert statuses() == ["active"] and Modification.objects.get().origin == "adopted"
+
+
+@pytest.mark.parametrize("change", [{"scope": {"domains": ["web"]}}, {"action": "propose"}])
+def test_a_scoped_or_proposed_entry_denies_nothing(shop, change):
+    write_routing(shop, BY_HAND | change)
+    assert not Session(shop).is_denied("fd-style")
+
+
+def test_denial_can_be_switched_off(shop):
+    shop.run("override", "apply", "fd-style")
+    shop.configure(enforce_overrides=False)
+    assert not Session(shop).is_denied("fd-style")
+
+
+def test_a_reverted_entry_that_lingers_in_a_worktree_is_neither_denied_nor_adopted(shop):
+    shop.run("override", "apply", "fd-style")
+    worktree = shop.root / "feature"
+    git(shop.project, "worktree", "add", "-q", worktree)
+    assert Session(shop, folder=worktree).is_denied("fd-style")
+    shop.run("override", "revert", "fd-style")
+    Session(shop, folder=worktree).start()
+    assert not Session(shop, folder=worktree).is_denied("fd-style")
+    assert statuses() == ["reverted"] and str(worktree) in shop.run("status")
+
+
+@pytest.mark.parametrize("entry", [BY_HAND, BY_HAND | {"created": "2026-06-01T13:00:00Z"}], ids=["same", "new"])
+def test_an_entry_added_anew_after_a_revert_is_adopted(shop, entry):
+    write_routing(shop, BY_HAND)
+    shop.run("override", "revert", "fd-style")
+    shop.clock.shift(60)
+    write_routing(shop, entry)
+    Session(shop).start()
+    assert statuses() == ["reverted", "active"] and Session(shop).is_denied("fd-style")
+
+
+def test_an_entry_that_has_gone_is_flagged_not_closed(shop):
+    shop.run("override", "apply", "fd-style")
+    write_routing(shop)
+    assert "has gone from the routing file" in shop.run("status")
+    assert statuses() == ["active"]
+
+
+def test_a_project_can_be_named_from_anywhere(shop):
+    shop.run("override", "apply", "fd-style", "--project", "shop", cwd=shop.user_home)
+    assert [entry["agent"] for entry in entries(shop)] == ["fd-style"]
+    assert shop.json("status", cwd=shop.user_home)["canaries"][0]["agent"] == "fd-style"
+    with pytest.raises(CommandError, match="neither a folder nor"):
+        shop.run("status", "--project", "nowhere")
+
+
+def test_commands_at_once_lose_no_entry_and_commit_each_change_once(sandbox):
+    def at_once(action, agents):
+        with ThreadPoolExecutor(len(agents)) as pool:
+            list(pool.map(lambda agent: sandbox.run("override", action, agent, "--yes"), agents))
+
+    at_once("apply", ["fd-a", "fd-b", "fd-c"])
+    at_once("revert", ["fd-a", "fd-a", "fd-a"])
+    assert sorted(entry["agent"] for entry in entries(sandbox)) == ["fd-b", "fd-c"]
+    assert commits(sandbox) == 5

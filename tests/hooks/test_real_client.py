@@ -1,0 +1,117 @@
+"""The canary loop and the review loop, driven by the real client."""
+
+import json
+
+from hooks.wiring.plugin_files import PLUGIN
+from signals.home import shell_quote
+from tests.support.client import define_agent, define_plugin_agent, run_client, tool
+from tests.support.paths import ROOT
+from tests.support.sessions import Session, report
+
+ALLOWED = ["--allowedTools", "Agent,Write"]
+FINDINGS = '### Findings Index\n- P1 | S1 | "Cart" | Negative prices are accepted\n- P3 | S2 | "Cart" | Vague name'
+
+
+def dispatch(agent, prompt):
+    return tool("Agent", subagent_type=agent, description="Review", prompt=prompt)
+
+
+def review(sandbox, agent="fd-safety", args=()):
+    script = {"review the cart": [[dispatch(agent, "check cart.py")], "Waiting."], "check cart.py": [FINDINGS]}
+    run = run_client(sandbox, script, "review the cart", args=[*ALLOWED, *args])
+    assert run.returncode == 0, run.stderr
+    return run
+
+
+def watch_an_exclusion(sandbox):
+    """One earlier use with six rows, so that the next, with two, raises the threshold rule's alert."""
+    settings = sandbox.project / ".clavain/interspect/confidence.json"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"canary_judge": "threshold", "canary_min_baseline": 1, "canary_window_uses": 1}))
+    Session(sandbox).play({"fd-safety": report(1), "fd-quality": report(2), "fd-style": report()})
+    for agent in ("fd-safety", "fd-style"):
+        define_agent(sandbox, agent)
+    sandbox.run("override", "apply", "fd-style")
+
+
+def rows_since_the_override(sandbox):
+    return sandbox.rows("SELECT event, source FROM evidence WHERE ts > (SELECT applied_at FROM canary) ORDER BY event")
+
+
+def test_a_session_becomes_a_sample_whose_alert_reaches_the_model(sandbox):
+    sandbox.run("install")
+    watch_an_exclusion(sandbox)
+
+    review(sandbox)
+    [canary] = sandbox.json("status")["canaries"]
+    assert rows_since_the_override(sandbox) == [("agent_dispatch", "fd-safety"), ("verdict_recorded", "fd-safety")]
+    assert (canary["sample_count"], canary["status"]) == (1, "alert")
+
+    denied = review(sandbox, "fd-style")
+    assert json.dumps(denied.requests[-1]["body"]).count("Interverse canary alert") == 1
+    assert denied.saw("finding_density: 6.0 → 2.0") and denied.saw("/interverse:revert fd-style")
+    assert denied.saw("has chosen to exclude fd-style")
+    assert "check cart.py" not in [request["key"] for request in denied.requests]
+    assert len(rows_since_the_override(sandbox)) == 2
+
+    sandbox.run("override", "revert", "fd-style")
+    allowed = review(sandbox, "fd-style")
+    assert "check cart.py" in [request["key"] for request in allowed.requests]
+    assert not allowed.saw("Interverse canary alert")
+    assert sandbox.log() == ""
+
+
+def test_record_sample_as_the_only_hook_gets_the_dispatches_and_the_sample(sandbox):
+    watch_an_exclusion(sandbox)
+    hook = {"type": "command", "command": " ".join(map(shell_quote, sandbox.command("record_sample")))}
+    (sandbox.user_home / ".claude/settings.json").write_text(json.dumps({"hooks": {"SessionEnd": [{"hooks": [hook]}]}}))
+
+    review(sandbox)
+
+    assert sandbox.json("status")["canaries"][0]["sample_count"] == 1
+    assert rows_since_the_override(sandbox) == [("agent_dispatch", "fd-safety"), ("verdict_recorded", "fd-safety")]
+
+
+def test_the_plugin_beside_the_installed_hooks_doubles_nothing(sandbox):
+    sandbox.run("install")
+    define_agent(sandbox, "fd-safety")
+    review(sandbox, args=["--plugin-dir", ROOT / PLUGIN])
+    [agent] = sandbox.json("quality")["agents"]
+    assert (agent["runs"], agent["p1"], agent["p3"], agent["tokens"]) == (1, 1, 1, 3250)
+
+
+def test_a_background_reviewer_and_a_synthesis_give_verdicts_and_an_import_agrees(sandbox):
+    sandbox.run("install")
+    folder = sandbox.project / "docs" / "review"
+    folder.mkdir(parents=True)
+    (folder / "fd-stale.md").write_text(report(0, 0))
+    for agent in ("fd-safety", "fd-quality"):
+        define_agent(sandbox, agent)
+    plugin = define_plugin_agent(sandbox, "intersynth:synthesize-review")
+    merged = {"severity": "P1", "title": "Negative prices are accepted", "agent": "fd-safety", "convergence": 2}
+    script = {
+        "review the cart": [
+            [dispatch("fd-safety", "check cart.py"), dispatch("fd-quality", "check style")],
+            "Waiting.",
+        ],
+        "check cart.py": [FINDINGS],
+        "check style": [[tool("Write", file_path=str(folder / "fd-quality.md"), content=report(2))], "It is written."],
+        "now merge": [[dispatch("intersynth:synthesize-review", "OUTPUT_DIR=docs/review")], "Waiting."],
+        "OUTPUT_DIR": [
+            [tool("Write", file_path=str(folder / "findings.json"), content=json.dumps({"findings": [merged]}))],
+            "Verdict: needs-changes",
+        ],
+    }
+    run_client(sandbox, script, "review the cart", args=[*ALLOWED, *plugin])
+    run_client(sandbox, script, "now merge", args=["--continue", *ALLOWED, *plugin])
+
+    before = sandbox.json("quality")
+    figures = {a["agent"]: (a["runs"], a["findings"], a["unique_findings"], a["tokens"]) for a in before["agents"]}
+    assert figures == {
+        "fd-safety": (1, 2, 1, 3250),
+        "fd-quality": (1, 1, 1, 6500),
+        "intersynth:synthesize-review": (1, None, None, 6500),
+    }
+    assert not any(sandbox.json("import_transcripts")["added"].values())
+    assert sandbox.json("quality") == before
+    assert sandbox.log() == ""

@@ -1,0 +1,118 @@
+"""Which run a result belongs to, whatever order and however often the client tells of it."""
+
+import json
+import shutil
+
+from evidence.agents import SYNTHESIS_AGENT
+from evidence.models import Evidence, Finding
+from tests.support.sessions import Session, report
+
+VERDICT_FILE = json.dumps({"type": "verdict", "status": "NEEDS_ATTENTION", "findings_count": 0, "summary": "Fix it"})
+
+
+def verdicts():
+    rows = Evidence.objects.filter(event="verdict_recorded").order_by("ts", "source")
+    return [(row.source, row.context["verdict_status"], row.context["finding_count"]) for row in rows]
+
+
+def synthesise(session, folder):
+    session.finish(session.launch(SYNTHESIS_AGENT, f"OUTPUT_DIR={folder}"), "Verdict: needs-changes")
+
+
+def review_into(laptop, session, folder, **reports):
+    for agent, text in reports.items():
+        run = session.launch(agent)
+        laptop.write(f"{folder}/{agent}.md", text)
+        session.finish(run, "My report is written.")
+    synthesise(session, folder)
+
+
+def test_a_repeated_stop_and_the_end_of_the_session_add_nothing(laptop):
+    session, text = Session(laptop), report(0, 2)
+    run = session.launch("interflux:review:fd-safety")
+    session.finish(run, text)
+    session.stop(run, text)
+    session.finish(run, "No further findings.")
+    session.end()
+    assert verdicts() == [("fd-safety", "NEEDS_ATTENTION", 2)] and Finding.objects.count() == 2
+    assert laptop.json("quality")["agents"][0]["tokens"] == 2000
+
+
+def test_a_stop_that_comes_before_its_dispatch_event_is_the_same_run(laptop):
+    unhooked = Session(laptop, hooked=False)
+    run = unhooked.launch("fd-a")
+    session = Session(laptop, unhooked.id)
+    session.finish(run, report(1))
+    session.send(
+        "post_tool_use_agent_background_plugin",
+        tool_use_id=run.tool_use_id,
+        tool_input={"subagent_type": "fd-a"},
+        tool_response={"agentId": run.run_id},
+    )
+    assert sorted(Evidence.objects.values_list("event", flat=True)) == ["agent_dispatch", "verdict_recorded"]
+
+
+def test_prose_gives_no_verdict(laptop):
+    Session(laptop).play({"Explore": "The cart is in cart.py.\n\n1. It sums prices\n2. It has no tests"})
+    assert verdicts() == []
+
+
+def test_two_reviews_in_a_session_are_two_runs_though_they_share_their_files(laptop):
+    session = Session(laptop)
+    review_into(laptop, session, "reviews", **{"fd-a": report(1, 2), "fd-b": report(3)})
+    review_into(laptop, session, "reviews", **{"fd-a": report()})
+    session.end()
+    assert verdicts() == [("fd-a", "NEEDS_ATTENTION", 2), ("fd-b", "CLEAN", 1), ("fd-a", "CLEAN", 0)]
+
+
+def test_files_from_before_the_run_are_not_its_output(laptop):
+    laptop.write(".clavain/verdicts/fd-a.json", VERDICT_FILE)
+    laptop.write("reviews/fd-a.md", report(0))
+    laptop.write("reviews/fd-gone.md", report(0))
+    laptop.clock.shift(60)
+    session = Session(laptop)
+    session.start()
+    session.finish(session.launch("fd-a"), "I ran out of time.")
+    synthesise(session, "reviews")
+    session.end()
+    assert verdicts() == []
+
+
+def test_a_verdict_file_alone_gives_unknown_counts(laptop):
+    session = Session(laptop)
+    session.start()
+    session.launch("fd-a")
+    laptop.write(".clavain/verdicts/fd-a.json", VERDICT_FILE)
+    session.send("stop")
+    assert verdicts() == [("fd-a", "NEEDS_ATTENTION", None)]
+    assert laptop.json("quality")["agents"][0]["findings"] is None
+
+
+def test_a_folder_outside_the_project_is_not_followed(laptop):
+    session = Session(laptop)
+    session.start()
+    run = session.launch("fd-a")
+    outside = shutil.move(laptop.write("elsewhere/fd-a.md", report(0)).parent, laptop.root)
+    (laptop.project / "link").symlink_to(outside)
+    session.finish(run, "My report is written.")
+    for folder in (outside, "../elsewhere", "link"):
+        synthesise(session, folder)
+    assert verdicts() == []
+
+
+def test_agents_that_make_the_same_finding_converge(laptop):
+    same = '### Findings Index\n- P1 | A | "Cart" | Negative prices are accepted in cart.py:2'
+    Session(laptop).play({"fd-a": same, "fd-b": same, "fd-c": report(1)})
+    assert {a["agent"]: a["unique_serious"] for a in laptop.json("quality")["agents"]} == {
+        "fd-a": 0,
+        "fd-b": 0,
+        "fd-c": 1,
+    }
+
+
+def test_neither_prompts_nor_reports_are_kept(laptop):
+    session = Session(laptop)
+    session.finish(session.launch("fd-a", "a private prompt"), f"Some private musing.\n\n{report(1)}")
+    session.end()
+    kept = [path.read_text() for path in laptop.home.rglob("*") if path.is_file()]
+    assert "private" not in str([kept, *Evidence.objects.values(), *Finding.objects.values()])

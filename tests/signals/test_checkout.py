@@ -1,0 +1,26 @@
+import pytest
+
+from signals.checkout import find_checkout
+from tests.support.sandbox import git, make_repository
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        "git@example.invalid:Team/Shop.git",
+        "https://me:p@ss@example.invalid/team/shop/",
+        "ssh://git@example.invalid:2222/team/shop.git",
+    ],
+)
+def test_every_spelling_of_an_origin_is_one_project_without_credentials(tmp_path, origin):
+    assert find_checkout(str(make_repository(tmp_path / "clone", origin))).project_key == "example.invalid/team/shop"
+
+
+def test_a_subfolder_a_worktree_and_a_local_clone_belong_to_the_main_checkout(tmp_path):
+    main = make_repository(tmp_path / "shop")
+    (main / "src").mkdir()
+    git(main, "worktree", "add", "-q", "-b", "fix/it", tmp_path / "tree")
+    git(main, "clone", "-q", main, tmp_path / "clone")
+    found = [find_checkout(str(folder)) for folder in (main / "src", tmp_path / "tree", tmp_path / "clone")]
+    assert {checkout.project_key for checkout in found} == {str(main)}
+    assert [checkout.branch for checkout in found] == ["main", "fix/it", "main"]
