@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from canaries.evaluation import evaluate_project
+from canaries.evaluation import evaluate_canary, evaluate_project
+from canaries.models import Canary
 from canaries.storing import store_records
 from canaries.survey import survey
 from evidence.fields import Record, as_datetime
@@ -43,6 +44,8 @@ def simulate_history(parent: Path, now: float, seed: int = SEED) -> Path:
             _store(project, [commit_exclusion(file, agent, reason, day_start)])
             excluded.append(agent)
         _work_a_day(rng, project, root, excluded, day_start)
+        for canary in Canary.objects.filter(project=project).active():
+            evaluate_canary(canary, now=as_datetime(day_start + DAY))
     _store(project, survey(file))
     evaluate_project(project)
     return root
