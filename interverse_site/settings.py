@@ -87,8 +87,8 @@ AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 
 # Browsers share cookies between the ports of a host, and developers run other Django sites on 127.0.0.1.
-SESSION_COOKIE_NAME = "interverse_session"
-CSRF_COOKIE_NAME = "interverse_csrf"
+SESSION_COOKIE_NAME = "interverse_demo_session" if INTERVERSE_DEMO else "interverse_session"
+CSRF_COOKIE_NAME = "interverse_demo_csrf" if INTERVERSE_DEMO else "interverse_csrf"
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(INTERVERSE_URL).hostname]
 CSRF_TRUSTED_ORIGINS = [INTERVERSE_URL] if env.str("INTERVERSE_URL", "") else []
 if INTERVERSE_URL.startswith("https://"):

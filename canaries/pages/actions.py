@@ -26,18 +26,18 @@ REASON_LENGTH = 500
 
 def revert(request: HttpRequest, pk: int) -> HttpResponse:
     override = get_object_or_404(Modification.objects.select_related("project"), pk=pk)
-    with _refusals_shown(request):
+    with refusals_shown(request):
         target, blacklist = _target(request, override.project), "blacklist" in request.POST
         result = revert_override(
             target, override.group_id, reason=_reason(request), blacklist=blacklist, override_id=pk
         )
-        _show(request, result)
+        show_result(request, result)
     return _back_to(override.project, override.agent, override)
 
 
 def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
     canary = get_object_or_404(Canary.objects.select_related("project"), pk=pk)
-    with _refusals_shown(request):
+    with refusals_shown(request):
         if acknowledge_alerts(canary.project, canary.group_id, request.user.get_username(), _reason(request), pk):
             messages.success(request, f"Acknowledged the alert. {canary.group_id} stays excluded.")
         else:
@@ -50,23 +50,25 @@ def exclude(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
 
 
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
-    with _refusals_shown(request):
+    with refusals_shown(request):
         proposal = _undecided(pk)
         return _exclude(request, proposal.project, proposal.name, approve=True)
     return redirect("proposal", pk)
 
 
 def keep(request: HttpRequest, pk: int) -> HttpResponse:
-    with _refusals_shown(request):
+    with refusals_shown(request):
         proposal = _undecided(pk)
-        _show(request, dismiss_proposal(_target(request, proposal.project), proposal.name, reason=_reason(request)))
+        show_result(
+            request, dismiss_proposal(_target(request, proposal.project), proposal.name, reason=_reason(request))
+        )
     return redirect("proposal", pk)
 
 
 def sync(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
-    with _refusals_shown(request):
-        _show(request, sync_overrides(_target(request, project)))
+    with refusals_shown(request):
+        show_result(request, sync_overrides(_target(request, project)))
     return redirect("dashboard")
 
 
@@ -74,7 +76,7 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
     """The finding shows its own new state, so the browser goes back to it and there is no message."""
     finding = get_object_or_404(Finding.objects.select_related("project", "verdict"), pk=pk)
     review = reverse("review", args=[finding.project_id, finding.verdict.session_id], query=request.GET)
-    with _refusals_shown(request):
+    with refusals_shown(request):
         if "undo" in request.POST:
             unmark_finding(finding, request.user.get_username())
         else:
@@ -84,9 +86,11 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _exclude(request: HttpRequest, project: Project, agent: str, *, approve: bool) -> HttpResponse:
-    with _refusals_shown(request):
+    with refusals_shown(request):
         target, confirmed = _target(request, project), "confirmed" in request.POST
-        _show(request, apply_override(target, agent, reason=_reason(request), confirmed=confirmed, approve=approve))
+        show_result(
+            request, apply_override(target, agent, reason=_reason(request), confirmed=confirmed, approve=approve)
+        )
     return _back_to(project, agent, Modification.objects.filter(project=project, agent=agent_key(agent)).live().first())
 
 
@@ -111,14 +115,14 @@ def _reason(request: HttpRequest) -> str:
     return clean_text(request.POST.get("reason", ""), REASON_LENGTH)
 
 
-def _show(request: HttpRequest, result: Result) -> None:
+def show_result(request: HttpRequest, result: Result) -> None:
     messages.success(request, " ".join(result.messages))
     for warning in result.warnings:
         messages.warning(request, warning)
 
 
 @contextmanager
-def _refusals_shown(request: HttpRequest) -> Iterator[None]:
+def refusals_shown(request: HttpRequest) -> Iterator[None]:
     try:
         with database_errors():
             yield

@@ -12,7 +12,7 @@ from canaries.pages.comparison import compare
 from canaries.pages.paging import Pager
 from canaries.pages.scope import project_choice
 from canaries.reports import routing_drift
-from evidence.agents import agent_key
+from evidence.fields import Record
 
 
 def canary_list(request: HttpRequest) -> HttpResponse:
@@ -30,10 +30,8 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
         "canary": canary,
         "project": canary.project,
         "override": canary.modification,
-        "agent_key": agent_key(canary.group_id),
         "metrics": [
-            metric | {"chart": chart_of(metric, column, readings), "interval": interval_of(metric)}
-            for column, metric in enumerate(metrics)
+            _shown(metric) | {"chart": chart_of(metric, column, readings)} for column, metric in enumerate(metrics)
         ],
         "before": [reading for reading in readings if not reading.is_after],
         "after": [reading for reading in readings if reading.is_after and not reading.left_out],
@@ -43,3 +41,8 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
         "file": main_routing_file(canary.project),
     }
     return render(request, "console/canary.html", context)
+
+
+def _shown(metric: Record) -> Record:
+    """The judge's sentence gives the figures, which the page shows itself, and then what it makes of them."""
+    return metric | {"finding": metric.get("sentence", "").partition("; ")[2], "interval": interval_of(metric)}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
 from canaries.judge.figures import figure as judge_figure
@@ -64,6 +65,39 @@ def short(count: int | None) -> str:
 @register.filter
 def percent(share: float | None) -> str:
     return UNKNOWN if share is None else f"{share:.0%}"
+
+
+@register.filter
+def signed(change_pct: float) -> str:
+    return f"{round(change_pct):+,d}%"
+
+
+@register.filter
+def minutes(span: timedelta) -> str:
+    return counted(span // timedelta(minutes=1), "minute")
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def label_of(choices: Iterable[tuple[str, str]], value: str) -> str:
+    return dict(choices).get(value, value)
+
+
+@register.filter
+def axis_title(unit: str) -> str:
+    """`a finding` is `per finding`; any other unit is what a share is taken of."""
+    return f"per {unit.removeprefix('a ')}" if unit.startswith("a ") else "share"
+
+
+@register.filter
+def with_code(message: object) -> str:
+    """Messages are written for a terminal, with commands in backticks."""
+    parts = enumerate(str(message).split("`"))
+    return format_html_join("", "{}", ((format_html("<code>{}</code>", text) if n % 2 else text,) for n, text in parts))
 
 
 @register.filter
