@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from canaries.decisions import log_decision
+from canaries.decisions import decide_revert, log_decision
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
 from canaries.records import METRICS
 from canaries.samples import sample_means
@@ -16,15 +16,21 @@ from evidence.fields import Record, as_datetime
 from evidence.journal import Journal
 from evidence.models import Project
 
+PLUGIN = "interspect"
+UNWATCHED = "No longer watched: what interspect changed is not an exclusion that still stands."
 _OVERRIDE_STATUSES = {"reverted": Modification.Status.REVERTED, "proposed": Modification.Status.PROPOSED}
 
 
 def store_imported_override(journal: Journal, record: Record) -> None:
     override = _override(journal, record) if record["modification"] else None
     for old in record["canaries"]:
-        if not Canary.objects.filter(project=journal.project, imported_as=old["id"]).exists():
+        known = Canary.objects.filter(project=journal.project, imported_as=old["id"])
+        if (canary := known.first()) is None:
             canary = _canary(journal.project, record["agent"], override, old)
-            journal.added.update(canary=1, sample=canary.sample_count)
+            journal.added.update(canary=1, sample=_add_samples(canary, old))
+        elif canary.status == Canary.Status.ACTIVE and not canary.is_statistical:
+            journal.added["sample"] += _add_samples(canary, old)
+            known.update(next_check_at=timezone.now())
 
 
 def store_imported_blacklist(journal: Journal, record: Record) -> None:
@@ -37,12 +43,24 @@ def store_imported_blacklist(journal: Journal, record: Record) -> None:
 
 
 def _override(journal: Journal, record: Record) -> Modification:
-    old, project = record["modification"], journal.project
-    if stored := Modification.objects.filter(project=project, imported_as=old["id"]).first():
-        return stored
+    project, override = journal.project, _as_described(journal.project, record)
+    stored = Modification.objects.filter(project=project, imported_as=override.imported_as).first()
+    if stored is None:
+        stored = _merge_with_adopted(override, has_canary=bool(record["canaries"])) or _save_beside_rivals(override)
+        log_decision(project, record["agent"], "imported", "", override.evidence_summary, stored)
+        journal.added["modification"] += 1
+    if override.reverted_at and stored.is_live:
+        decide_revert(project, stored.agent, PLUGIN, "", blacklist=False, override_id=stored.pk)
+        stored.refresh_from_db()
+    return stored
+
+
+def _as_described(project: Project, record: Record) -> Modification:
+    old = record["modification"]
     # Its earliest versions reverted the canary and left the modification as applied.
     lifted = any(canary["status"] == "reverted" for canary in record["canaries"])
-    override = Modification(
+    status = _OVERRIDE_STATUSES.get("reverted" if lifted else old["status"], Modification.Status.APPLIED)
+    return Modification(
         project=project,
         group_id=record["agent"],
         agent=agent_key(record["agent"]),
@@ -53,55 +71,69 @@ def _override(journal: Journal, record: Record) -> Modification:
         commit_sha=old["commit"],
         confidence=old["confidence"],
         evidence_summary=old["summary"],
-        status=_OVERRIDE_STATUSES.get("reverted" if lifted else old["status"], Modification.Status.APPLIED),
+        status=status,
         origin=Modification.Origin.IMPORTED,
-        created_by="interspect",
+        created_by=PLUGIN,
+        reverted_at=as_datetime(old["at"]) if status == Modification.Status.REVERTED else None,
         imported_as=old["id"],
     )
-    override.reverted_at = override.ts if override.status == Modification.Status.REVERTED else None
-    if override.is_live:
-        _settle_rivals(override)
+
+
+def _merge_with_adopted(override: Modification, *, has_canary: bool) -> Modification | None:
+    """Where its entry in the routing file was seen first. The plugin's canary replaces one that has no outcome yet."""
+    adopted = Modification.objects.filter(
+        project=override.project, agent=override.agent, mod_type=override.mod_type, origin=Modification.Origin.ADOPTED
+    )
+    twin = next((row for row in adopted.order_by("id") if _is_twin(row, override)), None)
+    if twin:
+        for name in ("ts", "tier", "confidence", "origin", "created_by", "imported_as"):
+            setattr(twin, name, getattr(override, name))
+        twin.commit_sha = override.commit_sha or twin.commit_sha
+        twin.evidence_summary = override.evidence_summary or twin.evidence_summary
+        twin.save()
+        if has_canary:
+            twin.canary_set.active().delete()
+    return twin
+
+
+def _is_twin(adopted: Modification, override: Modification) -> bool:
+    if override.commit_sha and adopted.commit_sha.startswith(override.commit_sha):
+        return True
+    return override.is_live and (adopted.reverted_at is None or adopted.reverted_at > override.ts)
+
+
+def _save_beside_rivals(override: Modification) -> Modification:
+    """An agent has one live override. An imported one replaces an older import, and gives way to any other."""
+    known = Modification.objects.filter(project=override.project, agent=override.agent).routing()
+    rival = known.live().first()
+    is_newer = rival and rival.origin == Modification.Origin.IMPORTED and rival.ts <= override.ts
+    was_lifted = override.mod_type == "routing" and override.reverted_at and rival and not rival.entry_ids
+    if rival and is_newer and (override.is_live or was_lifted):
+        override.entry_ids = rival.entry_ids
+        _supersede(rival)
+    elif override.is_live and (rival or known.filter(reverted_at__gt=override.ts).exists()):
+        override.status = Modification.Status.SUPERSEDED
     override.save()
-    log_decision(project, record["agent"], "imported", "", old["summary"], override)
-    journal.added["modification"] += 1
     return override
 
 
-def _settle_rivals(override: Modification) -> None:
-    """An agent has one live override. The imported one replaces an older import, and our own adoption of its entry."""
-    known = Modification.objects.filter(project=override.project, agent=override.agent).routing()
-    rival = known.live().first()
-    replaces = rival and (rival.origin == "adopted" or (rival.origin == "imported" and rival.ts <= override.ts))
-    if rival and replaces:
-        override.entry_ids = rival.entry_ids
-        known.filter(pk=rival.pk).update(status=Modification.Status.SUPERSEDED)
-        reason = "Superseded: an imported override of the same agent has taken its place."
-        closing = {"verdict_reason": reason, "closed_at": timezone.now(), "next_check_at": None, "uses_needed": None}
-        rival.canary_set.active().update(status="inconclusive", reported_status="inconclusive", **closing)
-        rival.canary_set.open_alerts().update(acknowledged_at=timezone.now())
-    elif rival or known.filter(reverted_at__gt=override.ts).exists():
-        override.status = Modification.Status.SUPERSEDED
+def _supersede(override: Modification) -> None:
+    override.status = Modification.Status.SUPERSEDED
+    override.save(update_fields=["status"])
+    closing = {"verdict_reason": UNWATCHED, "closed_at": timezone.now(), "next_check_at": None, "uses_needed": None}
+    override.canary_set.active().update(status="inconclusive", reported_status="inconclusive", **closing)
+    override.canary_set.open_alerts().update(acknowledged_at=timezone.now())
 
 
 def _canary(project: Project, agent: str, override: Modification | None, old: Record) -> Canary:
     now, applied = timezone.now(), as_datetime(old["applied_at"])
-    has_means = None not in old["baseline"].values()
-    settings = (
-        replace(project.confidence, canary_judge="threshold") if has_means or old["samples"] else project.confidence
-    )
-    expires = (
-        as_datetime(old["expires_at"]) if old["expires_at"] else applied + timedelta(days=settings.canary_window_days)
-    )
-    samples = {
-        item["session"]: CanarySample(
-            session_id=item["session"], ts=as_datetime(item["at"]), **{m: item[m] for m in METRICS}
-        )
-        for item in old["samples"]
-    }
-    after = sample_means(list(samples.values()))
-    status = _status(old["status"], override)
+    has_means, samples = None not in old["baseline"].values(), _samples(old)
+    settings = replace(project.confidence, canary_judge="threshold") if has_means or samples else project.confidence
+    window = timedelta(days=settings.canary_window_days)
+    expires = as_datetime(old["expires_at"]) if old["expires_at"] else applied + window
+    after, status = sample_means(samples), _status(old["status"], override)
     is_active, is_dealt_with = status == Canary.Status.ACTIVE, override is not None and not override.is_live
-    canary = Canary.objects.create(
+    return Canary.objects.create(
         project=project,
         modification=override,
         group_id=agent,
@@ -113,23 +145,35 @@ def _canary(project: Project, agent: str, override: Modification | None, old: Re
         window_uses=old["window_uses"],
         window_expires_at=expires,
         status=status,
-        verdict_reason=old["reason"],
+        verdict_reason=old["reason"] or (UNWATCHED if status == Canary.Status.INCONCLUSIVE else ""),
         uses_so_far=len(samples),
         sample_count=len(samples),
         baseline=None if has_means else [],
         baseline_window=old["baseline_window"],
         next_check_at=now if is_active else None,
-        closed_at=None if is_active else min(max((s.ts for s in samples.values()), default=expires), now),
+        closed_at=None if is_active else min(max((sample.ts for sample in samples), default=expires), now),
         reported_status=status,
         acknowledged_at=now if status == Canary.Status.ALERT and is_dealt_with else None,
         imported_as=old["id"],
         **{f"baseline_{name}": old["baseline"][name] for name in METRICS},
         **{f"avg_{name}": getattr(after, name, None) for name in METRICS},
     )
-    for sample in samples.values():
+
+
+def _samples(old: Record) -> list[CanarySample]:
+    return [
+        CanarySample(session_id=session, ts=as_datetime(item["at"]), **{name: item[name] for name in METRICS})
+        for session, item in {item["session"]: item for item in old["samples"]}.items()
+    ]
+
+
+def _add_samples(canary: Canary, old: Record) -> int:
+    taken = set(canary.samples.values_list("session_id", flat=True))
+    new = [sample for sample in _samples(old) if sample.session_id not in taken]
+    for sample in new:
         sample.canary = canary
-    CanarySample.objects.bulk_create(samples.values(), 200)
-    return canary
+    CanarySample.objects.bulk_create(new, 200)
+    return len(new)
 
 
 def _status(old: str, override: Modification | None) -> str:

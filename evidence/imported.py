@@ -6,6 +6,8 @@ from evidence.fields import BadRecord, Record, as_datetime
 from evidence.journal import Journal
 from evidence.models import Event
 from evidence.runs import IMPORTED, nearest
+from evidence.session_ids import NO_SESSION
+from evidence.uses import RUN_EVENTS
 from evidence.verdicts import unknown_verdict
 from signals.fastjson import as_text
 
@@ -20,8 +22,8 @@ def store_imported(journal: Journal, record: Record) -> None:
     log = journal.log(record["session"], at)
     if key in log.by_key:
         return
-    event = Event.VERDICT.value if record["event"] == OLD_VERDICT else record["event"]
-    if event in (Event.DISPATCH, Event.VERDICT):
+    event = our_event(record["event"])
+    if event in RUN_EVENTS and record["session"] not in NO_SESSION:
         known = [row for row in log.of(event, record["agent"]) if not row.key.startswith(IMPORTED)]
         unclaimed = [row for row in known if "imported_as" not in row.context]
         if row := nearest(unclaimed, at, record["context"].get("description")):
@@ -29,6 +31,10 @@ def store_imported(journal: Journal, record: Record) -> None:
             log.by_key[key] = row
             return
     log.add(event, record["agent"], at, key, override_reason=record["reason"], context=_context(event, record))
+
+
+def our_event(theirs: str) -> str:
+    return Event.VERDICT.value if theirs == OLD_VERDICT else theirs
 
 
 def _context(event: str, record: Record) -> Record:

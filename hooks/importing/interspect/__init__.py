@@ -1,0 +1,1 @@
+"""Imports the database of the bash plugin interspect, of any age."""

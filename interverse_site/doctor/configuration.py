@@ -1,0 +1,86 @@
+"""The home folder, the settings and the companions."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from evidence.confidence import read_confidence
+from evidence.project_files import CONFIDENCE_FILE
+from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
+from signals.checkout import Checkout
+from signals.companions.survey import survey
+from signals.env_file import read_env_file
+from signals.fastjson import decode
+from signals.files import read_bytes
+from signals.home import home_path, shell_quote
+
+LOW_DISK_BYTES = 100 * 10**6
+ENV_FILE_SETTINGS = (
+    "DATABASE_URL",
+    "INTERVERSE_DATABASE_URL",
+    "INTERVERSE_EMAIL_FROM",
+    "INTERVERSE_EMAIL_URL",
+    "INTERVERSE_NOTIFY_EMAILS",
+    "INTERVERSE_NOTIFY_URLS",
+    "INTERVERSE_REQUESTS_A_SECOND",
+    "INTERVERSE_SECRET_KEY",
+    "INTERVERSE_SERVER",
+    "INTERVERSE_TOKEN",
+    "INTERVERSE_URL",
+)
+
+
+def check_home() -> Iterator[Result]:
+    home = home_path()
+    if not os.path.lexists(home):
+        yield Result(OK, f"{home} is created when it is first needed.")
+    elif not os.path.isdir(home) or not os.access(home, os.R_OK | os.W_OK | os.X_OK):
+        remedy = "Make it a folder of your own, or name another in INTERVERSE_HOME."
+        yield Result(ERROR, f"{home} is not a folder that you can write to, so nothing is recorded.", remedy)
+    elif (free := shutil.disk_usage(home).free) < LOW_DISK_BYTES:
+        remedy = f"Make room. Old copies of the database are in {home_path('backups')}."
+        yield Result(WARNING if free else ERROR, f"The disk of {home} has only {free // 10**6} MB free.", remedy)
+    elif (mode := os.stat(home).st_mode & 0o777) & 0o077:
+        message = f"{home} holds tokens and findings, and is open to other users (mode {mode:o})."
+        yield Result(WARNING, message, f"Run chmod 700 {shell_quote(home)}")
+    else:
+        yield Result(OK, f"{home} is private.")
+
+
+def check_settings(checkout: Checkout) -> list[Result]:
+    remedy = f"Edit {os.path.join(checkout.root, CONFIDENCE_FILE)}"
+    found = [Result(WARNING, warning, remedy) for warning in read_confidence(checkout.root)[1]]
+    return [*found, *_env_file_problems()] or [Result(OK, "All are taken as written.")]
+
+
+def check_companions() -> Iterator[Result]:
+    ecosystem = survey()
+    recommended = {(edge["from"], edge["to"]) for edge in ecosystem["edges"] if edge["recommended"]}
+    missing = [
+        node["name"]
+        for node in ecosystem["nodes"]
+        if node["status"] == "missing" and not node["dismissed"]
+        if any((plugin, node["name"]) in recommended for plugin in node["wanted_by"])
+    ]
+    if missing:
+        yield Result(NOTE, f"Recommended, and not installed: {', '.join(missing)}.", run("companions", "list"))
+    else:
+        yield Result(OK, "No recommended one is missing.")
+
+
+def _env_file_problems() -> Iterator[Result]:
+    """No value is quoted, since it may be a secret."""
+    path, values = home_path(".env"), read_env_file()
+    for name, value in values.items():
+        if name not in ENV_FILE_SETTINGS:
+            alike = get_close_matches(name, ENV_FILE_SETTINGS, 1, cutoff=0.88)
+            remedy = f"Did you mean {alike[0]}?" if alike else "Remove it, or set it in the environment instead."
+            yield Result(WARNING, f"{name} in {path} has no effect there.", remedy)
+        elif os.environ.get(name, value) != value:
+            yield Result(WARNING, f"{name} in {path} is overruled by this environment.", "Remove one of the two.")
+    for number, line in enumerate(decode(read_bytes(path)).splitlines() if os.path.isfile(path) else (), 1):
+        if line.strip() and not line.lstrip().startswith("#") and "=" not in line:
+            yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from hooks.project_command import ProjectCommand
+from hooks.wiring.installer import existing_folder
+from interverse_site.doctor.examination import examine
+from interverse_site.doctor.results import ERROR, report, report_lines
+from signals.command import add_json_option
+
+
+class Command(ProjectCommand):
+    help = "Check the installation, and give a remedy for each problem. Exits 1 if something is not working."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", type=Path, metavar="DIR", help="the checkout to check (default: this folder)")
+        add_json_option(parser)
+
+    def handle(self, *args: Any, project: Path | None, json: bool, **options: Any) -> None:
+        folder = str(existing_folder(project)) if project else None
+        results = examine(folder or ".", lambda: self.place_to_report_on(folder).backend.call("status"))
+        if json:
+            self.print_json(report(results))
+        else:
+            for line in report_lines(results):
+                self.say(line)
+        if any(result.level == ERROR for _, result in results):
+            raise SystemExit(1)

@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from interverse_site.upkeep.backups import restore
+from signals.command import InterverseCommand
+
+
+class Command(InterverseCommand):
+    help = "Replace the database with a backup. The file is checked first, and a copy of what it replaces is kept."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="as written by backup")
+        parser.add_argument("--yes", action="store_true", help="replace a database that holds data")
+
+    def handle(self, *args: Any, file: str, yes: bool, **options: Any) -> None:
+        kept = restore(file, confirmed=yes)
+        self.say(f"Restored {file}.")
+        if kept:
+            self.say(f"What it replaced is kept as {kept}")

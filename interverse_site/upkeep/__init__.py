@@ -1,0 +1,1 @@
+"""Backups, restores and pruning."""
