@@ -23,7 +23,7 @@ def main(port: int | None) -> None:
     try:
         os.environ.update(HOME=str(folder), DJANGO_SETTINGS_MODULE=SETTINGS_MODULE)
         os.chdir(folder)
-        _serve(_fill(folder), port)
+        serve_demo(_fill(folder), port)
     finally:
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
@@ -47,7 +47,7 @@ def _fill(folder: Path) -> Path:
     return repository
 
 
-def _serve(repository: Path, port: int | None) -> None:
+def serve_demo(repository: Path, port: int | None) -> None:
     from interverse_site.environment import DEFAULT_PORT
     from interverse_site.server import serve
 

@@ -27,12 +27,16 @@ def install_plugins() -> None:
         Path(client_config_path("plugins", "cache", "simulated", name, "1.0.0")).mkdir(parents=True)
 
 
-def keep_signalling() -> None:
-    """Signals go stale, so they are published again for as long as the demo runs."""
+def publish_signals() -> None:
     now = time.time()
     for session_id, (tokens, spent) in SESSIONS.items():
         pressure.publish_pressure(session_id, pressure.STATE | {"tokens": tokens, "limit": COMPACTION_TOKENS}, now)
         budget.publish_budget(session_id, budget.STATE | {"spent": spent}, BUDGET_TOKENS, now)
+
+
+def keep_signalling() -> None:
+    """Signals go stale, so they are published again for as long as the demo runs."""
+    publish_signals()
     again = threading.Timer(REFRESH_SECONDS, keep_signalling)
     again.daemon = True
     again.start()

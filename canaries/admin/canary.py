@@ -1,0 +1,141 @@
+"""Canaries, with their samples and what can be done about them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.text import Truncator
+
+from canaries.admin.reverting import RevertingAdmin
+from canaries.decisions import acknowledge_alerts
+from canaries.evaluation import evaluate_canary
+from canaries.models import Canary, CanarySample
+from canaries.pages.actions import refusals_shown
+from canaries.records import METRICS
+from evidence.admin.display import link
+from evidence.admin.long_lists import LongListAdmin
+
+
+@admin.display(description="session")
+def sample_link(sample: CanarySample) -> str:
+    session_id = sample.session_id.partition("#")[0]
+    return link(sample.session_id, "review", sample.canary.project_id, session_id) if session_id else sample.session_id
+
+
+@admin.register(CanarySample)
+class SampleAdmin(LongListAdmin):
+    list_display = ("ts", "canary", sample_link, *METRICS, "left_out")
+    list_filter = ("canary__status", "canary__project", "ts")
+    list_select_related = ("canary",)
+    ordering = ("-id",)
+    search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for its second use."
+    json_fields = ("counts",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
+        return super().get_queryset(request).defer("canary__baseline", "canary__series")
+
+
+class SampleInline(admin.TabularInline):
+    model = CanarySample
+    fields = readonly_fields = ("ts", sample_link, *METRICS, "left_out")  # type: ignore[assignment]
+    ordering = ("ts", "id")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
+        return super().get_queryset(request).prefetch_related("canary")
+
+
+class OpenAlertFilter(admin.SimpleListFilter):
+    title, parameter_name = "need for a decision", "alert"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("open", "Open alerts")]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return queryset.open_alerts() if self.value() else queryset
+
+
+@admin.register(Canary)
+class CanaryAdmin(RevertingAdmin):
+    list_display = ("group_id", "project", "state", "progress", "applied_at", "outcome", "console")
+    list_filter = (OpenAlertFilter, "status", "project", "applied_at")
+    list_select_related = ("project",)
+    ordering = ("-applied_at", "-id")
+    search_fields = ("group_id", "project__name", "verdict_reason", "^commit_sha")
+    search_help_text = "Part of an agent's or a project's name or of the outcome, or the start of a commit id."
+    actions = ("evaluate", "acknowledge", "revert")
+    override_lookup = "canary__in"
+    inlines = (SampleInline,)
+    readonly_fields = ("state", "progress")
+    json_fields = ("settings", "metrics")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Canary]:
+        return super().get_queryset(request).defer("baseline", "series")
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        means = [(f"baseline_{name}", f"avg_{name}") for name in METRICS]
+        window = ["window_uses", "window_expires_at", "uses_needed", "sample_count", "next_check_at", "closed_at"]
+        details = [*window, "baseline_window", *means, *self.get_readonly_fields(request)[len(self.readonly_fields) :]]
+        return [
+            (None, {"fields": ["group_id", "project", "state", "progress", "verdict_reason"]}),
+            ("Override", {"fields": ["modification", "applied_at", "file", "commit_sha"]}),
+            ("Window and figures", {"fields": details, "classes": ["collapse"]}),
+        ]
+
+    @admin.display(description="status", ordering="status")
+    def state(self, canary: Canary) -> str:
+        is_silenced = canary.status == Canary.Status.ALERT and not canary.is_open_alert
+        return canary.get_status_display() + (f", acknowledged by {canary.acknowledged_by}" if is_silenced else "")
+
+    @admin.display(description="uses", ordering="uses_so_far")
+    def progress(self, canary: Canary) -> str:
+        return f"{canary.uses_so_far} of {canary.target_uses}"
+
+    def outcome(self, canary: Canary) -> str:
+        return Truncator(canary.verdict_reason).chars(110)
+
+    def console(self, canary: Canary) -> str:
+        return link("Charts", "canary", canary.pk)
+
+    def view_on_site(self, canary: Canary) -> str:
+        return reverse("canary", args=[canary.pk])
+
+    def buttons(self, row: Canary) -> dict[str, bool]:
+        return {
+            "evaluate": row.status == Canary.Status.ACTIVE,
+            "acknowledge": row.is_open_alert,
+            "revert": bool(row.modification and row.modification.is_live),
+        }
+
+    def has_acknowledge_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("canaries.acknowledge_canary")
+
+    def has_evaluate_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("canaries.change_canary")
+
+    @admin.action(description="Evaluate now", permissions=["evaluate", "acknowledge", "revert"])
+    def evaluate(self, request: HttpRequest, queryset: QuerySet[Canary]) -> HttpResponse:
+        back, running = self.way_back(request, queryset), list(queryset.filter(status=Canary.Status.ACTIVE))
+        if not running:
+            messages.warning(request, "Nothing was changed: only active canaries are evaluated.")
+        for canary in running:
+            with refusals_shown(request):
+                judged = evaluate_canary(canary)
+                level = messages.WARNING if judged.is_open_alert else messages.SUCCESS
+                messages.add_message(request, level, f"{judged.group_id}: {self.state(judged)}. {self.outcome(judged)}")
+        return redirect(back)
+
+    @admin.action(description="Acknowledge the alert", permissions=["acknowledge"])
+    def acknowledge(self, request: HttpRequest, queryset: QuerySet[Canary]) -> HttpResponse:
+        back = self.way_back(request, queryset)
+        for canary in queryset:
+            with refusals_shown(request):
+                if acknowledge_alerts(canary.project, canary.group_id, request.user.get_username(), "", canary.pk):
+                    messages.success(request, f"Acknowledged the alert. {canary.group_id} stays excluded.")
+                else:
+                    messages.warning(request, f"Nothing was changed: {canary} has no open alert.")
+        return redirect(back)

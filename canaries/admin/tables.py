@@ -1,0 +1,83 @@
+"""Overrides, proposals, and the records of what happened to them."""
+
+from __future__ import annotations
+
+from django.contrib import admin
+from django.urls import reverse
+from django.utils.text import Truncator
+
+from canaries.admin.reverting import RevertingAdmin
+from canaries.models import Checkout, Decision, Modification, Notification, Proposal
+from evidence.admin.bases import BaseAdmin
+from evidence.admin.display import agent_link, link
+
+
+@admin.register(Modification)
+class OverrideAdmin(RevertingAdmin):
+    list_display = ("group_id", "project", "status", "ts", "created_by", "reason", "canaries")
+    list_filter = ("status", "origin", "project", "ts")
+    ordering = ("-ts", "-id")
+    search_fields = ("group_id", "project__name", "evidence_summary", "created_by", "reverted_by", "^commit_sha")
+    actions = ("revert",)
+    readonly_fields = ("canaries",)
+    json_fields = ("entry",)
+
+    def reason(self, override: Modification) -> str:
+        return Truncator(override.evidence_summary).chars(110)
+
+    @admin.display(description="canary")
+    def canaries(self, override: Modification) -> str:
+        return link("Its canary", "admin:canaries_canary_changelist", modification__id__exact=override.pk)
+
+    def view_on_site(self, override: Modification) -> str:
+        return reverse("agent", args=[override.project_id, override.agent])
+
+
+@admin.register(Proposal)
+class ProposalAdmin(BaseAdmin):
+    list_display = ("name", "project", "status", "road", "reason", "created_at", "decided_by", "console")
+    list_filter = ("status", "road", "project", "created_at")
+    ordering = ("-id",)
+    search_fields = ("name", "project__name", "reason", "decided_by")
+    json_fields = ("preview",)
+
+    def console(self, proposal: Proposal) -> str:
+        return link("Decide" if proposal.status == Proposal.Status.OPEN else "View", "proposal", proposal.pk)
+
+    def view_on_site(self, proposal: Proposal) -> str:
+        return reverse("proposal", args=[proposal.pk])
+
+
+@admin.register(Decision)
+class DecisionAdmin(BaseAdmin):
+    list_display = ("ts", "project", agent_link, "action", "by", "summary")
+    list_filter = ("action", "project", "ts")
+    ordering = ("-ts", "-id")
+    search_fields = ("agent", "actor", "note")
+
+    @admin.display(ordering="actor")
+    def by(self, decision: Decision) -> str:
+        return decision.actor or "Interverse"
+
+    @admin.display(description="note")
+    def summary(self, decision: Decision) -> str:
+        return Truncator(decision.note).chars(110)
+
+
+@admin.register(Checkout)
+class CheckoutAdmin(BaseAdmin):
+    list_display = ("path", "machine", "project", "branch", "exclusions", "problem", "seen_at")
+    list_filter = ("project", "seen_at", ("problem", admin.EmptyFieldListFilter))
+    ordering = ("-seen_at", "-id")
+    search_fields = ("path", "machine", "branch")
+
+    def exclusions(self, checkout: Checkout) -> int:
+        return len(checkout.entries)
+
+
+@admin.register(Notification)
+class NotificationAdmin(BaseAdmin):
+    list_display = ("subject", "project", "destination", "created_at", "sent_at", "attempts", "last_error")
+    list_filter = (("sent_at", admin.EmptyFieldListFilter), "project", "created_at")
+    ordering = ("-id",)
+    search_fields = ("subject", "destination", "last_error")

@@ -1,0 +1,119 @@
+"""The admin of the tokens that laptops sign in with."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from evidence.admin.bases import BaseAdmin
+from evidence.models import Project
+from hooks.models import Token
+from hooks.team.tokens import create_token, project_key, revoke_token
+from signals.refusal import Refusal
+
+
+class BindingForm(forms.ModelForm):
+    projects = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With none ticked or added, the token reaches every project.",
+    )
+    other_projects = forms.CharField(
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea({"rows": 2, "class": "vLargeTextField"}),
+        help_text="Origin URLs of projects that have not reported yet, one a line.",
+    )
+
+    class Meta:
+        model = Token
+        fields = ["projects"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        known = {key: f"{name} ({key})" for key, name in Project.objects.values_list("key", "name")}
+        self.fields["projects"].choices = {key: key for key in self.instance.projects} | known  # type: ignore[attr-defined]
+
+    def clean_other_projects(self) -> list[str]:
+        try:
+            return [
+                project_key(line.strip()) for line in self.cleaned_data["other_projects"].splitlines() if line.strip()
+            ]
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        return data | {"projects": sorted({*data.get("projects", ()), *data.get("other_projects", ())})}
+
+    def bind(self, token: Token) -> None:
+        """That field alone, so that a token revoked meanwhile stays revoked."""
+        token.projects = self.cleaned_data["projects"]
+        token.save(update_fields=["projects"])
+
+
+class NewTokenForm(BindingForm):
+    class Meta(BindingForm.Meta):
+        fields = ["name", "projects"]
+
+
+@admin.register(Token)
+class TokenAdmin(BaseAdmin):
+    list_display = ("name", "works", "bound_to", "last_seen_at", "created_at", "created_by", "revoked_at")
+    list_filter = (("revoked_at", admin.EmptyFieldListFilter), "last_seen_at")
+    ordering = ("name", "-id")
+    search_fields = ("name", "created_by")
+    actions = ("revoke",)
+    form = BindingForm
+    readonly_fields = ("name", "works", "bound_to", "last_seen_at", "created_at", "created_by", "revoked_at")
+
+    has_add_permission = admin.ModelAdmin.has_add_permission
+
+    def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
+        return request.user.has_perm("hooks.change_token") and not (obj and obj.revoked_at)
+
+    def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[Any]:
+        return [*self.readonly_fields, *(BindingForm.base_fields if self.has_change_permission(request, obj) else ())]
+
+    @admin.display(boolean=True)
+    def works(self, token: Token) -> bool:
+        return token.revoked_at is None
+
+    def bound_to(self, token: Token) -> str:
+        return ", ".join(token.projects) or "all projects"
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        """The secret is in this one answer, which is not cached. A redirect would need it kept somewhere."""
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = NewTokenForm(request.POST or None)
+        if form.is_valid():
+            try:
+                with transaction.atomic():
+                    token, secret = create_token(form.cleaned_data["name"], actor=request.user.get_username())
+                    form.bind(token)
+                    self.log_addition(request, token, [{"added": {}}])
+            except Refusal as refusal:
+                form.add_error("name", str(refusal))
+            else:
+                return self.form_page(request, "admin/hooks/secret.html", f"Token for {token.name}", secret=secret)
+        return self.form_page(request, "admin/evidence/form_page.html", "Add token", form)
+
+    def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
+        form.bind(obj)
+
+    @admin.action(description="Revoke the tokens", permissions=["change"])
+    def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
+        for token in queryset:
+            if token.revoked_at:  # its name may have gone to a newer token
+                messages.warning(request, f"The token {token.name} was already revoked.")
+            else:
+                revoke_token(token.name)
+                self.log_change(request, token, "Revoked.")
+                messages.success(request, f"Revoked the token {token.name}.")

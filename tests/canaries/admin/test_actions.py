@@ -1,0 +1,198 @@
+import shutil
+
+import pytest
+
+from canaries.decisions import decide_exclusion
+from canaries.models import BlacklistEntry, Canary, Decision, Modification
+from canaries.notices import project_notices
+from signals.notices import open_alerts
+from tests.support.admin import act, confirm, said, signed_in
+from tests.support.sandbox import git
+
+LIST = "/admin/canaries/canary/"
+ROUTING = ".claude/routing-overrides.json"
+
+
+@pytest.fixture
+def alert(history):
+    settings = history.root / ".clavain" / "interspect" / "confidence.json"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"canary_judge": "threshold", "canary_window_uses": 2, "canary_min_baseline": 1}')
+    history.session({"fd-safety": [1], "fd-style": [1]})
+    canary = history.exclude("fd-style")
+    for _ in range(2):
+        history.session({"fd-safety": []})
+    canary.refresh_from_db()
+    assert canary.is_open_alert
+    return canary
+
+
+def revert(client, canary, **fields):
+    return confirm(client, act(client, LIST, "revert", canary, index=0), **fields)
+
+
+def assert_lifted(history, canary):
+    canary.refresh_from_db()
+    assert (canary.status, canary.modification.status) == ("reverted", "reverted")
+    assert history.file.read()["overrides"] == []
+    assert canary.modification.entry_ids[0] in project_notices(history.project)["reverted"]
+
+
+def test_revert_asks_first_and_names_the_checkout_and_its_branch(boss, history, canary):
+    git(history.root, "switch", "-qc", "release/2")
+
+    page = act(boss, LIST, "revert", canary, index=0)
+
+    assert str(history.root) in page.text and "release/2" in page.text
+    assert Canary.objects.get().status == "active"
+
+
+def test_revert_makes_one_commit_of_one_file_and_leaves_other_work_staged(boss, history, canary):
+    (history.root / "cart.py").write_text("changed\n")
+    git(history.root, "add", "cart.py")
+    head = git(history.root, "rev-parse", "HEAD")
+
+    page = revert(boss, canary, reason="We missed a bug")
+
+    assert_lifted(history, canary)
+    assert git(history.root, "rev-parse", "HEAD~") == head
+    assert git(history.root, "show", "--name-only", "--format=") == ROUTING
+    assert git(history.root, "diff", "--cached", "--name-only") == "cart.py"
+    assert git(history.root, "rev-parse", "HEAD")[:7] in said(page)
+    assert (canary.modification.reverted_by, canary.modification.revert_reason) == ("boss", "We missed a bug")
+    assert not BlacklistEntry.objects.exists()
+
+
+def test_revert_can_blacklist(boss, canary):
+    revert(boss, canary, blacklist="on")
+
+    assert BlacklistEntry.objects.get().pattern_key == "fd-style"
+
+
+def test_revert_in_the_middle_of_a_merge_lifts_it_and_says_why_there_is_no_commit(boss, history, canary):
+    git(history.root, "switch", "-qc", "other")
+    git(history.root, "commit", "-qm", "Other", "--allow-empty")
+    git(history.root, "switch", "-q", "main")
+    git(history.root, "merge", "--no-ff", "--no-commit", "other")
+    head = git(history.root, "rev-parse", "HEAD")
+
+    page = revert(boss, canary)
+
+    assert_lifted(history, canary)
+    assert "No commit was made" in said(page) and "middle of a merge" in said(page)
+    assert git(history.root, "rev-parse", "HEAD") == head
+
+
+def test_revert_with_a_failing_hook_lifts_it_and_quotes_the_hook_as_text(boss, history, canary):
+    hook = history.root / ".git" / "hooks" / "pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho '<b>lint failed</b>'\nexit 1\n")
+    hook.chmod(0o755)
+
+    page = revert(boss, canary)
+
+    assert_lifted(history, canary)
+    assert "No commit was made" in said(page) and "&lt;b&gt;lint failed" in page.text
+
+
+def test_revert_without_a_checkout_says_so_before_and_after(boss, history, canary):
+    shutil.rmtree(history.root)
+
+    question = act(boss, LIST, "revert", canary)
+    page = confirm(boss, question)
+
+    assert "no checkout" in question.text and "override sync" in said(page)
+    assert Canary.objects.get().status == "reverted"
+
+
+def test_an_old_confirmation_page_does_not_revert_a_newer_override(boss, history, canary):
+    old_page = act(boss, LIST, "revert", canary)
+    revert(boss, canary)
+    newer = history.exclude("fd-style")
+
+    page = confirm(boss, old_page)
+
+    assert "already reverted" in said(page)
+    assert Canary.objects.get(pk=newer.pk).status == "active"
+
+
+def test_several_canaries_are_reverted_with_a_commit_each(boss, history, canary):
+    second = history.exclude("fd-safety")
+    head = git(history.root, "rev-parse", "HEAD")
+
+    confirm(boss, act(boss, LIST, "revert", canary, second))
+
+    assert_lifted(history, canary)
+    assert_lifted(history, second)
+    assert git(history.root, "rev-parse", "HEAD~2") == head
+
+
+def test_a_reason_that_is_too_long_is_sent_back(boss, canary):
+    page = revert(boss, canary, reason="x" * 501)
+
+    assert "at most 500 characters" in page.text
+    assert Canary.objects.get().status == "active"
+
+
+def test_a_pending_override_which_has_no_canary_is_reverted_from_the_overrides(boss, history):
+    override = decide_exclusion(history.project, "fd-style", "Test", "", confirmed=True)
+
+    confirm(boss, act(boss, "/admin/canaries/modification/", "revert", override))
+
+    assert Modification.objects.get().status == "reverted"
+
+
+def test_acknowledging_silences_the_alert_and_keeps_the_override(boss, history, alert):
+    page = act(boss, LIST, "acknowledge", alert, index=0)
+
+    alert.refresh_from_db()
+    assert alert.acknowledged_by == "boss" and alert.modification.is_live
+    assert "alert, acknowledged by boss" in page.text
+    assert open_alerts(history.project.key) == []
+    assert "no open alert" in said(act(boss, LIST, "acknowledge", alert))
+    assert Decision.objects.filter(action="acknowledged", actor="boss").count() == 1
+
+
+def test_evaluating_closes_a_canary_whose_time_is_up(history, canary):
+    history.clock.shift(15 * 86400)
+    client = signed_in("operator", "change_canary")
+
+    assert "expired unused" in said(act(client, LIST, "evaluate", canary, index=0))
+    assert Canary.objects.get().status == "expired_unused"
+    assert "only active" in said(act(client, LIST, "evaluate", canary))
+
+
+def test_a_canarys_page_has_its_samples_and_the_buttons_that_apply(boss, alert):
+    page = boss.get(f"{LIST}{alert.pk}/change/")
+
+    assert [name for name, _ in page.context["buttons"]] == ["acknowledge", "revert"]
+    assert alert.samples.count() == 2
+    assert all(f"/{sample.session_id}/" in page.text for sample in alert.samples.all())
+
+
+def test_a_button_leads_back_to_the_canarys_page(boss, alert):
+    page = confirm(boss, act(boss, LIST, "revert", alert, from_page="yes"))
+
+    assert page.redirect_chain == [(f"{LIST}{alert.pk}/change/", 302)]
+    assert page.context["buttons"] == []
+
+
+@pytest.mark.parametrize(
+    ("permissions", "allowed"),
+    [
+        ((), []),
+        (("change_canary", "delete_canary", "change_modification"), []),
+        (("acknowledge_canary",), ["acknowledge"]),
+        (("revert_canary",), ["revert"]),
+    ],
+)
+def test_each_action_needs_its_own_permission(alert, permissions, allowed):
+    client = signed_in("member", "view_canary", "view_modification", *permissions)
+    assert [name for name, _ in client.get(f"{LIST}{alert.pk}/change/").context["buttons"]] == allowed
+
+    act(client, LIST, "acknowledge", alert)
+    act(client, LIST, "revert", alert, post="yes")
+    act(client, "/admin/canaries/modification/", "revert", alert.modification, post="yes")
+
+    alert.refresh_from_db()
+    assert (bool(alert.acknowledged_at), alert.status == "reverted") == ("acknowledge" in allowed, "revert" in allowed)

@@ -1,0 +1,56 @@
+import pytest
+
+from canaries.models import BlacklistEntry, Decision, Proposal
+from canaries.proposals import propose_agent
+from tests.support.admin import act, signed_in
+
+LIST = "/admin/canaries/blacklistentry/"
+
+
+def add(client, history, agent, reason=""):
+    return client.post(f"{LIST}add/", {"project": history.project.pk, "agent": agent, "reason": reason}, follow=True)
+
+
+def decisions(action):
+    return list(Decision.objects.filter(action=action).order_by("id").values_list("actor", "note"))
+
+
+def test_adding_records_who_did_it_and_withdraws_a_proposal(boss, history):
+    propose_agent(history.project, "fd-style", "Test", "Noisy", confirmed=True)
+
+    add(boss, history, "interflux:review:FD-Style", "Auditors want it")
+
+    assert BlacklistEntry.objects.get().pattern_key == "fd-style"
+    assert decisions("blacklisted") == [("boss", "Auditors want it")]
+    assert Proposal.objects.get().status == "withdrawn"
+
+
+@pytest.mark.parametrize(
+    ("agent", "error"),
+    [("FD-safety", "is blacklisted"), ("fd-style", "already excluded"), ("\x1b", "agent&#x27;s name")],
+)
+def test_what_cannot_be_added_says_why(boss, history, canary, agent, error):
+    add(boss, history, "fd-safety")
+
+    assert error in add(boss, history, agent).text
+    assert BlacklistEntry.objects.count() == 1
+
+
+def test_removing_one_or_several_records_who_did_it(boss, history):
+    for agent in ("one", "two", "three"):
+        add(boss, history, agent)
+    first, *others = BlacklistEntry.objects.all()
+
+    boss.post(f"{LIST}{first.pk}/delete/", {"post": "yes"})
+    act(boss, LIST, "delete_selected", *others, post="yes")
+
+    assert not BlacklistEntry.objects.exists()
+    assert decisions("unblocked") == [("boss", "")] * 3
+
+
+def test_a_viewer_can_neither_add_nor_remove(boss, history):
+    add(boss, history, "fd-safety")
+    viewer, entry = signed_in("member", "view_blacklistentry"), BlacklistEntry.objects.get()
+
+    assert add(viewer, history, "fd-style").status_code == 403
+    assert viewer.post(f"{LIST}{entry.pk}/delete/", {"post": "yes"}).status_code == 403

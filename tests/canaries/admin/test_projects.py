@@ -1,0 +1,44 @@
+import pytest
+
+from evidence.models import Project, Session
+from evidence.projects import project_for
+from tests.support.admin import act, confirm, said, signed_in
+
+LIST = "/admin/evidence/project/"
+
+
+@pytest.fixture
+def other(history):
+    history.session({"fd-safety": [1]})
+    return project_for("example.com/team/shop")
+
+
+@pytest.mark.parametrize("keep_the_first", [True, False])
+def test_merging_asks_which_project_to_keep(boss, history, other, keep_the_first):
+    kept = history.project if keep_the_first else other
+    question = act(boss, LIST, "merge", history.project, other, index=0)
+    assert "(example.com/team/shop), 0 sessions" in question.text and "1 session<" in question.text
+    assert "required" in confirm(boss, question).context["form"].errors["into"][0]
+    assert Project.objects.count() == 2
+
+    page = confirm(boss, question, into=kept.pk)
+
+    assert "Merged" in said(page)
+    assert Project.objects.get() == Session.objects.get().project == kept
+
+
+def test_merging_takes_exactly_two(boss, other):
+    assert "exactly two" in said(act(boss, LIST, "merge", other))
+
+
+def test_merging_needs_leave_to_change_and_to_delete_projects(history, other):
+    act(signed_in("member", "change_project"), LIST, "merge", history.project, other, post="yes", into=other.pk)
+
+    assert Project.objects.count() == 2
+
+
+def test_only_a_projects_name_can_be_edited(boss, other):
+    boss.post(f"{LIST}{other.pk}/change/", {"name": "Shop front", "key": "changed", "settings": '{"a": 1}'})
+
+    other.refresh_from_db()
+    assert (other.name, other.key, other.settings) == ("Shop front", "example.com/team/shop", {})

@@ -1,0 +1,97 @@
+import logging
+import re
+
+import pytest
+from django.apps import apps
+from django.core import serializers
+
+from evidence.projects import project_for
+from hooks.models import Token
+from hooks.team.tokens import create_token, find_token, note_seen, revoke_token
+from tests.support.admin import act, said, signed_in
+
+LIST = "/admin/hooks/token/"
+SHOP = "example.com/team/shop"
+
+
+@pytest.fixture
+def boss(db, clock):
+    project_for(SHOP)
+    return signed_in("boss")
+
+
+def test_a_new_tokens_secret_is_in_one_answer_and_nowhere_else(boss, caplog):
+    caplog.set_level(logging.DEBUG)
+    form = {"name": "Build laptop", "projects": [SHOP], "other_projects": "git@example.com:Team/New.git\n\n"}
+
+    page = boss.post(f"{LIST}add/", form)
+
+    [secret] = re.findall(r"ivt_[\w-]+", page.text)
+    token = find_token(secret)
+    assert (token.name, token.created_by, token.projects) == ("Build laptop", "boss", ["example.com/team/new", SHOP])
+    assert "no-store" in page.headers["Cache-Control"] and not said(page) and "messages" not in page.cookies
+    stored = [serializers.serialize("json", model._default_manager.all()) for model in apps.get_models()]
+    later = [boss.get(address).text for address in (LIST, f"{LIST}{token.pk}/change/", f"{LIST}{token.pk}/history/")]
+    elsewhere = [*stored, *later, caplog.text, str(page.headers), str(boss.cookies), str(dict(boss.session))]
+    assert not [text for text in elsewhere if secret in text]
+    assert not [text for text in later if token.digest in text]
+
+
+def test_sending_the_form_again_makes_no_second_token(boss):
+    boss.post(f"{LIST}add/", {"name": "Build laptop"})
+
+    page = boss.post(f"{LIST}add/", {"name": "Build laptop"})
+
+    assert "already a token named" in page.text and "ivt_" not in page.text
+    assert Token.objects.get().projects == []
+
+
+def test_an_unknown_project_is_refused_and_no_token_is_made(boss):
+    page = boss.post(f"{LIST}add/", {"name": "Build laptop", "other_projects": "shopp"})
+
+    assert "shopp is neither" in page.text
+    assert not Token.objects.exists()
+
+
+def test_its_projects_can_be_changed_and_nothing_else(boss):
+    token, secret = create_token("Build laptop", ["example.com/team/unseen"])
+    address = f"{LIST}{token.pk}/change/"
+    assert re.search(r'value="example.com/team/unseen"[^>]* checked', boss.get(address).text)
+
+    boss.post(address, {"projects": [SHOP], "name": "Renamed"})
+    assert (find_token(secret).name, find_token(secret).projects) == ("Build laptop", [SHOP])
+
+    boss.post(address, {})
+    assert find_token(secret).projects == []
+
+
+def test_revoking_is_final_and_spares_a_newer_token_of_that_name(boss):
+    old, _ = create_token("Build laptop")
+    act(boss, LIST, "revoke", old)
+    _, secret = create_token("Build laptop")
+
+    page = act(boss, LIST, "revoke", old)
+
+    assert "already revoked" in said(page) and find_token(secret).revoked_at is None
+    assert boss.get(f"{LIST}{old.pk}/change/").status_code == 200
+    assert boss.post(f"{LIST}{old.pk}/change/", {}).status_code == 403
+
+
+def test_the_list_shows_when_each_was_last_seen(boss):
+    note_seen(create_token("Build laptop")[0])
+    create_token("Old laptop")
+    revoke_token("Old laptop")
+
+    cells = re.findall(r'field-last_seen_at nowrap">([^<]*)', boss.get(LIST).text)
+
+    assert "2026" in cells[0] and cells[1] == "-"
+
+
+def test_a_viewer_can_neither_create_nor_revoke(boss):
+    viewer, (token, secret) = signed_in("member", "view_token"), create_token("Build laptop")
+
+    act(viewer, LIST, "revoke", token)
+
+    assert viewer.post(f"{LIST}add/", {"name": "Mine"}).status_code == 403
+    assert viewer.get(f"{LIST}{token.pk}/change/").status_code == 200
+    assert find_token(secret).revoked_at is None
