@@ -1,6 +1,11 @@
-"""Reads what review agents write. Nothing here needs Django."""
+"""Reads what review agents write. Nothing here needs Django; docs/reports.md says what is read.
 
-from evidence.reports.folders import AgentResult, FolderReading, read_folders
+A text becomes a tree (`outline`), whose findings are picked out (`entries`) and narrowed to the one list to count
+(`selection`). `document` weighs that list against embedded JSON or YAML and against what the prose says, and
+`review_signs` decides whether a final message is a review at all. `folders` does this for each file of a review.
+"""
+
+from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders
 from evidence.reports.matching import convergence, same_finding, with_convergence
 from evidence.reports.output_folders import named_folders
 from evidence.reports.reading import read_final_message, read_report
@@ -11,6 +16,7 @@ __all__ = [
     "Finding",
     "FolderReading",
     "Report",
+    "author_of",
     "convergence",
     "named_folders",
     "read_final_message",

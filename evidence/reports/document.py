@@ -52,16 +52,17 @@ class Document:
     def _findings(self) -> list[Finding] | None:
         if self.indexed is not None:
             return self.indexed
-        if self.scan.uncountable and (self.scan.uncountable_tier or not self.is_ranked):
+        if self.scan.uncountable_tier or (self.scan.uncountable and not self.is_ranked):
             return None
+        if len(self.listed) < 2 * self.scan.bundles:
+            return None  # the details leave out findings that were only named together
         return self.listed or ([] if self.says_clean else None)
 
     @cached_property
     def says_clean(self) -> bool:
         if status_of(self.verdict) == "NEEDS_ATTENTION":
             return False
-        has_index = any(section.role == "index" for section in self.sections)
-        if has_index and status_of(self.verdict) == "CLEAN" and not statements.says_some(self.prose):
+        if self.has_index and status_of(self.verdict) == "CLEAN" and not statements.says_some(self.prose):
             return True
         tiers = {section.rank for section in self.sections if section.role == "tier"}
         all_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self.lists_findings)
@@ -72,6 +73,10 @@ class Document:
     @cached_property
     def sections(self) -> list[Section]:
         return [node.section for node in self.root.walk() if node.section]
+
+    @property
+    def has_index(self) -> bool:
+        return any(section.role == "index" for section in self.sections)
 
     @property
     def lists_findings(self) -> bool:

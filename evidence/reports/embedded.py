@@ -1,12 +1,12 @@
 """Finds a reviewer's findings where they are JSON or YAML inside its report."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from evidence.reports.loose_json import load_json
 from evidence.reports.results import Report, report_of
-from evidence.reports.structured import finding_of, first_text, parse_json, status_of
+from evidence.reports.structured import finding_of, first_text, status_of
 
 _LIST_KEYS = ("findings", "issues", "comments", "violations", "vulnerabilities")
 _REVIEW_KEYS = {"reviewer", "verdict", "agent", "overall_correctness", "residual_risks"}
@@ -38,14 +38,13 @@ def embedded_reports(texts: list[str], *, review: bool) -> Iterator[Report]:
 
 
 def _json_in(text: str) -> Any:
-    """The whole text, or an object that starts a line after some words of introduction."""
-    if text.lstrip()[:1] == "[":
-        return parse_json(text)
-    if not (start := re.search(r"^ {0,8}(?=\{)", text, re.M)):
-        return None
+    """A list that is all of the text, or an object that starts a line after some words of introduction."""
     try:
-        return json.JSONDecoder(strict=False).raw_decode(text, start.end())[0]
-    except (ValueError, RecursionError):
+        if text.lstrip().startswith("["):
+            return load_json(text)
+        start = re.search(r"^ {0,8}(?=\{)", text, re.M)
+        return load_json(text[start.end() :], alone=False) if start else None
+    except ValueError:
         return None
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from evidence.reports.bundles import is_bundle, states_several
 from evidence.reports.details import fields_of, finding_at, headline_of
 from evidence.reports.grouping import entry_style, only_groups, regroup
 from evidence.reports.locations import locate
@@ -18,7 +19,6 @@ _COUNT = re.compile(
 )
 
 _LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
-_LISTS_IDS = re.compile(r": \**[A-Z]+-?\d+(?:(?:,| \.\.\.| to|–) ?[A-Z]+-?\d+)+\W*$")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Scan:
     entries: list[Entry] = field(default_factory=list)
     settled: int = 0  # findings marked as fixed
     not_findings: int = 0  # entries ranked as improvements or information
+    bundles: int = 0  # lines that stand for several findings
     empty_sections: int = 0  # tiers or lists of findings that say "None"
     uncountable: bool = False  # a section holds prose that cannot be split into findings
     uncountable_tier: bool = False
@@ -92,6 +93,9 @@ class Scan:
     def _read_prose(self, node: Node, scope: Scope) -> None:
         paragraphs = [child for child in regroup(node.children) if child.kind == "text"]
         paragraphs = [Node("text", node.rest, node.level)] if node.rest else paragraphs
+        if node.rest and states_several(node.text):
+            self.bundles += 1
+            return
         located = [paragraph for paragraph in paragraphs if locate(paragraph.text)[1]]
         if scope.rank == UNRANKED and not located:
             self.uncountable |= bool(paragraphs) and not scope.recap and not scope.beside_tiers
@@ -121,6 +125,7 @@ class Scan:
         self.entries += inner.entries
         self.settled += inner.settled
         self.not_findings += inner.not_findings
+        self.bundles += inner.bundles
         self.empty_sections += inner.empty_sections
         self.uncountable |= inner.uncountable
         self.uncountable_tier |= inner.uncountable_tier
@@ -130,8 +135,8 @@ class Scan:
         rank = scope.rank if headline.rank is None else headline.rank
         if not self.counts_fixed and (is_settled(node.text) or is_settled(fields.get("status", ""))):
             self.settled += 1
-        elif not headline.label and _LISTS_IDS.search(node.text):
-            self.uncountable_tier |= self.counts_fixed
+        elif is_bundle(node.text):
+            self.bundles += 1
         elif says_none(headline.title) and not headline.label:
             self.empty_sections += 1
         elif rank == NOT_A_FINDING:

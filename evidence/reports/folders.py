@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 from evidence.agents import agent_name
+from evidence.reports.loose_json import load_json
 from evidence.reports.reading import read_report
 from evidence.reports.results import MAX_REPORT_BYTES, Report
-from evidence.reports.structured import first_text, parse_json, read_synthesis, read_verdict
+from evidence.reports.structured import first_text, read_synthesis, read_verdict
 from signals.checkout import find_checkout
 from signals.fastjson import decode
 from signals.files import read_bytes, read_object
@@ -22,6 +23,7 @@ _NOT_AN_AGENT = re.compile(
     r"|^(?:index|findings|verdict|triage|claude|agents|changelog|prompt|input|context|diff)$",
     re.I,
 )
+_RUN_ID = re.compile(r"\.[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$", re.I)
 
 Basis = Literal["report", "findings.json", "verdict file"]
 
@@ -51,6 +53,11 @@ def read_folders(folders: Sequence[Path], *, inside: Path | None = None) -> Fold
             reading.skipped.append(_skipped(path, error))
     _add_detail_reports(reading, inside)
     return reading
+
+
+def author_of(path: Path) -> str:
+    """A report is named for its agent. Some review plugins add the run's id: `fd-safety.UUID.md`."""
+    return _RUN_ID.sub("", path.stem)
 
 
 def _review_files(folders: Sequence[Path], inside: Path | None, skipped: list[str]) -> Iterator[Path]:
@@ -107,12 +114,12 @@ def _files(folder: Path, inside: Path | None) -> list[Path]:
 def _read_file(path: Path, inside: Path | None) -> list[AgentResult]:
     _confine(path, inside)
     if path.name.lower() == "findings.json":
-        reports, written_at = read_synthesis(parse_json(_text(path))), path.stat().st_mtime
+        reports, written_at = read_synthesis(load_json(_text(path))), path.stat().st_mtime
         return [AgentResult(agent, "findings.json", path, written_at, report) for agent, report in reports.items()]
-    if _NOT_AN_AGENT.search(path.stem):
+    if _NOT_AN_AGENT.search(author_of(path)):
         raise ValueError("it is not one agent's finished report")
-    agent = agent_name(path.stem)
-    if path.suffix.lower() == ".md" or _lists_findings(data := parse_json(_text(path))):
+    agent = agent_name(author_of(path))
+    if path.suffix.lower() == ".md" or _lists_findings(data := load_json(_text(path))):
         return [_report(agent, path)]
     return [AgentResult(agent, "verdict file", path, path.stat().st_mtime, read_verdict(data))]
 

@@ -8,9 +8,11 @@ from evidence.reports.details import starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.sections import Section
+from evidence.reports.severity import NOT_A_FINDING, UNRANKED
 from evidence.reports.tags import field_of, read_headline
 
 _NUMBERED = re.compile(r"\W*(?:\w+[ -]?)?\d")
+_CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
 
 
 def regroup(nodes: list[Node]) -> list[Node]:
@@ -40,7 +42,9 @@ def _as_tier(node: Node) -> Node:
     if node.section or node.kind not in ("heading", "lead") or not _holds_a_list(node):
         return node
     headline = read_headline(node.text)
-    if headline.rank not in range(4) or headline.label or len(headline.title.split()) > 2 or locate(node.text)[0]:
+    if headline.rank is None or headline.rank in (NOT_A_FINDING, UNRANKED):
+        return node
+    if headline.label or len(headline.title.split()) > 2 or locate(node.text)[0]:
         return node
     return replace(node, section=Section("tier", node.text.lower(), headline.rank))
 
@@ -74,8 +78,10 @@ def _without_introductions(nodes: list[Node]) -> Iterator[Node]:
 
 
 def _belongs_to(node: Node, last: Node) -> bool:
-    if node.section or last.section or {node.kind, last.kind} & {"heading", "row"} or node.kind == "lead":
+    if node.section or last.section or {node.kind, last.kind} & {"heading", "row"}:
         return False
+    if node.kind == "lead":
+        return last.kind == "lead" and _is_marked(last) and not _is_marked(node) and bool(_CAPTION.match(node.text))
     own, theirs = field_of(node.text), field_of(last.text)
     if not own:
         return last.kind == "number" and node.kind == "bullet" and read_headline(node.text).rank is None
@@ -84,6 +90,11 @@ def _belongs_to(node: Node, last: Node) -> bool:
     starts_record = node.kind == "number" or (last.kind == "text" and node.kind != "text")
     tagged = own[0] == "suggestion" and read_headline(last.text).rank is not None and node.kind == last.kind
     return not starts_record and not tagged
+
+
+def _is_marked(node: Node) -> bool:
+    headline = read_headline(node.text)
+    return bool(headline.label or headline.rank is not None or _NUMBERED.match(node.text))
 
 
 def entry_style(nodes: list[Node]) -> str | None:

@@ -4,6 +4,7 @@ import re
 
 from evidence.reports import statements
 from evidence.reports.document import Document
+from evidence.reports.locations import is_place
 from evidence.reports.structured import status_of
 
 _FORMAL_TAG = re.compile(r"\bP[0-3]\b|CRITICAL|HIGH|MEDIUM|\bLOW|(?i:severity|blocker|(?:should|must).fix|\bnit\b)")
@@ -11,7 +12,8 @@ _NAMES_PROBLEMS = re.compile(r"issue|problem|concern|bug|defect|gap|vulnerab|vio
 
 
 def is_review_result(document: Document) -> bool:
-    if document.indexed is not None or status_of(document.verdict) == "ERROR":
+    indexed = document.indexed is not None or (document.has_index and document.scan.bundles)
+    if indexed or status_of(document.verdict) == "ERROR":
         return True
     if statements.reports_other_job(document.prose):
         return False
@@ -35,6 +37,8 @@ def _is_framed_as_review(document: Document) -> bool:
 
 def _ranks_formally(document: Document) -> bool:
     """Any prose may hold an "Important:" or a list of "Suggestions"."""
+    if all(is_place(finding.title) for finding in document.listed):
+        return False  # such as a table of where each log level is used
     tiers = [section for section in document.sections if section.role == "tier"]
     located = all(finding.line for finding in document.listed)
     return (

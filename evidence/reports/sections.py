@@ -11,7 +11,7 @@ _PROBLEMS = (
     r"|weaknesses)"
 )
 _TIER_NOUN = (
-    rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|changes|notes|observations"
+    rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|notes|observations"
     r"|comments|recommendations|errors|points|polish|style|found|identified|tier)"
 )
 _TOPIC = r"(?:security|test|coverage|design|correctness|performance|architectur(?:e|al)|code|quality|safety|logic)"
@@ -49,7 +49,7 @@ _SETTLED = re.compile(
 _RECAP = re.compile(
     r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
-    r"|(?:key|top|main)(?: \d+)? (?:findings|takeaways|risks)|tl dr|bottom line|overall"
+    rf"|(?:key|top|main) (?:findings|takeaways|risks)|top \d+ (?:\w+ )?{_PROBLEMS}|tl dr|bottom line|overall"
 )
 _INDEX = re.compile(r"(?:\w+ )?(?:findings?|issues?) index|index of findings")
 _GLOSS = re.compile(r"\([^()]*\)|\[\d+\]")

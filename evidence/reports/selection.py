@@ -8,6 +8,7 @@ from evidence.reports.entries import Entry, Scan, Scope
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.severity import UNRANKED
+from evidence.reports.statements import says_none
 
 _ID_LETTERS = {"C": 0, "H": 1, "M": 2, "L": 3}
 
@@ -23,14 +24,15 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
     index = next((node for node in root.walk() if node.section and node.section.role == "index"), None)
     if not index:
         return None
-    listed = Scan(counts_fixed=True)
-    listed.read(replace(index, children=_index_lines(index)), Scope(UNRANKED))
-    if listed.uncountable_tier:
+    listed, lines = Scan(counts_fixed=True), _index_lines(index)
+    listed.read(replace(index, children=lines), Scope(UNRANKED))
+    if listed.uncountable_tier or listed.bundles:
         return None
     findings = _ranked_by_letter(_index_findings(listed.entries))
     if any(finding.severity is not None for finding in findings):
         return _with_places(findings, body)
-    if listed.not_findings or (listed.empty_sections and not findings):
+    empty = listed.empty_sections or [says_none(line.text) for line in lines if not line.section] == [True]
+    if listed.not_findings or (empty and not findings):
         return findings
     return None if any(entry.rank != UNRANKED for entry in body) else findings or None
 
@@ -85,7 +87,7 @@ def listed_findings(entries: list[Entry]) -> list[Finding]:
     """The findings of a report without an index. Summaries and unranked lists count where nothing better exists."""
     ranked = [entry for entry in entries if not entry.aside]
     detailed = [entry for entry in ranked if not entry.recap]
-    summarised = [entry for entry in ranked if entry.recap and entry.node.kind == "row" and entry.finding.label]
+    summarised = _fullest([entry for entry in ranked if entry.recap and entry.finding.label])
     unranked = [entry for entry in entries if entry.aside]
     if len(summarised) > len(detailed):
         detailed = summarised

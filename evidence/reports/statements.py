@@ -107,9 +107,9 @@ def _is_clean_paragraph(text: str) -> bool:
 
 
 def announces_none(text: str) -> bool:
-    """A short answer whose point is that a search for faults came up empty."""
+    """A short answer whose point is that a search for faults came up empty, and not that a tool ran well."""
     said = re.search(r"\b(?:found|find|identified|detected|LGTM|looks? good|to (?:report|flag))\b", text, re.I)
-    return len(text) < _EDGE and bool(said or says_none(text))
+    return len(text) < _EDGE and (says_none(text) or bool(said and not _TOOL.search(text[: said.start()])))
 
 
 def says_nothing_serious(text: str) -> bool:

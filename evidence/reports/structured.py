@@ -1,6 +1,5 @@
 """Reads findings that are given as data: a reviewer's JSON, `findings.json` and verdict files."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,16 +19,7 @@ _STATUSES: dict[str, Status] = {
     "error": "ERROR",
 }
 
-
 _Attributed = tuple[Finding, dict[str, str], Any]
-
-
-def parse_json(text: str) -> Any:
-    """None if the text is not JSON."""
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return None
 
 
 def status_of(verdict: str) -> Status | None:
@@ -63,8 +53,9 @@ def _finding(rank: int | None, title: str, label: str, file: str, line: int | No
 
 
 def _place(entry: dict[str, Any]) -> tuple[str, int | None]:
-    nested = next((entry[key] for key in ("location", "code_location") if isinstance(entry.get(key), dict)), {})
-    entry = entry | nested
+    for key in ("code_location", "location"):
+        if isinstance(entry.get(key), dict):
+            entry = entry | entry[key]
     references = entry.get("file_refs")
     named = first_text(entry, "file", "path", "file_path", "absolute_file_path")
     listed = str(references[0]) if isinstance(references, list) and references else ""
@@ -81,10 +72,11 @@ def read_synthesis(data: Any) -> dict[str, Report]:
     """Each agent's share of a `findings.json`. Raises ValueError for anything else."""
     entries = data.get("findings") if isinstance(data, dict) else data
     if not isinstance(entries, list):
-        raise ValueError("it is not JSON with a list of findings")
+        raise ValueError("it holds no list of findings")
     run = data if isinstance(data, dict) else {}
-    found = [(finding, _attribution(entry), entry) for entry in entries if (finding := finding_of(entry))]
     completed, failed = _names(run.get("agents_completed")), _names(run.get("agents_failed"))
+    roster = _roster(completed | _names(run.get("agents_launched")))
+    found = [(finding, _attribution(entry, roster), entry) for entry in entries if (finding := finding_of(entry))]
     names = failed | completed | {key: name for _, agents, _ in found for key, name in agents.items()}
     if not names:
         raise ValueError("it names no agent")
@@ -114,8 +106,18 @@ def _is_complete(found: list[_Attributed], completed: dict[str, str]) -> bool:
     )
 
 
-def _attribution(entry: Any) -> dict[str, str]:
-    return _names([entry.get(key) for key in _ATTRIBUTION]) if isinstance(entry, dict) else {}
+def _roster(agents: dict[str, str]) -> dict[str, str]:
+    """The agents that ran, by their names and by what is short for only one of them: `safety` for `fd-safety`."""
+    meanings = defaultdict(set)
+    for key, name in agents.items():
+        for short in (*key.split("-"), key.removeprefix("fd-")):
+            meanings[short].add(name)
+    return {short: names.pop() for short, names in meanings.items() if len(names) == 1} | agents
+
+
+def _attribution(entry: Any, roster: dict[str, str]) -> dict[str, str]:
+    spelt = _names([entry.get(key) for key in _ATTRIBUTION]) if isinstance(entry, dict) else {}
+    return _names([roster.get(key, name) for key, name in spelt.items()])
 
 
 def _names(value: Any) -> dict[str, str]:
@@ -140,8 +142,8 @@ def _spelt_names(value: Any, depth: int) -> Iterator[str]:
 def read_verdict(data: Any) -> Report:
     """Raises ValueError for anything but a review's verdict. Its count is 0 unless passed, so it says nothing."""
     if not isinstance(data, dict) or "status" not in data:
-        raise ValueError("it is not a verdict file")
-    if (kind := first_text(data, "type") or "verdict").lower() != "verdict":
+        raise ValueError("it has no status, so it is not a verdict file")
+    if (kind := first_text(data, "type").strip() or "verdict").lower() != "verdict":
         raise ValueError(f"its type is {one_line(kind)}, not a review's verdict")
     if not (status := status_of(first_text(data, "status"))):
         raise ValueError(f"its status {one_line(first_text(data, 'status'))} is not a review's")

@@ -21,7 +21,8 @@ _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{
 _SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,](?= |$|\*)| -{1,2} | / ")
 _UNSEPARATED = re.compile(
     rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
-    r"|(P[0-3]) +(?!(?:issues?|findings?|items?|fixes|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
+    r"|(P[0-3](?:-\d+)?) +(?!(?:issues?|findings?|items?|fixes|tasks?|features?|work"
+    r"|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
 )
 _DECORATION = re.compile(r"[^\w`\"'./$<@~]*(?:\.(?=[ *])[^\w`\"'./$<@~]*)?")
 _STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
@@ -30,7 +31,7 @@ _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
 _LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
-_CODE_SPAN = re.compile(r"`[^`]{12,}`")
+_QUOTED = re.compile(r'`[^`]{12,}`|"[^"]{12,}"')
 _FIELD = re.compile(
     r"[\W_]{0,6}(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|where|issue|problem"
     r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w ]{1,20})?|what(?:'s wrong)?|risk"
@@ -39,6 +40,8 @@ _FIELD = re.compile(
     r"|scenario|code|rule|effort|comment)\**(?::\**|$)\s*(.*)",
     re.I,
 )
+# `Severity: high | Title: Lost write` is a whole finding.
+_TITLE_CELL = re.compile(r"\| \**title\**:", re.I)
 _FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
 _SETTLED = re.compile(
     rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]*(?:now |fully |verified |confirmed )?{_FIXED}"
@@ -58,7 +61,7 @@ class Headline:
 def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
     match = _FIELD.match(text)
-    return (match[1].lower(), match[2]) if match else None
+    return (match[1].lower(), match[2]) if match and not _TITLE_CELL.search(text) else None
 
 
 def is_settled(text: str) -> bool:
@@ -85,7 +88,7 @@ def tag_rank(text: str) -> int | None:
 
 
 def id_of(text: str) -> str:
-    word = text.strip("*`[]_:. ")
+    word = text.strip("*`[]_:. ").removeprefix("Finding ")
     return word if (_IS_ID.fullmatch(word) or _RANKED_ID.fullmatch(word)) and not re.fullmatch(r"P\d", word) else ""
 
 
@@ -147,7 +150,7 @@ def _undecorated(text: str) -> str:
 
 def _later_tag(text: str) -> tuple[int | None, str]:
     """A severity after the title's start: `Title (P1)`, `auth.py:4 — blocker — title`, `Title. Severity: high`."""
-    prose = _CODE_SPAN.sub(lambda code: "_" * len(code[0]), text)
+    prose = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
     for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
         word = match[match.lastindex or 0]
         rank = id_rank(word) if id_of(word) else tag_rank(word)

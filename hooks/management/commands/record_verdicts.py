@@ -42,6 +42,6 @@ class Command(ProjectCommand):
             return
         self.say(f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new verdict')}.")
         if unread:
-            self.say(f"Their counts are unknown for: {', '.join(unread)}.")
+            self.say(f"Counts are unknown for: {', '.join(unread)}.")
         if beads:
             self.say(f"Created {counted(len(beads), 'bead')}: {', '.join(beads)}.")

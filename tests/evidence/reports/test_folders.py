@@ -63,6 +63,25 @@ def test_an_agent_is_silent_only_if_every_finding_names_all_its_agents(tmp_path,
     assert reports["c"] == Report("ERROR", None)
 
 
+def test_json_with_a_models_slips_is_read_and_its_strings_are_kept(tmp_path):
+    finding = '{"severity": "P1", "agent": "a", "title": "Calls \\"http://x\\" with [1,]",}'
+    write(tmp_path, "findings.json", f'```json\n// merged\n{{"findings": [{finding},\n]}}\n```\n')
+    [result] = read_folders([tmp_path]).results
+    assert [found.title for found in result.report.findings] == ['Calls "http://x" with [1,]']
+
+
+def test_a_short_name_means_the_one_agent_that_it_fits(tmp_path):
+    ran = ["fd-safety", "fd-cache-keys", "fd-cache-size"]
+    reports = synthesis(tmp_path, [{"severity": "P1", "agent": "Safety+keys+cache"}], agents_launched=ran)
+    assert sorted(reports) == ["cache", "fd-cache-keys", "fd-safety"]
+
+
+def test_a_runs_id_in_a_files_name_is_not_part_of_the_agent(tmp_path):
+    for name in ("fd-safety", "summary"):
+        write(tmp_path, f"{name}.0a1b2c3d-0000-4000-8000-123456789abc.md", REPORT)
+    assert [result.agent for result in read_folders([tmp_path]).results] == ["fd-safety"]
+
+
 def test_an_agents_json_is_a_report(tmp_path):
     write(tmp_path, "security.json", {"reviewer": "security", "findings": [{"severity": "P2", "title": "Weak"}]})
     assert [(r.agent, r.basis, counts(r.report)) for r in read_folders([tmp_path]).results] == [
@@ -80,9 +99,10 @@ def test_an_agents_json_is_a_report(tmp_path):
         ("synthesis.json", {"status": "CLEAN"}, "not one agent's"),
         ("builder.json", {"type": "implementation", "status": "CLEAN"}, "type is implementation"),
         ("fd-a.json", {"status": "COMPLETE"}, "status COMPLETE"),
-        ("fd-a.json", "{", "not a verdict file"),
+        ("fd-a.json", "{\n", "line 2"),
+        ("fd-a.json", {"summary": "Fine"}, "not a verdict file"),
         ("findings.json", {"findings": {"total": 3}}, "list of findings"),
-        ("findings.json", "[" * 5000, "list of findings"),
+        ("findings.json", "[" * 100_000, "nested too deeply"),
     ],
 )
 def test_a_file_that_is_no_review_is_skipped_with_its_reason(tmp_path, name, content, reason):

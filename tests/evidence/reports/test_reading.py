@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence.reports import Finding, Report, read_final_message, read_report
+from evidence.reports.reading import MAX_LINES
 from evidence.reports.results import MAX_FINDINGS, MAX_REPORT_BYTES
 from tests.evidence.reports.counting import counts
 from tests.support.paths import shared
@@ -83,6 +84,7 @@ def test_the_summary_is_the_reports_own_else_the_most_serious_title():
         "",
         "Thoughts on the design, at length.",
         "### Findings Index\n",
+        "[ ] Read the diff [later]",
         "### Findings Index\nVerdict: needs-changes",
         '{"findings": [{"severity": "P0", "ti',
         "I could not read the diff, so I have no findings.",
@@ -100,6 +102,16 @@ def test_counts_over_a_limit_are_unknown_and_not_cut():
     assert len(read_report(index(MAX_FINDINGS)).findings) == MAX_FINDINGS
     assert read_report(index(MAX_FINDINGS + 1)) == Report("NEEDS_ATTENTION", None, "Fault 0")
     assert read_report(index(1) + "x" * MAX_REPORT_BYTES).findings is None
+    assert read_report(index(1) + "x\n" * MAX_LINES).findings is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[" * 100_000, '{"findings":' * 10_000, "*a|`(" * 100_000, "".join(" " * n + "- a\n" for n in range(1200))],
+    ids=["brackets", "objects", "one long line", "indents"],
+)
+def test_deep_or_endless_text_is_no_review(text):
+    assert (read_report(text).findings, read_final_message(text)) == (None, None)
 
 
 def test_real_reports_give_their_labelled_counts():

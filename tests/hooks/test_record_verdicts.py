@@ -1,0 +1,50 @@
+import json
+import shutil
+
+import pytest
+from django.core.management import CommandError
+
+from tests.support.paths import shared
+from tests.support.sessions import report
+
+RANKS = ("p0", "p1", "p2", "p3")
+
+
+def test_a_folder_is_recorded_once_and_what_cannot_be_read_is_named(laptop):
+    laptop.write("out/fd-safety.md", report(0, 2))
+    laptop.write("out/fd-style.md", "Some thoughts, at length.")
+    laptop.write("out/summary.md", report(1))
+    assert laptop.run("record_verdicts", "out").splitlines() == [
+        "Read the results of 2 agents: 2 new verdicts.",
+        "Counts are unknown for: fd-style.",
+    ]
+    assert "summary.md was skipped" in laptop.warnings.getvalue()
+    assert laptop.json("record_verdicts", "out")["added"] == 0
+    agents = {row["agent"]: row for row in laptop.json("quality")["agents"]}
+    assert [agents["fd-safety"][key] for key in ("runs", *RANKS)] == [1, 1, 0, 1, 0]
+    assert [agents["fd-style"][key] for key in ("runs", "readable", "score")] == [1, 0, None]
+
+
+@pytest.mark.parametrize(("folder", "cause"), [("gone", "is not a folder"), ("out", "fd-a.json was skipped")])
+def test_a_folder_without_reviews_is_refused_with_the_cause(laptop, folder, cause):
+    laptop.write("out/fd-a.json", "{")
+    with pytest.raises(CommandError, match=cause):
+        laptop.run("record_verdicts", folder)
+
+
+def test_real_reviews_reach_the_quality_report_with_their_labelled_counts(sandbox):
+    reviews, wanted = shared("data", "reviews"), {}
+    labels = json.loads((reviews / "expected.json").read_text())
+    (sandbox.project / "reports").mkdir()
+    for number, (name, label) in enumerate(labels.items()):
+        if name.endswith(".md"):
+            shutil.copy(reviews / name, sandbox.project / "reports" / f"reviewer-{number}.md")
+            wanted[f"reviewer-{number}"] = label
+        else:
+            (sandbox.project / str(number)).mkdir()
+            shutil.copy(reviews / name, sandbox.project / str(number))
+            sandbox.run("record_verdicts", number)
+            wanted |= label["agents"]
+    sandbox.run("record_verdicts", "reports")
+    read = {row["agent"]: {rank: row[rank] for rank in RANKS} for row in sandbox.json("quality")["agents"]}
+    assert {agent: read[agent] for agent in wanted} == wanted
