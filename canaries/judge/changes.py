@@ -27,7 +27,7 @@ def describe(metric: Metric, bars: Bars) -> MetricChange:
         sessions_after=after.sessions,
         worse=metric.worse,
         state=state,
-        sentence=f"{metric.label}: {_figures(metric)}; {_finding(metric, state, interval, bars)}.",
+        sentence=_sentence(metric, state, interval, bars),
         before_values=before.values,
         after_values=after.values,
     )
@@ -42,22 +42,23 @@ def _interval(metric: Metric, bars: Bars) -> Interval:
     return percent_change(1, comparison.bound(below)), percent_change(1, comparison.bound(-above))
 
 
+def _sentence(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
+    if not metric.has_baseline():
+        return f"{metric.label}: not judged, as {metric.missing_before}."
+    return f"{metric.label}: {_figures(metric)}; {_finding(metric, state, interval, bars)}."
+
+
 def _figures(metric: Metric) -> str:
     before, after = metric.shown.before, metric.shown.after
     earlier = counted(before.sessions, "session")
-    if before.rate is not None and after.rate is not None:
-        return f"{movement(before.rate, after.rate)} {metric.unit}, over {earlier} before and {after.sessions:,} after"
-    if before.rate is not None:
-        return f"{figure(before.rate)} {metric.unit} over {earlier} before"
-    if after.rate is not None:
-        return f"{figure(after.rate)} {metric.unit} over {counted(after.sessions, 'session')} after"
-    return "no figures"
+    usual = before.events / before.exposure
+    if after.rate is None:
+        return f"{figure(usual)} {metric.unit} over {earlier} before"
+    return f"{movement(usual, after.rate)} {metric.unit}, over {earlier} before and {after.sessions:,} after"
 
 
 def _finding(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
     least, most = interval if metric.worse == "up" else interval[::-1]
-    if not metric.has_baseline():
-        return f"not judged, as {metric.missing_before}"
     if not metric.shown.comparable:
         return metric.missing_after
     if state == "alert":
