@@ -6,6 +6,8 @@ from collections import Counter
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Count, DateField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from canaries.decisions import close_proposal, deciding, log_decision
@@ -95,10 +97,10 @@ def _case(project: Project, quality: AgentQuality) -> Case | None:
     if best is None or best.road != Proposal.Road.CORRECTIONS:
         return best
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
-    recent = list(rows.filter(ts__gte=timezone.now() - timedelta(days=PROPOSAL_DAYS)).values_list("session_id", "ts"))
-    return case_against(
-        quality.totals, len({row[0] for row in recent}), len({row[1].date() for row in recent}), settings
+    spread = rows.filter(ts__gte=timezone.now() - timedelta(days=PROPOSAL_DAYS)).aggregate(
+        sessions=Count("session_id", distinct=True), days=Count(Cast("ts", DateField()), distinct=True)
     )
+    return case_against(quality.totals, spread["sessions"], spread["days"], settings)
 
 
 def _left_in_peace(project: Project) -> set[str]:

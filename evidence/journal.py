@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TypeVar
 
 from django.db.models import Model
 
 from evidence.agent_days import DayChanges
+from evidence.bulk import chunks, save_all
 from evidence.models import Event, Evidence, Finding, Project, Session, Use
 from evidence.session_log import SessionLog
 from evidence.uses import rebuild_uses
-
-T = TypeVar("T")
-IDS_A_QUERY = 500
 
 
 class Journal:
@@ -60,7 +57,7 @@ class Journal:
         self.added.update(_kind(new) for new in changed if new.pk is None and isinstance(new, Session | Evidence))
         for model in (Session, Evidence, Finding, Use):
             _delete(model, [instance for instance in removed if type(instance) is model])
-            _write(model, [instance for instance in changed if type(instance) is model])
+            save_all(model, [_with_verdict_id(instance) for instance in changed if type(instance) is model])
         days.save(self.project)
         self.logs.clear()
         return any(isinstance(instance, Use) for instance in [*changed, *removed])
@@ -87,8 +84,11 @@ class Journal:
                 self.logs[row.session_id].hold(row, findings.get(row.pk, ()))
 
 
-def chunks(items: Sequence[T], size: int = IDS_A_QUERY) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def _with_verdict_id(instance: Model) -> Model:
+    """A new finding's verdict may have had no id until now."""
+    if isinstance(instance, Finding) and instance.pk is None:
+        instance.verdict_id = instance.verdict.pk
+    return instance
 
 
 def _kind(row: Session | Evidence) -> str:
@@ -98,12 +98,3 @@ def _kind(row: Session | Evidence) -> str:
 def _delete(model: type[Model], instances: Iterable[Model]) -> None:
     for ids in chunks([instance.pk for instance in instances]):
         model._default_manager.filter(pk__in=ids).delete()
-
-
-def _write(model: type[Model], instances: Sequence[Model]) -> None:
-    """Updates go as upserts, because `bulk_update` builds a CASE for each field and is many times slower."""
-    stored = [instance for instance in instances if instance.pk]
-    new = [instance for instance in instances if not instance.pk]
-    columns = [field.name for field in model._meta.fields if not field.primary_key]
-    model._default_manager.bulk_create(stored, 500, update_conflicts=True, unique_fields=["id"], update_fields=columns)
-    model._default_manager.bulk_create(new, 500)

@@ -1,0 +1,54 @@
+"""Writes many rows at once. `bulk_create` spends more time on compiling each value than the database does on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import DateField, Field, JSONField, Model
+
+T = TypeVar("T")
+ROWS_A_QUERY = 500
+
+
+def chunks(items: Sequence[T], size: int = ROWS_A_QUERY) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def save_all(model: type[Model], instances: Sequence[Model]) -> None:
+    """New instances get their ids. As in `bulk_create`, no signal is sent and `save` is not called."""
+    connection, quote = connections[DEFAULT_DB_ALIAS], connections[DEFAULT_DB_ALIAS].ops.quote_name
+    fields = [field for field in model._meta.fields if not field.primary_key]
+    table, columns = quote(model._meta.db_table), [quote(field.column) for field in fields]
+    values = _reader(fields)
+    with connection.cursor() as cursor:
+        if stored := [[*values(instance), instance.pk] for instance in instances if instance.pk]:
+            cursor.executemany(f"UPDATE {table} SET {', '.join(f'{c} = %s' for c in columns)} WHERE id = %s", stored)
+        for new in chunks([instance for instance in instances if not instance.pk]):
+            rows = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(new))
+            sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {rows} RETURNING id"
+            cursor.execute(sql, list(chain.from_iterable(map(values, new))))
+            # Ids are handed out in the order of the rows, whatever order they are returned in.
+            for instance, (pk,) in zip(new, sorted(cursor.fetchall()), strict=True):
+                instance.pk = pk
+
+
+def _reader(fields: Sequence[Field[Any, Any]]) -> Callable[[Model], list[Any]]:
+    """Text, numbers and flags go to the database as they are."""
+    names = [field.attname for field in fields]
+    adapters = [
+        (index, partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS]))
+        for index, field in enumerate(fields)
+        if isinstance(field, DateField | JSONField)
+    ]
+
+    def values(instance: Model) -> list[Any]:
+        row = [instance.__dict__[name] for name in names]
+        for index, adapt in adapters:
+            row[index] = adapt(row[index])
+        return row
+
+    return values
