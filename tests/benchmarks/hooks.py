@@ -6,13 +6,11 @@ starting it, and the next run waits until the worker is done.
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from statistics import median
 
-from signals.files import Lock
+from tests.support.measuring import timed, with_memory
 from tests.support.paths import FIXTURES, ROOT, payload
 from tests.support.sandbox import Sandbox
 
@@ -43,13 +41,6 @@ CASES = {
     "Status line": ("statusline_mid_session", {}, RUNS),
 }
 
-# A child's peak memory starts from its parent's, so the parent has to be smaller than any hook.
-MEASURE_MEMORY = """
-import os, sys
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2].ru_maxrss)
-"""
-
 
 class Bench:
     def __init__(self, folder):
@@ -68,14 +59,10 @@ class Bench:
             event["agent_transcript_path"] = f"{self.small.with_suffix('')}/subagents/agent-{event['agent_id']}.jsonl"
         return [*STARTS[start], "hook" if "hook_event_name" in event else "statusline"], json.dumps(event), env
 
-    def run(self, command, stdin, env):
-        """Returns the seconds taken and the output."""
-        options = {"env": self.env | env, "cwd": self.sandbox.project, "capture_output": True, "text": True}
-        began = time.perf_counter()
-        done = subprocess.run(command, input=stdin, check=True, **options)
-        seconds = time.perf_counter() - began
-        with Lock(str(self.sandbox.home / "locks" / "worker"), 120):
-            return seconds, done.stdout
+    def run(self, command, stdin, env, measure=timed):
+        measured = measure(command, stdin, env=self.env | env, cwd=self.sandbox.project)
+        self.sandbox.wait_for_worker()
+        return measured
 
     def milliseconds(self, jobs, runs):
         """The median of each job, run in turn. The first round only warms the caches."""
@@ -83,8 +70,7 @@ class Bench:
         return [median(column) * 1000 for column in zip(*rounds[1:], strict=True)]
 
     def megabytes(self, command, stdin, env):
-        peak = int(self.run([sys.executable, "-E", "-S", "-c", MEASURE_MEMORY, *command], stdin, env)[1])
-        return peak * (1 if sys.platform == "darwin" else 1024) / 10**6
+        return self.run(command, stdin, env, with_memory)[2]
 
     def large_transcript(self):
         lines, path = self.small.read_bytes(), self.small.with_name("large.jsonl")

@@ -1,0 +1,128 @@
+"""The worker's time, the pages' times, the rate of ingest and the server's memory."""
+
+import json
+import random
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+from django.contrib import admin
+from django.urls import reverse
+
+from canaries.models import Canary, Proposal
+from evidence.models import Evidence, Project, Use
+from hooks.outbox import BATCH_RECORDS
+from signals.files import Lock
+from tests.benchmarks.scale.filling import AGENTS, session_records
+from tests.support.measuring import timed
+from tests.support.server import Server
+from tests.support.sessions import Session, report
+
+MAX_WORKER_RATIO, MAX_PAGE_MS, MIN_RECORDS_A_SECOND, MAX_MEGABYTES = 1.3, 200, 2000, 200
+WORKER_RUNS, PAGE_RUNS = 9, 20
+CLIENTS, BATCHES_A_CLIENT = 8, 10
+
+
+def measure(full, empty):
+    met = [worker(full, empty)]
+    with Server(full) as server:
+        server.sign_in()
+        met += [pages(server), ingest(server), memory(server)]
+    return all(met)
+
+
+def verdict(line, met):
+    print(f"  {line}{'' if met else '  missed'}")
+    return met
+
+
+def worker(full, empty):
+    rounds = [[_store_a_session(sandbox) for sandbox in (empty, full)] for _ in range(WORKER_RUNS + 1)]
+    small, large = (median(times) * 1000 for times in zip(*rounds[1:], strict=True))
+    figures = f"{large:.0f} ms against {small:.0f} ms when empty, {large / small:.2f} times"
+    return verdict(f"record_sample: {figures} (at most {MAX_WORKER_RATIO})", large / small <= MAX_WORKER_RATIO)
+
+
+def _store_a_session(sandbox):
+    with Lock(str(sandbox.home / "locks" / "worker"), 60):  # so that its hooks start no worker
+        session = Session(sandbox).play(dict.fromkeys(AGENTS, report(1)))
+    return timed(sandbox.command("record_sample", session.id), env=sandbox.env, cwd=sandbox.project)[0]
+
+
+def pages(server):
+    times = sorted((_p95(server, path), path) for path in _paths())
+    for milliseconds, path in times[:-6:-1]:
+        print(f"    {milliseconds:5.0f} ms  {path}")
+    figures = f"the slowest p95 is {times[-1][0]:.0f} ms, the median p95 {median(t for t, _ in times):.0f} ms"
+    return verdict(f"{len(times)} pages: {figures} (at most {MAX_PAGE_MS})", times[-1][0] <= MAX_PAGE_MS)
+
+
+def _paths():
+    busiest = Project.objects.earliest("id")
+    own = {"project": busiest}
+    session = Use.objects.filter(**own).latest("started_at").session_id
+    yield from map(reverse, ("dashboard", "canaries", "agents", "agents_csv", "reviews", "signals", "admin:index"))
+    yield from (f"{reverse(name)}?project={busiest.pk}" for name in ("agents", "reviews"))
+    yield from (f"{path}?days=all" for path in (reverse("agents"), reverse("agent", args=[busiest.pk, AGENTS[0]])))
+    yield reverse("agent", args=[busiest.pk, AGENTS[0]])
+    yield reverse("review", args=[busiest.pk, session])
+    for canary in (Canary.objects.filter(**own).earliest("id"), Canary.objects.filter(**own).latest("id")):
+        yield from (reverse(name, args=[canary.pk]) for name in ("canary", "admin:canaries_canary_change"))
+    yield from (reverse("proposal", args=[proposal.pk]) for proposal in Proposal.objects.all()[:1])
+    for model, options in admin.site._registry.items():
+        path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        yield from [path, *(f"{path}?q={word}" for word in (session, AGENTS[0], "nothing") if options.search_fields)]
+        if hasattr(model, "project"):
+            yield f"{path}?project__id__exact={Project.objects.latest('id').pk}"
+
+
+def _p95(server, path):
+    times = []
+    for _ in range(PAGE_RUNS + 1):
+        began = time.perf_counter()
+        status = server.get(path).status
+        times.append((time.perf_counter() - began) * 1000)
+        assert status == 200, (status, path)
+    return sorted(times[1:])[round(PAGE_RUNS * 0.95) - 1]
+
+
+def ingest(server):
+    """Full batches, as a backlog or an import sends them. Half of the clients report on the busiest project."""
+    keys = list(Project.objects.order_by("id").values_list("key", flat=True))
+    clients = [(server.token(f"laptop-{n}"), list(_batches(n, keys[n % 2 and n]))) for n in range(CLIENTS)]
+
+    def send(client):
+        token, batches = client
+        for _, body in batches:
+            assert server.api("records", token, body).json["rejected"] == []
+
+    rows, began = Evidence.objects.count(), time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(send, clients))
+    seconds, sent = (
+        time.perf_counter() - began,
+        [record for _, own in clients for records, _ in own for record in records],
+    )
+    assert Evidence.objects.count() - rows == sum(record["kind"] != "session" for record in sent)
+    rate = len(sent) / seconds
+    line = f"ingest: {rate:,.0f} records a second from {CLIENTS} clients (at least {MIN_RECORDS_A_SECOND:,})"
+    return verdict(line, rate >= MIN_RECORDS_A_SECOND)
+
+
+def _batches(client, project):
+    chance, size = random.Random(client), 2 * len(AGENTS) + 2
+    for batch in range(BATCHES_A_CLIENT):
+        names = [f"new-{client}-{batch}-{number}" for number in range(BATCH_RECORDS // size)]
+        records = [record for name in names for record in session_records(chance, name, time.time() - 100)]
+        yield records, json.dumps({"project": project, "source": "hooks", "records": records}).encode()
+
+
+def memory(server):
+    status = Path(f"/proc/{server.process.pid}/status")
+    if not status.exists():
+        print("  The server's memory is measured on Linux only.")
+        return True
+    peak = int(re.search(r"VmHWM:\s+(\d+)", status.read_text())[1]) * 1024 / 10**6
+    return verdict(f"server: peak memory {peak:.0f} MB (under {MAX_MEGABYTES})", peak < MAX_MEGABYTES)
