@@ -21,6 +21,7 @@ EARLIEST, LATEST = 0, 7_258_118_400  # 1970 to 2200
 MAX_DEPTH = 8
 MAX_ITEMS = 200
 MAX_OPAQUE_TEXT = 2000
+MAX_INDEXED_BYTES = 2000  # PostgreSQL refuses a row that is too long for its index
 
 
 class BadRecord(Refusal):
@@ -70,7 +71,9 @@ def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:
 
 def label(limit: int) -> Check:
     """An id or a name, which may be absent. Redaction would change what it stands for."""
-    return text(limit, printable)
+    return text(
+        limit, lambda value, length: printable(value, length).encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
+    )
 
 
 def one_of(*choices: str) -> Check:

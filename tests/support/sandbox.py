@@ -66,6 +66,7 @@ class Sandbox:
         return done
 
     def json(self, *arguments, **options):
+        self.wait_for_worker()  # on a busy machine it may take longer than a command waits
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def hook(self, payload, env=None):

@@ -29,6 +29,8 @@ class Command(ProjectCommand):
         record |= {"session": options["session"], "current_session": current if is_session_id(current) else None}
         if answer := self.send_or_keep(backend, [record := clean_record(record)]):
             self.say(f"Recorded a correction of {record['agent']} ({reason}) in session {answer['corrected'][0]}.")
+            if answer["added"].get("session"):
+                self.warn("Nothing else is recorded of that session. Check its id.")
 
 
 def _spelled_as_stored(reason: str) -> str:

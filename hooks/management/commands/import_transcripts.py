@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -24,14 +25,16 @@ class Command(ProjectCommand):
         add_json_option(parser)
 
     def handle(self, *args: Any, folder: str | None, project: str | None, json: bool, **options: Any) -> None:
-        files = find_sessions(folder or client_config_path("projects"))
+        everything = Path(client_config_path("projects")).resolve()
+        files = find_sessions(folder or str(everything))
+        is_named = not everything.is_relative_to(Path(folder or everything).resolve())
         if folder and not files:
             raise Refusal(f"{folder} holds no transcripts. They are named SESSION_ID.jsonl.")
         only = self.place(project).backend.project if project else None
         total = sum(file.size for file in files)
         doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
         with progress(self.console(stderr=True), doing, total) as advance:
-            outcome = TranscriptImport(files, only=only, is_named=bool(folder)).run(advance)
+            outcome = TranscriptImport(files, only=only, is_named=is_named).run(advance)
         if json:
             self.print_json(outcome.as_json())
             return
