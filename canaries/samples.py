@@ -35,9 +35,8 @@ def take_samples(canary: Canary, now: datetime) -> Sampling:
     imported = [stored.pop(key) for key, sample in list(stored.items()) if sample.counts is None]
     sampling, changed = Sampling(imported, []), []
     room = canary.window_uses * (EXTENSION if canary.is_statistical else 1) - len(imported)
-    uses = Use.objects.filter(
-        project_id=canary.project_id, started_at__gt=canary.samples_from, started_at__lte=canary.deadline
-    )
+    until = max([canary.deadline, *(sample.ts for sample in stored.values())])  # a sample once taken stays
+    uses = Use.objects.filter(project_id=canary.project_id, started_at__gt=canary.samples_from, started_at__lte=until)
     taken = {sample.session_id for sample in imported}
     for use in uses.order_by("started_at", "id").iterator(200):
         if len(sampling.models) >= room:

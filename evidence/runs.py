@@ -40,12 +40,14 @@ def store_run(journal: Journal, record: Record) -> None:
         raise BadRecord("a run needs a tool_use_id or a run_id")
     at, key = as_datetime(record["at"]), run_key(record)
     log = journal.log(record["session"], at)
+    if log.session.start_seen and not record["maybe_copied"]:
+        at = max(at, log.session.start_ts)  # a hook reckons the start from the call's duration
     holder = journal.holders.setdefault(key, record["session"])
     if record["maybe_copied"] and key not in log.by_key and holder != record["session"]:
         # A forked session's transcript repeats the dispatches of the session that it came from.
         log = journal.log(holder, at)
     row = log.by_key.get(key) or _same_run(log, record) or _adopt_imported(log, record, key)
-    _update_run(log, row or log.add(Event.DISPATCH.value, record["agent"], at, key), record, key)
+    _update_run(log, row or log.add(Event.DISPATCH.value, record["agent"], at, key), record, key, at)
 
 
 def nearest(rows: list[Evidence], at: datetime, description: object) -> Evidence | None:
@@ -69,11 +71,11 @@ def _adopt_imported(log: SessionLog, record: Record, key: str) -> Evidence | Non
     return row
 
 
-def _update_run(log: SessionLog, row: Evidence, record: Record, key: str) -> None:
+def _update_run(log: SessionLog, row: Evidence, record: Record, key: str, at: datetime) -> None:
     former_name = run_name(row) if row.pk or row.context else None
     if record["tool_use_id"]:
         log.rekey(row, key)
-    log.set(row, ts=min(row.ts, as_datetime(record["at"])), run_id=row.run_id or record["run_id"])
+    log.set(row, ts=min(row.ts, at), run_id=row.run_id or record["run_id"])
     log.set(row, context=_merged_context(row.context, record))
     log.saw(row.ts)
     for verdict in log.verdicts(row.agent):

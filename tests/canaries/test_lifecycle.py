@@ -193,3 +193,19 @@ def test_auto_revert_lifts_the_override_without_a_commit_and_blacklists(laptop):
     assert not Session(laptop).is_denied("fd-style") and BlacklistEntry.objects.get().pattern_key == "fd-style"
     assert git(laptop.project, "diff", "--name-only") == ".claude/routing-overrides.json"
     assert "Reverted automatically" in laptop.run("evaluate_canaries")
+
+
+def test_a_run_never_begins_before_its_session(laptop):
+    watch(laptop, 1)
+    session = Session(laptop)
+    session.start()
+    session.send("post_tool_use_agent_foreground", duration_ms=60_000)
+    session.end()
+    assert canary(laptop)["sample_count"] == 1
+
+
+def test_a_window_cut_short_decides_on_the_samples_that_it_has(laptop):
+    watch(laptop, 1, canary_judge="threshold", canary_min_baseline=1)
+    review(laptop, TEAM)
+    Canary.objects.update(window_expires_at=Canary.objects.get().applied_at)
+    assert [(row["status"], row["sample_count"]) for row in laptop.json("evaluate_canaries")] == [("passed", 1)]
