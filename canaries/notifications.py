@@ -35,8 +35,9 @@ def announce_proposal(proposal: Proposal) -> None:
 
 def send_notifications() -> None:
     """Call it outside any transaction. Any number of processes may: each message is claimed by one."""
-    now, failed = timezone.now(), set()
-    for notification in Notification.objects.filter(next_attempt_at__lte=now).order_by("id"):
+    failed = set()
+    due = Notification.objects.filter(next_attempt_at__lte=timezone.now(), destination__in=list(destinations()))
+    for notification in due.order_by("id"):
         if notification.destination not in failed and _claim(notification) and not _send(notification):
             failed.add(notification.destination)
 
@@ -56,9 +57,7 @@ def _claim(notification: Notification) -> bool:
     pause = min(FIRST_RETRY * 2 ** min(notification.attempts, 10), LONGEST_RETRY)
     retry = now + pause if now - notification.created_at < GIVE_UP_AFTER else None
     unclaimed = Notification.objects.filter(pk=notification.pk, attempts=notification.attempts, sent_at=None)
-    return notification.destination in destinations() and bool(
-        unclaimed.update(attempts=F("attempts") + 1, next_attempt_at=retry)
-    )
+    return bool(unclaimed.update(attempts=F("attempts") + 1, next_attempt_at=retry))
 
 
 def _send(notification: Notification) -> bool:

@@ -14,6 +14,10 @@ class Unavailable(Refusal):
     """It may work later, so whatever was to be stored should be kept."""
 
 
+class Unreachable(Unavailable):
+    """The server gave no answer at all."""
+
+
 class Backend(ABC):
     """It is also the `canaries.ledger.Ledger` of a command."""
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from evidence.beads import BeadError, BeadRequest, create_beads
 from evidence.fields import Record
 from hooks import outbox
-from hooks.backends import Backend, Unavailable, backend_for
+from hooks.backends import Backend, Unavailable, Unreachable, backend_for
 from hooks.outbox import Parcel
 from signals.fastjson import as_number
 from signals.files import read_object, remove, write_object
 from signals.home import home_path
-from signals.log import log_warning
+from signals.log import log_failure, log_warning
 from signals.refusal import Refusal
 
 FIRST_PAUSE_SECONDS = 2
@@ -28,6 +28,7 @@ BEAD_SECONDS = 20
 class Delivery:
     problems: list[str] = field(default_factory=list)  # why anything is still waiting
     database: Backend | None = None  # this machine's, if anything was stored in it
+    silent_servers: set[str] = field(default_factory=set)  # each is waited for once, not once a project
 
 
 def deliver_outbox(*, patient: bool) -> Delivery:
@@ -35,11 +36,13 @@ def deliver_outbox(*, patient: bool) -> Delivery:
     delivery = Delivery()
     for lane, paths in outbox.lanes().items():
         try:
-            if (backend := _deliver_lane(lane, paths, patient)) and not backend.server:
-                delivery.database = backend
+            _deliver_lane(delivery, _Pause(lane), paths, patient)
         except (Refusal, OSError) as error:
             delivery.problems.append(str(error))
             log_warning(f"Records are waiting in the outbox: {error}")
+        except Exception as error:
+            delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
+            log_failure("Storing records", error)
     return delivery
 
 
@@ -57,25 +60,35 @@ def make_beads(
         return []
 
 
-def _deliver_lane(lane: str, paths: list[str], patient: bool) -> Backend | None:
-    pause, backend = _Pause(lane), None
+def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
     for group in _groups(paths):
         first = group[0][1]
         backend = backend_for(first.project, first.server)
         if patient and pause.holds(backend):
-            return None
+            return
+        if first.server in delivery.silent_servers:
+            pause.lengthen(backend)
+            return
         records = [record for _, parcel in group for record in parcel.records]
         try:
-            attention = _store(backend, records, is_last=group[-1][0] == paths[-1])
-        except Unavailable:
+            attention = _store(backend, records, is_last=not any(map(os.path.exists, _after(group, paths))))
+        except Unavailable as error:
             pause.lengthen(backend)
+            if isinstance(error, Unreachable):
+                delivery.silent_servers.add(first.server)
             raise
-        for path, _ in group:
-            remove(path)
+        if not backend.server:
+            delivery.database = backend
         if first.bead_env:
             make_beads(first.root, attention, first.bead_env)
+        for path, _ in group:
+            remove(path)
     pause.end()
-    return backend
+
+
+def _after(group: list[tuple[str, Parcel]], paths: list[str]) -> list[str]:
+    """Those that were damaged have been set aside by now."""
+    return paths[paths.index(group[-1][0]) + 1 :]
 
 
 def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:

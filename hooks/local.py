@@ -19,5 +19,7 @@ class LocalBackend(Backend):
 
     def catch_up(self) -> None:
         with database_errors():
-            evaluate_due()
-            send_notifications()
+            try:
+                evaluate_due()
+            finally:
+                send_notifications()

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
 
 from canaries import reports
-from canaries.evaluation import evaluate_due, evaluate_project
+from canaries.evaluation import evaluate_canary, evaluate_due, evaluate_project
 from canaries.ledger import DECISION, DatabaseLedger
+from canaries.models import Canary
 from canaries.notices import project_notices, publish_notices
 from canaries.proposals import refresh_proposals
 from canaries.storing import store_records
@@ -17,6 +23,8 @@ from evidence.models import Project, Session
 from evidence.projects import project_for
 
 MAX_RECORDS = 2000
+# How long due canaries wait for the next batch of a backlog or an import.
+HOLD = timedelta(minutes=1)
 NO_NOTICES: Record = {"alerts": [], "reverted": [], "pending": []}
 
 _RECORDS = f.shaped(
@@ -49,11 +57,21 @@ class Caller:
 
 def records(caller: Caller, arguments: Record) -> Record:
     asked, project = _RECORDS(arguments), project_for(caller.project_key)
-    answer = store_records(project, asked["records"], machine=caller.machine, from_hooks=asked["source"] == "hooks")
+    active, announce = Canary.objects.filter(project=project).active(), asked["source"] != "import"
+    # Else the server's own rounds would judge half a backlog, and announce what an import brought.
+    holds = asked["more"] and asked["source"] in ("hooks", "import")
+    with transaction.atomic() if holds else nullcontext():
+        from_hooks = asked["source"] == "hooks"
+        answer = store_records(project, asked["records"], machine=caller.machine, from_hooks=from_hooks)
+        soon = active.filter(next_check_at__lte=timezone.now() + HOLD)
+        if holds:
+            soon.update(next_check_at=timezone.now() + HOLD)
     if asked["more"]:
         publish_notices(project)
-    else:
-        evaluate_project(project, announce=asked["source"] != "import")
+        return answer
+    for canary in soon.for_lists().reverse():
+        evaluate_canary(canary, announce=announce)
+    evaluate_project(project, announce=announce)
     return answer
 
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 
 from canaries.records import clean_record
 from evidence.fields import BadRecord, Record
 from evidence.records import digest
 from hooks.spool import OUTBOX, SET_ASIDE, new_name, waiting
 from signals import fastjson
-from signals.files import make_folder, read_bytes, write_object
+from signals.files import make_folder, read_bytes, remove, write_atomic, write_object
 from signals.home import home_path
 from signals.log import log_error
 
@@ -20,6 +21,9 @@ FORMAT = 1
 BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
 MAX_FILE_BYTES = 64 * 1024 * 1024
+
+# A spool entry carries its session's token, and may be too damaged to parse.
+_TOKEN = re.compile(rb'(?<="INTERVERSE_TOKEN":")(?:[^"\\]|\\.)+|ivt_[\w-]+')
 
 
 @dataclass
@@ -31,12 +35,17 @@ class Parcel:
     records: list[Record]
     root: str = ""
     bead_env: dict[str, str] | None = None  # the sending session's settings, if it asked for beads
-    format: int = field(default=FORMAT)
+    format: int = FORMAT
 
     @property
     def lane(self) -> str:
         """Parcels of one lane are stored in order. One lane's trouble does not hold up another."""
         return digest(self.server, self.project)
+
+    @property
+    def is_sound(self) -> bool:
+        has_texts = all(isinstance(text, str) for text in (self.project, self.server, self.root))
+        return self.format == FORMAT and has_texts and bool(self.project) and isinstance(self.records, list)
 
 
 def post(parcel: Parcel) -> None:
@@ -50,13 +59,28 @@ def lanes() -> dict[str, list[str]]:
     return paths
 
 
+def parcels() -> Iterator[tuple[str, Parcel]]:
+    return ((path, parcel) for path in waiting(OUTBOX) if (parcel := open_parcel(path)))
+
+
+def readdress(path: str, parcel: Parcel, server: str) -> None:
+    """It keeps its age, and with it its place in the order."""
+    if server != parcel.server:
+        moved = replace(parcel, server=server)
+        name = os.path.basename(path).partition(".")[2]
+        write_object(home_path(OUTBOX, f"{moved.lane}.{name}"), asdict(moved), durable=True)
+        remove(path)
+
+
 def open_parcel(path: str) -> Parcel | None:
     """None if it was damaged, and has been set aside."""
     try:
         parcel = Parcel(**fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
-        if parcel.format != FORMAT or not isinstance(parcel.records, list) or not isinstance(parcel.project, str):
+        if not parcel.is_sound:
             raise ValueError("its format is not known")
     except (OSError, TypeError, ValueError) as error:
+        if getattr(error, "errno", None):
+            raise  # the machine's trouble, not the parcel's
         set_aside_file(path, str(error))
         return None
     return parcel
@@ -89,13 +113,19 @@ def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 def set_aside_file(path: str, why: str) -> None:
     target = home_path(SET_ASIDE, os.path.basename(path))
-    make_folder(os.path.dirname(target))
-    os.replace(path, target)
+    try:
+        write_atomic(target, _TOKEN.sub(b"[REDACTED]", read_bytes(path, MAX_FILE_BYTES)), durable=True)
+        remove(path)
+    except OSError as error:
+        if error.errno:
+            raise
+        make_folder(os.path.dirname(target))
+        os.replace(path, target)  # too large, or no file: no hook wrote it
     log_error(f"An entry was set aside as {target}: {why}")
 
 
 def set_aside_record(project: str, record: Record, why: str) -> None:
-    target = home_path(SET_ASIDE, new_name())
+    target = home_path(SET_ASIDE, f"record-{digest(project, record)}.json")  # once, however often it is sent
     write_object(target, {"project": project, "reason": why, "record": record}, durable=True)
     log_error(f"A record was set aside as {target}: {why}")
 

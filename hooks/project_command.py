@@ -6,11 +6,13 @@ import getpass
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.core.management.base import CommandParser
 
 from canaries import git
 from canaries.ledger import main_routing_file
+from canaries.notifications import send_notifications
 from canaries.routing_file import RoutingFile
 from canaries.survey import survey
 from evidence.database import has_database, prepare_database
@@ -20,7 +22,7 @@ from evidence.projects import key_of_project_named, project_for
 from hooks import outbox
 from hooks.backends import Backend, Unavailable, backend_for
 from hooks.team.enrolment import Enrolment
-from signals.checkout import find_checkout
+from signals.checkout import find_checkout, project_name
 from signals.command import InterverseCommand
 from signals.home import CODE_ROOT
 from signals.notices import read_notices
@@ -36,24 +38,47 @@ class Place:
 
 
 class ProjectCommand(InterverseCommand):
+    def execute(self, *args: Any, **options: Any) -> Any:
+        """With no server running, nobody else would send what a command's evaluation has to announce."""
+        self._has_used_database = False
+        output = super().execute(*args, **options)
+        if self._has_used_database:
+            self.stdout.flush()
+            send_notifications()
+        return output
+
     def add_project_option(self, parser: CommandParser, *, with_all: bool = False) -> None:
         parser.add_argument("--project", metavar="DIR", help="a checkout, or a project's name (default: this folder)")
         if with_all:
             parser.add_argument("--all", action="store_true", help="every project")
 
-    def place(self, given: str | None) -> Place:
+    def place(self, given: str | None, *, is_for_report: bool = False) -> Place:
         if given and not os.path.isdir(given):
-            return _place_by_name(given)
-        checkout = find_checkout(given or ".")
-        return Place(connect(checkout.project_key, checkout.root), RoutingFile(checkout.root))
+            backend = self._connect(*_project_named(given))
+            return Place(backend, None if backend.server else main_routing_file(project_for(backend.project)))
+        checkout, enrolment = find_checkout(given or "."), Enrolment.load()
+        project, server = checkout.project_key, enrolment.server_for_command(checkout.project_key)
+        if not server and not enrolment.keeps_out(project) and (team := _server_in_place_of_database(enrolment)):
+            problem = (
+                f"{project_name(project)} is not set up for {team}, and this machine has no database of its own. "
+                f"`install --project {checkout.root}` with `--server {team}` or `--no-server` chooses between them."
+            )
+            if is_for_report:
+                raise Refusal(problem)
+            self.warn(f"{problem} For now, it gets a database here.")
+        return Place(self._connect(project, server, checkout.root), RoutingFile(checkout.root))
 
     def place_to_report_on(self, given: str | None, *, everything: bool = False) -> Place:
         """Outside any project, and in Interverse's own clone, a report covers all projects."""
         here = find_checkout(".")
         is_nowhere = not here.git_folder or here.root == os.path.realpath(CODE_ROOT)
         if everything or (not given and is_nowhere and not _is_known(here.project_key, RoutingFile(here.root))):
-            return Place(backend_for("", Enrolment.load().server_for_command(here.project_key)), None)
-        place = self.place(given)
+            enrolment = Enrolment.load()
+            server = enrolment.server_for_command(here.project_key) or _server_in_place_of_database(enrolment)
+            if others := [other for other in enrolment.servers() if other != server]:
+                self.warn(f"Projects that report to {', '.join(others)} are left out. Ask in one of their checkouts.")
+            return Place(self._connect("", server), None)
+        place = self.place(given, is_for_report=True)
         if records := survey_if_known(place.backend.project, place.file):
             place.backend.store(records)
         return place
@@ -62,25 +87,29 @@ class ProjectCommand(InterverseCommand):
         self, backend: Backend, records: Sequence[Record], root: str = "", bead_env: dict[str, str] | None = None
     ) -> Record | None:
         """None if the records must wait in the outbox. A rejected record is refused."""
+        parcel = outbox.Parcel(backend.project, backend.server, list(records), root, bead_env)
         try:
+            if backend.server and parcel.lane in outbox.lanes():
+                backend.notices()  # to name the cause, if the server is it
+                raise Unavailable("The project's earlier records, which this may refer to, are still on their way.")
             answer = backend.send(records)
         except Unavailable as error:
-            outbox.post(outbox.Parcel(backend.project, backend.server, list(records), root, bead_env))
-            self.warn(f"{error}. It is kept, and will be stored when it can be.")
+            outbox.post(parcel)
+            self.warn(f"{str(error).rstrip('.')}. It is kept, and will be stored when it can be.")
             return None
         if answer["rejected"]:
             raise Refusal(answer["rejected"][0]["reason"])
         return answer
 
-
-def connect(project: str, folder: str = ".") -> Backend:
-    return backend_for(project, Enrolment.load().server_for_command(project), current_user(folder))
+    def _connect(self, project: str, server: str, folder: str = ".") -> Backend:
+        self._has_used_database = not server
+        return backend_for(project, server, current_user(folder) if project else "")
 
 
 def use_own_database(command: str) -> None:
     """For commands that work on this machine's database, which a team's laptop does not have."""
-    if (servers := Enrolment.load().servers()) and not has_database():
-        raise Refusal(f"This machine reports to {servers[0]} and has no database of its own. Run `{command}` there.")
+    if server := _server_in_place_of_database(Enrolment.load()):
+        raise Refusal(f"This machine reports to {server} and has no database of its own. Run `{command}` there.")
     prepare_database()
 
 
@@ -110,8 +139,25 @@ def _is_known(project: str, file: RoutingFile) -> bool:
     )
 
 
-def _place_by_name(name: str) -> Place:
-    backend = connect(key_of_project_named(name, connect("").call("projects")["projects"]))
-    if backend.server:
-        return Place(backend, None)
-    return Place(backend, main_routing_file(project_for(backend.project)))
+def _server_in_place_of_database(enrolment: Enrolment) -> str:
+    return "" if has_database() else next(iter(enrolment.servers()), "")
+
+
+def _project_named(name: str) -> tuple[str, str]:
+    """Its key and its server. Each server is asked for its list, so that none hears the name of another's project."""
+    enrolment = Enrolment.load()
+    sources = enrolment.servers() + ([] if _server_in_place_of_database(enrolment) else [""])
+    projects: dict[str, Record] = {}
+    outages = []
+    for server in sources:
+        try:
+            listed = backend_for("", server).call("projects")["projects"]
+        except Unavailable as error:
+            outages.append(error)
+        else:
+            projects = {project["key"]: project | {"server": server} for project in listed} | projects
+    try:
+        key = key_of_project_named(name, projects.values())
+    except Refusal as refusal:
+        raise next(iter(outages), refusal) from None
+    return key, "" if enrolment.keeps_out(key) else enrolment.server_of(key) or projects[key]["server"]

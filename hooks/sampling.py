@@ -11,7 +11,8 @@ from hooks.team.enrolment import Enrolment
 def end_session(asked: Backend, session: str) -> bool:
     """In whichever project it ran. False if none knows it."""
     if project := recorded_project(session):
-        server = Enrolment.load().server_for_command(project)
+        # INTERVERSE_SERVER may have been set for the asking project alone.
+        server = Enrolment.load().server_for_import(project, is_here=project == asked.project, is_named=False) or ""
     else:
         server = asked.server
         project = backend_for("", server).call("sessions", sessions=[session])["projects"].get(session, "")

@@ -18,6 +18,7 @@ from waitress.server import create_server
 
 from hooks.local import LocalBackend
 from hooks.spool import has_backlog, wake_worker
+from interverse_site.environment import read_environment
 from signals.home import command_line
 from signals.log import log_failure
 from signals.refusal import Refusal
@@ -40,7 +41,10 @@ def serve(port: int, say: Callable[[str], None]) -> None:
         )
     except (OSError, OverflowError, ValueError) as error:
         raise Refusal(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
-    for line in [f"Interverse is at http://{HOST}:{getattr(server, 'effective_port', port)}/", *_first_sign_in()]:
+    address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
+    if not read_environment().str("INTERVERSE_URL", "").strip():
+        settings.INTERVERSE_URL = address  # for the links in notifications
+    for line in [f"Interverse is at {address}/", *_first_sign_in()]:
         say(line)
     sys.stdout.flush()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import ipaddress
 import json
+import re
 from email.message import Message
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from typing import IO, Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, HTTPSHandler, ProxyHandler, Request, build_opener
 
 from evidence.fields import Record
-from hooks.backends import Unavailable
+from hooks.backends import Unavailable, Unreachable
 from signals import fastjson
 from signals.refusal import Refusal
 
 API = "/api/v1/"
+CONNECT_SECONDS = 5
 TIMEOUT_SECONDS = 30
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 REFUSED = 422
+
+# Stricter than urlsplit, so that the host that is checked is the one that is called.
+_SERVER_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[1-9]\d{0,4})?(/[\w./~%-]*)?", re.ASCII | re.IGNORECASE)
 
 
 class TokenRefused(Unavailable):
@@ -39,15 +44,14 @@ class TooLarge(Unavailable):
 
 def check_server_url(server: str) -> None:
     try:
-        parts = urlsplit(server)
-        is_url = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        is_url = _SERVER_URL.fullmatch(server) and urlsplit(server).port != 0
     except ValueError:
         is_url = False
-    if not is_url or parts.username or parts.query or parts.fragment:
+    if not is_url:
         raise Unavailable(
             "The server's address must be like https://reviews.example.com, with no login or query in it."
         )
-    if parts.scheme == "http" and not _is_loopback(server):
+    if urlsplit(server).scheme == "http" and not _is_loopback(server):
         raise Unavailable(f"{server} is plain HTTP, over which a token is never sent except to loopback. Use https.")
 
 
@@ -59,36 +63,43 @@ def request(server: str, token: str, operation: str, body: Record) -> Record:
         raise TooLarge(f"It is larger than the server's limit of {MAX_BODY_BYTES:,} bytes.")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     # A proxy would see a request to loopback in plain text.
-    opener = build_opener(_NoRedirects(), ProxyHandler({} if _is_loopback(server) else None))
+    opener = build_opener(_NoRedirects(), _Https(), ProxyHandler({} if _is_loopback(server) else None))
     try:
         with opener.open(Request(server + API + operation, data, headers), timeout=TIMEOUT_SECONDS) as reply:
             answer = _read(reply)
     except HTTPError as error:
         with error:
-            raise _refusal(server, error) from None
+            raise _refusal(server, error, token) from None
     except (OSError, HTTPException, ValueError) as error:
-        raise Unavailable(f"{server} cannot be reached: {getattr(error, 'reason', error)}") from None
+        why = _quoted(getattr(error, "reason", error), token)
+        raise Unreachable(f"{server} cannot be reached: {why}.") from None
     if answer.get("interverse") != 1:
         raise Unavailable(f"{server} answered, but not as an Interverse server does. Check the address.")
     return answer
 
 
-def _refusal(server: str, error: HTTPError) -> Refusal:
+def _refusal(server: str, error: HTTPError, token: str) -> Refusal:
     try:
-        said = fastjson.as_text(_read(error).get("error"))
+        said = _quoted(fastjson.as_text(_read(error).get("error")), token)
     except (OSError, HTTPException):
         said = ""
     if error.code == REFUSED and said:
-        return Refusal(said)
+        return Refusal(f"{said}.")
     if 300 <= error.code < 400:
-        return Unavailable(
-            f"{server} redirects to {error.headers.get('Location')}. A token is never sent across a redirect."
-        )
-    message = f"{server} answered {error.code}: {said or error.reason}"
+        target = _quoted(error.headers.get("Location"), token)
+        return Unavailable(f"{server} redirects to {target}. A token is never sent across a redirect.")
+    message = f"{server} answered {error.code}: {said or _quoted(error.reason, token)}."
+    if error.code in (401, 403) or "WWW-Authenticate" in error.headers:
+        return TokenRefused(f"{message} Set INTERVERSE_TOKEN to a token that it takes, and run `install --server`.")
     if error.code == 429:
         wait = error.headers.get("Retry-After", "")
         return Throttled(message, float(wait) if wait.isdecimal() else 1)
-    return {401: TokenRefused, 403: TokenRefused, 413: TooLarge}.get(error.code, Unavailable)(message)
+    return TooLarge(message) if error.code == 413 else Unavailable(message)
+
+
+def _quoted(said: object, token: str) -> str:
+    """A proxy's error page may repeat the request's headers."""
+    return str(said).replace(token, "[token]").rstrip(".")
 
 
 def _read(reply: Any) -> Record:
@@ -109,3 +120,17 @@ def _is_loopback(server: str) -> bool:
 class _NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, req: Request, fp: IO[bytes], code: int, msg: str, headers: Message, newurl: str) -> None:
         return None
+
+
+class _Connection(HTTPSConnection):
+    """Off the VPN a server is silent. That should show sooner than a busy server's time runs out."""
+
+    def connect(self) -> None:
+        self.timeout = CONNECT_SECONDS
+        super().connect()
+        self.sock.settimeout(TIMEOUT_SECONDS)
+
+
+class _Https(HTTPSHandler):
+    def https_open(self, req: Request) -> HTTPResponse:
+        return self.do_open(_Connection, req)

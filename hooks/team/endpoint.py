@@ -22,8 +22,11 @@ from hooks.team.tokens import find_token, note_seen
 from signals import fastjson
 from signals.log import log_warning
 from signals.refusal import Refusal
+from signals.text import printable
 
 MAX_DEPTH = 20
+MAX_CONTAINERS = 100_000  # parsed, an empty object takes 25 times the room
+MAX_KEY_BYTES = 2000  # PostgreSQL cannot index much more
 BURST_SECONDS = 5
 BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
 
@@ -58,6 +61,7 @@ def endpoint(request: HttpRequest, operation: str) -> JsonResponse:
 
 def _answer(request: HttpRequest, operation: str) -> Record:
     token = _authenticate(request)
+    note_seen(token)
     if operation not in OPERATIONS:
         raise Rejection(404, f"The operation must be one of {', '.join(OPERATIONS)}.")
     if request.method != "POST":
@@ -66,7 +70,8 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     caller = _caller(token, _ENVELOPE(body))
     if operation in NEEDING_A_PROJECT and not caller.project_key:
         raise Rejection(400, "The body must name a project.")
-    note_seen(token)
+    if len(caller.project_key.encode()) > MAX_KEY_BYTES:
+        raise Rejection(400, f"The project's key is longer than the limit of {MAX_KEY_BYTES:,} bytes.")
     if operation == "records":
         _sign(body, token)
     answer = OPERATIONS[operation](caller, body)
@@ -79,17 +84,12 @@ def _authenticate(request: HttpRequest) -> Token:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     token = find_token(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None or token.revoked_at:
+        why = "has been revoked" if token else "is not known" if secret else "is missing from Authorization: Bearer"
         # Only failures are counted by address, so that a flood from behind a shared one locks nobody else out.
-        if not throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
-            raise Rejection(429, "Too many requests without a valid token.", Retry_After="10")
-        why = (
-            "has been revoked"
-            if token
-            else "is not known"
-            if secret
-            else "is missing: send Authorization: Bearer TOKEN"
-        )
-        raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
+        if throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
+            raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
+        message = f"The token {why}. Too many requests have come without a valid one."
+        raise Rejection(429, message, Retry_After="10", WWW_Authenticate="Bearer")
     rate = settings.INTERVERSE_REQUESTS_A_SECOND
     if not throttle.allows(f"token:{token.digest}", rate, rate * BURST_SECONDS):
         raise Rejection(429, f"A token may make {rate} requests a second.", Retry_After="1")
@@ -101,24 +101,28 @@ def _body(request: HttpRequest) -> Record:
     if str(length).isdecimal() and int(length) > MAX_BODY_BYTES:
         raise Rejection(413, f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes.")
     data = request.read(MAX_BODY_BYTES)
-    if _is_too_deep(data):
-        raise Rejection(400, f"The body is not JSON, or is nested deeper than the limit of {MAX_DEPTH} levels.")
+    _check_brackets(data)
     try:
-        body = fastjson.loads(data)
+        body = fastjson.loads(data.decode("utf-8-sig"))
     except ValueError as error:
-        raise Rejection(400, f"The body is not JSON: {error}") from None
+        raise Rejection(400, f"The body is not JSON in UTF-8: {error}") from None
     if not isinstance(body, dict):
         raise Rejection(400, "The body must be a JSON object.")
     return body
 
 
-def _is_too_deep(data: bytes) -> bool:
+def _check_brackets(data: bytes) -> None:
     """Without parsing: keeps the brackets outside strings, and peels off the innermost pairs a level at a time."""
     marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_A_BRACKET)
     brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    left = brackets[: 2 * MAX_CONTAINERS]
     for _ in range(MAX_DEPTH):
-        brackets = _INNERMOST.sub(b"", brackets)
-    return bool(brackets)
+        left = _INNERMOST.sub(b"", left)
+    is_crowded = len(brackets) > 2 * MAX_CONTAINERS
+    if len(left) > (MAX_DEPTH if is_crowded else 0):  # the cut leaves a few open
+        raise Rejection(400, f"The body is not JSON, or is nested deeper than the limit of {MAX_DEPTH} levels.")
+    if is_crowded:
+        raise Rejection(413, f"The body holds more than the limit of {MAX_CONTAINERS:,} objects and lists.")
 
 
 def _caller(token: Token, envelope: Record) -> Caller:
@@ -131,10 +135,10 @@ def _caller(token: Token, envelope: Record) -> Caller:
 
 def _signed(claimed: str, token: Token) -> str:
     """A laptop says who its user is; the token is what the server can vouch for."""
-    return f"{claimed[:90]} (token {token.name})" if claimed else f"token {token.name}"
+    return f"{claimed} (token {token.name})" if claimed else f"token {token.name}"
 
 
 def _sign(body: Record, token: Token) -> None:
     for record in fastjson.as_list(body.get("records")):
         if isinstance(record, dict) and record.get("kind") in ("correction", "revert"):
-            record["by"] = _signed(fastjson.as_text(record.get("by")), token)
+            record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)

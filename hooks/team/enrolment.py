@@ -14,19 +14,21 @@ from signals.home import home_path
 from signals.notices import read_notices
 
 EVERY_PROJECT = "*"
+PARTS = ("enrolled", "seen", "session_tokens")
 
 
 class Enrolment:
     """`team.json` in the home folder, and the `.env` beside it.
 
-    `enrolled` maps a project, or `*`, to the server and token given to `install`. `seen` does the same for what the
-    project's last session had in its environment, so that commands in a plain terminal ask the same server.
+    `enrolled` maps a project, or `*`, to the server and token given to `install`; no server keeps the project out.
+    `seen` maps a project to the server in its last session's environment, so that a plain terminal asks the same one.
+    `session_tokens` has the last token that a session gave, by server and project, since its records may outlast it.
     """
 
     def __init__(self, stored: Record, env_file: Mapping[str, str]) -> None:
-        self.enrolled, self.seen = as_dict(stored.get("enrolled")), as_dict(stored.get("seen"))
-        self._loaded = copy.deepcopy({"enrolled": self.enrolled, "seen": self.seen})
-        self._machine_wide = _setting(env_file)
+        self.enrolled, self.seen, self.session_tokens = (as_dict(stored.get(part)) for part in PARTS)
+        self._loaded = copy.deepcopy({part: getattr(self, part) for part in PARTS})
+        self._environment, self._env_file = _setting(os.environ), _setting(env_file)
 
     @classmethod
     def load(cls) -> Enrolment:
@@ -39,30 +41,42 @@ class Enrolment:
             with Lock(home_path("locks", "team"), 10):
                 write_object(home_path("team.json"), read_object(home_path("team.json")) | changed, durable=True)
 
+    @property
+    def server_in_settings(self) -> str:
+        """INTERVERSE_SERVER, as this process sees it."""
+        return self._environment["server"] or self._env_file["server"]
+
     def enrol(self, project: str, server: str, token: str) -> None:
         self.enrolled[project] = {"server": server, "token": token}
+        self.seen.pop(project, None)
 
     def withdraw(self, project: str | None) -> None:
-        """One project, which then also stays out of an enrolment of the whole machine; or all."""
+        """One project, which then stays out whatever else names a server; or all."""
         if project:
             self.enrol(project, "", "")
-            self.seen.pop(project, None)
         else:
-            self.enrolled, self.seen = {}, {}
+            self.enrolled = {key: setting for key, setting in self.enrolled.items() if self.keeps_out(key)}
+            self.seen, self.session_tokens = {}, {}
+
+    def keeps_out(self, project: str) -> bool:
+        return project in self.enrolled and not _field(self.enrolled[project], "server")
+
+    def enrolled_with(self, server: str) -> list[str]:
+        return sorted(key for key, setting in self.enrolled.items() if _field(setting, "server") == server)
 
     def server_for_session(self, project: str, env: Mapping[str, str]) -> str:
         """Never from the worker's own environment, which is that of whichever session started it."""
-        if setting := _setting(env):
-            self.seen[project] = setting
-        elif env.get("INTERVERSE_TOKEN") and (server := self._standing(project)):
-            self.seen[project] = {"server": server, "token": env["INTERVERSE_TOKEN"].strip()}
+        setting = _setting(env)
+        if setting["server"] and not self.keeps_out(project):
+            self.seen[project] = setting["server"]
         else:
             self.seen.pop(project, None)
-        return as_text(setting.get("server")) or self._standing(project)
+        if (server := self.server_of(project)) and setting["token"]:
+            self.session_tokens[server] = as_dict(self.session_tokens.get(server)) | {project: setting["token"]}
+        return server
 
     def server_for_command(self, project: str) -> str:
-        setting = _setting(os.environ) or as_dict(self.seen.get(project))
-        return as_text(setting.get("server")) or self._standing(project)
+        return "" if self.keeps_out(project) else self._environment["server"] or self.server_of(project)
 
     def server_for_import(self, project: str, *, is_here: bool, is_named: bool) -> str | None:
         """An import meets many projects, and INTERVERSE_SERVER may have been set for this one alone.
@@ -70,38 +84,46 @@ class Enrolment:
         It covers another only if a person named the folder with its transcripts, and this machine has not been keeping
         that project to itself. None where nothing says where the project belongs.
         """
-        if is_here or not _setting(os.environ):
+        if is_here or not self._environment["server"]:
             return self.server_for_command(project)
-        own = as_text(as_dict(self.seen.get(project)).get("server")) or self._standing(project)
-        if own or project in self.enrolled or read_notices(project):
+        if (own := self.server_of(project)) or self.keeps_out(project) or read_notices(project):
             return own
         return self.server_for_command(project) if is_named and not self.enrolled else None
 
+    def server_of(self, project: str) -> str:
+        """By what is stored, whatever this process has in its environment."""
+        standing = self.enrolled.get(project) or self.enrolled.get(EVERY_PROJECT) or self._env_file
+        return "" if self.keeps_out(project) else as_text(self.seen.get(project)) or _field(standing, "server")
+
     def servers(self) -> list[str]:
-        return sorted({server for setting in self._settings("") if (server := as_text(setting.get("server")))})
+        settings = (self._environment, self._env_file, *self.enrolled.values())
+        return sorted({*(_field(setting, "server") for setting in settings), *map(as_text, self.seen.values())} - {""})
 
     def tokens(self, server: str, project: str) -> list[str]:
         """Every token known for that server, likeliest first, so that a mended one is found wherever it was put."""
-        given = os.environ.get("INTERVERSE_TOKEN", "").strip()
-        is_meant_for_it = not _setting(os.environ) and self.servers() == [server]
+        is_the_only_one = self.servers() in ([], [server])
+
+        def meant_for_it(setting: object) -> str:
+            named = _field(setting, "server")
+            return _field(setting, "token") if named == server or (is_the_only_one and not named) else ""
+
+        of_sessions = as_dict(self.session_tokens.get(server))
         found = [
-            as_text(setting.get("token")) for setting in self._settings(project) if setting.get("server") == server
+            meant_for_it(self._environment),
+            of_sessions.get(project),
+            *map(meant_for_it, (self.enrolled.get(project), self._env_file, *self.enrolled.values())),
+            *of_sessions.values(),
         ]
-        return [token for token in dict.fromkeys([given if is_meant_for_it else "", *found]) if token]
-
-    def _standing(self, project: str) -> str:
-        setting = self.enrolled.get(project) or self.enrolled.get(EVERY_PROJECT) or self._machine_wide
-        return as_text(as_dict(setting).get("server"))
-
-    def _settings(self, project: str) -> list[Record]:
-        own = [_setting(os.environ), self.seen.get(project), self.enrolled.get(project), self._machine_wide]
-        return [as_dict(setting) for setting in (*own, *self.enrolled.values(), *self.seen.values())]
+        return [token for token in dict.fromkeys(map(as_text, found)) if token]
 
 
 def server_url(text: str) -> str:
     return text.strip().rstrip("/")
 
 
-def _setting(env: Mapping[str, str]) -> Record:
-    server = server_url(env.get("INTERVERSE_SERVER", ""))
-    return {"server": server, "token": env.get("INTERVERSE_TOKEN", "").strip()} if server else {}
+def _setting(env: Mapping[str, str]) -> dict[str, str]:
+    return {"server": server_url(env.get("INTERVERSE_SERVER", "")), "token": env.get("INTERVERSE_TOKEN", "").strip()}
+
+
+def _field(setting: object, name: str) -> str:
+    return as_text(as_dict(setting).get(name))

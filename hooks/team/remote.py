@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from canaries.records import clean_record
+from canaries.routing_entries import entry_agent, entry_id
 from evidence.agents import agent_key
 from evidence.fields import Record
 from evidence.records import digest
 from evidence.redaction import clean_text
 from hooks import outbox
-from hooks.backends import Backend, Unavailable
-from hooks.team.client import Throttled, TokenRefused, TooLarge, request
+from hooks.backends import Backend, Unavailable, Unreachable
+from hooks.team.client import Throttled, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
-from signals.fastjson import as_dict, as_list, as_text
+from signals.fastjson import as_dict, as_list
 from signals.notices import read_notices, write_notices
 
 THROTTLED_TRIES = 5
@@ -31,7 +32,8 @@ class RemoteBackend(Backend):
         self.tokens = Enrolment.load().tokens(server, project)
         self.credentials = digest(sorted(self.tokens))
         self._exclusions: list[Record] = []
-        self._is_offline = self._has_reverted_offline = False
+        self._outage: Unavailable | None = None  # so that a command waits for a silent server only once
+        self._has_reverted_offline = False
 
     def call(self, operation: str, **arguments: Any) -> Record:
         machine = os.environ.get("INTERVERSE_MACHINE") or socket.gethostname()
@@ -48,7 +50,9 @@ class RemoteBackend(Backend):
         try:
             return super().send(records, source=source, more=more)
         except TooLarge as error:
-            if len(records) <= 1:
+            if not records:
+                raise
+            if len(records) == 1:
                 return {"added": {}, "attention": [], "corrected": [], "rejected": [{"index": 0, "reason": str(error)}]}
         half = len(records) // 2
         first, second = (
@@ -67,29 +71,24 @@ class RemoteBackend(Backend):
         records = [clean_record(record) for record in records]
         self._exclusions += [entry for record in records for entry in record.get("exclusions", [])]
         try:
-            if not self._is_offline:
-                return super().store(records)
+            return super().store(records)
         except Unavailable:
-            self._is_offline = True
-        outbox.post(outbox.Parcel(self.project, self.server, records))
-        return {}
+            outbox.post(outbox.Parcel(self.project, self.server, records))
+            return {}
 
     def decide(self, **decision: Any) -> Record:
         decision["reason"] = clean_text(decision.get("reason", ""), 500)
         try:
             return super().decide(**decision)
         except Unavailable as error:
-            ids = [
-                entry["id"] for entry in self._exclusions if agent_key(entry["agent"]) == agent_key(decision["agent"])
-            ]
-            if decision["action"] != "revert" or not ids:
+            if decision["action"] != "revert" or not self._revert_offline(decision):
                 raise
-            self._revert_offline(decision, ids)
-            return {"changed": True, "warnings": [f"{error}. The revert holds here, and will be sent when it can be."]}
+            self._outage, self._has_reverted_offline = error, True
+            return {"changed": True, "warnings": [f"{error} The revert holds here, and will be sent when it can be."]}
 
     def notices(self) -> Record:
         if self._has_reverted_offline:
-            return {"alerts": [], "reverted": [], "pending": []} | read_notices(self.project)
+            return read_notices(self.project)
         return super().notices()
 
     def catch_up(self) -> None:
@@ -97,23 +96,37 @@ class RemoteBackend(Backend):
         if self.project:
             self.notices()
 
-    def _revert_offline(self, decision: Record, entry_ids: list[str]) -> None:
+    def _revert_offline(self, decision: Record) -> bool:
+        """False if neither the checkout nor the last notices know of the override."""
+        stored, agent = read_notices(self.project), agent_key(decision["agent"])
+        alerts, pending = (list(map(as_dict, as_list(stored.get(name)))) for name in ("alerts", "pending"))
+        if agent not in map(entry_agent, [*self._exclusions, *alerts, *pending]):
+            return False
         record = clean_record(decision | {"kind": "revert", "at": time.time(), "by": self.actor})
         outbox.post(outbox.Parcel(self.project, self.server, [record]))
-        notices, agent = read_notices(self.project), agent_key(decision["agent"])
-        alerts = [a for a in as_list(notices.get("alerts")) if agent_key(as_text(as_dict(a).get("agent"))) != agent]
-        write_notices(
-            self.project, notices | {"alerts": alerts, "reverted": as_list(notices.get("reverted")) + entry_ids}
-        )
-        self._is_offline = self._has_reverted_offline = True
+        ids = [entry["id"] for entry in self._exclusions if entry_agent(entry) == agent]
+        ids += [entry_id(entry) for entry in pending if entry_agent(entry) == agent]
+        notices = {
+            "alerts": [alert for alert in alerts if entry_agent(alert) != agent],
+            "reverted": as_list(stored.get("reverted")) + ids,
+            "pending": [entry for entry in pending if entry_agent(entry) != agent],
+        }
+        write_notices(self.project, notices)
+        return True
 
     def _request(self, operation: str, body: Record) -> Record:
+        if self._outage:
+            raise self._outage
+        check_server_url(self.server)
         refusals = []
         for token in self.tokens:
             try:
                 answer = _patiently(self.server, token, operation, body)
             except TokenRefused as error:
                 refusals.append(error)
+            except Unreachable as error:
+                self._outage = error
+                raise
             else:
                 self.tokens = [token]
                 return answer

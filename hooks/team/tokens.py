@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from evidence.models import Project
 from evidence.projects import key_of_project_named
+from evidence.redaction import clean_text
 from hooks.models import Token
 from signals.checkout import find_checkout, normalise_origin
 from signals.refusal import Refusal
@@ -37,7 +38,7 @@ def create_token(name: str, projects: Iterable[str] = (), actor: str = "") -> tu
 
 def revoke_token(name: str) -> None:
     if not Token.objects.filter(name=name).exists():
-        raise Refusal(f"There is no token named {name}. `token list` shows those there are.")
+        raise Refusal(f"There is no token named {clean_text(name, 100)}. `token list` shows those there are.")
     Token.objects.filter(name=name, revoked_at=None).update(revoked_at=timezone.now())
 
 

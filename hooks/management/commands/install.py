@@ -12,6 +12,7 @@ from hooks.importing.transcripts import find_sessions
 from hooks.project_command import ProjectCommand
 from hooks.team.joining import join_team, leave_team
 from hooks.wiring.installer import existing_folder, install
+from hooks.worker import store_backlog
 from signals.checkout import find_checkout
 from signals.home import client_config_path, command_line
 from signals.refusal import Refusal
@@ -40,11 +41,13 @@ class Command(ProjectCommand):
         project = existing_folder(project)
         key = find_checkout(str(project)).project_key if project else None
         if server is not None:
-            self._say_all(join_team(server or os.environ.get("INTERVERSE_SERVER", ""), key))
+            self._say_all(join_team(server, key))
         elif options["no_server"]:
             self._say_all(leave_team(key))
         self._say_all(install(project))
         self.say()
+        if server is not None or options["no_server"]:
+            store_backlog(self.warn)
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
             backend = self.place_to_report_on(str(project) if project else None, everything=not project).backend

@@ -7,6 +7,7 @@ from hooks.project_command import current_user, use_own_database
 from hooks.team.tokens import create_token, revoke_token
 from signals.command import InterverseCommand, add_json_option
 from signals.refusal import Refusal
+from signals.text import printable
 
 
 class Command(InterverseCommand):
@@ -31,8 +32,10 @@ class Command(InterverseCommand):
         elif not name:
             raise Refusal(f"Name the token: `token {action} NAME`.")
         elif action == "create":
-            self.stdout.write(create_token(name, project, current_user())[1])
-            self.stderr.write("Keep it now: only its hash is stored.", style_func=str)
+            token, secret = create_token(name, project, current_user())
+            self.stdout.write(secret)
+            scope = printable(", ".join(token.projects)) or "every project"
+            self.stderr.write(f"It is for {scope}. Keep it now: only its hash is stored.", style_func=str)
         else:
             revoke_token(name)
             self.say(f"Revoked the token {name}.")

@@ -1,0 +1,52 @@
+import pytest
+
+from tests.support.sandbox import Sandbox
+from tests.support.server import Server
+
+ORIGIN = "https://git.example.invalid/acme/shop.git"  # never contacted
+SHOP = "git.example.invalid/acme/shop"
+
+
+@pytest.fixture
+def server(sandbox):
+    with Server(sandbox) as running:
+        yield running
+
+
+@pytest.fixture
+def new_laptop(tmp_path):
+    """Makes a machine with its own home and its own clone of the shop."""
+    made = []
+
+    def make(name):
+        made.append(Sandbox(tmp_path / name, ORIGIN))
+        return made[-1]
+
+    yield make
+    for laptop in made:
+        laptop.wait_for_worker()
+
+
+@pytest.fixture
+def ana(new_laptop):
+    return new_laptop("ana")
+
+
+def enrol(laptop, server, token, *options):
+    return laptop.run("install", "--server", server.url, *options, env={"INTERVERSE_TOKEN": token})
+
+
+def settings_for(server, token):
+    return {"INTERVERSE_SERVER": server.url, "INTERVERSE_TOKEN": token}
+
+
+def count(server, rows):
+    return server.rows(f"SELECT count(*) FROM {rows}")[0][0]
+
+
+def files_in(laptop, folder):
+    return sorted((laptop.home / folder).glob("[!.]*"))
+
+
+def has_database(laptop):
+    return (laptop.home / "interverse.db").exists()
