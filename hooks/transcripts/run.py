@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from evidence.records import TOKEN_KINDS
 from hooks.transcripts.lines import Line, Reading, blocks_of, text_of, time_of
@@ -45,6 +46,15 @@ def read_run(path: str, reading: Reading) -> Run:
     return run
 
 
+def _token_count(value: Any) -> int:
+    """A gateway in front of the API may send `7.0` or `"7"`."""
+    try:
+        count = int(value)
+    except (OverflowError, TypeError, ValueError):
+        return 0
+    return count if 0 < count < 10**9 else 0
+
+
 class _RunReader:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -78,7 +88,7 @@ class _RunReader:
 
     def _count(self, usage: Line) -> None:
         if usage:
-            counts = [count if type(count) is int and 0 < count < 10**9 else 0 for count in map(usage.get, TOKEN_KINDS)]
+            counts = [_token_count(usage.get(kind)) for kind in TOKEN_KINDS]
             earlier = self.usage.setdefault(self.reply_id, counts)
             if earlier != counts:
                 self.usage[self.reply_id] = list(map(max, earlier, counts))

@@ -36,7 +36,7 @@ def result(tool_use_id, text, **more):
 
 
 def test_a_reply_on_several_lines_counts_once_at_its_largest(tmp_path):
-    lines = [reply("m1", output_tokens=1), reply("m1", output_tokens=90), reply("m2", output_tokens=5), reply("m1")]
+    lines = [reply("m1", output_tokens=1), reply("m1", output_tokens=90.0), reply("m2", output_tokens="5"), reply("m1")]
     assert read_run(write(tmp_path / "agent-a.jsonl", *lines), Reading()).tokens["output_tokens"] == 95
 
 
