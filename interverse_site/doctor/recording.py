@@ -40,9 +40,8 @@ def check_wiring(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
         if NOT_WIRED in problem and has_data and Token.objects.exists():
             yield Result(NOTE, "No hooks are wired, which a team's server does not need.", f"To record here: {remedy}")
         elif NOT_WIRED in problem and not checkout.git_folder and (wired := known_projects()):
-            yield Result(
-                NOTE, f"Only {counted(len(wired), 'project')} wired.", run("doctor", "--project", str(wired[0]))
-            )
+            remedy = run("doctor", "--project", str(wired[0]))
+            yield Result(NOTE, f"The hooks are wired in {counted(len(wired), 'project')} only.", remedy)
         else:
             yield Result(ERROR if any(sign in problem for sign in LOSING_EVENTS) else WARNING, problem, remedy)
 
@@ -53,7 +52,7 @@ def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     if has_data:
         project = Project.objects.known_as(checkout.project_key)
         stored = project.last_event_at if project else Project.objects.aggregate(last=Max("last_event_at"))["last"]
-        last, place = stored and stored.timestamp(), f"in {project.name if project else 'any project'}"
+        last, place = stored.timestamp() if stored else None, f"in {project.name if project else 'any project'}"
     remedy = "Start a new Claude Code session, since wiring applies from the next one, and run doctor again."
     if last is None:
         yield Result(WARNING, f"No hook event has been seen {place}.", remedy)

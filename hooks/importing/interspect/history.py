@@ -54,9 +54,8 @@ def _agent(row: Row, context: Record) -> str:
     if row["event"] != Event.DISPATCH:
         return values.agent(row["source"])
     # The plugin's word for a call without a subagent_type, which the client gives to its default agent.
-    return (
-        DEFAULT_AGENT if row["source"] == values.UNKNOWN else values.agent(row["source"], context.get("subagent_type"))
-    )
+    source = DEFAULT_AGENT if row["source"] == values.UNKNOWN else row["source"]
+    return values.agent(source, context.get("subagent_type"))
 
 
 def _first_time(tables: Tables) -> float:

@@ -20,7 +20,7 @@ IMPORTED_TABLES = {"sessions", "evidence", "modifications", "canary", "canary_sa
 class InterspectImport:
     def __init__(self, tables: Tables, place: Place) -> None:
         self.tables, self.place = tables, place
-        self.outcome = Outcome(found=Counter(sessions=0))
+        self.outcome = Outcome(found=Counter(dict.fromkeys([*NOUNS.values(), OTHER], 0)))
         self.mended: Counter[str] = Counter()
         self.total = tables.count("sessions") + tables.count("evidence")
         self._sessions: set[str] = set()
