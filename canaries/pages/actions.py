@@ -15,6 +15,7 @@ from canaries.ledger import Target, local_target
 from canaries.marks import mark_finding, unmark_finding
 from canaries.models import Canary, Modification, Proposal
 from canaries.overrides import Result, apply_override, dismiss_proposal, revert_override, sync_overrides
+from canaries.safeguards import cautions
 from evidence.agents import agent_key
 from evidence.database import database_errors
 from evidence.models import Finding, Project
@@ -88,6 +89,8 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
 def _exclude(request: HttpRequest, project: Project, agent: str, *, approve: bool) -> HttpResponse:
     with refusals_shown(request):
         target, confirmed = _target(request, project), "confirmed" in request.POST
+        if not confirmed and (found := cautions(project, agent)):  # `apply_override` would ask for --yes
+            raise Refusal(f"{' '.join(found)} Tick the box to exclude it all the same.")
         show_result(
             request, apply_override(target, agent, reason=_reason(request), confirmed=confirmed, approve=approve)
         )

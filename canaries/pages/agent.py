@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -18,10 +19,10 @@ from canaries.reports import routing_drift
 from canaries.safeguards import cautions, obstacle
 from evidence.agents import agent_key
 from evidence.fields import Record
-from evidence.models import Project
+from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, findings_of
 
-ROWS = 8
+ROWS = 10
 HISTORY_SHOWN = 20
 
 
@@ -29,28 +30,26 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
     project, key, period = get_object_or_404(Project, pk=project_id), agent_key(agent), period_choice(request)
     run_pager = Pager(request, ROWS, "runs")
     runs = latest_runs(project, key, run_pager.reach)
-    overrides = list(Modification.objects.filter(project=project, agent=key).routing().order_by("-id"))
     history = _history(project, key)
-    names = [*(run.row.source for run in runs[:1]), *(o.group_id for o in overrides), *(d.agent for d in history)]
-    quality = _quality(project, key, period.days)
-    if not names and not quality:
+    recorded = AgentDay.objects.filter(project=project, agent=key).values_list("name", flat=True)
+    names = [*recorded.order_by("-day")[:1], *(run.row.source for run in runs[:1]), *(each.agent for each in history)]
+    if not names:
         raise Http404
-    name = quality["agent"] if quality else names[0]
-    findings = findings_of(project, key, period.days)
+    findings, only_sole = findings_of(project, key, period.days), "sole" in request.GET
     context = {
-        "title": name,
+        "title": names[0],
         "period": period,
-        "quality": quality,
-        "sole": Pager(request, ROWS, "sole").page(findings.filter(convergence=1)),
-        "findings": Pager(request, ROWS, "findings").page(findings),
+        "quality": _quality(project, key, period.days),
+        "only_sole": only_sole,
+        "findings": Pager(request, ROWS).page(findings.filter(convergence=1) if only_sole else findings),
         "runs": run_pager.page(runs),
         "history": history,
-        "override": next((override for override in overrides if override.is_live), None),
+        "override": Modification.objects.filter(project=project, agent=key).live().first(),
         "canaries": list(Canary.objects.filter(project=project, modification__agent=key).for_lists()[:ROWS]),
         "proposal": open_proposal(project, key),
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
     }
-    return render(request, "console/agent.html", context | _exclusion(project, name))
+    return render(request, "console/agent.html", context | _exclusion(project, names[0]))
 
 
 def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -72,12 +71,13 @@ def _quality(project: Project, agent: str, days: int | None) -> Record | None:
 
 
 def _history(project: Project, agent: str) -> list[Decision]:
-    return list(Decision.objects.filter(project=project, agent__iexact=agent).order_by("-ts", "-id")[:HISTORY_SHOWN])
+    own = Decision.objects.filter(Q(agent__iexact=agent) | Q(modification__agent=agent), project=project)
+    return list(own.order_by("-ts", "-id")[:HISTORY_SHOWN])
 
 
 def _exclusion(project: Project, name: str) -> Record:
     """What a person should know before excluding the agent."""
-    known = {"project": project, "name": name, "agent_key": agent_key(name), "file": main_routing_file(project)}
+    known = {"project": project, "name": name, "file": main_routing_file(project)}
     if why := obstacle(project, name):
         return known | {"obstacle": why}
     preview, outlook = exclusion_preview(project, name), forecast(project, name)

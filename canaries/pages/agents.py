@@ -28,6 +28,7 @@ COLUMNS = {
     "tokens_per_serious": "Per serious",
     "trend": "Trend",
 }
+LEFT_ALIGNED = ("agent", "score", "findings", "trend")
 DEFAULT_ORDER = "-score"
 TRENDS = ("falling", "steady", "rising")
 
@@ -41,7 +42,7 @@ def agent_list(request: HttpRequest) -> HttpResponse:
         "choice": choice,
         "period": period_choice(request),
         "order": _order(request),
-        "columns": _columns(_order(request)),
+        "columns": [_column(name, _order(request)) for name in COLUMNS],
         "page": page,
         "agents": [with_bars(agent) | {"project_id": ids[agent["project_key"]]} for agent in page.rows],
     }
@@ -79,12 +80,11 @@ def _sorted(agents: Sequence[Record], order: str) -> list[Record]:
     return known + [agent for agent in agents if agent[column] is None]
 
 
-def _columns(order: str) -> list[Record]:
-    columns = []
-    for name, label in COLUMNS.items():
-        first, second = (name, f"-{name}") if name == "agent" else (f"-{name}", name)
-        direction = {name: "ascending", f"-{name}": "descending"}.get(order)
-        columns.append(
-            {"name": name, "label": label, "direction": direction, "sort": second if order == first else first}
-        )
-    return columns
+def _column(name: str, order: str) -> Record:
+    first, second = (name, f"-{name}") if name == "agent" else (f"-{name}", name)
+    return {
+        "label": COLUMNS[name],
+        "is_number": name not in LEFT_ALIGNED,
+        "direction": {name: "ascending", f"-{name}": "descending"}.get(order),
+        "sort": second if order == first else first,
+    }

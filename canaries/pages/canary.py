@@ -7,8 +7,9 @@ from django.shortcuts import get_object_or_404, render
 
 from canaries.ledger import main_routing_file
 from canaries.models import Canary, Decision
-from canaries.pages.charts import chart_of, interval_of
+from canaries.pages.charts import chart_of, interval_of, unit_of
 from canaries.pages.comparison import compare
+from canaries.pages.outcome import outcome_remarks
 from canaries.pages.paging import Pager
 from canaries.pages.scope import project_choice
 from canaries.reports import routing_drift
@@ -30,6 +31,7 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
         "canary": canary,
         "project": canary.project,
         "override": canary.modification,
+        "remarks": outcome_remarks(canary),
         "metrics": [
             _shown(metric) | {"chart": chart_of(metric, column, readings)} for column, metric in enumerate(metrics)
         ],
@@ -45,4 +47,5 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _shown(metric: Record) -> Record:
     """The judge's sentence gives the figures, which the page shows itself, and then what it makes of them."""
-    return metric | {"finding": metric.get("sentence", "").partition("; ")[2], "interval": interval_of(metric)}
+    finding = metric.get("sentence", "").partition("; ")[2]
+    return metric | {"finding": finding, "interval": interval_of(metric), "unit": unit_of(metric)}

@@ -15,7 +15,8 @@ from canaries.pages.comparison import Reading
 from evidence.fields import Record
 
 TOP, BOTTOM = 26, 176
-MAX_STEPS = 4
+MAX_STEPS = 5
+SMALLEST_AXIS = 0.005
 # Each side keeps this share of the width, however few its sessions.
 NARROWEST_SIDE = 0.36
 
@@ -46,6 +47,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Chart:
+    unit: str
     ticks: list[tuple[str, str]]
     split: str
     after_width: str
@@ -59,9 +61,9 @@ class Chart:
 
 def axis_to(highest: float) -> Axis:
     """From zero, in round steps."""
-    highest = highest if highest > 0 else 1
+    highest = max(highest, SMALLEST_AXIS) if highest else 1
     unit = 10 ** math.floor(math.log10(highest / MAX_STEPS))
-    step = next(unit * size for size in (1, 2, 2.5, 5, 10) if unit * size * MAX_STEPS >= highest)
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size * MAX_STEPS >= highest)
     return Axis(step, math.ceil(round(highest / step, 9)))
 
 
@@ -80,12 +82,14 @@ def chart_of(metric: Record, column: int, readings: Sequence[Reading]) -> Chart 
         return None
     interval = interval_of(metric)
     # A very wide interval runs off the top, and does not flatten the sessions.
-    axis = axis_to(max(*known, min(interval[1], 1.5 * max(known)) if interval else 0))
+    highest = max(*known, min(interval[1], 1.5 * max(known)) if interval else 0)
+    axis = axis_to(1 if _is_share(metric) else highest)
     before = [reading for reading in readings if not reading.is_after]
     after = [reading for reading in readings if reading.is_after and not reading.left_out]
     split = 100 * min(max(len(before) / max(len(before) + len(after), 1), NARROWEST_SIDE), 1 - NARROWEST_SIDE)
     low, high = map(axis.y, interval or (0, 0))
     return Chart(
+        unit="share" if _is_share(metric) else unit_of(metric),
         ticks=axis.ticks,
         split=f"{split:.2f}%",
         after_width=f"{100 - split:.2f}%",
@@ -95,6 +99,15 @@ def chart_of(metric: Record, column: int, readings: Sequence[Reading]) -> Chart 
         mean_y=_level(axis, metric["after"]),
         interval=Band(f"{high:.1f}", f"{low - high:.1f}") if interval else None,
     )
+
+
+def unit_of(metric: Record) -> str:
+    """The judge's `a finding` reads well only after a figure."""
+    return metric["unit"] if _is_share(metric) else f"per {metric['unit'].removeprefix('a ')}"
+
+
+def _is_share(metric: Record) -> bool:
+    return metric["unit"].startswith("of ")
 
 
 def _level(axis: Axis, value: float | None) -> str:

@@ -24,7 +24,7 @@ class Reading:
 
     @property
     def session_id(self) -> str:
-        return self.key.partition("#")[0] or self.key
+        return self.key.partition("#")[0]
 
 
 def compare(canary: Canary) -> tuple[list[Record], list[Reading]]:

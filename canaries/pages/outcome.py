@@ -26,8 +26,18 @@ def outcome_sentence(canary: Canary) -> str:
             return f"The override was reverted, so {agent} may run again."
     if not canary.uses_so_far:
         return f"The canary is waiting for the first session without {agent}."
-    needed = f", and about {canary.uses_needed:,} more to go" if canary.uses_needed else ""
+    if canary.baseline_means is None:
+        return f"The canary cannot judge the {sessions} without {agent}: too few came before for a baseline."
+    needed = f", and a decision may take {canary.uses_needed:,} more" if canary.uses_needed else ""
     return f"Too early to tell: {sessions} without {agent} so far{needed}."
+
+
+def outcome_remarks(canary: Canary) -> list[str]:
+    """What to read after the sentence. Where the charts hold the grounds, only the judge's caveats are left."""
+    is_judged = any(metric["state"] != "not_judged" for metric in canary.metrics)
+    if is_judged and canary.status in (Canary.Status.ACTIVE, Canary.Status.ALERT, Canary.Status.PASSED):
+        return list(canary.notes)
+    return [canary.verdict_reason]
 
 
 def _change(metric: Record) -> str:

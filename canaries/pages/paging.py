@@ -8,7 +8,7 @@ from typing import Any
 from django.http import HttpRequest
 
 # Deeper offsets get slow. The admin's filters reach what is older.
-LAST_PAGE = 200
+LAST_PAGE = 100
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from evidence.models import Event, Evidence, Finding, Reason, Session, Use
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.
 LATEST_ROWS = 1000
+FINDINGS_A_PAGE = 200
 
 
 def review_list(request: HttpRequest) -> HttpResponse:
@@ -41,7 +42,7 @@ def review_page(request: HttpRequest, project_id: int, session_id: str) -> HttpR
     findings = Finding.objects.filter(verdict__in=list(verdicts)).order_by(
         F("severity").asc(nulls_last=True), "-ts", "id"
     )
-    page = Pager(request, 50).page(findings)
+    page = Pager(request, FINDINGS_A_PAGE).page(findings)
     corrections = [row for row in rows if row.event in (Event.CORRECTION, UNDONE)]
     marks = {str(row.context.get("finding")): row for row in corrections if row.event == Event.CORRECTION}
     context = {

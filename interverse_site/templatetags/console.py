@@ -19,6 +19,13 @@ from signals.home import command_line
 from signals.text import counted
 
 UNKNOWN = "–"
+ACTION_LABELS = {
+    "alert": "Alert raised",
+    "applied": "Excluded",
+    "approved": "Proposal approved",
+    "expired_unused": "Closed as unused",
+    "inconclusive": "Closed as inconclusive",
+}
 
 register = template.Library()
 register.filter(counted)
@@ -78,19 +85,13 @@ def minutes(span: timedelta) -> str:
 
 
 @register.filter
-def words(name: str) -> str:
-    return name.replace("_", " ")
+def action_label(action: str) -> str:
+    return ACTION_LABELS.get(action, action.capitalize())
 
 
 @register.filter
 def label_of(choices: Iterable[tuple[str, str]], value: str) -> str:
     return dict(choices).get(value, value)
-
-
-@register.filter
-def axis_title(unit: str) -> str:
-    """`a finding` is `per finding`; any other unit is what a share is taken of."""
-    return f"per {unit.removeprefix('a ')}" if unit.startswith("a ") else "share"
 
 
 @register.filter

@@ -1,0 +1,131 @@
+import csv
+import io
+
+import pytest
+from django.urls import reverse
+
+from canaries.models import Canary, Checkout, Decision, Modification, Proposal
+from tests.support.console import Page, member, raise_proposal, visit
+from tests.support.history import UNREAD, History, run_records
+from tests.support.sandbox import git, make_repository
+
+
+def names(page):
+    return [agent["agent"] for agent in page.context["agents"]]
+
+
+def test_each_heading_sorts_both_ways_and_the_unknown_stays_last(history, reviewer):
+    history.session({"fd-sharp": [0, 1], "Explore": UNREAD}, tokens=10)
+    history.session({"fd-dull": [3]}, tokens=5000)
+    page = visit(reviewer, "agents")
+    assert names(page) == ["fd-sharp", "fd-dull", "Explore"] and "1 P0 1 P1" in page.text
+    assert names(page.follow("Score")) == ["fd-dull", "fd-sharp", "Explore"]
+    assert names(page.follow("Agent")) == ["Explore", "fd-dull", "fd-sharp"]
+    assert names(page.follow("Tokens"))[0] == names(page.follow("Tokens").follow("Tokens"))[-1] == "fd-dull"
+    for column in page.context["columns"]:
+        assert sorted(names(page.follow(column["label"]))) == sorted(names(page))
+
+
+def test_the_report_and_its_csv_keep_to_the_project_and_the_period(history, tmp_path):
+    history.session({"fd-old": [1]})
+    history.clock.shift(40 * 86400)
+    history.session({"fd-new": [1]})
+    History(make_repository(tmp_path / "blog"), history.clock).session({"fd-elsewhere": [1]})
+    viewer = member("vera", "viewer")
+    assert len(names(visit(viewer, "agents"))) == 3
+    page = visit(viewer, "agents", project=history.project.pk).follow("30 days")
+    assert names(page) == ["fd-new"]
+    rows = csv.DictReader(io.StringIO(viewer.get(page.links["Download CSV"]).text))
+    assert [(row["agent"], row["project"], row["p1"]) for row in rows] == [("fd-new", "shop", "1")]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)"])
+def test_a_csv_cell_that_starts_like_a_formula_stays_text(history, reviewer, name):
+    history.session({name: [1]})
+    response = reviewer.get(reverse("agents_csv"))
+    assert next(csv.DictReader(io.StringIO(response.text)))["agent"] == f"'{name}"
+    assert response["Content-Disposition"].startswith("attachment")
+
+
+@pytest.mark.parametrize("name", ["Kit:Code Reviewer", "a/b", "..", "/../x/", "50%2F?#", "~2F", "Élan", "x/exclude"])
+def test_an_agent_of_any_name_has_a_page_and_is_excluded_under_that_name(history, reviewer, name):
+    history.session({name: [1], "fd-peer": [1]})
+    page = visit(reviewer, "agents")
+    assert not {".", ".."} & set(page.links[name].split("/"))
+    page.follow(name).press("Exclude")
+    assert history.file.read()["overrides"][0]["agent"] == name
+
+
+def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(history, reviewer):
+    shared = {"severity": 1, "title": "Total ignores the discount", "file": "cart.py", "line": 2}
+    records = [record for agent in ("fd-a", "fd-b") for record in run_records("both", agent, [1], tokens=2500)]
+    history.store([record | {"findings": [shared]} if "findings" in record else record for record in records])
+    for _ in range(11):
+        history.session({"fd-a": [0]})
+    page = visit(reviewer, "agent", history.project.pk, "fd-a")
+    assert "11 serious findings that only this agent made" in page.text and "13,500 tokens in 12 runs" in page.text
+    assert shared["title"] in page.follow("Next").text
+    assert shared["title"] not in page.follow("That only it made").follow("Next").text
+    older = visit(reviewer, "agent", history.project.pk, "fd-a", runs=2).context["runs"].rows
+    assert [(run.tokens, run.verdict["finding_count"]) for run in older] == [(1000, 1), (2500, 1)]
+
+
+def test_a_risky_exclusion_needs_its_box_ticked(history, reviewer):
+    history.session({"fd-safety": [1], "fd-peer": [1]})
+    page = visit(reviewer, "agent", history.project.pk, "fd-safety")
+    assert "fd-safety is cross-cutting" in page.text
+    assert "Tick the box" in page.press("Exclude").text and not Modification.objects.exists()
+    page = page.press("Exclude", confirmed="on", reason="Too slow")
+    assert page.context["canary"] == Canary.objects.get() and "Excluded by rita Too slow" in page.text
+
+
+def test_a_pending_exclusion_waits_on_the_dashboard_until_a_checkout_is_synced(history, reviewer):
+    history.session({"fd-style": [3], "fd-peer": [1]})
+    Checkout.objects.update(machine="laptop")
+    page = visit(reviewer, "agent", history.project.pk, "fd-style").press("Exclude")
+    assert "Exclusion pending" in page.text and page.buttons == {"Revert"}
+    history.look()
+    page = visit(reviewer, "dashboard").follow("Open agent fd-style").press("Sync this checkout")
+    assert "All clear" in page.text and Canary.objects.active().exists()
+
+
+def test_a_routing_file_that_does_not_parse_is_named_and_left_alone(history, reviewer):
+    history.session({"fd-style": [3], "fd-peer": [1]})
+    broken = history.root / history.file.relative
+    broken.parent.mkdir()
+    broken.write_text("{")
+    page = visit(reviewer, "agent", history.project.pk, "fd-style").press("Exclude")
+    assert "It was left as it is" in page.text and broken.read_text() == "{"
+
+
+def test_approving_a_proposal_commits_and_opens_its_canary(history, reviewer):
+    raise_proposal(history)
+    proposal = visit(reviewer, "dashboard").follow("Open proposal for fd-noisy")
+    assert "would have saved 5,000 tokens in 5 runs" in proposal.text and f"main in {history.root}" in proposal.text
+    assert "Proposal approved by rita" in proposal.press("Approve").text
+    assert git(history.root, "log", "-1", "--format=%s") == "[interverse] Exclude fd-noisy from reviews"
+    assert "already closed (approved)" in proposal.press("Keep the agent").text
+
+
+def test_keeping_the_agent_closes_the_proposal(history, reviewer):
+    proposal = visit(reviewer, "proposal", raise_proposal(history).pk)
+    page = proposal.press("Keep the agent", reason="Useful on docs")
+    assert "Agent kept by rita" in page.text and not page.buttons
+    assert Decision.objects.get(action="kept").note == "Useful on docs"
+    proposal.press("Approve")
+    assert Proposal.objects.get().status == "kept" and not Modification.objects.exists()
+
+
+@pytest.mark.parametrize("query", ["page=0", "page=x", "page=²", f"page={10**30}", "page=200", "days=-1", "sort=--x"])
+def test_a_mistyped_query_still_gives_a_page(history, reviewer, query):
+    history.session({"fd-a": [1]})
+    for url in (*map(reverse, ("agents", "reviews", "canaries")), reverse("agent", args=[history.project.pk, "fd-a"])):
+        assert reviewer.get(f"{url}?{query}").status_code == 200
+
+
+def test_what_does_not_exist_is_not_found(history, reviewer):
+    project, huge = history.project.pk, 10**30
+    urls = [f"/agents/{project}/nobody/", f"/agents/{project}/%00/", f"/reviews/{project}/none/", "/agents/?project=x"]
+    for url in [*urls, f"/agents/{huge}/a/", f"/reviews/{huge}/a/", f"/canaries/{huge}/", f"/proposals/{huge}/"]:
+        response = reviewer.get(url)
+        assert response.status_code == 404 and "Page not found" in Page(reviewer, response).text

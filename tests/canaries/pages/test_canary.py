@@ -1,0 +1,153 @@
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+from django.db import connection
+
+from canaries.evaluation import evaluate_all
+from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification
+from canaries.records import METRICS
+from tests.support.console import member, raise_alert, visit
+from tests.support.sandbox import git
+
+
+def reverts(history):
+    return [line for line in git(history.root, "log", "--format=%s").splitlines() if "review again" in line]
+
+
+def drawn(page, tag, kind=None):
+    return [attributes for name, attributes in page.tags if name == tag and attributes.get("class") == kind]
+
+
+def test_an_alert_is_told_in_one_sentence_and_drawn_session_by_session(history, reviewer):
+    canary = raise_alert(history)
+    page = visit(reviewer, "canary", canary.pk)
+    assert "Reviews got worse without fd-style: serious findings fell from 4.0 to 0.0 a reviewed session." in page.text
+    chart = page.context["metrics"][0]["chart"]
+    assert (len(chart.before), len(chart.after)) == (16, canary.uses_so_far)
+    assert {dot.y for dot in chart.before} == {chart.baseline_y} != {dot.y for dot in chart.after} == {chart.mean_y}
+    assert drawn(page, "line", "override") and drawn(page, "rect", "interval")
+    assert "4.0 before the override and 0.0 after" in drawn(page, "svg", "chart")[0]["aria-label"]
+    assert "Excluded by Test" in page.text and "Alert raised automatically" in page.text
+
+
+def test_its_sessions_lead_to_their_reviews_and_one_left_out_says_why(history, reviewer):
+    for _ in range(15):
+        history.session({"fd-style": [3], "fd-peer": [1]})
+    canary = history.exclude("fd-style")
+    history.session({"fd-peer": [1]})
+    history.session({"fd-style": [3]}, name="other-branch")
+    history.session({"fd-peer": [1, 0, 0]}, name="latest")
+    page = visit(reviewer, "canary", canary.pk)
+    assert [reading.values[0] for reading in page.context["sessions"].rows[:4]] == [3, None, 1, 1]
+    assert "Left out: the agent ran" in page.text and "2 of 20 sessions 14 days left" in page.text
+    assert "Session latest" in page.follow("latest").text
+    assert len(page.follow("Next").context["sessions"].rows) == 3
+
+
+def test_revert_names_the_checkout_first_then_commits_and_records_who(history, reviewer):
+    canary = raise_alert(history)
+    git(history.root, "switch", "-qc", "release")
+    page = visit(reviewer, "canary", canary.pk)
+    assert f"on branch release in {history.root}" in page.text
+    page = page.press("Revert", reason="Lost too much", blacklist="on")
+    assert git(history.root, "rev-parse", "--short=7", "HEAD") in page.text
+    assert reverts(history) == ["[interverse] Let fd-style review again"] and history.file.read()["overrides"] == []
+    assert "Reverted by rita Lost too much" in page.text and not page.buttons
+    assert BlacklistEntry.objects.get().pattern_key == "fd-style"
+
+
+def test_two_people_reverting_at_once_make_one_commit(history, reviewer):
+    canary = history.exclude("fd-style")
+    pages = [visit(client, "canary", canary.pk) for client in (reviewer, member("ravi", "reviewer"))]
+    together = Barrier(2)
+
+    def revert(page):
+        together.wait(60)
+        try:
+            return page.press("Revert").text
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(2) as pool:
+        answers = list(pool.map(revert, pages))
+    assert sorted("already reverted" in answer for answer in answers) == [False, True]
+    assert len(reverts(history)) == Decision.objects.filter(action="reverted").count() == 1
+
+
+def test_an_old_page_does_not_revert_a_newer_override(history, reviewer):
+    old = visit(reviewer, "canary", history.exclude("fd-style").pk)
+    old.press("Revert")
+    newer = history.exclude("fd-style")
+    assert "already reverted" in old.press("Revert").text
+    assert Modification.objects.live().get() == newer.modification
+
+
+def test_without_a_checkout_the_page_says_that_the_change_will_be_pending(history, reviewer):
+    canary = history.exclude("fd-style")
+    Checkout.objects.update(machine="laptop")
+    page = visit(reviewer, "canary", canary.pk)
+    assert "This machine has no checkout of shop" in page.text
+    page = page.press("Revert")
+    assert "fd-style is reverted, but still listed in laptop:" in page.text and not reverts(history)
+
+
+def test_a_commit_that_git_refuses_is_reported_and_the_revert_stands(history, reviewer):
+    canary = history.exclude("fd-style")
+    (history.root / ".git" / "MERGE_HEAD").write_text(git(history.root, "rev-parse", "HEAD"))
+    page = visit(reviewer, "canary", canary.pk).press("Revert")
+    assert "No commit was made" in page.text and "so fd-style may run again" in page.text
+
+
+def test_acknowledging_keeps_the_override_and_clears_the_dashboard(history, reviewer):
+    alert = visit(reviewer, "canary", raise_alert(history).pk)
+    page = alert.press("Acknowledge", reason="Expected")
+    assert "rita acknowledged this" in page.text and "Acknowledged by rita Expected" in page.text
+    assert page.buttons == {"Revert"} and Modification.objects.live().exists()
+    assert "All clear" in visit(reviewer, "dashboard").text
+    assert "no open alert" in alert.press("Acknowledge").text
+
+
+def test_a_threshold_canary_is_drawn_from_its_sessions_own_figures(history, reviewer):
+    settings = history.root / ".clavain" / "interspect" / "confidence.json"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"canary_judge": "threshold", "canary_window_uses": 5, "canary_min_baseline": 5}))
+    history.look()
+    for _ in range(7):
+        history.session({"fd-peer": [2]})
+    canary = history.exclude("fd-style")
+    for _ in range(5):
+        history.session({"fd-peer": [2]}, [("fd-peer", "deprioritized")])
+    page = visit(reviewer, "canary", canary.pk)
+    assert "corrections rose from 0.0 to 1.0 a session" in page.text and "5 sessions before, 5 after" in page.text
+    assert [reading.values[0] for reading in page.context["sessions"].rows] == [1] * 5 + [0] * 5
+
+
+@pytest.mark.parametrize("status", Canary.Status.values)
+def test_an_imported_canary_shows_the_means_that_were_kept(history, reviewer, status):
+    sample = {"session": "", "at": time.time() - 50} | dict.fromkeys(METRICS, 0.5)
+    old = {"id": "1", "applied_at": time.time() - 100, "window_uses": 20, "status": status, "samples": [sample]}
+    old["baseline"] = dict.fromkeys(METRICS, 0.25)
+    history.store([{"kind": "imported_override", "agent": "fd-old", "canaries": [old]}])
+    page = visit(reviewer, "canary", Canary.objects.get().pk)
+    assert len(drawn(page, "line", "baseline")) == 3 and "Only the mean was kept from before, 1 after" in page.text
+    assert "fd-old" in visit(reviewer, "canaries").links
+
+
+def test_a_canary_without_a_baseline_does_not_promise_a_decision(history, reviewer):
+    canary = history.exclude("fd-style")
+    history.session({"fd-peer": [1]})
+    text = visit(reviewer, "canary", canary.pk).text
+    assert "too few came before for a baseline" in text and "No session before, 1 after" in text
+
+
+def test_a_canary_with_nothing_to_draw_says_why(history, reviewer):
+    canary = history.exclude("fd-style")
+    page = visit(reviewer, "canary", canary.pk)
+    assert "waiting for the first session" in page.text and "There is no baseline" in page.text
+    assert not drawn(page, "svg", "chart")
+    history.clock.shift(15 * 86400)
+    evaluate_all()
+    assert "No session ran without fd-style in time" in visit(member("vera", "viewer"), "canary", canary.pk).text

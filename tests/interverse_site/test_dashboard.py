@@ -1,0 +1,39 @@
+from evidence.models import Project
+from tests.support.console import member, raise_alert, raise_proposal, visit
+
+
+def test_an_empty_install_shows_the_next_step_and_no_table(db):
+    viewer = member("vera", "viewer")
+    page = visit(viewer, "dashboard")
+    assert "interverse install" in page.text and "import_transcripts" in page.text
+    assert "Needs a decision" not in page.text
+    for name in ("dashboard", "canaries", "agents", "reviews"):
+        assert "table" not in dict(visit(viewer, name).tags)
+
+
+def test_what_needs_a_decision_comes_before_what_is_running(history):
+    raise_alert(history)
+    raise_proposal(history)
+    history.exclude("fd-slow")
+    history.session({"fd-peer": [2]})
+    text = visit(member("vera", "viewer"), "dashboard").text
+    parts = ["Needs a decision 2", "worse without fd-style", "Exclude fd-noisy", "1 of 20 sessions 14 days left"]
+    assert sorted(parts, key=text.index) == parts
+
+
+def test_each_project_says_whether_its_hooks_report(history):
+    history.session({"fd-a": [1]})
+    Project.objects.create(key="example.invalid/blog", name="blog", settings_warnings=["min_events was clamped"])
+    viewer = member("vera", "viewer")
+    text = visit(viewer, "dashboard").text
+    assert "Reporting shop" in text and "No hooks blog" in text and "min_events was clamped" in text
+    history.clock.shift(8 * 86400)
+    assert "Silent shop" in visit(viewer, "dashboard").text
+
+
+def test_a_routing_file_that_cannot_be_read_is_shown_with_its_project(history):
+    broken = history.root / history.file.relative
+    broken.parent.mkdir()
+    broken.write_text("{")
+    history.look()
+    assert str(broken) in visit(member("vera", "viewer"), "dashboard").text
