@@ -21,7 +21,7 @@ from signals.refusal import Refusal
 class BindingForm(forms.ModelForm):
     projects = forms.MultipleChoiceField(
         required=False,
-        widget=forms.CheckboxSelectMultiple,
+        widget=forms.CheckboxSelectMultiple({"class": "radiolist"}),
         help_text="With none ticked or added, the token reaches every project.",
     )
     other_projects = forms.CharField(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import Any
 
 from django.contrib import admin, messages
@@ -9,13 +10,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.text import Truncator
 
 from canaries.admin.reverting import RevertingAdmin
 from canaries.decisions import acknowledge_alerts
 from canaries.evaluation import evaluate_canary
 from canaries.models import Canary, CanarySample
 from canaries.pages.actions import refusals_shown
+from canaries.pages.outcome import outcome_sentence
 from canaries.records import METRICS
 from evidence.admin.display import link
 from evidence.admin.long_lists import LongListAdmin
@@ -27,9 +28,17 @@ def sample_link(sample: CanarySample) -> str:
     return link(sample.session_id, "review", sample.canary.project_id, session_id) if session_id else sample.session_id
 
 
+@admin.display(description="fp rate")
+def rounded_fp_rate(sample: CanarySample) -> str:
+    return "" if sample.fp_rate is None else f"{sample.fp_rate:.2f}"
+
+
+SAMPLE_FIGURES = ("override_rate", rounded_fp_rate, "finding_density")
+
+
 @admin.register(CanarySample)
 class SampleAdmin(LongListAdmin):
-    list_display = ("ts", "canary", sample_link, *METRICS, "left_out")
+    list_display = ("ts", "canary", sample_link, *SAMPLE_FIGURES, "left_out")
     list_filter = ("canary__status", "canary__project", "ts")
     list_select_related = ("canary",)
     ordering = ("-id",)
@@ -42,7 +51,7 @@ class SampleAdmin(LongListAdmin):
 
 class SampleInline(admin.TabularInline):
     model = CanarySample
-    fields = readonly_fields = ("ts", sample_link, *METRICS, "left_out")  # type: ignore[assignment]
+    fields = readonly_fields = ("ts", sample_link, *SAMPLE_FIGURES, "left_out")  # type: ignore[assignment]
     ordering = ("ts", "id")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
@@ -61,7 +70,7 @@ class OpenAlertFilter(admin.SimpleListFilter):
 
 @admin.register(Canary)
 class CanaryAdmin(RevertingAdmin):
-    list_display = ("group_id", "project", "state", "progress", "applied_at", "outcome", "console")
+    list_display = ("group_id", "project", "state", "progress", "since", "outcome")
     list_filter = (OpenAlertFilter, "status", "project", "applied_at")
     list_select_related = ("project",)
     ordering = ("-applied_at", "-id")
@@ -95,11 +104,12 @@ class CanaryAdmin(RevertingAdmin):
     def progress(self, canary: Canary) -> str:
         return f"{canary.uses_so_far} of {canary.target_uses}"
 
-    def outcome(self, canary: Canary) -> str:
-        return Truncator(canary.verdict_reason).chars(110)
+    @admin.display(ordering="applied_at")
+    def since(self, canary: Canary) -> date:
+        return canary.applied_at.date()
 
-    def console(self, canary: Canary) -> str:
-        return link("Charts", "canary", canary.pk)
+    def outcome(self, canary: Canary) -> str:
+        return link(outcome_sentence(canary), "canary", canary.pk)
 
     def view_on_site(self, canary: Canary) -> str:
         return reverse("canary", args=[canary.pk])
@@ -126,7 +136,9 @@ class CanaryAdmin(RevertingAdmin):
             with refusals_shown(request):
                 judged = evaluate_canary(canary)
                 level = messages.WARNING if judged.is_open_alert else messages.SUCCESS
-                messages.add_message(request, level, f"{judged.group_id}: {self.state(judged)}. {self.outcome(judged)}")
+                messages.add_message(
+                    request, level, f"{judged.group_id}: {self.state(judged)}. {judged.verdict_reason}"
+                )
         return redirect(back)
 
     @admin.action(description="Acknowledge the alert", permissions=["acknowledge"])

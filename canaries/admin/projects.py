@@ -23,7 +23,7 @@ class MergeForm(forms.Form):
         super().__init__(data)
         choices = [(p.pk, f"{p.name} ({p.key}), {counted(p.session_set.count(), 'session')}") for p in projects]
         self.fields["into"] = forms.TypedChoiceField(
-            choices=choices, coerce=int, label="Project to keep", widget=forms.RadioSelect
+            choices=choices, coerce=int, label="Project to keep", widget=forms.RadioSelect({"class": "radiolist"})
         )
 
 

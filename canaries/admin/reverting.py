@@ -26,7 +26,9 @@ class RevertForm(forms.Form):
         widget=forms.TextInput({"class": "vLargeTextField"}),
         help_text="Recorded with your name.",
     )
-    blacklist = forms.BooleanField(required=False, label="Also blacklist: never propose or exclude the agent again")
+    blacklist = forms.BooleanField(
+        required=False, label="Blacklist the agent", help_text="It is then neither proposed nor excluded again."
+    )
 
 
 class RevertingAdmin(BaseAdmin):

@@ -7,9 +7,17 @@ from django.urls import reverse
 from django.utils.text import Truncator
 
 from canaries.admin.reverting import RevertingAdmin
-from canaries.models import Checkout, Decision, Modification, Notification, Proposal
+from canaries.models import Canary, Checkout, Decision, Modification, Notification, Proposal
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link
+from evidence.admin.long_lists import fixed_filter
+
+DECIDED = (
+    *("proposed", "approved", "kept", "applied", "adopted", "imported"),
+    *("acknowledged", "blacklisted", "unblocked", "merged"),
+)
+OUTCOMES = [choice for choice in Canary.Status.choices if choice[0] != Canary.Status.ACTIVE]
+ACTIONS = [*zip(DECIDED, DECIDED, strict=True), *OUTCOMES]
 
 
 @admin.register(Modification)
@@ -51,7 +59,7 @@ class ProposalAdmin(BaseAdmin):
 @admin.register(Decision)
 class DecisionAdmin(BaseAdmin):
     list_display = ("ts", "project", agent_link, "action", "by", "summary")
-    list_filter = ("action", "project", "ts")
+    list_filter = (fixed_filter("action", "action", ACTIONS), "project", "ts")
     ordering = ("-ts", "-id")
     search_fields = ("agent", "actor", "note")
 

@@ -17,7 +17,6 @@ class BaseAdmin(admin.ModelAdmin):
     """Allows nothing but reading, even to a superuser: rows change only through the functions made for that."""
 
     show_facets = admin.ShowFacets.NEVER
-    show_full_result_count = False
     list_per_page = 50
     json_fields: tuple[str, ...] = ()  # shown indented, after the others
 

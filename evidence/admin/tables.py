@@ -69,13 +69,10 @@ class EvidenceAdmin(LongListAdmin):
 
 @admin.register(Finding)
 class FindingAdmin(LongListAdmin):
-    list_display = ("ts", "project", agent_link, "rank", "title", "place", "convergence", "mark")
+    list_display = ("ts", "project", agent_link, "rank", "title", "convergence", "mark")
     list_filter = (BY_PROJECT, fixed_filter("severity", "severity", SEVERITIES), "mark", "ts")
     ordering = ("-ts", "-id")
     search_fields, search_help_text = ("verdict__session_id", "agent"), SESSION_OR_AGENT_HELP
-
-    def place(self, finding: Finding) -> str:
-        return f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
 
     def view_on_site(self, finding: Finding) -> str:
         review = [finding.project_id, finding.verdict.session_id]

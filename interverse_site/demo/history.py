@@ -32,9 +32,9 @@ EXCLUSIONS = {
 }
 
 
-def simulate_history(parent: Path, now: float, seed: int = SEED) -> Path:
+def simulate_history(parent: Path, now: float) -> Path:
     """Returns the repository, which it creates in `parent`."""
-    rng, file = Random(seed), create_repository(parent, now - DAYS * DAY)
+    rng, file = Random(SEED), create_repository(parent, now - DAYS * DAY)
     root, project = Path(file.root), project_for(file.root)
     excluded: list[str] = []
     for days_ago in range(DAYS, 0, -1):
