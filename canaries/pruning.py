@@ -21,7 +21,7 @@ from canaries.judge import Rules
 from canaries.models import Canary, rules_from
 from canaries.proposal_rules import PROPOSAL_DAYS
 from evidence.agent_days import DayChanges
-from evidence.journal import chunks
+from evidence.bulk import chunks
 from evidence.models import Evidence, Finding, Project, Session, Use
 
 SESSIONS_A_TRANSACTION = 200

@@ -37,7 +37,7 @@ class Outcome:
 
     def as_json(self) -> Record:
         known = {noun: max(count - self.added[noun], 0) for noun, count in self.found.items()}
-        added = {noun: self.added[noun] for noun in self.found | self.added}
+        added = {noun: self.added[noun] for noun in {**self.found, **self.added}}
         return {
             "added": added,
             "already_there": known,

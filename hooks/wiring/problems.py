@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from hooks.events import HOOKED_EVENTS
 from hooks.wiring.installer import place_command
@@ -18,8 +19,13 @@ from signals.fastjson import as_dict, as_text
 from signals.home import client_config_path, launcher
 from signals.refusal import Refusal
 
-Problem = tuple[str, str]
 BY_HAND = re.compile(r"""(?:manage\.py|interverse)['"]? (?:hook|record_sample)\b""")
+
+
+class Problem(NamedTuple):
+    text: str
+    remedy: str
+    kind: Literal["unwired", "losing events", "minor"] = "minor"
 
 
 def wiring_problems(project: Path | None) -> list[Problem]:
@@ -28,12 +34,14 @@ def wiring_problems(project: Path | None) -> list[Problem]:
     wired = [file for file in files if our_hooks(file.settings)]
     by_hand = [file for file in files if _is_wired_by_hand(file)]
     if wired:
-        problems += [(problem, _reinstall(file)) for file in wired for problem in _faults(file)]
+        problems += [problem for file in wired for problem in _faults(file, _reinstall(file))]
         problems += [*_doubled_hooks(wired), *_hidden_status_line(files, wired[-1], project)]
-        problems += [(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it.") for file in by_hand]
+        problems += [
+            Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it.") for file in by_hand
+        ]
     elif not by_hand:
         problems += _plugin_problems(project)
-    return [*problems, *_disabled(files), *doubled_work(project)]
+    return [*problems, *_disabled(files), *(Problem(*work) for work in doubled_work(project))]
 
 
 def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem]]:
@@ -42,7 +50,9 @@ def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem
         try:
             files.append(load(path))
         except Refusal as refusal:
-            problems.append((f"Cannot use {path}: {refusal.__cause__}.", "Fix that file in an editor."))
+            problems.append(
+                Problem(f"Cannot use {path}: {refusal.__cause__}.", "Fix that file in an editor.", "losing events")
+            )
     return files, problems
 
 
@@ -55,41 +65,49 @@ def _reinstall(file: SettingsFile) -> str:
     return "Run " + place_command("install", None if file.path == settings_path(None) else file.path.parents[1])
 
 
-def _faults(file: SettingsFile) -> Iterator[str]:
+def _faults(file: SettingsFile, remedy: str) -> Iterator[Problem]:
     hooks = our_hooks(file.settings)
     scripts = {line.paths[1] for _event, line in hooks}
     if gone := sorted({path for _event, line in hooks for path in line.missing_paths()}):
-        yield f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found."
+        yield Problem(
+            f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found.",
+            remedy,
+            "losing events",
+        )
     elif others := sorted(path for path in scripts if not os.path.samefile(path, launcher())):
-        yield f"The hooks in {file.path} run another copy of Interverse, {others[0]}."
+        yield Problem(f"The hooks in {file.path} run another copy of Interverse, {others[0]}.", remedy)
     if missing := [event for event in HOOKED_EVENTS if event not in dict(hooks)]:
-        yield f"{file.path} has no Interverse hook for {', '.join(missing)}."
+        yield Problem(f"{file.path} has no Interverse hook for {', '.join(missing)}.", remedy, "losing events")
     folder = commands_folder(file.path)
     if absent := [name for name in COMMAND_FILES if not (folder / name).exists()]:
-        yield f"Slash commands are missing from {folder}: {', '.join(absent)}."
+        yield Problem(f"Slash commands are missing from {folder}: {', '.join(absent)}.", remedy)
 
 
 def _doubled_hooks(wired: list[SettingsFile]) -> Iterator[Problem]:
     live = {line.paths for file in wired for _event, line in our_hooks(file.settings) if not line.missing_paths()}
     if len(live) > 1:
         places = " and ".join(str(file.path) for file in wired)
-        yield f"The hooks in {places} differ, so each event is handled twice.", _reinstall(wired[-1])
+        yield Problem(f"The hooks in {places} differ, so each event is handled twice.", _reinstall(wired[-1]))
 
 
 def _hidden_status_line(files: list[SettingsFile], wired: SettingsFile, project: Path | None) -> Iterator[Problem]:
     shown = next((file for file in reversed(files) if "statusLine" in file.settings), wired)
     if not our_line(shown.settings.get("statusLine"), "statusline"):
         remedy = "Run " + place_command("install", None if shown.path == settings_path(None) else project)
-        yield f"The status line in {shown.path} lacks Interverse's indicators and its context figures.", remedy
+        yield Problem(f"The status line in {shown.path} lacks Interverse's indicators and its context figures.", remedy)
 
 
 def _plugin_problems(project: Path | None) -> Iterator[Problem]:
     key = enabled_plugins(project).get(OWN_NAME)
     install = place_command("install", None)
     if not key:
-        yield "Interverse is not wired into Claude Code, so nothing is recorded.", f"Run {install}"
+        yield Problem("Interverse is not wired into Claude Code, so nothing is recorded.", f"Run {install}", "unwired")
     elif not shutil.which(OWN_NAME) and not _is_run_from_a_clone(key.partition("@")[2]):
-        yield f"The plugin {key} cannot find the package.", f"Put the interverse command on PATH, or run {install}"
+        yield Problem(
+            f"The plugin {key} cannot find the package.",
+            f"Put the interverse command on PATH, or run {install}",
+            "losing events",
+        )
 
 
 def _is_run_from_a_clone(marketplace: str) -> bool:
@@ -101,4 +119,8 @@ def _is_run_from_a_clone(marketplace: str) -> bool:
 def _disabled(files: list[SettingsFile]) -> Iterator[Problem]:
     deciding = next((file for file in reversed(files) if "disableAllHooks" in file.settings), None)
     if deciding and deciding.settings["disableAllHooks"] is True:
-        yield f"{deciding.path} switches off all hooks, so nothing is recorded.", 'Remove its "disableAllHooks".'
+        yield Problem(
+            f"{deciding.path} switches off all hooks, so nothing is recorded.",
+            'Remove its "disableAllHooks".',
+            "losing events",
+        )

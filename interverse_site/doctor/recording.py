@@ -25,8 +25,6 @@ from signals.log import MAX_LOG_BYTES, log_path
 from signals.text import counted
 from signals.timestamps import parse_utc
 
-NOT_WIRED = "is not wired"
-LOSING_EVENTS = ("nothing is recorded", "do nothing", "has no Interverse hook", "cannot find the package", "Cannot use")
 QUIET_DAYS = 14
 STUCK_SECONDS = 15 * 60
 LOG_DAYS = 7
@@ -36,14 +34,14 @@ ERRORS_SHOWN = 3
 def check_wiring(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     if not (problems := wiring_problems(Path(checkout.root))):
         yield Result(OK, "Claude Code runs the hooks here.")
-    for problem, remedy in problems:
-        if NOT_WIRED in problem and has_data and Token.objects.exists():
+    for problem, remedy, kind in problems:
+        if kind == "unwired" and has_data and Token.objects.exists():
             yield Result(NOTE, "No hooks are wired, which a team's server does not need.", f"To record here: {remedy}")
-        elif NOT_WIRED in problem and not checkout.git_folder and (wired := known_projects()):
+        elif kind == "unwired" and not checkout.git_folder and (wired := known_projects()):
             remedy = run("doctor", "--project", str(wired[0]))
             yield Result(NOTE, f"The hooks are wired in {counted(len(wired), 'project')} only.", remedy)
         else:
-            yield Result(ERROR if any(sign in problem for sign in LOSING_EVENTS) else WARNING, problem, remedy)
+            yield Result(WARNING if kind == "minor" else ERROR, problem, remedy)
 
 
 def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from canaries.models import Notification
 from canaries.pruning import Pruned, prune_project
+from evidence.bulk import chunks
 from evidence.database import BEFORE_UPGRADE
-from evidence.journal import chunks
 from evidence.models import Project
 from signals.files import list_folder, remove
 from signals.home import home_path

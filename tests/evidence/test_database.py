@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support.databases import embedded_only, query
-from tests.support.postgresql import postgresql_only
+from tests.support.databases import embedded_only, postgresql_only, query
 
 
 @pytest.fixture

@@ -18,11 +18,10 @@ from hooks import outbox
 from hooks.models import Token
 from interverse_site.doctor.configuration import ENV_FILE_SETTINGS
 from signals.log import log_error, log_warning
-from tests.support.databases import embedded_only, query
+from tests.support.databases import embedded_only, postgresql_only, query
 from tests.support.interspect import ROUTING
 from tests.support.paths import ROOT
 from tests.support.plugins import cache_plugin
-from tests.support.postgresql import postgresql_only
 from tests.support.sandbox import Sandbox
 from tests.support.server import Server
 from tests.support.sessions import Session

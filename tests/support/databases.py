@@ -11,6 +11,7 @@ import pytest
 POSTGRESQL_URL = os.environ.get("INTERVERSE_TEST_DATABASE_URL", "")
 
 embedded_only = pytest.mark.skipif(bool(POSTGRESQL_URL), reason="does not depend on PostgreSQL; the SQLite run has it")
+postgresql_only = pytest.mark.skipif(not POSTGRESQL_URL, reason="needs PostgreSQL; that run of the suite has it")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from tests.support.plugins import cache_plugin, write_json
 
 
 def only_problem(project=None):
-    ((problem, remedy),) = wiring_problems(project)
+    ((problem, remedy, _kind),) = wiring_problems(project)
     return f"{problem} {remedy}"
 
 
@@ -53,7 +53,7 @@ def test_differing_wiring_in_two_files_is_named(settings, project, run_from):
     run_from("new")
     install(project)
     settings.write_text(old)
-    assert any("handled twice" in problem for problem, _remedy in wiring_problems(project))
+    assert any("handled twice" in problem for problem, *_ in wiring_problems(project))
 
 
 def test_a_missing_slash_command_is_named(settings):

@@ -7,9 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from evidence.database import open_sqlite
-from tests.support.databases import POSTGRESQL_URL, embedded_only, own_database, query
+from tests.support.databases import POSTGRESQL_URL, embedded_only, own_database, postgresql_only, query
 from tests.support.interspect import OldDatabase
-from tests.support.postgresql import postgresql_only
 from tests.support.sandbox import Sandbox, make_repository
 from tests.support.server import Server
 
