@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import secrets
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -17,16 +18,16 @@ from django.db import close_old_connections, transaction
 from waitress.server import create_server
 
 from hooks.local import LocalBackend
-from hooks.spool import has_backlog, wake_worker
+from hooks.spool import has_backlog
 from interverse_site.environment import read_environment
-from signals.home import command_line
+from signals.home import command_line, launcher
 from signals.log import log_failure
 from signals.refusal import Refusal
 
 HOST = "127.0.0.1"
 THREADS = 8
 CATCH_UP_SECONDS = 5
-BACKLOG_EVERY = 12  # rounds of catching up
+BACKLOG_SECONDS = 60
 # Up to here a body is read to its end, so that its sender gets the endpoint's own answer and not a broken pipe.
 MAX_BUFFERED_BYTES = 64 * 1024 * 1024
 
@@ -49,7 +50,8 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     sys.stdout.flush()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    threading.Thread(target=_keep_up, daemon=True).start()
+    for task, seconds in ((_catch_up, CATCH_UP_SECONDS), (_store_backlog, BACKLOG_SECONDS)):
+        threading.Thread(target=_repeat, args=(task, seconds), daemon=True).start()
     server.run()
 
 
@@ -74,13 +76,21 @@ def _first_sign_in() -> list[str]:
     ]
 
 
-def _keep_up() -> None:
-    for round_number in range(sys.maxsize):
+def _repeat(task: Callable[[], None], seconds: float) -> None:
+    while True:
         try:
-            close_old_connections()
-            if round_number % BACKLOG_EVERY == 0 and has_backlog():
-                wake_worker()
-            LocalBackend("").catch_up()
+            task()
         except Exception as error:
             log_failure("The server's background work", error)
-        time.sleep(CATCH_UP_SECONDS)
+        time.sleep(seconds)
+
+
+def _catch_up() -> None:
+    close_old_connections()
+    LocalBackend("").catch_up()
+
+
+def _store_backlog() -> None:
+    """This machine's own. Not by `wake_worker`, whose children a process that lives on would leave as zombies."""
+    if has_backlog():
+        subprocess.run([sys.executable, "-E", launcher(), "record_sample", "--detached"], stdin=subprocess.DEVNULL)

@@ -26,7 +26,6 @@ from signals.text import printable
 
 MAX_DEPTH = 20
 MAX_CONTAINERS = 100_000  # parsed, an empty object takes 25 times the room
-MAX_KEY_BYTES = 2000  # PostgreSQL cannot index much more
 BURST_SECONDS = 5
 BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
 
@@ -70,8 +69,6 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     caller = _caller(token, _ENVELOPE(body))
     if operation in NEEDING_A_PROJECT and not caller.project_key:
         raise Rejection(400, "The body must name a project.")
-    if len(caller.project_key.encode()) > MAX_KEY_BYTES:
-        raise Rejection(400, f"The project's key is longer than the limit of {MAX_KEY_BYTES:,} bytes.")
     if operation == "records":
         _sign(body, token)
     answer = OPERATIONS[operation](caller, body)

@@ -115,7 +115,6 @@ def test_a_token_is_stored_hashed_with_when_it_was_last_seen(post, token, clock)
         (b"[]", 400, "must be a JSON object"),
         (b'{"records": []}', 400, "must name a project"),
         (b'{"project": 7}', 400, "project must be text"),
-        ({"project": "\U0001f600" * 1000}, 400, "2,000 bytes"),
         ({"records": [0] * (MAX_RECORDS + 1)}, 400, "at most 2000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -169,7 +168,8 @@ def test_bad_records_are_named_and_the_rest_is_stored(post):
 
 def test_a_path_too_long_for_an_index_does_not_block_its_batch(post):
     path = "".join(map(chr, random.Random(1).choices(range(0x20000, 0x2A000), k=1000)))
-    assert post("records", {"records": [routing_record(path), *run_records("one", "fd-safety")]}).status_code == 200
+    records = [routing_record(path), *run_records("one", "fd-safety")]
+    assert post("records", {"project": path, "records": records}).status_code == 200
     assert Evidence.objects.count() == 1
 
 

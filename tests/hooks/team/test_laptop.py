@@ -4,8 +4,9 @@ import json
 import time
 
 from hooks.team.client import MAX_BODY_BYTES
+from interverse_site.server import _store_backlog
 from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_database, settings_for
-from tests.support.databases import embedded_only
+from tests.support.databases import embedded_only, query
 from tests.support.paths import payload
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
@@ -164,3 +165,12 @@ def test_the_real_server_turns_away_large_bodies_and_floods(server):
     assert any(server.api("notices", token, {}).status == 429 for _ in range(1000))
     time.sleep(1)
     assert server.api("notices", token, {}).status == 200
+
+
+@embedded_only
+def test_the_servers_rounds_store_what_its_own_machines_hooks_left_waiting(sandbox, monkeypatch):
+    sandbox.hook(payload("post_tool_use_agent_foreground"))
+    monkeypatch.setenv("HOME", str(sandbox.user_home))
+    assert files_in(sandbox, "spool")
+    _store_backlog()
+    assert query(sandbox.home / "interverse.db", "SELECT DISTINCT source FROM evidence") == [("fd-safety",)]
