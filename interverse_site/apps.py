@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import post_migrate
 
@@ -10,7 +10,7 @@ class SiteConfig(AppConfig):
         from interverse_site.groups import create_groups
 
         # `auth` is listed after our apps, so their permissions exist by its turn.
-        post_migrate.connect(create_groups, sender=self.apps.get_app_config("auth"))
+        post_migrate.connect(create_groups, sender=apps.get_app_config("auth"))
 
 
 class AdminConfig(admin_apps.AdminConfig):

@@ -9,32 +9,40 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from canaries.models import Canary, Checkout, Proposal
+from canaries.pages.paging import Pager
+from canaries.pages.scope import ProjectChoice, project_choice
 from canaries.reports import routing_drift
-from evidence.models import AgentDay, Project
+from evidence.fields import Record
+from evidence.models import AgentDay
 
-RUNNING_SHOWN, OUTCOMES_SHOWN = 12, 5
+DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5
 SILENT_AFTER = timedelta(days=7)
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    projects = list(Project.objects.all())
-    canaries = Canary.objects.for_lists()
-    alerts, running = list(canaries.open_alerts()), list(canaries.active())
-    proposals = list(Proposal.objects.filter(status=Proposal.Status.OPEN).select_related("project").order_by("id"))
-    pending = routing_drift(projects)
-    closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=[alert.pk for alert in alerts])
+    choice = project_choice(request)
+    canaries, waiting = Canary.objects.filter(**choice.lookup).for_lists(), _waiting(choice)
+    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
     context = {
         "title": "Dashboard",
-        "alerts": alerts,
-        "proposals": proposals,
-        "pending": pending,
-        "waiting": len(alerts) + len(proposals) + len(pending),
-        "running": running[:RUNNING_SHOWN],
-        "running_count": len(running),
-        "outcomes": list(closed.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
-        "projects": projects,
+        "choice": choice,
+        "waiting": Pager(request, DECISIONS_A_PAGE).page(waiting),
+        "waiting_count": len(waiting),
+        "running": list(canaries.active()[:RUNNING_SHOWN]),
+        "running_count": canaries.active().count(),
+        "outcomes": list(settled.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
         "unreadable": Checkout.objects.exclude(problem="").current(),
-        "has_evidence": AgentDay.objects.exists(),
+        "has_evidence": AgentDay.objects.filter(**choice.lookup).exists(),
         "silent_before": timezone.now() - SILENT_AFTER,
     }
     return render(request, "console/dashboard.html", context)
+
+
+def _waiting(choice: ProjectChoice) -> list[Record]:
+    """The most urgent first."""
+    proposals = Proposal.objects.filter(status=Proposal.Status.OPEN, **choice.lookup).select_related("project")
+    return [
+        *({"alert": canary} for canary in Canary.objects.filter(**choice.lookup).open_alerts().for_lists()),
+        *({"proposal": proposal} for proposal in proposals.order_by("id")),
+        *({"drift": drift} for drift in routing_drift(choice.projects)),
+    ]

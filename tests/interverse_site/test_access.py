@@ -45,7 +45,8 @@ def _view_of(pattern):
 
 
 def writes(queries):
-    return [q["sql"] for q in queries if not re.match(r"SELECT|BEGIN|COMMIT|ROLLBACK|(RELEASE )?SAVEPOINT", q["sql"])]
+    reading = re.compile(r"SELECT|DECLARE|BEGIN|COMMIT|ROLLBACK|(RELEASE )?SAVEPOINT")
+    return [query["sql"] for query in queries if not reading.match(query["sql"])]
 
 
 def files(*folders):

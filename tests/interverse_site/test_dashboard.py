@@ -1,3 +1,4 @@
+from canaries.models import Proposal
 from evidence.models import Project
 from tests.support.console import member, raise_alert, raise_proposal, visit
 
@@ -19,6 +20,18 @@ def test_what_needs_a_decision_comes_before_what_is_running(history):
     text = visit(member("vera", "viewer"), "dashboard").text
     parts = ["Needs a decision 2", "worse without fd-style", "Exclude fd-noisy", "1 of 20 sessions 14 days left"]
     assert sorted(parts, key=text.index) == parts
+
+
+def test_many_decisions_come_page_by_page_and_can_be_narrowed_to_a_project(history):
+    blog = Project.objects.create(key="example.invalid/blog", name="blog")
+    for number in range(12):
+        name = f"fd-{number}"
+        Proposal.objects.create(project=blog if number else history.project, agent=name, name=name, road="person")
+    viewer = member("vera", "viewer")
+    page = visit(viewer, "dashboard")
+    assert "Needs a decision 12" in page.text and page.follow("Next").text.count("Open proposal") == 2
+    text = visit(viewer, "dashboard", project=history.project.pk).text
+    assert text.count("Open proposal") == 1 and "No hooks blog" not in text
 
 
 def test_each_project_says_whether_its_hooks_report(history):
