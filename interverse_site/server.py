@@ -25,7 +25,7 @@ from signals.log import log_failure
 from signals.refusal import Refusal
 
 HOST = "127.0.0.1"
-THREADS = 8
+THREADS = 12  # enough that pages are served while eight laptops send their backlogs
 CATCH_UP_SECONDS = 5
 BACKLOG_SECONDS = 60
 # Up to here a body is read to its end, so that its sender gets the endpoint's own answer and not a broken pipe.

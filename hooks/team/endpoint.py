@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import threading
+from contextlib import nullcontext
 from dataclasses import replace
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
@@ -33,6 +36,8 @@ _ENVELOPE = f.shaped({"project": f.label(1000), "actor": f.label(90), "machine":
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
 throttle = Throttle()
+# SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
+_storing = threading.Lock()
 
 
 class Rejection(Exception):
@@ -71,7 +76,8 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         raise Rejection(400, "The body must name a project.")
     if operation == "records":
         _sign(body, token)
-    answer = OPERATIONS[operation](caller, body)
+    with _storing if operation == "records" and connection.vendor == "sqlite" else nullcontext():
+        answer = OPERATIONS[operation](caller, body)
     if operation == "projects":
         return answer | {"token": token.name, "token_projects": token.projects}
     return notices(caller, {}) | answer if caller.project_key else answer
