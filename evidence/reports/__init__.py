@@ -1,8 +1,8 @@
 """Reads what review agents write. Nothing here needs Django; docs/reports.md says what is read.
 
 A text becomes a tree (`outline`), whose findings are picked out (`entries`) and narrowed to the one list to count
-(`selection`). `document` weighs that list against embedded JSON or YAML and against what the prose says, and
-`review_signs` decides whether a final message is a review at all. `folders` does this for each file of a review.
+(`index`, else `selection`). `document` weighs that list against embedded JSON or YAML and against what the prose says,
+and `review_signs` decides whether a final message is a review at all. `folders` does this for each file of a review.
 """
 
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders

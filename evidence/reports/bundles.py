@@ -9,6 +9,19 @@ _STATED_COUNT = re.compile(rf"\W*{WORD} \((\d{{1,3}})\)(.*)", re.I)
 _BRACKETS = re.compile(r"\([^()]*\)")
 _AFTER_SEVERITY = re.compile(r":\** |\| ")
 _BETWEEN_IDS = re.compile(r"[,;·] |\.\.\.|…|–| to ")
+_TIER_LINE = re.compile(rf"\W*{WORD}(?: \((\d{{1,3}})\))?\**:\** (.*)", re.I)
+_MEMBER = re.compile(r"(?:\([^()]*\)|[^,;·(])+")
+
+
+def members_of(text: str) -> list[str]:
+    """The findings of `High: A1 one; A2 another` or `High (2): one, another`, if each has a title. Else none."""
+    if not (line := _TIER_LINE.match(text)):
+        return []
+    members = [member.strip(" .") for member in _MEMBER.findall(line[2])]
+    if len(members) < 2 or not all(" " in member for member in members):
+        return []
+    labelled = all(id_of(member.split()[0]) for member in members)
+    return members if labelled or line[1] == str(len(members)) else []
 
 
 def is_bundle(text: str) -> bool:

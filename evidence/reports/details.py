@@ -8,6 +8,7 @@ from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding, one_line
 from evidence.reports.severity import EMOJI, UNRANKED, rank_of
+from evidence.reports.statements import says_none
 from evidence.reports.tables import read_row
 from evidence.reports.tags import Headline, field_of, plain, read_headline
 
@@ -26,10 +27,20 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     stated = (rank for line in (node, *_parts(node)) if (rank := stated_severity(line)) is not None)
     if headline.rank is None or own_field:
         headline = replace(headline, rank=next(stated, None))
+    if headline.rank is None and section_rank == UNRANKED and (word := fields_of(node).get("severity")):
+        return replace(headline, rank=_rank_of_own_word(word))
     if headline.rank is None and section_rank == UNRANKED and node.text.lstrip("*")[:1] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
     prose = node.kind == "text" and not own_field and not starts_with_tag(node.text)
     return replace(headline, rank=None) if prose else headline
+
+
+def _rank_of_own_word(severity: str) -> int | None:
+    """`Severity: Bug (must fix)` goes by its gloss. Without one it is still a finding, beside ranked ones too."""
+    if says_none(severity):
+        return None
+    glossed = rank_of(severity.partition("(")[2])
+    return UNRANKED if glossed is None else glossed
 
 
 def starts_with_tag(text: str) -> bool:

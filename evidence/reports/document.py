@@ -6,10 +6,11 @@ from functools import cached_property
 
 from evidence.reports import statements
 from evidence.reports.embedded import embedded_reports, split_front_matter
+from evidence.reports.index import indexed_findings
 from evidence.reports.outline import Node, outline, split_fences
 from evidence.reports.results import Finding, Report, one_line, report_of
 from evidence.reports.sections import Section
-from evidence.reports.selection import indexed_findings, listed_findings, scan
+from evidence.reports.selection import listed_findings, scan
 from evidence.reports.structured import status_of
 from evidence.reports.tags import plain
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from evidence.reports.bundles import is_bundle, states_several
+from evidence.reports.bundles import is_bundle, members_of, states_several
 from evidence.reports.details import fields_of, finding_at, headline_of
 from evidence.reports.grouping import entry_style, only_groups, regroup
 from evidence.reports.locations import locate
@@ -41,7 +41,7 @@ class Scope:
 
 @dataclass
 class Scan:
-    counts_fixed: bool = False  # an index keeps the entries that were later marked as fixed
+    in_index: bool = False  # an index keeps the entries marked as fixed, and may run several together on a line
     entries: list[Entry] = field(default_factory=list)
     settled: int = 0  # findings marked as fixed
     not_findings: int = 0  # entries ranked as improvements or information
@@ -76,7 +76,7 @@ class Scan:
 
     def _read_improvements(self, node: Node) -> None:
         """An improvement is no finding, unless its author gave it a P code."""
-        inner = Scan(self.counts_fixed)
+        inner = Scan(self.in_index)
         inner.read(node, Scope())
         self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
         self.not_findings += len(node.children)
@@ -110,14 +110,17 @@ class Scan:
             return self.read(node, replace(scope, rank=None))
         if node.kind == "row":
             scope = replace(scope, recap=scope.recap or not (listed or names_findings(node.header)))
-        inner = Scan(self.counts_fixed)
+        inner = Scan(self.in_index)
         if node.kind == "heading" or headline.rank is None:
             inner.read(node, replace(scope, rank=scope.rank if listed and only_groups(node) else None))
         if _outweighs(inner, node, headline, scope, listed):
             return self._absorb(inner)
         if _LEGEND.match(node.text):
             return self.read(node, scope)
-        if headline.rank is not None or listed:
+        if self.in_index and headline.rank is not None and (members := members_of(node.text)):
+            for member in members:
+                self._add(Node("bullet", member, node.level), replace(read_headline(member), rank=headline.rank), scope)
+        elif headline.rank is not None or listed:
             self._add(node, headline, scope)
         return None
 
@@ -133,7 +136,7 @@ class Scan:
     def _add(self, node: Node, headline: Headline, scope: Scope) -> None:
         fields = fields_of(node)
         rank = scope.rank if headline.rank is None else headline.rank
-        if not self.counts_fixed and (is_settled(node.text) or is_settled(fields.get("status", ""))):
+        if not self.in_index and (is_settled(node.text) or is_settled(fields.get("status", ""))):
             self.settled += 1
         elif is_bundle(node.text):
             self.bundles += 1

@@ -39,9 +39,11 @@ def _without_false_sections(nodes: list[Node]) -> list[Node]:
 
 def _as_tier(node: Node) -> Node:
     """`P1 — Glitchy` above a plain list is a tier with a gloss, not a finding."""
-    if node.section or node.kind not in ("heading", "lead") or not _holds_a_list(node):
+    if node.section or not _holds_a_list(node):
         return node
     headline = read_headline(node.text)
+    if node.kind not in ("heading", "lead") and (node.kind != "bullet" or headline.title):
+        return node
     if headline.rank is None or headline.rank in (NOT_A_FINDING, UNRANKED):
         return node
     if headline.label or len(headline.title.split()) > 2 or locate(node.text)[0]:
@@ -114,5 +116,6 @@ def only_groups(node: Node) -> bool:
         return True
     if not _holds_a_list(node):
         return False
-    category = node.kind in ("heading", "lead") and len(node.text.split()) < 3 and not re.search(r"\d", node.text)
+    name = node.text.replace(f" ({len(node.children)})", "")
+    category = node.kind in ("heading", "lead") and len(name.split()) < 3 and not re.search(r"\d", name)
     return category or (is_place(node.text) and not locate(node.text)[1])

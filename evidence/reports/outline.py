@@ -18,12 +18,16 @@ _LABEL, _LEAD, _TEXT, _ITEM = 7, 8, 9, 10
 _FENCE = re.compile(r"\s*(?:[-*] |\d+\. )?(`{3,}|~{3,})\s*([^`\s]*)[^`]*$")
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"(?:[-*+•]|(\d{1,4})[.)])\s+(?:\[ \] )?(.*)")
+_HEADING_OR_ENTRY = re.compile(r"#|\s*(?:[-*] |\d+\. |\|)|\W*Verdict")
 _RULE = re.compile(r"[-=*_ ]{3,}")
 _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
 _UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
 _MARKUP = re.compile(r"<!--[^<>]{0,200}>|</?(?:details|summary|br ?/?)>")
+_HTML_BOLD = re.compile(r"</?(?:b|strong)>")
+_HTML_HEADING = re.compile(r"^<h([1-6])>(.*)</h\1>")
+_CODE_ENTRY = re.compile(r"^([-*] |\d+\. |)`(\S+ \| .*)`\s*$")
 
 Kind = Literal["heading", "label", "lead", "text", "number", "bullet", "row"]
 
@@ -50,13 +54,16 @@ def split_fences(text: str) -> tuple[list[str], list[str]]:
     lines: list[str] = []
     blocks: list[str] = []
     source = iter(text.strip().splitlines())
+    index_awaited = False
     for line in source:
         if not (fence := _FENCE.match(line[:MAX_LINE_LENGTH])):
             lines.append(line)
+            index_awaited = _names_index(line) or (index_awaited and not _HEADING_OR_ENTRY.match(line))
             continue
         block = list(_until_closed(source, fence[1]))
         blocks.append("\n".join(block))
-        lines.extend(block if _holds_findings(lines, block, fence[2]) else [""])
+        lines.extend(block if (index_awaited and fence[2] != "json") or _holds_report(lines, block, fence[2]) else [""])
+        index_awaited = False
     return lines, blocks
 
 
@@ -70,11 +77,14 @@ def _until_closed(lines: Iterator[str], fence: str) -> Iterator[str]:
         yield line
 
 
-def _holds_findings(before: list[str], block: list[str], language: str) -> bool:
-    if language not in ("", "markdown", "md", "text"):
-        return False
-    nearby = (line.lower().strip("#*: ") for line in before[-2:] + (block[:1] if len(before) < 8 else []))
-    return not before or "findings index" in nearby
+def _holds_report(before: list[str], block: list[str], language: str) -> bool:
+    opens_with_index = len(before) < 8 and any(map(_names_index, block[:1]))
+    return language in ("", "markdown", "md", "text") and (not before or opens_with_index)
+
+
+def _names_index(line: str) -> bool:
+    section = section_named(line) if "index" in line.lower() and not line.endswith(".") else None
+    return bool(section and section.role == "index")
 
 
 def outline(lines: list[str]) -> Node:
@@ -131,7 +141,10 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
 
 
 def _tidy(line: str) -> str:
-    line = _MARKUP.sub("", line[:MAX_LINE_LENGTH])
+    line = _MARKUP.sub("", _HTML_BOLD.sub("**", line[:MAX_LINE_LENGTH])).replace("｜", "|")
+    line = _HTML_HEADING.sub(lambda tag: f"{'#' * int(tag[1])} {tag[2]}", _CODE_ENTRY.sub(r"\1\2", line))
+    if line.count("|") == line.count(" \\| ") > 1:
+        line = line.replace("\\|", "|")
     return (_UNDERSCORED.sub(r"**\1**", line) if "_" in line else line).expandtabs(4).rstrip()
 
 

@@ -51,8 +51,15 @@ _RECAP = re.compile(
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
     rf"|(?:key|top|main) (?:findings|takeaways|risks)|top \d+ (?:\w+ )?{_PROBLEMS}|tl dr|bottom line|overall"
 )
-_INDEX = re.compile(r"(?:\w+ )?(?:findings?|issues?) index|index of findings")
-_GLOSS = re.compile(r"\([^()]*\)|\[\d+\]")
+# Words of a heading that speaks of an index and does not begin one.
+_ABOUT_AN_INDEX = r"(?:the|an?|no|in|of|to|from|without|missing|format|template|example|sample)"
+_INDEX = re.compile(
+    rf"(?:the |appendix \w+ )?(?:(?!{_ABOUT_AN_INDEX} )\w+ ){{0,4}}"
+    r"(?:(?:findings?|issues?) index|index of (?:findings|issues))"
+    r"(?: (?:(?:for|by|and|with)(?: \w+){1,4}|verdict|summary|table))?"
+)
+_RANKED_OR_LABELLED = re.compile(rf"[\W\d]*(?:{WORD}\b|[A-Z]+-?\d|(?:finding|issue) #?\d)", re.I)
+_GLOSS = re.compile(r"\([^()]*\)|\[\d+\]|\{#[\w-]+\}|[—–:-] \d+ (?:findings?|issues?|items?)$")
 _NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?: \d+)+$")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
 _BREAK = re.compile(r": | [—–-]{1,2} ")
@@ -91,8 +98,9 @@ def _section(heading: str) -> Section | None:
     name = _NUMBERING.sub("", words) if re.search(r"s \d+$|^\d", words) else words
     if (rank := _tier_rank(name, heading)) is not None:
         return Section("closed" if rank == NOT_A_FINDING else "tier", name, rank)
+    if _INDEX.fullmatch(name) and not _RANKED_OR_LABELLED.match(heading):
+        return Section("index", name)
     roles: tuple[tuple[Role, re.Pattern[str]], ...] = (
-        ("index", _INDEX),
         ("settled", _SETTLED),
         ("closed", _CLOSED),
         ("recap", _RECAP),

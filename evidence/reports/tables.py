@@ -11,6 +11,7 @@ _TITLE_COLUMNS = (
     re.compile(r"^(?:finding|issue|problem|concern|bug|defect|gap|vulnerability)(?! ?(?:id|#|no|type|s\b))"),
     re.compile(r"description|summary|one.line|synopsis|observation|what|detail|comment"),
 )
+_NUMBERED_SEVERITY = re.compile(r"[*`]*(?:S|SEV)?[ -]?([0-4])[*`]*", re.I)
 _OTHER_SCALE = re.compile(r"confidence|effort|likelihood|probability|complexity|cost|status|result|value")
 _NOT_FINDINGS = re.compile(r"count|total|number of|# of|meaning|definition|criteria|(?:findings|issues)$")
 
@@ -30,12 +31,20 @@ def read_row(text: str, header: tuple[str, ...]) -> Headline | None:
     title = next((title for title in titles if has_words(title) and not id_of(title)), unnamed.title)
     if not has_words(title) or _is_count_row(named, cells):
         return None
-    severity = named.get(_column(header, _SEVERITY_COLUMNS) or "", "")
-    ranks = (rank_of(f"P{severity}" if severity.isdigit() and "sev" in "".join(header) else severity), unnamed.rank)
+    ranks = (_stated_rank(named, header), unnamed.rank)
     rank = next(
         (rank for rank in (*ranks, id_rank(unnamed.label), read_headline(title).rank) if rank is not None), None
     )
     return Headline(rank, unnamed.label, plain(title))
+
+
+def _stated_rank(named: dict[str, str], header: tuple[str, ...]) -> int | None:
+    """Severities are numbered from 1, as in SEV-1. A bare number under Priority is only a place in a queue."""
+    column = _column(header, _SEVERITY_COLUMNS) or ""
+    severity = named.get(column, "")
+    if "sev" in column and (level := _NUMBERED_SEVERITY.fullmatch(severity)):
+        return max(int(level[1]) - 1, 0)
+    return rank_of(severity)
 
 
 def _column(header: tuple[str, ...], patterns: tuple[re.Pattern[str], ...]) -> str | None:

@@ -12,13 +12,13 @@ _ID = f"(?!{_STANDARD})" + r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1
 _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
 _IS_TAG = re.compile(
-    rf"[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
+    rf"(?:\[x\])?[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
     r"(?:[ -](?:severity|priority|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|,[^.]{1,40}| ?\([^()]{0,60}\))?[\W_]*",
     re.I,
 )
 _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
 # What ends a tag: a bracket, emphasis, or punctuation with a space.
-_SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,](?= |$|\*)| -{1,2} | / ")
+_SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,;](?= |$|\*)| -{1,2} | / ")
 _UNSEPARATED = re.compile(
     rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
     r"|(P[0-3](?:-\d+)?) +(?!(?:issues?|findings?|items?|fixes|tasks?|features?|work"
@@ -44,7 +44,7 @@ _FIELD = re.compile(
 _TITLE_CELL = re.compile(r"\| \**title\**:", re.I)
 _FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
 _SETTLED = re.compile(
-    rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]*(?:now |fully |verified |confirmed )?{_FIXED}"
+    rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]{{0,8}}(?:now |fully |verified |confirmed )?{_FIXED}"
     rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by) )|^~~|^\[x\]",
     re.I,
 )
@@ -131,7 +131,7 @@ def _leading_tags(text: str) -> tuple[int | None, str, str]:
         part, after = (start[: end.start()].strip(), start[end.end() :]) if end else (start, "")
         if not _is_marker(part) and (word := _UNSEPARATED.match(start)) and word[0] == word[0].upper():
             part, after = word[0].strip(), start[word.end() :]
-        if not _is_marker(part) or (end and end[0] == "," and not part.isupper()):
+        if not _is_marker(part) or (end and end[0] in (",", ";") and not part.isupper()):
             break
         label = label or id_of(part)
         if not id_of(part) and (re.fullmatch(r"P\d", part) or (rank is None and id_rank(label) is None)):
@@ -156,7 +156,7 @@ def _later_tag(text: str) -> tuple[int | None, str]:
         rank = id_rank(word) if id_of(word) else tag_rank(word)
         if rank is None and match.re is _BRACKETED and (among := _AMONG_OTHERS.search(word)):
             rank = rank_of(among[1])
-        if rank is not None and rank >= 0 and _is_emphatic(match, word):
+        if rank is not None and (rank >= 0 or word.startswith(("IMP", "INFO", "Info"))) and _is_emphatic(match, word):
             return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
     end = re.search(r" [—–-]{1,2} |: ", text)
     if end and is_place(text[: end.start()]):
