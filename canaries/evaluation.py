@@ -20,7 +20,7 @@ from evidence.models import Project
 
 def evaluate_all() -> None:
     """For cron. It takes no canary's word for being up to date."""
-    Canary.objects.active().update(next_check_at=timezone.now())
+    Canary.objects.make_due()
     for project in Project.objects.all():
         evaluate_project(project)
 
@@ -53,6 +53,7 @@ def evaluate_canary(canary: Canary, *, announce: bool = True, now: datetime | No
 
 
 def _judge(canary: Canary, announce: bool, now: datetime) -> None:
+    unchanged = ["baseline"] if canary.baseline_is_current else []  # by far its largest field
     canary.status = refresh_canary(canary, now)
     if canary.status != Canary.Status.ACTIVE:
         # It stays due until the follow-up is done, so that a crash between the two loses nothing.
@@ -62,7 +63,7 @@ def _judge(canary: Canary, announce: bool, now: datetime) -> None:
         )
         if announce:
             announce_outcome(canary)
-    canary.save()
+    canary.save(update_fields=[field.name for field in Canary._meta.fields[1:] if field.name not in unchanged])
 
 
 def _follow_up(canary: Canary) -> None:

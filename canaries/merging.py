@@ -25,7 +25,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> None:
             _move_decisions(source, into)
             _take_place_of(source, into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
-            Canary.objects.filter(project=into).active().update(next_check_at=timezone.now())
+            Canary.objects.filter(project=into).make_due()
     evaluate_project(into)
 
 

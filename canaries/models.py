@@ -116,6 +116,12 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
     def active(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ACTIVE)
 
+    def make_due(self, changed_since: datetime | None = None) -> None:
+        """Uses that began from then on have changed; None is any."""
+        active = self.active()
+        active.update(next_check_at=timezone.now())
+        (active.filter(applied_at__gte=changed_since) if changed_since else active).update(baseline_is_current=False)
+
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
 
@@ -149,6 +155,7 @@ class Canary(models.Model):
     sample_count = models.PositiveIntegerField(default=0, help_text="Samples, with those left out.")
     uses_needed = models.PositiveIntegerField(null=True, blank=True, help_text="About how many more a decision needs.")
     baseline = models.JSONField(null=True, blank=True, help_text="The earlier uses; null if only means were kept.")
+    baseline_is_current = models.BooleanField(default=False, help_text="Off once an earlier use has changed.")
     baseline_window = models.CharField(max_length=100, blank=True)
     baseline_override_rate = models.FloatField(null=True, blank=True)
     baseline_fp_rate = models.FloatField(null=True, blank=True)

@@ -32,7 +32,9 @@ def case_against(totals: Totals, correction_sessions: int, correction_days: int,
         and 100 * wrong >= settings.min_agent_wrong_pct * corrections
     ):
         spread = f"{counted(correction_sessions, 'session')} on {counted(correction_days, 'day')}"
-        return Case("corrections", f"{wrong} of its {corrections} corrections, from {spread}, say that it was wrong.")
+        return Case(
+            "corrections", f"{wrong:,} of its {corrections:,} corrections, from {spread}, say that it was wrong."
+        )
     if (
         totals["contested"] >= MIN_CONTESTED_RUNS
         and totals["readable"] >= MIN_READABLE_SHARE * totals["runs"]

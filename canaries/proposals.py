@@ -18,7 +18,7 @@ from canaries.safeguards import check_excludable, obstacle
 from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key
 from evidence.fields import Record
 from evidence.models import Event, Evidence, Project
-from evidence.quality import AgentQuality, agent_quality
+from evidence.quality import AgentQuality, agent_quality, period_start
 from signals.refusal import Refusal
 
 # After a person has kept an agent or reverted its override, the same evidence would only propose it again.
@@ -97,7 +97,7 @@ def _case(project: Project, quality: AgentQuality) -> Case | None:
     if best is None or best.road != Proposal.Road.CORRECTIONS:
         return best
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
-    spread = rows.filter(ts__gte=timezone.now() - timedelta(days=PROPOSAL_DAYS)).aggregate(
+    spread = rows.filter(ts__gte=period_start(PROPOSAL_DAYS)).aggregate(
         sessions=Count("session_id", distinct=True), days=Count(Cast("ts", DateField()), distinct=True)
     )
     return case_against(quality.totals, spread["sessions"], spread["days"], settings)

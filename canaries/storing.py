@@ -106,8 +106,8 @@ def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) 
 
 
 def save_journal(journal: Journal) -> None:
-    if journal.save():
-        Canary.objects.filter(project=journal.project).active().update(next_check_at=timezone.now())
+    if changed_since := journal.save():
+        Canary.objects.filter(project=journal.project).make_due(changed_since)
 
 
 def _clean(records: Sequence[Any], rejected: list[Record]) -> Numbered:

@@ -43,7 +43,7 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
 
 def refresh_canary(canary: Canary, now: datetime) -> str:
     """Recompute its baseline, samples and figures, and return the status that they call for. The caller saves."""
-    if canary.baseline is not None:
+    if canary.baseline is not None and not canary.baseline_is_current:
         _refresh_baseline(canary)
     sampling = take_samples(canary, now)
     judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline)
@@ -54,7 +54,7 @@ def refresh_canary(canary: Canary, now: datetime) -> str:
     canary.uses_needed = judgement.uses_needed
     canary.next_check_at = min(canary.deadline, sampling.next_settles_at or canary.deadline)
     canary.notes = _notes(canary, sampling)
-    metrics = [asdict(metric) for metric in judgement.metrics]
+    metrics = [dict(vars(metric)) for metric in judgement.metrics]
     canary.series = {metric["name"]: {name: metric.pop(name) for name in SERIES} for metric in metrics}
     canary.metrics = metrics
     unused = not sampling.counted and now >= (canary.deadline if sampling.next_settles_at else canary.window_expires_at)
@@ -67,6 +67,7 @@ def refresh_canary(canary: Canary, now: datetime) -> str:
 
 def _refresh_baseline(canary: Canary) -> None:
     canary.baseline = earlier_uses(canary.project, canary.applied_at, canary.rules)
+    canary.baseline_is_current = True
     before = baseline_means(canary.baseline, canary.rules)
     _set_means(canary, "baseline", before)
     window = canary.baseline[-canary.window_uses :]

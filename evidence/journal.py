@@ -46,12 +46,11 @@ class Journal:
             rows = Evidence.objects.filter(key__in=some).values_list("project_id", "key", "session_id")
             self.holders |= {key: session_id for project_id, key, session_id in rows if project_id == self.project.pk}
 
-    def save(self) -> bool:
-        """Write what changed, and what follows from it. Says whether any use changed."""
+    def save(self) -> datetime | None:
+        """Write what changed, and what follows from it. Returns when the earliest use that changed began."""
         days = DayChanges()
         dirty = [log for log in self.logs.values() if log.is_dirty]
-        for log in dirty:
-            rebuild_uses(log, days)
+        starts = [start for log in dirty for start in rebuild_uses(log, days)]
         changed = [instance for log in dirty for instance in log.changed.values()]
         removed = [instance for log in dirty for instance in log.removed]
         self.added.update(_kind(new) for new in changed if new.pk is None and isinstance(new, Session | Evidence))
@@ -60,7 +59,7 @@ class Journal:
             save_all(model, [_with_verdict_id(instance) for instance in changed if type(instance) is model])
         days.save(self.project)
         self.logs.clear()
-        return any(isinstance(instance, Use) for instance in [*changed, *removed])
+        return min(starts, default=None)
 
     def _is_ours(self, row: Session | Evidence | Use) -> bool:
         # Not left to the query: given both columns, SQLite may walk the project's index instead of the session's.

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from datetime import UTC, datetime, time
 
 from evidence.agent_days import DayChanges
+from evidence.bulk import chunks
 from evidence.corrections import UNDONE, undo_correction
 from evidence.fields import Record
 from evidence.imported import store_imported
-from evidence.journal import Journal, chunks
+from evidence.journal import Journal
 from evidence.models import DAY_COUNTS, AgentDay, Event, Evidence, Finding, Project, Session, Use
 from evidence.records import TOKEN_KINDS
 from evidence.reports import same_finding

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Min, Q, QuerySet, Sum
@@ -111,9 +111,13 @@ def findings_of(project: Project, agent: str, days: int | None = None) -> QueryS
     """Newest first."""
     findings = Finding.objects.filter(project=project, agent=agent_key(agent))
     if days is not None:
-        start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days - 1)
-        findings = findings.filter(ts__gte=start)
+        findings = findings.filter(ts__gte=period_start(days))
     return findings.select_related("verdict").order_by("-ts", "-id")
+
+
+def period_start(days: int) -> datetime:
+    """A period is whole days in UTC, today among them."""
+    return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days - 1)
 
 
 def _ratio(part: int, whole: int, places: int) -> float | None:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.utils import timezone
+
 from evidence.agent_days import DayChanges
 from evidence.models import Event, Evidence, Use
 from evidence.session_ids import NO_SESSION
@@ -17,9 +19,11 @@ SILENCE = timedelta(hours=4)
 RUN_EVENTS = frozenset({Event.DISPATCH.value, Event.VERDICT.value})
 
 
-def rebuild_uses(log: SessionLog, days: DayChanges) -> None:
+def rebuild_uses(log: SessionLog, days: DayChanges) -> list[datetime]:
+    """Returns when each use that changed begins, and began before."""
     stretches = [] if log.session.session_id in NO_SESSION else split_uses(log)
     stored = {use.number: use for use in log.uses}
+    starts = []
     for use in log.uses:
         days.subtract(use)
     for number, rows in enumerate(stretches, 1):
@@ -27,13 +31,16 @@ def rebuild_uses(log: SessionLog, days: DayChanges) -> None:
         following = stretches[number][0].ts if number < len(stretches) else None
         values = _describe(log, rows, following)
         if use_now := stored.pop(number, None):
+            starts += [use_now.started_at, values["started_at"]] if _is_news(use_now, values) else []
             log.set(use_now, **values)
         else:
             use_now = Use(project_id=log.session.project_id, session_id=rows[0].session_id, number=number, **values)
             log.changed[id(use_now)] = use_now
+            starts.append(use_now.started_at)
         days.add(use_now)
         days.names.update((row.agent, row.source) for row in rows)
     log.removed.extend(stored.values())
+    return starts + [use.started_at for use in stored.values()]
 
 
 def split_uses(log: SessionLog) -> list[list[Evidence]]:
@@ -61,6 +68,13 @@ def tallies_before(log: SessionLog, number: int, cutoff: datetime) -> Tallies:
     kept = {finding.pk for row in earlier for finding in log.findings(row)}
     marks = [row for row in rows if first_later and row.ts >= first_later and row.context.get("finding") in kept]
     return tally(log, earlier + marks)
+
+
+def _is_news(use: Use, values: dict[str, Any]) -> bool:
+    """That a use which had ended has ended again is none."""
+    changed = {name for name, value in values.items() if getattr(use, name) != value}
+    is_over = max(use.settles_at, values["settles_at"]) <= timezone.now()
+    return bool(changed - {"settles_at"} if is_over else changed)
 
 
 def _place_corrections(log: SessionLog, stretches: list[list[Evidence]], corrections: list[Evidence]) -> None:

@@ -133,6 +133,10 @@ class Migration(migrations.Migration):
                         blank=True, help_text="The earlier uses; null if only means were kept.", null=True
                     ),
                 ),
+                (
+                    "baseline_is_current",
+                    models.BooleanField(default=False, help_text="Off once an earlier use has changed."),
+                ),
                 ("baseline_window", models.CharField(blank=True, max_length=100)),
                 ("baseline_override_rate", models.FloatField(blank=True, null=True)),
                 ("baseline_fp_rate", models.FloatField(blank=True, null=True)),

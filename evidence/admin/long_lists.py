@@ -12,8 +12,10 @@ from django.http import HttpRequest
 
 from evidence.admin.bases import BaseAdmin
 from evidence.agents import agent_key
+from evidence.models import Project
 
 LAST_PAGE = 10**6
+FEW_ROWS = 2000
 
 
 class LongList(ChangeList):
@@ -50,7 +52,13 @@ class LongListAdmin(BaseAdmin):
             return queryset, False
         *others, last = ({name: agent_key(term) if name == "agent" else term} for name in self.search_fields)
         match = next((match for match in others if self.model._default_manager.filter(**match).exists()), last)
-        return queryset.filter(**match), False
+        return queryset.filter(**(self._by_id_if_few(match) if "agent" in match else match)), False
+
+    def _by_id_if_few(self, match: dict[str, Any]) -> dict[str, Any]:
+        """A rare agent's rows are found by project. In the list's order, the whole index would be read for them."""
+        rows = self.model._default_manager.filter(project__in=list(Project.objects.all()), **match)
+        ids = list(rows.values_list("pk", flat=True)[: FEW_ROWS + 1])
+        return {"pk__in": ids} if len(ids) <= FEW_ROWS else match
 
 
 class Unindexed(Func):

@@ -37,7 +37,8 @@ _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
 throttle = Throttle()
 # SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
-_storing = threading.Lock()
+# On PostgreSQL a second batch can use the time that the first waits; more would only contend for the interpreter.
+_storing = threading.Semaphore(1 if connection.vendor == "sqlite" else 2)
 
 
 class Rejection(Exception):
@@ -76,7 +77,7 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         raise Rejection(400, "The body must name a project.")
     if operation == "records":
         _sign(body, token)
-    with _storing if operation == "records" and connection.vendor == "sqlite" else nullcontext():
+    with _storing if operation == "records" else nullcontext():
         answer = OPERATIONS[operation](caller, body)
     if operation == "projects":
         return answer | {"token": token.name, "token_projects": token.projects}

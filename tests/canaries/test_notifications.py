@@ -50,7 +50,7 @@ def canary(history):
 
 
 def propose(history, reason="Noisy", agent="fd-style"):
-    return propose_agent(history.project, agent, "Ana", reason, confirmed=True)
+    return propose_agent(history.project, agent, "North", reason, confirmed=True)
 
 
 def poor_session(clock):

@@ -28,8 +28,8 @@ def new_laptop(tmp_path):
 
 
 @pytest.fixture
-def ana(new_laptop):
-    return new_laptop("ana")
+def north(new_laptop):
+    return new_laptop("north")
 
 
 def enrol(laptop, server, token, *options):

@@ -60,9 +60,9 @@ class Machine:
 
 
 @pytest.fixture
-def machine(server, ana):
-    machine = Machine(ana, settings_for(server, server.token("ana")))
-    settings = ana.project / ".clavain/interspect/confidence.json"
+def machine(server, north):
+    machine = Machine(north, settings_for(server, server.token("north")))
+    settings = north.project / ".clavain/interspect/confidence.json"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"canary_window_uses": 1000}')
     return machine

@@ -33,7 +33,7 @@ def _fresh_throttle(monkeypatch):
 
 @pytest.fixture
 def token(db, clock):
-    return create_token("ana")[1]
+    return create_token("north")[1]
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def refusal(response):
     return response.status_code, response.json()["error"]
 
 
-def routing_record(checkout="/home/ana/shop", **changes):
+def routing_record(checkout="/home/north/shop", **changes):
     entry = {"id": "fd-style@1", "agent": "fd-style", "reason": "Noisy", "by": "human", "since": time.time()}
     record = {"kind": "routing", "at": time.time(), "checkout": checkout, "path": ".claude/routing-overrides.json"}
     return record | {"exclusions": [entry], "proposals": []} | changes
@@ -60,7 +60,7 @@ def test_a_missing_unknown_or_revoked_token_is_told_apart(post, token):
     assert refusal(post("status", token="")) == (401, "The token is missing from Authorization: Bearer.")
     assert refusal(post("status", token=token[:-1])) == (401, "The token is not known.")
     assert post("status").status_code == 200
-    revoke_token("ana")
+    revoke_token("north")
     assert refusal(post("status")) == (401, "The token has been revoked.")
 
 
@@ -70,16 +70,16 @@ def test_a_signed_in_administrator_still_needs_a_token(admin_client):
 
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_a_bound_token_is_refused_for_any_other_project(post, operation):
-    bound = create_token("ben", [ORIGIN])[1]
+    bound = create_token("south", [ORIGIN])[1]
     answer = post(operation, {"project": OTHER, "records": []}, bound)
-    assert refusal(answer) == (403, f"The token ben is not for the project {OTHER}.")
+    assert refusal(answer) == (403, f"The token south is not for the project {OTHER}.")
     assert not Project.objects.exists()
 
 
 def test_a_bound_token_sees_only_its_projects_in_reports_on_all(post):
     post("records", {"records": run_records("ours", "fd-safety", [1])})
     post("records", {"project": OTHER, "records": [*run_records("theirs", "fd-secret", [1]), routing_record()]})
-    bound, body = create_token("ben", [ORIGIN])[1], {"project": "", "sessions": ["ours", "theirs"]}
+    bound, body = create_token("south", [ORIGIN])[1], {"project": "", "sessions": ["ours", "theirs"]}
     for operation in ("status", "overrides", "quality", "projects", "sessions"):
         assert "payroll" in post(operation, body).text
         assert "payroll" not in post(operation, body, bound).text
@@ -87,7 +87,7 @@ def test_a_bound_token_sees_only_its_projects_in_reports_on_all(post):
 
 
 def test_a_bound_token_follows_its_project_into_a_merge(post):
-    bound = create_token("ben", [ORIGIN])[1]
+    bound = create_token("south", [ORIGIN])[1]
     ProjectAlias.objects.create(key=SHOP, project=Project.objects.create(key=OTHER, name="payroll"))
     assert post("status", {"project": OTHER}, bound).status_code == 200
 
@@ -138,7 +138,7 @@ def test_a_flood_is_slowed_without_harming_other_tokens(post, settings, clock):
     answers = [post("notices") for _ in range(12)]
     assert [answer.status_code for answer in answers] == [200] * 10 + [429] * 2
     assert answers[-1]["Retry-After"] == "1" and "2 requests a second" in answers[-1].text
-    assert post("notices", token=create_token("ben")[1]).status_code == 200
+    assert post("notices", token=create_token("south")[1]).status_code == 200
     clock.shift(1)
     assert post("notices").status_code == 200
 
@@ -154,12 +154,12 @@ def test_the_default_limit_lets_one_token_send_2000_records_a_second_in_batches_
     with pytest.MonkeyPatch.context() as patch:
         for number in range(40 * 600):
             patch.setattr(time, "time", lambda now=number / 40: now)
-            assert throttle.allows("ana", rate, rate * endpoint.BURST_SECONDS)
+            assert throttle.allows("north", rate, rate * endpoint.BURST_SECONDS)
 
 
 def test_bad_records_are_named_and_the_rest_is_stored(post):
     good = run_records("one", "fd-safety", [1])
-    unknown_agent = correction_record("fd-never", "agent_wrong", "Ana", time.time())
+    unknown_agent = correction_record("fd-never", "agent_wrong", "North", time.time())
     answer = post("records", {"records": [None, good[0], good[0] | {"at": "noon"}, unknown_agent, good[1]]}).json()
     assert [item["index"] for item in answer["rejected"]] == [0, 2, 3]
     assert "at must be a time" in answer["rejected"][1]["reason"]
@@ -175,17 +175,17 @@ def test_a_path_too_long_for_an_index_does_not_block_its_batch(post):
 
 def test_the_reply_carries_the_notices_and_decisions_name_the_token(post):
     post("records", {"records": [routing_record()]})
-    revert = {"kind": "revert", "at": time.time(), "agent": "fd-style", "by": "Ben\x1b] (token ben)"}
+    revert = {"kind": "revert", "at": time.time(), "agent": "fd-style", "by": "South\x1b] (token south)"}
     assert post("records", {"records": [revert]}).json()["notices"]["reverted"] == ["fd-style@1"]
-    post("decide", {"action": "apply", "agent": "fd-safety", "confirmed": True, "actor": "Ana"})
+    post("decide", {"action": "apply", "agent": "fd-safety", "confirmed": True, "actor": "North"})
     actors = dict(Decision.objects.values_list("action", "actor"))
-    assert (actors["reverted"], actors["applied"]) == ("Ben (token ana)", "Ana (token ana)")
+    assert (actors["reverted"], actors["applied"]) == ("South (token north)", "North (token north)")
 
 
 @pytest.mark.parametrize("machine", ["", " ", "\x00", None])
 def test_no_client_can_pass_for_the_servers_own_machine(post, machine):
     post("records", {"machine": machine, "records": [routing_record()]})
-    assert Checkout.objects.get().machine == "ana"
+    assert Checkout.objects.get().machine == "north"
 
 
 ODD_VALUES = [
@@ -208,15 +208,15 @@ def sound_records():
     change = {"id": "1", "at": now, "type": "routing", "confidence": 1, "status": "applied", "summary": "Noisy"}
     imported = {"id": "1", "agent": "fd-style", "event": "verdict_recorded", "context": {"finding_count": 2}}
     return [
-        session_record("one", now, "ended", "/home/ana/shop"),
+        session_record("one", now, "ended", "/home/north/shop"),
         run,
         verdict,
         {"kind": "review", "session": "one", "at": now + 60, "id": "r", "found_by": "hand", "results": [verdict]},
-        correction_record("fd-style", "agent_wrong", "Ana", now + 99, "F1", "No"),
+        correction_record("fd-style", "agent_wrong", "North", now + 99, "F1", "No"),
         {"kind": "imported", "session": "two", "at": now} | imported,
         {"kind": "settings", "at": now, "values": {"canary_window_days": 3}, "warnings": ["Odd"]},
         routing_record(proposals=[{"id": "p", "agent": "fd-slow", "reason": "Slow"}]),
-        {"kind": "revert", "at": now + 1, "agent": "fd-style", "reason": "Oops", "by": "Ana", "blacklist": True},
+        {"kind": "revert", "at": now + 1, "agent": "fd-style", "reason": "Oops", "by": "North", "blacklist": True},
         {"kind": "imported_override", "agent": "fd-old", "modification": change, "canaries": [canary]},
         {"kind": "imported_blacklist", "at": now, "agent": "fd-gone", "reason": "No"},
     ]
@@ -250,7 +250,7 @@ def test_no_damage_to_records_fails_their_batch_or_later_reports(post, seed):
 def test_no_json_body_is_a_server_error(post, clock, data, operation):
     clock.shift(1)
     action = data.draw(st.sampled_from(["apply", "approve", "propose", "keep", "revert", "acknowledge", "unblock"]))
-    body = {"project": SHOP, "actor": "Ana", "machine": "pc", "records": [], "source": "hooks", "more": False}
+    body = {"project": SHOP, "actor": "North", "machine": "pc", "records": [], "source": "hooks", "more": False}
     body |= {"action": action, "agent": "fd-style", "reason": "No", "confirmed": True, "blacklist": True}
     body |= {"override_id": None, "days": 7, "sessions": ["one"]}
     body |= data.draw(st.dictionaries(st.sampled_from(list(body)), ODD | JSON, max_size=3))

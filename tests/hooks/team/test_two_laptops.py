@@ -31,12 +31,12 @@ def server(sandbox, webhook):
 
 @pytest.fixture
 def laptops(server, new_laptop):
-    ana, ben = new_laptop("ana"), new_laptop("ben")
-    git(ben.project, "fetch", ana.project, "main")
-    git(ben.project, "reset", "--hard", "FETCH_HEAD")
-    for laptop in (ana, ben):
+    north, south = new_laptop("north"), new_laptop("south")
+    git(south.project, "fetch", north.project, "main")
+    git(south.project, "reset", "--hard", "FETCH_HEAD")
+    for laptop in (north, south):
         enrol(laptop, server, server.token(laptop.root.name))
-    return ana, ben
+    return north, south
 
 
 def pull(laptop, source):
@@ -66,18 +66,18 @@ def wait_for_post(webhook, words):
 
 
 def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a_commit(server, laptops, webhook):
-    ana, ben = laptops
+    north, south = laptops
     for laptop in islice(cycle(laptops), 16):
         review(laptop, {"fd-races": report(0, 1, 1), "fd-style": report(3)})
-    ana.run("override", "apply", "fd-races", "--reason", "Costly")
-    pull(ben, ana)
+    north.run("override", "apply", "fd-races", "--reason", "Costly")
+    pull(south, north)
     assert all(Session(laptop).is_denied("fd-races") for laptop in laptops)
 
     for laptop in islice(cycle(laptops), 20):
         review(laptop, {"fd-style": report(3)})
         if count(server, "canary WHERE status = 'alert'"):
             break
-    (canary,) = ben.json("status")["canaries"]
+    (canary,) = south.json("status")["canaries"]
     assert (canary["status"], canary["judge"]) == ("alert", "statistical")
     sampled = server.rows("SELECT DISTINCT checkout FROM sessions JOIN canary_samples USING (session_id)")
     assert {checkout.partition(":")[2] for (checkout,) in sampled} == {str(laptop.project) for laptop in laptops}
@@ -91,43 +91,43 @@ def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a
         assert not new_session(laptop)[0].is_denied("fd-races")
         assert "fd-races" not in new_session(laptop)[1]
         assert "fd-races" in (laptop.project / ROUTING).read_text()
-    status = ana.json("status")
+    status = north.json("status")
     assert status["canaries"][0]["verdict_reason"].startswith("Reverted by admin: It caught races")
     assert [(item["kind"], len(item["checkouts"])) for item in status["pending"]] == [("lingering", 2)]
 
-    assert "Committed" in ben.run("override", "sync").stdout
-    assert "fd-races" not in git(ben.project, "show", f"HEAD:{ROUTING}")
-    assert git(ben.project, "status", "--porcelain") == ""
-    pull(ana, ben)
-    status = ana.json("status")
+    assert "Committed" in south.run("override", "sync").stdout
+    assert "fd-races" not in git(south.project, "show", f"HEAD:{ROUTING}")
+    assert git(south.project, "status", "--porcelain") == ""
+    pull(north, south)
+    status = north.json("status")
     assert status["pending"] == [] and [canary["status"] for canary in status["canaries"]] == ["reverted"]
     assert len(wait_for_post(webhook, "canary for")) == 1
     assert not any(has_database(laptop) or laptop.log() for laptop in laptops)
 
 
 def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(server, laptops):
-    ana, ben = laptops
-    review(ana, {"fd-races": report(0), "fd-style": report(3)})
+    north, south = laptops
+    review(north, {"fd-races": report(0), "fd-style": report(3)})
     assert "is pending" in server.sandbox.run("override", "apply", "fd-style", "--project", "shop").stdout
-    status = ana.json("status")
+    status = north.json("status")
     assert (status["canaries"], [item["kind"] for item in status["pending"]]) == ([], ["unwritten"])
-    assert not Session(ana).is_denied("fd-style")
+    assert not Session(north).is_denied("fd-style")
 
-    assert "Committed" in ben.run("override", "sync").stdout
-    assert Session(ben).is_denied("fd-style")
-    assert "Committed" not in ana.run("override", "sync").stdout
-    pull(ana, ben)
-    status = ana.json("status")
+    assert "Committed" in south.run("override", "sync").stdout
+    assert Session(south).is_denied("fd-style")
+    assert "Committed" not in north.run("override", "sync").stdout
+    pull(north, south)
+    status = north.json("status")
     assert ([canary["status"] for canary in status["canaries"]], status["pending"]) == (["active"], [])
     assert count(server, "modifications") == 1
 
 
 def test_a_denial_in_a_running_session_fetches_a_teammates_revert(laptops):
-    ana, ben = laptops
-    ana.run("override", "apply", "fd-style", "--yes")
-    pull(ben, ana)
-    session, _ = new_session(ben)
-    ana.run("override", "revert", "fd-style")
+    north, south = laptops
+    north.run("override", "apply", "fd-style", "--yes")
+    pull(south, north)
+    session, _ = new_session(south)
+    north.run("override", "revert", "fd-style")
     assert session.is_denied("fd-style")
-    ben.wait_for_worker()
+    south.wait_for_worker()
     assert not session.is_denied("fd-style")
