@@ -44,8 +44,16 @@ def _run(arguments: list[str], data: bytes | None) -> None:
 
         if installed_hooks_present():
             return
-    if (payload := _parse(data)) and (answer := _answer(payload, time.time())):
+    if not (payload := _parse(data)):
+        return
+    if answer := _answer(payload, time.time()):
         os.write(1, fastjson.dumps(answer).encode() + b"\n")
+    # Last, because a worker that is starting competes with the hook. An answer to PreToolUse is a denial.
+    if payload["hook_event_name"] in SPOOLED_EVENTS or (answer and payload["hook_event_name"] == "PreToolUse"):
+        from hooks.spool import has_backlog, wake_worker
+
+        if has_backlog():
+            wake_worker()
 
 
 def _parse(data: bytes) -> Payload | None:

@@ -8,7 +8,7 @@ from canaries.routing_entries import UnreadableRouting, entry_agent, exclusions_
 from evidence.agents import DEFAULT_AGENT
 from evidence.project_files import review_folders
 from hooks.place import checkout_of
-from hooks.spool import SPOOL, has_backlog, new_name, wake_worker
+from hooks.spool import SPOOL, new_name
 from signals.fastjson import as_dict, as_list, as_number, as_text
 from signals.files import file_name, list_folder, read_object, write_object
 from signals.home import home_path
@@ -35,11 +35,8 @@ def spool_event(payload: Payload, now: float) -> None:
     if event == "SubagentStop" and not payload.get("agent_type"):
         return  # compaction
     checkout = checkout_of(payload)
-    is_news = event != "Stop" or _has_new_review_files(checkout.root, payload["session_id"])
-    if is_news:
+    if event != "Stop" or _has_new_review_files(checkout.root, payload["session_id"]):
         write_object(home_path(SPOOL, new_name()), _entry(payload, checkout, now))
-    if event != "PostToolUse" and (is_news or has_backlog()):
-        wake_worker()
 
 
 def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:

@@ -15,10 +15,12 @@ def main() -> None:
         from hooks.handler import run_hook
 
         run_hook(options)
+        _leave()
     elif command == ["statusline"] and not is_help:
         from hooks.statusline import run_statusline
 
         run_statusline(options)
+        _leave()
     elif command == ["record_sample"] and options[:1] == ["--detached"]:
         from hooks.worker import run_detached
 
@@ -28,6 +30,7 @@ def main() -> None:
         from hooks.handler import run_hook
 
         run_hook([], payload)
+        _leave()
     else:
         from interverse_site.startup import run_command
 
@@ -36,6 +39,11 @@ def main() -> None:
 
             clear_environment()
         run_command(command + options, SETTINGS_MODULE)
+
+
+def _leave() -> None:
+    """The fast path buffers no output, and Python's own shutdown would be a sixth of its time."""
+    os._exit(0)
 
 
 def _waiting_payload() -> bytes:

@@ -25,7 +25,7 @@ class Laptop:
     def hook(self, payload, env=None):
         """Each event takes a second. The worker that it would start runs before the next."""
         self._capfd.readouterr()
-        with mock.patch.dict(os.environ, env or {}), mock.patch("hooks.spooling.wake_worker") as woken:
+        with mock.patch.dict(os.environ, env or {}), mock.patch("hooks.spool.wake_worker") as woken:
             run_hook([], json.dumps(payload).encode())
         answer = self._capfd.readouterr().out
         if woken.called:

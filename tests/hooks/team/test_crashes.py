@@ -38,7 +38,7 @@ class Machine:
         self.env, self.sessions, self.history = sandbox.env | env, 0, {}
 
     def hook(self, payload, env):
-        with mock.patch.dict(os.environ, self.env | env), mock.patch("hooks.spooling.wake_worker"):
+        with mock.patch.dict(os.environ, self.env | env), mock.patch("hooks.spool.wake_worker"):
             run_hook([], json.dumps(payload).encode())
 
     def play(self):
