@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import signal
-import subprocess
 from dataclasses import dataclass
 
 from evidence.redaction import clean_text
 from signals.checkout import find_checkout
+from signals.programs import run_program
 
 TIMEOUT_SECONDS = 60
 # Set when we are run from a git hook. They would point git at another repository or index.
@@ -76,25 +75,13 @@ def _git(root: str, *arguments: str) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
     try:
-        process = subprocess.Popen(
-            ["git", "-C", root, *arguments],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
+        done = run_program(["git", "-C", root, *arguments], environment, TIMEOUT_SECONDS)
+    except TimeoutError:
+        raise GitRefused(f"git {arguments[0]} did not finish within {TIMEOUT_SECONDS} seconds") from None
     except OSError as error:
         raise GitRefused(f"git could not be run: {error}") from None
-    try:
-        output, errors = process.communicate(timeout=TIMEOUT_SECONDS)
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGTERM)  # not SIGKILL: git must remove its index.lock
-        process.wait()
-        raise GitRefused(f"git {arguments[0]} did not finish within {TIMEOUT_SECONDS} seconds") from None
-    if process.returncode:
-        said = clean_text(f"{errors} {output}", 400) or "nothing; a pre-commit or commit-msg hook may have failed"
-        raise GitRefused(f"git {arguments[0]} refused, and said: {said}")
-    return output.strip("\n")
+    if done.returncode:
+        said = clean_text(f"{done.stderr} {done.stdout}", 400)
+        why = said or "nothing; a pre-commit or commit-msg hook may have failed"
+        raise GitRefused(f"git {arguments[0]} refused, and said: {why}")
+    return done.stdout.strip("\n")

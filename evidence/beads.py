@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import signal
-import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ from evidence.agents import agent_key
 from signals.checkout import find_checkout
 from signals.files import Lock, file_name, write_atomic
 from signals.home import home_path
+from signals.programs import run_program
 from signals.text import printable
 
 TITLE_PREFIX = "Review finding: "
@@ -126,7 +125,12 @@ class _Tracker:
         return {"id": bead["id"], "external_ref": reference}
 
     def _run(self, command: str, *flags: str) -> Any:
-        done = self._finish([self.program, command, *flags, "--json"])
+        seconds = max(0, self.deadline - time.monotonic())
+        try:
+            done = run_program([self.program, command, *flags, "--json"], self.env, seconds, self.folder)
+        except TimeoutError:
+            limit = f"the limit of {self.timeout:g} seconds"
+            raise BeadError(f"`bd {command}` in {self.folder} was stopped at {limit}.") from None
         if done.returncode:
             reason = printable(f"{done.stderr} {done.stdout}") or f"exit status {done.returncode}"
             raise BeadError(f"`bd {command}` failed in {self.folder}: {reason}")
@@ -135,24 +139,3 @@ class _Tracker:
         except (ValueError, RecursionError):
             raise BeadError(f"`bd {command}` in {self.folder} did not print JSON: {printable(done.stdout)}") from None
         return value["data"] if isinstance(value, dict) and {"schema_version", "data"} <= value.keys() else value
-
-    def _finish(self, arguments: list[str]) -> "subprocess.CompletedProcess[str]":
-        with subprocess.Popen(
-            arguments,
-            cwd=self.folder,
-            env=self.env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            try:
-                output, errors = process.communicate(timeout=max(0, self.deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise BeadError(
-                    f"`bd {arguments[1]}` in {self.folder} was stopped at the limit of {self.timeout:g} seconds."
-                ) from None
-        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)

@@ -53,9 +53,7 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     for task, seconds in ((_catch_up, CATCH_UP_SECONDS), (_store_backlog, BACKLOG_SECONDS)):
         threading.Thread(target=_repeat, args=(task, seconds), daemon=True).start()
-    # A batch makes thousands of short-lived objects. With the defaults, collecting takes a fifth of its time.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
     server.run()
 
 

@@ -1,5 +1,6 @@
 """What happens before a Django command runs, and how its failures are worded."""
 
+import gc
 import io
 import os
 import sys
@@ -20,6 +21,7 @@ READING_EVIDENCE = {
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
+    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that is not UTF-8
