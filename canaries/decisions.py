@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 
 from django.db import transaction
@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.notices import publish_notices
-from canaries.routing_entries import DEFAULT_ROUTING_PATH, entry_id
+from canaries.routing_entries import DEFAULT_ROUTING_PATH, entry_id, new_entry
 from canaries.safeguards import check_excludable, demand_confirmation
 from evidence.agents import agent_key
 from evidence.fields import Record, as_datetime
@@ -50,18 +50,6 @@ def log_decision(
     )
 
 
-def new_entry(agent: str, action: str, reason: str, now: datetime) -> Record:
-    created = now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {
-        "agent": agent,
-        "action": action,
-        "reason": reason,
-        "evidence_ids": [],
-        "created": created,
-        "created_by": "human",
-    }
-
-
 def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Modification:
     """The override is pending, and has no canary, until a checkout's routing file is seen to hold it."""
     with deciding(project) as project:
@@ -70,7 +58,7 @@ def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, c
             demand_confirmation(project, agent)
         now = timezone.now()
         proposal = close_proposal(project, agent, Proposal.Status.APPROVED, actor)
-        entry = new_entry(agent, "exclude", reason or (proposal.reason if proposal else ""), now)
+        entry = new_entry(agent, "exclude", reason or (proposal.reason if proposal else ""), now.timestamp())
         if proposal:
             entry["approved"] = entry["created"]
         override = Modification.objects.create(
@@ -91,7 +79,7 @@ def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, c
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:
-    proposal = Proposal.objects.filter(project=project, agent=agent_key(agent), status=Proposal.Status.OPEN).first()
+    proposal = Proposal.objects.open_for(project, agent)
     if proposal:
         proposal.status, proposal.decided_at, proposal.decided_by = status, timezone.now(), actor
         proposal.save()
@@ -120,6 +108,13 @@ def store_revert(journal: Journal, record: Record) -> None:
     live = Modification.objects.filter(project=journal.project, agent=agent_key(record["agent"])).live()
     if live.filter(ts__lte=as_datetime(record["at"])).exists():
         decide_revert(journal.project, record["agent"], record["by"], record["reason"], blacklist=record["blacklist"])
+    elif record["blacklist"] and not live.exists() and not _is_decided_since(journal.project, record):
+        block_agent(journal.project, record["agent"], record["by"], record["reason"])  # a teammate reverted it first
+
+
+def _is_decided_since(project: Project, record: Record) -> bool:
+    later = Decision.objects.filter(project=project, agent__iexact=record["agent"], ts__gte=as_datetime(record["at"]))
+    return later.filter(action__in=("blacklisted", "unblocked")).exists()
 
 
 def _revert(project: Project, override: Modification, actor: str, reason: str) -> None:
@@ -129,9 +124,8 @@ def _revert(project: Project, override: Modification, actor: str, reason: str) -
     override.save()
     summary = f"Reverted {f'by {actor}' if actor else 'automatically'}{f': {reason}' if reason else ''}".rstrip(".")
     for canary in override.canary_set.all():
-        earlier = (
-            "Until then" if canary.status == Canary.Status.ACTIVE else f"Its outcome was {canary.get_status_display()}"
-        )
+        was_active = canary.status == Canary.Status.ACTIVE
+        earlier = "Its last report said" if was_active else f"Its outcome was {canary.get_status_display()}"
         canary.verdict_reason = (
             f"{summary}. {earlier}: {canary.verdict_reason}" if canary.verdict_reason else f"{summary}."
         )
@@ -143,11 +137,15 @@ def _revert(project: Project, override: Modification, actor: str, reason: str) -
     log_decision(project, override.group_id, "reverted", actor, reason, override)
 
 
-def acknowledge_alerts(project: Project, agent: str, actor: str, note: str = "", canary_id: int | None = None) -> bool:
+def acknowledge_alerts(
+    project: Project, agent: str, actor: str, note: str = "", override_id: int | None = None
+) -> bool:
     """Silences the alert and keeps the override. False if there was no open alert."""
     with deciding(project) as project:
         alerts = Canary.objects.filter(project=project).open_alerts().select_related("modification")
-        own = [c for c in alerts if agent_key(c.group_id) == agent_key(agent) and canary_id in (None, c.pk)]
+        own = [
+            c for c in alerts if agent_key(c.group_id) == agent_key(agent) and override_id in (None, c.modification_id)
+        ]
         for canary in own:
             canary.acknowledged_at, canary.acknowledged_by = timezone.now(), actor
             canary.save(update_fields=["acknowledged_at", "acknowledged_by"])

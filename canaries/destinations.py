@@ -29,6 +29,12 @@ def destinations() -> dict[str, Sender]:
     }
 
 
+def unusable_destinations() -> list[str]:
+    """Those that are no address or URL at all. Only sending shows whether the others work."""
+    addresses = [f"mail to {address}" for address in settings.INTERVERSE_NOTIFY_EMAILS if "@" not in address[1:-1]]
+    return addresses + [_name_of(url) for url in settings.INTERVERSE_NOTIFY_URLS if "://" not in url]
+
+
 def _name_of(url: str) -> str:
     scheme = re.match(r"(\w{1,20})://", url)
     return f"{scheme[1] if scheme else 'malformed'} URL {digest(url)[:8]}"

@@ -53,11 +53,17 @@ def commit_file(root: str, path: str, message: str) -> str | None:
     return _git(root, "rev-parse", "HEAD")
 
 
-def commit_that_added(root: str, path: str, text: str) -> Commit | None:
-    """The last commit to change how often `text` is in the file. None if HEAD's file lacks it, or git cannot tell."""
+def committed_text(root: str, path: str) -> str:
+    """The file as HEAD has it; empty if it lacks it, or git cannot tell."""
     try:
-        if text not in _git(root, "cat-file", "blob", f"HEAD:./{path}"):
-            return None
+        return _git(root, "cat-file", "blob", f"HEAD:./{path}")
+    except GitRefused:
+        return ""
+
+
+def commit_that_added(root: str, path: str, text: str) -> Commit | None:
+    """The last commit to change how often `text` is in the file."""
+    try:
         found = _git(root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", path).split()
     except (GitRefused, ValueError):
         return None

@@ -12,8 +12,9 @@ from typing import Any, Protocol
 
 from canaries import decisions, proposals
 from canaries.forecast import forecast
-from canaries.models import Checkout
+from canaries.models import Checkout, Proposal
 from canaries.notices import project_notices, publish_notices
+from canaries.records import REASON_LENGTH
 from canaries.routing_file import RoutingFile
 from canaries.storing import store_records
 from evidence import fields as f
@@ -26,7 +27,7 @@ DECISION = f.shaped(
     {
         "action": f.one_of("apply", "approve", "propose", "keep", "revert", "acknowledge", "unblock"),
         "agent": f.agent,
-        "reason": f.text(500),
+        "reason": f.text(REASON_LENGTH),
         "confirmed": f.flag,
         "blacklist": f.flag,
         "override_id": f.optional(f.whole(1, 2**62)),
@@ -72,16 +73,15 @@ class DatabaseLedger:
                 return self._exclude(asked)
             case "propose":
                 proposal = proposals.propose_agent(*arguments, confirmed=asked["confirmed"])
-                entry = decisions.new_entry(proposal.name, "propose", proposal.reason, proposal.created_at)
-                return {"changed": True, "entry": entry, "preview": proposal.preview}
+                return {"changed": True, "entry": proposal.entry, "preview": proposal.preview}
             case "revert":
                 changed = decisions.decide_revert(
                     *arguments, blacklist=asked["blacklist"], override_id=asked["override_id"]
                 )
             case "keep":
-                changed = proposals.keep_agent(*arguments)
+                changed = proposals.decide_keep(*arguments)
             case "acknowledge":
-                changed = decisions.acknowledge_alerts(*arguments)
+                changed = decisions.acknowledge_alerts(*arguments, override_id=asked["override_id"])
             case _:
                 changed = decisions.unblock_agent(*arguments)
         return {"changed": changed}
@@ -90,7 +90,7 @@ class DatabaseLedger:
         project, agent = self.project, asked["agent"]
         if asked["action"] == "approve":
             proposals.refresh_proposals(project)
-            if not proposals.open_proposal(project, agent):
+            if not Proposal.objects.open_for(project, agent):
                 raise Refusal(f"{agent} has no open proposal in {project.name}. `override apply` excludes any agent.")
         decisions.decide_exclusion(project, agent, self.actor, asked["reason"], confirmed=asked["confirmed"])
         outlook = forecast(project, agent)

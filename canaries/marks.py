@@ -15,7 +15,7 @@ from signals.refusal import Refusal
 
 
 def mark_finding(finding: Finding, reason: str, actor: str, note: str = "") -> None:
-    record = correction_record(finding.verdict.source, reason, actor, time.time(), str(finding.pk), note)
+    record = correction_record(finding.verdict.source, reason, actor, time.time(), f"#{finding.pk}", note)
     if rejected := store_records(finding.project, [record])["rejected"]:
         raise Refusal(rejected[0]["reason"])
     evaluate_project(finding.project)

@@ -47,8 +47,8 @@ def _check_overrides(source: Project, into: Project) -> None:
 def _move_decisions(source: Project, into: Project) -> None:
     blocked = BlacklistEntry.objects.filter(project=into).values("pattern_key")
     BlacklistEntry.objects.filter(project=source, pattern_key__in=blocked).delete()
-    proposed = Proposal.objects.filter(project=into, status=Proposal.Status.OPEN).values("agent")
-    twice = Proposal.objects.filter(project=source, status=Proposal.Status.OPEN, agent__in=proposed)
+    proposed = Proposal.objects.open().filter(project=into).values("agent")
+    twice = Proposal.objects.open().filter(project=source, agent__in=proposed)
     twice.update(status=Proposal.Status.WITHDRAWN, decided_at=timezone.now())
     latest: dict[tuple[str, str], int] = {}
     checkouts = Checkout.objects.filter(project__in=[source, into])

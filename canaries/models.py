@@ -3,17 +3,22 @@ from __future__ import annotations
 import math
 import os
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
 
 from canaries.judge import EXTENSION, Means, Rules
+from canaries.routing_entries import new_entry
+from evidence.agents import agent_key
 from evidence.confidence import Confidence, check_confidence
 from evidence.models import Project
 from evidence.runs import checkout_label
 
 # A checkout that has not reported for this long no longer holds up a revert.
 CHECKOUT_MEMORY = timedelta(days=14)
+# The statuses of an override that stands.
+LIVE = ("pending", "applied")
 
 
 class CheckoutQuerySet(models.QuerySet["Checkout"]):
@@ -52,7 +57,7 @@ class ModificationQuerySet(models.QuerySet["Modification"]):
         return self.filter(mod_type="routing")
 
     def live(self) -> ModificationQuerySet:
-        return self.routing().filter(status__in=("pending", "applied"))
+        return self.routing().filter(status__in=LIVE)
 
 
 class Modification(models.Model):
@@ -99,7 +104,7 @@ class Modification(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["project", "agent"],
-                condition=models.Q(mod_type="routing", status__in=("pending", "applied")),
+                condition=models.Q(mod_type="routing", status__in=LIVE),
                 name="one_live_override",
             )
         ]
@@ -109,7 +114,7 @@ class Modification(models.Model):
 
     @property
     def is_live(self) -> bool:
-        return self.mod_type == "routing" and self.status in (self.Status.PENDING, self.Status.APPLIED)
+        return self.mod_type == "routing" and self.status in LIVE
 
 
 class CanaryQuerySet(models.QuerySet["Canary"]):
@@ -272,6 +277,14 @@ class BlacklistEntry(models.Model):
         return self.pattern_key
 
 
+class ProposalQuerySet(models.QuerySet["Proposal"]):
+    def open(self) -> ProposalQuerySet:
+        return self.filter(status=Proposal.Status.OPEN)
+
+    def open_for(self, project: Project, agent: str) -> Proposal | None:
+        return self.open().filter(project=project, agent=agent_key(agent)).first()
+
+
 class Proposal(models.Model):
     """A suggestion to exclude an agent, for a person to decide on."""
 
@@ -297,6 +310,8 @@ class Proposal(models.Model):
     decided_at = models.DateTimeField(null=True, blank=True)
     decided_by = models.CharField(max_length=200, blank=True)
 
+    objects = ProposalQuerySet.as_manager()
+
     class Meta:
         db_table = "proposals"
         constraints = [
@@ -305,6 +320,11 @@ class Proposal(models.Model):
 
     def __str__(self) -> str:
         return f"proposal to exclude {self.name}"
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """What `override propose` writes to the routing file."""
+        return new_entry(self.name, "propose", self.reason, self.created_at.timestamp())
 
 
 class Decision(models.Model):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from canaries.models import Canary, Modification
+from canaries.models import LIVE, Canary, Modification, Proposal
+from canaries.routing_entries import entry_id
 from evidence.fields import Record
 from evidence.models import Project
 from signals.files import Lock
@@ -16,13 +17,15 @@ def project_notices(project: Project) -> Record:
     rows = Modification.objects.filter(project=project).routing().order_by("id")
     overrides = list(rows.values_list("status", "entry_ids", "entry"))
     lifted = {name for status, ids, _ in overrides if status == Modification.Status.REVERTED for name in ids}
-    live = {name for status, ids, _ in overrides if status in ("pending", "applied") for name in ids}
+    live = {name for status, ids, _ in overrides if status in LIVE for name in ids}
+    closed = Proposal.objects.filter(project=project).exclude(status=Proposal.Status.OPEN).order_by("id")
     return {
         "alerts": [
             {"canary_id": pk, "agent": agent, "reason": reason}
             for pk, agent, reason in alerts.values_list("pk", "group_id", "verdict_reason")
         ],
         "reverted": sorted(lifted - live),
+        "closed_proposals": [entry_id(proposal.entry) for proposal in closed],
         "pending": [entry for status, _, entry in overrides if status == Modification.Status.PENDING],
     }
 

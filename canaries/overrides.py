@@ -12,6 +12,7 @@ from typing import Any
 
 from canaries.git import GitRefused, commit_file
 from canaries.ledger import Target
+from canaries.proposal_rules import PROPOSAL_DAYS
 from canaries.routing_entries import UnreadableRouting, entries_of, entry_agent, entry_id, is_entry
 from canaries.routing_file import RoutingFile
 from canaries.survey import survey
@@ -108,12 +109,18 @@ def propose_override(target: Target, agent: str, *, reason: str = "", confirmed:
     return result
 
 
-def dismiss_proposal(target: Target, agent: str, *, reason: str = "") -> Result:
-    """Keep the agent."""
+def acknowledge_alert(target: Target, agent: str, *, reason: str = "", override_id: int | None = None) -> Result:
+    if target.ledger.decide(action="acknowledge", agent=agent, reason=reason, override_id=override_id)["changed"]:
+        return Result([f"Acknowledged the alert. {agent} stays excluded."])
+    return Result(warnings=[f"Nothing was changed: {agent} has no open alert."])
+
+
+def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
+    """Turn down its proposal."""
     with _surveyed(target, must_parse=False):
         if not target.ledger.decide(action="keep", agent=agent, reason=reason)["changed"]:
             raise Refusal(f"{agent} has no open proposal.")
-        result = Result([f"Kept {agent}. It will not be proposed again for 90 days."])
+        result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
         _edit(target, result, f"Keep {agent}", lambda file: file.edit(_proposes({agent_key(agent)})))
     return result
 
@@ -127,7 +134,7 @@ def _surveyed(target: Target, *, must_parse: bool = True) -> Iterator[None]:
     with target.file.locked():
         if must_parse:
             try:
-                target.file.read()
+                target.file.read_to_edit()
             except UnreadableRouting as error:
                 raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
         target.ledger.store(survey(target.file))
@@ -141,8 +148,10 @@ def _carry_out(target: Target, result: Result, subject: str, only: str | None = 
     was_proposal = _proposes({entry_agent(entry) for entry in pending})
 
     def is_over(entry: Any) -> bool:
-        concerned = is_entry(entry, "exclude") and (only is None or entry_agent(entry) == agent_key(only))
-        return was_proposal(entry) or (concerned and entry_id(entry) in notices["reverted"])
+        ended = notices["reverted"] if is_entry(entry, "exclude") else notices.get("closed_proposals", [])
+        is_ours = is_entry(entry, "exclude") or is_entry(entry, "propose")
+        concerned = is_ours and (only is None or entry_agent(entry) == agent_key(only))
+        return was_proposal(entry) or (concerned and entry_id(entry) in ended)
 
     def change(file: RoutingFile) -> bool:
         held = {entry_id(entry) for entry in entries_of(file.read(), "exclude")}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evidence.confidence import Confidence
 from evidence.fields import Record
+from evidence.quality import known_tokens
 from signals.text import counted
 
 PROPOSAL_DAYS = 90
@@ -50,7 +51,7 @@ def case_against(totals: Totals, correction_sessions: int, correction_days: int,
 
 def preview(totals: Totals) -> Record:
     """From the last 90 days. What is not known is None."""
-    tokens = totals["tokens"] if totals["costed_runs"] else None
+    tokens = known_tokens(totals)
     lost = totals["sole_serious"] if totals["readable"] else None
     runs = counted(totals["runs"], "run")
     if tokens is None:

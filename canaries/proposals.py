@@ -31,7 +31,7 @@ def refresh_proposals(project: Project, *, announce: bool = True) -> None:
         project = Project.objects.lock(project)
         agents = {quality.key: quality for quality in agent_quality([project], PROPOSAL_DAYS)}
         cases = {key: case for key, quality in agents.items() if (case := _case(project, quality))}
-        for proposal in Proposal.objects.filter(project=project, status=Proposal.Status.OPEN):
+        for proposal in Proposal.objects.open().filter(project=project):
             _update(proposal, cases.pop(proposal.agent, None), agents.get(proposal.agent))
         for key in sorted(cases.keys() - _left_in_peace(project) if cases else ()):
             proposal = _open(project, agents[key].name, cases[key], "")
@@ -44,7 +44,7 @@ def propose_agent(project: Project, agent: str, actor: str, reason: str, *, conf
         check_excludable(project, agent)
         if agent_key(agent) in BUILT_IN_AGENTS:
             raise Refusal(f"{agent} is built into Claude Code and is never proposed. `override apply` can exclude it.")
-        if proposal := open_proposal(project, agent):
+        if proposal := Proposal.objects.open_for(project, agent):
             return proposal
         case = next((_case(project, quality) for quality in agent_quality([project], PROPOSAL_DAYS, agent)), None)
         if case is None and not confirmed:
@@ -68,16 +68,12 @@ def adopt_proposal(project: Project, agent: str, reason: str) -> None:
         _open(project, agent, Case(Proposal.Road.PERSON, reason or "Proposed in the routing file."), "")
 
 
-def keep_agent(project: Project, agent: str, actor: str, reason: str = "") -> bool:
+def decide_keep(project: Project, agent: str, actor: str, reason: str = "") -> bool:
     """False if the agent had no open proposal."""
     with deciding(project) as project:
         if proposal := close_proposal(project, agent, Proposal.Status.KEPT, actor):
             log_decision(project, proposal.name, "kept", actor, reason)
     return proposal is not None
-
-
-def open_proposal(project: Project, agent: str) -> Proposal | None:
-    return Proposal.objects.filter(project=project, agent=agent_key(agent), status=Proposal.Status.OPEN).first()
 
 
 def exclusion_preview(project: Project, agent: str) -> Record:

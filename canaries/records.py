@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import Any
 
+from canaries.judge import Means
 from evidence import fields as f
 from evidence.fields import BadRecord, Record, Shape
 from evidence.records import EVIDENCE_SHAPES
 
-METRICS = ("override_rate", "fp_rate", "finding_density")
+METRICS = tuple(field.name for field in fields(Means))
+REASON_LENGTH = 500
 
-_ENTRY: Shape = {"id": f.label(220), "agent": f.agent, "reason": f.text(500), "by": f.label(200)}
+_ENTRY: Shape = {"id": f.label(220), "agent": f.agent, "reason": f.text(REASON_LENGTH), "by": f.label(200)}
 _MEANS: Shape = dict.fromkeys(METRICS, f.optional(f.number))
 _OLD_CANARY: Shape = {
     "id": f.label(150),
@@ -47,13 +50,19 @@ CANARY_SHAPES: dict[str, Shape] = {
         "exclusions": f.list_of(f.shaped({**_ENTRY, "since": f.moment, "commit": f.label(64)}), 1000),
         "proposals": f.list_of(f.shaped(_ENTRY), 1000),
     },
-    "revert": {"at": f.moment, "agent": f.agent, "reason": f.text(500), "by": f.label(200), "blacklist": f.flag},
+    "revert": {
+        "at": f.moment,
+        "agent": f.agent,
+        "reason": f.text(REASON_LENGTH),
+        "by": f.label(200),
+        "blacklist": f.flag,
+    },
     "imported_override": {
         "agent": f.agent,
         "modification": f.optional(f.shaped(_OLD_MODIFICATION)),
         "canaries": f.list_of(f.shaped(_OLD_CANARY), 100),
     },
-    "imported_blacklist": {"at": f.moment, "agent": f.agent, "reason": f.text(500)},
+    "imported_blacklist": {"at": f.moment, "agent": f.agent, "reason": f.text(REASON_LENGTH)},
 }
 _CHECKS = {kind: f.shaped(shape) for kind, shape in (EVIDENCE_SHAPES | CANARY_SHAPES).items()}
 

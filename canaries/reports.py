@@ -101,7 +101,7 @@ def overrides_report(projects: Sequence[Project]) -> Record:
 def quality_report(projects: Sequence[Project], days: int | None = None, agent: str | None = None) -> Record:
     """For one agent of one project, its latest findings too."""
     scope, names = Q(project__in=projects), {p.pk: {"project": p.name, "project_key": p.key} for p in projects}
-    proposed = set(Proposal.objects.filter(scope, status="open").values_list("project_id", "agent"))
+    proposed = set(Proposal.objects.open().filter(scope).values_list("project_id", "agent"))
     excluded = set(Modification.objects.filter(scope).live().values_list("project_id", "agent"))
     agents = [
         quality.as_json()
@@ -160,6 +160,7 @@ def _canary(canary: Canary) -> Record:
     means = (f"{prefix}_{name}" for prefix in ("baseline", "avg") for name in METRICS)
     return {
         "id": canary.pk,
+        "project_key": canary.project.key,
         "project": canary.project.name,
         "agent": canary.group_id,
         "in_force": bool(canary.modification and canary.modification.is_live),
@@ -170,9 +171,17 @@ def _canary(canary: Canary) -> Record:
 
 
 def _proposals(scope: Q) -> list[Record]:
-    proposals = Proposal.objects.filter(scope, status=Proposal.Status.OPEN).select_related("project").order_by("id")
+    proposals = Proposal.objects.open().filter(scope).select_related("project").order_by("id")
     return [
-        {"project": p.project.name, "agent": p.name, "road": p.road, "reason": p.reason, **p.preview} for p in proposals
+        {
+            "project": p.project.name,
+            "project_key": p.project.key,
+            "agent": p.name,
+            "road": p.road,
+            "reason": p.reason,
+            **p.preview,
+        }
+        for p in proposals
     ]
 
 

@@ -9,6 +9,7 @@ from signals import fastjson
 from signals.files import checksum, read_bytes
 from signals.refusal import Refusal
 from signals.text import printable
+from signals.timestamps import format_utc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +56,11 @@ def is_entry(entry: object, action: str) -> bool:
         and fastjson.as_text(entry.get("action")).strip().lower() == action
         and bool(entry_agent(entry))
     )
+
+
+def new_entry(agent: str, action: str, reason: str, now: float) -> Entry:
+    made = {"evidence_ids": [], "created": format_utc(now), "created_by": "human"}
+    return {"agent": agent, "action": action, "reason": reason, **made}
 
 
 def entry_agent(entry: Entry) -> str:

@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.git import commit_that_added
-from canaries.routing_entries import UnreadableRouting, entries_of, entry_id, read_routing, routing_path
+from canaries.git import commit_that_added, committed_text
+from canaries.routing_entries import UnreadableRouting, entries_of, entry_id, is_entry, read_routing, routing_path
 from evidence.fields import Record
 from evidence.project_files import PLUGIN_FOLDER
 from signals.checkout import find_checkout
-from signals.fastjson import as_text
-from signals.files import Lock, write_atomic
+from signals.fastjson import as_dict, as_list, as_text, loads
+from signals.files import Lock, read_bytes, write_atomic
 
 LOCK_SECONDS = 30
 
@@ -47,9 +47,19 @@ class RoutingFile:
     def read(self) -> dict[str, Any]:
         return read_routing(self.path)
 
+    def read_to_edit(self) -> dict[str, Any]:
+        """Hooks make the best of a damaged character or number. Writing the file again would make the damage final."""
+        document = self.read()
+        try:
+            if os.path.exists(self.path) and (data := read_bytes(self.path)).strip():
+                json.dumps(json.loads(data), allow_nan=False)
+        except (ValueError, RecursionError) as error:
+            raise UnreadableRouting(f"{self.path} is not valid JSON in UTF-8 ({error})") from None
+        return document
+
     def edit(self, drop: Callable[[Any], bool], add: Sequence[Record] = ()) -> bool:
         """Keeps every other entry and key. Says whether the file changed."""
-        document = self.read()
+        document = self.read_to_edit()
         entries = [entry for entry in document["overrides"] if not drop(entry)] + list(add)
         if entries == document["overrides"]:
             return False
@@ -69,15 +79,28 @@ class RoutingFile:
             document = self.read()
         except UnreadableRouting as error:
             return record | {"problem": str(error), "exclusions": [], "proposals": []}
-        exclusions = [_described(entry) | self._arrival(entry) for entry in entries_of(document, "exclude")]
+        entries = entries_of(document, "exclude")
+        committed = self._committed_ids() if entries else set()
+        exclusions = [_described(entry) | self._arrival(entry, entry_id(entry) in committed) for entry in entries]
         return record | {
             "exclusions": exclusions,
             "proposals": [_described(e) for e in entries_of(document, "propose")],
         }
 
-    def _arrival(self, entry: Record) -> Record:
+    def _committed_ids(self) -> set[str]:
+        try:
+            listed = as_list(
+                as_dict(loads(committed_text(self.root, self.relative).removeprefix("\ufeff"))).get("overrides")
+            )
+        except ValueError:
+            return set()
+        return {entry_id(entry) for entry in listed if is_entry(entry, "exclude")}
+
+    def _arrival(self, entry: Record, is_committed: bool) -> Record:
         """When the entry came into the file, which tells one that lingers on an old branch from one added anew."""
-        commit = commit_that_added(self.root, self.relative, json.dumps(entry["agent"], ensure_ascii=False))
+        marks = [json.dumps(text, ensure_ascii=False) for text in (entry["agent"], entry.get("created")) if text]
+        found = [commit_that_added(self.root, self.relative, mark) for mark in marks if is_committed]
+        commit = max(filter(None, found), key=lambda commit: commit.time, default=None)
         return {"since": commit.time, "commit": commit.sha} if commit else {"since": os.path.getmtime(self.path)}
 
     def _write(self, document: dict[str, Any]) -> None:

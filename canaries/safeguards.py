@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from canaries.models import BlacklistEntry, Modification
+from canaries.proposal_rules import PROPOSAL_DAYS
 from evidence.agents import BUILT_IN_AGENTS, CROSS_CUTTING_AGENTS, SYNTHESIS_AGENT, agent_key
 from evidence.models import AgentDay, Project
 from evidence.quality import AgentQuality, agent_quality
 from signals.refusal import Refusal
-
-RECENT_DAYS = 90
 
 
 def obstacle(project: Project, agent: str) -> str:
@@ -17,7 +16,7 @@ def obstacle(project: Project, agent: str) -> str:
     if BlacklistEntry.objects.filter(project=project, pattern_key=key).exists():
         return f"{agent} is blacklisted in {project.name}. `override unblock {agent}` lifts that."
     if Modification.objects.filter(project=project, agent=key).live().exists():
-        return f"{agent} is already excluded in {project.name}."
+        return f"{agent} is already excluded in {project.name}. To start over, revert that override first."
     return ""
 
 
@@ -36,7 +35,7 @@ def cautions(project: Project, agent: str) -> list[str]:
     if key in CROSS_CUTTING_AGENTS:
         found.append(f"{agent} is cross-cutting: it covers what no other reviewer looks at.")
     excluded = set(Modification.objects.filter(project=project).live().values_list("agent", flat=True))
-    if _reviewers(agent_quality([project], RECENT_DAYS) or agent_quality([project])) - excluded == {key}:
+    if _reviewers(agent_quality([project], PROPOSAL_DAYS) or agent_quality([project])) - excluded == {key}:
         found.append(f"{agent} is the last reviewer of {project.name}.")
     return found
 

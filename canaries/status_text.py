@@ -99,5 +99,5 @@ def _first_step(report: Record) -> list[str]:
 
 def _command(action: str, subject: Record, name_project: bool) -> str:
     return command_line(
-        "override", action, subject["agent"], *(["--project", subject["project"]] if name_project else [])
+        "override", action, subject["agent"], *(["--project", subject["project_key"]] if name_project else [])
     )

@@ -56,7 +56,7 @@ def store_records(project: Project, records: Sequence[Any], *, machine: str = ""
     """A bad record is reported and does not hold up the rest. Canaries are only marked as due; see `evaluation`.
 
     The answer has `added` (new rows by event), `rejected` (index and reason), `attention` (verdicts that may
-    deserve a bead) and `corrected` (the session of each correction).
+    deserve a bead) and `corrected` (where each correction went).
     """
     answer: Record = {"added": Counter(), "rejected": [], "attention": [], "corrected": []}
     cleaned = _clean(records, answer["rejected"])
@@ -81,7 +81,7 @@ def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) 
     rejected, corrected = [], []
     with transaction.atomic():
         journal = Journal(Project.objects.lock(project), machine)
-        journal.find_holders(
+        journal.look_up(
             [run_key(record) for _, record in records if record.get("maybe_copied") or record["kind"] == "verdict"]
         )
         for step in STEPS:

@@ -8,9 +8,19 @@ from dataclasses import asdict
 from canaries.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.fields import Record
+from signals.checkout import find_checkout
 
 
 def survey(file: RoutingFile) -> list[Record]:
     """Call it with the file locked."""
     confidence, warnings = read_confidence(file.root)
-    return [{"kind": "settings", "at": time.time(), "values": asdict(confidence), "warnings": warnings}, file.observe()]
+    return [
+        {
+            "kind": "settings",
+            "at": time.time(),
+            "name": find_checkout(file.root).name,
+            "values": asdict(confidence),
+            "warnings": warnings,
+        },
+        file.observe(),
+    ]

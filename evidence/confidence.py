@@ -61,9 +61,13 @@ def check_confidence(values: Mapping[str, Any]) -> tuple[Confidence, list[str]]:
         if field.name in given:
             taken[field.name], need = _check(field.name, given[field.name], field.default)
             if need:
-                written, used = printable(fastjson.dumps(given[field.name]), 40), fastjson.dumps(taken[field.name])
+                written, used = _shown(given[field.name]), fastjson.dumps(taken[field.name])
                 warnings.append(f"confidence.json: {field.name} is {written} but must be {need}; using {used}")
     return Confidence(**taken), warnings
+
+
+def _shown(value: Any) -> str:
+    return "a list or an object" if isinstance(value, dict | list) else printable(fastjson.dumps(value), 40)
 
 
 def _check(name: str, value: Any, default: Any) -> tuple[Any, str]:

@@ -22,23 +22,26 @@ def correction_record(agent: str, reason: str, actor: str, at: float, finding: s
     return record | {"finding": finding, "note": note, "by": actor}
 
 
-def store_correction(journal: Journal, record: Record) -> str:
-    """Returns the session that it was recorded in. A finding has one correction at most; a newer one replaces it."""
+def store_correction(journal: Journal, record: Record) -> Record:
+    """Returns its `session`, the title of its `finding`, and whether the agent `has_run` there.
+
+    A finding has one correction at most; a newer one replaces it.
+    """
     if not record["id"]:
         raise BadRecord("a correction needs an id")
     at, key = as_datetime(record["at"]), f"correction:{record['id']}"
-    journal.find_holders([key])
-    if session_id := journal.holders.get(key):
-        return session_id
-    finding = _named_finding(journal.project, record, at)
-    session_id = finding.verdict.session_id if finding else _session_for(journal.project, record, at)
-    log = journal.log(session_id, at)
+    journal.look_up([key])
+    known = next((row.session_id for row in journal.by_key[key]), None)
+    finding = None if known else _named_finding(journal.project, record, at)
+    known = finding.verdict.session_id if finding else known
+    log = journal.log(known or _session_for(journal.project, record, at), at)
     if key not in log.by_key:
         if finding:
             undo_correction(journal, finding, record["by"])
         context = {"note": record["note"], "finding": finding.pk if finding else None, "by": record["by"]}
         log.add(Event.CORRECTION.value, record["agent"], at, key, override_reason=record["reason"], context=context)
-    return session_id
+    has_run = any(log.of(event, record["agent"]) for event in RUN_EVENTS)
+    return {"session": log.session.session_id, "finding": finding.title if finding else None, "has_run": has_run}
 
 
 def undo_correction(journal: Journal, finding: Finding, actor: str) -> None:
@@ -69,16 +72,22 @@ def _session_for(project: Project, record: Record, at: datetime) -> str:
 
 
 def _named_finding(project: Project, record: Record, at: datetime) -> Finding | None:
-    """By our number for it, else by its report's own id, such as P1-2."""
+    """By our id for it, as 42 or #42, or by its report's own label, such as P1-2."""
     if not (name := record["finding"]):
         return None
     own = Finding.objects.filter(project=project, agent=agent_key(record["agent"])).select_related("verdict")
     if record["session"]:
         own = own.filter(verdict__session_id=record["session"])
-    finding = own.filter(pk=name).first() if name.isascii() and name.isdigit() and len(name) < 18 else None
-    if finding is None:
-        labelled = own.filter(verdict__session_id=_session_for(project, record, at), label__iexact=name)
-        finding = labelled.order_by("ts").last()
-    if finding is None:
+    number = name.removeprefix("#")
+    by_id = own.filter(pk=number).first() if number.isascii() and number.isdigit() and len(number) < 18 else None
+    if by_id and name.startswith("#"):
+        return by_id
+    labelled = (
+        own.filter(verdict__session_id=_session_for(project, record, at), label__iexact=name).order_by("ts").last()
+    )
+    if by_id and labelled and by_id != labelled:
+        choices = f"'#{by_id.pk}' for \"{by_id.title}\", or '#{labelled.pk}' for \"{labelled.title}\""
+        raise BadRecord(f"{name} is one finding's id and another's label. Give {choices}.")
+    if not (finding := by_id or labelled):
         raise BadRecord(f"{record['agent']} has no finding {name} in {project.name}. `quality AGENT` lists their ids.")
     return finding

@@ -71,9 +71,13 @@ def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:
 
 def label(limit: int) -> Check:
     """An id or a name, which may be absent. Redaction would change what it stands for."""
-    return text(
-        limit, lambda value, length: printable(value, length).encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
-    )
+    return text(limit, _as_label)
+
+
+def _as_label(value: str, limit: int) -> str:
+    """A path's spaces are part of it."""
+    kept = value if len(value) <= limit and value.isprintable() else printable(value, limit)
+    return kept.encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
 
 
 def one_of(*choices: str) -> Check:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from evidence.fields import BadRecord, Record, as_datetime
 from evidence.journal import Journal
 from evidence.models import Event
+from evidence.reports.results import STATUSES
 from evidence.runs import IMPORTED, nearest
 from evidence.session_ids import NO_SESSION
 from evidence.uses import RUN_EVENTS
@@ -12,7 +13,6 @@ from evidence.verdicts import unknown_verdict
 from signals.fastjson import as_text
 
 OLD_VERDICT = "verdict_outcome"
-STATUSES = ("CLEAN", "NEEDS_ATTENTION", "ERROR")
 
 
 def store_imported(journal: Journal, record: Record) -> None:

@@ -24,7 +24,7 @@ class Journal:
         self.logs: dict[str, SessionLog] = {}
         self.needing_attention: dict[int, Evidence] = {}
         self.added: Counter[str] = Counter()
-        self.holders: dict[str, str] = {}  # an evidence key -> the session that holds it
+        self.by_key: dict[str, list[Evidence]] = defaultdict(list)  # of any session, and only to be read
 
     def log(self, session_id: str, at: datetime) -> SessionLog:
         """The session's log. A session not seen before starts at `at`."""
@@ -41,10 +41,10 @@ class Journal:
                 if self._is_ours(use):
                     self.logs[use.session_id].uses.append(use)
 
-    def find_holders(self, keys: Sequence[str]) -> None:
-        for some in chunks(keys):
-            rows = Evidence.objects.filter(key__in=some).values_list("project_id", "key", "session_id")
-            self.holders |= {key: session_id for project_id, key, session_id in rows if project_id == self.project.pk}
+    def look_up(self, keys: Sequence[str]) -> None:
+        for some in chunks([key for key in dict.fromkeys(keys) if key not in self.by_key]):
+            for row in filter(self._is_ours, Evidence.objects.filter(key__in=some)):
+                self.by_key[row.key].append(row)
 
     def save(self) -> datetime | None:
         """Write what changed, and what follows from it. Returns when the earliest use that changed began."""

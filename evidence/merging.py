@@ -16,7 +16,7 @@ from evidence.records import TOKEN_KINDS
 from evidence.reports import same_finding
 from evidence.runs import IMPORTED, NO_TOOL_USE, store_run
 from evidence.session_log import SessionLog
-from evidence.tallies import as_reported
+from evidence.tallies import as_reported, has_findings
 from evidence.uses import RUN_EVENTS
 from evidence.verdicts import take_results, verdict_of
 
@@ -120,7 +120,8 @@ def _result_fields(row: Evidence, findings: list[Finding]) -> Record:
     reported = [asdict(as_reported(finding)) | {"convergence": finding.stated_convergence} for finding in findings]
     return {
         "status": row.context["verdict_status"],
-        "findings": None if row.context["finding_count"] is None else reported,
+        "findings": reported if has_findings(row.context) else None,
+        "count": row.context["finding_count"] if row.context.get("count_only") else None,
         **{name: row.context[name] for name in ("basis", "written_at", "summary", "detail_path")},
     }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -38,7 +38,7 @@ class AgentQuality:
 
     @property
     def tokens(self) -> int | None:
-        return self.totals["tokens"] if self.totals["costed_runs"] else None
+        return known_tokens(self.totals)
 
     @property
     def tokens_per_serious(self) -> int | None:
@@ -113,6 +113,10 @@ def findings_of(project: Project, agent: str, days: int | None = None) -> QueryS
     if days is not None:
         findings = findings.filter(ts__gte=period_start(days))
     return findings.select_related("verdict").order_by("-ts", "-id")
+
+
+def known_tokens(totals: Mapping[str, int]) -> int | None:
+    return totals["tokens"] if totals["costed_runs"] else None
 
 
 def period_start(days: int) -> datetime:

@@ -44,7 +44,9 @@ def short_count(count: int | None) -> str:
     """`950`, `15.7k`, `2.4M`."""
     if count is None:
         return UNKNOWN
-    size, suffix = next((pair for pair in ((10**9, "G"), (10**6, "M"), (10**3, "k")) if count >= pair[0]), (1, ""))
+    size, suffix = next(
+        (pair for pair in ((10**9, "G"), (10**6, "M"), (10**3, "k")) if count >= pair[0] * 0.99995), (1, "")
+    )
     return f"{count / size:.1f}{suffix}" if suffix else str(count)
 
 

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from evidence import fields as f
 from evidence.confidence import check_confidence
 from evidence.fields import Record, Shape
+from evidence.reports.results import MAX_FINDINGS, STATUSES, Report
 from signals.fastjson import as_dict
-
-if TYPE_CHECKING:
-    from evidence.reports import Report
 
 TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 REASONS = ("agent_wrong", "deprioritized", "already_fixed")
 # Where a verdict's counts came from, least trusted first.
 BASES = ("verdict file", "findings.json", "final message", "report")
-MAX_FINDINGS = 1000
 MAX_RESULTS = 1000
 
 _FINDING: Shape = {
@@ -33,9 +29,10 @@ _RESULT: Shape = {
     "agent": f.agent,
     "basis": f.one_of(*BASES),
     "written_at": f.moment,
-    "status": f.optional(f.one_of("CLEAN", "NEEDS_ATTENTION", "ERROR")),
+    "status": f.optional(f.one_of(*STATUSES)),
     "summary": f.text(300),
     "detail_path": f.text(500),
+    "count": f.optional(f.whole(1, MAX_FINDINGS)),
     "findings": f.optional(f.list_of(f.shaped(_FINDING), MAX_FINDINGS)),
 }
 
@@ -97,6 +94,7 @@ EVIDENCE_SHAPES: dict[str, Shape] = {
     },
     "settings": {
         "at": f.moment,
+        "name": f.label(200),
         "values": lambda value: asdict(check_confidence(as_dict(value))[0]),
         "warnings": f.list_of(f.text(300), 50),
     },
@@ -113,6 +111,7 @@ def result_fields(agent: str, basis: str, written_at: float, report: Report, det
         "status": report.status,
         "summary": report.summary,
         "detail_path": detail_path,
+        "count": report.count,
         "findings": findings,
     }
 

@@ -23,7 +23,9 @@ _SECRETS = re.compile(
             "interverse_token": r"\bivt_[\w-]{20,}",
             "api_key": rf"api[ _-]?(?:key|secret){_LABEL}(?:{_QUOTED % 8}|(?=\S{{0,40}}\d)[\w+/=.-]{{8,}})",
             "password": rf"(?:password|passwd|pwd|secret)(?:{_LABEL}{_QUOTED % 4}|=[^\s\[]\S{{3,}})",
-            "token": r"""(?:bearer|token|auth)["']?(?: ?[:=] ?| )["']?(?=\S{0,60}\d)[\w+/=.-]{20,}"""
+            # Unless it ends as a file's name does: "Missing auth src/api/v2/handlers.py".
+            "token": r"""(?:bearer|token|auth)["']?(?: ?[:=] ?| )["']?(?=[\w+/=.-]{0,60}\d)[\w+/=.-]{20,}+"""
+            r"""(?<!\.[a-z]{2})(?<!\.[a-z]{3})(?<!\.[a-z]{4})"""
             r"|bearer [\w+/=.-]{20,}|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
         }.items()
     ),

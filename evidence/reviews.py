@@ -59,11 +59,18 @@ def _run_for(log: SessionLog, record: Record, result: Record) -> Run | None:
     written = as_datetime(result["written_at"])
     if runs := _runs(log, result["agent"]):
         run = next((run for run in reversed(runs) if run[0] <= written + FILE_CLOCK_LAG), None)
-        return run if run and (record["named"] or _is_still_its_turn(log, result["agent"], run[0], written)) else None
+        is_meant = run and record["named"] and not _was_read(log, run, result)
+        return run if run and (is_meant or _is_still_its_turn(log, result["agent"], run[0], written)) else None
     start = log.session.start_ts - (FILE_CLOCK_LAG if log.session.start_seen else UNSEEN_START)
     if record["found_by"] == "sweep" or written < max(start, as_datetime(record["at"]) - SILENCE):
         return None
     return _read_before(log, result) or (written, NO_RUN + record["id"]) if _is_unclaimed(log, result, start) else None
+
+
+def _was_read(log: SessionLog, run: Run, result: Record) -> bool:
+    """If so, and the file has changed, another session's review may have used the same folder since."""
+    own = (row for row in log.verdicts(result["agent"]) if row.run_id == run[1])
+    return any(stamp.startswith(f"{result['detail_path']}@") for row in own for stamp in row.context.get("files", []))
 
 
 def _read_before(log: SessionLog, result: Record) -> Run | None:
@@ -113,11 +120,20 @@ def _guess_log(journal: Journal, record: Record) -> SessionLog:
     written = as_datetime(max(result["written_at"] for result in record["results"]))
     if not Session.objects.filter(session_id=own_id, project=journal.project).exists():
         for result in record["results"]:
-            if log := _log_of_run(journal, result):
+            if log := _log_that_read(journal, result) or _log_of_run(journal, result):
                 return log
     log = journal.log(own_id, written)
     log.set(log.session, end_ts=log.session.end_ts or written)
     return log
+
+
+def _log_that_read(journal: Journal, result: Record) -> SessionLog | None:
+    """A verdict with no dispatch has the time of its file."""
+    written = as_datetime(result["written_at"])
+    rows = Evidence.objects.filter(project=journal.project, agent=agent_key(result["agent"]), event=Event.VERDICT)
+    near = rows.filter(ts__range=(written - SILENCE, written + FILE_CLOCK_LAG))
+    found = (row for row in near if _stamp(result) in row.context.get("files", []))
+    return next((journal.log(row.session_id, row.ts) for row in found), None)
 
 
 def _log_of_run(journal: Journal, result: Record) -> SessionLog | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from evidence.agents import agent_key
 from evidence.fields import BadRecord, Record, as_datetime
@@ -10,9 +10,11 @@ from evidence.journal import Journal
 from evidence.models import Event, Evidence
 from evidence.records import TOKEN_KINDS
 from evidence.session_log import SessionLog, run_name
+from evidence.uses import SILENCE
 
 IMPORTED = "imported:"
 NO_TOOL_USE = "agent:"
+SAME_START = timedelta(seconds=5)
 
 
 def store_session(journal: Journal, record: Record) -> None:
@@ -42,12 +44,28 @@ def store_run(journal: Journal, record: Record) -> None:
     log = journal.log(record["session"], at)
     if log.session.start_seen and not record["maybe_copied"]:
         at = max(at, log.session.start_ts)  # a hook reckons the start from the call's duration
-    holder = journal.holders.setdefault(key, record["session"])
-    if record["maybe_copied"] and key not in log.by_key and holder != record["session"]:
-        # A forked session's transcript repeats the dispatches of the session that it came from.
-        log = journal.log(holder, at)
+    if record["maybe_copied"]:
+        log = log_of_run(journal, log, record)
     row = log.by_key.get(key) or _same_run(log, record) or _adopt_imported(log, record, key)
-    _update_run(log, row or log.add(Event.DISPATCH.value, record["agent"], at, key), record, key, at)
+    if row is None:
+        row = log.add(Event.DISPATCH.value, record["agent"], at, key)
+        journal.by_key[key].append(row)
+    _update_run(log, row, record, key, at)
+
+
+def log_of_run(journal: Journal, log: SessionLog, record: Record) -> SessionLog:
+    """A forked session's transcript repeats the runs of the session that it came from, which keeps them."""
+    key = run_key(record)
+    original = next((row for row in journal.by_key[key] if _is_copied_from(row, record)), None)
+    return log if key in log.by_key or original is None else journal.log(original.session_id, original.ts)
+
+
+def _is_copied_from(row: Evidence, record: Record) -> bool:
+    """Only a run's own transcript gives its start. The call may come long before, if it waits for permission."""
+    leeway = SAME_START if record.get("tokens") and TOKEN_KINDS[0] in row.context else SILENCE
+    has_other_id = row.run_id and record["run_id"] not in ("", row.run_id, row.key)
+    is_near = abs(row.ts - as_datetime(record["at"])) < leeway
+    return row.agent == agent_key(record["agent"]) and not has_other_id and is_near
 
 
 def nearest(rows: list[Evidence], at: datetime, description: object) -> Evidence | None:
@@ -71,16 +89,21 @@ def _adopt_imported(log: SessionLog, record: Record, key: str) -> Evidence | Non
     return row
 
 
+def name_run(log: SessionLog, dispatch: Evidence, run_id: str) -> None:
+    """The subagent's id has become known, and its verdict follows."""
+    former_name = run_name(dispatch)
+    log.set(dispatch, run_id=dispatch.run_id or run_id)
+    for verdict in log.verdicts(dispatch.agent):
+        if verdict.run_id in (former_name, run_name(dispatch)):
+            log.set(verdict, ts=dispatch.ts, run_id=run_name(dispatch))
+
+
 def _update_run(log: SessionLog, row: Evidence, record: Record, key: str, at: datetime) -> None:
-    former_name = run_name(row) if row.pk or row.context else None
+    log.set(row, ts=min(row.ts, at), context=_merged_context(row.context, record))
+    log.saw(row.ts)
+    name_run(log, row, record["run_id"])
     if record["tool_use_id"]:
         log.rekey(row, key)
-    log.set(row, ts=min(row.ts, at), run_id=row.run_id or record["run_id"])
-    log.set(row, context=_merged_context(row.context, record))
-    log.saw(row.ts)
-    for verdict in log.verdicts(row.agent):
-        if verdict.run_id in (former_name, run_name(row)):
-            log.set(verdict, ts=row.ts, run_id=run_name(row))
 
 
 def _merged_context(old: Record, record: Record) -> Record:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from evidence import reports
 from evidence.models import Event, Evidence, Finding, Reason
@@ -12,6 +12,7 @@ from evidence.score import run_worth
 from evidence.session_log import SessionLog, run_name
 
 Tallies = dict[str, dict[str, int]]
+REVIEW_PAUSE_SECONDS = 30 * 60
 
 
 def settle_findings(log: SessionLog, rows: Sequence[Evidence]) -> None:
@@ -29,13 +30,14 @@ def settle_findings(log: SessionLog, rows: Sequence[Evidence]) -> None:
 
 
 def split_reviews(rows: Sequence[Evidence]) -> list[list[Evidence]]:
-    """A use's verdicts by review. The next review begins when an agent that has finished runs again."""
+    """A use's verdicts by review. The next begins when an agent that has finished runs again, or after a pause."""
     ends = {run_name(row): row.context.get("ended_at") for row in rows if row.event == Event.DISPATCH}
     reviews: list[list[Evidence]] = []
     busy_until: dict[str, float] = {}
     for verdict in (row for row in rows if row.event == Event.VERDICT):
         start = verdict.ts.timestamp()
-        if not reviews or busy_until.get(verdict.agent, start + 1) <= start:
+        is_after_a_pause = not reviews or start - max(busy_until.values()) > REVIEW_PAUSE_SECONDS
+        if is_after_a_pause or busy_until.get(verdict.agent, start + 1) <= start:
             reviews.append([])
             busy_until.clear()
         reviews[-1].append(verdict)
@@ -59,10 +61,15 @@ def tally(log: SessionLog, rows: Sequence[Evidence]) -> Tallies:
         for verdict in review:
             own = counts[verdict.agent]
             own["verdicts"] += 1
-            if verdict.context.get("finding_count") is not None:
+            if has_findings(verdict.context):
                 own["contested"] += bool(finders - {verdict.agent})
                 _count_findings(own, log.findings(verdict), tokens.get(verdict.run_id))
     return {agent: _finish(own) for agent, own in counts.items()}
+
+
+def has_findings(context: Mapping[str, object]) -> bool:
+    """Whether a verdict's findings are known. A verdict file may give their number alone."""
+    return context.get("finding_count") is not None and not context.get("count_only")
 
 
 def run_tokens(dispatch: Evidence) -> int | None:

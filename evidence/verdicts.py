@@ -12,9 +12,9 @@ from evidence.fields import BadRecord, Record, as_datetime
 from evidence.journal import Journal
 from evidence.models import Event, Evidence, Finding
 from evidence.records import BASES
-from evidence.runs import IMPORTED, nearest, run_key
-from evidence.session_log import SessionLog
-from evidence.tallies import as_reported
+from evidence.runs import IMPORTED, log_of_run, name_run, nearest
+from evidence.session_log import SessionLog, run_name
+from evidence.tallies import as_reported, has_findings
 
 COUNT_KEYS = ("finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
 
@@ -24,11 +24,28 @@ def store_verdict(journal: Journal, record: Record) -> None:
     if not record["run_id"]:
         raise BadRecord("a verdict needs a run_id")
     at = as_datetime(record["at"])
-    log, key = journal.log(record["session"], at), run_key(record)
-    if key not in log.by_key and key in journal.holders:
-        log = journal.log(journal.holders[key], at)  # a forked session's copy of another session's run
-    started = next((row.ts for row in log.dispatches(record["agent"]) if row.run_id == record["run_id"]), at)
-    take_results(journal, log, verdict_of(log, record["agent"], record["run_id"], started), [record])
+    log = log_of_run(journal, journal.log(record["session"], at), record)
+    dispatch = _dispatch_of(log, record)
+    run_id, started = (run_name(dispatch), dispatch.ts) if dispatch else (record["run_id"], at)
+    take_results(journal, log, verdict_of(log, record["agent"], run_id, started), [record])
+
+
+def _dispatch_of(log: SessionLog, record: Record) -> Evidence | None:
+    """A call's result may lack the subagent's id. Its dispatch is then paired with a verdict that has no dispatch."""
+    dispatches, verdicts = log.dispatches(record["agent"]), log.verdicts(record["agent"])
+    names, judged = set(map(run_name, dispatches)), {verdict.run_id for verdict in verdicts}
+    dispatch = next((row for row in dispatches if record["run_id"] in (row.run_id, row.key)), None)
+    if dispatch is None:
+        nameless = [row for row in dispatches if not row.run_id and not row.key.startswith(IMPORTED)]
+        dispatch = next((row for row in nameless if row.key not in judged), nameless[-1] if nameless else None)
+        if dispatch and record["run_id"] not in judged:
+            name_run(log, dispatch, record["run_id"])
+            return dispatch
+        return None
+    strays = [row for row in verdicts if row.run_id not in names and row.context.get("basis") == record["basis"]]
+    if not dispatch.run_id and dispatch.key not in judged and (stray := nearest(strays, dispatch.ts, None)):
+        name_run(log, dispatch, stray.run_id)
+    return dispatch
 
 
 def unknown_verdict(agent: str) -> Record:
@@ -56,6 +73,9 @@ def take_results(journal: Journal, log: SessionLog, verdict: Evidence, results: 
     best = max(results, key=_standing)
     if _is_better(best, verdict.context):
         _take(log, verdict, best)
+    counted = max((r for r in results if r["count"]), key=_standing, default=None)
+    if counted and not has_findings(verdict.context):
+        log.set_context(verdict, finding_count=counted["count"], count_only=True)
     status = verdict.context["verdict_status"] or next((r["status"] for r in results if r["status"]), None)
     # The summary names the verdict's bead, so it changes only with the status. A verdict file's is written for people.
     agreeing = sorted((r for r in results if r["summary"] and r["status"] == status), key=_trust)
@@ -83,11 +103,12 @@ def _is_better(result: Record, context: Record) -> bool:
         return False  # a restarted agent's "nothing more" does not take back its report
     if result["basis"] == context["basis"] == "final message" and result["findings"] and not context["finding_count"]:
         return True
-    return _standing(result) > (context["finding_count"] is not None, _trust(context), context["written_at"])
+    return _standing(result) > (has_findings(context), _trust(context), context["written_at"])
 
 
 def _take(log: SessionLog, verdict: Evidence, result: Record) -> None:
     findings = result["findings"]
+    log.set(verdict, context={name: value for name, value in verdict.context.items() if name != "count_only"})
     counts: Sequence[int | None] = [None] * len(COUNT_KEYS)
     if findings is not None:
         ranks = [finding["severity"] for finding in findings]

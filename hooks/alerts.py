@@ -6,9 +6,10 @@ import os
 
 from hooks.place import checkout_of
 from signals.fastjson import as_list, as_text
-from signals.files import file_name, read_object, write_object
-from signals.home import client_config_path, command_line, home_path
+from signals.files import read_object, write_object
+from signals.home import client_config_path, command_line
 from signals.notices import open_alerts
+from signals.session_state import state_path
 from signals.text import printable
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ def untold_alerts(payload: dict[str, Any]) -> list[tuple[str, str]]:
     checkout = checkout_of(payload)
     if not (alerts := open_alerts(checkout.project_key)):
         return []
-    path = home_path("sessions", file_name(payload["session_id"]) + ".alerts")
+    path = state_path(payload["session_id"], ".alerts")
     told = as_list(read_object(path).get("told"))
     if untold := [alert for alert in alerts if alert.get("canary_id") not in told][:ALERTS_AT_ONCE]:
         try:

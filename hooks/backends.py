@@ -50,7 +50,8 @@ class Backend(ABC):
         """What time alone brings about: silences and windows that have run out, and notifications to try again."""
 
 
-def backend_for(project: str, server: str, actor: str = "") -> Backend:
+def backend_for(project: str, server: str, actor: str = "", folder: str = "") -> Backend:
+    """`folder` is a checkout of the project, if one is at hand."""
     if server:
         from hooks.team.remote import RemoteBackend
 
@@ -59,6 +60,6 @@ def backend_for(project: str, server: str, actor: str = "") -> Backend:
 
     with database_errors(Unavailable):
         prepare_database()
-    from hooks.local import LocalBackend
+        from hooks.local import local_backend
 
-    return LocalBackend(project, actor)
+        return local_backend(project, actor, folder)

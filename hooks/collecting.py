@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from canaries.routing_file import RoutingFile
 from canaries.survey import survey
@@ -15,9 +16,10 @@ from hooks.spool import SPOOL, waiting
 from hooks.spooling import BEAD_SETTINGS, FORMAT
 from hooks.team.enrolment import Enrolment
 from signals import fastjson
-from signals.files import file_name, read_bytes, read_object, remove, write_object
+from signals.files import read_bytes, read_object, remove, write_object
 from signals.home import home_path
-from signals.log import log_warning
+from signals.log import log_failure, log_warning
+from signals.session_state import state_path
 
 ENTRIES_A_ROUND = 200
 MAX_ENTRY_BYTES = 16 * 1024 * 1024
@@ -43,7 +45,7 @@ def recorded_project(session: str) -> str:
 
 def _collect(paths: list[str]) -> None:
     enrolment = Enrolment.load()
-    parcels: dict[tuple[str, ...], Parcel] = {}
+    parcels: dict[tuple[Any, ...], Parcel] = {}
     for path in paths:
         try:
             entry = _read(path)
@@ -51,21 +53,28 @@ def _collect(paths: list[str]) -> None:
             records = list(outbox.cleaned(event_records(entry), project))
             server = enrolment.server_for_session(project, entry["env"])
             bead_env = bead_settings(entry["env"])
-            place = (entry["root"], entry["routing_path"], project, server, repr(bead_env))
-        except FileNotFoundError:
-            continue
+            place = (entry["root"], entry["routing_path"], project, server, entry["names_database"], repr(bead_env))
         except Exception as error:
-            if isinstance(error, OSError) and error.errno:
+            if _is_our_trouble(error):
                 raise
             outbox.set_aside_file(path, f"{type(error).__name__}: {error}")
             continue
-        parcels.setdefault(place, Parcel(project, server, [], entry["root"], bead_env)).records += records
+        parcels.setdefault(
+            place, Parcel(project, server, [], entry["root"], bead_env, entry["names_database"])
+        ).records += records
     enrolment.save()
     for (root, routing_path, *_), parcel in parcels.items():
         parcel.records += outbox.cleaned(_survey(RoutingFile(root, routing_path)), parcel.project)
         outbox.post(parcel)
     for path in paths:
         remove(path)
+
+
+def _is_our_trouble(error: Exception) -> bool:
+    """A full disk, say, is no fault of the entry. Trouble in one project's folder must not hold up the others."""
+    return (
+        isinstance(error, OSError) and bool(error.errno) and str(error.filename or home_path()).startswith(home_path())
+    )
 
 
 def _read(path: str) -> Record:
@@ -86,7 +95,7 @@ def _project_of(entry: Record) -> str:
 
 
 def _project_marker(session: str) -> str:
-    return home_path("sessions", file_name(session) + ".project")
+    return state_path(session, ".project")
 
 
 def _survey(file: RoutingFile) -> list[Record]:
@@ -97,4 +106,6 @@ def _survey(file: RoutingFile) -> list[Record]:
             return survey(file)
     except OSError as error:
         log_warning(f"The routing file of {file.root} will be read at its next event: {error}")
-        return []
+    except Exception as error:
+        log_failure(f"Reading the settings of {file.root}", error)
+    return []

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import os
 
-from hooks.tail import Reading, last_reading, sum_tokens
-from hooks.window import LARGE_MODEL, SMALL_MODEL, compaction_point, configured_window, model_size, read_figures
+from hooks.tail import ContextSize, last_reading, sum_tokens
+from hooks.window import (
+    LARGE_MODEL,
+    SMALL_MODEL,
+    compaction_point,
+    configured_window,
+    model_size,
+    read_figures,
+    size_by_name,
+)
 from signals import pressure
 from signals.fastjson import as_text
 from signals.session_state import LockedState, state_path
@@ -37,7 +45,7 @@ def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[
         return pressure.take_messages(state) if can_tell else []
 
 
-def _start(state: dict[str, Any], payload: dict[str, Any], reading: Reading | None, now: float) -> None:
+def _start(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
     """Earlier figures of the status line no longer hold: the context was compacted, or the client started anew."""
     state["started_at"] = now
     if payload.get("source") in ("compact", "clear"):
@@ -46,10 +54,10 @@ def _start(state: dict[str, Any], payload: dict[str, Any], reading: Reading | No
         state["tokens"] = sum_tokens(payload, ("context_tokens",)) or state["tokens"]
 
 
-def _measure(state: dict[str, Any], payload: dict[str, Any], reading: Reading | None, now: float) -> None:
+def _measure(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
     """With no new figure the last one stands: a long tool result can push the last reply out of the tail."""
     figures = read_figures(payload["session_id"])
-    readings = [Reading(figures["tokens"], figures["at"])] if figures["at"] > state["started_at"] else []
+    readings = [ContextSize(figures["tokens"], figures["at"])] if figures["at"] > state["started_at"] else []
     if reading and not (reading.reply and reading.reply == state["compacted_reply"]):
         readings.append(reading)
     if readings:
@@ -62,7 +70,7 @@ def _measure(state: dict[str, Any], payload: dict[str, Any], reading: Reading | 
 def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
     """0 until a tool call or the status line tells: a guess that is too small would raise a false alarm."""
     remembered = figures["size"] if figures["at"] > state["seen_at"] else state["size"] or figures["size"]
-    size = model_size(payload) or remembered or (SMALL_MODEL if state["calls"] else 0)
+    size = model_size(payload) or remembered or size_by_name(payload) or (SMALL_MODEL if state["calls"] else 0)
     return LARGE_MODEL if state["tokens"] > size and not model_size(payload) and size else size
 
 

@@ -12,7 +12,9 @@ from evidence.beads import BeadError, BeadRequest, create_beads
 from evidence.fields import Record
 from hooks import outbox
 from hooks.backends import Backend, Unavailable, Unreachable, backend_for
+from hooks.database_choice import is_machines_database
 from hooks.outbox import Parcel
+from signals.env_file import read_env_file
 from signals.fastjson import as_number
 from signals.files import read_object, remove, write_object
 from signals.home import home_path
@@ -22,6 +24,10 @@ from signals.refusal import Refusal
 FIRST_PAUSE_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 300
 BEAD_SECONDS = 20
+ANOTHER_DATABASE = (
+    "Some records come from a session with no DATABASE_URL, and wait for a process with none. "
+    "To store all sessions in one database, name it in the .env, as INTERVERSE_DATABASE_URL."
+)
 
 
 @dataclass
@@ -63,7 +69,9 @@ def make_beads(
 def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
     for group in _groups(paths):
         first = group[0][1]
-        backend = backend_for(first.project, first.server)
+        if not (first.server or first.names_database or is_machines_database(os.environ, read_env_file())):
+            raise Refusal(ANOTHER_DATABASE)
+        backend = backend_for(first.project, first.server, folder=first.root)
         if patient and pause.holds(backend):
             return
         if first.server in delivery.silent_servers:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from evidence.fields import Record
 from evidence.records import digest
-from hooks.run_records import Setting, dispatch_record, result_records, review_records
-from hooks.transcripts.lines import Reading
+from hooks.launches import launch_of, remember_launch
+from hooks.run_records import SessionPlace, dispatch_record, result_records, review_records
+from hooks.transcripts.lines import LineReader
 from hooks.transcripts.run import Run, read_run
 from hooks.transcripts.session import Transcript, read_session, run_transcript, runs_of
 
@@ -18,37 +19,37 @@ _STATES = {"SessionStart": "started", "SessionEnd": "ended"}
 
 
 def event_records(entry: Record) -> Iterator[Record]:
-    setting = Setting(entry["session"], Path(entry["root"]), entry["excluded"], entry["review_folders"])
+    place = SessionPlace(entry["session"], Path(entry["root"]), entry["excluded"], entry["review_folders"])
     event = entry["event"]
-    yield session_record(setting.session, entry["at"], _STATES.get(event, "seen"), entry["root"])
+    yield session_record(place.session, entry["at"], _STATES.get(event, "seen"), entry["root"])
     if event == "PostToolUse":
-        yield from _dispatched(setting, entry)
+        yield from _dispatched(place, entry)
     elif event == "SubagentStop":
-        yield from _stopped(setting, entry)
+        yield from _stopped(place, entry)
     elif event == "SessionEnd":
-        reading = Reading()
-        yield from transcript_records(setting, read_session(entry["transcript"], reading), reading)
+        reader = LineReader()
+        yield from transcript_records(place, read_session(entry["transcript"], reader), reader)
     if event in ("Stop", "SessionEnd"):
-        yield from review_records(setting, entry["at"], "")
+        yield from review_records(place, entry["at"], "")
 
 
 def session_record(session: str, at: float, state: str, checkout: str = "") -> Record:
     return {"kind": "session", "session": session, "at": at, "state": state, "checkout": checkout}
 
 
-def transcript_records(setting: Setting, transcript: Transcript, reading: Reading) -> Iterator[Record]:
+def transcript_records(place: SessionPlace, transcript: Transcript, reader: LineReader) -> Iterator[Record]:
     """Failed runs fire no hook, and with one hook only, at the session's end, no run does."""
     if transcript.started is not None:
-        yield session_record(setting.session, transcript.started, "started", str(setting.root))
+        yield session_record(place.session, transcript.started, "started", str(place.root))
     results = []
-    for run in runs_of(transcript, reading):
-        yield dispatch_record(setting, run, maybe_copied=True)
-        results += result_records(setting, run)
+    for run in runs_of(transcript, reader):
+        yield dispatch_record(place, run, maybe_copied=True)
+        results += result_records(place, run)
     yield from sorted(results, key=lambda record: (record["kind"] == "review", record["at"]))
 
 
-def _dispatched(setting: Setting, entry: Record) -> Iterator[Record]:
-    run = read_run(run_transcript(entry["transcript"], entry["run_id"]), Reading()) if entry["finished"] else Run()
+def _dispatched(place: SessionPlace, entry: Record) -> Iterator[Record]:
+    run = read_run(run_transcript(entry["transcript"], entry["run_id"]), LineReader()) if entry["finished"] else Run()
     run = replace(
         run,
         started=run.started or entry["at"] - entry["seconds"],
@@ -56,22 +57,27 @@ def _dispatched(setting: Setting, entry: Record) -> Iterator[Record]:
         model=run.model or entry["model"],
         **{name: entry[name] for name in ("run_id", "agent_type", "description")},
     )
-    yield dispatch_record(setting, run, maybe_copied=False)
+    yield dispatch_record(place, run, maybe_copied=False)
+    remember_launch(entry)
     if entry["finished"]:
-        yield from result_records(setting, _ended(run, entry))
+        yield from result_records(place, _ended(run, entry))
 
 
-def _stopped(setting: Setting, entry: Record) -> Iterator[Record]:
+def _stopped(place: SessionPlace, entry: Record) -> Iterator[Record]:
     path = entry["run_transcript"] or run_transcript(entry["transcript"], entry["run_id"])
-    run = replace(read_run(os.path.expanduser(path), Reading()), agent_type=entry["agent_type"])
+    run, launch = read_run(os.path.expanduser(path), LineReader()), launch_of(entry)
+    run.agent_type = entry["agent_type"] or run.agent_type or launch["agent_type"]
+    if not run.agent_type:
+        return
     run.run_id = entry["run_id"] or run.run_id or digest(entry["report"])
     if run.started is not None:
-        yield dispatch_record(setting, run, maybe_copied=True)
-    yield from result_records(setting, _ended(run, entry))
+        yield dispatch_record(place, run, maybe_copied=True)
+    yield from result_records(place, _ended(run, launch | entry))
 
 
 def _ended(run: Run, entry: Record) -> Run:
     """The hook's copy of the final message counts where the transcript does not have it yet."""
     is_known = not entry["report"] or any(text.strip() == entry["report"].strip() for _, text in run.endings)
     endings = run.endings if is_known else [*run.endings, (entry["at"], entry["report"])]
-    return replace(run, ended=entry["at"], endings=endings)
+    prompt = run.prompt or f"OUTPUT_DIR={entry['output_folder']}"
+    return replace(run, prompt=prompt, ended=entry["at"], endings=endings)

@@ -20,14 +20,12 @@ SETTLING_READ_BYTES = 256 * 1024 * 1024
 def on_event(payload: dict[str, Any], now: float) -> list[str]:
     """Update the session's signals and return the messages for the model, which then count as told."""
     event = payload.get("hook_event_name")
-    if event == "PreToolUse":
-        return []
     in_main_thread = not payload.get("agent_id") and event != "SubagentStop"
     can_tell = in_main_thread and event in TELLING_EVENTS and not payload.get("is_interrupt")
     messages = []
     for name, track, wanted in (
         ("context pressure", _track_pressure, in_main_thread),
-        ("the token budget", _track_budget, os.environ.get(BUDGET_VARIABLE)),
+        ("the token budget", _track_budget, os.environ.get(BUDGET_VARIABLE) or payload.get("source") == "resume"),
     ):
         try:
             messages += track(payload, now, can_tell) if wanted else []
@@ -51,10 +49,14 @@ def _track_budget(payload: dict[str, Any], now: float, can_tell: bool) -> list[s
     from signals.session_state import LockedState, state_path
 
     session_id, starting = payload["session_id"], payload.get("hook_event_name") == "SessionStart"
+    path = state_path(session_id, ".budget.json")
     if not (limit := _budget_limit(warn=starting)):
+        if starting and os.path.exists(path):
+            budget.withdraw_budget(session_id)
         return []
-    with LockedState(state_path(session_id, ".budget.json"), budget.STATE | spend.STATE) as state:
+    with LockedState(path, budget.STATE | spend.STATE) as state:
         transcript = as_text(payload.get("transcript_path"))
+        spend.note_transcript(state, transcript, as_text(payload.get("agent_transcript_path")))
         spend.update_spend(state, transcript, state_path(session_id, ".ledger"), _allowance(payload))
         budget.publish_budget(session_id, state, limit, now)
         if starting:
@@ -66,7 +68,7 @@ def _budget_limit(*, warn: bool) -> int:
     from signals.channels import setting
 
     limit = setting(-1, BUDGET_VARIABLE)
-    if limit < 0 and warn:
+    if limit < 0 and warn and os.environ.get(BUDGET_VARIABLE):
         from signals.log import log_warning
 
         log_warning(f"The token budget is off: {BUDGET_VARIABLE} must be digits, not {os.environ[BUDGET_VARIABLE]!r}")

@@ -25,7 +25,7 @@ from evidence.projects import project_for
 MAX_RECORDS = 2000
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
-NO_NOTICES: Record = {"alerts": [], "reverted": [], "pending": []}
+NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
 
 _RECORDS = f.shaped(
     {

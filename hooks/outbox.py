@@ -22,8 +22,8 @@ BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
-# A spool entry carries its session's token, and may be too damaged to parse.
-_TOKEN = re.compile(rb'(?<="INTERVERSE_TOKEN":")(?:[^"\\]|\\.)+|ivt_[\w-]+')
+# A spool entry carries its session's token and perhaps a whole report, and may be too damaged to parse.
+_PRIVATE = re.compile(rb'(?:(?<="INTERVERSE_TOKEN":")|(?<="report":"))(?:[^"\\]+|\\.)++|ivt_[\w-]+')
 
 
 @dataclass
@@ -35,12 +35,13 @@ class Parcel:
     records: list[Record]
     root: str = ""
     bead_env: dict[str, str] | None = None  # the sending session's settings, if it asked for beads
+    names_database: bool = True  # False if the sending session left that to the machine
     format: int = FORMAT
 
     @property
     def lane(self) -> str:
         """Parcels of one lane are stored in order. One lane's trouble does not hold up another."""
-        return digest(self.server, self.project)
+        return digest(self.server or self.names_database, self.project)
 
     @property
     def is_sound(self) -> bool:
@@ -114,7 +115,7 @@ def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 def set_aside_file(path: str, why: str) -> None:
     target = home_path(SET_ASIDE, os.path.basename(path))
     try:
-        write_atomic(target, _TOKEN.sub(b"[REDACTED]", read_bytes(path, MAX_FILE_BYTES)), durable=True)
+        write_atomic(target, _PRIVATE.sub(b"[REDACTED]", read_bytes(path, MAX_FILE_BYTES)), durable=True)
         remove(path)
     except OSError as error:
         if error.errno:

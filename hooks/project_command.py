@@ -22,7 +22,7 @@ from evidence.projects import key_of_project_named, project_for
 from hooks import outbox
 from hooks.backends import Backend, Unavailable, backend_for
 from hooks.team.enrolment import Enrolment
-from signals.checkout import find_checkout, project_name
+from signals.checkout import Checkout, find_checkout, project_name
 from signals.command import InterverseCommand
 from signals.home import CODE_ROOT
 from signals.notices import read_notices
@@ -52,12 +52,15 @@ class ProjectCommand(InterverseCommand):
         if with_all:
             parser.add_argument("--all", action="store_true", help="every project")
 
-    def place(self, given: str | None, *, is_for_report: bool = False) -> Place:
+    def place(self, given: str | None, *, is_for_report: bool = False, may_be_new: bool = True) -> Place:
+        """Without `may_be_new`, a folder that is plainly no project is refused, lest it become one."""
         if given and not os.path.isdir(given):
             backend = self._connect(*_project_named(given))
             return Place(backend, None if backend.server else main_routing_file(project_for(backend.project)))
         checkout, enrolment = find_checkout(given or "."), Enrolment.load()
         project, server = checkout.project_key, enrolment.server_for_command(checkout.project_key)
+        if not (may_be_new or given or server) and _is_nowhere(checkout):
+            raise Refusal(f"{checkout.root} is not a project. Run this in one, or name one with --project.")
         if not server and not enrolment.keeps_out(project) and (team := _server_in_place_of_database(enrolment)):
             problem = (
                 f"{project_name(project)} is not set up for {team}, and this machine has no database of its own. "
@@ -71,8 +74,7 @@ class ProjectCommand(InterverseCommand):
     def place_to_report_on(self, given: str | None, *, everything: bool = False) -> Place:
         """Outside any project, and in Interverse's own clone, a report covers all projects."""
         here = find_checkout(".")
-        is_nowhere = not here.git_folder or here.root == os.path.realpath(CODE_ROOT)
-        if everything or (not given and is_nowhere and not _is_known(here.project_key, RoutingFile(here.root))):
+        if everything or (not given and _is_nowhere(here)):
             enrolment = Enrolment.load()
             server = enrolment.server_for_command(here.project_key) or _server_in_place_of_database(enrolment)
             if others := [other for other in enrolment.servers() if other != server]:
@@ -103,7 +105,7 @@ class ProjectCommand(InterverseCommand):
 
     def _connect(self, project: str, server: str, folder: str = ".") -> Backend:
         self._has_used_database = not server
-        return backend_for(project, server, current_user(folder) if project else "")
+        return backend_for(project, server, current_user(folder) if project else "", folder)
 
 
 def use_own_database(command: str) -> None:
@@ -129,6 +131,11 @@ def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
             return survey(file)
     except OSError:
         return []  # whoever holds the lock reports the file
+
+
+def _is_nowhere(checkout: Checkout) -> bool:
+    is_unlikely = not checkout.git_folder or checkout.root == os.path.realpath(CODE_ROOT)
+    return is_unlikely and not _is_known(checkout.project_key, RoutingFile(checkout.root))
 
 
 def _is_known(project: str, file: RoutingFile) -> bool:

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
-STATE = {"offsets": {}, "ledger_bytes": 0}
+STATE = {"offsets": {}, "ledger_bytes": 0, "elsewhere": {}}
+
+
+def note_transcript(state: dict[str, Any], transcript: str, own: str) -> None:
+    """A subagent's own transcript, which SubagentStop names, need not be in the session's folder."""
+    if os.path.isabs(own) and not (transcript and own.startswith(f"{transcript.removesuffix('.jsonl')}/subagents/")):
+        state["elsewhere"] = state["elsewhere"] | {own: True}
 
 
 def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
@@ -36,8 +42,8 @@ def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: in
         raise ValueError("the ledger is not as it was left")
     folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
     offsets, found = dict(state["offsets"]), dict[bytes, int]()
-    for name in _transcripts(folder, MAX_DEPTH) if transcript else []:
-        path = f"{folder}/{name}"
+    for name in [*(_transcripts(folder, MAX_DEPTH) if transcript else []), *state["elsewhere"]]:
+        path = os.path.join(folder, name)
         size, offset = _size(path), offsets.get(name)
         start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
         if start < size and allowance > 0 and os.path.isfile(path):

@@ -7,12 +7,15 @@ import os
 from canaries.routing_entries import UnreadableRouting, entry_agent, exclusions_in_force, routing_path
 from evidence.agents import DEFAULT_AGENT
 from evidence.project_files import review_folders
+from hooks.database_choice import DATABASE_VARIABLES
 from hooks.place import checkout_of
 from hooks.spool import SPOOL, new_name
-from signals.fastjson import as_dict, as_list, as_number, as_text
-from signals.files import file_name, list_folder, read_object, write_object
+from hooks.tail import text_of
+from signals.fastjson import as_dict, as_number, as_text
+from signals.files import list_folder, read_object, write_object
 from signals.home import home_path
 from signals.notices import read_notices
+from signals.session_state import state_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +35,7 @@ SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
 
 def spool_event(payload: Payload, now: float) -> None:
     event = payload["hook_event_name"]
-    if event == "SubagentStop" and not payload.get("agent_type"):
+    if event == "SubagentStop" and payload.get("agent_type") == "":
         return  # compaction
     checkout = checkout_of(payload)
     if event != "Stop" or _has_new_review_files(checkout.root, payload["session_id"]):
@@ -52,6 +55,7 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
         "routing_path": routing_path(),
         "review_folders": review_folders(),
         "excluded": _excluded(checkout.root, project),
+        "names_database": any(name in os.environ for name in DATABASE_VARIABLES),
         "env": {name: os.environ[name] for name in SESSION_SETTINGS if name in os.environ},
     }
     if event == "PostToolUse":
@@ -61,7 +65,7 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
 
 def _dispatch(payload: Payload) -> Payload:
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
-    texts = (as_text(as_dict(block).get("text")) for block in as_list(response.get("content")))
+    report = text_of(response.get("content") if response else payload.get("tool_response"))
     return {
         "tool_use_id": _short(payload.get("tool_use_id")),
         "run_id": _short(response.get("agentId")),
@@ -69,8 +73,9 @@ def _dispatch(payload: Payload) -> Payload:
         "description": _short(asked.get("description")),
         "model": _short(response.get("resolvedModel")),
         "seconds": max(as_number(payload.get("duration_ms")) or 0, 0) / 1000,
-        "finished": response.get("status") == "completed",
-        "report": _report("\n".join(texts)),
+        "finished": response.get("status", "completed" if report else "") == "completed",
+        "output_folder": _output_folder(as_text(asked.get("prompt"))),
+        "report": _report(report),
     }
 
 
@@ -81,6 +86,12 @@ def _finish(payload: Payload) -> Payload:
         "run_transcript": _short(payload.get("agent_transcript_path")),
         "report": _report(as_text(payload.get("last_assistant_message"))),
     }
+
+
+def _output_folder(prompt: str) -> str:
+    """The one word of a prompt that is kept."""
+    words = prompt.partition("OUTPUT_DIR")[2][:500].lstrip(" =:*").split()
+    return words[0] if words else ""
 
 
 def _short(value: object) -> str:
@@ -110,7 +121,7 @@ def _has_new_review_files(root: str, session_id: str) -> bool:
         newest = max(os.lstat(path).st_mtime for path in paths)
     except OSError:
         return True
-    marker = home_path("sessions", file_name(session_id) + ".swept")
+    marker = state_path(session_id, ".swept")
     if read_object(marker).get("newest") == newest:
         return False
     write_object(marker, {"newest": newest})

@@ -7,7 +7,7 @@ import sys
 import time
 
 from hooks.tail import last_skill
-from hooks.window import compaction_point, save_figures, status_figures
+from hooks.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
 from signals import line_layout, line_sources
 from signals.checkout import find_checkout
 from signals.fastjson import as_dict, as_number, as_text, loads
@@ -51,7 +51,8 @@ class StatusLine:
         model = self.payload.get("model")
         name = as_text(as_dict(model).get("display_name")) or as_text(as_dict(model).get("id")) or as_text(model)
         percent = as_number(as_dict(self.payload.get("context_window")).get("used_percentage"))
-        context = line_layout.context_layer(self.style, self.figures["tokens"], percent)
+        is_guessed = not (reported_tokens(self.payload) or model_size(self.payload))
+        context = line_layout.context_layer(self.style, 0 if is_guessed else self.figures["tokens"], percent)
         return line_layout.heading(self.style, name, context, self.project, self.checkout.branch)
 
     def _activity(self) -> str:

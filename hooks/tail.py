@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from signals.fastjson import as_dict, as_list, as_number, as_text, loads
+from signals.fastjson import as_dict, as_list, as_text, loads
 from signals.timestamps import parse_utc
 
 TYPE_CHECKING = False
@@ -18,20 +18,20 @@ SKILL_TAIL_BYTES = 256 * 1024
 CONTEXT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class Reading:
+class ContextSize:
     """A context size and when it held. `reply` names the reply that gave it; a compaction's figure has none."""
 
     def __init__(self, tokens: int, at: float, reply: str = "") -> None:
         self.tokens, self.at, self.reply = tokens, at, reply
 
 
-def last_reading(path: str) -> Reading | None:
+def last_reading(path: str) -> ContextSize | None:
     for entry in _last_entries(path, CONTEXT_TAIL_BYTES, b'"usage"', b'"compact_boundary"'):
         if entry.get("type") == "system" and entry.get("subtype") == "compact_boundary":
-            return Reading(sum_tokens(entry.get("compactMetadata"), ("postTokens",)), _written_at(entry, path))
+            return ContextSize(sum_tokens(entry.get("compactMetadata"), ("postTokens",)), _written_at(entry, path))
         message = reply_of(entry)
         if tokens := sum_tokens(message.get("usage"), CONTEXT_FIELDS):  # API errors report none
-            return Reading(tokens, _written_at(entry, path), f"{as_text(message.get('id'))[:100]}:{tokens}")
+            return ContextSize(tokens, _written_at(entry, path), f"{as_text(message.get('id'))[:100]}:{tokens}")
     return None
 
 
@@ -48,8 +48,22 @@ def reply_of(entry: dict[str, Any]) -> dict[str, Any]:
     return as_dict(entry.get("message")) if entry.get("type") == "assistant" else {}
 
 
+def text_of(content: object) -> str:
+    """A message's or a result's content is text, or a list of blocks."""
+    return (as_text(content) or "\n".join(as_text(as_dict(block).get("text")) for block in as_list(content))).strip()
+
+
 def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:
-    return sum(max(0, int(as_number(as_dict(usage).get(field)) or 0)) for field in fields)
+    return sum(token_count(as_dict(usage).get(field)) for field in fields)
+
+
+def token_count(value: Any) -> int:
+    """A gateway in front of the API may send `7.0` or `"7"`."""
+    try:
+        count = int(value)
+    except (OverflowError, TypeError, ValueError):
+        return 0
+    return count if 0 < count < 10**9 else 0
 
 
 def parse_entry(line: bytes) -> dict[str, Any]:

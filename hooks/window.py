@@ -6,7 +6,7 @@ import os
 
 from hooks.tail import CONTEXT_FIELDS, sum_tokens
 from signals.channels import setting
-from signals.fastjson import as_dict, as_number
+from signals.fastjson import as_dict, as_number, as_text
 from signals.files import read_object, write_object
 from signals.home import client_config_path
 from signals.session_state import read_state, state_path
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 SMALL_MODEL = 200_000
 LARGE_MODEL = 1_000_000
+MODEL_SIZES = {"[1m]": LARGE_MODEL, "opus-5-6": LARGE_MODEL, "sonnet-5-6": LARGE_MODEL, "sonnet-4-5": SMALL_MODEL}
 DEFAULT_WINDOW = 400_000
 SMALLEST_WINDOW = 100_000
 COMPACTION_RESERVE = 33_000
@@ -29,6 +30,16 @@ FIGURES = {"tokens": 0, "size": 0, "window": 0, "at": 0.0}
 
 def model_size(payload: dict[str, Any]) -> int:
     return sum_tokens(payload.get("context_window"), ("context_window_size",))
+
+
+def size_by_name(payload: dict[str, Any]) -> int:
+    """0 but for the models whose size the client has been seen to give."""
+    return next((size for mark, size in MODEL_SIZES.items() if mark in as_text(payload.get("model")).lower()), 0)
+
+
+def reported_tokens(payload: dict[str, Any]) -> int:
+    context = as_dict(payload.get("context_window"))
+    return sum_tokens(context.get("current_usage"), CONTEXT_FIELDS) or sum_tokens(context, ("total_input_tokens",))
 
 
 def configured_window(size: int, folder: str) -> int:
@@ -51,11 +62,10 @@ def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
     """Tokens, model size and window from a status-line payload. No tokens is no figure."""
     context = as_dict(payload.get("context_window"))
     percent = min(100, max(0, as_number(context.get("used_percentage")) or 0))
-    tokens = sum_tokens(context.get("current_usage"), CONTEXT_FIELDS) or sum_tokens(context, ("total_input_tokens",))
+    tokens = reported_tokens(payload)
     size = model_size(payload) or (SMALL_MODEL if tokens <= SMALL_MODEL else LARGE_MODEL)
     window = configured_window(size, folder)
-    if not tokens and model_size(payload):
-        tokens = int(window * percent / 100)
+    tokens = tokens or int(window * percent / 100)
     return {"tokens": tokens, "size": size, "window": shown_window(tokens, percent, window, size)}
 
 

@@ -23,6 +23,7 @@ def run_detached(*, patient: bool) -> None:
     lock = worker_lock()
     try:
         if _inherits(lock) or lock.acquire():
+            os.environ["INTERVERSE_HOME"] = home_path()  # it may be relative
             os.chdir(home_path())
             _work(lock, patient)
     except Exception as error:

@@ -40,7 +40,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
 
 def _waiting(choice: ProjectChoice) -> list[Record]:
     """The most urgent first."""
-    proposals = Proposal.objects.filter(status=Proposal.Status.OPEN, **choice.lookup).select_related("project")
+    proposals = Proposal.objects.open().filter(**choice.lookup).select_related("project")
     return [
         *({"alert": canary} for canary in Canary.objects.filter(**choice.lookup).open_alerts().for_lists()),
         *({"proposal": proposal} for proposal in proposals.order_by("id")),

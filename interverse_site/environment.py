@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from hooks.database_choice import DATABASE_VARIABLES
 from signals.env_file import read_env_file
 from signals.files import Lock, read_bytes, write_atomic
 from signals.home import home_path
@@ -29,7 +30,7 @@ def read_environment() -> environ.Env:
 
 
 def database(env: environ.Env) -> dict[str, Any]:
-    name = "INTERVERSE_DATABASE_URL" if "INTERVERSE_DATABASE_URL" in env else "DATABASE_URL"
+    name = next(filter(env.__contains__, DATABASE_VARIABLES), "DATABASE_URL")
     url = env.str(name, "").strip()
     config: dict[str, Any]
     config = _parsed(env.db_url_config, name, url) if url else {"ENGINE": SQLITE, "NAME": home_path("interverse.db")}

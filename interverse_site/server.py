@@ -37,11 +37,13 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     """Until it is interrupted or terminated. Port 0 takes a free one."""
     from interverse_site.wsgi import application
 
+    if not 0 <= port <= 65535:
+        raise Refusal(f"A port is from 0 to 65535, not {port}.")
     try:
         server = create_server(
             application, host=HOST, port=port, threads=THREADS, max_request_body_size=MAX_BUFFERED_BYTES, **_proxy()
         )
-    except (OSError, OverflowError, ValueError) as error:
+    except OSError as error:
         raise Refusal(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
     address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
     if not read_environment().str("INTERVERSE_URL", "").strip():

@@ -35,8 +35,12 @@ def publish_budget(session_id: str, state: dict[str, Any], budget: int, now: flo
     if tier and not _is_current(session_id, state["spent"], budget, now):
         announce(BUDGET, session_id, _payload(session_id, state["spent"], budget), now)
     elif not tier and state["published"]:
-        remove(BUDGET.path(session_id))
+        withdraw_budget(session_id)
     state.update(published=bool(tier), told=min(state["told"], tier))
+
+
+def withdraw_budget(session_id: str) -> None:
+    remove(BUDGET.path(session_id))
 
 
 def take_messages(state: dict[str, Any], budget: int) -> list[str]:

@@ -34,7 +34,15 @@ class Checkout:
     def project_key(self) -> str:
         """What clones and worktrees of one repository have in common."""
         origin = _origin_url(_read(self._common, "config"))
-        return normalise_origin(origin, self.main) if origin else self.main
+        if origin:
+            return normalise_origin(origin, self.main)
+        is_worktree_of_a_bare_one = self._common != self.git_folder and self.main == self.root
+        return self._common.removesuffix("/.bare") if is_worktree_of_a_bare_one else self.main
+
+    @property
+    def name(self) -> str:
+        """The repository's, in the letter case that its origin has."""
+        return project_name(_origin_url(_read(self._common, "config")).replace(":", "/") or self.project_key)
 
 
 def find_checkout(folder: str) -> Checkout:

@@ -40,6 +40,10 @@ class InterverseCommand(BaseCommand):
         """Print one line, keeping its indent. Whatever it quotes reaches the terminal as plain text."""
         self.stdout.write(" " * (len(line) - len(line.lstrip(" "))) + printable(line, LINE_LIMIT))
 
+    def say_all(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.say(line)
+
     def warn(self, line: str) -> None:
         self.stderr.write(f"Warning: {printable(line, LINE_LIMIT)}", style_func=self.style.WARNING)
 

@@ -36,9 +36,9 @@ class Style:
         return f"\x1b[38;5;{colour}m{text}{RESET}" if text and self.coloured and colour is not None else text
 
     def text(self, section: str, name: str, default: str) -> str:
-        """The dots keep the spaces at either end, which a separator needs."""
+        """Spaces are kept, since a separator needs them."""
         chosen = as_text(self._get(section, name))[:40]
-        return printable(f".{chosen}.").removeprefix(".").removesuffix(".") or default
+        return " ".join(map(printable, chosen.split(" "))) or default
 
     def number(self, section: str, name: str, default: int) -> float:
         chosen = as_number(self._get(section, name))

@@ -6,6 +6,7 @@ import time
 from signals.files import make_folder
 from signals.home import home_path
 from signals.text import printable
+from signals.timestamps import format_utc
 
 MAX_LOG_BYTES = 1024 * 1024
 
@@ -33,7 +34,7 @@ def log_failure(doing: str, error: BaseException) -> None:
 
 
 def _append(level: str, message: str) -> None:
-    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(time.time()))} {level} {printable(message, 1000)}\n"
+    line = f"{format_utc(time.time())} {level} {printable(message, 1000)}\n"
     path = log_path()
     try:
         make_folder(os.path.dirname(path))

@@ -1,7 +1,8 @@
 """One small file a project, which hooks and the status line read in place of the database. On the fast path.
 
 Keys: `alerts`, a list of `canary_id`, `agent` and `reason` for each alert that nobody has dealt with;
-`reverted`, the ids of routing entries that no longer hold; `pending`, entries that wait to be written.
+`reverted`, the ids of routing entries that no longer hold; `pending`, entries that wait to be written;
+`closed_proposals`, the ids of `propose` entries that have been decided or withdrawn.
 """
 
 from __future__ import annotations

@@ -13,7 +13,8 @@ from django.shortcuts import redirect
 
 from canaries import decisions
 from canaries.models import BlacklistEntry
-from canaries.pages.actions import REASON_LENGTH, refusals_shown
+from canaries.pages.feedback import refusals_shown
+from canaries.records import REASON_LENGTH
 from canaries.safeguards import check_excludable
 from evidence import fields
 from evidence.admin.bases import BaseAdmin

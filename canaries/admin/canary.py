@@ -12,10 +12,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from canaries.admin.reverting import RevertingAdmin
-from canaries.decisions import acknowledge_alerts
 from canaries.evaluation import evaluate_canary
+from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
-from canaries.pages.actions import refusals_shown
+from canaries.overrides import acknowledge_alert
+from canaries.pages.feedback import refusals_shown, show_result
 from canaries.pages.outcome import outcome_sentence
 from canaries.records import METRICS
 from evidence.admin.display import link
@@ -146,8 +147,6 @@ class CanaryAdmin(RevertingAdmin):
         back = self.way_back(request, queryset)
         for canary in queryset:
             with refusals_shown(request):
-                if acknowledge_alerts(canary.project, canary.group_id, request.user.get_username(), "", canary.pk):
-                    messages.success(request, f"Acknowledged the alert. {canary.group_id} stays excluded.")
-                else:
-                    messages.warning(request, f"Nothing was changed: {canary} has no open alert.")
+                target = local_target(canary.project, request.user.get_username())
+                show_result(request, acknowledge_alert(target, canary.group_id, override_id=canary.modification_id))
         return redirect(back)

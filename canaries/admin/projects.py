@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from canaries.merging import merge_projects
-from canaries.pages.actions import refusals_shown
+from canaries.pages.feedback import refusals_shown
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
 from evidence.models import Project

@@ -15,7 +15,8 @@ from django.urls import reverse
 from canaries.ledger import local_target, main_routing_file
 from canaries.models import Modification
 from canaries.overrides import revert_override
-from canaries.pages.actions import REASON_LENGTH, refusals_shown, show_result
+from canaries.pages.feedback import refusals_shown, show_result
+from canaries.records import REASON_LENGTH
 from evidence.admin.bases import BaseAdmin
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evidence.confidence import Confidence
+
 HISTORY_USES = 100
 EXTENSION = 3
 
@@ -15,10 +17,10 @@ Direction = Literal["up", "down"]
 
 @dataclass(frozen=True)
 class Rules:
-    window_uses: int = 20
-    min_baseline: int = 15
-    alert_pct: float = 20
-    noise_floor: float = 0.1
+    window_uses: int = Confidence.canary_window_uses
+    min_baseline: int = Confidence.canary_min_baseline
+    alert_pct: float = Confidence.canary_alert_pct
+    noise_floor: float = Confidence.canary_noise_floor
 
 
 @dataclass(frozen=True)

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from canaries.decisions import acknowledge_alerts
 from canaries.ledger import Target, local_target
 from canaries.marks import mark_finding, unmark_finding
 from canaries.models import Canary, Modification, Proposal
-from canaries.overrides import Result, apply_override, dismiss_proposal, revert_override, sync_overrides
+from canaries.overrides import acknowledge_alert, apply_override, keep_agent, revert_override, sync_overrides
+from canaries.pages.feedback import refusals_shown, show_result
+from canaries.records import REASON_LENGTH
 from canaries.safeguards import cautions
 from evidence.agents import agent_key
-from evidence.database import database_errors
 from evidence.models import Finding, Project
 from evidence.redaction import clean_text
 from signals.refusal import Refusal
-
-REASON_LENGTH = 500
 
 
 def revert(request: HttpRequest, pk: int) -> HttpResponse:
@@ -39,10 +33,11 @@ def revert(request: HttpRequest, pk: int) -> HttpResponse:
 def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
     canary = get_object_or_404(Canary.objects.select_related("project"), pk=pk)
     with refusals_shown(request):
-        if acknowledge_alerts(canary.project, canary.group_id, request.user.get_username(), _reason(request), pk):
-            messages.success(request, f"Acknowledged the alert. {canary.group_id} stays excluded.")
-        else:
-            messages.warning(request, "Nothing was changed: this canary has no open alert.")
+        target = _target(request, canary.project)
+        show_result(
+            request,
+            acknowledge_alert(target, canary.group_id, reason=_reason(request), override_id=canary.modification_id),
+        )
     return redirect("canary", pk)
 
 
@@ -60,9 +55,7 @@ def approve(request: HttpRequest, pk: int) -> HttpResponse:
 def keep(request: HttpRequest, pk: int) -> HttpResponse:
     with refusals_shown(request):
         proposal = _undecided(pk)
-        show_result(
-            request, dismiss_proposal(_target(request, proposal.project), proposal.name, reason=_reason(request))
-        )
+        show_result(request, keep_agent(_target(request, proposal.project), proposal.name, reason=_reason(request)))
     return redirect("proposal", pk)
 
 
@@ -116,18 +109,3 @@ def _target(request: HttpRequest, project: Project) -> Target:
 
 def _reason(request: HttpRequest) -> str:
     return clean_text(request.POST.get("reason", ""), REASON_LENGTH)
-
-
-def show_result(request: HttpRequest, result: Result) -> None:
-    messages.success(request, " ".join(result.messages))
-    for warning in result.warnings:
-        messages.warning(request, warning)
-
-
-@contextmanager
-def refusals_shown(request: HttpRequest) -> Iterator[None]:
-    try:
-        with database_errors():
-            yield
-    except (Refusal, OSError) as error:
-        messages.error(request, str(error))

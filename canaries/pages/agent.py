@@ -14,7 +14,7 @@ from canaries.pages.paging import Pager
 from canaries.pages.runs import latest_runs
 from canaries.pages.scope import period_choice
 from canaries.proposal_rules import PROPOSAL_DAYS
-from canaries.proposals import exclusion_preview, open_proposal
+from canaries.proposals import exclusion_preview
 from canaries.reports import routing_drift
 from canaries.safeguards import cautions, obstacle
 from evidence.agents import agent_key
@@ -46,7 +46,7 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "history": history,
         "override": Modification.objects.filter(project=project, agent=key).live().first(),
         "canaries": list(Canary.objects.filter(project=project, modification__agent=key).for_lists()[:ROWS]),
-        "proposal": open_proposal(project, key),
+        "proposal": Proposal.objects.open_for(project, key),
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
     }
     return render(request, "console/agent.html", context | _exclusion(project, names[0]))

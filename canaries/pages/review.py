@@ -15,6 +15,7 @@ from canaries.pages.scope import project_choice
 from evidence.corrections import UNDONE
 from evidence.fields import Record
 from evidence.models import Event, Evidence, Finding, Reason, Session, Use
+from evidence.quality import known_tokens
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.
 LATEST_ROWS = 1000
@@ -63,5 +64,5 @@ def _summary(use: Use) -> Record:
     totals: Counter[str] = Counter()
     for tally in use.tallies.values():
         totals.update(tally)
-    tokens = totals["tokens"] if totals["costed_runs"] else None
+    tokens = known_tokens(totals)
     return {"use": use, "agents": sorted(use.tallies), "totals": totals, "tokens": tokens, "mix": severity_bar(totals)}

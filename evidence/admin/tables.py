@@ -61,7 +61,7 @@ class EvidenceAdmin(LongListAdmin):
 
     def summary(self, row: Evidence) -> str:
         parts = [row.override_reason, *map(row.context.get, ("verdict_status", "summary", "description", "note"))]
-        return Truncator(": ".join(str(part) for part in parts if part)).chars(120)
+        return Truncator(": ".join(str(part) for part in parts if part)).chars(70)
 
     def view_on_site(self, row: Evidence) -> str:
         return reverse("review", args=[row.project_id, row.session_id])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from signals.text import printable
 
@@ -11,6 +11,7 @@ MAX_REPORT_BYTES = 1024 * 1024
 MAX_TITLE_LENGTH = 500
 
 Status = Literal["CLEAN", "NEEDS_ATTENTION", "ERROR"]
+STATUSES = get_args(Status)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Report:
     status: Status | None
     findings: tuple[Finding, ...] | None  # None: the counts are unknown
     summary: str = ""
+    count: int | None = None  # of findings that a verdict file gives only the number of
 
 
 def one_line(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from evidence.agents import MAX_NAME_LENGTH, agent_key, agent_name
 from evidence.reports.locations import locate
-from evidence.reports.results import Finding, Report, Status, one_line, report_of
+from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status, one_line, report_of
 from evidence.reports.severity import NOT_A_FINDING, UNRANKED, rank_of
 from evidence.reports.tags import id_rank, read_headline
 
@@ -140,11 +140,13 @@ def _spelt_names(value: Any, depth: int) -> Iterator[str]:
 
 
 def read_verdict(data: Any) -> Report:
-    """Raises ValueError for anything but a review's verdict. Its count is 0 unless passed, so it says nothing."""
+    """Raises ValueError for anything but a review's verdict. Its count is 0 unless passed, so 0 says nothing."""
     if not isinstance(data, dict) or "status" not in data:
         raise ValueError("it has no status, so it is not a verdict file")
     if (kind := first_text(data, "type").strip() or "verdict").lower() != "verdict":
         raise ValueError(f"its type is {one_line(kind)}, not a review's verdict")
     if not (status := status_of(first_text(data, "status"))):
         raise ValueError(f"its status {one_line(first_text(data, 'status'))} is not a review's")
-    return Report(status, None, one_line(first_text(data, "summary")))
+    count = data.get("findings_count")
+    is_given = type(count) is int and 0 < count <= MAX_FINDINGS
+    return Report(status, None, one_line(first_text(data, "summary")), count if is_given else None)

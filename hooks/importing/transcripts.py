@@ -9,25 +9,25 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from evidence.bulk import chunks
 from evidence.database import has_database
 from evidence.fields import Record
 from evidence.session_ids import is_session_id
 from hooks.backends import backend_for
 from hooks.collecting import recorded_project
 from hooks.event_records import session_record, transcript_records
-from hooks.importing.outcome import Outcome, Sender
 from hooks.importing.progress import Advance
+from hooks.importing.sending import ImportTotals, Sender
 from hooks.importing.worktrees import Finder
-from hooks.run_records import Setting
+from hooks.run_records import SessionPlace
 from hooks.team.enrolment import Enrolment
-from hooks.transcripts.lines import Reading
+from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, read_session, read_start, run_transcripts
 from signals.checkout import find_checkout
 from signals.refusal import Refusal
 
 # With many projects, none fills a batch, and together they would fill the memory.
 MAX_WAITING_RECORDS = 5000
-SESSIONS_A_QUERY = 500
 
 
 @dataclass(frozen=True)
@@ -50,63 +50,64 @@ class TranscriptImport:
 
     def __init__(self, files: Sequence[SessionFile], *, only: str | None, is_named: bool) -> None:
         self.files, self.only, self.is_named = files, only, is_named
-        self.outcome = Outcome()
+        self.totals = ImportTotals()
         self._enrolment, self._here = Enrolment.load(), only or find_checkout(".").project_key
         self._senders: dict[str, Sender | None] = {}
         self._seen_runs: set[int] = set()
 
-    def run(self, advance: Advance) -> Outcome:
+    def run(self, advance: Advance) -> ImportTotals:
         starts = [read_start(file.path) for file in self.files]
         finder, stored = Finder(start.folder for start in starts), self._stored_projects(starts)
-        reading, root_of, done = Reading(), cache(lambda folder: Path(find_checkout(folder).root)), 0
+        reader, root_of, done = LineReader(), cache(lambda folder: Path(find_checkout(folder).root)), 0
         for file, start in zip(self.files, starts, strict=True):
             if sender := self._sender_for(start, finder, stored):
-                setting = Setting(start.session_id, root_of(start.folder))
-                sender.add(self._counted(self._records(setting, read_session(file.path, reading), reading)))
+                place = SessionPlace(start.session_id, root_of(start.folder))
+                sender.add(self._counted(self._records(place, read_session(file.path, reader), reader)))
                 self._limit_memory()
             advance(done := done + file.size)
         for sender in filter(None, self._senders.values()):
             sender.finish()
-        self.outcome.skipped["broken line(s): not JSON, cut short or over 16 MiB"] += reading.broken_lines
-        self.outcome.skipped["file(s) that cannot be read"] += reading.unreadable_files
-        return self.outcome
+        self.totals.skipped["broken line(s): not JSON, cut short or over 16 MiB"] += reader.broken_lines
+        self.totals.skipped["file(s) that cannot be read"] += reader.unreadable_files
+        return self.totals
 
     def _stored_projects(self, starts: Sequence[Transcript]) -> dict[str, str]:
         """Hooks saw the folder while it existed. Only this machine's database is asked: ids are not for any server."""
         ids = [start.session_id for start in starts if is_session_id(start.session_id)]
         found: dict[str, str] = {}
-        for first in range(0, len(ids) if has_database() else 0, SESSIONS_A_QUERY):
-            found |= backend_for("", "").call("sessions", sessions=ids[first : first + SESSIONS_A_QUERY])["projects"]
+        for some in chunks(ids if has_database() else []):
+            found |= backend_for("", "").call("sessions", sessions=some)["projects"]
         return found
 
     def _sender_for(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> Sender | None:
         if not is_session_id(start.session_id) or start.started is None or not os.path.isabs(start.folder):
-            self.outcome.skipped["file(s) with no session in them: no line gives a folder and a time"] += 1
+            self.totals.skipped["file(s) with no session in them: no line gives a folder and a time"] += 1
             return None
         found = recorded_project(start.session_id) or stored.get(start.session_id)
         found = found or finder.project_of(start.folder, start.branch)
         project = found or (self.only if self.only and self.is_named else start.folder)
         if self.only not in (None, project):
-            self.outcome.skipped["session(s) of other projects"] += 1
+            self.totals.skipped["session(s) of other projects"] += 1
             return None
         if project not in self._senders:
             server = self._enrolment.server_for_import(project, is_here=project == self._here, is_named=self.is_named)
-            self._senders[project] = None if server is None else Sender(backend_for(project, server), self.outcome)
+            backend = None if server is None else backend_for(project, server, folder=start.folder)
+            self._senders[project] = Sender(backend, self.totals) if backend else None
         if self._senders[project] is None:
-            self.outcome.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
+            self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
         return self._senders[project]
 
-    def _records(self, setting: Setting, transcript: Transcript, reading: Reading) -> Iterator[Record]:
-        self.outcome.found["sessions"] += 1
-        yield from transcript_records(setting, transcript, reading)
+    def _records(self, place: SessionPlace, transcript: Transcript, reader: LineReader) -> Iterator[Record]:
+        self.totals.found["sessions"] += 1
+        yield from transcript_records(place, transcript, reader)
         if transcript.has_exited and transcript.last_seen:
-            yield session_record(setting.session, transcript.last_seen, "ended")
+            yield session_record(place.session, transcript.last_seen, "ended")
 
     def _counted(self, records: Iterator[Record]) -> Iterator[Record]:
         for record in records:
             if noun := {"run": "dispatches", "verdict": "verdicts"}.get(record["kind"]):
                 identity = hash((noun, record["tool_use_id"] or record["run_id"]))
-                self.outcome.found[noun] += identity not in self._seen_runs
+                self.totals.found[noun] += identity not in self._seen_runs
                 self._seen_runs.add(identity)
             yield record
 

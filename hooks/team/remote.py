@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from canaries.records import clean_record
+from canaries.records import REASON_LENGTH, clean_record
 from canaries.routing_entries import entry_agent, entry_id
 from evidence.agents import agent_key
 from evidence.fields import Record
@@ -77,7 +77,7 @@ class RemoteBackend(Backend):
             return {}
 
     def decide(self, **decision: Any) -> Record:
-        decision["reason"] = clean_text(decision.get("reason", ""), 500)
+        decision["reason"] = clean_text(decision.get("reason", ""), REASON_LENGTH)
         try:
             return super().decide(**decision)
         except Unavailable as error:

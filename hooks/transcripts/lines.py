@@ -18,8 +18,8 @@ Line = dict[str, Any]
 
 
 @dataclass
-class Reading:
-    """What could not be read so far."""
+class LineReader:
+    """It counts what it could not read."""
 
     broken_lines: int = 0
     unreadable_files: int = 0
@@ -68,7 +68,3 @@ def blocks_of(line: Line) -> list[dict[str, Any]]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [block for block in as_list(content) if isinstance(block, dict)]
-
-
-def text_of(blocks: object) -> str:
-    return "\n".join(fastjson.as_text(as_dict(block).get("text")) for block in as_list(blocks)).strip()

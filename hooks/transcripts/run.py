@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
 
 from evidence.records import TOKEN_KINDS
-from hooks.transcripts.lines import Line, Reading, blocks_of, text_of, time_of
+from hooks.tail import text_of, token_count
+from hooks.transcripts.lines import Line, LineReader, blocks_of, time_of
 from signals.fastjson import as_dict, as_text
 from signals.files import read_object
 
@@ -32,7 +32,7 @@ class Run:
     written: dict[str, tuple[float, str]] = field(default_factory=dict)  # Markdown files that it wrote, by path
 
 
-def read_run(path: str, reading: Reading) -> Run:
+def read_run(path: str, reading: LineReader) -> Run:
     """Empty but for its id if there is no transcript: `/clear` copies meta files without theirs."""
     reader = _RunReader(Run(run_id=os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-")))
     for raw in reading.lines(path):
@@ -44,15 +44,6 @@ def read_run(path: str, reading: Reading) -> Run:
         run.agent_type, run.description = as_text(meta.get("agentType")), as_text(meta.get("description"))
         run.tool_use_id, run.model = as_text(meta.get("toolUseId")), run.model or as_text(meta.get("model"))
     return run
-
-
-def _token_count(value: Any) -> int:
-    """A gateway in front of the API may send `7.0` or `"7"`."""
-    try:
-        count = int(value)
-    except (OverflowError, TypeError, ValueError):
-        return 0
-    return count if 0 < count < 10**9 else 0
 
 
 class _RunReader:
@@ -88,7 +79,7 @@ class _RunReader:
 
     def _count(self, usage: Line) -> None:
         if usage:
-            counts = [_token_count(usage.get(kind)) for kind in TOKEN_KINDS]
+            counts = [token_count(usage.get(kind)) for kind in TOKEN_KINDS]
             earlier = self.usage.setdefault(self.reply_id, counts)
             if earlier != counts:
                 self.usage[self.reply_id] = list(map(max, earlier, counts))

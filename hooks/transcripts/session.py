@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from evidence.agents import DEFAULT_AGENT
 from hooks.events import AGENT_TOOLS
-from hooks.transcripts.lines import Line, Reading, blocks_of, text_of, time_of
+from hooks.tail import text_of
+from hooks.transcripts.lines import Line, LineReader, blocks_of, time_of
 from hooks.transcripts.run import Run, read_run
 from signals.fastjson import as_dict, as_text
 
@@ -35,23 +36,23 @@ class Transcript:
         return os.path.basename(self.path).removesuffix(".jsonl")
 
 
-def read_session(path: str, reading: Reading) -> Transcript:
+def read_session(path: str, reader: LineReader) -> Transcript:
     transcript, last = Transcript(path), deque[bytes](maxlen=LAST_LINES)
-    for raw in reading.lines(path):
+    for raw in reader.lines(path):
         if not transcript.folder:
-            _take_start(transcript, reading.parse(raw))
+            _take_start(transcript, reader.parse(raw))
         if b'"tool_use' in raw and _may_concern_a_subagent(transcript, raw):
-            _take_blocks(transcript, reading.parse(raw))
+            _take_blocks(transcript, reader.parse(raw))
         last.append(raw if len(raw) < 1 << 20 else b"{}")
-    _take_end(transcript, [Reading().parse(raw) for raw in last])
+    _take_end(transcript, [LineReader().parse(raw) for raw in last])
     return transcript
 
 
 def read_start(path: str) -> Transcript:
     """Only where and when it began."""
-    transcript, reading = Transcript(path), Reading()
-    for raw in reading.lines(path):
-        _take_start(transcript, reading.parse(raw))
+    transcript, reader = Transcript(path), LineReader()
+    for raw in reader.lines(path):
+        _take_start(transcript, reader.parse(raw))
         if transcript.folder:
             break
     return transcript
@@ -69,7 +70,7 @@ def run_transcript(session_path: str, run_id: str) -> str:
     )
 
 
-def runs_of(transcript: Transcript, reading: Reading) -> Iterator[Run]:
+def runs_of(transcript: Transcript, reader: LineReader) -> Iterator[Run]:
     """Those with a transcript of their own, then those that only the session's transcript shows."""
     calls = dict(transcript.calls)
     by_run_id = {call.run_id: call for call in calls.values() if call.run_id}
@@ -78,7 +79,7 @@ def runs_of(transcript: Transcript, reading: Reading) -> Iterator[Run]:
         os.path.join(os.path.dirname(transcript.path), f"agent-{name}.jsonl") for name in by_run_id if "/" not in name
     )
     for path in [*run_transcripts(transcript.path), *filter(os.path.isfile, beside)]:  # older clients wrote them beside
-        run = read_run(path, reading)
+        run = read_run(path, reader)
         call = (
             calls.get(run.tool_use_id)
             or by_run_id.get(run.run_id)
@@ -142,7 +143,7 @@ def _take_result(transcript: Transcript, call: Run, block: Line, line: Line) -> 
     if block.get("is_error") and FAILED_AFTER_START not in str(block.get("content"))[:200]:
         return
     call.run_id, call.model = as_text(result.get("agentId")), as_text(result.get("resolvedModel"))
-    if report := text_of(result.get("content")):
+    if report := text_of((result or block).get("content")):
         call.ended = time_of(line)
         call.endings = [(call.ended or call.started or 0.0, report)]
     transcript.calls[call.tool_use_id] = call

@@ -16,7 +16,7 @@ from canaries.survey import survey
 from evidence.fields import Record, as_datetime
 from evidence.models import Finding, Project
 from evidence.projects import project_for
-from hooks.run_records import Setting
+from hooks.run_records import SessionPlace
 from interverse_site.demo.repository import commit_exclusion, create_repository
 from interverse_site.demo.sessions import LONGEST_SESSION, correction_records, session_id, session_records
 from signals.refusal import Refusal
@@ -55,7 +55,7 @@ def _work_a_day(rng: Random, project: Project, root: Path, excluded: list[str], 
     records: list[Record] = []
     for hour in sorted(rng.sample(range(16, 24), rng.randint(2, 4))):
         start = day_start + hour * HOUR + rng.uniform(0, HOUR - LONGEST_SESSION)
-        records += session_records(rng, Setting(session_id(rng), root, excluded), start)
+        records += session_records(rng, SessionPlace(session_id(rng), root, excluded), start)
     _store(project, records)
     findings = Finding.objects.filter(project=project, ts__gte=as_datetime(day_start)).order_by("id")
     _store(project, list(correction_records(rng, list(findings))))

@@ -6,9 +6,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from canaries.decisions import new_entry
+from canaries.routing_entries import new_entry
 from canaries.routing_file import RoutingFile
-from evidence.fields import Record, as_datetime
+from evidence.fields import Record
 from signals.refusal import Refusal
 
 NAME = "simulated-shop"
@@ -31,7 +31,7 @@ def create_repository(parent: Path, at: float) -> RoutingFile:
 
 def commit_exclusion(file: RoutingFile, agent: str, reason: str, at: float) -> Record:
     """Returns the `routing` record that the worker would have sent at that time."""
-    entry = new_entry(agent, "exclude", reason, as_datetime(at)) | {"created_by": AUTHOR}
+    entry = new_entry(agent, "exclude", reason, at) | {"created_by": AUTHOR}
     file.edit(lambda _: False, [entry])
     _commit(file, at, f"Exclude {agent} from reviews")
     return file.observe() | {"at": at}

@@ -10,7 +10,7 @@ from evidence.fields import Record
 from evidence.models import Finding, Reason
 from evidence.records import TOKEN_KINDS
 from hooks.event_records import session_record
-from hooks.run_records import Setting, dispatch_record, result_records
+from hooks.run_records import SessionPlace, dispatch_record, result_records
 from hooks.transcripts.run import Run
 from interverse_site.demo.reviews import REVIEWERS, faults_of_a_change, write_report
 
@@ -29,7 +29,7 @@ def session_id(rng: Random) -> str:
     return f"simulated-{rng.getrandbits(32):08x}"
 
 
-def session_records(rng: Random, setting: Setting, start: float) -> Iterator[Record]:
+def session_records(rng: Random, setting: SessionPlace, start: float) -> Iterator[Record]:
     yield session_record(setting.session, start, "started", str(setting.root))
     for run in _runs(rng, setting.excluded or [], start):
         yield dispatch_record(setting, run, maybe_copied=False)

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from django.conf import settings
 from django.db.models import Max
 
-from canaries.destinations import destinations
+from canaries.destinations import destinations, unusable_destinations
 from canaries.models import Notification
 from hooks.backends import backend_for
 from hooks.team.client import TokenRefused
@@ -38,6 +38,8 @@ def check_notifications(*, has_data: bool) -> Iterator[Result]:
     if settings.INTERVERSE_NOTIFY_URLS and find_spec("apprise") is None:
         remedy = "Install Interverse with its `notify` extra."
         yield Result(ERROR, "INTERVERSE_NOTIFY_URLS needs apprise, which is not installed.", remedy)
+    for name in unusable_destinations():
+        yield Result(ERROR, f"{name} cannot be used.", "Mend it in INTERVERSE_NOTIFY_EMAILS or INTERVERSE_NOTIFY_URLS.")
     if has_data:
         yield from map(_deliveries, destinations())
 

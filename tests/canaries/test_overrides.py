@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.management import CommandError
+from django.utils import timezone
 
-from canaries.models import Canary, Decision, Modification
-from tests.support.sandbox import git
+from canaries.models import Canary, Decision, Modification, Proposal
+from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
 
 ROUTING = ".claude/routing-overrides.json"
@@ -238,3 +239,53 @@ def test_a_pre_commit_hook_that_hangs_is_ended_and_leaves_no_lock(shop, monkeypa
     shop.run("override", "revert", "fd-style")
     assert "did not finish" in shop.warnings.getvalue() and entries(shop) == []
     assert not (shop.project / ".git/index.lock").exists()
+
+
+def test_a_new_entry_after_a_revert_without_a_commit_is_adopted(shop):
+    shop.run("override", "apply", "fd-style")
+    shop.run("override", "revert", "fd-style", "--no-commit")
+    write_routing(shop, BY_HAND)
+    Session(shop).start()
+    assert statuses() == ["reverted", "active"] and Session(shop).is_denied("fd-style")
+
+
+def test_a_project_that_gains_an_origin_keeps_its_history_and_its_reverts(shop):
+    shop.run("override", "apply", "fd-style")
+    git(shop.project, "branch", "old")
+    shop.run("override", "revert", "fd-style")
+    git(shop.project, "remote", "add", "origin", "git@example.invalid:Team/Shop.git")
+    git(shop.project, "switch", "-q", "old")
+    Session(shop).start()
+    assert not Session(shop).is_denied("fd-style") and statuses() == ["reverted"]
+    assert {(a["project"], a["project_key"]) for a in shop.json("quality")["agents"]} == {
+        ("Shop", "example.invalid/team/shop")
+    }
+
+
+@pytest.mark.parametrize("value", [b'"Ren\xe9"', b"1e999", b"NaN"])
+def test_a_file_that_a_rewrite_would_damage_is_left_alone(shop, value):
+    path, content = write_routing(shop), b'{"version": 1, "overrides": [], "owner": %s}' % value
+    path.write_bytes(content)
+    with pytest.raises(CommandError, match="not valid JSON"):
+        shop.run("override", "apply", "fd-style")
+    assert path.read_bytes() == content
+
+
+def test_sync_drops_the_entry_of_a_proposal_that_was_closed_elsewhere(shop):
+    shop.run("override", "propose", "fd-style", "--yes")
+    Proposal.objects.update(status="kept", decided_at=timezone.now())
+    shop.run("override", "sync")
+    assert entries(shop) == []
+
+
+def test_a_command_outside_any_project_makes_none_and_next_steps_name_theirs(shop):
+    shop.run("override", "propose", "fd-style", "--yes")
+    with pytest.raises(CommandError, match="is not a project"):
+        shop.run("override", "approve", "fd-style", cwd=shop.user_home)
+    assert f"approve fd-style --project {shop.project}" in shop.run("override", "propose", cwd=shop.user_home)
+
+
+def test_a_checkout_with_odd_spaces_in_its_path_is_found_again(shop):
+    odd = make_repository(shop.root / "my  cart ")
+    shop.run("override", "apply", "fd-x", "--yes", cwd=odd)
+    assert "Committed" in shop.run("override", "revert", "fd-x", "--project", "my  cart ")

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from canaries.models import Proposal
-from canaries.overrides import apply_override, dismiss_proposal, propose_override, revert_override
+from canaries.overrides import apply_override, keep_agent, propose_override, revert_override
 from evidence.quality import agent_quality
 from signals.refusal import Refusal
 from tests.support.sessions import Session, report
@@ -70,7 +70,7 @@ def test_the_road_of_corrections(history, reasons, pause, expected):
 def test_a_kept_or_reverted_agent_is_left_in_peace(history):
     runs = PEERS | {"fd-kept": [], "fd-tried": []}
     reviews(history, 15, runs)
-    dismiss_proposal(history.target(), "fd-kept")
+    keep_agent(history.target(), "fd-kept")
     apply_override(history.target(), "fd-tried", approve=True)
     revert_override(history.target(), "fd-tried")
     reviews(history, 2, runs)

@@ -4,7 +4,7 @@ import io
 import pytest
 from django.core.management import CommandError
 
-from evidence.models import Evidence
+from evidence.models import Evidence, Finding
 from tests.support.sessions import Session, report
 
 
@@ -66,3 +66,19 @@ def test_an_agents_name_stays_text_in_the_terminal_and_in_csv(laptop):
     assert "=cmd|[bold]x " in laptop.run("quality") and "\x1b" not in laptop.run("quality")
     [row] = csv.DictReader(io.StringIO(laptop.run("quality", "--csv")))
     assert (row["agent"], row["p1"], row["tokens_per_serious"]) == ("'=cmd|[bold]x", "1", "1000")
+
+
+def test_a_number_that_is_one_findings_id_and_anothers_label_is_refused(laptop):
+    Session(laptop).play({"fd-a": report(1)})
+    [older] = quality(laptop)["findings"]
+    Session(laptop).play({"fd-a": report(2)})
+    Finding.objects.exclude(pk=older["id"]).update(label=older["id"])
+    with pytest.raises(CommandError, match=f"Give '#{older['id']}'"):
+        laptop.run("correct", "fd-a", "--reason", "agent_wrong", "--finding", older["id"])
+    assert older["title"] in laptop.run("correct", "fd-a", "--reason", "agent_wrong", "--finding", f"#{older['id']}")
+
+
+def test_a_correction_in_a_session_where_the_agent_did_not_run_is_warned_of(laptop):
+    Session(laptop, "s").play({"fd-a": report(1)})
+    laptop.run("correct", "fd-aa", "--reason", "agent_wrong", "--session", "s")
+    assert "No run of fd-aa" in laptop.warnings.getvalue()

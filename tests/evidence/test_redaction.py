@@ -27,7 +27,14 @@ def test_a_secret_is_redacted_even_where_the_cut_would_split_it(text):
     assert "Ab1" not in clean_text(text, 100)
 
 
-@pytest.mark.parametrize("text", ["The password is compared with ==", "Token refresh races in auth_middleware.py:12"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Missing auth src/api/v2/handlers/users.py:42",
+        "The password is compared with ==",
+        "Token refresh races in auth_middleware.py:12",
+    ],
+)
 def test_talk_of_secrets_is_left_alone(text):
     assert clean_text(text, 100) == text
 

@@ -13,7 +13,7 @@ from contextlib import closing
 import pytest
 
 from signals.files import Lock
-from tests.support.databases import embedded_only
+from tests.support.databases import embedded_only, query
 from tests.support.paths import FIXTURES, payload, shared
 from tests.support.sessions import Session, report
 
@@ -154,11 +154,12 @@ def test_a_full_disk_loses_nothing_that_is_spooled_and_never_fails_a_hook(sandbo
 
 def test_a_damaged_entry_is_set_aside_and_the_rest_is_stored(sandbox):
     sandbox.hook(dispatch(1))
-    (sandbox.home / "spool" / "0-cut.json").write_text('{"format": 1, "eve')
+    (sandbox.home / "spool" / "0-cut.json").write_text('{"format": 1, "report":"private \\"words')
     (sandbox.home / "spool" / "1-odd.json").write_text('{"format": 1}')
     assert stored(sandbox) == (1, 1)
     assert sorted(os.listdir(sandbox.home / "set-aside")) == ["0-cut.json", "1-odd.json"]
     assert sandbox.log().count("set aside") == 2
+    assert "words" not in (sandbox.home / "set-aside" / "0-cut.json").read_text()
 
 
 @embedded_only
@@ -188,3 +189,35 @@ def test_another_django_projects_settings_are_ignored_and_reach_git_hooks_unchan
     Session(sandbox, env=env).play({"fd-a": report(1), "fd-b": report()})
     assert "Committed" in sandbox.run("override", "apply", "fd-b", env=env).stdout
     assert sandbox.log() == ""
+
+
+@embedded_only
+def test_one_sessions_database_url_takes_no_other_sessions_events(sandbox):
+    theirs = {"DATABASE_URL": f"sqlite:///{sandbox.root}/app.db"}
+    sandbox.hook(dispatch(1, "plain"))
+    sandbox.hook(dispatch(2, "in-the-app"), env=theirs)
+    assert "INTERVERSE_DATABASE_URL" in sandbox.run("record_sample", env=theirs, check=False).stderr
+    assert query(sandbox.root / "app.db", "SELECT session_id FROM evidence") == [("in-the-app",)]
+    assert sandbox.rows("SELECT session_id FROM evidence") == [("plain",)]
+
+    sandbox.hook(dispatch(3, "plain"))
+    (sandbox.home / ".env").write_text(f"DATABASE_URL={theirs['DATABASE_URL']}\n")
+    sandbox.run("record_sample", env=theirs)
+    assert query(sandbox.root / "app.db", "SELECT count(*) FROM evidence") == [(2,)]
+
+
+@embedded_only
+def test_trouble_in_one_projects_folder_holds_up_no_event(sandbox):
+    settings = sandbox.project / ".clavain/interspect/confidence.json"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"min_events": %s}' % ("[" * 600 + "]" * 600))
+    Session(sandbox, env={"CLAVAIN_VERDICT_DIR": "x" * 5000}).play({"fd-a": report(1)})
+    assert stored(sandbox) == (2, 2) and sandbox.log() == ""
+
+
+@embedded_only
+def test_the_worker_finds_a_home_that_is_named_by_a_relative_path(sandbox):
+    sandbox.env["INTERVERSE_HOME"], sandbox.home = "../data", sandbox.root / "data"
+    Session(sandbox).play({"fd-a": report(1)})
+    sandbox.wait_for_worker()
+    assert (sandbox.home / "interverse.db").exists() and stored(sandbox) == (2, 2)

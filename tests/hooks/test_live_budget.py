@@ -164,3 +164,18 @@ def test_a_failing_budget_does_not_cost_the_pressure_warning(session, user_home)
     (user_home / ".interverse" / "sessions" / "s1.ledger").mkdir(parents=True)
     session.reply(360_000)
     assert "red" in session.send()[0]
+
+
+def test_a_transcript_outside_the_sessions_folder_counts_once(session):
+    elsewhere = session.folder / "agent-x.jsonl"
+    append(elsewhere, reply_line("m", output_tokens=700))
+    for _ in range(2):
+        assert spent(session, "subagent_stop_foreground", agent_transcript_path=str(elsewhere)) == 700
+
+
+def test_a_session_resumed_without_a_budget_loses_its_signal(session, monkeypatch):
+    session.spend(600)
+    assert spent(session) == 600
+    monkeypatch.delenv("INTERSTAT_TOKEN_BUDGET")
+    session.send("session_start_resume")
+    assert session.signal(BUDGET) is None

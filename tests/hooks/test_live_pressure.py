@@ -131,9 +131,9 @@ def test_a_resumed_large_context_raises_no_alarm_before_the_model_is_known(sessi
 
 def test_a_client_that_names_no_window_is_taken_for_200k_until_it_passes_that(session):
     session.reply(160_000)
-    assert "red" in session.send(context_window=None)[0]
+    assert "red" in session.send(context_window=None, model=None)[0]
     session.reply(210_000)
-    session.send(context_window=None)
+    session.send(context_window=None, model=None)
     assert session.signal(PRESSURE)["level"] == "green"
 
 
@@ -233,3 +233,16 @@ def test_the_model_is_warned_even_where_interband_cannot_be_written(session, use
     assert "red" in session.send()[0]
     with open(log_path()) as log:
         assert "publishing intercheck/pressure failed" in log.read()
+
+
+@pytest.mark.parametrize(("model", "level"), [("claude-opus-5-6", "green"), ("claude-sonnet-4-5", "red")])
+def test_without_a_size_the_models_name_gives_it(session, model, level):
+    session.reply(160_000)
+    session.send(context_window=None, model=model)
+    assert session.signal(PRESSURE)["level"] == level
+
+
+def test_a_percentage_alone_gives_a_level(session):
+    save_figures(session.id, status_figures({"context_window": {"used_percentage": 90}}, ""), session.now)
+    session.send(context_window=None, model=None)
+    assert session.signal(PRESSURE)["level"] == "red"

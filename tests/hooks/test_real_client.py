@@ -5,8 +5,11 @@ import json
 from hooks.wiring.plugin_files import PLUGIN
 from signals.home import shell_quote
 from tests.support.client import define_agent, define_plugin_agent, run_client, tool
+from tests.support.databases import embedded_only
 from tests.support.paths import ROOT
 from tests.support.sessions import Session, report
+
+pytestmark = embedded_only  # the client runs under a cleared environment
 
 ALLOWED = ["--allowedTools", "Agent,Write"]
 FINDINGS = '### Findings Index\n- P1 | S1 | "Cart" | Negative prices are accepted\n- P3 | S2 | "Cart" | Vague name'

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from canaries.records import clean_record
 from hooks.event_records import transcript_records
-from hooks.run_records import Setting
-from hooks.transcripts.lines import Reading
+from hooks.run_records import SessionPlace
+from hooks.transcripts.lines import LineReader
 from hooks.transcripts.run import read_run
 from hooks.transcripts.session import read_session
 from tests.support.sessions import Session, report
@@ -37,13 +37,13 @@ def result(tool_use_id, text, **more):
 
 def test_a_reply_on_several_lines_counts_once_at_its_largest(tmp_path):
     lines = [reply("m1", output_tokens=1), reply("m1", output_tokens=90.0), reply("m2", output_tokens="5"), reply("m1")]
-    assert read_run(write(tmp_path / "agent-a.jsonl", *lines), Reading()).tokens["output_tokens"] == 95
+    assert read_run(write(tmp_path / "agent-a.jsonl", *lines), LineReader()).tokens["output_tokens"] == 95
 
 
 def test_a_report_handed_back_through_a_tool_is_found(tmp_path):
     text = report(1)
     path = write(tmp_path / "agent-a.jsonl", reply("m1", call("SubagentHandback", message=text)))
-    assert [ending for _, ending in read_run(path, Reading()).endings] == [text]
+    assert [ending for _, ending in read_run(path, LineReader()).endings] == [text]
 
 
 def test_a_run_that_failed_counts_and_one_that_was_denied_does_not(tmp_path):
@@ -53,7 +53,7 @@ def test_a_run_that_failed_counts_and_one_that_was_denied_does_not(tmp_path):
         result("failed", "Agent terminated early due to an API error", is_error=True),
         result("denied", "PreToolUse:Agent hook error: excluded", is_error=True),
     )
-    assert list(read_session(path, Reading()).calls) == ["failed"]
+    assert list(read_session(path, LineReader()).calls) == ["failed"]
 
 
 def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):
@@ -67,6 +67,6 @@ def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):
 def test_lines_of_any_shape_never_hide_a_good_run(tmp_path, junk):
     good = [reply("m1", call("Agent", "good", subagent_type="fd-a")), result("good", "Launched.")]
     path = write(tmp_path / "s.jsonl", *junk, *good, *junk)
-    read_run(path, Reading())
-    records = transcript_records(Setting("s", tmp_path), read_session(path, Reading()), Reading())
+    read_run(path, LineReader())
+    records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
     assert "good" in [clean_record(record).get("tool_use_id") for record in records]

@@ -3,9 +3,11 @@
 import json
 import shutil
 
+import pytest
+
 from evidence.agents import SYNTHESIS_AGENT
 from evidence.models import Evidence, Finding
-from tests.support.sessions import Session, report
+from tests.support.sessions import Run, Session, report
 
 VERDICT_FILE = json.dumps({"type": "verdict", "status": "NEEDS_ATTENTION", "findings_count": 0, "summary": "Fix it"})
 
@@ -116,3 +118,78 @@ def test_neither_prompts_nor_reports_are_kept(laptop):
     session.end()
     kept = [path.read_text() for path in laptop.home.rglob("*") if path.is_file()]
     assert "private" not in str([kept, *Evidence.objects.values(), *Finding.objects.values()])
+
+
+def test_a_verdict_files_own_count_is_kept_but_gives_no_score(laptop):
+    session = Session(laptop)
+    run = session.launch("fd-a")
+    laptop.write(".clavain/verdicts/fd-a.json", VERDICT_FILE.replace("0", "3"))
+    session.send("stop")
+    assert verdicts() == [("fd-a", "NEEDS_ATTENTION", 3)] and laptop.json("quality")["agents"][0]["score"] is None
+    session.finish(run, report(1, 2))
+    session.end()
+    assert verdicts() == [("fd-a", "NEEDS_ATTENTION", 2)] and laptop.json("quality")["agents"][0]["score"] > 0
+
+
+def test_a_late_synthesis_event_does_not_take_another_sessions_files(laptop):
+    first = Session(laptop)
+    run = first.launch("fd-a")
+    laptop.write("reviews/fd-a.md", report(1))
+    first.finish(run, "Written.")
+    synthesis = first.launch(SYNTHESIS_AGENT, "OUTPUT_DIR=reviews")
+    first.finish(synthesis, "Done.")
+    review_into(laptop, Session(laptop), "reviews", **{"fd-a": report(0, 0, 0)})
+    first.stop(synthesis, "Done.")
+    assert [count for *_, count in verdicts()] == [1, 3]
+
+
+def test_reading_by_hand_what_a_synthesis_read_adds_nothing(laptop):
+    session = Session(laptop)
+    session.start()
+    laptop.write("reviews/fd-a.md", report(1))
+    synthesise(session, "reviews")
+    laptop.run("record_verdicts", "reviews")
+    assert len(verdicts()) == 1
+
+
+def test_events_alone_give_the_folder_and_the_agent_where_there_is_no_transcript(laptop):
+    session = Session(laptop)
+    session.start()
+    laptop.write("reviews/fd-a.md", report(1))
+    asked = {"subagent_type": SYNTHESIS_AGENT, "prompt": "Merge them.\nOUTPUT_DIR=reviews\nThanks."}
+    session.send("post_tool_use_agent_background_plugin", tool_input=asked)
+    session.send("subagent_stop_background_plugin", agent_type=None, agent_transcript_path=None)
+    assert verdicts() == [("fd-a", "NEEDS_ATTENTION", 1)]
+
+
+@pytest.mark.parametrize("stop_first", [True, False])
+@pytest.mark.parametrize("shape", [str, lambda text: {"content": text}, lambda text: {"content": [{"text": text}]}])
+def test_a_result_without_the_subagents_id_is_the_same_run_as_its_stop(laptop, shape, stop_first):
+    session, text = Session(laptop), report(1)
+    events = [
+        ("subagent_stop_foreground", {"last_assistant_message": text}),
+        ("post_tool_use_agent_foreground", {"tool_response": shape(text)}),
+    ]
+    for name, changes in (events if stop_first else events[::-1]) * 2:
+        session.send(name, **changes)
+    assert [(agent["runs"], agent["p1"]) for agent in laptop.json("quality")["agents"]] == [(1, 1)]
+
+
+def test_sessions_that_reuse_an_id_are_no_forks(laptop, monkeypatch):
+    monkeypatch.setattr("tests.support.sessions.Run", lambda agent, *_ids: Run(agent, "a1", "toolu_1", "m"))
+    for agent in ("fd-a", "fd-a", "fd-b"):
+        laptop.clock.shift(60)
+        Session(laptop, hooked=False).play({agent: report(1)})
+    laptop.run("import_transcripts")
+    assert {agent["agent"]: (agent["runs"], agent["p1"]) for agent in laptop.json("quality")["agents"]} == {
+        "fd-a": (2, 2),
+        "fd-b": (1, 1),
+    }
+
+
+def test_findings_of_reviews_an_hour_apart_do_not_converge(laptop):
+    session, same = Session(laptop), report(1)
+    session.review({"fd-a": same})
+    laptop.clock.shift(3600)
+    session.review({"fd-b": same})
+    assert [agent["unique_serious"] for agent in laptop.json("quality")["agents"]] == [1, 1]

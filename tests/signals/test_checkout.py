@@ -24,3 +24,14 @@ def test_a_subfolder_a_worktree_and_a_local_clone_belong_to_the_main_checkout(tm
     found = [find_checkout(str(folder)) for folder in (main / "src", tmp_path / "tree", tmp_path / "clone")]
     assert {checkout.project_key for checkout in found} == {str(main)}
     assert [checkout.branch for checkout in found] == ["main", "fix/it", "main"]
+
+
+def test_the_worktrees_of_a_bare_repository_are_one_project(tmp_path):
+    bare = tmp_path / "shop.git"
+    git(make_repository(tmp_path / "first"), "clone", "-q", "--bare", ".", bare)
+    git(bare, "remote", "remove", "origin")
+    for name in ("a", "b"):
+        git(bare, "worktree", "add", "-q", tmp_path / name)
+    assert {(c.project_key, c.name) for c in map(find_checkout, (tmp_path / "a", tmp_path / "b"))} == {
+        (str(bare), "shop")
+    }

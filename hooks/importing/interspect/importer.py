@@ -10,8 +10,8 @@ from evidence.imported import our_event
 from hooks.importing.interspect.history import evidence_records, session_records
 from hooks.importing.interspect.overrides import blacklist_records, override_records
 from hooks.importing.interspect.tables import Tables
-from hooks.importing.outcome import NOUNS, OTHER, Outcome, Sender
 from hooks.importing.progress import Advance
+from hooks.importing.sending import NOUNS, OTHER, ImportTotals, Sender
 from hooks.project_command import Place, survey_if_known
 
 IMPORTED_TABLES = {"sessions", "evidence", "modifications", "canary", "canary_samples", "blacklist"}
@@ -20,22 +20,22 @@ IMPORTED_TABLES = {"sessions", "evidence", "modifications", "canary", "canary_sa
 class InterspectImport:
     def __init__(self, tables: Tables, place: Place) -> None:
         self.tables, self.place = tables, place
-        self.outcome = Outcome(found=Counter(dict.fromkeys([*NOUNS.values(), OTHER], 0)))
+        self.totals = ImportTotals(found=Counter(dict.fromkeys([*NOUNS.values(), OTHER], 0)))
         self.mended: Counter[str] = Counter()
         self.total = tables.count("sessions") + tables.count("evidence")
         self._sessions: set[str] = set()
 
-    def run(self, advance: Advance) -> Outcome:
-        sender = Sender(self.place.backend, self.outcome)
+    def run(self, advance: Advance) -> ImportTotals:
+        sender = Sender(self.place.backend, self.totals)
         for done, record in enumerate(self._records(), 1):
             self._count(record)
             sender.add([record])
             advance(min(done, self.total))
         sender.finish()
-        self.outcome.found["sessions"] = len(self._sessions)
+        self.totals.found["sessions"] = len(self._sessions)
         for table in sorted(self.tables.names - IMPORTED_TABLES):
-            self.outcome.skipped[f"row(s) of {table}, which Interverse has no use for"] += self.tables.count(table)
-        return self.outcome
+            self.totals.skipped[f"row(s) of {table}, which Interverse has no use for"] += self.tables.count(table)
+        return self.totals
 
     def _records(self) -> Iterator[Record]:
         """Canaries start with the checkout's settings, and its routing file then shows whose entries it holds."""
@@ -43,12 +43,12 @@ class InterspectImport:
         yield from evidence_records(self.tables, self.mended)
         survey = survey_if_known(self.place.backend.project, self.place.file)
         yield from (record for record in survey if record["kind"] == "settings")
-        yield from override_records(self.tables, self.outcome.skipped)
+        yield from override_records(self.tables, self.totals.skipped)
         yield from blacklist_records(self.tables)
         yield from (record for record in survey if record["kind"] != "settings")
 
     def _count(self, record: Record) -> None:
-        found = self.outcome.found
+        found = self.totals.found
         if "session" in record:
             self._sessions.add(record["session"])
         if record["kind"] == "imported":

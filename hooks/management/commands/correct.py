@@ -23,14 +23,16 @@ class Command(ProjectCommand):
         self.add_project_option(parser)
 
     def handle(self, *args: Any, agent: str, reason: str, project: str | None, **options: Any) -> None:
-        backend = self.place(project).backend
+        backend = self.place(project, may_be_new=bool(options["session"])).backend
         current = os.environ.get("CLAUDE_CODE_SESSION_ID")
         record = correction_record(agent, reason, backend.actor, time.time(), options["finding"], options["note"])
         record |= {"session": options["session"], "current_session": current if is_session_id(current) else None}
         if answer := self.send_or_keep(backend, [record := clean_record(record)]):
-            self.say(f"Recorded a correction of {record['agent']} ({reason}) in session {answer['corrected'][0]}.")
-            if answer["added"].get("session"):
-                self.warn("Nothing else is recorded of that session. Check its id.")
+            [stored] = answer["corrected"]
+            about = f": {stored['finding']}" if stored["finding"] else "."
+            self.say(f"Recorded a correction of {record['agent']} ({reason}) in session {stored['session']}{about}")
+            if not stored["has_run"]:
+                self.warn(f"No run of {record['agent']} is recorded in that session. Check the name and the id.")
 
 
 def _spelled_as_stored(reason: str) -> str:

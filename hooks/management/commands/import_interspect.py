@@ -28,12 +28,11 @@ class Command(ProjectCommand):
             importer = InterspectImport(tables, place)
             doing = f"Reading {counted(importer.total, 'row')}"
             with progress(self.console(stderr=True), doing, importer.total) as advance:
-                outcome = importer.run(advance)
+                totals = importer.run(advance)
         if json:
-            self.print_json(outcome.as_json() | {"mended": dict(+importer.mended)})
+            self.print_json(totals.as_json() | {"mended": dict(+importer.mended)})
             return
-        for line in outcome.lines():
-            self.say(line)
+        self.say_all(totals.lines())
         if mended := [f"{count:,} {what}" for what, count in (+importer.mended).items()]:
             self.say(f"Mended: {', '.join(mended)}.")
 

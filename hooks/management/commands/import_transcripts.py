@@ -34,9 +34,8 @@ class Command(ProjectCommand):
         total = sum(file.size for file in files)
         doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
         with progress(self.console(stderr=True), doing, total) as advance:
-            outcome = TranscriptImport(files, only=only, is_named=is_named).run(advance)
+            totals = TranscriptImport(files, only=only, is_named=is_named).run(advance)
         if json:
-            self.print_json(outcome.as_json())
+            self.print_json(totals.as_json())
             return
-        for line in outcome.lines():
-            self.say(line)
+        self.say_all(totals.lines())

@@ -41,10 +41,10 @@ class Command(ProjectCommand):
         project = existing_folder(project)
         key = find_checkout(str(project)).project_key if project else None
         if server is not None:
-            self._say_all(join_team(server, key))
+            self.say_all(join_team(server, key))
         elif options["no_server"]:
-            self._say_all(leave_team(key))
-        self._say_all(install(project))
+            self.say_all(leave_team(key))
+        self.say_all(install(project))
         self.say()
         if server is not None or options["no_server"]:
             store_backlog(self.warn)
@@ -54,10 +54,6 @@ class Command(ProjectCommand):
             print_quality(self, backend.call("quality"))
         except Refusal as error:
             self.warn(f"The hooks are wired, but there is no report yet: {error}")
-
-    def _say_all(self, lines: list[str]) -> None:
-        for line in lines:
-            self.say(line)
 
     def _import_history(self, scope: list[str], wanted: bool | None) -> None:
         folder = client_config_path("projects")

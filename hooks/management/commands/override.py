@@ -43,13 +43,21 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, action: str, agent: str | None, project: str | None, **options: Any) -> None:
         if action == "list" or (action == "propose" and agent is None):
-            report = self.place_to_report_on(project, everything=options["all"]).backend.call("overrides")
-            (self.print_json if options["json"] else self._list if action == "list" else self._proposals)(report)
+            backend = self.place_to_report_on(project, everything=options["all"]).backend
+            report = backend.call("overrides")
+            if options["json"]:
+                self.print_json(report)
+                return
+            if action == "list":
+                self._list(report)
+            name_project = bool(project) or not backend.project
+            proposals = [line for p in report["proposals"] for line in proposal_lines(p, name_project=name_project)]
+            self.say_all(proposals or (["No proposals."] if action == "propose" else []))
             return
         if options["all"] or (options["blacklist"] and action != "revert") or (action == "sync" and agent):
             raise Refusal(f"`override {action}` does not take that. `override --help` shows what goes with what.")
         name = "" if action == "sync" else _name(agent, action)
-        place = self.place(project)
+        place = self.place(project, may_be_new=options["yes"])
         result = _act(Target(place.backend, place.file, not options["no_commit"]), action, name, options)
         for warning in result.warnings:
             self.warn(warning)
@@ -58,8 +66,7 @@ class Command(ProjectCommand):
                 {"messages": result.messages, "commit": result.commit, **result.details, "warnings": result.warnings}
             )
             return
-        for message in result.messages:
-            self.say(message)
+        self.say_all(result.messages)
 
     def _list(self, report: Record) -> None:
         if rows := report["overrides"]:
@@ -82,16 +89,8 @@ class Command(ProjectCommand):
             self.say("No overrides.")
         for note in filter(None, (row["note"] for row in rows)):
             self.say(note)
-        if report["proposals"]:
-            self._proposals(report)
         for entry in report["blacklist"]:
             self.say(f"Blacklisted: {entry['agent']}" + (f" ({entry['reason']})" if entry["reason"] else ""))
-
-    def _proposals(self, report: Record) -> None:
-        for line in [line for p in report["proposals"] for line in proposal_lines(p, name_project=False)] or [
-            "No proposals."
-        ]:
-            self.say(line)
 
 
 def _name(agent: str | None, action: str) -> str:
@@ -111,14 +110,11 @@ def _act(target: Target, action: str, agent: str, options: Record) -> Result:
         case "propose":
             return overrides.propose_override(target, agent, reason=reason, confirmed=options["yes"])
         case "keep":
-            return overrides.dismiss_proposal(target, agent, reason=reason)
+            return overrides.keep_agent(target, agent, reason=reason)
         case "revert":
             return overrides.revert_override(target, agent, reason=reason, blacklist=options["blacklist"])
         case "acknowledge":
-            changed = target.ledger.decide(action=action, agent=agent, reason=reason)["changed"]
-            return Result(
-                [f"Acknowledged the alert. {agent} stays excluded." if changed else f"{agent} has no open alert."]
-            )
+            return overrides.acknowledge_alert(target, agent, reason=reason)
         case "unblock":
             changed = target.ledger.decide(action=action, agent=agent, reason=reason)["changed"]
             return Result([f"{agent} is no longer blacklisted." if changed else f"{agent} was not blacklisted."])

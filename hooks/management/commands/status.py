@@ -22,5 +22,4 @@ class Command(ProjectCommand):
         if json:
             self.print_json(report)
             return
-        for line in status_lines(report, name_projects=bool(project) or not backend.project):
-            self.say(line)
+        self.say_all(status_lines(report, name_projects=bool(project) or not backend.project))

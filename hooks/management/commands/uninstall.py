@@ -14,5 +14,4 @@ class Command(InterverseCommand):
         parser.add_argument("--project", type=Path, metavar="DIR", help="undo `install --project DIR`")
 
     def handle(self, *args: Any, project: Path | None, **options: Any) -> None:
-        for line in uninstall(project):
-            self.say(line)
+        self.say_all(uninstall(project))

@@ -23,7 +23,6 @@ class Command(ProjectCommand):
         if json:
             self.print_json(report(results))
         else:
-            for line in report_lines(results):
-                self.say(line)
+            self.say_all(report_lines(results))
         if any(result.level == ERROR for _, result in results):
             raise SystemExit(1)

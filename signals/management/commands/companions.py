@@ -39,8 +39,7 @@ class Command(InterverseCommand):
         if options["json"]:
             self.print_json(report)
         else:
-            for line in report["errors"]:
-                self.say(line)
+            self.say_all(report["errors"])
             self.say(f"{counted(report['edges'], 'edge')}, {counted(len(report['errors']), 'error')}.")
         if report["errors"]:
             raise SystemExit(1)

@@ -27,7 +27,7 @@ OTHER = "other events"
 
 
 @dataclass
-class Outcome:
+class ImportTotals:
     """The importer counts what it `found` and `skipped`; the store says what was `added`."""
 
     found: Counter[str] = field(default_factory=Counter)
@@ -58,10 +58,10 @@ class Outcome:
 class Sender:
     """For one project. Canaries and proposals wait for `finish`, and tell nobody of what an import brought."""
 
-    def __init__(self, backend: Backend, outcome: Outcome) -> None:
-        self.backend, self.outcome = backend, outcome
+    def __init__(self, backend: Backend, totals: ImportTotals) -> None:
+        self.backend, self.totals = backend, totals
         self.waiting: list[Record] = []
-        outcome.projects.add(backend.project)
+        totals.projects.add(backend.project)
 
     def add(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -76,7 +76,7 @@ class Sender:
         for batch in outbox.batches(self.waiting):
             answer = self.backend.send(batch, source="import", more=True)
             for name, count in answer["added"].items():
-                self.outcome.added[NOUNS.get(name, OTHER)] += count
+                self.totals.added[NOUNS.get(name, OTHER)] += count
             for rejection in answer["rejected"]:
                 self._refuse(rejection["reason"])
         self.waiting = []
@@ -86,7 +86,7 @@ class Sender:
         self.backend.send([], source="import")
 
     def _refuse(self, why: str) -> None:
-        self.outcome.skipped[f"record(s) that cannot be stored: {why}"] += 1
+        self.totals.skipped[f"record(s) that cannot be stored: {why}"] += 1
 
 
 def _listed(counts: dict[str, int]) -> str:
