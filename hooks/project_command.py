@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,25 +9,18 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from canaries import git
 from canaries.ledger import main_routing_file
 from canaries.notifications import send_notifications
 from canaries.routing_file import RoutingFile
-from canaries.survey import survey
-from evidence.database import has_database, prepare_database
 from evidence.fields import Record
-from evidence.project_files import CONFIDENCE_FILE
-from evidence.projects import key_of_project_named, project_for
+from evidence.projects import project_for
 from hooks import outbox
 from hooks.backends import Backend, Unavailable, backend_for
+from hooks.lookups import current_user, is_nowhere, project_named, server_in_place_of_database, survey_if_known
 from hooks.team.enrolment import Enrolment
-from signals.checkout import Checkout, find_checkout, project_name
+from signals.checkout import find_checkout, project_name
 from signals.command import InterverseCommand
-from signals.home import CODE_ROOT
-from signals.notices import read_notices
 from signals.refusal import Refusal
-
-SURVEY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -55,13 +47,13 @@ class ProjectCommand(InterverseCommand):
     def place(self, given: str | None, *, is_for_report: bool = False, may_be_new: bool = True) -> Place:
         """Without `may_be_new`, a folder that is plainly no project is refused, lest it become one."""
         if given and not os.path.isdir(given):
-            backend = self._connect(*_project_named(given))
+            backend = self._connect(*project_named(given))
             return Place(backend, None if backend.server else main_routing_file(project_for(backend.project)))
         checkout, enrolment = find_checkout(given or "."), Enrolment.load()
         project, server = checkout.project_key, enrolment.server_for_command(checkout.project_key)
-        if not (may_be_new or given or server) and _is_nowhere(checkout):
+        if not (may_be_new or given or server) and is_nowhere(checkout):
             raise Refusal(f"{checkout.root} is not a project. Run this in one, or name one with --project.")
-        if not server and not enrolment.keeps_out(project) and (team := _server_in_place_of_database(enrolment)):
+        if not server and not enrolment.keeps_out(project) and (team := server_in_place_of_database(enrolment)):
             problem = (
                 f"{project_name(project)} is not set up for {team}, and this machine has no database of its own. "
                 f"`install --project {checkout.root}` with `--server {team}` or `--no-server` chooses between them."
@@ -74,9 +66,9 @@ class ProjectCommand(InterverseCommand):
     def place_to_report_on(self, given: str | None, *, everything: bool = False) -> Place:
         """Outside any project, and in Interverse's own clone, a report covers all projects."""
         here = find_checkout(".")
-        if everything or (not given and _is_nowhere(here)):
+        if everything or (not given and is_nowhere(here)):
             enrolment = Enrolment.load()
-            server = enrolment.server_for_command(here.project_key) or _server_in_place_of_database(enrolment)
+            server = enrolment.server_for_command(here.project_key) or server_in_place_of_database(enrolment)
             if others := [other for other in enrolment.servers() if other != server]:
                 self.warn(f"Projects that report to {', '.join(others)} are left out. Ask in one of their checkouts.")
             return Place(self._connect("", server), None)
@@ -106,65 +98,3 @@ class ProjectCommand(InterverseCommand):
     def _connect(self, project: str, server: str, folder: str = ".") -> Backend:
         self._has_used_database = not server
         return backend_for(project, server, current_user(folder) if project else "", folder)
-
-
-def use_own_database(command: str) -> None:
-    """For commands that work on this machine's database, which a team's laptop does not have."""
-    if server := _server_in_place_of_database(Enrolment.load()):
-        raise Refusal(f"This machine reports to {server} and has no database of its own. Run `{command}` there.")
-    prepare_database()
-
-
-def current_user(folder: str = ".") -> str:
-    try:
-        return git.user_name(folder) or getpass.getuser()
-    except (KeyError, OSError):
-        return "the command line"
-
-
-def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
-    """Takes in hand edits, without making a project of every folder that a command is run in."""
-    if file is None or not _is_known(project, file):
-        return []
-    try:
-        with file.locked(SURVEY_SECONDS):
-            return survey(file)
-    except OSError:
-        return []  # whoever holds the lock reports the file
-
-
-def _is_nowhere(checkout: Checkout) -> bool:
-    is_unlikely = not checkout.git_folder or checkout.root == os.path.realpath(CODE_ROOT)
-    return is_unlikely and not _is_known(checkout.project_key, RoutingFile(checkout.root))
-
-
-def _is_known(project: str, file: RoutingFile) -> bool:
-    return (
-        bool(read_notices(project))
-        or os.path.exists(file.path)
-        or os.path.exists(os.path.join(file.root, CONFIDENCE_FILE))
-    )
-
-
-def _server_in_place_of_database(enrolment: Enrolment) -> str:
-    return "" if has_database() else next(iter(enrolment.servers()), "")
-
-
-def _project_named(name: str) -> tuple[str, str]:
-    """Its key and its server. Each server is asked for its list, so that none hears the name of another's project."""
-    enrolment = Enrolment.load()
-    sources = enrolment.servers() + ([] if _server_in_place_of_database(enrolment) else [""])
-    projects: dict[str, Record] = {}
-    outages = []
-    for server in sources:
-        try:
-            listed = backend_for("", server).call("projects")["projects"]
-        except Unavailable as error:
-            outages.append(error)
-        else:
-            projects = {project["key"]: project | {"server": server} for project in listed} | projects
-    try:
-        key = key_of_project_named(name, projects.values())
-    except Refusal as refusal:
-        raise next(iter(outages), refusal) from None
-    return key, "" if enrolment.keeps_out(key) else enrolment.server_of(key) or projects[key]["server"]

@@ -10,6 +10,7 @@ from interverse_site.groups import VIEW
 class InterverseAdminSite(admin.AdminSite):
     site_header = site_title = "Interverse"
     index_title = "Admin"
+    enable_nav_sidebar = False  # the wide lists need its room
     login_form = AuthenticationForm  # the admin's own turns away everyone who is not staff
 
     def has_permission(self, request: HttpRequest) -> bool:

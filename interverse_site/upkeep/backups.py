@@ -15,9 +15,9 @@ from canaries.notices import publish_notices
 from evidence.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
 from evidence.models import Project, ProjectAlias
 from evidence.sqlite_files import first_bytes
+from hooks.lookups import use_own_database
 from hooks.models import Token
 from hooks.operations import NO_NOTICES
-from hooks.project_command import use_own_database
 from hooks.spool import has_backlog, wake_worker, worker_lock
 from hooks.worker import LOCK_SECONDS
 from interverse_site.upkeep import embedded, postgresql

@@ -6,7 +6,7 @@ from canaries.evaluation import evaluate_all
 from canaries.models import Canary
 from canaries.notifications import send_notifications
 from canaries.reports import claim_unreported, evaluation_rows
-from hooks.project_command import use_own_database
+from hooks.lookups import use_own_database
 from signals.command import InterverseCommand, add_json_option
 
 

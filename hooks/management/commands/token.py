@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from hooks.lookups import current_user, use_own_database
 from hooks.models import Token
-from hooks.project_command import current_user, use_own_database
 from hooks.team.tokens import create_token, revoke_token
 from signals.command import InterverseCommand, add_json_option
 from signals.refusal import Refusal

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.project_command import use_own_database
+from hooks.lookups import use_own_database
 from interverse_site.upkeep.pruning import DEFAULT_DAYS, NOUNS, prune
 from signals.command import InterverseCommand, add_json_option
 from signals.text import counted
