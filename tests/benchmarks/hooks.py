@@ -1,6 +1,6 @@
 """Time and memory of every hook event and of the status line, against a Python that does nothing.
 
-Each run follows a run of `python -c pass`, and ratios are of medians. A hook that starts the worker pays for
+Each run follows a run of `python -c pass`, and the figure is the median of their ratios. A hook that starts the worker pays for
 starting it, and the next run waits until the worker is done.
 """
 
@@ -8,15 +8,14 @@ import json
 import shutil
 import sys
 import tempfile
-from statistics import median
 
-from tests.support.measuring import timed, with_memory
+from tests.support.measuring import compare, timed, with_memory
 from tests.support.paths import FIXTURES, ROOT, payload
 from tests.support.sandbox import Sandbox
 
 MAX_RATIO = 2.25
 MAX_MEGABYTES = 20
-MAX_GROWTH = 1.1  # "no longer", give or take the noise between two medians
+MAX_GROWTH = 1.1  # "no longer", give or take the noise
 LARGE_BYTES = 200 * 10**6
 RUNS = 41
 WORKER_RUNS = 21
@@ -64,10 +63,9 @@ class Bench:
         self.sandbox.wait_for_worker()
         return measured
 
-    def milliseconds(self, jobs, runs):
-        """The median of each job, run in turn. The first round only warms the caches."""
-        rounds = [[self.run(*job)[0] for job in jobs] for _ in range(runs + 1)]
-        return [median(column) * 1000 for column in zip(*rounds[1:], strict=True)]
+    def against(self, base, job, runs):
+        """The first round only warms the caches."""
+        return compare([(self.run(*base)[0], self.run(*job)[0]) for _ in range(runs + 1)][1:])
 
     def megabytes(self, command, stdin, env):
         return self.run(command, stdin, env, with_memory)[2]
@@ -97,8 +95,7 @@ def main() -> bool:
 
 def against_nothing(bench, label, name, env, runs):
     nothing, (plain, installed) = (NOTHING, "", {}), (bench.job(start, name, env) for start in STARTS)
-    times = bench.milliseconds([nothing, plain, nothing, installed], runs)
-    pairs = [(ours, ours / bare) for bare, ours in (times[:2], times[2:])]
+    pairs = [bench.against(nothing, job, runs) for job in (plain, installed)]
     peak = max(bench.megabytes(*job) for job in (plain, installed))
     met = all(ratio <= MAX_RATIO for _, ratio in pairs) and peak < MAX_MEGABYTES
     return report(label, "".join(f"{ours:8.1f} ms {ratio:5.2f}x" for ours, ratio in pairs), peak, met)
@@ -107,9 +104,9 @@ def against_nothing(bench, label, name, env, runs):
 def against_small(bench, label, large):
     name, env, runs = CASES[label]
     jobs = [bench.job("installed", name, env), bench.job("installed", name, env, large)]
-    (short, long), peak = bench.milliseconds(jobs, runs * 3), bench.megabytes(*jobs[1])
-    met = long / short <= MAX_GROWTH and peak < MAX_MEGABYTES
-    return report(label, f"{'':18}{long:8.1f} ms {long / short:5.2f}x", peak, met)
+    (long, ratio), peak = bench.against(*jobs, runs * 3), bench.megabytes(*jobs[1])
+    met = ratio <= MAX_GROWTH and peak < MAX_MEGABYTES
+    return report(label, f"{'':18}{long:8.1f} ms {ratio:5.2f}x", peak, met)
 
 
 def report(label, times, megabytes, met):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from statistics import median
 
 # A child's peak memory starts from its parent's, so the parent has to be smaller than any hook.
 _PEAK = """
@@ -27,3 +28,11 @@ def with_memory(command, stdin="", **options):
     seconds, output = timed([sys.executable, "-E", "-S", "-c", _PEAK, *command], stdin, **options)
     *lines, peak = output.splitlines()
     return seconds, "\n".join(lines), int(peak) * (1 if sys.platform == "darwin" else 1024) / 10**6
+
+
+def compare(rounds):
+    """From pairs of seconds, taken by turns: the second's median in milliseconds, and the median of their ratios.
+
+    A machine's speed drifts within a run, and the two of a pair see the same speed.
+    """
+    return median(ours for _, ours in rounds) * 1000, median(ours / base for base, ours in rounds)

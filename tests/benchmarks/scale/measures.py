@@ -16,12 +16,12 @@ from evidence.models import Evidence, Project, Use
 from hooks.outbox import BATCH_RECORDS
 from signals.files import Lock
 from tests.benchmarks.scale.filling import AGENTS, session_records
-from tests.support.measuring import timed
+from tests.support.measuring import compare, timed
 from tests.support.server import Server
 from tests.support.sessions import Session, report
 
 MAX_WORKER_RATIO, MAX_PAGE_MS, MIN_RECORDS_A_SECOND, MAX_MEGABYTES = 1.3, 200, 2000, 200
-WORKER_RUNS, PAGE_RUNS = 9, 20
+WORKER_RUNS, PAGE_RUNS = 11, 20
 CLIENTS, BATCHES_A_CLIENT = 8, 10
 
 
@@ -40,9 +40,9 @@ def verdict(line, met):
 
 def worker(full, empty):
     rounds = [[_store_a_session(sandbox) for sandbox in (empty, full)] for _ in range(WORKER_RUNS + 1)]
-    small, large = (median(times) * 1000 for times in zip(*rounds[1:], strict=True))
-    figures = f"{large:.0f} ms against {small:.0f} ms when empty, {large / small:.2f} times"
-    return verdict(f"record_sample: {figures} (at most {MAX_WORKER_RATIO})", large / small <= MAX_WORKER_RATIO)
+    milliseconds, ratio = compare(rounds[1:])
+    line = f"record_sample: {milliseconds:.0f} ms, {ratio:.2f} times an empty database's (at most {MAX_WORKER_RATIO})"
+    return verdict(line, ratio <= MAX_WORKER_RATIO)
 
 
 def _store_a_session(sandbox):
