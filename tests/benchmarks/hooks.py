@@ -1,7 +1,7 @@
 """Time and memory of every hook event and of the status line, against a Python that does nothing.
 
-Each run follows a run of `python -c pass`, and the figure is the median of their ratios. A hook that starts the worker pays for
-starting it, and the next run waits until the worker is done.
+Each run follows a run of `python -c pass`, and the figure is the median of their ratios. A hook that starts the
+worker pays for starting it, and the next run waits until the worker is done.
 """
 
 import json
