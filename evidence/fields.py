@@ -75,8 +75,8 @@ def label(limit: int) -> Check:
 
 
 def _as_label(value: str, limit: int) -> str:
-    """A path's spaces are part of it."""
-    kept = value if len(value) <= limit and value.isprintable() else printable(value, limit)
+    """A path's spaces are part of it, but spaces alone are no label."""
+    kept = value if len(value) <= limit and value.isprintable() and value.strip() else printable(value, limit)
     return kept.encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
 
 
