@@ -92,7 +92,7 @@ def _first_step(report: Record) -> list[str]:
         ]
     return [
         "No canaries yet, and no agent's run is recorded here.",
-        f"  To record sessions from now on: {command_line('install')}",
+        f"  Sessions are recorded once the hooks are wired: {command_line('install')}",
         f"  To bring in past ones: {command_line('import_transcripts')}",
     ]
 

@@ -1,12 +1,13 @@
 from canaries.models import Proposal
 from evidence.models import Project
+from signals.home import command_line
 from tests.support.console import member, raise_alert, raise_proposal, visit
 
 
 def test_an_empty_install_shows_the_next_step_and_no_table(db):
     viewer = member("vera", "viewer")
     page = visit(viewer, "dashboard")
-    assert "interverse install" in page.text and "import_transcripts" in page.text
+    assert command_line("install") in page.text and "import_transcripts" in page.text
     assert "Needs a decision" not in page.text
     for name in ("dashboard", "canaries", "agents", "reviews"):
         assert "table" not in dict(visit(viewer, name).tags)
