@@ -29,12 +29,12 @@ def session_id(rng: Random) -> str:
     return f"simulated-{rng.getrandbits(32):08x}"
 
 
-def session_records(rng: Random, setting: SessionPlace, start: float) -> Iterator[Record]:
-    yield session_record(setting.session, start, "started", str(setting.root))
-    for run in _runs(rng, setting.excluded or [], start):
-        yield dispatch_record(setting, run, maybe_copied=False)
-        yield from result_records(setting, run)
-    yield session_record(setting.session, start + rng.uniform(0.7, 1) * LONGEST_SESSION, "ended")
+def session_records(rng: Random, place: SessionPlace, start: float) -> Iterator[Record]:
+    yield session_record(place.session, start, "started", str(place.root))
+    for run in _runs(rng, place.excluded or [], start):
+        yield dispatch_record(place, run, maybe_copied=False)
+        yield from result_records(place, run)
+    yield session_record(place.session, start + rng.uniform(0.7, 1) * LONGEST_SESSION, "ended")
 
 
 def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Record]:

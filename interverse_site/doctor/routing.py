@@ -23,8 +23,8 @@ def check_routing(checkout: Checkout, status: Callable[[], Record] | None) -> It
         yield Result(NOTE, "It can be read, but there are no overrides at hand to compare it with.", run("status"))
         return
     report = status()
-    # This checkout's own are reported with the settings.
-    elsewhere = [warning for warning in report["warnings"] if warning not in read_confidence(checkout.root)[1]]
+    own = read_confidence(checkout.root)[1]  # these are reported with the settings
+    elsewhere = [warning for warning in report["warnings"] if warning not in own]
     yield from (Result(WARNING, warning, "Mend that file in its checkout.") for warning in elsewhere)
     for drift in report["pending"]:
         action = ("revert", drift["agent"]) if drift["kind"] == "gone" else ("sync",)

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from hooks.project_command import ProjectCommand
 from hooks.wiring.installer import existing_folder
 from interverse_site.doctor.examination import examine
-from interverse_site.doctor.results import ERROR, report, report_lines
+from interverse_site.doctor.results import report, report_lines
 from signals.command import add_json_option
 
 
@@ -20,9 +20,10 @@ class Command(ProjectCommand):
     def handle(self, *args: Any, project: Path | None, json: bool, **options: Any) -> None:
         folder = str(existing_folder(project)) if project else None
         results = examine(folder or ".", lambda: self.place_to_report_on(folder).backend.call("status"))
+        found = report(results)
         if json:
-            self.print_json(report(results))
+            self.print_json(found)
         else:
             self.say_all(report_lines(results))
-        if any(result.level == ERROR for _, result in results):
+        if not found["ok"]:
             raise SystemExit(1)
