@@ -7,14 +7,14 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.decisions import log_decision
+from canaries.deciding.decisions import log_decision
+from canaries.deciding.proposals import refresh_proposals
 from canaries.ledger import local_target
 from canaries.models import Canary
-from canaries.notices import publish_notices
-from canaries.notifications import announce_outcome
+from canaries.notify.notices import publish_notices
+from canaries.notify.notifications import announce_outcome
 from canaries.overrides import revert_override
-from canaries.proposals import refresh_proposals
-from canaries.watching import refresh_canary
+from canaries.watch.watching import refresh_canary
 from evidence.models import Project
 
 

@@ -10,18 +10,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from canaries import decisions, proposals
-from canaries.forecast import forecast
+from canaries.deciding import decisions, proposals
+from canaries.ingest.storing import store_records
 from canaries.models import Checkout, Proposal
-from canaries.notices import project_notices, publish_notices
+from canaries.notify.notices import project_notices, publish_notices
 from canaries.records import REASON_LENGTH
-from canaries.routing_file import RoutingFile
-from canaries.storing import store_records
-from evidence import fields as f
-from evidence.fields import Record
+from canaries.routing.routing_file import RoutingFile
+from canaries.watch.forecast import forecast
 from evidence.models import Project
-from signals.checkout import find_checkout
-from signals.refusal import Refusal
+from evidence.wire import fields as f
+from evidence.wire.fields import Record
+from signals.base.checkout import find_checkout
+from signals.base.refusal import Refusal
 
 DECISION = f.shaped(
     {

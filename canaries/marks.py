@@ -7,11 +7,11 @@ import time
 from django.db import transaction
 
 from canaries.evaluation import evaluate_project
-from canaries.storing import save_journal, store_records
-from evidence.corrections import correction_record, undo_correction
-from evidence.journal import Journal
+from canaries.ingest.storing import save_journal, store_records
+from evidence.ingest.corrections import correction_record, undo_correction
+from evidence.ingest.journal import Journal
 from evidence.models import Finding, Project
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 
 def mark_finding(finding: Finding, reason: str, actor: str, note: str = "") -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.decisions import deciding, log_decision
+from canaries.deciding.decisions import deciding, log_decision
 from canaries.evaluation import evaluate_project
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
-from evidence.merging import move_evidence
+from evidence.ingest.merging import move_evidence
 from evidence.models import Project, ProjectAlias
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 
 def merge_projects(source: Project, into: Project, actor: str) -> None:

@@ -10,15 +10,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.git import GitRefused, commit_file
+from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.ledger import Target
-from canaries.proposal_rules import PROPOSAL_DAYS
-from canaries.routing_entries import UnreadableRouting, entries_of, entry_agent, entry_id, is_entry
-from canaries.routing_file import RoutingFile
-from canaries.survey import survey
+from canaries.routing.git import GitRefused, commit_file
+from canaries.routing.routing_entries import UnreadableRouting, entries_of, entry_agent, entry_id, is_entry
+from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import survey
 from evidence.agents import agent_key
-from evidence.fields import Record
-from signals.refusal import Refusal
+from evidence.wire.fields import Record
+from signals.base.refusal import Refusal
 
 SYNC_HINT = "run `override sync` in a checkout of the project"
 

@@ -16,13 +16,13 @@ from django.db import transaction
 from django.db.models import Model
 from django.utils import timezone
 
-from canaries.baselines import history_length
+from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.judge import Rules
 from canaries.models import Canary, rules_from
-from canaries.proposal_rules import PROPOSAL_DAYS
-from evidence.agent_days import DayChanges
-from evidence.bulk import chunks
+from canaries.watch.baselines import history_length
+from evidence.db.bulk import chunks
 from evidence.models import Evidence, Finding, Project, Session, Use
+from evidence.totals.agent_days import DayChanges
 
 SESSIONS_A_TRANSACTION = 200
 # SQLite's waiting writers poll for the lock, and would seldom find it free.

@@ -6,9 +6,9 @@ from dataclasses import fields
 from typing import Any
 
 from canaries.judge import Means
-from evidence import fields as f
-from evidence.fields import BadRecord, Record, Shape
-from evidence.records import EVIDENCE_SHAPES
+from evidence.wire import fields as f
+from evidence.wire.fields import BadRecord, Record, Shape
+from evidence.wire.records import EVIDENCE_SHAPES
 
 METRICS = tuple(field.name for field in fields(Means))
 REASON_LENGTH = 500

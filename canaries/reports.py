@@ -11,9 +11,9 @@ from django.db.models import F, Q
 
 from canaries.models import BlacklistEntry, Canary, Checkout, Modification, Proposal
 from canaries.records import METRICS
-from evidence.fields import Record
 from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, findings_of
+from evidence.wire.fields import Record
 
 LISTED_FINDINGS = 30
 

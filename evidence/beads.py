@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from evidence.agents import agent_key
-from signals.checkout import find_checkout
-from signals.files import Lock, file_name, write_atomic
-from signals.home import home_path
-from signals.programs import run_program
-from signals.text import printable
+from signals.base.checkout import find_checkout
+from signals.base.files import Lock, file_name, write_atomic
+from signals.base.home import home_path
+from signals.base.programs import run_program
+from signals.base.text import printable
 
 TITLE_PREFIX = "Review finding: "
 REFERENCE_PREFIX = "interverse:"

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from evidence.project_files import CONFIDENCE_FILE
-from signals import fastjson
-from signals.files import read_bytes
-from signals.text import printable
+from signals.base import fastjson
+from signals.base.files import read_bytes
+from signals.base.text import printable
 
 JUDGES = ("statistical", "threshold")
 BOUNDS = {

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, AgentDay, Finding, Project
-from evidence.score import Score, score
+from evidence.totals.score import Score, score
 
 TREND_DAYS = 30
 TREND_MIN_RUNS = 5

@@ -6,7 +6,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 
-from signals.text import printable
+from signals.base.text import printable
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -15,7 +15,7 @@ from evidence.admin.bases import BaseAdmin
 from evidence.models import Project
 from hooks.models import Token
 from hooks.team.tokens import create_token, project_key, revoke_token
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 
 class BindingForm(forms.ModelForm):

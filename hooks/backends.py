@@ -1,53 +1,8 @@
-"""Where a project's records go and its answers come from: this machine's database, or the team's server."""
+"""Opens the backend that holds a project."""
 
-from __future__ import annotations
+from hooks.api.backend import Backend, Unavailable, Unreachable
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
-
-from evidence.fields import Record
-from signals.refusal import Refusal
-
-
-class Unavailable(Refusal):
-    """It may work later, so whatever was to be stored should be kept."""
-
-
-class Unreachable(Unavailable):
-    """The server gave no answer at all."""
-
-
-class Backend(ABC):
-    """It is also the `canaries.ledger.Ledger` of a command."""
-
-    server = ""
-    credentials = ""  # changes when the token does
-
-    def __init__(self, project: str, actor: str = "") -> None:
-        self.project, self.actor = project, actor
-
-    @abstractmethod
-    def call(self, operation: str, **arguments: Any) -> Record:
-        """One of `hooks.operations.OPERATIONS`."""
-
-    def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
-        """With `more` to come, canaries wait: they should not decide on half a backlog."""
-        return self.call("records", records=records, source=source, more=more)
-
-    def store(self, records: Sequence[Record]) -> Record:
-        """An override's look at its checkout. The file is locked, so nothing that could revert is evaluated."""
-        return self.send(records, more=True)
-
-    def decide(self, **decision: Any) -> Record:
-        return self.call("decide", **decision)
-
-    def notices(self) -> Record:
-        return self.call("notices")["notices"]
-
-    @abstractmethod
-    def catch_up(self) -> None:
-        """What time alone brings about: silences and windows that have run out, and notifications to try again."""
+__all__ = ["Backend", "Unavailable", "Unreachable", "backend_for"]
 
 
 def backend_for(project: str, server: str, actor: str = "", folder: str = "") -> Backend:
@@ -56,10 +11,10 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
         from hooks.team.remote import RemoteBackend
 
         return RemoteBackend(project, server, actor)
-    from evidence.database import database_errors, prepare_database
+    from evidence.db.database import database_errors, prepare_database
 
     with database_errors(Unavailable):
         prepare_database()
-        from hooks.local import local_backend
+        from hooks.api.local import local_backend
 
         return local_backend(project, actor, folder)

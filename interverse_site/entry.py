@@ -3,7 +3,8 @@
 import os
 import sys
 
-SETTINGS_MODULE = "interverse_site.settings"
+from interverse_site import SETTINGS_MODULE
+
 # How long `record_sample` waits to see whether an open stdin brings a hook's payload.
 PAYLOAD_SECONDS = 0.5
 
@@ -12,22 +13,22 @@ def main() -> None:
     command, options = sys.argv[1:2], sys.argv[2:]
     is_help = "--help" in options or "-h" in options
     if command == ["hook"] and not is_help:
-        from hooks.handler import run_hook
+        from hooks.fast.handler import run_hook
 
         run_hook(options)
         _leave()
     elif command == ["statusline"] and not is_help:
-        from hooks.statusline import run_statusline
+        from hooks.line.statusline import run_statusline
 
         run_statusline(options)
         _leave()
     elif command == ["record_sample"] and options[:1] == ["--detached"]:
-        from hooks.worker import run_detached
+        from hooks.pipeline.worker import run_detached
 
         os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS_MODULE
         run_detached(patient="--now" not in options)
     elif command == ["record_sample"] and not options and (payload := _waiting_payload()).strip():
-        from hooks.handler import run_hook
+        from hooks.fast.handler import run_hook
 
         run_hook([], payload)
         _leave()
@@ -49,7 +50,7 @@ def _leave() -> None:
 def _waiting_payload() -> bytes:
     from select import select
 
-    from hooks.handler import read_input
+    from hooks.fast.handler import read_input
 
     try:
         return read_input() if not os.isatty(0) and select([0], [], [], PAYLOAD_SECONDS)[0] else b""

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from hooks.database_choice import DATABASE_VARIABLES
-from signals.env_file import read_env_file
-from signals.files import Lock, read_bytes, write_atomic
-from signals.home import home_path
-from signals.refusal import Refusal
+from hooks.queue.database_choice import DATABASE_VARIABLES
+from signals.base.env_file import read_env_file
+from signals.base.files import Lock, read_bytes, write_atomic
+from signals.base.home import home_path
+from signals.base.refusal import Refusal
 
 DEFAULT_PORT = 8000
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"

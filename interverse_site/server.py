@@ -18,12 +18,12 @@ from django.contrib.auth.models import User
 from django.db import close_old_connections, transaction
 from waitress.server import create_server
 
-from hooks.local import LocalBackend
-from hooks.spool import has_backlog
+from hooks.api.local import LocalBackend
+from hooks.queue.spool import has_backlog
 from interverse_site.environment import read_environment
-from signals.home import command_line, launcher
-from signals.log import log_failure
-from signals.refusal import Refusal
+from signals.base.home import command_line, launcher
+from signals.base.log import log_failure
+from signals.base.refusal import Refusal
 
 HOST = "127.0.0.1"
 THREADS = 12  # enough that pages are served while eight laptops send their backlogs

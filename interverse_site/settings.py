@@ -24,6 +24,7 @@ TIME_ZONE = "UTC"
 
 INSTALLED_APPS = [
     "interverse_site",
+    "interverse_site.console",
     "hooks",
     "canaries",
     "evidence",

@@ -5,18 +5,20 @@ import io
 import os
 import sys
 
-from signals.refusal import Refusal
-from signals.text import printable
+from signals.base.refusal import Refusal
+from signals.base.text import printable
 
 # These need no database, or open one themselves once they know that it is not the team's server that they need.
 UNPREPARED = {
     *("judge", "signal", "companions", "uninstall", "check", "diffsettings", "makemigrations", "help", "version"),
     *("record_sample", "evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality"),
     *("import_transcripts", "import_interspect", "install", "token", "demo", "doctor", "backup", "restore", "prune"),
+    *("runs", "findings", "rebuild"),
 }
 READING_EVIDENCE = {
     *("evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality", "install", "serve"),
     *("import_transcripts", "import_interspect", "doctor", "backup", "prune", "shell", "dumpdata"),
+    *("runs", "findings", "rebuild"),
 }
 
 
@@ -42,7 +44,7 @@ def _run(arguments: list[str], settings_module: str) -> None:
         from django.core.management import execute_from_command_line
     except ModuleNotFoundError:
         raise Refusal(f"{sys.executable} has no Django. Run `make setup`, then use .venv/bin/interverse.") from None
-    from evidence.database import database_errors
+    from evidence.db.database import database_errors
 
     _load_settings(settings_module)
     with database_errors():
@@ -68,8 +70,8 @@ def _prepare(command: str) -> None:
     from django.core.management import get_commands
     from django.db import connection
 
-    from evidence.database import prepare_database
-    from hooks.worker import store_backlog
+    from evidence.db.database import prepare_database
+    from hooks.pipeline.worker import store_backlog
 
     django.setup()
     # On a server, `migrate` is how a person agrees to share a database with another application.

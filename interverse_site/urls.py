@@ -2,17 +2,17 @@ from django.contrib import admin
 from django.contrib.auth.views import LogoutView
 from django.urls import path, re_path, register_converter
 
-from canaries.pages import actions
-from canaries.pages.agent import agent_page, proposal_page
-from canaries.pages.agents import agent_list, agents_csv
-from canaries.pages.canary import canary_list, canary_page
-from canaries.pages.review import review_list, review_page
 from hooks.team.endpoint import endpoint
-from interverse_site.dashboard import dashboard
+from interverse_site.console import actions
+from interverse_site.console.agent import agent_page, proposal_page
+from interverse_site.console.agents import agent_list, agents_csv
+from interverse_site.console.canary import canary_list, canary_page
+from interverse_site.console.dashboard import dashboard
+from interverse_site.console.review import review_list, review_page
+from interverse_site.console.signals import signals_page
 from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT
 from interverse_site.health import health
 from interverse_site.routes import NameConverter, action, page
-from signals.page import signals_page
 
 register_converter(NameConverter, "name")
 

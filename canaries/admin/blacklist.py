@@ -11,17 +11,17 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from canaries import decisions
+from canaries.admin.feedback import refusals_shown
+from canaries.deciding import decisions
+from canaries.deciding.safeguards import check_excludable
 from canaries.models import BlacklistEntry
-from canaries.pages.feedback import refusals_shown
 from canaries.records import REASON_LENGTH
-from canaries.safeguards import check_excludable
-from evidence import fields
 from evidence.admin.bases import BaseAdmin
 from evidence.agents import MAX_NAME_LENGTH
 from evidence.models import Project
-from evidence.redaction import clean_text
-from signals.refusal import Refusal
+from evidence.wire import fields
+from evidence.wire.redaction import clean_text
+from signals.base.refusal import Refusal
 
 
 class BlacklistForm(forms.Form):

@@ -11,14 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from canaries.admin.feedback import refusals_shown, show_result
 from canaries.admin.reverting import RevertingAdmin
 from canaries.evaluation import evaluate_canary
 from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
 from canaries.overrides import acknowledge_alert
-from canaries.pages.feedback import refusals_shown, show_result
-from canaries.pages.outcome import outcome_sentence
 from canaries.records import METRICS
+from canaries.watch.outcome import outcome_sentence
 from evidence.admin.display import link
 from evidence.admin.long_lists import LongListAdmin
 

@@ -10,12 +10,12 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from canaries.admin.feedback import refusals_shown
 from canaries.merging import merge_projects
-from canaries.pages.feedback import refusals_shown
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
 from evidence.models import Project
-from signals.text import counted
+from signals.base.text import counted
 
 
 class MergeForm(forms.Form):

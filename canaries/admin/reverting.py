@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from canaries.admin.feedback import refusals_shown, show_result
 from canaries.ledger import local_target, main_routing_file
 from canaries.models import Modification
 from canaries.overrides import revert_override
-from canaries.pages.feedback import refusals_shown, show_result
 from canaries.records import REASON_LENGTH
 from evidence.admin.bases import BaseAdmin
 

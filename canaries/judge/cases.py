@@ -12,7 +12,7 @@ from canaries.judge.statistical import judge_statistical
 from canaries.judge.team import KEYS
 from canaries.judge.threshold import judge_threshold, means
 from canaries.judge.values import Judgement, Rules, UseCounts
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_SESSIONS = 10_000

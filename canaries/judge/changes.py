@@ -5,7 +5,7 @@ from math import ceil
 from canaries.judge.figures import figure, movement, percent_change
 from canaries.judge.metrics import HARM_A_SESSION, HARM_SHARE, SHOWN_Z, Bars, Metric, WrongShare
 from canaries.judge.values import MetricChange, State
-from signals.text import counted
+from signals.base.text import counted
 
 Interval = tuple[float | None, float | None]
 

@@ -6,7 +6,7 @@ from itertools import chain, cycle
 from canaries.judge.team import Reading
 from canaries.judge.values import Rules, UseCounts
 from canaries.judge.watch import Watch
-from signals.text import counted
+from signals.base.text import counted
 
 # With fewer events than this behind it, even a doubling or a halving is lost in the counting noise.
 ENOUGH_EVENTS = 10

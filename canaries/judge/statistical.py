@@ -6,7 +6,7 @@ from canaries.judge.changes import describe
 from canaries.judge.outlook import baseline_gap, further_uses
 from canaries.judge.values import EXTENSION, Judgement, MetricChange, Rules, Status, UseCounts
 from canaries.judge.watch import Watch
-from signals.text import counted
+from signals.base.text import counted
 
 
 def judge_statistical(

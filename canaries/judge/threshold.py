@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from canaries.judge.figures import movement, percent_change
 from canaries.judge.values import Direction, Judgement, Means, MetricChange, Rules, State, Status, UseCounts
-from signals.text import counted
+from signals.base.text import counted
 
 # 0.3 - 0.2 is under 0.1 in binary, and must still reach a floor of 0.1.
 ROUNDING = 1e-9

@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link, session_link
 from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
-from evidence.corrections import UNDONE
+from evidence.ingest.corrections import UNDONE
 from evidence.models import AgentDay, Event, Evidence, Finding, ProjectAlias, Reason, Session, Use
 
 BY_PROJECT = ("project", ProjectFilter)

@@ -12,10 +12,10 @@ from evidence.reports.loose_json import load_json
 from evidence.reports.reading import read_report
 from evidence.reports.results import MAX_REPORT_BYTES, Report
 from evidence.reports.structured import first_text, read_synthesis, read_verdict
-from signals.checkout import find_checkout
-from signals.fastjson import decode
-from signals.files import read_bytes, read_object
-from signals.text import printable
+from signals.base.checkout import find_checkout
+from signals.base.fastjson import decode
+from signals.base.files import read_bytes, read_object
+from signals.base.text import printable
 
 MAX_FILES = 500
 _NOT_AN_AGENT = re.compile(

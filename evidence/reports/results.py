@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from signals.text import printable
+from signals.base.text import printable
 
 MAX_FINDINGS = 1000
 MAX_REPORT_BYTES = 1024 * 1024

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from canaries.records import clean_record
-from evidence.fields import BadRecord, Record
-from hooks import outbox
-from hooks.backends import Backend
-from signals.text import counted
+from evidence.wire.fields import BadRecord, Record
+from hooks.api.backend import Backend
+from hooks.queue import outbox
+from signals.base.text import counted
 
 # The names under which the store counts new rows, and ours for them.
 NOUNS = {

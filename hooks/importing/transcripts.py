@@ -9,22 +9,22 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from evidence.bulk import chunks
-from evidence.database import has_database
-from evidence.fields import Record
+from evidence.db.bulk import chunks
+from evidence.db.database import has_database
 from evidence.session_ids import is_session_id
+from evidence.wire.fields import Record
 from hooks.backends import backend_for
-from hooks.collecting import recorded_project
-from hooks.event_records import session_record, transcript_records
 from hooks.importing.progress import Advance
 from hooks.importing.sending import ImportTotals, Sender
 from hooks.importing.worktrees import Finder
-from hooks.run_records import SessionPlace
+from hooks.pipeline.collecting import recorded_project
+from hooks.pipeline.event_records import session_record, transcript_records
+from hooks.pipeline.run_records import SessionPlace
 from hooks.team.enrolment import Enrolment
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, read_session, read_start, run_transcripts
-from signals.checkout import find_checkout
-from signals.refusal import Refusal
+from signals.base.checkout import find_checkout
+from signals.base.refusal import Refusal
 
 # With many projects, none fills a batch, and together they would fill the memory.
 MAX_WAITING_RECORDS = 5000

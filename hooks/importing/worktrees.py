@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from signals.checkout import Checkout, find_checkout, project_name
-from signals.fastjson import decode
-from signals.files import list_folder, read_bytes
+from signals.base.checkout import Checkout, find_checkout, project_name
+from signals.base.fastjson import decode
+from signals.base.files import list_folder, read_bytes
 
 SHARED_BRANCHES = ("", "HEAD", "main", "master", "develop", "trunk")
 MAX_REFS_BYTES = 16 * 1024 * 1024

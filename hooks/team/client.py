@@ -12,10 +12,10 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, HTTPSHandler, ProxyHandler, Request, build_opener
 
-from evidence.fields import Record
-from hooks.backends import Unavailable, Unreachable
-from signals import fastjson
-from signals.refusal import Refusal
+from evidence.wire.fields import Record
+from hooks.api.backend import Unavailable, Unreachable
+from signals.base import fastjson
+from signals.base.refusal import Refusal
 
 API = "/api/v1/"
 CONNECT_SECONDS = 5

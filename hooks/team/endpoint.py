@@ -13,19 +13,19 @@ from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from evidence import fields as f
-from evidence.database import database_errors
-from evidence.fields import BadRecord, Record
-from hooks.backends import Unavailable
+from evidence.db.database import database_errors
+from evidence.wire import fields as f
+from evidence.wire.fields import BadRecord, Record
+from hooks.api.backend import Unavailable
+from hooks.api.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
 from hooks.models import Token
-from hooks.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
 from hooks.team.client import MAX_BODY_BYTES, REFUSED
 from hooks.team.throttle import Throttle
 from hooks.team.tokens import find_token, note_seen
-from signals import fastjson
-from signals.log import log_warning
-from signals.refusal import Refusal
-from signals.text import printable
+from signals.base import fastjson
+from signals.base.log import log_warning
+from signals.base.refusal import Refusal
+from signals.base.text import printable
 
 MAX_DEPTH = 20
 MAX_CONTAINERS = 100_000  # parsed, an empty object takes 25 times the room

@@ -6,12 +6,12 @@ import copy
 import os
 from collections.abc import Mapping
 
-from evidence.fields import Record
-from signals.env_file import read_env_file
-from signals.fastjson import as_dict, as_text
-from signals.files import Lock, read_object, write_object
-from signals.home import home_path
-from signals.notices import read_notices
+from evidence.wire.fields import Record
+from signals.base.env_file import read_env_file
+from signals.base.fastjson import as_dict, as_text
+from signals.base.files import Lock, read_object, write_object
+from signals.base.home import home_path
+from signals.base.notices import read_notices
 
 EVERY_PROJECT = "*"
 PARTS = ("enrolled", "seen", "session_tokens")

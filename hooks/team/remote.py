@@ -9,17 +9,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from canaries.records import REASON_LENGTH, clean_record
-from canaries.routing_entries import entry_agent, entry_id
+from canaries.routing.routing_entries import entry_agent, entry_id
 from evidence.agents import agent_key
-from evidence.fields import Record
-from evidence.records import digest
-from evidence.redaction import clean_text
-from hooks import outbox
-from hooks.backends import Backend, Unavailable, Unreachable
+from evidence.wire.fields import Record
+from evidence.wire.records import digest
+from evidence.wire.redaction import clean_text
+from hooks.api.backend import Backend, Unavailable, Unreachable
+from hooks.queue import outbox
 from hooks.team.client import Throttled, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
-from signals.fastjson import as_dict, as_list
-from signals.notices import read_notices, write_notices
+from signals.base.fastjson import as_dict, as_list
+from signals.base.notices import read_notices, write_notices
 
 THROTTLED_TRIES = 5
 LONGEST_WAIT_SECONDS = 5

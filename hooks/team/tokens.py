@@ -11,13 +11,13 @@ from datetime import timedelta
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from evidence.ingest.projects import key_of_project_named
 from evidence.models import Project
-from evidence.projects import key_of_project_named
-from evidence.redaction import clean_text
+from evidence.wire.redaction import clean_text
 from hooks.models import Token
-from signals.checkout import find_checkout, normalise_origin
-from signals.refusal import Refusal
-from signals.text import printable
+from signals.base.checkout import find_checkout, normalise_origin
+from signals.base.refusal import Refusal
+from signals.base.text import printable
 
 PREFIX = "ivt_"
 SEEN_PRECISION = timedelta(minutes=1)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
-from signals import fastjson
-from signals.fastjson import as_dict, as_list
+from signals.base import fastjson
+from signals.base.fastjson import as_dict, as_list
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 BUFFER_BYTES = 1 << 18

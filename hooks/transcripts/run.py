@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from evidence.records import TOKEN_KINDS
-from hooks.tail import text_of, token_count
+from evidence.wire.records import TOKEN_KINDS
+from hooks.client.tail import text_of, token_count
 from hooks.transcripts.lines import Line, LineReader, blocks_of, time_of
-from signals.fastjson import as_dict, as_text
-from signals.files import read_object
+from signals.base.fastjson import as_dict, as_text
+from signals.base.files import read_object
 
 HANDBACK_TOOL = "SubagentHandback"
 # A subagent that is restarted ends more than once.

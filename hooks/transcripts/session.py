@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from evidence.agents import DEFAULT_AGENT
-from hooks.events import AGENT_TOOLS
-from hooks.tail import text_of
+from hooks.client.events import AGENT_TOOLS
+from hooks.client.tail import text_of
 from hooks.transcripts.lines import Line, LineReader, blocks_of, time_of
 from hooks.transcripts.run import Run, read_run
-from signals.fastjson import as_dict, as_text
+from signals.base.fastjson import as_dict, as_text
 
 # How a result begins when the subagent had started and then failed. Denials and unknown types read otherwise.
 FAILED_AFTER_START = "Agent terminated early"

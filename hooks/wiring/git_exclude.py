@@ -8,7 +8,7 @@ from pathlib import Path
 from hooks.wiring.presence import LOCAL_SETTINGS
 from hooks.wiring.settings_file import BACKUP_SUFFIX
 from hooks.wiring.slash_commands import COMMAND_FILES
-from signals.checkout import find_checkout
+from signals.base.checkout import find_checkout
 
 WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f".claude/commands/interverse/{n}" for n in COMMAND_FILES))
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hooks.events import HOOKED_EVENTS
+from hooks.client.events import HOOKED_EVENTS
 from hooks.wiring.shell_lines import our_line
-from signals.fastjson import as_dict, as_list
+from signals.base.fastjson import as_dict, as_list
 
 Settings = dict[str, Any]
 

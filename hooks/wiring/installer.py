@@ -14,10 +14,10 @@ from hooks.wiring.settings_file import SettingsFile, backup_path, load, peek, se
 from hooks.wiring.shell_lines import hook_line, our_line
 from hooks.wiring.slash_commands import commands_folder, remove_commands, write_commands
 from hooks.wiring.status_entry import own_status_line, with_status_line, without_status_line
-from signals.checkout import find_checkout
+from signals.base.checkout import find_checkout
+from signals.base.home import command_line
+from signals.base.refusal import Refusal
 from signals.companions.plugins import OWN_NAME
-from signals.home import command_line
-from signals.refusal import Refusal
 
 
 def install(project: Path | None) -> list[str]:

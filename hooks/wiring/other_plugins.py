@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from hooks.wiring.settings_file import peek, settings_layers
-from signals.checkout import find_checkout
+from signals.base.checkout import find_checkout
+from signals.base.fastjson import as_dict
+from signals.base.home import command_line, shell_quote
 from signals.companions.plugins import installed_plugins
-from signals.fastjson import as_dict
-from signals.home import command_line, shell_quote
 
 INTERSPECT_DATABASE = ".clavain/interspect/interspect.db"
 DOUBLED_WORK = {

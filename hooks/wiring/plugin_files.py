@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hooks.wiring.hook_entries import hook_groups
 from hooks.wiring.slash_commands import command_texts
+from signals.base.home import CODE_ROOT
 from signals.companions.ecosystem import OWN_MANIFEST_PATH
-from signals.home import CODE_ROOT
 
 ROOT = Path(CODE_ROOT)
 PLUGIN = "hooks/plugin"

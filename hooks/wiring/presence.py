@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from hooks.wiring.shell_lines import OurLine, our_line
-from signals.checkout import find_checkout
-from signals.fastjson import as_dict, as_list
-from signals.files import read_object
-from signals.home import client_config_path
+from signals.base.checkout import find_checkout
+from signals.base.fastjson import as_dict, as_list
+from signals.base.files import read_object
+from signals.base.home import client_config_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

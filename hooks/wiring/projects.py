@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from signals.fastjson import as_list
-from signals.files import read_object, write_object
-from signals.home import home_path
+from signals.base.fastjson import as_list
+from signals.base.files import read_object, write_object
+from signals.base.home import home_path
 
 
 def known_projects() -> list[Path]:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from hooks.wiring.hook_entries import Settings
 from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
-from signals.fastjson import as_dict
-from signals.files import read_bytes, read_object, write_atomic
-from signals.home import client_config_path
-from signals.refusal import Refusal
+from signals.base.fastjson import as_dict
+from signals.base.files import read_bytes, read_object, write_atomic
+from signals.base.home import client_config_path
+from signals.base.refusal import Refusal
 
 BACKUP_SUFFIX = ".before-interverse"
 DEPTH_LIMIT = 100

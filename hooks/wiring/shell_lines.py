@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import sys
 
-from signals.fastjson import as_dict, as_text
-from signals.home import launcher, shell_quote
+from signals.base.fastjson import as_dict, as_text
+from signals.base.home import launcher, shell_quote
 
 FLAGS = ["-E", "-S"]
 LAUNCHERS = ("/manage.py", "/interverse_site/__main__.py")

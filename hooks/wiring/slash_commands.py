@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from signals.fastjson import decode
-from signals.files import checksum, read_bytes, write_atomic
+from signals.base.fastjson import decode
+from signals.base.files import checksum, read_bytes, write_atomic
 
 COMMAND_FILES = ("status.md", "correct.md", "revert.md")
 

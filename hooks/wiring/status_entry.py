@@ -2,7 +2,7 @@
 
 from hooks.wiring.hook_entries import Settings
 from hooks.wiring.shell_lines import our_line, status_line
-from signals.fastjson import as_dict, as_text
+from signals.base.fastjson import as_dict, as_text
 
 
 def with_status_line(settings: Settings, inherited: Settings) -> Settings:

@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from interverse_site import SETTINGS_MODULE
 from interverse_site.demo.launch import clear_environment
-from interverse_site.entry import SETTINGS_MODULE
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -33,7 +33,7 @@ def main(port: int | None) -> None:
 
 
 def _fill(folder: Path) -> Path:
-    from evidence.database import prepare_database
+    from evidence.db.database import prepare_database
 
     print("Simulating seven weeks of code reviews...", flush=True)
     prepare_database()

@@ -10,16 +10,16 @@ from pathlib import Path
 from random import Random
 
 from canaries.evaluation import evaluate_canary, evaluate_project
+from canaries.ingest.storing import store_records
 from canaries.models import Canary
-from canaries.storing import store_records
-from canaries.survey import survey
-from evidence.fields import Record, as_datetime
+from canaries.routing.survey import survey
+from evidence.ingest.projects import project_for
 from evidence.models import Finding, Project
-from evidence.projects import project_for
-from hooks.run_records import SessionPlace
+from evidence.wire.fields import Record, as_datetime
+from hooks.pipeline.run_records import SessionPlace
 from interverse_site.demo.repository import commit_exclusion, create_repository
 from interverse_site.demo.sessions import LONGEST_SESSION, correction_records, session_id, session_records
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 SEED = 1
 DAYS = 49

@@ -6,8 +6,8 @@ import threading
 import time
 from pathlib import Path
 
-from signals import budget, pressure
-from signals.home import client_config_path
+from signals.base.home import client_config_path
+from signals.live import budget, pressure
 
 PLUGINS = ("interflux", "intersynth", "interphase")
 COMPACTION_TOKENS = 167_000

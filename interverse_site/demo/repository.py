@@ -6,10 +6,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from canaries.routing_entries import new_entry
-from canaries.routing_file import RoutingFile
-from evidence.fields import Record
-from signals.refusal import Refusal
+from canaries.routing.routing_entries import new_entry
+from canaries.routing.routing_file import RoutingFile
+from evidence.wire.fields import Record
+from signals.base.refusal import Refusal
 
 NAME = "simulated-shop"
 AUTHOR = "Demo maintainer"

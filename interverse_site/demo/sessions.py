@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from evidence.corrections import correction_record
-from evidence.fields import Record
+from evidence.ingest.corrections import correction_record
 from evidence.models import Finding, Reason
-from evidence.records import TOKEN_KINDS
-from hooks.event_records import session_record
-from hooks.run_records import SessionPlace, dispatch_record, result_records
+from evidence.wire.fields import Record
+from evidence.wire.records import TOKEN_KINDS
+from hooks.pipeline.event_records import session_record
+from hooks.pipeline.run_records import SessionPlace, dispatch_record, result_records
 from hooks.transcripts.run import Run
 from interverse_site.demo.reviews import REVIEWERS, faults_of_a_change, write_report
 

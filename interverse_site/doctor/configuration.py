@@ -10,12 +10,12 @@ from difflib import get_close_matches
 from evidence.confidence import read_confidence
 from evidence.project_files import CONFIDENCE_FILE
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
-from signals.checkout import Checkout
+from signals.base.checkout import Checkout
+from signals.base.env_file import read_env_file
+from signals.base.fastjson import decode
+from signals.base.files import read_bytes
+from signals.base.home import home_path, shell_quote
 from signals.companions.survey import survey
-from signals.env_file import read_env_file
-from signals.fastjson import decode
-from signals.files import read_bytes
-from signals.home import home_path, shell_quote
 
 LOW_DISK_BYTES = 100 * 10**6
 ENV_FILE_SETTINGS = (

@@ -8,15 +8,15 @@ from importlib.util import find_spec
 from django.conf import settings
 from django.db.models import Max
 
-from canaries.destinations import destinations, unusable_destinations
 from canaries.models import Notification
+from canaries.notify.destinations import destinations, unusable_destinations
 from hooks.backends import backend_for
 from hooks.team.client import TokenRefused
 from hooks.team.enrolment import Enrolment
 from interverse_site.doctor.results import ERROR, OK, WARNING, Result, run
-from signals.checkout import Checkout
-from signals.refusal import Refusal
-from signals.text import counted
+from signals.base.checkout import Checkout
+from signals.base.refusal import Refusal
+from signals.base.text import counted
 
 
 def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:

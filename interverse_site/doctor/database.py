@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from django.db import Error, connection, transaction
 
-from evidence.database import check_it_is_ours, has_database, pending_migrations
+from evidence.db.database import check_it_is_ours, has_database, pending_migrations
 from evidence.models import Project
 from interverse_site.doctor.results import ERROR, OK, WARNING, Result, run
 from interverse_site.environment import BUSY_SECONDS
 from interverse_site.upkeep import embedded
-from signals.refusal import Refusal
-from signals.text import counted
+from signals.base.refusal import Refusal
+from signals.base.text import counted
 
 
 def check_database(servers: Sequence[str]) -> Iterator[Result]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from evidence.database import database_errors, has_database
-from evidence.fields import Record
+from evidence.db.database import database_errors, has_database
+from evidence.wire.fields import Record
 from hooks.team.enrolment import Enrolment
 from interverse_site.doctor import configuration, connections, database, recording, routing
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
-from signals.checkout import find_checkout
-from signals.refusal import Refusal
+from signals.base.checkout import find_checkout
+from signals.base.refusal import Refusal
 
 
 def examine(folder: str, status: Callable[[], Record]) -> list[Checked]:

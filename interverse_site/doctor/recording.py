@@ -13,17 +13,17 @@ from django.db.models import Max
 
 from evidence.models import Project
 from hooks.models import Token
-from hooks.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
+from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
 from hooks.wiring.problems import wiring_problems
 from hooks.wiring.projects import known_projects
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago, run
-from signals.checkout import Checkout
-from signals.fastjson import as_text, decode
-from signals.files import read_bytes, read_object
-from signals.home import home_path
-from signals.log import MAX_LOG_BYTES, log_path
-from signals.text import counted
-from signals.timestamps import parse_utc
+from signals.base.checkout import Checkout
+from signals.base.fastjson import as_text, decode
+from signals.base.files import read_bytes, read_object
+from signals.base.home import home_path
+from signals.base.log import MAX_LOG_BYTES, log_path
+from signals.base.text import counted
+from signals.base.timestamps import parse_utc
 
 QUIET_DAYS = 14
 STUCK_SECONDS = 15 * 60

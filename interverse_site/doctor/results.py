@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evidence.fields import Record
-from signals.home import command_line
-from signals.text import counted
+from evidence.wire.fields import Record
+from signals.base.home import command_line
+from signals.base.text import counted
 
 OK, NOTE, WARNING, ERROR = "ok", "note", "warning", "error"
 UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))

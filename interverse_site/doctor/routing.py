@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from canaries.routing_entries import UnreadableRouting
-from canaries.routing_file import RoutingFile
+from canaries.routing.routing_entries import UnreadableRouting
+from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
-from evidence.fields import Record
+from evidence.wire.fields import Record
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
-from signals.checkout import Checkout
+from signals.base.checkout import Checkout
 
 
 def check_routing(checkout: Checkout, status: Callable[[], Record] | None) -> Iterator[Result]:

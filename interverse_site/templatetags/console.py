@@ -13,10 +13,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
 from canaries.judge.figures import figure as judge_figure
-from canaries.pages.outcome import outcome_sentence
-from evidence.quality_text import short_count
-from signals.home import command_line
-from signals.text import counted
+from canaries.watch.outcome import outcome_sentence
+from hooks.cli.quality_text import short_count
+from signals.base.home import command_line
+from signals.base.text import counted
 
 UNKNOWN = "–"
 ACTION_LABELS = {

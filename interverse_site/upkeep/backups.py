@@ -11,20 +11,20 @@ from types import ModuleType
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
-from canaries.notices import publish_notices
-from evidence.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
+from canaries.notify.notices import publish_notices
+from evidence.db.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
+from evidence.db.sqlite_files import first_bytes
 from evidence.models import Project, ProjectAlias
-from evidence.sqlite_files import first_bytes
-from hooks.lookups import use_own_database
+from hooks.api.operations import NO_NOTICES
+from hooks.cli.lookups import use_own_database
 from hooks.models import Token
-from hooks.operations import NO_NOTICES
-from hooks.spool import has_backlog, wake_worker, worker_lock
-from hooks.worker import LOCK_SECONDS
+from hooks.pipeline.worker import LOCK_SECONDS
+from hooks.queue.spool import has_backlog, wake_worker, worker_lock
 from interverse_site.upkeep import embedded, postgresql
-from signals.files import TEMPORARY_PREFIX, Lock, make_folder
-from signals.home import home_path
-from signals.notices import write_notices
-from signals.refusal import Refusal
+from signals.base.files import TEMPORARY_PREFIX, Lock, make_folder
+from signals.base.home import home_path
+from signals.base.notices import write_notices
+from signals.base.refusal import Refusal
 
 ENGINES = {"sqlite": embedded, "postgresql": postgresql}
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from evidence import sqlite_files
-from evidence.database import (
+from evidence.db import sqlite_files
+from evidence.db.database import (
     OUR_TABLE,
     check_it_is_ours,
     check_not_newer,
@@ -20,9 +20,9 @@ from evidence.database import (
     dated_path,
     open_sqlite,
 )
-from signals.files import make_folder
-from signals.home import home_path
-from signals.refusal import Refusal
+from signals.base.files import make_folder
+from signals.base.home import home_path
+from signals.base.refusal import Refusal
 
 NAME, SUFFIX, MAGIC = "the embedded database", ".db", sqlite_files.MAGIC
 

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from django.db import connection
 
-from evidence.database import OUR_TABLE, check_it_is_ours, check_not_newer
-from signals.refusal import Refusal
+from evidence.db.database import OUR_TABLE, check_it_is_ours, check_not_newer
+from signals.base.refusal import Refusal
 
 NAME, SUFFIX, MAGIC = "PostgreSQL", ".dump", b"PGDMP"
 LOCK_SECONDS = 30

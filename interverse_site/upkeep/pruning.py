@@ -12,12 +12,12 @@ from django.utils import timezone
 
 from canaries.models import Notification
 from canaries.pruning import Pruned, prune_project
-from evidence.bulk import chunks
-from evidence.database import BEFORE_UPGRADE
+from evidence.db.bulk import chunks
+from evidence.db.database import BEFORE_UPGRADE
 from evidence.models import Project
-from signals.files import list_folder, remove
-from signals.home import home_path
-from signals.refusal import Refusal
+from signals.base.files import list_folder, remove
+from signals.base.home import home_path
+from signals.base.refusal import Refusal
 
 DEFAULT_DAYS = 365
 MAX_DAYS = 36500

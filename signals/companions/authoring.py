@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from signals.base.fastjson import as_dict, as_text, loads
+from signals.base.files import list_folder, read_bytes, read_object, write_atomic
+from signals.base.refusal import Refusal
 from signals.companions.ecosystem import GRAPH_PATH, MANIFEST, OWN_MANIFEST_PATH
 from signals.companions.plugins import OWN_NAME
 from signals.companions.validation import graph_errors, manifest_errors
-from signals.fastjson import as_dict, as_text, loads
-from signals.files import list_folder, read_bytes, read_object, write_atomic
-from signals.refusal import Refusal
 
 
 def check(graph_path: Path | None, plugins: Path | None) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """Switches a companion's tip off, or on again, at the user's word."""
 
+from signals.base.home import command_line
+from signals.base.refusal import Refusal
 from signals.companions import tips
 from signals.companions.survey import survey
-from signals.home import command_line
-from signals.refusal import Refusal
 
 
 def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str]:

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 
+from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.files import read_object
+from signals.base.text import printable
 from signals.companions.plugins import OWN_NAME, is_plugin_name
-from signals.fastjson import as_dict, as_list, as_text
-from signals.files import read_object
-from signals.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

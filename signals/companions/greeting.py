@@ -21,8 +21,8 @@ def session_greeting(session_id: str, now: float) -> list[str]:
 
 
 def _greeting(installed: dict[str, str], session_id: str, now: float) -> list[str]:
+    from signals.base.files import read_object
     from signals.companions.ecosystem import GRAPH_PATH, benefits, other_manifests, recommendations
-    from signals.files import read_object
 
     graph, manifests = read_object(GRAPH_PATH), other_manifests(installed)
     members = [name for name in installed if name != OWN_NAME and (name in manifests or name in graph["plugins"])]
@@ -34,8 +34,8 @@ def _greeting(installed: dict[str, str], session_id: str, now: float) -> list[st
 
 
 def _claim(missing: list[Pair], session_id: str, now: float) -> list[Pair]:
+    from signals.base.log import log_warning
     from signals.companions.tips import claim_tips
-    from signals.log import log_warning
 
     try:
         return claim_tips(missing, session_id, now)

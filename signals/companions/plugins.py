@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from signals.files import list_folder
-from signals.home import client_config_path
+from signals.base.files import list_folder
+from signals.base.home import client_config_path
 
 OWN_NAME = "interverse"
 PROVIDED = (OWN_NAME, "interband", "intercheck", "interline", "interpulse", "interspect", "interstat")

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from signals.base.files import read_object
 from signals.companions.ecosystem import GRAPH_PATH, OWN_MANIFEST_PATH, benefits, other_manifests, recommendations
 from signals.companions.plugins import OWN_NAME, installed_plugins, presence
 from signals.companions.tips import dismissed_companions
-from signals.files import read_object
 
 
 def survey() -> dict[str, list[dict[str, Any]]]:

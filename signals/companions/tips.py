@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from signals.fastjson import as_dict, as_number
-from signals.files import Lock, file_name, make_folder, read_object, write_object
+from signals.base.fastjson import as_dict, as_number
+from signals.base.files import Lock, file_name, make_folder, read_object, write_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from signals.base.fastjson import as_dict, as_text
 from signals.companions.ecosystem import RANKS, companions
 from signals.companions.plugins import OWN_NAME, PROGRAMS, is_plugin_name
-from signals.fastjson import as_dict, as_text
 
 RELATIONSHIPS = ("enhances", "requires-for-feature")
 

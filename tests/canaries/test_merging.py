@@ -3,19 +3,19 @@ from random import Random
 
 import pytest
 
-from canaries.decisions import block_agent
+from canaries.deciding.decisions import block_agent
+from canaries.deciding.proposals import propose_agent
+from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
 from canaries.merging import merge_projects
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Proposal
 from canaries.overrides import revert_override
-from canaries.proposals import propose_agent
-from canaries.storing import store_records
-from evidence.corrections import correction_record
+from evidence.ingest.corrections import correction_record
+from evidence.ingest.projects import project_for
 from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Project, Session, Use
-from evidence.projects import project_for
-from hooks.event_records import session_record
-from signals.notices import read_notices
-from signals.refusal import Refusal
+from hooks.pipeline.event_records import session_record
+from signals.base.notices import read_notices
+from signals.base.refusal import Refusal
 from tests.support.history import History, run_records
 from tests.support.paths import payload
 from tests.support.sandbox import make_repository

@@ -235,7 +235,7 @@ def test_commands_at_once_lose_no_entry_and_commit_each_change_once(sandbox):
 def test_a_pre_commit_hook_that_hangs_is_ended_and_leaves_no_lock(shop, monkeypatch):
     shop.run("override", "apply", "fd-style")
     shop.write(".git/hooks/pre-commit", "#!/bin/sh\nsleep 600\n").chmod(0o755)
-    monkeypatch.setattr("canaries.git.TIMEOUT_SECONDS", 3)
+    monkeypatch.setattr("canaries.routing.git.TIMEOUT_SECONDS", 3)
     shop.run("override", "revert", "fd-style")
     assert "did not finish" in shop.warnings.getvalue() and entries(shop) == []
     assert not (shop.project / ".git/index.lock").exists()

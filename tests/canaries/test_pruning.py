@@ -7,13 +7,13 @@ from django.utils import timezone
 
 from canaries import pruning
 from canaries.evaluation import evaluate_all
+from canaries.ingest.storing import store_records
 from canaries.models import Canary, CanarySample, Proposal
 from canaries.pruning import FOR_BASELINES, FOR_CANARIES, FOR_PROPOSALS, Pruned, prune_project
-from canaries.storing import store_records
+from evidence.ingest.projects import project_for
 from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Session, Use
 from evidence.project_files import CONFIDENCE_FILE
-from evidence.projects import project_for
-from hooks.event_records import session_record
+from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
 from tests.support.plugins import write_json
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evidence.beads import BeadError, BeadRequest, create_beads
-from signals.home import home_path
+from signals.base.home import home_path
 from tests.support import fake_bd
 
 LEAK = BeadRequest(

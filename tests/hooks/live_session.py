@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 
-from hooks.live import on_event
-from signals.interband import read
+from hooks.fast.live import on_event
+from signals.live.interband import read
 from tests.support.paths import payload
 
 LIMIT = 367_000  # where the payloads' model compacts

@@ -3,7 +3,7 @@
 import json
 
 from hooks.wiring.plugin_files import PLUGIN
-from signals.home import shell_quote
+from signals.base.home import shell_quote
 from tests.support.client import define_agent, define_plugin_agent, run_client, tool
 from tests.support.databases import embedded_only
 from tests.support.paths import ROOT

@@ -5,7 +5,7 @@ import pytest
 from django.apps import apps
 from django.core import serializers
 
-from evidence.projects import project_for
+from evidence.ingest.projects import project_for
 from hooks.models import Token
 from hooks.team.tokens import create_token, find_token, note_seen, revoke_token
 from tests.support.admin import act, said, signed_in

@@ -10,13 +10,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve, reverse
 
-from canaries.decisions import block_agent
+from canaries.deciding.decisions import block_agent
+from canaries.deciding.proposals import propose_agent
 from canaries.merging import merge_projects
 from canaries.models import Canary, Checkout, Notification
-from canaries.proposals import propose_agent
 from evidence.admin.long_lists import LongListAdmin
+from evidence.ingest.projects import project_for
 from evidence.models import Evidence, Finding, Project
-from evidence.projects import project_for
 from hooks.team.tokens import create_token
 from tests.support.admin import act, signed_in
 from tests.support.history import History

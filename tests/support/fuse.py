@@ -35,7 +35,7 @@ def main():
     del sys.argv[1:4]
     sys.path[0] = os.path.dirname(os.path.dirname(sys.path[0]))
     is_server = sys.argv[1] == "serve"
-    for module in ("hooks.collecting", "hooks.delivery", "hooks.team.remote"):
+    for module in ("hooks.pipeline.collecting", "hooks.pipeline.delivery", "hooks.team.remote"):
         import_module(module)  # beforehand, since imports are slow under a profiler
     watch = fuse(effect, int(number), when, "waitress" if is_server else "MainThread")
     (threading.setprofile if is_server else sys.setprofile)(watch)

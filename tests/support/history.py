@@ -5,18 +5,18 @@ import time
 from dataclasses import asdict
 
 from canaries.evaluation import evaluate_project
+from canaries.ingest.storing import store_records
 from canaries.ledger import local_target
 from canaries.models import Canary
 from canaries.overrides import apply_override
-from canaries.routing_file import RoutingFile
-from canaries.storing import store_records
-from canaries.survey import survey
-from evidence.corrections import correction_record
-from evidence.projects import project_for
-from evidence.records import TOKEN_KINDS
+from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import survey
+from evidence.ingest.corrections import correction_record
+from evidence.ingest.projects import project_for
 from evidence.reports import Finding
-from hooks.event_records import session_record
-from signals.checkout import find_checkout
+from evidence.wire.records import TOKEN_KINDS
+from hooks.pipeline.event_records import session_record
+from signals.base.checkout import find_checkout
 
 UNREAD = None
 _numbers = itertools.count(1)

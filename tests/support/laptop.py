@@ -10,8 +10,8 @@ from unittest import mock
 
 from django.core.management import call_command
 
-from hooks.handler import run_hook
-from hooks.worker import run_worker
+from hooks.fast.handler import run_hook
+from hooks.pipeline.worker import run_worker
 from tests.support.sandbox import make_repository
 
 
@@ -25,7 +25,7 @@ class Laptop:
     def hook(self, payload, env=None):
         """Each event takes a second. The worker that it would start runs before the next."""
         self._capfd.readouterr()
-        with mock.patch.dict(os.environ, env or {}), mock.patch("hooks.spool.wake_worker") as woken:
+        with mock.patch.dict(os.environ, env or {}), mock.patch("hooks.queue.spool.wake_worker") as woken:
             run_hook([], json.dumps(payload).encode())
         answer = self._capfd.readouterr().out
         if woken.called:

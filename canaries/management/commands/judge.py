@@ -6,7 +6,7 @@ from typing import Any, cast
 from django.core.management.base import CommandParser
 
 from canaries.judge.cases import JUDGES, answer, read_cases
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from evidence.agents import DEFAULT_AGENT
-from evidence.fields import Record
 from evidence.models import Event
-from evidence.records import digest
-from hooks.event_records import session_record
+from evidence.wire.fields import Record
+from evidence.wire.records import digest
 from hooks.importing.interspect import values
 from hooks.importing.interspect.tables import Row, Tables
+from hooks.pipeline.event_records import session_record
 
 # With the row's number they tell identical rows apart; with the rest, two people's rows of the same number.
 IDENTITY = ("ts", "session_id", "seq", "source", "event", "context")

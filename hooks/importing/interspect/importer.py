@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from evidence.fields import Record
-from evidence.imported import our_event
+from evidence.ingest.imported import our_event
+from evidence.wire.fields import Record
+from hooks.cli.project_command import Place, survey_if_known
 from hooks.importing.interspect.history import evidence_records, session_records
 from hooks.importing.interspect.overrides import blacklist_records, override_records
 from hooks.importing.interspect.tables import Tables
 from hooks.importing.progress import Advance
 from hooks.importing.sending import NOUNS, OTHER, ImportTotals, Sender
-from hooks.project_command import Place, survey_if_known
 
 IMPORTED_TABLES = {"sessions", "evidence", "modifications", "canary", "canary_samples", "blacklist"}
 

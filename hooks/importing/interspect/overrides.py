@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from canaries.records import METRICS
 from evidence.confidence import check_confidence
-from evidence.fields import Record
-from evidence.records import digest
+from evidence.wire.fields import Record
+from evidence.wire.records import digest
 from hooks.importing.interspect import values
 from hooks.importing.interspect.tables import Row, Tables
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evidence.database import OUR_TABLE
-from evidence.sqlite_files import read_only, table_names
+from evidence.db.database import OUR_TABLE
+from evidence.db.sqlite_files import read_only, table_names
 from hooks.wiring.other_plugins import INTERSPECT_DATABASE
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 
 Row = dict[str, Any]
 EVIDENCE_COLUMNS = {"ts", "session_id", "source", "event", "context"}

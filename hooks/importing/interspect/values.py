@@ -6,12 +6,12 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from evidence import fields as f
-from evidence.fields import BadRecord, Record
-from evidence.records import digest
 from evidence.session_ids import is_session_id
-from signals.fastjson import as_number
-from signals.text import printable
+from evidence.wire import fields as f
+from evidence.wire.fields import BadRecord, Record
+from evidence.wire.records import digest
+from signals.base.fastjson import as_number
+from signals.base.text import printable
 
 UNKNOWN = "unknown"
 REPAIRED, KEPT_AS_TEXT = "context(s) repaired", "context(s) kept as text"

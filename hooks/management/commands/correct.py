@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
-from evidence.corrections import correction_record
-from evidence.records import REASONS
+from evidence.ingest.corrections import correction_record
 from evidence.session_ids import is_session_id
-from hooks.project_command import ProjectCommand
+from evidence.wire.records import REASONS
+from hooks.cli.project_command import ProjectCommand
 
 
 class Command(ProjectCommand):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hooks.handler import run_hook
-from signals.command import InterverseCommand
+from hooks.fast.handler import run_hook
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

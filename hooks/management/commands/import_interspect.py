@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from hooks.cli.project_command import ProjectCommand
 from hooks.importing.interspect.importer import InterspectImport
 from hooks.importing.interspect.tables import open_tables
 from hooks.importing.progress import progress
-from hooks.project_command import ProjectCommand
 from hooks.wiring.other_plugins import INTERSPECT_DATABASE
-from signals.checkout import find_checkout
-from signals.command import add_json_option
-from signals.text import counted
+from signals.base.checkout import find_checkout
+from signals.base.command import add_json_option
+from signals.base.text import counted
 
 
 class Command(ProjectCommand):

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from hooks.cli.project_command import ProjectCommand
 from hooks.importing.progress import progress
 from hooks.importing.transcripts import TranscriptImport, find_sessions
-from hooks.project_command import ProjectCommand
-from signals.command import add_json_option
-from signals.home import client_config_path
-from signals.refusal import Refusal
-from signals.text import counted
+from signals.base.command import add_json_option
+from signals.base.home import client_config_path
+from signals.base.refusal import Refusal
+from signals.base.text import counted
 
 
 class Command(ProjectCommand):

@@ -7,16 +7,16 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from evidence.quality_text import print_quality
+from hooks.cli.joining import join_team, leave_team
+from hooks.cli.project_command import ProjectCommand
+from hooks.cli.quality_text import print_quality
 from hooks.importing.transcripts import find_sessions
-from hooks.project_command import ProjectCommand
-from hooks.team.joining import join_team, leave_team
+from hooks.pipeline.worker import store_backlog
 from hooks.wiring.installer import existing_folder, install
-from hooks.worker import store_backlog
-from signals.checkout import find_checkout
-from signals.home import client_config_path, command_line
-from signals.refusal import Refusal
-from signals.text import counted
+from signals.base.checkout import find_checkout
+from signals.base.home import client_config_path, command_line
+from signals.base.refusal import Refusal
+from signals.base.text import counted
 
 
 class Command(ProjectCommand):

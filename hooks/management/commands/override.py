@@ -5,12 +5,12 @@ from django.core.management.base import CommandParser
 from canaries import overrides
 from canaries.ledger import Target
 from canaries.overrides import Result
-from canaries.status_text import proposal_lines
-from evidence import fields
-from evidence.fields import BadRecord, Record
-from hooks.project_command import ProjectCommand
-from signals.command import add_json_option
-from signals.refusal import Refusal
+from evidence.wire import fields
+from evidence.wire.fields import BadRecord, Record
+from hooks.cli.project_command import ProjectCommand
+from hooks.cli.status_text import proposal_lines
+from signals.base.command import add_json_option
+from signals.base.refusal import Refusal
 
 ACTIONS = {
     "apply": "exclude AGENT and start a canary",

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from evidence.quality_text import QUALITY_COLUMNS, print_quality
 from evidence.spreadsheet import to_csv
-from hooks.project_command import ProjectCommand
-from signals.refusal import Refusal
+from hooks.cli.project_command import ProjectCommand
+from hooks.cli.quality_text import QUALITY_COLUMNS, print_quality
+from signals.base.refusal import Refusal
 
 
 class Command(ProjectCommand):

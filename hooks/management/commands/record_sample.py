@@ -3,10 +3,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
-from hooks.project_command import ProjectCommand
-from hooks.sampling import end_session
-from hooks.worker import run_worker
-from signals.refusal import Refusal
+from hooks.cli.project_command import ProjectCommand
+from hooks.pipeline.sampling import end_session
+from hooks.pipeline.worker import run_worker
+from signals.base.refusal import Refusal
 
 
 class Command(ProjectCommand):

@@ -6,12 +6,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
-from evidence.review_records import review_by_hand
-from hooks.collecting import bead_settings
-from hooks.delivery import make_beads
-from hooks.project_command import ProjectCommand
-from signals.command import add_json_option
-from signals.text import counted
+from evidence.wire.review_records import review_by_hand
+from hooks.cli.project_command import ProjectCommand
+from hooks.pipeline.collecting import bead_settings
+from hooks.pipeline.delivery import make_beads
+from signals.base.command import add_json_option
+from signals.base.text import counted
 
 
 class Command(ProjectCommand):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from canaries.status_text import status_lines
-from hooks.project_command import ProjectCommand
-from signals.command import add_json_option
+from hooks.cli.project_command import ProjectCommand
+from hooks.cli.status_text import status_lines
+from signals.base.command import add_json_option
 
 
 class Command(ProjectCommand):

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.statusline import run_statusline
-from signals.command import InterverseCommand
+from hooks.line.statusline import run_statusline
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

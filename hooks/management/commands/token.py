@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.lookups import current_user, use_own_database
+from hooks.cli.lookups import current_user, use_own_database
 from hooks.models import Token
 from hooks.team.tokens import create_token, revoke_token
-from signals.command import InterverseCommand, add_json_option
-from signals.refusal import Refusal
-from signals.text import printable
+from signals.base.command import InterverseCommand, add_json_option
+from signals.base.refusal import Refusal
+from signals.base.text import printable
 
 
 class Command(InterverseCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from hooks.wiring.installer import uninstall
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

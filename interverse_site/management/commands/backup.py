@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.lookups import use_own_database
+from hooks.cli.lookups import use_own_database
 from interverse_site.upkeep.backups import back_up
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

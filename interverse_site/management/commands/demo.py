@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from interverse_site.demo.launch import launch
 from interverse_site.environment import DEFAULT_PORT
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

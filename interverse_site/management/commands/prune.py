@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.lookups import use_own_database
+from hooks.cli.lookups import use_own_database
 from interverse_site.upkeep.pruning import DEFAULT_DAYS, NOUNS, prune
-from signals.command import InterverseCommand, add_json_option
-from signals.text import counted
+from signals.base.command import InterverseCommand, add_json_option
+from signals.base.text import counted
 
 
 class Command(InterverseCommand):

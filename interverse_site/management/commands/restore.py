@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from interverse_site.upkeep.backups import restore
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from hooks.team.enrolment import Enrolment
 from interverse_site.environment import DEFAULT_PORT
 from interverse_site.server import serve
-from signals.command import InterverseCommand
+from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):

@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from signals.command import InterverseCommand, add_json_option
+from signals.base.command import InterverseCommand, add_json_option
+from signals.base.text import counted
 from signals.companions.authoring import check, init_manifest
 from signals.companions.dismissal import set_dismissed
 from signals.companions.survey import reasons_to_install, survey
-from signals.text import counted
 
 
 class Command(InterverseCommand):

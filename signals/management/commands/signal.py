@@ -5,9 +5,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from signals import fastjson, interband, shell
-from signals.command import InterverseCommand, add_json_option
-from signals.text import counted
+from signals.base import fastjson
+from signals.base.command import InterverseCommand, add_json_option
+from signals.base.text import counted
+from signals.live import interband, shell
 
 
 class Command(InterverseCommand):

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from evidence.database import prepare_database
+from evidence.db.database import prepare_database
 from interverse_site.entry import SETTINGS_MODULE
 from tests.support.databases import POSTGRESQL_URL, own_database
 from tests.support.sandbox import Sandbox

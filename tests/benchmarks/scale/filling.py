@@ -11,12 +11,12 @@ from datetime import date, datetime, timedelta
 from django.db import connection, transaction
 
 from canaries.evaluation import evaluate_project
+from canaries.ingest.storing import store_records
 from canaries.models import Canary
-from canaries.storing import store_records
-from evidence.corrections import correction_record
+from evidence.ingest.corrections import correction_record
+from evidence.ingest.projects import project_for
 from evidence.models import AgentDay, Evidence, Finding, Session, Use
-from evidence.projects import project_for
-from hooks.event_records import session_record
+from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
 
 AGENTS = ("fd-safety", "fd-quality", "fd-architecture", "fd-performance", "fd-style")

@@ -13,8 +13,8 @@ from django.urls import reverse
 
 from canaries.models import Canary, Proposal
 from evidence.models import Evidence, Project, Use
-from hooks.outbox import BATCH_RECORDS
-from signals.files import Lock
+from hooks.queue.outbox import BATCH_RECORDS
+from signals.base.files import Lock
 from tests.benchmarks.scale.filling import AGENTS, session_records
 from tests.support.measuring import compare, timed
 from tests.support.server import Server

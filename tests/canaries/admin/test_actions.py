@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from canaries.decisions import decide_exclusion
+from canaries.deciding.decisions import decide_exclusion
 from canaries.models import BlacklistEntry, Canary, Decision, Modification
-from canaries.notices import project_notices
-from signals.notices import open_alerts
+from canaries.notify.notices import project_notices
+from signals.base.notices import open_alerts
 from tests.support.admin import act, confirm, said, signed_in
 from tests.support.sandbox import git
 

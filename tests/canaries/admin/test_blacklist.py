@@ -1,7 +1,7 @@
 import pytest
 
+from canaries.deciding.proposals import propose_agent
 from canaries.models import BlacklistEntry, Decision, Proposal
-from canaries.proposals import propose_agent
 from tests.support.admin import act, signed_in
 
 LIST = "/admin/canaries/blacklistentry/"

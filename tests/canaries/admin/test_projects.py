@@ -1,7 +1,7 @@
 import pytest
 
+from evidence.ingest.projects import project_for
 from evidence.models import Project, Session
-from evidence.projects import project_for
 from tests.support.admin import act, confirm, said, signed_in
 
 LIST = "/admin/evidence/project/"

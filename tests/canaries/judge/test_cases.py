@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from canaries.judge.cases import MAX_LINE_CHARACTERS, MAX_SESSIONS, answer, parse_case, read_cases
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 from tests.canaries.judge.simulation import ran
 
 

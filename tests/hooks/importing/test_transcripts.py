@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError
 
 from evidence.models import Evidence, Project
-from evidence.tallies import run_tokens
+from evidence.totals.tallies import run_tokens
 from tests.support.paths import FIXTURES, shared
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report

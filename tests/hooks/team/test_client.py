@@ -7,14 +7,14 @@ from unittest import mock
 
 import pytest
 
-from hooks import outbox
-from hooks.backends import Unavailable, Unreachable
-from hooks.delivery import LONGEST_PAUSE_SECONDS, deliver_outbox
-from hooks.event_records import session_record
-from hooks.spool import OUTBOX, SET_ASIDE, waiting
+from hooks.api.backend import Unavailable, Unreachable
+from hooks.pipeline.delivery import LONGEST_PAUSE_SECONDS, deliver_outbox
+from hooks.pipeline.event_records import session_record
+from hooks.queue import outbox
+from hooks.queue.spool import OUTBOX, SET_ASIDE, waiting
 from hooks.team.client import request
 from hooks.team.remote import RemoteBackend
-from signals.files import read_object
+from signals.base.files import read_object
 from tests.hooks.team.conftest import SHOP
 from tests.support.databases import embedded_only
 from tests.support.listener import Listener

@@ -14,9 +14,9 @@ from unittest import mock
 import pytest
 import time_machine
 
-from hooks.collecting import collect_spool
-from hooks.delivery import deliver_outbox
-from hooks.handler import run_hook
+from hooks.fast.handler import run_hook
+from hooks.pipeline.collecting import collect_spool
+from hooks.pipeline.delivery import deliver_outbox
 from tests.hooks.team.conftest import SHOP, count, files_in, settings_for
 from tests.support import fuse
 from tests.support.history import run_records
@@ -38,7 +38,7 @@ class Machine:
         self.env, self.sessions, self.history = sandbox.env | env, 0, {}
 
     def hook(self, payload, env):
-        with mock.patch.dict(os.environ, self.env | env), mock.patch("hooks.spool.wake_worker"):
+        with mock.patch.dict(os.environ, self.env | env), mock.patch("hooks.queue.spool.wake_worker"):
             run_hook([], json.dumps(payload).encode())
 
     def play(self):

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from canaries.models import Checkout, Decision
 from canaries.records import CANARY_SHAPES
-from evidence.corrections import correction_record
+from evidence.ingest.corrections import correction_record
 from evidence.models import Evidence, Project, ProjectAlias
-from evidence.records import EVIDENCE_SHAPES
-from hooks.event_records import session_record
+from evidence.wire.records import EVIDENCE_SHAPES
+from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
-from hooks.operations import MAX_RECORDS, OPERATIONS
+from hooks.pipeline.event_records import session_record
 from hooks.team import endpoint
 from hooks.team.client import MAX_BODY_BYTES
 from hooks.team.throttle import Throttle

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from signals import home
+from signals.base import home
 from tests.support.paths import ROOT
 from tests.support.sandbox import make_repository
 

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from evidence.database import open_sqlite
+from evidence.db.database import open_sqlite
 from tests.support.databases import POSTGRESQL_URL, embedded_only, own_database, postgresql_only, query
 from tests.support.interspect import OldDatabase
 from tests.support.sandbox import Sandbox, make_repository

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from canaries.models import Notification
-from evidence.projects import project_for
+from evidence.ingest.projects import project_for
 from tests.support.sessions import Session
 
 

@@ -4,9 +4,9 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from signals.base.refusal import Refusal
 from signals.companions.authoring import check
 from signals.companions.greeting import session_greeting
-from signals.refusal import Refusal
 from tests.support.paths import FIXTURES, shared
 from tests.support.plugins import cache_plugin, write_json
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from signals.base.log import log_path
 from signals.companions.greeting import session_greeting
 from signals.companions.survey import survey
-from signals.log import log_path
 from tests.support.paths import ROOT
 from tests.support.plugins import cache_plugin, write_json
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from hooks.importing.interspect.tables import open_tables
-from signals.refusal import Refusal
+from signals.base.refusal import Refusal
 from tests.support.databases import embedded_only, query
 
 pytestmark = embedded_only

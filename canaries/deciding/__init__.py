@@ -1,0 +1,1 @@
+"""Proposals, people's decisions, and what forbids one."""

@@ -1,0 +1,1 @@
+"""Stores batches of records, and squares overrides with what checkouts hold."""

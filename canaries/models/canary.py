@@ -1,0 +1,157 @@
+"""Canaries and their samples."""
+
+from __future__ import annotations
+
+import math
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from canaries.judge import EXTENSION, Means, Rules
+from canaries.models.override import Modification
+from evidence.confidence import Confidence, check_confidence
+from evidence.models import Project
+
+
+class CanaryQuerySet(models.QuerySet["Canary"]):
+    def active(self) -> CanaryQuerySet:
+        return self.filter(status=Canary.Status.ACTIVE)
+
+    def make_due(self, changed_since: datetime | None = None) -> None:
+        """Uses that began from then on have changed; None is any."""
+        active = self.active()
+        active.update(next_check_at=timezone.now())
+        (active.filter(applied_at__gte=changed_since) if changed_since else active).update(baseline_is_current=False)
+
+    def open_alerts(self) -> CanaryQuerySet:
+        return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
+
+    def for_lists(self) -> CanaryQuerySet:
+        """Newest first, and without the per-session data."""
+        return self.select_related("project", "modification").defer("baseline", "series").order_by("-applied_at", "-id")
+
+
+class Canary(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active", "active"
+        PASSED = "passed", "passed"
+        ALERT = "alert", "alert"
+        INCONCLUSIVE = "inconclusive", "inconclusive"
+        EXPIRED_UNUSED = "expired_unused", "expired unused"
+        REVERTED = "reverted", "reverted"
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    modification = models.ForeignKey(Modification, models.CASCADE, null=True, blank=True, verbose_name="override")
+    group_id = models.CharField("agent", max_length=200)
+    file = models.CharField(max_length=500)
+    commit_sha = models.CharField("commit", max_length=64, blank=True)
+    applied_at = models.DateTimeField()
+    samples_from = models.DateTimeField(help_text="Uses that begin after this are sampled.")
+    settings = models.JSONField(default=dict, help_text="The project's settings when it started.")
+    window_uses = models.PositiveIntegerField()
+    window_expires_at = models.DateTimeField()
+    status = models.CharField(max_length=20, choices=Status.choices, default=Status.ACTIVE)
+    verdict_reason = models.TextField("outcome", blank=True)
+    uses_so_far = models.PositiveIntegerField(default=0, help_text="Samples that count.")
+    sample_count = models.PositiveIntegerField(default=0, help_text="Samples, with those left out.")
+    uses_needed = models.PositiveIntegerField(null=True, blank=True, help_text="About how many more a decision needs.")
+    baseline = models.JSONField(null=True, blank=True, help_text="The earlier uses; null if only means were kept.")
+    baseline_is_current = models.BooleanField(default=False, help_text="Off once an earlier use has changed.")
+    baseline_window = models.CharField(max_length=100, blank=True)
+    baseline_override_rate = models.FloatField(null=True, blank=True)
+    baseline_fp_rate = models.FloatField(null=True, blank=True)
+    baseline_finding_density = models.FloatField(null=True, blank=True)
+    avg_override_rate = models.FloatField(null=True, blank=True)
+    avg_fp_rate = models.FloatField(null=True, blank=True)
+    avg_finding_density = models.FloatField(null=True, blank=True)
+    metrics = models.JSONField(default=list, blank=True, help_text="The judge's figures, frozen with the outcome.")
+    series = models.JSONField(default=dict, blank=True, help_text="Each metric's value in each session.")
+    notes = models.JSONField(default=list, blank=True)
+    next_check_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    reported_status = models.CharField(max_length=20, blank=True, help_text="What evaluate_canaries last printed.")
+    acknowledged_at = models.DateTimeField(null=True, blank=True)
+    acknowledged_by = models.CharField(max_length=200, blank=True)
+    imported_as = models.CharField(max_length=150, blank=True)
+
+    objects = CanaryQuerySet.as_manager()
+
+    class Meta:
+        db_table = "canary"
+        verbose_name_plural = "canaries"
+        permissions = [("revert_canary", "Can revert an override"), ("acknowledge_canary", "Can acknowledge an alert")]
+
+    def __str__(self) -> str:
+        return f"canary {self.pk} for {self.group_id}"
+
+    @property
+    def confidence(self) -> Confidence:
+        return check_confidence(self.settings)[0]
+
+    @property
+    def rules(self) -> Rules:
+        return rules_from(self.confidence, self.window_uses)
+
+    @property
+    def is_statistical(self) -> bool:
+        return self.settings.get("canary_judge") != "threshold"
+
+    @property
+    def is_open_alert(self) -> bool:
+        return self.status == self.Status.ALERT and self.acknowledged_at is None
+
+    @property
+    def deadline(self) -> datetime:
+        """When it closes, decided or not."""
+        if not self.is_statistical:
+            return self.window_expires_at
+        return self.applied_at + EXTENSION * (self.window_expires_at - self.applied_at)
+
+    @property
+    def is_extended(self) -> bool:
+        past_window = self.uses_so_far >= self.window_uses or timezone.now() >= self.window_expires_at
+        return self.status == self.Status.ACTIVE and self.is_statistical and past_window
+
+    @property
+    def target_uses(self) -> int:
+        """What its progress bar runs to."""
+        beyond = self.is_statistical and (self.is_extended or self.uses_so_far > self.window_uses)
+        return self.window_uses * EXTENSION if beyond else self.window_uses
+
+    @property
+    def days_left(self) -> int | None:
+        if self.status != self.Status.ACTIVE:
+            return None
+        end = self.deadline if self.is_extended else self.window_expires_at
+        return max(math.ceil((end - timezone.now()) / timedelta(days=1)), 0)
+
+    @property
+    def baseline_means(self) -> Means | None:
+        rate, wrong, density = self.baseline_override_rate, self.baseline_fp_rate, self.baseline_finding_density
+        return None if rate is None or wrong is None or density is None else Means(rate, wrong, density)
+
+
+def rules_from(confidence: Confidence, window_uses: int) -> Rules:
+    return Rules(
+        window_uses, confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor
+    )
+
+
+class CanarySample(models.Model):
+    canary = models.ForeignKey(Canary, models.CASCADE, related_name="samples", db_index=False)
+    session_id = models.CharField("session", max_length=150, help_text="ID#2 is the second use of session ID.")
+    ts = models.DateTimeField("began")
+    override_rate = models.FloatField(null=True, blank=True)
+    fp_rate = models.FloatField(null=True, blank=True)
+    finding_density = models.FloatField(null=True, blank=True)
+    counts = models.JSONField(null=True, blank=True, help_text="By agent; null for an imported sample.")
+    left_out = models.CharField(max_length=100, blank=True, help_text="Why it does not count, if it does not.")
+
+    class Meta:
+        db_table = "canary_samples"
+        verbose_name = "sample"
+        constraints = [models.UniqueConstraint(fields=["canary", "session_id"], name="sample_once")]
+
+    def __str__(self) -> str:
+        return self.session_id

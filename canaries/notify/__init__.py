@@ -1,0 +1,1 @@
+"""Tells hooks, laptops and people what happened."""

@@ -1,0 +1,73 @@
+"""Tells the team of alerts, outcomes and proposals: stored with the change, sent after it, retried until sent."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import F
+from django.utils import timezone
+
+from canaries.models import Canary, Notification, Proposal
+from canaries.notify.destinations import destinations
+from evidence.models import Project
+from evidence.wire.redaction import clean_text
+from signals.base.log import log_warning
+from signals.base.text import printable
+
+# Also the time for which a sender holds its claim, so it is longer than any send.
+FIRST_RETRY = timedelta(minutes=2)
+LONGEST_RETRY = timedelta(hours=6)
+GIVE_UP_AFTER = timedelta(days=7)
+
+
+def announce_outcome(canary: Canary) -> None:
+    subject = f"canary for {canary.group_id}: {canary.get_status_display()}"
+    reverts = canary.status == Canary.Status.ALERT and canary.confidence.canary_auto_revert
+    body = canary.verdict_reason + (" The override is reverted automatically." if reverts else "")
+    _store(canary.project, f"canary:{canary.pk}:{canary.status}", subject, body, f"/canaries/{canary.pk}/")
+
+
+def announce_proposal(proposal: Proposal) -> None:
+    body = f"{proposal.reason} {proposal.preview['saves']} {proposal.preview['loses']}"
+    _store(proposal.project, f"proposal:{proposal.pk}", str(proposal), body, f"/proposals/{proposal.pk}/")
+
+
+def send_notifications() -> None:
+    """Call it outside any transaction. Any number of processes may: each message is claimed by one."""
+    failed = set()
+    due = Notification.objects.filter(next_attempt_at__lte=timezone.now(), destination__in=list(destinations()))
+    for notification in due.order_by("id"):
+        if notification.destination not in failed and _claim(notification) and not _send(notification):
+            failed.add(notification.destination)
+
+
+def _store(project: Project, topic: str, subject: str, body: str, page: str) -> None:
+    message = {
+        "subject": printable(f"[Interverse] {project.name}: {subject}", 300),
+        "body": f"{body}\n\n{settings.INTERVERSE_URL}{page}\n",
+        "next_attempt_at": timezone.now(),
+    }
+    rows = [Notification(project=project, topic=topic, destination=name, **message) for name in destinations()]
+    Notification.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _claim(notification: Notification) -> bool:
+    now = timezone.now()
+    pause = min(FIRST_RETRY * 2 ** min(notification.attempts, 10), LONGEST_RETRY)
+    retry = now + pause if now - notification.created_at < GIVE_UP_AFTER else None
+    unclaimed = Notification.objects.filter(pk=notification.pk, attempts=notification.attempts, sent_at=None)
+    return bool(unclaimed.update(attempts=F("attempts") + 1, next_attempt_at=retry))
+
+
+def _send(notification: Notification) -> bool:
+    row = Notification.objects.filter(pk=notification.pk)
+    try:
+        destinations()[notification.destination](notification.subject, notification.body)
+    except Exception as error:  # mail backends and apprise's services raise what they like
+        problem = clean_text(f"{type(error).__name__}: {error}", 500)
+        row.update(last_error=problem)
+        log_warning(f"A notification to {notification.destination} was not sent: {problem}")
+        return False
+    row.update(sent_at=timezone.now(), next_attempt_at=None, last_error="")
+    return True

@@ -1,0 +1,1 @@
+"""A checkout's routing file: reading, changing and committing it."""

@@ -1,0 +1,1 @@
+"""A canary from its baseline to its outcome."""

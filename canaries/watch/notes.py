@@ -1,0 +1,47 @@
+"""What a reader should know before trusting an outcome."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from signals.base.text import counted
+
+# A model counts as an agent's usual one from this share of its uses on.
+USUAL_SHARE = 0.5
+
+
+def overlap_note(other_agents: Iterable[str]) -> list[str]:
+    if names := ", ".join(sorted(set(other_agents))):
+        return [f"It overlaps the canary of {names}, so a change may come from that override."]
+    return []
+
+
+def left_out_note(reasons: Iterable[str]) -> list[str]:
+    if tally := Counter(filter(None, reasons)):
+        why = "; ".join(f"{count} because {reason}" for reason, count in tally.most_common())
+        return [f"{counted(tally.total(), 'sample')} left out: {why}."]
+    return []
+
+
+def model_note(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> list[str]:
+    """Each item says which model each agent ran on in one use."""
+    usual, since = _models(before), _models(after)
+    changes = {
+        f"{models.most_common(1)[0][0]} to {model}"
+        for agent, models in usual.items()
+        for model, count in since.get(agent, Counter()).items()
+        if count / since[agent].total() - models[model] / models.total() >= USUAL_SHARE / 2
+        and models[model] / models.total() < USUAL_SHARE
+    }
+    if changes:
+        return [f"The agents' model changed ({'; '.join(sorted(changes))}), which may itself change what they find."]
+    return []
+
+
+def _models(uses: Sequence[Mapping[str, str]]) -> dict[str, Counter[str]]:
+    models: dict[str, Counter[str]] = defaultdict(Counter)
+    for use in uses:
+        for agent, model in use.items():
+            models[agent][model] += 1
+    return dict(models)

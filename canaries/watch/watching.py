@@ -1,0 +1,113 @@
+"""Starts a canary, and brings it up to date. Both run inside the project's lock."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from canaries.judge import Judgement, Means, judge_statistical, judge_threshold
+from canaries.models import Canary, Modification
+from canaries.records import METRICS
+from canaries.watch import notes
+from canaries.watch.baselines import baseline_means, counts_of, earlier_uses
+from canaries.watch.samples import Sampling, sample_means, take_samples
+from evidence.agents import agent_key
+from evidence.models import Project
+
+SERIES = ("before_values", "after_values")
+
+
+def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
+    confidence = project.confidence
+    canary = Canary.objects.create(
+        project=project,
+        modification=override,
+        group_id=override.group_id,
+        file=override.target_file,
+        commit_sha=override.commit_sha,
+        applied_at=at,
+        samples_from=at,
+        settings=asdict(confidence),
+        window_uses=confidence.canary_window_uses,
+        window_expires_at=at + timedelta(days=confidence.canary_window_days),
+        baseline=[],
+    )
+    # Its outcome is left to `evaluation`, which also announces it.
+    if refresh_canary(canary, now) != Canary.Status.ACTIVE:
+        canary.next_check_at = now
+    canary.save()
+    return canary
+
+
+def refresh_canary(canary: Canary, now: datetime) -> str:
+    """Recompute its baseline, samples and figures, and return the status that they call for. The caller saves."""
+    if canary.baseline is not None and not canary.baseline_is_current:
+        _refresh_baseline(canary)
+    sampling = take_samples(canary, now)
+    judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline)
+    if judgement.status != "active":
+        _drop_samples_after(canary, sampling, judgement.uses)
+    _set_means(canary, "avg", sample_means(sampling.counted))
+    canary.uses_so_far, canary.sample_count = len(sampling.counted), len(sampling.samples)
+    canary.uses_needed = judgement.uses_needed
+    canary.next_check_at = min(canary.deadline, sampling.next_settles_at or canary.deadline)
+    canary.notes = _notes(canary, sampling)
+    metrics = [dict(vars(metric)) for metric in judgement.metrics]
+    canary.series = {metric["name"]: {name: metric.pop(name) for name in SERIES} for metric in metrics}
+    canary.metrics = metrics
+    unused = not sampling.counted and now >= (canary.deadline if sampling.next_settles_at else canary.window_expires_at)
+    if not sampling.counted and now < canary.window_expires_at:
+        canary.next_check_at = min(canary.next_check_at, canary.window_expires_at)
+    reason = _unused_reason(canary) if unused else judgement.reason
+    canary.verdict_reason = " ".join([reason, *canary.notes])
+    return Canary.Status.EXPIRED_UNUSED if unused else judgement.status
+
+
+def _refresh_baseline(canary: Canary) -> None:
+    canary.baseline = earlier_uses(canary.project, canary.applied_at, canary.rules)
+    canary.baseline_is_current = True
+    before = baseline_means(canary.baseline, canary.rules)
+    _set_means(canary, "baseline", before)
+    window = canary.baseline[-canary.window_uses :]
+    canary.baseline_window = f"{window[0]['at']}..{window[-1]['at']}" if before else ""
+
+
+def _judge(canary: Canary, sampling: Sampling, *, out_of_time: bool) -> Judgement:
+    counted = sampling.counted
+    if canary.is_statistical:
+        before, after = counts_of(canary.baseline or []), [sample.counts or {} for sample in counted]
+        return judge_statistical(agent_key(canary.group_id), before, after, canary.rules, out_of_time=out_of_time)
+    means_now = sample_means(counted)
+    judgement = judge_threshold(canary.baseline_means, means_now, len(counted), canary.rules, out_of_time=out_of_time)
+    return replace(judgement, uses=len(counted))
+
+
+def _drop_samples_after(canary: Canary, sampling: Sampling, uses: int) -> None:
+    """An outcome rests on the samples up to the deciding one, however many had arrived when it was reached."""
+    if later := sampling.counted[uses:]:
+        end = next(index for index, sample in enumerate(sampling.samples) if sample is later[0])
+        canary.samples.filter(session_id__in=[sample.session_id for sample in sampling.samples[end:]]).delete()
+        sampling.samples, sampling.models = sampling.samples[:end], sampling.models[:uses]
+
+
+def _set_means(canary: Canary, prefix: str, means: Means | None) -> None:
+    for name in METRICS:
+        setattr(canary, f"{prefix}_{name}", round(getattr(means, name), 4) if means else None)
+
+
+def _notes(canary: Canary, sampling: Sampling) -> list[str]:
+    others = Canary.objects.filter(project_id=canary.project_id).exclude(group_id__iexact=canary.group_id)
+    overlapping = others.filter(Q(closed_at=None) | Q(closed_at__gt=canary.applied_at), applied_at__lte=canary.deadline)
+    earlier_models = [use["models"] for use in (canary.baseline or [])[-canary.window_uses :]]
+    return [
+        *notes.overlap_note(overlapping.values_list("group_id", flat=True)),
+        *notes.model_note(earlier_models, sampling.models),
+        *notes.left_out_note(sample.left_out for sample in sampling.samples),
+    ]
+
+
+def _unused_reason(canary: Canary) -> str:
+    days = (canary.window_expires_at - canary.applied_at).days
+    return f"No session used the override within {days} days, so nothing is known of its effect."

@@ -1,0 +1,1 @@
+"""The database itself: creating, upgrading, copying and writing in bulk."""

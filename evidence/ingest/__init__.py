@@ -1,0 +1,1 @@
+"""Stores records as sessions, runs, verdicts and findings."""

@@ -1,0 +1,123 @@
+"""All that a command or a worker can ask of a database, its own or the server's. Arguments and answers are JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from canaries import reports
+from canaries.deciding.proposals import refresh_proposals
+from canaries.evaluation import evaluate_canary, evaluate_due, evaluate_project
+from canaries.ingest.storing import store_records
+from canaries.ledger import DECISION, DatabaseLedger
+from canaries.models import Canary
+from canaries.notify.notices import project_notices, publish_notices
+from evidence.ingest.projects import project_for
+from evidence.models import Project, Session
+from evidence.wire import fields as f
+from evidence.wire.fields import Record
+
+MAX_RECORDS = 2000
+# How long due canaries wait for the next batch of a backlog or an import.
+HOLD = timedelta(minutes=1)
+NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
+
+_RECORDS = f.shaped(
+    {
+        "records": f.list_of(lambda record: record, MAX_RECORDS),
+        "source": f.optional(f.one_of("hooks", "command", "import")),
+        "more": f.flag,
+    }
+)
+_QUALITY = f.shaped({"agent": f.optional(f.agent), "days": f.optional(f.whole(1, 36500))})
+_SESSIONS = f.shaped({"sessions": f.list_of(f.session_id, MAX_RECORDS)})
+
+
+@dataclass(frozen=True)
+class Caller:
+    project_key: str  # empty asks for a report on all projects
+    actor: str
+    machine: str = ""  # empty for this one
+    may_see: Callable[[Project], bool] = lambda project: True
+
+    @property
+    def project(self) -> Project | None:
+        return Project.objects.known_as(self.project_key)
+
+    @property
+    def projects(self) -> list[Project]:
+        found = [self.project] if self.project_key else Project.objects.all()
+        return [project for project in found if project and self.may_see(project)]
+
+
+def records(caller: Caller, arguments: Record) -> Record:
+    asked, project = _RECORDS(arguments), project_for(caller.project_key)
+    active, announce = Canary.objects.filter(project=project).active(), asked["source"] != "import"
+    # Else the server's own rounds would judge half a backlog, and announce what an import brought.
+    holds = asked["more"] and asked["source"] in ("hooks", "import")
+    with transaction.atomic() if holds else nullcontext():
+        from_hooks = asked["source"] == "hooks"
+        answer = store_records(project, asked["records"], machine=caller.machine, from_hooks=from_hooks)
+        soon = active.filter(next_check_at__lte=timezone.now() + HOLD)
+        if holds:
+            soon.update(next_check_at=timezone.now() + HOLD)
+    if asked["more"]:
+        publish_notices(project)
+        return answer
+    for canary in soon.for_lists().reverse():
+        evaluate_canary(canary, announce=announce)
+    evaluate_project(project, announce=announce)
+    return answer
+
+
+def decide(caller: Caller, arguments: Record) -> Record:
+    decision = DECISION(arguments)
+    return DatabaseLedger(project_for(caller.project_key), caller.actor).decide(**decision)
+
+
+def notices(caller: Caller, _arguments: Record) -> Record:
+    project = caller.project
+    return {"notices": project_notices(project) if project else NO_NOTICES}
+
+
+def status(caller: Caller, _arguments: Record) -> Record:
+    projects = caller.projects
+    for project in projects:
+        evaluate_due(project)
+    return reports.status_report(projects)
+
+
+def overrides(caller: Caller, _arguments: Record) -> Record:
+    projects = caller.projects
+    for project in projects:
+        refresh_proposals(project)
+    return reports.overrides_report(projects)
+
+
+def quality(caller: Caller, arguments: Record) -> Record:
+    return reports.quality_report(caller.projects, **_QUALITY(arguments))
+
+
+def projects(caller: Caller, _arguments: Record) -> Record:
+    return {"projects": [{"key": project.key, "name": project.name} for project in caller.projects]}
+
+
+def sessions(caller: Caller, arguments: Record) -> Record:
+    """The project of each of these sessions that is already stored."""
+    visible = {project.pk: project.key for project in caller.projects}
+    stored = Session.objects.filter(session_id__in=_SESSIONS(arguments)["sessions"]).order_by("-id")
+    return {
+        "projects": {name: visible[pk] for name, pk in stored.values_list("session_id", "project_id") if pk in visible}
+    }
+
+
+OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
+    operation.__name__: operation
+    for operation in (records, decide, notices, status, overrides, quality, projects, sessions)
+}
+NEEDING_A_PROJECT = ("records", "decide")

@@ -1,0 +1,1 @@
+"""What the commands share: finding their project, and wording their reports."""

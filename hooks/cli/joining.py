@@ -1,0 +1,85 @@
+"""`install --server` and `install --no-server`: which of this laptop's projects report to the team."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from getpass import getpass
+
+from hooks.pipeline.worker import LOCK_SECONDS
+from hooks.queue import outbox
+from hooks.queue.spool import worker_lock
+from hooks.team.client import check_server_url, request
+from hooks.team.enrolment import EVERY_PROJECT, Enrolment, server_url
+from signals.base.checkout import project_name
+from signals.base.refusal import Refusal
+
+
+def join_team(server: str, project: str | None) -> list[str]:
+    """Checks the connection first, and changes nothing if it fails. Returns the lines to print."""
+    enrolment = Enrolment.load()
+    if not (server := server_url(server) or enrolment.server_in_settings):
+        raise Refusal("Name the server: `install --server https://reviews.example.com`.")
+    check_server_url(server)
+    token = _token(enrolment, server, project)
+    answer = request(server, token, "projects", {"project": project or ""})
+    with _changing(project) as enrolment:
+        projects = [project] if project else _projects_of_machine(enrolment, server, answer["token_projects"])
+        for key in projects:
+            enrolment.enrol(key, server, token)
+    lines = [f"Connected to {server} with the token {answer['token']}.", _scope(enrolment.enrolled_with(server))]
+    if enrolment.server_in_settings not in ("", server):
+        lines.append("INTERVERSE_SERVER names another server. Unset it, or sessions that have it will report there.")
+    return lines
+
+
+def leave_team(project: str | None) -> list[str]:
+    with _changing(project, is_leaving=True) as enrolment:
+        enrolment.withdraw(project)
+    if project:
+        return [f"{project_name(project)} reports to no server, and uses this machine's own database."]
+    if enrolment.server_in_settings:
+        return ["This machine is no longer enrolled, but INTERVERSE_SERVER still names a server. Unset it too."]
+    return ["This machine is enrolled with no server, and uses its own database."]
+
+
+@contextmanager
+def _changing(project: str | None, *, is_leaving: bool = False) -> Iterator[Enrolment]:
+    """What still waits for a server follows its project, to the new address or to this machine's database."""
+    with worker_lock(LOCK_SECONDS):
+        enrolment = Enrolment.load()
+        yield enrolment
+        enrolment.save()
+        for path, parcel in outbox.parcels():
+            is_stranded = parcel.project == project if project else parcel.server not in enrolment.servers()
+            server = enrolment.server_of(parcel.project)
+            if parcel.server and is_stranded and (server or is_leaving):
+                outbox.readdress(path, parcel, server)
+
+
+def _projects_of_machine(enrolment: Enrolment, server: str, bound: list[str]) -> list[str]:
+    """A new token does not widen an enrolment that was made project by project."""
+    if not bound:
+        return enrolment.enrolled_with(server) or [EVERY_PROJECT]
+    if EVERY_PROJECT in enrolment.enrolled_with(server):
+        del enrolment.enrolled[EVERY_PROJECT]
+    return [key for key in bound if not enrolment.keeps_out(key)]
+
+
+def _scope(projects: list[str]) -> str:
+    if EVERY_PROJECT in projects:
+        return "Every project on this machine now reports to it. `install --project DIR --no-server` keeps one out."
+    names = ", ".join(map(project_name, projects)) or "none"
+    return f"Only these projects report to it: {names}. `install --project DIR --server URL` adds one."
+
+
+def _token(enrolment: Enrolment, server: str, project: str | None) -> str:
+    """Never from an argument, which other users of the machine could read."""
+    token = os.environ.get("INTERVERSE_TOKEN", "").strip()
+    if not token and sys.stdin.isatty():
+        token = getpass(f"Token for {server}: ").strip()
+    if token := token or next(iter(enrolment.tokens(server, project or "")), ""):
+        return token
+    raise Refusal("There is no token. Set INTERVERSE_TOKEN to one made on the server with `token create NAME`.")

@@ -1,0 +1,1 @@
+"""Facts of Claude Code that hooks need: its events, folders, transcripts' ends and context window."""

@@ -1,0 +1,1 @@
+"""What `manage.py hook` does with an event, without Django."""

@@ -1,0 +1,93 @@
+"""Follows the main thread's context from event to event, and keeps its pressure up to date. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from hooks.client.tail import ContextSize, last_reading, sum_tokens
+from hooks.client.window import (
+    LARGE_MODEL,
+    SMALL_MODEL,
+    compaction_point,
+    configured_window,
+    model_size,
+    read_figures,
+    size_by_name,
+)
+from signals.base.fastjson import as_text
+from signals.base.session_state import LockedState, state_path
+from signals.live import pressure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
+# A tool's response holds these for the client's own use; the model is not sent them as text.
+UNSENT_FIELDS = ("originalFile", "structuredPatch", "base64")
+STATE = pressure.STATE | {"size": 0, "seen_at": 0.0, "started_at": 0.0, "compacted_reply": ""}
+
+
+def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[str]:
+    session_id, event = payload["session_id"], payload.get("hook_event_name")
+    with LockedState(state_path(session_id, ".pressure.json"), STATE) as state:
+        reading = last_reading(as_text(payload.get("transcript_path")))
+        if event == "SessionStart":
+            _start(state, payload, reading, now)
+        elif event in TOOL_EVENTS:
+            output = payload.get("tool_response", payload.get("error"))
+            pressure.count_call(state, as_text(payload.get("tool_name")), _characters(output), now)
+        _measure(state, payload, reading, now)
+        pressure.rearm(state)
+        pressure.publish_pressure(session_id, state, now, ended=event == "SessionEnd")
+        if event not in ("SessionStart", "SessionEnd"):
+            pressure.checkpoint_if_due(session_id, state, now)
+        return pressure.take_messages(state) if can_tell else []
+
+
+def _start(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
+    """Earlier figures of the status line no longer hold: the context was compacted, or the client started anew."""
+    state["started_at"] = now
+    if payload.get("source") in ("compact", "clear"):
+        state.update(pressure.SINCE_COMPACTION, compacted_reply=reading.reply if reading else "")
+    else:
+        state["tokens"] = sum_tokens(payload, ("context_tokens",)) or state["tokens"]
+
+
+def _measure(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
+    """With no new figure the last one stands: a long tool result can push the last reply out of the tail."""
+    figures = read_figures(payload["session_id"])
+    readings = [ContextSize(figures["tokens"], figures["at"])] if figures["at"] > state["started_at"] else []
+    if reading and not (reading.reply and reading.reply == state["compacted_reply"]):
+        readings.append(reading)
+    if readings:
+        state["tokens"] = max(readings, key=lambda found: found.at).tokens
+    state.update(size=_model_size(state, payload, figures), seen_at=now)
+    if state["tokens"]:
+        state["limit"] = compaction_point(_window(state["size"] or LARGE_MODEL, payload, figures))
+
+
+def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
+    """0 until a tool call or the status line tells: a guess that is too small would raise a false alarm."""
+    remembered = figures["size"] if figures["at"] > state["seen_at"] else state["size"] or figures["size"]
+    size = model_size(payload) or remembered or size_by_name(payload) or (SMALL_MODEL if state["calls"] else 0)
+    return LARGE_MODEL if state["tokens"] > size and not model_size(payload) and size else size
+
+
+def _window(size: int, payload: dict[str, Any], figures: dict[str, Any]) -> int:
+    if figures["size"] == size and figures["window"]:
+        return figures["window"]
+    return configured_window(size, os.environ.get("CLAUDE_PROJECT_DIR") or as_text(payload.get("cwd")))
+
+
+def _characters(output: object) -> int:
+    total, waiting = 0, [output]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            total += len(value)
+        elif isinstance(value, list):
+            waiting += value
+        elif isinstance(value, dict):
+            waiting += [item for key, item in value.items() if key not in UNSENT_FIELDS]
+    return total

@@ -1,0 +1,139 @@
+"""`manage.py hook`: answers one event from the client. On the fast path, and it always exits 0."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from evidence.session_ids import SESSION_ID_RULE, is_session_id
+from hooks.client.events import AGENT_TOOLS
+from signals.base import fastjson
+from signals.base.fastjson import as_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Payload = dict[str, Any]
+
+MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
+SPOOLED_EVENTS = ("SessionStart", "SubagentStop", "SessionEnd", "Stop")
+
+
+def run_hook(arguments: list[str], data: bytes | None = None) -> None:
+    _safely("The hook", _run, arguments, data)
+
+
+def read_input() -> bytes:
+    """At most one byte over the limit. The rest is read and dropped, so that the client's write does not fail."""
+    if os.isatty(0):
+        return b""
+    parts, size = [], 0
+    while part := os.read(0, 1 << 16):
+        if size <= MAX_PAYLOAD_BYTES:
+            parts.append(part)
+        size += len(part)
+    return b"".join(parts)[: MAX_PAYLOAD_BYTES + 1]
+
+
+def _run(arguments: list[str], data: bytes | None) -> None:
+    data = read_input() if data is None else data
+    if "--plugin" in arguments:
+        from hooks.wiring.presence import installed_hooks_present
+
+        if installed_hooks_present():
+            return
+    if not (payload := _parse(data)):
+        return
+    if answer := _answer(payload, time.time()):
+        os.write(1, fastjson.dumps(answer).encode() + b"\n")
+    # Last, because a worker that is starting competes with the hook. An answer to PreToolUse is a denial.
+    if payload["hook_event_name"] in SPOOLED_EVENTS or (answer and payload["hook_event_name"] == "PreToolUse"):
+        from hooks.queue.spool import has_backlog, wake_worker
+
+        if has_backlog():
+            wake_worker()
+
+
+def _parse(data: bytes) -> Payload | None:
+    if len(data) > MAX_PAYLOAD_BYTES:
+        return _drop(f"it is larger than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
+    if not data.strip():
+        return _drop("it is empty")
+    try:
+        payload = fastjson.loads(data)
+    except ValueError as error:
+        return _drop(f"it is not JSON ({error})")
+    if not isinstance(payload, dict):
+        return _drop("it is not a JSON object")
+    if not as_text(payload.get("hook_event_name")):
+        is_status_line = "workspace" in payload or "tasks" in payload
+        return None if is_status_line else _drop("it has no hook_event_name")
+    return payload
+
+
+def _answer(payload: Payload, now: float) -> Payload | None:
+    event = payload["hook_event_name"]
+    is_dispatch = payload.get("tool_name") in AGENT_TOOLS
+    if event == "PreToolUse":
+        from hooks.fast.denial import deny_if_excluded
+
+        return deny_if_excluded(payload, now) if is_dispatch else None
+    if not is_session_id(payload.get("session_id")):
+        return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
+    if event in SPOOLED_EVENTS or (event == "PostToolUse" and is_dispatch):
+        _safely(f"Spooling a {event} event", _spool, payload, now)
+    for_model, for_user = _safely("Tracking pressure and budget", _live, payload, now) or [], []
+    if event in ("SessionStart", "UserPromptSubmit"):
+        for alert_for_model, alert_for_user in _safely("Reading the alerts", _alerts, payload) or []:
+            for_model.append(alert_for_model)
+            for_user.append(alert_for_user)
+    if event == "SessionStart" and payload.get("source") != "compact":
+        for_user += _safely("Looking for companions", _greeting, payload, now) or []
+    answer: Payload = {"systemMessage": "\n".join(for_user)} if for_user else {}
+    if for_model:
+        answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": "\n\n".join(for_model)}
+    return answer
+
+
+def _spool(payload: Payload, now: float) -> None:
+    from hooks.fast.spooling import spool_event
+
+    spool_event(payload, now)
+
+
+def _live(payload: Payload, now: float) -> list[str]:
+    from hooks.fast.live import on_event
+
+    return on_event(payload, now)
+
+
+def _alerts(payload: Payload) -> list[tuple[str, str]]:
+    from hooks.fast.alerts import untold_alerts
+
+    return untold_alerts(payload)
+
+
+def _greeting(payload: Payload, now: float) -> list[str]:
+    from signals.companions.greeting import session_greeting
+
+    return session_greeting(payload["session_id"], now)
+
+
+def _safely(doing: str, step: Callable[..., Any], *arguments: Any) -> Any:
+    """One step's failure costs neither the other steps nor the user's session."""
+    try:
+        return step(*arguments)
+    except Exception as error:
+        from signals.base.log import log_failure
+
+        log_failure(doing, error)
+        return None
+
+
+def _drop(why: str) -> Payload | None:
+    from signals.base.log import log_error
+
+    log_error(f"A hook payload was dropped: {why}")
+    return None

@@ -1,0 +1,114 @@
+"""What a session's subagents have spent, read from their transcripts a piece at a time. On the fast path.
+
+The ledger holds a line of `MESSAGE_ID TOKENS` each time a reply is first seen or has grown. Reading a line of a
+transcript twice therefore never counts twice, and the ledger is opened only when a transcript has grown.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hooks.client.tail import parse_entry, reply_of, sum_tokens
+from signals.base.fastjson import as_text
+from signals.base.files import file_name, list_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
+MAX_LINE_BYTES = 2 * 1024 * 1024
+MAX_DEPTH = 3
+STATE = {"offsets": {}, "ledger_bytes": 0, "elsewhere": {}}
+
+
+def note_transcript(state: dict[str, Any], transcript: str, own: str) -> None:
+    """A subagent's own transcript, which SubagentStop names, need not be in the session's folder."""
+    if os.path.isabs(own) and not (transcript and own.startswith(f"{transcript.removesuffix('.jsonl')}/subagents/")):
+        state["elsewhere"] = state["elsewhere"] | {own: True}
+
+
+def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
+    """Bring `state["spent"]` up to date, reading about `allowance` bytes at most. The rest waits for the next call."""
+    try:
+        _catch_up(state, transcript, ledger, allowance)
+    except ValueError:  # the transcripts hold all that a damaged ledger did
+        state.update(offsets={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
+        _catch_up(state, transcript, ledger, allowance)
+
+
+def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
+    if _size(ledger) != state["ledger_bytes"]:
+        raise ValueError("the ledger is not as it was left")
+    folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
+    offsets, found = dict(state["offsets"]), dict[bytes, int]()
+    for name in [*(_transcripts(folder, MAX_DEPTH) if transcript else []), *state["elsewhere"]]:
+        path = os.path.join(folder, name)
+        size, offset = _size(path), offsets.get(name)
+        start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
+        if start < size and allowance > 0 and os.path.isfile(path):
+            offsets[name] = _read_replies(path, start, allowance, found)
+            allowance -= offsets[name] - start
+    state["offsets"] = offsets
+    if found:
+        _enter(state, ledger, found)
+
+
+def _transcripts(folder: str, depth: int) -> list[str]:
+    names = []
+    for name in list_folder(folder):
+        if name.startswith("agent-") and name.endswith(".jsonl"):
+            names.append(name)
+        elif depth > 1 and "." not in name:
+            names += [f"{name}/{inner}" for inner in _transcripts(f"{folder}/{name}", depth - 1)]
+    return names
+
+
+def _read_replies(path: str, start: int, allowance: int, found: dict[bytes, int]) -> int:
+    """Returns where to go on from, which is before a last line that may not be whole yet."""
+    offset = start
+    try:
+        with open(path, "rb", buffering=64 * 1024) as file:
+            file.seek(start)
+            while offset - start < allowance and (line := file.readline(MAX_LINE_BYTES)):
+                if b'"usage"' in line:
+                    _note_reply(reply_of(parse_entry(line)), f"{path}:{offset}", found)
+                if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
+                    break
+                offset += len(line)
+    except OSError:  # one transcript that cannot be read must not hide the others
+        pass
+    return offset
+
+
+def _note_reply(message: dict[str, Any], place: str, found: dict[bytes, int]) -> None:
+    if tokens := sum_tokens(message.get("usage"), SPEND_FIELDS):
+        key = file_name(as_text(message.get("id")) or place).encode()
+        found[key] = max(tokens, found.get(key, 0))
+
+
+def _enter(state: dict[str, Any], ledger: str, found: dict[bytes, int]) -> None:
+    known = _read_ledger(ledger)
+    grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
+    state.update(spent=sum((known | grown).values()), ledger_bytes=_write(ledger, "ab", grown))
+
+
+def _read_ledger(path: str) -> dict[bytes, int]:
+    if not os.path.exists(path):
+        return {}
+    with open(path, "rb") as file:
+        words = file.read().split()
+    return dict(zip(words[::2], map(int, words[1::2]), strict=True))
+
+
+def _write(ledger: str, mode: str, replies: dict[bytes, int]) -> int:
+    with open(ledger, mode, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(b"".join(b"%s %d\n" % reply for reply in replies.items()))
+        return file.tell()
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0

@@ -1,0 +1,1 @@
+"""`manage.py statusline`, and the user's own line that it wraps."""

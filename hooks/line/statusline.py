@@ -1,0 +1,149 @@
+"""`manage.py statusline`: prints the status line for the client's payload. On the fast path."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from hooks.client.tail import last_skill
+from hooks.client.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
+from signals.base.checkout import find_checkout
+from signals.base.fastjson import as_dict, as_number, as_text, loads
+from signals.line import line_layout, line_sources
+from signals.line.line_style import RESET, load_style
+from signals.live.pressure import measured_level
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+MAX_PAYLOAD_BYTES = 1024 * 1024
+LAST_RESORT = b"[Claude]"
+PLAIN_MARKS = str.maketrans({"·": "/", "…": "..."})
+
+
+class StatusLine:
+    def __init__(self, payload: dict[str, Any], now: float) -> None:
+        self.payload, self.now, self.style = payload, now, load_style()
+        self.session_id = as_text(payload.get("session_id"))
+        self.folder = _folder(payload)
+        self.project = os.path.basename(self.folder.rstrip("/"))
+        self.checkout = find_checkout(self.folder or "/")
+        self.figures = status_figures(payload, self.folder)
+
+    def leave_figures(self) -> None:
+        if self.session_id and self.figures["tokens"]:
+            save_figures(self.session_id, self.figures, self.now)
+
+    def whole(self) -> bytes:
+        parts = [self._heading(), self._activity(), *self._indicators(), self.style.fault]
+        return _encode(self.style.separator.join(filter(None, parts)))
+
+    def appended_to(self, theirs: bytes, *, interline: bool) -> bytes:
+        if not (indicators := list(filter(None, self._indicators(beside_interline=interline)))):
+            return theirs
+        reset = RESET if b"\x1b" in theirs else ""
+        return theirs + _encode(self.style.separator.join([reset, *indicators]))
+
+    def _heading(self) -> str:
+        model = self.payload.get("model")
+        name = as_text(as_dict(model).get("display_name")) or as_text(as_dict(model).get("id")) or as_text(model)
+        percent = as_number(as_dict(self.payload.get("context_window")).get("used_percentage"))
+        is_guessed = not (reported_tokens(self.payload) or model_size(self.payload))
+        context = line_layout.context_layer(self.style, 0 if is_guessed else self.figures["tokens"], percent)
+        return line_layout.heading(self.style, name, context, self.project, self.checkout.branch)
+
+    def _activity(self) -> str:
+        text = line_sources.activity(self.style, self.session_id, self.project, self.now)
+        if text or not self.style.shows("phase"):
+            return text
+        return line_layout.skill_layer(self.style, last_skill(as_text(self.payload.get("transcript_path"))))
+
+    def _indicators(self, *, beside_interline: bool = False) -> list[str]:
+        level = measured_level(self.figures["tokens"], compaction_point(self.figures["window"]))
+        shown = beside_interline and line_sources.interline_shows_pressure(self.session_id, self.now)
+        return [
+            "" if shown else line_sources.pressure(self.style, self.session_id, level, self.now),
+            "" if beside_interline else line_sources.budget(self.style, self.session_id, self.now),
+            line_sources.canaries(self.style, self.checkout.project_key),
+        ]
+
+
+def run_statusline(arguments: list[str]) -> None:
+    """Always prints a line. The user's own line is printed even if ours fails."""
+    stdin = _attempt(_read_stdin) or b""
+    command = _after_option(arguments)
+    theirs = (_attempt(_their_line, command, stdin) or b"") if command else b""
+    line = _attempt(_our_line, stdin, command, theirs) or theirs or LAST_RESORT
+    try:
+        with open(1, "wb", closefd=False) as stdout:
+            stdout.write(line + b"\n")
+    except OSError:  # the client has moved on to a newer line
+        pass
+
+
+def _our_line(stdin: bytes, command: str, theirs: bytes) -> bytes:
+    line = StatusLine(_parse(stdin), time.time())
+    _attempt(line.leave_figures)
+    if not theirs:
+        return line.whole()
+    from hooks.line.user_line import is_interline
+
+    return line.appended_to(theirs, interline=is_interline(command))
+
+
+def _their_line(command: str, stdin: bytes) -> bytes:
+    from hooks.line.user_line import run_user_line
+
+    return run_user_line(command, stdin).rstrip()
+
+
+def _attempt(step: Callable[..., bytes | None], *arguments: object) -> bytes | None:
+    try:
+        return step(*arguments)
+    except Exception as error:
+        from signals.base.log import log_failure
+
+        log_failure("the status line", error)
+        return None
+
+
+def _after_option(arguments: list[str]) -> str:
+    if "--after" in arguments[:-1]:
+        return arguments[arguments.index("--after") + 1]
+    return next((word.removeprefix("--after=") for word in arguments if word.startswith("--after=")), "")
+
+
+def _read_stdin() -> bytes:
+    return b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
+
+
+def _parse(stdin: bytes) -> dict[str, Any]:
+    try:
+        return as_dict(loads(stdin or b"{}"))
+    except ValueError:
+        return {}
+
+
+def _folder(payload: dict[str, Any]) -> str:
+    workspace = as_dict(payload.get("workspace"))
+    named = (workspace.get("project_dir"), workspace.get("current_dir"), payload.get("cwd"))
+    usable = (text for text in map(as_text, (*named, os.environ.get("CLAUDE_PROJECT_DIR"))) if _is_path(text))
+    return next(usable, "") or os.getcwd()
+
+
+def _is_path(text: str) -> bool:
+    try:
+        return 0 < len(text) < 4096 and b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
+
+
+def _encode(text: str) -> bytes:
+    encoding = sys.stdout.encoding if sys.stdout else "utf-8"
+    try:
+        return text.encode(encoding)
+    except UnicodeError:
+        return text.translate(PLAIN_MARKS).encode(encoding, "replace")

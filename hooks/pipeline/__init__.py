@@ -1,0 +1,1 @@
+"""The worker: from spooled events to stored records."""

@@ -1,0 +1,146 @@
+"""The worker's second step: stores the outbox, in the database or on the team's server."""
+
+from __future__ import annotations
+
+import os
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from evidence.beads import BeadError, BeadRequest, create_beads
+from evidence.wire.fields import Record
+from hooks.api.backend import Backend, Unavailable, Unreachable
+from hooks.backends import backend_for
+from hooks.queue import outbox
+from hooks.queue.database_choice import is_machines_database
+from hooks.queue.outbox import Parcel
+from signals.base.env_file import read_env_file
+from signals.base.fastjson import as_number
+from signals.base.files import read_object, remove, write_object
+from signals.base.home import home_path
+from signals.base.log import log_failure, log_warning
+from signals.base.refusal import Refusal
+
+FIRST_PAUSE_SECONDS = 2
+LONGEST_PAUSE_SECONDS = 300
+BEAD_SECONDS = 20
+ANOTHER_DATABASE = (
+    "Some records come from a session with no DATABASE_URL, and wait for a process with none. "
+    "To store all sessions in one database, name it in the .env, as INTERVERSE_DATABASE_URL."
+)
+
+
+@dataclass
+class Delivery:
+    problems: list[str] = field(default_factory=list)  # why anything is still waiting
+    database: Backend | None = None  # this machine's, if anything was stored in it
+    silent_servers: set[str] = field(default_factory=set)  # each is waited for once, not once a project
+
+
+def deliver_outbox(*, patient: bool) -> Delivery:
+    """A `patient` worker leaves a failing server alone for a while."""
+    delivery = Delivery()
+    for lane, paths in outbox.lanes().items():
+        try:
+            _deliver_lane(delivery, _Pause(lane), paths, patient)
+        except (Refusal, OSError) as error:
+            delivery.problems.append(str(error))
+            log_warning(f"Records are waiting in the outbox: {error}")
+        except Exception as error:
+            delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
+            log_failure("Storing records", error)
+    return delivery
+
+
+def make_beads(
+    root: str, attention: Sequence[Record], env: dict[str, str], warn: Callable[[str], None] = log_warning
+) -> list[str]:
+    """The evidence is stored by now, so a failure here is only reported."""
+    if not attention or not os.path.isdir(root):
+        return []
+    try:
+        requests = [BeadRequest(item["agent"], item["summary"], item["detail_path"]) for item in attention]
+        return create_beads(root, requests, env={**os.environ, **env}, timeout=BEAD_SECONDS)
+    except (BeadError, OSError) as error:
+        warn(f"No bead was created: {error}")
+        return []
+
+
+def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
+    for group in _groups(paths):
+        first = group[0][1]
+        if not (first.server or first.names_database or is_machines_database(os.environ, read_env_file())):
+            raise Refusal(ANOTHER_DATABASE)
+        backend = backend_for(first.project, first.server, folder=first.root)
+        if patient and pause.holds(backend):
+            return
+        if first.server in delivery.silent_servers:
+            pause.lengthen(backend)
+            return
+        records = [record for _, parcel in group for record in parcel.records]
+        try:
+            attention = _store(backend, records, is_last=not any(map(os.path.exists, _after(group, paths))))
+        except Unavailable as error:
+            pause.lengthen(backend)
+            if isinstance(error, Unreachable):
+                delivery.silent_servers.add(first.server)
+            raise
+        if not backend.server:
+            delivery.database = backend
+        if first.bead_env:
+            make_beads(first.root, attention, first.bead_env)
+        for path, _ in group:
+            remove(path)
+    pause.end()
+
+
+def _after(group: list[tuple[str, Parcel]], paths: list[str]) -> list[str]:
+    """Those that were damaged have been set aside by now."""
+    return paths[paths.index(group[-1][0]) + 1 :]
+
+
+def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:
+    """A day offline leaves many small parcels, which travel together."""
+    group: list[tuple[str, Parcel]] = []
+    for path in paths:
+        if (parcel := outbox.open_parcel(path)) is None:
+            continue
+        is_full = sum(len(held.records) for _, held in group) >= outbox.BATCH_RECORDS
+        if group and (is_full or (parcel.bead_env, parcel.root) != (group[0][1].bead_env, group[0][1].root)):
+            yield group
+            group = []
+        group.append((path, parcel))
+    if group:
+        yield group
+
+
+def _store(backend: Backend, records: list[Record], *, is_last: bool) -> list[Record]:
+    attention, batches = [], list(outbox.batches(records))
+    for batch in batches:
+        answer = backend.send(batch, source="hooks", more=not (is_last and batch is batches[-1]))
+        outbox.set_aside_rejected(backend.project, batch, answer)
+        attention += answer["attention"]
+    return attention
+
+
+class _Pause:
+    """Back-off for one lane of a server. A new token ends it."""
+
+    def __init__(self, lane: str) -> None:
+        self.path = home_path("pauses", lane)
+        self.state = read_object(self.path)
+
+    def holds(self, backend: Backend) -> bool:
+        left = (as_number(self.state.get("until")) or 0) - time.time()
+        return 0 < left <= LONGEST_PAUSE_SECONDS and self.state.get("credentials") == backend.credentials
+
+    def lengthen(self, backend: Backend) -> None:
+        if backend.credentials:
+            seconds = min((as_number(self.state.get("seconds")) or FIRST_PAUSE_SECONDS / 2) * 2, LONGEST_PAUSE_SECONDS)
+            until = time.time() + seconds * random.uniform(0.5, 1)
+            write_object(self.path, {"seconds": seconds, "until": until, "credentials": backend.credentials})
+
+    def end(self) -> None:
+        if self.state:
+            remove(self.path)

@@ -1,0 +1,112 @@
+"""The worker: collects the spool, then stores it. One runs at a time, and no wake-up is missed."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+
+from hooks.queue.spool import INHERITED_LOCK, OUTBOX, SPOOL, has_backlog, waiting, wake_worker, worker_lock
+from signals.base.files import TEMPORARY_PREFIX, Lock, remove
+from signals.base.home import home_path
+from signals.base.log import log_failure
+from signals.base.refusal import Refusal
+
+LOCK_SECONDS = 120
+BACKLOG_SECONDS = 5
+SESSION_STATE_SECONDS = 30 * 86400
+DAY_SECONDS = 86400
+
+
+def run_detached(*, patient: bool) -> None:
+    """As started by `wake_worker`, which hands over the lock."""
+    lock = worker_lock()
+    try:
+        if _inherits(lock) or lock.acquire():
+            os.environ["INTERVERSE_HOME"] = home_path()  # it may be relative
+            os.chdir(home_path())
+            _work(lock, patient)
+    except Exception as error:
+        log_failure("The worker", error)
+
+
+def run_worker() -> list[str]:
+    """In this process, after any worker that is running. Returns why anything is still waiting."""
+    lock = worker_lock(LOCK_SECONDS)
+    if not lock.acquire():
+        raise Refusal(f"Another worker has been running for {LOCK_SECONDS} seconds. Nothing is lost; try again later.")
+    return _work(lock, patient=False)
+
+
+def store_backlog(warn: Callable[[str], None]) -> None:
+    """Waits a few seconds at most, so that a command sees what hooks have already sent."""
+    deadline = time.monotonic() + BACKLOG_SECONDS
+    if not has_backlog() and not os.path.exists(worker_lock().path):
+        return
+    is_idle = _wait_for_worker(deadline)
+    if is_idle and has_backlog():
+        wake_worker("--now")
+        is_idle = _wait_for_worker(deadline)
+    if is_idle and waiting(SPOOL):
+        wake_worker()
+    if has_backlog():
+        warn(f"Some events are not stored yet, so the figures may be behind. {home_path('hooks.log')} may say why.")
+
+
+def _wait_for_worker(deadline: float) -> bool:
+    lock = worker_lock(max(deadline - time.monotonic(), 0))
+    is_free = lock.acquire()
+    lock.release()
+    return is_free
+
+
+def _inherits(lock: Lock) -> bool:
+    try:
+        if not os.path.samestat(os.fstat(INHERITED_LOCK), os.stat(lock.path)):
+            return False
+    except OSError:
+        return False
+    os.set_inheritable(INHERITED_LOCK, False)
+    lock.descriptor = INHERITED_LOCK
+    return True
+
+
+def _work(lock: Lock, patient: bool) -> list[str]:
+    from hooks.pipeline.collecting import collect_spool
+    from hooks.pipeline.delivery import deliver_outbox
+
+    database = None
+    while True:
+        try:
+            collect_spool()
+            delivery = deliver_outbox(patient=patient)
+            database = delivery.database or database
+            _tidy()
+        finally:
+            lock.release()
+        lock.timeout = 0
+        if not waiting(SPOOL) or not lock.acquire():
+            break
+    # Outside the lock: a slow mail server must not delay the next event.
+    if database:
+        database.catch_up()
+    return delivery.problems
+
+
+def _tidy() -> None:
+    """Once a day, deletes the state of old sessions and the halves of files whose writer was killed."""
+    stamp, now = home_path("locks", "tidied"), time.time()
+    if os.path.exists(stamp) and now - os.path.getmtime(stamp) < DAY_SECONDS:
+        return
+    open(stamp, "w").close()
+    for folder, prefix, age in (
+        ("sessions", "", SESSION_STATE_SECONDS),
+        (SPOOL, TEMPORARY_PREFIX, DAY_SECONDS),
+        (OUTBOX, TEMPORARY_PREFIX, DAY_SECONDS),
+    ):
+        for entry in os.scandir(home_path(folder)) if os.path.isdir(home_path(folder)) else ():
+            try:
+                if entry.name.startswith(prefix) and now - entry.stat().st_mtime > age:
+                    remove(entry.path)
+            except OSError:
+                continue  # renamed by a hook in the meantime

@@ -1,0 +1,61 @@
+"""What hooks remember about a session from one event to the next. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from signals.base import fastjson
+from signals.base.files import Lock, file_name, read_object
+from signals.base.home import home_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+LOCK_SECONDS = 5
+MAX_STATE_BYTES = 8 * 1024 * 1024
+
+
+def state_path(session_id: str, suffix: str) -> str:
+    return home_path("sessions", file_name(session_id) + suffix)
+
+
+def read_state(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    """The keys of `defaults`. Whatever is missing, damaged or of another type takes its default."""
+    stored = read_object(path, MAX_STATE_BYTES)
+    return {key: stored[key] if _is_like(stored.get(key), default) else default for key, default in defaults.items()}
+
+
+class LockedState:
+    """`with LockedState(path, defaults) as state:` saves changes to the dict's own keys, unless the block raises.
+
+    The file is its own lock, so it is rewritten in place: a renamed file would leave waiters on the old one.
+    """
+
+    def __init__(self, path: str, defaults: dict[str, Any]) -> None:
+        self.path, self.defaults, self.lock = path, defaults, Lock(path, LOCK_SECONDS)
+
+    def __enter__(self) -> dict[str, Any]:
+        self.lock.__enter__()
+        if not os.fstat(self.lock.descriptor).st_size:  # spares the import of `json` that a parse error costs
+            self.saved = self.defaults
+        else:
+            self.saved = read_state(self.path, self.defaults)
+        self.state = dict(self.saved)
+        return self.state
+
+    def __exit__(self, error_type: object, *_error: object) -> None:
+        try:
+            if error_type is None and self.state != self.saved:
+                with open(self.path, "r+b") as file:
+                    file.write(fastjson.dumps(self.state).encode() + b"\n")
+                    file.truncate()
+        finally:
+            self.lock.release()
+
+
+def _is_like(value: Any, default: object) -> bool:
+    if type(default) in (int, float):
+        fits = fastjson.as_number(value) is not None and value >= 0
+        return fits and (isinstance(default, float) or isinstance(value, int))
+    return type(value) is type(default)

@@ -1,0 +1,1 @@
+"""What the status line shows, and how it looks."""

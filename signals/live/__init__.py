@@ -1,0 +1,1 @@
+"""Signals of running sessions: interband files, context pressure and the token budget."""

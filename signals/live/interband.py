@@ -1,0 +1,157 @@
+"""Interband: signals that plugins leave for each other as small JSON files. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from signals.base import fastjson
+from signals.base.files import list_folder, read_bytes, remove, write_atomic
+from signals.base.timestamps import format_utc, parse_utc
+from signals.live.channels import Channel, check_payload, interband_root, setting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = "1.0.0"
+MAX_SIGNAL_BYTES = 256 * 1024
+TEMPORARY_PREFIX = ".interband-tmp."
+PRUNE_STAMP = ".interband-prune.stamp"
+PRUNE_INTERVAL = 300
+ORPHAN_SECONDS = 3600
+
+
+class Signal:
+    """A valid envelope. Its age is that of the file or of its timestamp, whichever is greater."""
+
+    def __init__(self, key: str, envelope: dict[str, Any], age: float) -> None:
+        self.key, self.envelope, self.age = key, envelope, age
+        self.session_id: str = envelope["session_id"]
+        self.payload: dict[str, Any] = envelope["payload"]
+
+
+def publish(
+    channel: Channel, key: str, payload: dict[str, Any], now: float, *, session_id: str = "", signal_type: str = ""
+) -> dict[str, Any]:
+    """Write a signal, prune its channel if that is due, and return the envelope. Raises ValueError or OSError."""
+    envelope = {
+        "version": os.environ.get("INTERBAND_PROTOCOL_VERSION") or VERSION,
+        "namespace": channel.namespace,
+        "type": signal_type or channel.type,
+        "session_id": session_id,
+        "timestamp": format_utc(now),
+        "payload": payload,
+    }
+    check_envelope(envelope)
+    data = fastjson.dumps(envelope).encode() + b"\n"
+    if len(data) > MAX_SIGNAL_BYTES:
+        raise ValueError(f"the signal is larger than the limit of {MAX_SIGNAL_BYTES:,} bytes")
+    write_atomic(channel.path(key), data, prefix=TEMPORARY_PREFIX)
+    if _prune_is_due(channel, now):
+        prune(channel, now)
+    return envelope
+
+
+def announce(channel: Channel, session_id: str, payload: dict[str, Any], now: float) -> None:
+    """Publish a session's signal from a hook, where a failure must not cost the model its warning."""
+    try:
+        publish(channel, session_id, payload | {"ts": int(now)}, now, session_id=session_id)
+    except (OSError, ValueError) as error:
+        from signals.base.log import log_failure
+
+        log_failure(f"publishing {channel}", error)
+
+
+def check_envelope(envelope: dict[str, Any]) -> None:
+    if not fastjson.as_text(envelope.get("version")).startswith("1."):
+        raise ValueError("the protocol version must be a string that begins with 1.")
+    for field in ("namespace", "type", "timestamp"):
+        if not fastjson.as_text(envelope.get(field)):
+            raise ValueError(f"the envelope has no {field}")
+    if not isinstance(envelope.get("session_id"), str):
+        raise ValueError("the envelope has no session_id")
+    if not isinstance(envelope.get("payload"), dict):
+        raise ValueError("the payload must be a JSON object")
+    check_payload(envelope["namespace"], envelope["type"], envelope["payload"])
+
+
+def load(channel: Channel, key: str, now: float, *, stale: bool = False) -> Signal:
+    """Raises OSError, or ValueError with the reason why readers ignore the file."""
+    path = channel.path(key)
+    envelope = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_SIGNAL_BYTES)))
+    check_envelope(envelope)
+    if envelope["namespace"] != channel.namespace:
+        raise ValueError(f"it belongs to the namespace {envelope['namespace']}")
+    stamped = parse_utc(envelope["timestamp"])
+    age = max(0.0, now - os.stat(path).st_mtime, 0.0 if stamped is None else now - stamped)
+    if not stale and age > channel.retention:
+        raise ValueError(f"it is stale: {age:,.0f} seconds old, in a channel that keeps {channel.retention:,}")
+    return Signal(key, envelope, age)
+
+
+def read(channel: Channel, key: str, now: float, *, stale: bool = False, any_type: bool = False) -> Signal | None:
+    """A fresh, valid signal of the channel's own type, so that its payload can be trusted to have that shape."""
+    try:
+        signal = load(channel, key, now, stale=stale)
+    except (OSError, ValueError):
+        return None
+    return signal if any_type or channel.type in ("", signal.envelope["type"]) else None
+
+
+def keys(channel: Channel) -> list[str]:
+    return [name.removesuffix(".json") for name in list_folder(channel.folder) if name.endswith(".json")]
+
+
+def read_all(channel: Channel, now: float, *, stale: bool = False, any_type: bool = False) -> list[Signal]:
+    """Newest first."""
+    found = (read(channel, key, now, stale=stale, any_type=any_type) for key in keys(channel))
+    return sorted(filter(None, found), key=lambda signal: signal.age)
+
+
+def existing_channels() -> list[Channel]:
+    root = interband_root()
+    return [
+        Channel(namespace, name)
+        for namespace in list_folder(root)
+        for name in list_folder(os.path.join(root, namespace))
+        if (namespace + name).isprintable() and os.path.isdir(os.path.join(root, namespace, name))
+    ]
+
+
+def prune(channel: Channel, now: float) -> int:
+    """Delete expired signals, those beyond the cap and what killed writers left. Returns how many files went."""
+    if not os.path.isdir(channel.folder):
+        return 0
+    stamp = os.path.join(channel.folder, PRUNE_STAMP)
+    write_atomic(stamp, b"", prefix=TEMPORARY_PREFIX)
+    os.utime(stamp, (now, now))
+    doomed = _surplus(_ages(channel.folder, now), channel.retention, channel.max_files)
+    for name in doomed:
+        remove(os.path.join(channel.folder, name))
+    return len(doomed)
+
+
+def _surplus(ages: dict[str, float], retention: int, max_files: int) -> list[str]:
+    signals = sorted((name for name in ages if name.endswith(".json")), key=ages.__getitem__)
+    kept = sum(ages[name] <= retention for name in signals)
+    orphans = [name for name in ages if name.startswith(TEMPORARY_PREFIX) and ages[name] > ORPHAN_SECONDS]
+    return signals[min(kept, max_files or kept) :] + orphans
+
+
+def _ages(folder: str, now: float) -> dict[str, float]:
+    ages = {}
+    for entry in os.scandir(folder):
+        try:
+            if entry.is_file(follow_symlinks=False):
+                ages[entry.name] = now - entry.stat().st_mtime
+        except FileNotFoundError:  # another writer pruned or renamed it
+            pass
+    return ages
+
+
+def _prune_is_due(channel: Channel, now: float) -> bool:
+    try:
+        pruned = os.stat(os.path.join(channel.folder, PRUNE_STAMP)).st_mtime
+    except OSError:
+        return True
+    return abs(now - pruned) >= setting(PRUNE_INTERVAL, "INTERBAND_PRUNE_INTERVAL_SECS")

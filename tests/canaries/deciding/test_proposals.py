@@ -1,0 +1,100 @@
+import pytest
+from django.core.management import CommandError, call_command
+
+from canaries.models import Proposal
+from canaries.overrides import apply_override, keep_agent, propose_override, revert_override
+from evidence.quality import agent_quality
+from signals.base.refusal import Refusal
+from tests.support.sessions import Session, report
+
+DAY = 86400
+PEERS = {"fd-sharp": [0, 1], "fd-steady": [1]}
+
+
+def proposed():
+    return sorted(Proposal.objects.filter(status="open").values_list("name", flat=True))
+
+
+def reviews(history, count, runs):
+    for _ in range(count):
+        history.session(runs)
+
+
+def test_without_corrections_silence_is_proposed_and_scores_are_in_order(history):
+    reviews(history, 18, PEERS | {"fd-silent": [], "fd-minor": [2, 2, 2, 2], "Explore": []})
+    reviews(history, 2, PEERS | {"fd-silent": [], "fd-minor": [2], "fd-new": []})
+    score = {quality.key: quality.score for quality in agent_quality([history.project])}
+    assert score["fd-silent"].value < score["fd-minor"].value < score["fd-steady"].value < score["fd-sharp"].value
+    assert score["fd-new"].high > 3 * score["fd-silent"].high
+    assert proposed() == ["fd-minor", "fd-silent"]
+    assert Proposal.objects.get(name="fd-silent").preview["tokens_saved"] == 20_000
+
+
+def test_silence_counts_only_where_peers_found_something(history):
+    reviews(history, 20, {"fd-a": [], "fd-b": []})
+    assert proposed() == []
+
+
+def test_an_agent_whose_reports_mostly_cannot_be_read_is_not_proposed(history):
+    for _ in range(16):
+        history.session(PEERS | {"fd-wordy": None})
+        history.session(PEERS | {"fd-wordy": []})
+    assert proposed() == []
+
+
+def test_a_serious_finding_withdraws_the_proposal(history):
+    reviews(history, 15, PEERS | {"fd-silent": []})
+    assert proposed() == ["fd-silent"]
+    history.session({"fd-silent": [0]})
+    assert proposed() == []
+
+
+@pytest.mark.parametrize(
+    ("reasons", "pause", "expected"),
+    [
+        (["agent_wrong"] * 4 + ["deprioritized"], DAY, ["fd-a"]),
+        (["agent_wrong"] * 4, DAY, []),
+        (["agent_wrong"] * 3 + ["already_fixed"] * 2, DAY, []),
+        (["agent_wrong"] * 5, 0, []),
+        (["agent_wrong"] * 5, 30 * DAY, []),
+    ],
+    ids=["enough", "too few", "too few wrong", "one day", "too old"],
+)
+def test_the_road_of_corrections(history, reasons, pause, expected):
+    for reason in reasons:
+        history.clock.shift(pause)
+        history.session({"fd-a": None}, [("fd-a", reason)])
+    assert proposed() == expected
+
+
+def test_a_kept_or_reverted_agent_is_left_in_peace(history):
+    runs = PEERS | {"fd-kept": [], "fd-tried": []}
+    reviews(history, 15, runs)
+    keep_agent(history.target(), "fd-kept")
+    apply_override(history.target(), "fd-tried", approve=True)
+    revert_override(history.target(), "fd-tried")
+    reviews(history, 2, runs)
+    assert proposed() == []
+
+
+def test_a_person_can_propose_without_grounds_only_with_yes(history):
+    reviews(history, 2, PEERS)
+    with pytest.raises(Refusal, match="no grounds"):
+        propose_override(history.target(), "fd-steady")
+    result = propose_override(history.target(), "fd-steady", confirmed=True)
+    assert "lost 2 serious findings" in " ".join(result.messages)
+    assert [entry["action"] for entry in history.file.read()["overrides"]] == ["propose"]
+    call_command("override", "approve", "fd-steady", "--project", str(history.root))
+    assert [entry["action"] for entry in history.file.read()["overrides"]] == ["exclude"]
+
+
+def test_from_hook_events_to_an_approved_proposal(laptop):
+    for _ in range(20):
+        Session(laptop).play({"fd-sharp": report(1), "fd-silent": report()})
+    assert "saved 20,000 tokens" in laptop.run("override", "propose")
+    assert "fd-silent (proposed)" in laptop.run("quality")
+    with pytest.raises(CommandError, match="no open proposal"):
+        laptop.run("override", "approve", "fd-sharp")
+    laptop.run("override", "approve", "fd-silent")
+    assert Session(laptop).is_denied("fd-silent")
+    assert laptop.json("status")["canaries"][0]["baseline_finding_density"] == 4

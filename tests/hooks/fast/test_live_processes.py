@@ -1,0 +1,75 @@
+"""Live signals through real hook processes, as the client runs them."""
+
+import json
+import subprocess
+import time
+
+import pytest
+
+from tests.hooks.live_session import LiveSession, append
+
+
+@pytest.fixture
+def session(sandbox):
+    return LiveSession(sandbox.project, time.time())
+
+
+def published(sandbox, channel):
+    return json.loads((sandbox.user_home / ".interband" / channel / "s1.json").read_text())["payload"]
+
+
+def all_at_once(sandbox, event, count):
+    """Each process waits on its stdin until all have started."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": sandbox.env, "text": True}
+    hooks = [subprocess.Popen(sandbox.command("hook"), **options) for _ in range(count)]
+    for hook in hooks:
+        hook.stdin.write(json.dumps(event))
+        hook.stdin.flush()
+    for hook in hooks:
+        hook.stdin.close()
+    answers = []
+    for hook in hooks:
+        with hook:
+            answers.append(hook.stdout.read())
+    return "".join(answers)
+
+
+def test_32_calls_at_once_count_as_32_and_give_each_warning_and_the_checkpoint_once(sandbox, session):
+    sandbox.env["INTERSTAT_TOKEN_BUDGET"] = "1000"
+    session.reply(300_000)
+    session.spend(600)
+    answers = all_at_once(sandbox, session.payload("post_tool_use_bash"), 32)
+    assert [answers.count(text) for text in ("pressure is orange", "Checkpoint:", "Token budget")] == [1, 1, 1]
+    assert published(sandbox, "intercheck/pressure")["calls"] == 32
+    assert published(sandbox, "intercheck/checkpoint")["trigger"] == "orange_pressure"
+    assert published(sandbox, "interstat/budget")["total_tokens"] == 600
+    assert sandbox.log() == ""
+
+
+def test_the_status_lines_figures_reach_the_model_where_the_client_looks(sandbox, session):
+    sandbox.run("statusline", stdin=session.payload("statusline_1m_model_300k_is_75_percent"))
+    answer = sandbox.hook(session.payload("post_tool_use_read"))
+    assert list(answer) == ["hookSpecificOutput"]
+    assert answer["hookSpecificOutput"]["hookEventName"] == "PostToolUse"
+    assert "300,000 tokens, 81% of the way" in answer["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "event"),
+    [(["hook"], "post_tool_use_bash"), (["statusline", "--after", "echo hi"], "statusline_200k_model")],
+)
+def test_a_first_run_imports_nothing_slow(sandbox, session, arguments, event):
+    session.reply(360_000)
+    session.spend(600)
+    append(session.transcript, '{"type": "assistant", "message": {"usage": {"input_')
+    python, script = sandbox.command()
+    done = subprocess.run(
+        [python, "-E", "-S", "-X", "importtime", script, *arguments],
+        input=json.dumps(session.payload(event)),
+        env=sandbox.env | {"INTERSTAT_TOKEN_BUDGET": "1000"},
+        capture_output=True,
+        text=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "red" in done.stdout and "signals.live.pressure" in imported
+    assert not imported & {"json", "re", "typing", "collections", "subprocess", "datetime", "enum", "django"}

@@ -1,0 +1,36 @@
+from datetime import UTC, datetime
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from interverse_site.console.charts import BOTTOM, MAX_STEPS, TOP, axis_to, chart_of
+from interverse_site.console.comparison import Reading
+
+FIGURES = st.none() | st.floats(0, 10**6)
+
+
+@given(st.floats(0, 10**9))
+def test_an_axis_starts_at_zero_and_reaches_the_highest_value_in_a_few_steps(highest):
+    axis = axis_to(highest)
+    assert axis.ticks[0] == (f"{BOTTOM:.1f}", "0") and 1 <= axis.steps <= MAX_STEPS
+    assert axis.step * axis.steps >= highest * (1 - 1e-6)
+
+
+@given(st.lists(FIGURES, max_size=30), st.lists(FIGURES, max_size=30), st.floats(0, 10), st.none() | st.floats(0, 1e8))
+def test_every_session_with_a_figure_lands_on_its_own_side_inside_the_plot(before, after, baseline, high_pct):
+    at = datetime(2026, 6, 1, tzinfo=UTC)
+    readings = [Reading("id", at, side is after, [value]) for side in (before, after) for value in side]
+    metric = {"before": baseline, "after": None, "unit": "a run", "low_pct": -50, "high_pct": high_pct}
+    chart = chart_of(metric, 0, readings)
+    split = float(chart.split[:-1])
+    for dots, values, left, right in ((chart.before, before, 0, split), (chart.after, after, split, 100)):
+        assert len(dots) == sum(value is not None for value in values)
+        assert all(left < float(dot.x[:-1]) < right and TOP <= float(dot.y) <= BOTTOM for dot in dots)
+    assert not chart.interval or TOP <= float(chart.interval.y) <= BOTTOM - float(chart.interval.height) + 0.1
+
+
+def test_the_interval_of_a_change_is_drawn_in_the_metrics_own_unit():
+    chart = chart_of({"before": 4, "after": 2, "unit": "a run", "low_pct": -75, "high_pct": -25}, 0, [])
+    level = {label: float(y) for y, label in chart.ticks}
+    assert (float(chart.interval.y), float(chart.interval.height)) == (level["3"], level["1"] - level["3"])
+    assert chart.unit == "per run"

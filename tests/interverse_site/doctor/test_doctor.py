@@ -1,0 +1,211 @@
+import io
+import json
+import os
+import re
+import socket
+import sqlite3
+import time
+from contextlib import chdir, closing, suppress
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.utils import timezone
+
+from canaries.models import Notification
+from evidence.ingest.projects import project_for
+from hooks.models import Token
+from hooks.queue import outbox
+from interverse_site.doctor.configuration import ENV_FILE_SETTINGS
+from signals.base.log import log_error, log_warning
+from tests.support.databases import embedded_only, postgresql_only, query
+from tests.support.interspect import ROUTING
+from tests.support.paths import ROOT
+from tests.support.plugins import cache_plugin
+from tests.support.sandbox import Sandbox
+from tests.support.server import Server
+from tests.support.sessions import Session
+
+
+def troubles(report):
+    """By check, its first error or warning. Each has a remedy."""
+    found = [check for check in report["checks"] if check["level"] in ("error", "warning")]
+    assert all(check["remedy"] for check in found)
+    assert report["ok"] == all(check["level"] != "error" for check in found)
+    return {check["check"]: f"{check['level']}: {check['message']} {check['remedy']}" for check in reversed(found)}
+
+
+def examined(folder):
+    output = io.StringIO()
+    with chdir(folder), suppress(SystemExit):
+        call_command("doctor", "--json", stdout=output)
+    return json.loads(output.getvalue())
+
+
+def run_doctor(sandbox, **env):
+    done = sandbox.run("doctor", "--json", check=False, env=env)
+    report = json.loads(done.stdout)
+    assert done.returncode == (0 if report["ok"] else 1)
+    assert {"wiring", "backlog", "settings", "companions"} <= {check["check"] for check in report["checks"]}
+    return troubles(report)
+
+
+@pytest.fixture
+def doctor(laptop):
+    """Of a laptop that is wired and has recorded a session."""
+    laptop.run("install", "--no-import")
+    Session(laptop).play({"fd-style": "No findings."})
+    return lambda: troubles(examined(laptop.project))
+
+
+def test_a_working_installation_has_no_troubles_from_any_folder(laptop, doctor):
+    assert doctor() == troubles(examined(laptop.user_home)) == {}
+    assert laptop.run("doctor").endswith("\n0 errors, 0 warnings.\n")
+
+
+def test_a_fresh_machine_is_told_to_install_and_nothing_is_created(tmp_path):
+    sandbox = Sandbox(tmp_path / "fresh")
+    done = sandbox.run("doctor", check=False)
+    assert done.returncode == 1
+    assert re.search(r"\[ERROR\] wiring: .* not wired .*\n    Run .* install\n", done.stdout)
+    assert os.listdir(sandbox.user_home) == []
+
+
+@pytest.mark.parametrize(
+    ("spoil", "level"),
+    [
+        (lambda text: text.replace("{", '{"disableAllHooks": true,', 1), "error"),
+        (lambda text: text.replace(str(ROOT), "/moved"), "error"),
+        (lambda text: text.replace('"SubagentStop"', '"Other"'), "error"),
+        (lambda text: text[:-5], "error"),
+        (lambda text: text.replace('"statusLine"', '"other"'), "warning"),
+    ],
+)
+def test_wiring_is_an_error_only_where_events_are_lost(laptop, doctor, spoil, level):
+    settings = laptop.user_home / ".claude/settings.json"
+    settings.write_text(spoil(settings.read_text()))
+    assert doctor()["wiring"].startswith(level)
+
+
+def test_a_server_and_a_folder_outside_the_wired_projects_need_no_wiring(laptop):
+    laptop.run("install", "--no-import", "--project", laptop.project)
+    assert "wiring" not in troubles(examined(laptop.root))
+    laptop.run("uninstall", "--project", laptop.project)
+    assert "wiring" in troubles(examined(laptop.root))
+    Token.objects.create(name="member", digest="0")
+    assert "wiring" not in troubles(examined(laptop.root))
+
+
+def test_a_long_silence_is_a_warning(laptop, doctor):
+    laptop.clock.shift(20 * 86400)
+    assert doctor()["last event"].startswith("warning: The last one in shop came 20 days ago.")
+
+
+def test_a_backlog_becomes_an_error_when_it_is_stuck(laptop, doctor):
+    outbox.post(outbox.Parcel("shop", "", []))
+    os.utime(next((laptop.home / "outbox").iterdir()), (time.time(),) * 2)
+    assert doctor()["backlog"].startswith("warning: Not stored yet: 0 events in the spool and 1 parcel")
+    laptop.clock.shift(3600)
+    assert re.match("error: .* 1 hour ago.*record_sample", doctor()["backlog"])
+
+
+def test_set_aside_entries_and_recent_errors_are_shown(laptop, doctor):
+    outbox.set_aside_record("shop", {}, "session must be an id")
+    laptop.clock.shift(8 * 86400)
+    log_warning("Only waiting")
+    assert set(doctor()) == {"set aside"}
+    assert "The latest: session must be an id" in doctor()["set aside"]
+    log_error("The hook failed")
+    (laptop.home / "hooks.log").rename(laptop.home / "hooks.log.1")
+    log_error("The hook failed")
+    assert doctor()["hook errors"].startswith("warning: The hook failed (2 times, last just now)")
+
+
+def test_settings_that_are_not_taken_as_written_are_named_without_their_secrets(laptop, doctor, monkeypatch):
+    laptop.configure(canary_window_uses=0)
+    (laptop.home / ".env").write_text("# ours\nINTERVERSE_TOKN=hunter2\nhunter2\nINTERVERSE_SECRET_KEY=hunter2\n")
+    monkeypatch.setenv("INTERVERSE_SECRET_KEY", "hunter3")
+    assert set(doctor()) == {"settings"}
+    said = laptop.run("doctor")
+    assert all(part in said for part in ("canary_window_uses is 0", "mean INTERVERSE_TOKEN?", "Line 3", "overruled"))
+    assert "hunter" not in said
+
+
+def test_it_knows_every_setting_that_the_env_file_can_hold():
+    read = re.findall(r'env(?:\.str\(|, )"(\w+)"', (ROOT / "interverse_site/settings.py").read_text())
+    assert set() < set(read) - {"INTERVERSE_DEMO"} <= set(ENV_FILE_SETTINGS)
+
+
+def test_a_home_open_to_others_is_a_warning(laptop, doctor):
+    laptop.home.chmod(0o755)
+    assert f"chmod 700 {laptop.home}" in doctor()["home folder"]
+
+
+def test_a_hand_edit_is_drift_and_a_file_that_does_not_parse_an_error(laptop, doctor):
+    laptop.run("override", "apply", "fd-style", "--yes")
+    assert doctor() == {}
+    laptop.write(ROUTING, '{"version": 1, "overrides": []}')
+    assert re.match("warning: fd-style has gone .*override revert fd-style", doctor()["routing file"])
+    laptop.write(ROUTING, "<<<<<<< HEAD")
+    assert re.match("error: .*cannot be read as JSON", doctor()["routing file"])
+
+
+def test_a_missing_companion_is_only_a_note(laptop, doctor):
+    cache_plugin(laptop.user_home, "interflux", ["interwatch"])
+    assert re.search(r"\[note\] companions: .*interwatch", laptop.run("doctor"))
+    assert doctor() == {}
+
+
+def test_failing_notifications_are_reported_until_one_gets_through(laptop, doctor, settings):
+    settings.INTERVERSE_NOTIFY_EMAILS = ["team@example.invalid"]
+    message = {"project": project_for("shop"), "destination": "mail to team@example.invalid"}
+    later = timezone.now() + timedelta(minutes=2)
+    Notification.objects.create(**message, topic="1", last_error="Refused", next_attempt_at=later)
+    assert re.match("warning: .*1 message not sent.*Refused.*INTERVERSE_EMAIL_URL", doctor()["notifications"])
+    Notification.objects.update(next_attempt_at=None)
+    assert doctor()["notifications"].startswith("error")
+    laptop.clock.shift(60)
+    Notification.objects.create(**message, topic="2", sent_at=timezone.now())
+    assert doctor() == {}
+
+
+def test_migrations_are_reported_and_not_applied(sandbox):
+    database = sandbox.env.get("DATABASE_URL") or sandbox.home / "interverse.db"
+    sandbox.run("status")
+    sandbox.run("migrate", "hooks", "zero")
+    assert re.match(r"warning: .*lacks \d+ migration", run_doctor(sandbox)["database"])
+    assert query(database, "SELECT name FROM django_migrations WHERE app = 'hooks'") == []
+    query(database, "INSERT INTO django_migrations VALUES (900, 'evidence', '9999_later', '2030-01-01')")
+    assert re.match("error: .*newer Interverse", run_doctor(sandbox)["database"])
+
+
+@embedded_only
+def test_a_locked_or_damaged_database_is_one_error_among_the_other_checks(sandbox):
+    sandbox.run("status")
+    with closing(sqlite3.connect(sandbox.home / "interverse.db")) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        assert re.match("error: .*locked End the program", run_doctor(sandbox)["database"])
+    (sandbox.home / "interverse.db").write_bytes(b"ruined" * 999)
+    assert re.match("error: .*damaged.*restore FILE", run_doctor(sandbox)["database"])
+
+
+@postgresql_only
+def test_an_unreachable_database_is_reported_without_its_password(sandbox):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        found = run_doctor(sandbox, DATABASE_URL=f"postgres://me:hunter2@127.0.0.1:{unused.getsockname()[1]}/reviews")
+    assert "Check that PostgreSQL is running" in found["database"]
+    assert "hunter2" not in str(found)
+
+
+def test_a_laptop_checks_its_server_and_token_and_gets_no_database(sandbox, tmp_path):
+    laptop = Sandbox(tmp_path / "member")
+    with Server(sandbox) as server:
+        laptop.run("install", "--server", server.url, env={"INTERVERSE_TOKEN": server.token("member")})
+        Session(laptop).play({})
+        laptop.run("record_sample")
+        assert run_doctor(laptop) == {}
+        sandbox.run("token", "revoke", "member")
+        assert re.match("error: .*revoked.*install --server", run_doctor(laptop)["team server"])
+    assert re.match("error: .*cannot be reached", run_doctor(laptop)["team server"])
+    assert not (laptop.home / "interverse.db").exists()
