@@ -10,13 +10,15 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from canaries import reports
 from canaries.deciding.proposals import refresh_proposals
 from canaries.evaluation import evaluate_canary, evaluate_due, evaluate_project
 from canaries.ingest.storing import store_records
 from canaries.ledger import DECISION, DatabaseLedger
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
+from canaries.overrides_report import overrides_report
+from canaries.quality_report import quality_report
+from canaries.status_report import status_report
 from evidence.ingest.projects import project_for
 from evidence.models import Project, Session
 from evidence.wire import fields as f
@@ -89,18 +91,18 @@ def status(caller: Caller, _arguments: Record) -> Record:
     projects = caller.projects
     for project in projects:
         evaluate_due(project)
-    return reports.status_report(projects)
+    return status_report(projects)
 
 
 def overrides(caller: Caller, _arguments: Record) -> Record:
     projects = caller.projects
     for project in projects:
         refresh_proposals(project)
-    return reports.overrides_report(projects)
+    return overrides_report(projects)
 
 
 def quality(caller: Caller, arguments: Record) -> Record:
-    return reports.quality_report(caller.projects, **_QUALITY(arguments))
+    return quality_report(caller.projects, **_QUALITY(arguments))
 
 
 def projects(caller: Caller, _arguments: Record) -> Record:

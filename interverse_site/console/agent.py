@@ -11,7 +11,7 @@ from canaries.deciding.proposals import exclusion_preview
 from canaries.deciding.safeguards import cautions, obstacle
 from canaries.ledger import main_routing_file
 from canaries.models import Canary, Decision, Modification, Proposal
-from canaries.reports import routing_drift
+from canaries.overrides_report import routing_drift
 from canaries.watch.forecast import forecast
 from evidence.agents import agent_key
 from evidence.models import AgentDay, Project

@@ -8,7 +8,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from canaries.reports import quality_report
+from canaries.quality_report import quality_report
 from evidence.agents import agent_key
 from evidence.spreadsheet import to_csv
 from evidence.wire.fields import Record

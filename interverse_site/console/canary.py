@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from canaries.ledger import main_routing_file
 from canaries.models import Canary, Decision
-from canaries.reports import routing_drift
+from canaries.overrides_report import routing_drift
 from canaries.watch.outcome import outcome_remarks
 from evidence.wire.fields import Record
 from interverse_site.console.charts import chart_of, interval_of, unit_of

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from canaries.models import Canary, Checkout, Proposal
-from canaries.reports import routing_drift
+from canaries.overrides_report import routing_drift
 from evidence.models import AgentDay
 from evidence.wire.fields import Record
 from interverse_site.console.paging import Pager

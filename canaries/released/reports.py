@@ -1,0 +1,14 @@
+from canaries.overrides_report import Drift, overrides_report, routing_drift
+from canaries.quality_report import LISTED_FINDINGS, quality_report
+from canaries.status_report import claim_unreported, evaluation_rows, status_report
+
+__all__ = [
+    "LISTED_FINDINGS",
+    "Drift",
+    "claim_unreported",
+    "evaluation_rows",
+    "overrides_report",
+    "quality_report",
+    "routing_drift",
+    "status_report",
+]

@@ -1,0 +1,77 @@
+"""Canaries as plain values, for commands here or on a laptop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from django.db.models import F, Q
+
+from canaries.deciding.proposal_list import open_proposals
+from canaries.models import Canary, Checkout
+from canaries.overrides_report import routing_drift
+from canaries.records import METRICS
+from evidence.models import AgentDay, Project
+from evidence.wire.fields import Record
+
+
+def status_report(projects: Sequence[Project]) -> Record:
+    scope = Q(project__in=projects)
+    problems = Checkout.objects.filter(scope).exclude(problem="").current()
+    return {
+        "canaries": [_canary(canary) for canary in Canary.objects.filter(scope).for_lists()],
+        "has_evidence": AgentDay.objects.filter(scope).exists(),
+        "proposals": open_proposals(scope),
+        "pending": [
+            {"agent": d.override.group_id, "kind": d.kind, "checkouts": d.checkouts, "text": str(d)}
+            for d in routing_drift(projects)
+        ],
+        "warnings": [*(w for p in projects for w in p.settings_warnings), *(checkout.problem for checkout in problems)],
+    }
+
+
+def claim_unreported() -> list[Canary]:
+    """Outcomes that `evaluate_canaries` has not printed. Of two runs at once, one gets each."""
+    closed = Canary.objects.exclude(status=Canary.Status.ACTIVE)
+    return [
+        canary
+        for canary in closed.exclude(reported_status=F("status")).for_lists()
+        if closed.filter(pk=canary.pk, reported_status=canary.reported_status).update(reported_status=canary.status)
+    ]
+
+
+def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:
+    return [
+        {
+            "canary_id": canary.pk,
+            "project": canary.project.name,
+            "agent": canary.group_id,
+            "status": "monitoring" if canary.status == Canary.Status.ACTIVE else canary.status,
+            "reason": canary.verdict_reason,
+            "sample_count": canary.sample_count,
+            "metrics": {
+                "baseline": {name: getattr(canary, f"baseline_{name}") for name in METRICS},
+                "current": {name: getattr(canary, f"avg_{name}") for name in METRICS},
+            },
+        }
+        for canary in canaries
+    ]
+
+
+def _canary(canary: Canary) -> Record:
+    plain = ("status", "uses_so_far", "window_uses", "target_uses", "uses_needed", "days_left", "sample_count")
+    means = (f"{prefix}_{name}" for prefix in ("baseline", "avg") for name in METRICS)
+    return {
+        "id": canary.pk,
+        "project_key": canary.project.key,
+        "project": canary.project.name,
+        "agent": canary.group_id,
+        "in_force": bool(canary.modification and canary.modification.is_live),
+        "judge": "statistical" if canary.is_statistical else "threshold",
+        **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "metrics", "notes")},
+        **{name: _iso(getattr(canary, name)) for name in ("applied_at", "window_expires_at", "acknowledged_at")},
+    }
+
+
+def _iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat() if moment else None
