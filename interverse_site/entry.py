@@ -32,6 +32,14 @@ def main() -> None:
 
         run_hook([], payload)
         _leave()
+    elif command + options in (["--version"], ["version"]):
+        from signals.base.version import VERSION
+
+        print(VERSION)
+    elif command + options in ([], ["help"], ["--help"], ["-h"]):
+        from interverse_site.command_list import overview
+
+        print(overview())
     else:
         from interverse_site.startup import run_command
 

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 
+from interverse_site.command_list import overview
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
@@ -47,6 +48,9 @@ def _run(arguments: list[str], settings_module: str) -> None:
     from evidence.db.database import database_errors
 
     _load_settings(settings_module)
+    if arguments == ["help", "--all"]:
+        print(overview(), "\nEvery command, Django's own included:", sep="\n", flush=True)
+        arguments = ["help", "--commands"]
     with database_errors():
         if arguments and not {"--help", "-h"} & set(arguments):
             _prepare(arguments[0])

@@ -38,17 +38,20 @@ def wake_worker(*options: str) -> None:
         return
     try:
         os.set_inheritable(lock.descriptor, True)
-        os.posix_spawn(
-            sys.executable,
-            [sys.executable, "-E", launcher(), "record_sample", "--detached", *options],
-            os.environ,
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                (os.POSIX_SPAWN_OPEN, 2, home_path("hooks.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
-                (os.POSIX_SPAWN_DUP2, lock.descriptor, INHERITED_LOCK),
-            ],
-            setsid=True,
-        )
+        _start_detached([sys.executable, "-E", launcher(), "record_sample", "--detached", *options], lock.descriptor)
     finally:
         lock.release()
+
+
+def _start_detached(command: list[str], lock_descriptor: int) -> None:
+    files = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 2, home_path("hooks.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
+        (os.POSIX_SPAWN_DUP2, lock_descriptor, INHERITED_LOCK),
+    ]
+    try:
+        os.posix_spawn(command[0], command, os.environ, file_actions=files, setsid=True)
+    except NotImplementedError:
+        # Pythons built for an old C library, as conda-forge's are. A group of its own also outlives the hook's.
+        os.posix_spawn(command[0], command, os.environ, file_actions=files, setpgroup=0)

@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from signals.base.refusal import Refusal
 from signals.base.text import printable
+from signals.base.version import VERSION
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -29,6 +30,9 @@ class InterverseCommand(BaseCommand):
         "--verbosity",
         "--version",
     }
+
+    def get_version(self) -> str:
+        return VERSION
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

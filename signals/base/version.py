@@ -1,0 +1,3 @@
+"""The same as in pyproject.toml, which an installed package does not have."""
+
+VERSION = "0.2.0"
