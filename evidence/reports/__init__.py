@@ -8,7 +8,7 @@ and `review_signs` decides whether a final message is a review at all. `folders`
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders
 from evidence.reports.matching import convergence, same_finding, with_convergence
 from evidence.reports.output_folders import named_folders
-from evidence.reports.reading import read_final_message, read_report
+from evidence.reports.reading import read_final_message, read_findings_data, read_report
 from evidence.reports.results import Finding, Report
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "convergence",
     "named_folders",
     "read_final_message",
+    "read_findings_data",
     "read_folders",
     "read_report",
     "same_finding",

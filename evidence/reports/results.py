@@ -9,6 +9,7 @@ from signals.base.text import printable
 MAX_FINDINGS = 1000
 MAX_REPORT_BYTES = 1024 * 1024
 MAX_TITLE_LENGTH = 500
+MAX_DETAIL_LENGTH = 1000
 
 Status = Literal["CLEAN", "NEEDS_ATTENTION", "ERROR"]
 STATUSES = get_args(Status)
@@ -22,6 +23,7 @@ class Finding:
     file: str = ""
     line: int | None = None
     convergence: int | None = None
+    detail: str = ""  # the reviewer's own explanation, without code blocks
 
 
 @dataclass(frozen=True)
