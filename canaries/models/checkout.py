@@ -32,8 +32,9 @@ class Checkout(models.Model):
     path = models.CharField(max_length=1000)
     routing_path = models.CharField(max_length=500)
     branch = models.CharField(max_length=300, blank=True)
-    entries = models.JSONField(default=list, help_text="The ids of its exclusions.")
+    entries = models.JSONField(default=list, help_text="The ids of its exclusions and adjustments.")
     problem = models.CharField(max_length=500, blank=True, help_text="Why its routing file could not be read.")
+    refused_commit = models.CharField(max_length=500, blank=True, help_text="Why our last change is not committed.")
     seen_at = models.DateTimeField()
 
     objects = CheckoutQuerySet.as_manager()

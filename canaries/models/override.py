@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+from typing import NamedTuple
+
 from django.db import models
 from django.utils import timezone
 
+from canaries.kinds import EXCLUDE, KINDS
+from canaries.kinds.kind import Words
 from evidence.models import Project
 
 # The statuses of an override that stands.
 LIVE = ("pending", "applied")
+
+
+def kind_choices() -> dict[str, str]:
+    """A function, so that a new kind needs no migration."""
+    return {name: kind.noun for name, kind in KINDS.items()}
+
+
+class Period(NamedTuple):
+    """When an override was in force. `end` is None while it still is."""
+
+    override: Modification
+    start: datetime
+    end: datetime | None
 
 
 class ModificationQuerySet(models.QuerySet["Modification"]):
@@ -18,9 +36,25 @@ class ModificationQuerySet(models.QuerySet["Modification"]):
     def live(self) -> ModificationQuerySet:
         return self.routing().filter(status__in=LIVE)
 
+    def exclusions(self) -> ModificationQuerySet:
+        return self.routing().filter(kind=EXCLUDE.name)
+
+    def periods(self) -> list[Period]:
+        """Oldest first. An override that never reached a routing file has none."""
+        periods = []
+        rows = self.routing().exclude(status__in=("pending", "proposed"))
+        watched_from = dict(rows.values_list("pk").annotate(models.Min("canary__applied_at")))
+        for override in rows.order_by("ts", "id"):
+            start = override.ts if override.origin == Modification.Origin.IMPORTED else watched_from.get(override.pk)
+            if start is None:
+                continue
+            end = None if override.is_live else override.reverted_at or override.superseded_at or start
+            periods.append(Period(override, start, end))
+        return periods
+
 
 class Modification(models.Model):
-    """An override: the exclusion of one agent. Imported rows may be changes of other types."""
+    """An override of one agent; `canaries.kinds` has the kinds. Imported rows may be changes of other types."""
 
     class Status(models.TextChoices):
         PENDING = "pending", "waiting for override sync"
@@ -37,6 +71,9 @@ class Modification(models.Model):
     project = models.ForeignKey(Project, models.CASCADE)
     group_id = models.CharField("agent", max_length=200)
     agent = models.CharField("agent, lower case", max_length=200)
+    kind = models.CharField(max_length=20, choices=kind_choices, default=EXCLUDE.name)
+    change = models.JSONField(default=dict, blank=True, help_text="What its kind needs, such as the model.")
+    is_scoped = models.BooleanField(default=False, help_text="Its entry has a scope, outside which the agent runs.")
     ts = models.DateTimeField("time")
     tier = models.CharField(max_length=100, default="persistent")
     mod_type = models.CharField("type", max_length=100, default="routing")
@@ -52,6 +89,7 @@ class Modification(models.Model):
     reverted_at = models.DateTimeField(null=True, blank=True)
     reverted_by = models.CharField(max_length=200, blank=True)
     revert_reason = models.CharField(max_length=500, blank=True)
+    superseded_at = models.DateTimeField(null=True, blank=True)
     imported_as = models.CharField(max_length=150, blank=True)
 
     objects = ModificationQuerySet.as_manager()
@@ -74,6 +112,10 @@ class Modification(models.Model):
     @property
     def is_live(self) -> bool:
         return self.mod_type == "routing" and self.status in LIVE
+
+    @property
+    def words(self) -> Words:
+        return KINDS[self.kind].words(self.group_id, self.change)
 
 
 class BlacklistEntry(models.Model):

@@ -7,6 +7,9 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from canaries.kinds import EXCLUDE, KINDS
+from canaries.kinds.kind import Words
+from canaries.models.override import kind_choices
 from canaries.routing.routing_entries import new_entry
 from evidence.agents import agent_key
 from evidence.models import Project
@@ -21,7 +24,7 @@ class ProposalQuerySet(models.QuerySet["Proposal"]):
 
 
 class Proposal(models.Model):
-    """A suggestion to exclude an agent, for a person to decide on."""
+    """A suggestion to override an agent, for a person to decide on."""
 
     class Status(models.TextChoices):
         OPEN = "open", "open"
@@ -37,9 +40,11 @@ class Proposal(models.Model):
     project = models.ForeignKey(Project, models.CASCADE)
     agent = models.CharField("agent, lower case", max_length=200)
     name = models.CharField("agent", max_length=200)
+    kind = models.CharField(max_length=20, choices=kind_choices, default=EXCLUDE.name)
+    change = models.JSONField(default=dict, blank=True, help_text="What its kind needs, such as the model.")
     road = models.CharField("proposed on", max_length=20, choices=Road.choices)
     reason = models.CharField(max_length=500)
-    preview = models.JSONField(default=dict, help_text="What the exclusion would save and lose.")
+    preview = models.JSONField(default=dict, help_text="What the override would save and lose.")
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.OPEN)
     created_at = models.DateTimeField(default=timezone.now)
     decided_at = models.DateTimeField(null=True, blank=True)
@@ -54,7 +59,13 @@ class Proposal(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"proposal to exclude {self.name}"
+        if self.kind == EXCLUDE.name:
+            return f"proposal to exclude {self.name}"
+        return f"proposed {self.words.title}"
+
+    @property
+    def words(self) -> Words:
+        return KINDS[self.kind].words(self.name, self.change)
 
     @property
     def entry(self) -> dict[str, Any]:

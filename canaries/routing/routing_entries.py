@@ -83,3 +83,24 @@ def exclusions_in_force(root: str, notices: dict[str, Any]) -> list[Entry]:
     reverted = fastjson.as_list(notices.get("reverted"))
     entries = entries_of(read_routing(os.path.join(root, routing_path())), "exclude")
     return [entry for entry in entries if not reverted or entry_id(entry) not in reverted]
+
+
+def adjustments_in_force(root: str, notices: dict[str, Any]) -> list[Entry]:
+    """Only valid ones that have not been reverted, and one at most for an agent. Raises UnreadableRouting."""
+    listed = fastjson.as_list(read_routing(os.path.join(root, routing_path())).get("adjustments"))
+    if not listed:
+        return []
+    from canaries.kinds import ADJUSTMENTS
+
+    taken = {entry_agent(entry) for entry in exclusions_in_force(root, notices)}
+    in_force = []
+    for entry in listed:
+        for name, kind in ADJUSTMENTS.items():
+            if not is_entry(entry, name) or entry_agent(entry) in taken:
+                continue
+            try:
+                in_force.append(entry | {"action": name} | kind.check(entry))
+            except Refusal:
+                continue
+            taken.add(entry_agent(entry))
+    return in_force
