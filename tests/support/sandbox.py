@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from tests.support.databases import query
+from tests.support.forking import run_forked
 from tests.support.paths import ROOT
 
 
@@ -28,6 +29,12 @@ def make_repository(folder, origin=None):
     git(folder, "add", ".")
     git(folder, "commit", "-qm", "Start")
     return folder.resolve()
+
+
+def _needs_a_fresh_python(command, env):
+    is_ours = command[:2] == [sys.executable, str(ROOT / "manage.py")]
+    is_quick_anyway = command[2:3] in (["hook"], ["statusline"])
+    return not is_ours or is_quick_anyway or any(name.startswith(("PYTHON", "LC_", "TZ")) for name in env)
 
 
 class Sandbox:
@@ -52,14 +59,14 @@ class Sandbox:
         if isinstance(stdin, dict):
             stdin = json.dumps(stdin)
         stdin = stdin.encode() if isinstance(stdin, str) else stdin
-        done = subprocess.run(
-            self.command(*arguments),
-            **{"stdin" if isinstance(stdin, int) else "input": stdin},
-            cwd=cwd or self.project,
-            env=self.env | (env or {}),
-            capture_output=True,
-            timeout=180,
-        )
+        command = self.command(*arguments)
+        options = {"cwd": cwd or self.project, "env": self.env | (env or {}), "timeout": 180}
+        if isinstance(stdin, int):
+            done = subprocess.run(command, stdin=stdin, capture_output=True, **options)
+        elif _needs_a_fresh_python(command, options["env"]):
+            done = subprocess.run(command, input=stdin, capture_output=True, **options)
+        else:
+            done = run_forked(command, input=stdin, **options)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.stderr, done.stderr
         assert not check or done.returncode == 0, done.stdout + done.stderr
