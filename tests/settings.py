@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_", "INTERVERSE_TEST_")
+KEPT = ("PATH", "TMPDIR", "PYTEST_", "INTERVERSE_TEST_")
 
 for name in [name for name in os.environ if not name.startswith(KEPT)]:
     del os.environ[name]
