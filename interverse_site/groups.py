@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.apps import apps as installed_apps
 from django.apps.registry import Apps
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.auth.models import User
 
 VIEWER, REVIEWER = "viewer", "reviewer"
 
@@ -14,6 +17,8 @@ APPLY = "canaries.apply_override"
 REVERT = "canaries.revert_canary"
 ACKNOWLEDGE = "canaries.acknowledge_canary"
 CORRECT = "evidence.change_finding"
+UNBLOCK = "canaries.delete_blacklistentry"
+DECIDING = (APPLY, REVERT, ACKNOWLEDGE, CORRECT, UNBLOCK)
 
 
 def create_groups(*, using: str, apps: Apps = installed_apps, **_signal: Any) -> None:
@@ -24,6 +29,13 @@ def create_groups(*, using: str, apps: Apps = installed_apps, **_signal: Any) ->
         return  # a migration that stopped short of `auth`
     ours = permissions.filter(content_type__app_label__in=("canaries", "evidence"))
     reading = list(ours.filter(codename__startswith="view_"))
-    deciding = ours.filter(codename__in=[name.partition(".")[2] for name in (APPLY, REVERT, ACKNOWLEDGE, CORRECT)])
+    deciding = ours.filter(codename__in=[name.partition(".")[2] for name in DECIDING])
     groups.get_or_create(name=VIEWER)[0].permissions.add(*reading)
     groups.get_or_create(name=REVIEWER)[0].permissions.add(*reading, *deciding)
+
+
+def are_the_last_administrators(users: Iterable[User]) -> bool:
+    """Whether no superuser could log in without them, where one can now."""
+    active = User.objects.filter(is_active=True, is_superuser=True)
+    able = set(active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).values_list("pk", flat=True))
+    return bool(able) and able <= {user.pk for user in users}

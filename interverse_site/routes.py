@@ -14,6 +14,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from canaries.admin.repeats import answered_once
 from interverse_site.groups import VIEW
 
 View = Callable[..., HttpResponse]
@@ -40,7 +41,7 @@ def action(route: str, view: View, name: str, permission: str) -> URLPattern:
     @wraps(view)
     def on_post(request: HttpRequest, **arguments: Any) -> HttpResponse:
         if request.method == "POST":
-            return view(request, **arguments)
+            return answered_once(view)(request, **arguments)
         # People arrive here by signing in again after a click, so it gets a page of its own.
         response = render(request, "405.html", status=405)
         response["Allow"] = "POST"

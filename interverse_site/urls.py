@@ -10,7 +10,7 @@ from interverse_site.console.canary import canary_list, canary_page
 from interverse_site.console.dashboard import dashboard
 from interverse_site.console.review import review_list, review_page
 from interverse_site.console.signals import signals_page
-from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT
+from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK
 from interverse_site.health import health
 from interverse_site.routes import NameConverter, action, page
 
@@ -30,6 +30,7 @@ urlpatterns = [
     action("overrides/<int:pk>/revert/", actions.revert, "revert", REVERT),
     action("canaries/<int:pk>/acknowledge/", actions.acknowledge, "acknowledge", ACKNOWLEDGE),
     action("agents/<int:project_id>/<name:agent>/exclude/", actions.exclude, "exclude", APPLY),
+    action("agents/<int:project_id>/<name:agent>/unblock/", actions.unblock, "unblock", UNBLOCK),
     action("proposals/<int:pk>/approve/", actions.approve, "approve", APPLY),
     action("proposals/<int:pk>/keep/", actions.keep, "keep", APPLY),
     action("projects/<int:project_id>/sync/", actions.sync, "sync", APPLY),

@@ -43,7 +43,7 @@ class SampleAdmin(LongListAdmin):
     list_filter = ("canary__status", "canary__project", "ts")
     list_select_related = ("canary",)
     ordering = ("-id",)
-    search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for its second use."
+    search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for its second stretch of work."
     json_fields = ("counts",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
@@ -101,7 +101,7 @@ class CanaryAdmin(RevertingAdmin):
         is_silenced = canary.status == Canary.Status.ALERT and not canary.is_open_alert
         return canary.get_status_display() + (f", acknowledged by {canary.acknowledged_by}" if is_silenced else "")
 
-    @admin.display(description="uses", ordering="uses_so_far")
+    @admin.display(description="sessions", ordering="uses_so_far")
     def progress(self, canary: Canary) -> str:
         return f"{canary.uses_so_far} of {canary.target_uses}"
 

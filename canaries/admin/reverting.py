@@ -13,6 +13,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from canaries.admin.feedback import refusals_shown, show_result
+from canaries.admin.repeats import answered_once
 from canaries.ledger import local_target, main_routing_file
 from canaries.models import Modification
 from canaries.overrides import revert_override
@@ -35,6 +36,9 @@ class RevertForm(forms.Form):
 class RevertingAdmin(BaseAdmin):
     change_form_template = "admin/canaries/change_form.html"
     override_lookup = "pk__in"  # from an override to the rows of this admin
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return answered_once(super().changelist_view)(request, extra_context)
 
     def has_revert_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("canaries.revert_canary")

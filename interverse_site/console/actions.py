@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from canaries.admin.feedback import refusals_shown, show_result
+from canaries.deciding.decisions import unblock_agent
 from canaries.deciding.safeguards import cautions
 from canaries.ledger import Target, local_target
 from canaries.marks import mark_finding, unmark_finding
@@ -43,6 +45,14 @@ def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
 
 def exclude(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     return _exclude(request, get_object_or_404(Project, pk=project_id), agent, approve=False)
+
+
+def unblock(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
+    project = get_object_or_404(Project, pk=project_id)
+    with refusals_shown(request):
+        unblock_agent(project, agent, request.user.get_username(), _reason(request))
+        messages.success(request, f"{agent} is off the blacklist: it can be proposed and excluded again.")
+    return redirect("agent", project.pk, agent_key(agent))
 
 
 def approve(request: HttpRequest, pk: int) -> HttpResponse:

@@ -10,7 +10,7 @@ from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.deciding.proposals import exclusion_preview
 from canaries.deciding.safeguards import cautions, obstacle
 from canaries.ledger import main_routing_file
-from canaries.models import Canary, Decision, Modification, Proposal
+from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides_report import routing_drift
 from canaries.watch.forecast import forecast
 from evidence.agents import agent_key
@@ -46,6 +46,7 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "history": history,
         "override": Modification.objects.filter(project=project, agent=key).live().first(),
         "canaries": list(Canary.objects.filter(project=project, modification__agent=key).for_lists()[:ROWS]),
+        "blacklisting": BlacklistEntry.objects.filter(project=project, pattern_key=key).first(),
         "proposal": Proposal.objects.open_for(project, key),
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
     }
