@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from evidence.agents import MAX_NAME_LENGTH
 from evidence.project_files import CONFIDENCE_FILE
 from signals.base import fastjson
 from signals.base.files import read_bytes
@@ -23,6 +24,8 @@ BOUNDS = {
     "canary_min_baseline": (1, 1000),
     "canary_alert_pct": (1, 100),
 }
+PRICE_KINDS = ("input", "output", "cache_read", "cache_write")
+MAX_TABLE_ENTRIES = 500
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Confidence:
     canary_judge: str = "statistical"
     canary_auto_revert: bool = False
     enforce_overrides: bool = True
+    store_finding_details: bool = True
+    reviewer_roles: dict[str, str] = field(default_factory=dict, hash=False)  # a phrase or a role, and its name
+    model_prices: dict[str, dict[str, float]] = field(default_factory=dict, hash=False)  # dollars per million tokens
 
 
 def read_confidence(root: str) -> tuple[Confidence, list[str]]:
@@ -56,14 +62,56 @@ def read_confidence(root: str) -> tuple[Confidence, list[str]]:
 
 def check_confidence(values: Mapping[str, Any]) -> tuple[Confidence, list[str]]:
     given = {key.strip().lower(): value for key, value in values.items()}
-    taken, warnings = {}, []
-    for field in fields(Confidence):
-        if field.name in given:
-            taken[field.name], need = _check(field.name, given[field.name], field.default)
-            if need:
-                written, used = _shown(given[field.name]), fastjson.dumps(taken[field.name])
-                warnings.append(f"confidence.json: {field.name} is {written} but must be {need}; using {used}")
+    taken: dict[str, Any] = {}
+    warnings = []
+    for setting in fields(Confidence):
+        name = setting.name
+        if name not in given:
+            continue
+        if name in _TABLES:
+            taken[name], problem = _check_table(name, given[name])
+        else:
+            taken[name], need = _check(name, given[name], setting.default)
+            problem = need and f"is {_shown(given[name])} but must be {need}; using {fastjson.dumps(taken[name])}"
+        if problem:
+            warnings.append(f"confidence.json: {name} {problem}")
     return Confidence(**taken), warnings
+
+
+def _check_table(name: str, table: Any) -> tuple[Any, str]:
+    """The entries that can be used, and what is wrong with the others."""
+    check_entry, need = _TABLES[name]
+    if not isinstance(table, dict) or len(table) > MAX_TABLE_ENTRIES:
+        return {}, f"must be an object of at most {MAX_TABLE_ENTRIES} entries, so it is ignored"
+    taken, refused = {}, []
+    for key, value in table.items():
+        entry, shown_key = check_entry(value), printable(key, MAX_NAME_LENGTH)
+        if entry and shown_key:
+            taken[shown_key] = entry
+        else:
+            refused.append(_shown(key))
+    return taken, f"must give {need}; ignoring {', '.join(refused[:3])}" if refused else ""
+
+
+def _role_name(value: Any) -> str:
+    return printable(fastjson.as_text(value), MAX_NAME_LENGTH // 2)
+
+
+def _prices(value: Any) -> dict[str, float]:
+    """Empty unless every price can be used: a misspelt one would silently cost something else."""
+    prices = {}
+    for kind, given in fastjson.as_dict(value).items():
+        price = fastjson.as_number(given)
+        if kind.strip().lower() not in PRICE_KINDS or price is None or not 0 <= price <= 1_000_000:
+            return {}
+        prices[kind.strip().lower()] = price
+    return prices if "input" in prices else {}
+
+
+_TABLES: dict[str, tuple[Callable[[Any], object], str]] = {
+    "reviewer_roles": (_role_name, "each phrase a name"),
+    "model_prices": (_prices, "each model dollars per million for input, and any of output, cache_read, cache_write"),
+}
 
 
 def _shown(value: Any) -> str:

@@ -49,6 +49,10 @@ def optional(check: Check) -> Check:
     return lambda value: None if value is None else check(value)
 
 
+def defaulted(check: Check, default: object) -> Check:
+    return lambda value: default if value is None else check(value)
+
+
 def list_of(check: Check, limit: int) -> Check:
     def check_list(value: Any) -> list[Any]:
         if not isinstance(value, list | tuple) or len(value) > limit:
@@ -56,6 +60,17 @@ def list_of(check: Check, limit: int) -> Check:
         return [check(item) for item in value]
 
     return check_list
+
+
+def map_of(check: Check, limit: int, key_length: int) -> Check:
+    """An object whose keys are names that we cannot know beforehand."""
+
+    def check_map(value: Any) -> Record:
+        if not isinstance(value, dict) or len(value) > limit:
+            raise BadRecord(f"must be an object of at most {limit} entries")
+        return {_as_label(str(key), key_length): check(item) for key, item in value.items()}
+
+    return check_map
 
 
 def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:

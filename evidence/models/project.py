@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from django.db import models
+
+from evidence.confidence import Confidence, check_confidence
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def known_as(self, key: str) -> Project | None:
+        return self.filter(key=key).first() or self.filter(aliases__key=key).first()
+
+    def lock(self, project: Project) -> Project:
+        """Every change to a project's rows begins here, so that on PostgreSQL too its writers take turns."""
+        return self.select_for_update(no_key=True).get(pk=project.pk)
+
+
+class Project(models.Model):
+    """A git repository, with all its clones and worktrees."""
+
+    key = models.CharField(max_length=1000, unique=True, help_text="Its origin URL, else its main checkout's path.")
+    name = models.CharField(max_length=200)
+    label = models.CharField(max_length=1200, blank=True, help_text="Tells it from other projects of its name.")
+    settings = models.JSONField(default=dict, blank=True, help_text="As last read from its confidence.json.")
+    settings_warnings = models.JSONField(default=list, blank=True)
+    settings_at = models.DateTimeField("settings read", null=True, blank=True)
+    role_names = models.JSONField(default=dict, blank=True, help_text="The new name of each role that was renamed.")
+    last_event_at = models.DateTimeField("last hook event", null=True, blank=True)
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        db_table = "projects"
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.label or self.name
+
+    @property
+    def confidence(self) -> Confidence:
+        return check_confidence(self.settings)[0]
+
+    def all_keys(self) -> list[str]:
+        return [self.key, *self.aliases.values_list("key", flat=True)]
+
+
+class ProjectAlias(models.Model):
+    """The key of a project that was merged into another."""
+
+    key = models.CharField(max_length=1000, unique=True)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="aliases")
+
+    class Meta:
+        db_table = "project_aliases"
+        verbose_name_plural = "project aliases"
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class ModelRate(models.Model):
+    """What the client said that some tokens of a model cost. It prices models that the price table lacks."""
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    model = models.CharField(max_length=100)
+    at = models.DateTimeField("time")
+    usage = models.JSONField(help_text="Tokens by kind.")
+    cost_usd = models.FloatField()
+
+    class Meta:
+        db_table = "model_rates"
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.at:%Y-%m-%d %H:%M}"
