@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from signals.base.fastjson import decode
-from signals.base.files import read_bytes
+from signals.base.files import read_text
 
 
 class Checkout:
@@ -14,13 +13,15 @@ class Checkout:
     def __init__(self, root: str, git_folder: str = "") -> None:
         self.root = root
         self.git_folder = git_folder
-        common = _read(git_folder, "commondir")
-        self._common = os.path.realpath(os.path.join(git_folder, common)) if common else git_folder
+        # What a repository's worktrees share.
+        self.common_folder = git_folder and os.path.realpath(os.path.join(git_folder, _read(git_folder, "commondir")))
 
     @property
     def main(self) -> str:
         """The main checkout, where `root` is a linked worktree."""
-        return os.path.dirname(self._common) if os.path.basename(self._common) == ".git" else self.root
+        if os.path.basename(self.common_folder) == ".git":
+            return os.path.dirname(self.common_folder)
+        return self.root
 
     @property
     def branch(self) -> str:
@@ -32,17 +33,46 @@ class Checkout:
 
     @property
     def project_key(self) -> str:
-        """What clones and worktrees of one repository have in common."""
-        origin = _origin_url(_read(self._common, "config"))
-        if origin:
-            return normalise_origin(origin, self.main)
-        is_worktree_of_a_bare_one = self._common != self.git_folder and self.main == self.root
-        return self._common.removesuffix("/.bare") if is_worktree_of_a_bare_one else self.main
+        """What clones and worktrees of one repository have in common. It lasts when the origin changes."""
+        if not self.git_folder:
+            return self.root
+        from signals.base.known_checkouts import earlier_project, remembered_project
+
+        return (
+            remembered_project(self.common_folder) or earlier_project(self.common_folder, self.main) or self.origin_key
+        )
+
+    @property
+    def origin_key(self) -> str:
+        """The key that a new clone would get today."""
+        key = self._key_of_remote()
+        source = os.path.join(key, ".git")
+        if key.startswith("/") and key != self.main and os.path.isdir(source):
+            return Checkout(key, source)._key_of_remote()  # a clone of a clone
+        return key
 
     @property
     def name(self) -> str:
         """The repository's, in the letter case that its origin has."""
-        return project_name(_origin_url(_read(self._common, "config")).replace(":", "/") or self.project_key)
+        return project_name(self._origin_url().replace(":", "/") or self.project_key)
+
+    def remember(self, project: str = "") -> None:
+        """Keeps a repository in this project, by default its present one, unless it is already kept in one."""
+        from signals.base.known_checkouts import remember_project, remembered_project
+
+        if self.git_folder and not remembered_project(self.common_folder):
+            remember_project(self.common_folder, project or self.project_key)
+
+    def _key_of_remote(self) -> str:
+        if url := self._origin_url():
+            return normalise_origin(url, self.main)
+        is_worktree_of_a_bare_one = self.main == self.root and _read(self.git_folder, "commondir")
+        return self.common_folder.removesuffix("/.bare") if is_worktree_of_a_bare_one else self.main
+
+    def _origin_url(self) -> str:
+        from signals.base.git_config import origin_url
+
+        return origin_url(self.git_folder, self.common_folder) if self.git_folder else ""
 
 
 def find_checkout(folder: str) -> Checkout:
@@ -64,32 +94,10 @@ def project_name(key: str) -> str:
 
 def normalise_origin(url: str, checkout: str) -> str:
     """`host/owner/name` for every spelling of a remote, without credentials; the real path for a local one."""
-    url = url.removeprefix("file://")
-    if "://" in url:
-        authority, _, path = url.partition("://")[2].rpartition("@")[2].partition("/")
-        host = authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
-    elif ":" in url.partition("/")[0]:
-        authority, _, path = url.rpartition("@")[2].partition(":")
-        host = authority
-    else:
-        return os.path.realpath(os.path.join(checkout, url)).removesuffix("/.git")
-    return f"{host}/{path.partition('?')[0].strip('/').removesuffix('.git')}".lower()
+    from signals.base.origins import origin_key
 
-
-def _origin_url(config: str) -> str:
-    in_origin = False
-    for line in map(str.strip, config.splitlines()):
-        if line.startswith("["):
-            in_origin = line.partition("]")[0].lower().split() == ["[remote", '"origin"']
-        elif in_origin:
-            name, _, value = line.partition("=")
-            if name.strip().lower() == "url":
-                return value.strip().strip('"')
-    return ""
+    return origin_key(url, checkout)
 
 
 def _read(folder: str, name: str) -> str:
-    try:
-        return decode(read_bytes(os.path.join(folder, name))).strip() if folder else ""
-    except OSError:
-        return ""
+    return read_text(os.path.join(folder, name)).strip() if folder else ""

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SMALL_FILE_BYTES = 1024 * 1024
 TEMPORARY_PREFIX = ".interverse-tmp."
+NOT_SUPPORTED = 22  # EINVAL, from file systems that cannot sync a folder
 
 
 def make_folder(path: str) -> None:
@@ -54,6 +55,14 @@ def read_bytes(path: str, limit: int = SMALL_FILE_BYTES) -> bytes:
         os.close(descriptor)
 
 
+def read_text(path: str) -> str:
+    """Empty if the file is missing or cannot be read."""
+    try:
+        return fastjson.decode(read_bytes(path))
+    except (OSError, ValueError):
+        return ""
+
+
 def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> dict[str, Any]:
     """The JSON object in a file; empty if the file is missing, damaged or holds something else."""
     try:
@@ -67,6 +76,9 @@ def write_atomic(
 ) -> None:
     """Readers see the old content or the new, never a part. `durable` also survives a power cut."""
     folder = os.path.dirname(path)
+    if durable and not os.path.isdir(folder):
+        make_folder(folder)
+        sync_folder(os.path.dirname(folder))
     make_folder(folder)
     temporary = os.path.join(folder, prefix + os.urandom(8).hex())
     try:
@@ -80,6 +92,20 @@ def write_atomic(
     except BaseException:
         remove(temporary)
         raise
+    if durable:
+        sync_folder(folder)
+
+
+def sync_folder(path: str) -> None:
+    """A file's new name is part of its folder, and can be lost in a power cut until that is synced too."""
+    descriptor = os.open(path or ".", os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != NOT_SUPPORTED:
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def write_object(path: str, value: dict[str, Any], *, durable: bool = False) -> None:
