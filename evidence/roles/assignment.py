@@ -1,0 +1,103 @@
+"""The one function by which recording, import and denial know a run. On the fast path."""
+
+from __future__ import annotations
+
+from evidence.agents import ROLE_PREFIX, SKILL_PREFIX, WORKFLOW_AGENT, agent_name, built_in_type
+from evidence.roles.jobs import CHECK, OTHER, REVIEW, is_surely_a_review, job_of, job_of_name, verifies_a_plan
+from evidence.roles.naming import role_of, stand_in
+from evidence.roles.request import Request
+from evidence.roles.setting import mapped_role, renamed
+from evidence.roles.words import LEARNING, WORKING, leading_word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+CHECKER = ROLE_PREFIX + "verifier"
+PLAN_VERIFIER = ROLE_PREFIX + "plan-verification"
+
+
+class Assignment:
+    """`job` is None where the request tells nothing. Then the answer decides, and `reviewer` holds if it is a review.
+
+    `is_sure` says that the run is that reviewer's beyond doubt, so that it may be denied or rewritten.
+    """
+
+    def __init__(self, job: str | None, reviewer: str, workflow: str, is_sure: bool) -> None:
+        self.job = job
+        self.reviewer = reviewer
+        self.workflow = workflow
+        self.is_sure = is_sure
+
+    def __repr__(self) -> str:
+        return f"Assignment({self.job!r}, {self.reviewer!r}, {self.workflow!r}, is_sure={self.is_sure})"
+
+
+def assign(
+    subagent_type: str,
+    description: str = "",
+    prompt: str = "",
+    *,
+    skill: str = "",
+    roles: Mapping[str, str] | None = None,
+) -> Assignment:
+    """`skill` is the one at work when the run began. A run with a skill and no description of its own is its fork."""
+    skill = skill.strip().removeprefix("/")
+    is_forked = bool(skill) and description.strip().removeprefix("/").partition(" ")[0] in ("", skill)
+    is_forked = is_forked and (description.strip() in ("", skill) or description.lstrip().startswith("/"))
+    request = Request("" if is_forked else description, prompt)
+    generic = built_in_type(subagent_type)
+    if not generic:
+        return _named_agent(subagent_type.strip(), request, skill)
+    if is_forked:
+        return _forked_skill(generic, request, skill)
+    return _generic_agent(generic, request, skill, roles or {})
+
+
+def _named_agent(name: str, request: Request, skill: str) -> Assignment:
+    by_name = job_of_name(name)
+    asked = job_of(request, is_in_review=by_name == REVIEW)
+    if by_name == REVIEW and asked == OTHER and leading_word(request.description) not in WORKING:
+        job: str | None = REVIEW  # a reviewer that is told to look into something still reviews
+    elif by_name == CHECK or (by_name == OTHER and "synthesize" in name.lower()):
+        job = by_name
+    else:
+        job = asked or by_name
+    plugin = name.partition(":")[0] if ":" in name else ""
+    return Assignment(job, agent_name(name), skill or plugin, is_sure=True)
+
+
+def _forked_skill(generic: str, request: Request, skill: str) -> Assignment:
+    job = job_of_name(skill) or job_of(request, is_in_review=False)
+    return Assignment(job, generic if job == OTHER else SKILL_PREFIX + skill, skill, is_sure=job != OTHER)
+
+
+def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[str, str]) -> Assignment:
+    workflow = skill or ("workflow" if generic == WORKFLOW_AGENT else "")
+    is_in_review = skill == "simplify" or job_of_name(skill) == REVIEW
+    job = job_of(request, is_in_review=is_in_review)
+    lead = leading_word(request.description)
+
+    told = mapped_role(request, roles) or stand_in(request)
+    if told and (job != OTHER or _is_only_unusual(request, lead, roles)):
+        job = CHECK if job == CHECK else REVIEW
+        return Assignment(job, renamed(told, roles), workflow, is_sure=True)
+    if job == CHECK:
+        return Assignment(job, renamed(CHECKER, roles), workflow, is_sure=True)
+    if job != REVIEW:
+        return Assignment(job, generic, workflow, is_sure=False)
+
+    if verifies_a_plan(request):
+        reviewer = PLAN_VERIFIER
+    elif role := role_of(request):
+        reviewer = ROLE_PREFIX + role
+    else:
+        reviewer = generic
+    return Assignment(job, renamed(reviewer, roles), workflow, is_surely_a_review(request))
+
+
+def _is_only_unusual(request: Request, lead: str, roles: Mapping[str, str]) -> bool:
+    """A team's phrase makes a review of any task, unless a verb outside the phrase asks for other work."""
+    if lead not in WORKING and lead not in LEARNING:
+        return not request.opening or leading_word(request.opening) not in WORKING
+    return any(leading_word(Request(phrase, "").description) == lead for phrase in roles)

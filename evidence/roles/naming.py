@@ -1,0 +1,160 @@
+"""The role that a request gives to a generic agent. On the fast path."""
+
+from __future__ import annotations
+
+from evidence.roles.request import Request
+from evidence.roles.words import (
+    AND,
+    ANGLES,
+    ASPECTS,
+    BREAK,
+    FILLER,
+    LINKS,
+    LOOKING,
+    REVIEWERS,
+    REVIEWING,
+    SUBJECTS,
+    is_label,
+    phrases_of,
+)
+
+MAX_ROLE_WORDS = 3
+DOCUMENTS = ("plan", "design", "spec")
+_ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES
+
+
+def role_of(request: Request) -> str:
+    """The description comes first, since it is stored and the prompt is not. "" where neither names a role."""
+    return described_role(request.description) or _persona(request) or _kind_of_document(request.description)
+
+
+def described_role(words: list[str]) -> str:
+    phrases = phrases_of(words)
+    return _angle(words) or _before_review(phrases, known_only=True) or named_aspects(words) or _before_review(phrases)
+
+
+def named_aspects(words: list[str]) -> str:
+    """The first phrase that is nothing but aspects: "Review Task 1 (spec + quality)", "Scan the diff for bugs"."""
+    for phrase in phrases_of(words):
+        telling = _joined([word for word in phrase if word not in _ABOUT_REVIEWING])
+        telling = [word for word in telling if _tells(word)]
+        if any(map(_aspect, telling)) and all(_aspect(word) or word == AND for word in telling):
+            return _name(telling)
+    return ""
+
+
+def stand_in(request: Request) -> str:
+    """The `fd-*` agent that a generic one is told to be."""
+    words = request.description
+    for index, word in enumerate(words):
+        following = words[index + 1] if index + 1 < len(words) else BREAK
+        is_whole = following == BREAK or following in _ABOUT_REVIEWING or following in LINKS
+        if _is_fd_name(word) and (index == 0 or is_whole):
+            return word
+    for sentence in request.sentences(3):
+        telling = [word for word in sentence if word not in FILLER and word not in LINKS]
+        if telling and _is_fd_name(telling[0]):
+            return telling[0]
+    return ""
+
+
+def _is_fd_name(word: str) -> bool:
+    return word.startswith("fd-") and word[3:].replace("-", "").isalnum()
+
+
+def _angle(words: list[str]) -> str:
+    """As in "Review angle B: removed behavior"."""
+    for index, word in enumerate(words):
+        if word in ANGLES and all(_is_preamble(earlier) for earlier in words[:index]):
+            for phrase in phrases_of(words[index + 1 :]):
+                if name := _free_name(phrase):
+                    return name
+    return ""
+
+
+def _is_preamble(word: str) -> bool:
+    return word in REVIEWING or word == BREAK or not _tells(word)
+
+
+def _before_review(phrases: list[list[str]], *, known_only: bool = False) -> str:
+    """As in "Code reuse review". A word that we do not know is a role too, in this place."""
+    for phrase in phrases:
+        for index, word in enumerate(phrase):
+            if word not in _ABOUT_REVIEWING:
+                continue
+            before = phrase[:index]
+            is_known = any(map(_aspect, _joined(before)))
+            may_be_new = not known_only and (word in REVIEWING or word in ANGLES)
+            if (is_known or may_be_new) and (name := _free_name(before)):
+                return name
+    return ""
+
+
+def _persona(request: Request) -> str:
+    """As in "You are the reuse reviewer", "# Security Reviewer" and "Review this for reuse issues only"."""
+    sentences = request.sentences(4)
+    for sentence in sentences:
+        for phrase in phrases_of(sentence)[:1]:
+            for index, word in enumerate(phrase):
+                if word in REVIEWERS and (name := _free_name(phrase[:index], known_only=True)):
+                    return name
+    for sentence in sentences[:1]:
+        if "only" in sentence and "for" in sentence:
+            return named_aspects(sentence[sentence.index("for") :])
+    return ""
+
+
+def _kind_of_document(words: list[str]) -> str:
+    """As in "Review the checkout plan": whoever reviews plans is not whoever reviews code."""
+    for phrase in phrases_of(words)[:1]:
+        telling = [word for word in phrase if _tells(word) and word not in ("doc", "document")]
+        if telling and telling[-1] in DOCUMENTS:
+            return telling[-1]
+    return ""
+
+
+def _free_name(words: list[str], *, known_only: bool = False) -> str:
+    """Words ahead of a known aspect are the subject: "Parser security" is security, and "Test isolation" stays."""
+    telling = []
+    for word in _joined(words):
+        if _tells(word) and word not in SUBJECTS and word not in _ABOUT_REVIEWING:
+            telling.append(word)
+    for index, word in enumerate(telling):
+        if _aspect(word):
+            is_whole = " " in word or word == "claude.md"
+            rest = [later for later in telling[index + 1 :] if not is_whole or _aspect(later) or later == AND]
+            return _name([word, *rest])
+    return "" if known_only or len(telling) > MAX_ROLE_WORDS else _name(telling)
+
+
+def _name(words: list[str]) -> str:
+    """Aspects that "and" joins are sorted, so that their order makes no second role."""
+    groups: list[list[str]] = [[]]
+    for word in words:
+        if word == AND:
+            groups.append([])
+        else:
+            groups[-1].append(_aspect(word) or word)
+    names = {"-".join(dict.fromkeys(group[:MAX_ROLE_WORDS])) for group in groups if group}
+    return "-".join(sorted(names))
+
+
+def _joined(words: list[str]) -> list[str]:
+    """An aspect of several words becomes one item."""
+    joined, index = [], 0
+    while index < len(words):
+        length = 1
+        for longer in (2, 3):
+            if " ".join(words[index : index + longer]) in ASPECTS:
+                length = longer
+        joined.append(" ".join(words[index : index + length]))
+        index += length
+    return joined
+
+
+def _aspect(word: str) -> str:
+    return ASPECTS.get(word) or (word if word.endswith("bility") else "")
+
+
+def _tells(word: str) -> bool:
+    return word not in FILLER and not is_label(word)

@@ -1,0 +1,55 @@
+"""A project's `reviewer_roles`: each key is a phrase or a role, and its value a name. On the fast path."""
+
+from __future__ import annotations
+
+from evidence.agents import MAX_NAME_LENGTH, ROLE_PREFIX, is_same_agent
+from evidence.roles.request import Request
+from evidence.roles.words import has_phrase, words_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def role_name(given: str) -> str:
+    """The reviewer that a person means: "Dead code" is `role:dead-code`. "" for what cannot be a name."""
+    name = "-".join(given.lower().replace("_", " ").split())
+    bare = name.removeprefix(ROLE_PREFIX).strip("-")
+    if not bare.replace("-", "").replace(":", "").replace(".", "").replace("+", "").isalnum():
+        return ""
+    is_whole_name = bare.startswith("fd-") or ":" in bare
+    name = bare if is_whole_name else ROLE_PREFIX + bare
+    return name if len(name) <= MAX_NAME_LENGTH else ""
+
+
+def mapped_role(request: Request, roles: Mapping[str, str]) -> str:
+    """The name for the longest phrase that the description holds, else that the prompt's first sentence does."""
+    phrases = []
+    for phrase, name in roles.items():
+        if isinstance(name, str) and role_name(name) and not _is_role(phrase) and (words := words_of(phrase)):
+            phrases.append((" ".join(words), role_name(name)))
+    phrases.sort(key=lambda entry: -len(entry[0]))
+    for words in (request.description, *request.sentences(1)):
+        for phrase, name in phrases:
+            if has_phrase(words, phrase):
+                return name
+    return ""
+
+
+def renamed(reviewer: str, roles: Mapping[str, str]) -> str:
+    """Follows renames to their end. In a circle, it stops before the first name that would come twice."""
+    seen = [reviewer]
+    while (name := _next_name(seen[-1], roles)) and name not in seen:
+        seen.append(name)
+    return seen[-1]
+
+
+def _next_name(reviewer: str, roles: Mapping[str, str]) -> str:
+    for old, new in roles.items():
+        if isinstance(new, str) and _is_role(old) and is_same_agent(old, reviewer):
+            return role_name(new)
+    return ""
+
+
+def _is_role(key: str) -> bool:
+    return key.strip().lower().startswith(ROLE_PREFIX)

@@ -1,0 +1,131 @@
+"""The words of a request, and what kinds of word there are. On the fast path, so each list is one string to split."""
+
+from __future__ import annotations
+
+BREAK = "|"
+AND = "and"
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+REVIEWERS = word_set("reviewer reviewers auditor critic finder hunter inspector")
+REVIEWING = REVIEWERS | word_set("review reviews reviewing rereview audit auditing critique")
+# These name a review only beside an aspect: "Bug scan", but not "Scan the logs".
+LOOKING = word_set(
+    "check checks checker scan scanner sweep hunt analysis analyze analyse analyzer analyst assess assessment evaluate "
+    "evaluation inspect inspection examine pass verify verification validate validation expert specialist agent"
+)
+ANGLES = word_set("angle lens perspective persona dimension focus")
+CONFIRMING = word_set(
+    "verify verifier verifying verification validate validator validating validation confirm refute score scorer "
+    "scoring rate filter triage challenge disprove adjudicate judge"
+)
+CLAIMS = word_set("finding findings candidate candidates issue issues bug bugs vuln vulnerability positive positives")
+
+WORKING = word_set(
+    "implement implementing implementer fix fixing fixer add adding write writing create creating update updating "
+    "refactor refactoring remove delete rename replace move migrate convert apply applying address addressing resolve "
+    "generate make wire extract rewrite edit modify integrate install deploy commit push merge rebase scaffold finish "
+    "continue draft post publish respond reply synthesize synthesise consolidate aggregate deduplicate improve "
+    "optimize upgrade bump repair handle incorporate enable disable introduce split translate configure"
+)
+LEARNING = word_set(
+    "explore exploring research researching investigate investigating understand summarize summarise explain locate "
+    "search fetch gather collect list read get look lookup survey learn study identify count discover how what why "
+    "where which"
+)
+# Verbs when they lead a task, and nouns in "Design review".
+VERBS_OR_NOUNS = word_set("build test design plan document map trace debug port set setup clean simplify find run")
+
+LINKS = word_set("of for on in against from to with as about after across via vs re per")
+FILLER = word_set(
+    "a an the this that my our all any only one two three code final first second third fourth last initial full quick "
+    "deep shallow thorough fresh independent parallel senior expert specialist specialized staff principal strict "
+    "careful focused comprehensive holistic overall general meticulous rigorous experienced skeptical run perform do "
+    "conduct launch dispatch request retry redo rerun again round pass iteration wave batch cycle attempt task tasks "
+    "phase step part chunk agent subagent teammate issue issues problem problems concern concerns risk risks gap gaps "
+    "opportunities violations compliance adherence conformance alignment potential obvious follow up post pre whole "
+    "entire you are re act b c d e f g h"
+)
+SUBJECTS = word_set(
+    "pr mr pull diff diffs change changes changed commit commits branch patch fix fixes implementation impl work file "
+    "files feature story ticket new recent latest uncommitted staged codebase repo project merge"
+)
+
+# What a reviewer looks for, and the one name of each. Two words win over one.
+_ASPECTS = (
+    "reuse|duplication|quality|efficiency|altitude|correctness|safety|reliability|concurrency|consistency|completeness|"
+    "robustness|resilience|privacy|style|logic|clarity|complexity|naming|coherence|feasibility|scope|adversarial|design|"
+    "plan|ux|integrity|dead code|error handling|data integrity|api contract|removed behavior,removed behaviour|"
+    "simplification,simplify,simplicity,simplifications,simplifier|security,vulnerability,vulnerabilities|"
+    "performance,perf|architecture,architectural,architect,arch|accessibility,a11y|i18n|spec,specs,specification|"
+    "bugs,bug|conventions,convention|standards|guidelines|requirements|regressions,regression|tests,test,testing|"
+    "test coverage,coverage|test quality|docs,documentation,doc|comments,comment|types,type design,type safety|"
+    "silent failures,silent failure|edge cases,edge case|best practices|claude md,claude.md,agents.md|"
+    "history,git history,git blame,blame,historical context|line by line,line scan|cross file|"
+    "previous prs,previous pr,prior pr,prior prs,past pr,past prs"
+)
+ASPECTS: dict[str, str] = {}
+for _entry in _ASPECTS.split("|"):
+    _spellings = _entry.split(",")
+    ASPECTS.update(dict.fromkeys(_spellings, _spellings[0].replace(" ", "-")))
+
+_PUNCTUATION = str.maketrans(
+    dict.fromkeys(":;()[]{}<>|\n!?\u2013\u2014", f" {BREAK} ")
+    | dict.fromkeys("+&,", f" {AND} ")
+    | dict.fromkeys('*`"#\u201c\u201d', " ")
+    | {"\u2019": "'"}
+)
+
+
+def words_of(text: str) -> list[str]:
+    """Lower-case words, with BREAK for punctuation that ends a phrase. A path or a file's name stays one word."""
+    words: list[str] = []
+    for token in text.lower().translate(_PUNCTUATION).split():
+        word = token.strip(".'")
+        parts = word.split("/")
+        if not word.strip("-"):
+            words.append(BREAK)
+        elif len(parts) > 1 and all(part in ASPECTS for part in parts):
+            words += f" {AND} ".join(parts).split()
+        elif "." in word or len(parts) > 1 or word.startswith("fd-") or _is_ticket(word):
+            words.append(word)
+        else:
+            words += word.replace("-", " ").replace("_", " ").replace("'", " ").split()
+        if token.endswith("."):
+            words.append(BREAK)
+    return words
+
+
+def is_label(word: str) -> bool:
+    """A number, an id or a file's name, which tells one task from the next and says nothing of the role."""
+    return not word.isalpha() and word not in ASPECTS and word != BREAK
+
+
+def leading_word(words: list[str]) -> str:
+    """The first word that says something: "implement" in "Task 3: implement search"."""
+    for word in words:
+        if word not in FILLER and word not in (BREAK, AND) and not is_label(word):
+            return word
+    return ""
+
+
+def phrases_of(words: list[str]) -> list[list[str]]:
+    """The stretches between punctuation and words such as "of" and "for"."""
+    phrases: list[list[str]] = [[]]
+    for word in words:
+        if word == BREAK or word in LINKS:
+            phrases.append([])
+        else:
+            phrases[-1].append(word)
+    return [phrase for phrase in phrases if phrase]
+
+
+def has_phrase(words: list[str], phrase: str) -> bool:
+    return f" {phrase} " in f" {' '.join(words)} "
+
+
+def _is_ticket(word: str) -> bool:
+    return word.rpartition("-")[2].isdigit() and word.count("-") == 1
