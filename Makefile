@@ -30,7 +30,7 @@ demo: .venv/.run
 	$(BIN)/python manage.py demo
 
 test: .venv/.test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not slow" $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""`python -m tests.packaging` installs the product as a user would, outside the checkout, and runs it from there.
+"""`python -m tests.packaging [PYTHON]` installs the product as a user would, outside the checkout, and runs it there.
 
 It is no pytest file, because pip needs the environment that the suite clears.
 """
@@ -31,12 +31,12 @@ def run_tool(*command):
 class InstalledSandbox(Sandbox):
     """Its commands are the installed script, and its hooks are the lines that `install` wrote."""
 
-    def __init__(self, root, requirement):
+    def __init__(self, root, requirement, python):
         super().__init__(root)
         self.venv = self.root / "clean env"
-        run_tool(sys.executable, "-m", "venv", "--without-pip", self.venv)
+        run_tool(python, "-m", "venv", "--without-pip", self.venv)
         pip = (sys.executable, "-m", "pip", "--python", self.venv / "bin/python")
-        run_tool(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+        run_tool(*pip, "install", "--constraint", ROOT / "constraints.txt", requirement)
 
     def command(self, *arguments):
         return [str(self.venv / "bin/interverse"), *map(str, arguments)]
@@ -74,6 +74,8 @@ def run_the_loop(machine):
     machine.run("override", "revert", "fd-style")
     assert not Session(machine).is_denied("fd-style")
     assert machine.json("status")["canaries"][0]["status"] == "reverted"
+    assert [run["finding_count"] for run in machine.json("runs")["runs"]] == [1, 1, 1]
+    assert machine.json("quality")["agents"][0]["runs"] and len(machine.json("findings")["findings"]) == 3
     assert machine.log() == ""
 
 
@@ -90,31 +92,31 @@ def fetch_the_pages(machine):
                 assert reply.headers["Content-Type"].startswith("text/css") == asset.endswith(".css")
 
 
-def install_the_wheel(source, scratch):
+def install_the_wheel(source, scratch, python):
     tracked = git(source, "ls-files", *PACKAGES).splitlines()
     run_tool(sys.executable, "-m", "build", "--outdir", scratch / "dist", source)
     (wheel,) = (scratch / "dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert not (differing := {name for name in held ^ set(tracked) if not name.startswith("hooks/plugin/")}), differing
-    return InstalledSandbox(scratch / "machine", wheel)
+    return InstalledSandbox(scratch / "machine", wheel, python)
 
 
-def install_from_git(source, scratch):
-    return InstalledSandbox(scratch / "machine", f"git+{source.as_uri()}")
+def install_from_git(source, scratch, python):
+    return InstalledSandbox(scratch / "machine", f"git+{source.as_uri()}", python)
 
 
-def main():
+def main(python=sys.executable):
     for install in (install_the_wheel, install_from_git):
         with tempfile.TemporaryDirectory(prefix="interverse-packaging-") as folder:
             source = copy_checkout(Path(folder, "source"))
-            machine = install(source, Path(folder))
+            machine = install(source, Path(folder), python)
             shutil.rmtree(source)
             run_the_loop(machine)
             fetch_the_pages(machine)
             machine.wait_for_worker()
-        print(f"{install.__name__}: the loop and the pages work")
+        print(f"{install.__name__}: the loop and the pages work on {python}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
