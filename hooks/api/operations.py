@@ -20,7 +20,8 @@ from canaries.overrides_report import overrides_report
 from canaries.quality_report import quality_report
 from canaries.status_report import status_report
 from evidence.ingest.projects import project_for
-from evidence.models import Project, Session
+from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
+from evidence.models import Fate, Project, Session, Source
 from evidence.wire import fields as f
 from evidence.wire.fields import Record
 
@@ -37,6 +38,19 @@ _RECORDS = f.shaped(
     }
 )
 _QUALITY = f.shaped({"agent": f.optional(f.agent), "days": f.optional(f.whole(1, 36500))})
+_LISTING = f.shaped(
+    {
+        "agent": f.optional(f.agent),
+        "session": f.optional(f.session_id),
+        "review": f.optional(f.whole(0, 2**62)),
+        "days": f.optional(f.whole(1, 36500)),
+        "source": f.optional(f.one_of(*Source.values)),
+        "fate": f.optional(f.one_of(*Fate.values)),
+        "limit": lambda value: MAX_PAGE if value is None else f.whole(1, MAX_PAGE)(value),
+        "after": f.optional(f.whole(1, 2**62)),
+    }
+)
+_LAST_REVIEW = f.shaped({"last_review": f.flag, "current_session": f.optional(f.session_id)})
 _SESSIONS = f.shaped({"sessions": f.list_of(f.session_id, MAX_RECORDS)})
 
 
@@ -105,6 +119,23 @@ def quality(caller: Caller, arguments: Record) -> Record:
     return quality_report(caller.projects, **_QUALITY(arguments))
 
 
+def runs(caller: Caller, arguments: Record) -> Record:
+    projects = caller.projects
+    page = list_runs(projects, _wanted(projects, arguments))
+    return {"runs": page.rows, "next": page.next}
+
+
+def findings(caller: Caller, arguments: Record) -> Record:
+    projects = caller.projects
+    page = list_findings(projects, _wanted(projects, arguments))
+    return {"findings": page.rows, "next": page.next}
+
+
+def _wanted(projects: list[Project], arguments: Record) -> Wanted:
+    wanted, last = Wanted(**_LISTING(arguments)), _LAST_REVIEW(arguments)
+    return of_last_review(projects, wanted, last["current_session"]) if last["last_review"] else wanted
+
+
 def projects(caller: Caller, _arguments: Record) -> Record:
     return {"projects": [{"key": project.key, "name": project.name} for project in caller.projects]}
 
@@ -120,6 +151,6 @@ def sessions(caller: Caller, arguments: Record) -> Record:
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
     operation.__name__: operation
-    for operation in (records, decide, notices, status, overrides, quality, projects, sessions)
+    for operation in (records, decide, notices, status, overrides, quality, runs, findings, projects, sessions)
 }
 NEEDING_A_PROJECT = ("records", "decide")

@@ -13,6 +13,7 @@ from canaries.ledger import main_routing_file
 from canaries.notify.notifications import send_notifications
 from canaries.routing.routing_file import RoutingFile
 from evidence.ingest.projects import project_for
+from evidence.models import Source
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable
 from hooks.backends import backend_for
@@ -28,6 +29,11 @@ from signals.base.refusal import Refusal
 class Place:
     backend: Backend
     file: RoutingFile | None  # None for a project given by name, or for all projects
+
+
+def add_period_options(parser: CommandParser) -> None:
+    parser.add_argument("--days", type=int, metavar="N", help="only the last N days (default: all history)")
+    parser.add_argument("--source", type=str.lower, choices=Source.values, help="only people's sessions, or only CI's")
 
 
 class ProjectCommand(InterverseCommand):

@@ -50,6 +50,10 @@ def short_count(count: int | None) -> str:
     return f"{count / size:.1f}{suffix}" if suffix else str(count)
 
 
+def place_of(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file
+
+
 def _row(agent: Record) -> list[object]:
     state = " (excluded)" if agent["excluded"] else " (proposed)" if agent["proposed"] else ""
     is_read = agent["score"] is not None
@@ -68,13 +72,12 @@ def _row(agent: Record) -> list[object]:
 
 
 def _finding_row(finding: Record) -> list[object]:
-    place = f"{finding['file']}:{finding['line']}" if finding["file"] and finding["line"] else finding["file"]
     return [
         finding["id"],
         finding["ts"][:10],
         finding["severity"],
         finding["title"],
-        place,
+        place_of(finding["file"], finding["line"]),
         finding["convergence"],
         finding["mark"],
     ]

@@ -1,0 +1,64 @@
+"""List prices from the table that `genai-prices` ships. It is never asked to fetch a newer one."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from django.utils import timezone
+
+from evidence.costs.rates import Rates, completed_rates
+from signals.base.files import read_object, write_object
+from signals.base.home import home_path
+
+THEIR_NAMES = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cache_read": "cache_read_mtok",
+    "cache_write": "cache_write_mtok",
+    "long_cache_write": "cache_write_1h_mtok",
+}
+KEPT_MODELS = 200
+
+
+def listed_rates(model: str) -> Rates | None:
+    return _remembered(model, f"{_table_version()} {timezone.now().date()}")
+
+
+@cache
+def _table_version() -> str:
+    return version("genai-prices")
+
+
+@cache
+def _remembered(model: str, edition: str) -> Rates | None:
+    """Loading the table takes as long as the rest of a command, so the day's answers are kept in a file."""
+    path = home_path("prices.json")
+    known = read_object(path).get(edition, {})
+    if model not in known:
+        known = dict(list(known.items())[-KEPT_MODELS:]) | {model: _look_up(model)}
+        with suppress(OSError):
+            write_object(path, {edition: known})
+    return completed_rates(known[model]) if known[model] else None
+
+
+def _look_up(model: str) -> dict[str, float] | None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    provider = "anthropic" if model.startswith("claude") else None
+    try:
+        _, listed = get_snapshot().find_provider_model(model, None, provider, None)
+    except LookupError:
+        return None
+    prices = vars(listed.get_prices(timezone.now()))
+    rates = {
+        ours: _base_price(prices[theirs]) for ours, theirs in THEIR_NAMES.items() if prices.get(theirs) is not None
+    }
+    return rates if "input" in rates else None
+
+
+def _base_price(price: Any) -> float:
+    """A surcharge for long requests is left out: tokens are kept by run, not by request."""
+    return float(getattr(price, "base", price))
