@@ -77,6 +77,7 @@ class Page(Generic[Row]):
 
 @dataclass(frozen=True)
 class Wanted:
+    id: int | None = None
     agent: str | None = None
     session: str | None = None  # its id, or the start of it
     review: int | None = None
@@ -131,6 +132,8 @@ def _narrowed(
 ) -> QuerySet[Listed]:
     """`time` names the column to sort by, and `to_run` is the way from a row to its run."""
     lookups: dict[str, object] = {"project__in": projects}
+    if wanted.id is not None:
+        lookups["pk"] = wanted.id
     if wanted.agent:
         lookups["agent"] = agent_key(full_name(projects, wanted.agent))
     if wanted.days:

@@ -40,6 +40,7 @@ _RECORDS = f.shaped(
 _QUALITY = f.shaped({"agent": f.optional(f.agent), "days": f.optional(f.whole(1, 36500))})
 _LISTING = f.shaped(
     {
+        "id": f.optional(f.whole(0, 2**62)),
         "agent": f.optional(f.agent),
         "session": f.optional(f.session_id),
         "review": f.optional(f.whole(0, 2**62)),

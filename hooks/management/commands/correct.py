@@ -1,4 +1,3 @@
-import os
 import time
 from typing import Any
 
@@ -6,33 +5,56 @@ from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
-from evidence.session_ids import is_session_id
-from evidence.wire.records import REASONS
+from evidence.wire.records import REASONS, USEFUL
+from hooks.api.backend import Backend
+from hooks.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label
+from hooks.cli.list_command import current_session, fetch_list
 from hooks.cli.project_command import ProjectCommand
+from signals.base.refusal import Refusal
 
 
 class Command(ProjectCommand):
-    help = "Record that an agent's finding was off."
+    help = "Record that a reviewer's finding was off, or that it was useful."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("agent", metavar="AGENT")
-        parser.add_argument("--reason", required=True, choices=REASONS, type=_spelled_as_stored)
-        parser.add_argument("--session", metavar="ID", help="default: the latest session in which the agent ran")
-        parser.add_argument("--finding", metavar="ID", default="", help="its id in `quality AGENT`, or in its report")
+        parser.add_argument("agent", nargs="?", metavar="AGENT", help="may be left out if --finding is given")
+        parser.add_argument("--reason", required=True, choices=(*REASONS, USEFUL), type=_spelled_as_stored)
+        parser.add_argument("--session", metavar="ID", help="default: the latest session in which the reviewer ran")
+        parser.add_argument(
+            "--finding",
+            metavar="FINDING",
+            default="",
+            help="its id in `findings`, its label in the report, or a few words of what it says",
+        )
         parser.add_argument("--note", metavar="TEXT", default="")
         self.add_project_option(parser)
 
-    def handle(self, *args: Any, agent: str, reason: str, project: str | None, **options: Any) -> None:
-        backend = self.place(project, may_be_new=bool(options["session"])).backend
-        current = os.environ.get("CLAUDE_CODE_SESSION_ID")
-        record = correction_record(agent, reason, backend.actor, time.time(), options["finding"], options["note"])
-        record |= {"session": options["session"], "current_session": current if is_session_id(current) else None}
-        if answer := self.send_or_keep(backend, [record := clean_record(record)]):
+    def handle(self, *args: Any, agent: str | None, reason: str, finding: str, **options: Any) -> None:
+        if not finding and (agent is None or reason == USEFUL):
+            raise Refusal("Say which finding with --finding. `findings` lists them with their ids.")
+        session = options["session"]
+        backend = self.place(options["project"], may_be_new=bool(session)).backend
+        if agent is None or (finding and not is_id_or_label(finding)):
+            agent, finding, session = _look_up(backend, finding, agent, session)
+        told = correction_record(agent, reason, backend.actor, time.time(), finding, options["note"])
+        record = clean_record({**told, "session": session, "current_session": current_session()})
+        if answer := self.send_or_keep(backend, [record]):
             [stored] = answer["corrected"]
+            agent = stored.get("agent", agent)
+            what = f"a useful finding of {agent}" if reason == USEFUL else f"a correction of {agent} ({reason})"
             about = f": {stored['finding']}" if stored["finding"] else "."
-            self.say(f"Recorded a correction of {record['agent']} ({reason}) in session {stored['session']}{about}")
+            self.say(f"Recorded {what} in session {stored['session']}{about}")
             if not stored["has_run"]:
-                self.warn(f"No run of {record['agent']} is recorded in that session. Check the name and the id.")
+                self.warn(f"No run of {agent} is recorded in that session. Check the name and the id.")
+
+
+def _look_up(backend: Backend, name: str, agent: str | None, session: str | None) -> tuple[str, str, str]:
+    """The finding's reviewer, id and session."""
+    number = name.strip().removeprefix("#")
+    only = int(number) if number.isdecimal() else None
+    findings, _ = fetch_list(backend, "findings", SEARCHED_FINDINGS, agent=agent, session=session, id=only)
+    meant = finding_meant(name, findings)
+    return meant["agent"], f"#{meant['id']}", meant["session"]
 
 
 def _spelled_as_stored(reason: str) -> str:
