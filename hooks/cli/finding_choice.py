@@ -16,8 +16,8 @@ _FILLER = frozenset({"a", "about", "an", "finding", "in", "is", "of", "on", "one
 
 
 def is_id_or_label(name: str) -> bool:
-    """`42`, `#42`, `P1-2`, `F3`."""
-    return bool(re.fullmatch(r"#?\d+|[A-Za-z]{1,12}[-_.]?\d[\w.-]*", name.strip()))
+    """`42`, `#42`, `P1-2`, `F3`, `SEC-A`."""
+    return bool(re.fullmatch(r"#?\d+|[A-Za-z]{1,12}[-_.]?\d[\w.-]*|[A-Z]+-[A-Z]+", name.strip()))
 
 
 def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:

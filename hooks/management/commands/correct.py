@@ -29,11 +29,11 @@ class Command(ProjectCommand):
         parser.add_argument("--note", metavar="TEXT", default="")
         self.add_project_option(parser)
 
-    def handle(self, *args: Any, agent: str | None, reason: str, finding: str, **options: Any) -> None:
+    def handle(self, *args: Any, agent: str | None, reason: str, project: str | None, **options: Any) -> None:
+        finding, session = options["finding"], options["session"]
         if not finding and (agent is None or reason == USEFUL):
             raise Refusal("Say which finding with --finding. `findings` lists them with their ids.")
-        session = options["session"]
-        backend = self.place(options["project"], may_be_new=bool(session)).backend
+        backend = self.place(project, may_be_new=bool(session)).backend
         if agent is None or (finding and not is_id_or_label(finding)):
             agent, finding, session = _look_up(backend, finding, agent, session)
         told = correction_record(agent, reason, backend.actor, time.time(), finding, options["note"])
