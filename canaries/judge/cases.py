@@ -8,7 +8,7 @@ from io import BufferedReader, TextIOWrapper
 from itertools import count
 from typing import Any, NamedTuple
 
-from canaries.judge.statistical import judge_statistical
+from canaries.judge.statistical import judge_change, judge_statistical
 from canaries.judge.team import KEYS
 from canaries.judge.threshold import judge_threshold, means
 from canaries.judge.values import Judgement, Rules, UseCounts
@@ -18,17 +18,30 @@ MAX_LINE_CHARACTERS = 4_000_000
 MAX_SESSIONS = 10_000
 MAX_COUNT = 10**12
 REQUIRED = ("dispatches", "overrides", "agent_wrong")
-PARTS = (("agent_wrong", "overrides"), ("serious", "findings"))
+OF_FATES = ("settled", "useful", "useful_serious")
+OF_ONE_FINDER = ("sole_serious", "sole_useful", "sole_useful_serious")
+CHECKED = (*KEYS, *OF_FATES, *OF_ONE_FINDER)
+PARTS = (
+    ("agent_wrong", "overrides"),
+    ("serious", "findings"),
+    ("settled", "findings"),
+    ("useful", "findings"),
+    ("useful_serious", "useful"),
+    *((key, "findings") for key in OF_ONE_FINDER),
+)
+KINDS = {"exclude": False, "change": True, "model": True, "guidance": True, "observed": True}
 
 
 class Case(NamedTuple):
     agent: str
     baseline: list[UseCounts]
     canary: list[UseCounts]
+    is_change: bool = False
 
 
 def _by_statistics(case: Case, rules: Rules) -> Judgement:
-    return judge_statistical(case.agent, case.baseline, case.canary, rules, out_of_time=True)
+    judge = judge_change if case.is_change else judge_statistical
+    return judge(case.agent, case.baseline, case.canary, rules, out_of_time=True)
 
 
 def _by_threshold(case: Case, rules: Rules) -> Judgement:
@@ -43,7 +56,7 @@ JUDGES: dict[str, Callable[[Case, Rules], Judgement]] = {"statistical": _by_stat
 def answer(case: Case, rule: str) -> dict[str, Any]:
     judgement = JUDGES[rule](case, Rules())
     status = "inconclusive" if judgement.status == "active" else judgement.status
-    return {"status": status, "uses": judgement.uses, "reason": judgement.reason}
+    return {"status": status, "uses": judgement.uses, "reason": judgement.reason, "cause": judgement.cause}
 
 
 def read_cases(stream: BufferedReader) -> Iterator[Case]:
@@ -69,8 +82,11 @@ def parse_case(line: str) -> Case:
         raise Refusal('a case must be an object with "agent", "baseline" and "canary"')
     agent = case.get("agent")
     if not isinstance(agent, str) or not agent.strip():
-        raise Refusal('"agent" must be the name of the excluded agent')
-    return Case(agent, _sessions(case, "baseline"), _sessions(case, "canary"))
+        raise Refusal('"agent" must be the name of the agent that was excluded or changed')
+    kind = case.get("kind") or "exclude"
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise Refusal(f'"kind" must be one of {", ".join(KINDS)}')
+    return Case(agent, _sessions(case, "baseline"), _sessions(case, "canary"), is_change=KINDS[kind])
 
 
 def _json(line: str) -> object:
@@ -99,7 +115,7 @@ def _fault(counts: object) -> str | None:
     if not isinstance(counts, dict):
         return "its counts must be an object"
     try:
-        return _fault_in(*map(counts.get, KEYS))
+        return _fault_in(*map(counts.get, CHECKED))
     except TypeError:
         return "its counts must be numbers, not lists or objects"
 
@@ -107,7 +123,7 @@ def _fault(counts: object) -> str | None:
 # Small counts repeat from session to session. `typed` keeps `true` apart from 1.
 @lru_cache(maxsize=4096, typed=True)
 def _fault_in(*values: Any) -> str | None:
-    counts = dict(zip(KEYS, values, strict=True))
+    counts = dict(zip(CHECKED, values, strict=True))
     for key, value in counts.items():
         if (value is not None or key in REQUIRED) and not _is_count(value):
             return f'"{key}" must be a whole number from 0 to {MAX_COUNT:,}'

@@ -1,9 +1,11 @@
 """A metric as people are shown it: before, after, an interval and one sentence."""
 
+from dataclasses import replace
 from math import ceil
 
-from canaries.judge.figures import figure, movement, percent_change
-from canaries.judge.metrics import HARM_A_SESSION, HARM_SHARE, SHOWN_Z, Bars, Metric, WrongShare
+from canaries.judge.change_metrics import PerRun
+from canaries.judge.figures import amount, interval_in_unit, movement, percent_change
+from canaries.judge.metrics import SHOWN_Z, Bars, Metric
 from canaries.judge.values import MetricChange, State
 from signals.base.text import counted
 
@@ -11,25 +13,50 @@ Interval = tuple[float | None, float | None]
 
 
 def describe(metric: Metric, bars: Bars) -> MetricChange:
-    before, after = metric.shown.before, metric.shown.after
+    series = metric.own if isinstance(metric, PerRun) else metric.shown
     state = metric.state(bars)
-    low, high = interval = _interval(metric, bars)
-    return MetricChange(
+    low_pct, high_pct = interval = _interval(metric, bars)
+    change = MetricChange(
         name=metric.name,
         label=metric.label,
         unit=metric.unit,
-        before=before.rate,
-        after=after.rate,
-        change_pct=percent_change(before.rate, after.rate),
-        low_pct=low,
-        high_pct=high,
-        sessions_before=before.sessions,
-        sessions_after=after.sessions,
+        before=series.before.rate,
+        after=series.after.rate,
+        change_pct=percent_change(metric.shown.before.rate, metric.shown.after.rate),
+        low_pct=low_pct,
+        high_pct=high_pct,
+        sessions_before=series.before.sessions,
+        sessions_after=series.after.sessions,
         worse=metric.worse,
         state=state,
-        sentence=_sentence(metric, state, interval, bars),
-        before_values=before.values,
-        after_values=after.values,
+        sentence="",
+        before_values=series.before.values,
+        after_values=series.after.values,
+        is_share=metric.is_share,
+        remark=_remark(metric, state, interval, bars),
+    )
+    if isinstance(metric, PerRun) and metric.has_peers:
+        change = _beside_peers(change, metric)
+    reference = change.before if change.peers_before is None else change.expected
+    low, high = interval_in_unit(reference, low_pct, high_pct, is_share=metric.is_share)
+    figures = f"{_figures(change)}; " if metric.has_baseline() else ""
+    return replace(change, low=low, high=high, sentence=f"{metric.label}: {figures}{change.remark}.")
+
+
+def _beside_peers(change: MetricChange, metric: PerRun) -> MetricChange:
+    before, after = metric.peers.before, metric.peers.after
+    expected = None
+    if change.after and (ratio := metric.ratio()):
+        expected = change.after / ratio
+    elif change.before is not None and before.rate and after.rate is not None:
+        expected = change.before * after.rate / before.rate
+    return replace(
+        change,
+        expected=min(expected, 1.0) if expected and change.is_share else expected,
+        peers_before=before.rate,
+        peers_after=after.rate,
+        peers_before_values=before.values,
+        peers_after_values=after.values,
     )
 
 
@@ -39,26 +66,33 @@ def _interval(metric: Metric, bars: Bars) -> Interval:
         return None, None
     comparison = metric.comparison()
     below, above = (SHOWN_Z, bars.clear) if metric.worse == "up" else (bars.clear, SHOWN_Z)
-    return percent_change(1, comparison.bound(below)), percent_change(1, comparison.bound(-above))
+    low, high = comparison.bound(below), comparison.bound(-above)
+    if metric.is_share and metric.shown.before.rate and not (isinstance(metric, PerRun) and metric.has_peers):
+        every = 1 / metric.shown.before.rate
+        low, high = min(low or 0.0, every), min(every if high is None else high, every)
+    return percent_change(1, low), percent_change(1, high)
 
 
-def _sentence(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
-    if not metric.has_baseline():
-        return f"{metric.label}: not judged, as {metric.missing_before}."
-    return f"{metric.label}: {_figures(metric)}; {_finding(metric, state, interval, bars)}."
+def _figures(change: MetricChange) -> str:
+    earlier = counted(change.sessions_before or 0, "session")
+    before, after = change.before or 0.0, change.after
+    if after is None:
+        return f"{amount(before, is_share=change.is_share)} {change.unit}, over {earlier} before"
+    moved = movement(before, after)
+    if change.is_share or change.expected is not None:
+        moved = f"{amount(before, is_share=change.is_share)} → {amount(after, is_share=change.is_share)}"
+    peers = ""
+    if change.expected is not None:
+        peers = f" where its peers lead one to expect {amount(change.expected, is_share=change.is_share)}"
+    return f"{moved} {change.unit}{peers}, over {earlier} before and {change.sessions_after:,} after"
 
 
-def _figures(metric: Metric) -> str:
-    before, after = metric.shown.before, metric.shown.after
-    earlier = counted(before.sessions, "session")
-    usual = before.events / before.exposure
-    if after.rate is None:
-        return f"{figure(usual)} {metric.unit} over {earlier} before"
-    return f"{movement(usual, after.rate)} {metric.unit}, over {earlier} before and {after.sessions:,} after"
-
-
-def _finding(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
+def _remark(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
     least, most = interval if metric.worse == "up" else interval[::-1]
+    if not metric.has_baseline() and state == "undecided":
+        return f"there are many now, and {metric.missing_before}, so harm is not ruled out"
+    if not metric.has_baseline():
+        return f"not judged, as {metric.missing_before}"
     if not metric.shown.comparable:
         return metric.missing_after
     if state == "alert":
@@ -68,8 +102,10 @@ def _finding(metric: Metric, state: State, interval: Interval, bars: Bars) -> st
     if state == "clear":
         return f"{_ruled_out(metric, most, bars)} is ruled out"
     if state == "not_judged":
-        return "not judged, as corrections are too rare for their reasons to matter"
-    return "it looks worse, but that could still be chance" if metric.in_doubt() else "serious harm is not ruled out"
+        return f"not judged, as {metric.too_rare}"
+    if metric.in_doubt():
+        return "it looks worse, but that could still be chance"
+    return "serious harm is not ruled out" if metric.is_covered() else "too few sessions show it to rule harm out"
 
 
 def _alarm(metric: Metric, least: float | None) -> str:
@@ -83,9 +119,7 @@ def _ruled_out(metric: Metric, most: float | None, bars: Bars) -> str:
         return f"any {_move(metric)}"
     if most is not None and metric.rules_out_ratio(bars):
         return f"a {_move(metric)} of more than {ceil(abs(most))}%"
-    if isinstance(metric, WrongShare):
-        return f"a rise of {HARM_SHARE * 100:.0f} percentage points"
-    return f"a {_move(metric)} of {HARM_A_SESSION} a session"
+    return f"a {_move(metric)} of {metric.step_in_words()}"
 
 
 def _move(metric: Metric) -> str:

@@ -1,4 +1,4 @@
-"""The three metrics, and when each one alerts or is clear."""
+"""When a metric alerts or is clear, and the metrics of an exclusion."""
 
 from abc import ABC, abstractmethod
 from math import sqrt
@@ -23,6 +23,12 @@ HARM_RATIO = 2.0
 HARM_A_SESSION = 0.3
 HARM_SHARE = 0.35
 FEW_CORRECTIONS_A_SESSION = 0.25
+# So many corrections would be harm whether or not anybody recorded them before.
+MANY_CORRECTIONS_A_FINDING = 0.2
+# To clear a metric, its sessions must fill this much of the window, and be this much as common as in the baseline.
+ENOUGH_COVER = 0.5
+# Two metrics of useful findings take the place of one of serious findings, and share its false alerts.
+SECOND_METRIC_Z = 0.15
 
 
 class Bars(NamedTuple):
@@ -30,12 +36,15 @@ class Bars(NamedTuple):
     clear: float
 
 
-def bars_at(uses: int, rules: Rules) -> Bars:
+FIRST_BARS, LAST_BARS = Bars(FIRST_ALERT_Z, FIRST_CLEAR_Z), Bars(LAST_ALERT_Z, LAST_CLEAR_Z)
+
+
+def bars_at(uses: int, rules: Rules, first: Bars = FIRST_BARS, last: Bars = LAST_BARS) -> Bars:
     """Both bars start high, while many looks are still to come, and sink as the canary nears its end."""
     window, limit = rules.window_uses, EXTENSION * rules.window_uses
     return Bars(
-        FIRST_ALERT_Z + (LAST_ALERT_Z - FIRST_ALERT_Z) * sqrt(uses / limit),
-        FIRST_CLEAR_Z + (LAST_CLEAR_Z - FIRST_CLEAR_Z) * max(uses - window, 0) / (limit - window),
+        first.alert + (last.alert - first.alert) * sqrt(uses / limit),
+        first.clear + (last.clear - first.clear) * max(uses - window, 0) / (limit - window),
     )
 
 
@@ -46,9 +55,11 @@ class Metric(ABC):
     label: str
     unit: str
     worse: Direction = "up"
+    is_share = False
     harm_ratio: float | None = None
     missing_before: str
     missing_after: str
+    too_rare = "there are too few to tell"
 
     def __init__(self, rules: Rules, shown: Series) -> None:
         self.rules, self.shown = rules, shown
@@ -72,15 +83,29 @@ class Metric(ABC):
         """The worsening, in the shown unit, that is serious however rare the events were before."""
         return HARM_A_SESSION / self.scale()
 
+    def step_in_words(self) -> str:
+        return f"{HARM_A_SESSION} per session"
+
     def needed_to_pass(self) -> bool:
         return True
 
+    def is_worth_showing(self) -> bool:
+        return True
+
+    def is_covered(self) -> bool:
+        """Whether enough of the samples say something about it to rule harm out."""
+        return self.shown.after.sessions >= ENOUGH_COVER * self.rules.window_uses
+
+    def is_unexplained(self) -> bool:
+        """Whether the samples look too bad to pass, though there is no baseline to hold them against."""
+        return False
+
     def state(self, bars: Bars) -> State:
         if not self.has_baseline():
-            return "not_judged"
+            return "undecided" if self.is_unexplained() else "not_judged"
         if self.in_doubt():
             return "alert" if self.alerts(bars) else "undecided"
-        if self.shown.comparable and (self.rules_out_ratio(bars) or self._rules_out_step(bars)):
+        if self.shown.comparable and self.is_covered() and (self.rules_out_ratio(bars) or self._rules_out_step(bars)):
             return "clear"
         return "undecided" if self.needed_to_pass() else "not_judged"
 
@@ -121,21 +146,35 @@ class Metric(ABC):
 
 
 class Corrections(Metric):
-    name, label = "corrections", "Corrections of the other agents"
+    name, label = "corrections", "Corrections of the other reviewers"
     harm_ratio = HARM_RATIO
     missing_before = "the baseline holds no corrections to compare with"
-    missing_after = "none of the baseline's other agents has run since"
+    missing_after = "none of the baseline's other reviewers has run since"
 
     def __init__(
-        self, rules: Rules, shown: Series, by_finding: Series, by_run: Series, *, unit: str, recorded: bool
+        self,
+        rules: Rules,
+        shown: Series,
+        by_finding: Series,
+        by_run: Series,
+        *,
+        unit: str,
+        recorded: bool,
+        wrong_share: Series | None = None,
     ) -> None:
         super().__init__(rules, shown)
+        self.wrong_share = wrong_share
         self.by_finding, self.by_run, self.unit, self.recorded = by_finding, by_run, unit, recorded
         if recorded:
-            self.missing_before = "the other agents ran in too few of the baseline's sessions"
+            self.missing_before = "the other reviewers ran in too few of the baseline's sessions"
 
     def has_baseline(self) -> bool:
         return self.recorded and enough_history(self.shown, self.rules)
+
+    def is_unexplained(self) -> bool:
+        since = self.shown.after
+        wrong = self.wrong_share.after.events if self.wrong_share else 0
+        return are_many(since.events, wrong, since.exposure, since.sessions)
 
     def comparison(self) -> Comparison:
         return self.shown.as_counts()
@@ -150,9 +189,11 @@ class Corrections(Metric):
 
 
 class WrongShare(Metric):
-    name, label, unit = "wrong_share", "Share marked agent_wrong", "of the other agents' corrections"
-    missing_before = "the baseline holds no corrections of the other agents"
-    missing_after = "the other agents have had no corrections since"
+    name, label, unit = "wrong_share", "Share marked wrong", "of the other reviewers' corrections"
+    is_share = True
+    missing_before = "the baseline holds no corrections of the other reviewers"
+    missing_after = "the other reviewers have had no corrections since"
+    too_rare = "corrections are too rare for their reasons to matter"
 
     def __init__(self, rules: Rules, shown: Series, by_correction: Series, corrections: Corrections) -> None:
         super().__init__(rules, shown)
@@ -173,6 +214,13 @@ class WrongShare(Metric):
     def harm_step(self) -> float:
         return HARM_SHARE
 
+    def step_in_words(self) -> str:
+        return f"{HARM_SHARE * 100:.0f} percentage points"
+
+    def is_covered(self) -> bool:
+        """Only sessions with a correction have a share, and its noise is that of their number."""
+        return self.corrections.is_covered()
+
     def needed_to_pass(self) -> bool:
         """A share of next to nothing can neither be measured nor do much harm."""
         since = self.corrections.shown.after
@@ -180,18 +228,31 @@ class WrongShare(Metric):
 
 
 class SeriousFindings(Metric):
-    name, label, unit = "serious", "Serious findings", "a reviewed session"
+    name, label, unit = "serious", "Serious findings", "per reviewed session"
     worse = "down"
     harm_ratio = 1 / HARM_RATIO
     missing_before = "the baseline holds too few sessions with a readable verdict"
     missing_after = "no session has had a readable verdict since"
 
-    def __init__(self, rules: Rules, shown: Series, by_verdict: Series, by_finding: Series, findings: Series) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        shown: Series,
+        by_verdict: Series,
+        by_finding: Series,
+        findings: Series,
+        reviews: Series | None = None,
+    ) -> None:
+        """`reviews` has every session in which a review was due, readable or not."""
         super().__init__(rules, shown)
         self.by_verdict, self.by_finding, self.findings = by_verdict, by_finding, findings
+        self.reviews = reviews or shown
 
     def has_baseline(self) -> bool:
         return enough_history(self.shown, self.rules)
+
+    def is_covered(self) -> bool:
+        return super().is_covered() and is_as_common(self.shown, self.reviews)
 
     def comparison(self) -> Comparison:
         return self.shown.as_counts(self.findings)
@@ -208,6 +269,40 @@ class SeriousFindings(Metric):
 
     def scale(self) -> float:
         return 1.0
+
+
+class ClaimedFindings(SeriousFindings):
+    """Serious findings where their fates are known. They are shown, but losing false ones is no harm."""
+
+    missing_before = "the useful ones are judged instead"
+
+    def has_baseline(self) -> bool:
+        return False
+
+
+class UsefulFindings(SeriousFindings):
+    name, label = "useful", "Useful findings"
+    missing_before = "the baseline holds too few sessions whose findings have a known fate"
+    missing_after = "no session's findings have had a known fate since"
+
+    def evidence(self) -> float:
+        return super().evidence() - SECOND_METRIC_Z
+
+
+class UsefulSeriousFindings(UsefulFindings):
+    name, label = "useful_serious", "Useful serious findings"
+
+
+def are_many(corrections: float, wrong: float, findings: float, sessions: int) -> bool:
+    if corrections < max(HARM_A_SESSION * sessions, 1):
+        return False
+    return corrections >= MANY_CORRECTIONS_A_FINDING * findings or wrong >= FEW_CORRECTIONS_A_SESSION * sessions
+
+
+def is_as_common(part: Series, whole: Series) -> bool:
+    """Whether the sessions of `part` are still about as large a share of those of `whole` as in the baseline."""
+    usual = part.before.sessions / max(whole.before.sessions, part.before.sessions, 1)
+    return part.after.sessions >= ENOUGH_COVER * usual * whole.after.sessions
 
 
 def enough_history(series: Series, rules: Rules) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
 
-from canaries.judge.team import Reading
+from canaries.judge.trial import AnyReading, Trial
 from canaries.judge.values import Rules, UseCounts
 from canaries.judge.watch import Watch
 from signals.base.text import counted
@@ -16,7 +16,7 @@ def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
     needed = max(rules.min_baseline, 1)
     if len(baseline) >= needed:
         return None
-    return f"There is no baseline: it takes {counted(needed, 'earlier use')}, and the project has {len(baseline)}."
+    return f"There is no baseline: it takes {counted(needed, 'earlier session')}, and the project has {len(baseline)}."
 
 
 def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> list[str]:
@@ -27,32 +27,34 @@ def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> lis
 
 
 def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> int:
-    """The uses until a decision, if the sessions to come are like the baseline's."""
+    """The sessions until a decision, if those to come are like the baseline's."""
     if baseline_gap(baseline, rules):
         return rules.window_uses
     return further_uses(Watch(agent, baseline, rules))
 
 
-def further_uses(watch: Watch) -> int:
+def further_uses(watch: Trial[AnyReading]) -> int:
     """Play an undecided canary on to its end. This uses the watch up."""
     seen = watch.uses
     watch.follow(_likely_future(watch))
     return watch.uses - seen
 
 
-def _likely_future(watch: Watch) -> Iterator[Reading]:
+def _likely_future(watch: Trial[AnyReading]) -> Iterator[AnyReading]:
     """The baseline and the samples by turns, since a change seen so far is partly chance."""
     history = cycle(reversed(watch.history))
     return chain.from_iterable(zip(history, cycle(list(watch.seen)), strict=False)) if watch.seen else history
 
 
 def _verdict_gap(watch: Watch) -> str | None:
-    before = watch.serious.shown.before
-    if watch.serious.has_baseline() and before.events >= ENOUGH_EVENTS:
+    losses = watch.losses[-1]
+    before = losses.shown.before
+    if losses.has_baseline() and before.events >= ENOUGH_EVENTS:
         return None
     if not before.sessions:
         return "The history holds no readable verdicts, so a loss of serious findings cannot be seen."
-    held = f"{counted(int(before.events), 'serious finding')} in {counted(before.sessions, 'reviewed session')}"
+    findings = counted(round(before.events), f"{losses.name} finding")
+    held = f"{findings} in {counted(before.sessions, 'reviewed session')}"
     return f"The history's verdicts hold {held}; to see a loss takes about {ENOUGH_EVENTS}, over several sessions."
 
 
@@ -62,5 +64,6 @@ def _correction_gap(watch: Watch) -> str | None:
         return None
     if not watch.corrections.recorded:
         return "The history holds no corrections, so a rise in them cannot be seen."
-    held = f"{counted(int(before.events), 'correction')} of the other agents in {counted(before.sessions, 'session')}"
+    corrections, sessions = counted(int(before.events), "correction"), counted(before.sessions, "session")
+    held = f"{corrections} of the other reviewers in {sessions}"
     return f"The history holds {held}; to see a doubling takes about {ENOUGH_EVENTS}, over several sessions."

@@ -1,46 +1,75 @@
-"""The statistical judge: replays the samples and stops at the one that decides."""
+"""The statistical judges of an exclusion and of a change. Each replays the samples up to the one that decides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from canaries.judge.cause import find_cause
+from canaries.judge.change_watch import ChangeWatch
 from canaries.judge.changes import describe
 from canaries.judge.outlook import baseline_gap, further_uses
-from canaries.judge.values import EXTENSION, Judgement, MetricChange, Rules, Status, UseCounts
+from canaries.judge.trial import AnyReading, Trial
+from canaries.judge.values import EXTENSION, HISTORY_USES, Judgement, MetricChange, Rules, Status, UseCounts
 from canaries.judge.watch import Watch
 from signals.base.text import counted
+
+NO_PEERS = (
+    "With no peer to hold it against, it is compared before and after, "
+    "so a change in the code or in the size of reviews counts as its own."
+)
 
 
 def judge_statistical(
     agent: str, baseline: Sequence[UseCounts], samples: Sequence[UseCounts], rules: Rules, *, out_of_time: bool = False
 ) -> Judgement:
-    """Both lists are oldest first."""
+    """Whether reviews got worse without `agent`. Both lists are oldest first."""
     if gap := baseline_gap(baseline, rules):
-        return _without_baseline(gap, min(len(samples), rules.window_uses), rules, out_of_time)
-    watch = Watch(agent, baseline, rules)
-    status = watch.follow(map(watch.read, samples))
+        return _without_baseline(gap, len(samples), rules, out_of_time)
+    judgement = _replay(Watch(agent, baseline, rules), samples, "Reviews got worse", out_of_time)
+    if judgement.status != "alert":
+        return judgement
+    cause, grounds = find_cause(agent, baseline[-HISTORY_USES:], judgement.metrics)
+    return replace(judgement, cause=cause, caveat=grounds, reason=f"{judgement.reason} {grounds}")
+
+
+def judge_change(
+    agent: str, baseline: Sequence[UseCounts], samples: Sequence[UseCounts], rules: Rules, *, out_of_time: bool = False
+) -> Judgement:
+    """Whether `agent` got worse, beside its peers, after a change to it. Both lists are oldest first."""
+    if gap := baseline_gap(baseline, rules):
+        return _without_baseline(gap, len(samples), rules, out_of_time)
+    judgement = _replay(ChangeWatch(agent, baseline, rules), samples, "Its reviews got worse", out_of_time)
+    if judgement.status == "alert":
+        judgement = replace(judgement, cause="override")
+    grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
+    if any(metric.peers_before is not None for metric in grounds):
+        return judgement
+    return replace(judgement, caveat=NO_PEERS, reason=f"{judgement.reason} {NO_PEERS}")
+
+
+def _replay(trial: Trial[AnyReading], samples: Sequence[UseCounts], alarm: str, out_of_time: bool) -> Judgement:
+    status = trial.follow(map(trial.read, samples))
     if status == "active" and out_of_time:
         status = "inconclusive"
-    uses = watch.uses
-    metrics = [describe(metric, watch.bars) for metric in watch.metrics]
-    needed = further_uses(watch) if status == "active" else None
-    sentences = [_headline(status, uses, needed, rules), *_grounds(status, metrics)]
-    return Judgement(status, uses, " ".join(sentences), metrics, needed)
+    uses, sessions = trial.uses, counted(trial.uses, "session")
+    metrics = [describe(metric, trial.bars) for metric in trial.metrics if metric.is_worth_showing()]
+    needed = None
+    if status == "active":
+        needed = further_uses(trial)
+        doubt = ", and may well end inconclusive" if uses + needed == EXTENSION * trial.rules.window_uses else ""
+        headline = f"Undecided after {sessions}; it needs about {needed:,} more{doubt}."
+    else:
+        opening = {"alert": alarm, "passed": "Serious harm is ruled out", "inconclusive": "Ended undecided"}[status]
+        headline = f"{opening} after {sessions}."
+    return Judgement(status, uses, " ".join([headline, *_grounds(status, metrics)]), metrics, needed)
 
 
-def _without_baseline(gap: str, uses: int, rules: Rules, out_of_time: bool) -> Judgement:
+def _without_baseline(gap: str, samples: int, rules: Rules, out_of_time: bool) -> Judgement:
+    uses = min(samples, rules.window_uses)
     left = rules.window_uses - uses
     if out_of_time or not left:
         return Judgement("inconclusive", uses, f"{gap} Nothing could be judged in {counted(uses, 'session')}.", [])
-    reason = f"{gap} Without one, the canary ends inconclusive in {counted(left, 'more use')}."
+    reason = f"{gap} Without one, the canary ends inconclusive in {counted(left, 'more session')}."
     return Judgement("active", uses, reason, [], left)
-
-
-def _headline(status: Status, uses: int, needed: int | None, rules: Rules) -> str:
-    sessions = counted(uses, "session")
-    if needed is not None:
-        doubt = ", and may well end inconclusive" if uses + needed == EXTENSION * rules.window_uses else ""
-        return f"Undecided after {sessions}; it needs about {counted(needed, 'more use')}{doubt}."
-    opening = {"alert": "Reviews got worse", "passed": "Serious harm is ruled out", "inconclusive": "Ended undecided"}
-    return f"{opening[status]} after {sessions}."
 
 
 def _grounds(status: Status, metrics: list[MetricChange]) -> list[str]:

@@ -21,7 +21,7 @@ class Counts(NamedTuple):
     verdicts: int
     readable: int
     findings: int
-    serious: int
+    serious: float
     corrections: int
     wrong: int
 
@@ -42,8 +42,9 @@ class Habits(NamedTuple):
 class Reading(NamedTuple):
     """One session as events over an exposure, for each rate that the judge follows.
 
-    The first three are shown. In the others the exposure is the count that the baseline leads one to expect of the
-    very agents that ran, so that a change in who runs does not read as a change in how they do.
+    The first three are shown. In the next six the exposure is the count that the baseline leads one to expect of the
+    very agents that ran, so that a change in who runs does not read as a change in how they do. `reviews` has an
+    exposure if a review was due. The rest are as those of serious findings, and are read where fates are known.
     """
 
     corrections: Point
@@ -55,6 +56,13 @@ class Reading(NamedTuple):
     serious_by_verdict: Point
     serious_by_finding: Point
     findings_by_verdict: Point
+    reviews: Point = SILENT
+    useful_serious: Point = SILENT
+    useful_serious_by_verdict: Point = SILENT
+    useful_serious_by_finding: Point = SILENT
+    useful: Point = SILENT
+    useful_by_verdict: Point = SILENT
+    useful_by_finding: Point = SILENT
 
     def without_corrections(self) -> "Reading":
         return self._replace(corrections=SILENT, corrections_by_finding=SILENT, corrections_by_run=SILENT)
@@ -89,7 +97,7 @@ class Team:
                 by_correction += own.corrections * habits.wrong_a_correction
                 by_verdict += own.readable * habits.findings_a_verdict
                 by_finding += own.findings * habits.serious_a_finding
-        serious, reviewed = self._review(session)
+        serious, reviewed, is_due = self._review(session)
         return Reading(
             (corrections, chances),
             (wrong, corrections),
@@ -100,16 +108,18 @@ class Team:
             (serious, by_verdict),
             (serious, by_finding),
             (findings, by_verdict),
+            (0, is_due),
         )
 
-    def _review(self, session: Session) -> Point:
-        """Every agent's serious findings, over the part of the session's verdicts that could be read."""
-        serious = readable = due = 0
+    def _review(self, session: Session) -> tuple[float, float, bool]:
+        """Every agent's serious findings, the part of the session's verdicts that was read, and whether any was due."""
+        serious = 0.0
+        readable = due = 0
         for name, own in session:
             serious += own.serious
             readable += own.readable
             due += own.verdicts or (own.dispatches if name in self.reviewers else 0)
-        return serious, readable / due if readable else 0
+        return serious, readable / due if readable else 0, due > 0
 
 
 # Names and small counts repeat from session to session, so each is read once.
@@ -122,7 +132,7 @@ def _read_counts(
     corrections: int | None,
     wrong: int | None,
     findings: int | None,
-    serious: int | None,
+    serious: float | None,
     verdicts: int | None,
     readable: int | None,
 ) -> Counts:
@@ -166,7 +176,7 @@ def _habits(own: Counts, whole: Counts, by_finding: bool) -> Habits:
     )
 
 
-def _drawn_in(events: int, exposure: int, team_events: int, team_exposure: int) -> float:
+def _drawn_in(events: float, exposure: int, team_events: float, team_exposure: int) -> float:
     """With no events in the whole team, every agent weighs the same."""
     if not (team_events and team_exposure):
         return 1.0

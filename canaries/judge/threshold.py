@@ -9,9 +9,15 @@ from signals.base.text import counted
 # 0.3 - 0.2 is under 0.1 in binary, and must still reach a floor of 0.1.
 ROUNDING = 1e-9
 METRICS: dict[str, tuple[str, str, Direction]] = {
-    "override_rate": ("Corrections", "a session", "up"),
+    "override_rate": ("Corrections", "per session", "up"),
     "fp_rate": ("Wrong share", "of corrections", "up"),
-    "finding_density": ("Evidence rows", "a session", "down"),
+    "finding_density": ("Evidence rows", "per session", "down"),
+}
+REMARKS: dict[State, str] = {
+    "alert": "worse past the threshold",
+    "clear": "not worse past the threshold",
+    "undecided": "judged when the window is full",
+    "not_judged": "not judged",
 }
 
 
@@ -32,7 +38,7 @@ def judge_threshold(
     if due:
         return Judgement(status, count, f"{finding}, over {counted(count, 'session')}.", metrics)
     left = rules.window_uses - count
-    reason = f"{finding}, after {count} of {counted(rules.window_uses, 'session')}; {counted(left, 'more use')} needed."
+    reason = f"{finding}, after {count} of {counted(rules.window_uses, 'session')}; {left:,} more needed."
     return Judgement("active", count, reason, metrics, left)
 
 
@@ -59,8 +65,25 @@ def _change(name: str, before: Means | None, after: Means | None, count: int, ru
     if old is not None and new is not None:
         state = "undecided" if not due else "alert" if _past_threshold(old, new, worse, rules) else "clear"
         sentence = f"{name}: {movement(old, new)}"
-    change = percent_change(old, new)
-    return MetricChange(name, label, unit, old, new, change, None, None, None, count, worse, state, sentence, [], [])
+    return MetricChange(
+        name=name,
+        label=label,
+        unit=unit,
+        before=old,
+        after=new,
+        change_pct=percent_change(old, new),
+        low_pct=None,
+        high_pct=None,
+        sessions_before=None,
+        sessions_after=count,
+        worse=worse,
+        state=state,
+        sentence=sentence,
+        before_values=[],
+        after_values=[],
+        is_share=name == "fp_rate",
+        remark=REMARKS[state],
+    )
 
 
 def _past_threshold(before: float, after: float, worse: Direction, rules: Rules) -> bool:

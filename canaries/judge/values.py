@@ -1,7 +1,7 @@
 """What the judges take and give."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evidence.confidence import Confidence
@@ -13,6 +13,7 @@ UseCounts = Mapping[str, Mapping[str, Any]]
 Status = Literal["active", "passed", "alert", "inconclusive"]
 State = Literal["alert", "clear", "undecided", "not_judged"]
 Direction = Literal["up", "down"]
+Cause = Literal["override", "elsewhere"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,12 @@ class Means:
 
 @dataclass(frozen=True)
 class MetricChange:
-    """One metric before and after. The two lists hold each session's own value, oldest first."""
+    """One metric before and after. The lists hold each session's own value, oldest first.
+
+    `low` and `high` are the interval of `low_pct` and `high_pct` in the metric's unit, and `remark` is what the judge
+    makes of the figures. Where a reviewer is held against its peers, the change and its interval are measured from
+    `expected`, the figure that they lead one to expect, and not from `before`.
+    """
 
     name: str
     label: str
@@ -49,14 +55,28 @@ class MetricChange:
     sentence: str
     before_values: list[float | None]
     after_values: list[float | None]
+    is_share: bool = False
+    remark: str = ""
+    low: float | None = None
+    high: float | None = None
+    expected: float | None = None
+    peers_before: float | None = None
+    peers_after: float | None = None
+    peers_before_values: list[float | None] = field(default_factory=list)
+    peers_after_values: list[float | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`uses` is how many samples were seen; `uses_needed` how many more an active canary is likely to take."""
+    """`uses` is how many samples were seen, and `uses_needed` how many more an active canary is likely to take.
+
+    An alert has a `cause`. A `caveat` is a sentence of the reason that limits what the outcome shows.
+    """
 
     status: Status
     uses: int
     reason: str
     metrics: list[MetricChange]
     uses_needed: int | None = None
+    cause: Cause | None = None
+    caveat: str = ""

@@ -9,9 +9,17 @@ from django.db import models
 from django.utils import timezone
 
 from canaries.judge import EXTENSION, Means, Rules
-from canaries.models.override import Modification
+from canaries.kinds import EXCLUDE
+from canaries.models.override import Modification, kind_choices
 from evidence.confidence import Confidence, check_confidence
-from evidence.models import Project
+from evidence.models import Project, Source
+
+# The kind of a canary that watches a change made by other hands. Every other kind is its override's.
+OBSERVED = "observed"
+
+
+def canary_kinds() -> dict[str, str]:
+    return kind_choices() | {OBSERVED: "observed change"}
 
 
 class CanaryQuerySet(models.QuerySet["Canary"]):
@@ -27,6 +35,10 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
 
+    def alerts_to_tell(self) -> CanaryQuerySet:
+        """The open alerts that hooks speak of."""
+        return self.open_alerts().filter(is_history=False)
+
     def for_lists(self) -> CanaryQuerySet:
         """Newest first, and without the per-session data."""
         return self.select_related("project", "modification").defer("baseline", "series").order_by("-applied_at", "-id")
@@ -41,23 +53,37 @@ class Canary(models.Model):
         EXPIRED_UNUSED = "expired_unused", "expired unused"
         REVERTED = "reverted", "reverted"
 
+    class Cause(models.TextChoices):
+        OVERRIDE = "override", "the override can explain it"
+        ELSEWHERE = "elsewhere", "the override cannot explain it"
+
     project = models.ForeignKey(Project, models.CASCADE)
     modification = models.ForeignKey(Modification, models.CASCADE, null=True, blank=True, verbose_name="override")
     group_id = models.CharField("agent", max_length=200)
+    kind = models.CharField(max_length=20, choices=canary_kinds, default=EXCLUDE.name)
+    change = models.JSONField(default=dict, blank=True, help_text="Its override's, or the versions that were observed.")
+    source = models.CharField(
+        max_length=10, choices=Source.choices, default=Source.LOCAL.value, help_text="The sessions that it compares."
+    )
+    counts_faults = models.BooleanField(
+        default=False, help_text="Whether it counts each fault once, uses fates, and gives an alert's cause."
+    )
+    is_history = models.BooleanField(default=False, help_text="It was over when it was found, so nobody was told.")
     file = models.CharField(max_length=500)
     commit_sha = models.CharField("commit", max_length=64, blank=True)
     applied_at = models.DateTimeField()
-    samples_from = models.DateTimeField(help_text="Uses that begin after this are sampled.")
+    samples_from = models.DateTimeField(help_text="Sessions that begin after this are sampled.")
     settings = models.JSONField(default=dict, help_text="The project's settings when it started.")
     window_uses = models.PositiveIntegerField()
     window_expires_at = models.DateTimeField()
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.ACTIVE)
     verdict_reason = models.TextField("outcome", blank=True)
+    cause = models.CharField(max_length=20, choices=Cause.choices, blank=True, help_text="Of an alert.")
     uses_so_far = models.PositiveIntegerField(default=0, help_text="Samples that count.")
     sample_count = models.PositiveIntegerField(default=0, help_text="Samples, with those left out.")
     uses_needed = models.PositiveIntegerField(null=True, blank=True, help_text="About how many more a decision needs.")
-    baseline = models.JSONField(null=True, blank=True, help_text="The earlier uses; null if only means were kept.")
-    baseline_is_current = models.BooleanField(default=False, help_text="Off once an earlier use has changed.")
+    baseline = models.JSONField(null=True, blank=True, help_text="The earlier sessions; null if only means were kept.")
+    baseline_is_current = models.BooleanField(default=False, help_text="Off once one of them has changed.")
     baseline_window = models.CharField(max_length=100, blank=True)
     baseline_override_rate = models.FloatField(null=True, blank=True)
     baseline_fp_rate = models.FloatField(null=True, blank=True)
@@ -94,8 +120,30 @@ class Canary(models.Model):
         return rules_from(self.confidence, self.window_uses)
 
     @property
+    def is_exclusion(self) -> bool:
+        return self.kind == EXCLUDE.name
+
+    @property
+    def is_observed(self) -> bool:
+        return self.kind == OBSERVED
+
+    @property
     def is_statistical(self) -> bool:
-        return self.settings.get("canary_judge") != "threshold"
+        """The threshold rule is for exclusions alone."""
+        return self.settings.get("canary_judge") != "threshold" or not self.is_exclusion
+
+    @property
+    def reverts_by_itself(self) -> bool:
+        """Only an alert that its override can explain does. One without a cause is taken to be such."""
+        may_revert = self.confidence.canary_auto_revert and self.modification_id is not None
+        return may_revert and self.is_open_alert and self.cause != self.Cause.ELSEWHERE
+
+    @property
+    def ended_at(self) -> datetime | None:
+        """When it came to its present status."""
+        if self.status == self.Status.REVERTED and self.modification and self.modification.reverted_at:
+            return self.modification.reverted_at
+        return self.closed_at
 
     @property
     def is_open_alert(self) -> bool:
@@ -138,9 +186,23 @@ def rules_from(confidence: Confidence, window_uses: int) -> Rules:
     )
 
 
+class VersionCheck(models.Model):
+    """A project whose sessions have changed since they were last searched for new versions of reviewers."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True)
+    since = models.DateTimeField(null=True, help_text="When the earliest of those sessions began; null for all.")
+
+    class Meta:
+        db_table = "version_checks"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"version check of {self.project}"
+
+
 class CanarySample(models.Model):
     canary = models.ForeignKey(Canary, models.CASCADE, related_name="samples", db_index=False)
-    session_id = models.CharField("session", max_length=150, help_text="ID#2 is the second use of session ID.")
+    session_id = models.CharField("session", max_length=150, help_text="ID#2 is session ID after a long silence.")
     ts = models.DateTimeField("began")
     override_rate = models.FloatField(null=True, blank=True)
     fp_rate = models.FloatField(null=True, blank=True)

@@ -18,7 +18,7 @@ from signals.base.text import counted
 PACE_DAYS = 28
 
 
-def forecast(project: Project, agent: str) -> Record:
+def forecast(project: Project, agent: str, kind: str = "exclude") -> Record:
     """`decision_date` (None if it cannot be told), a `sentence` about it, and `warnings`."""
     now, settings = timezone.now(), project.confidence
     rules = rules_from(settings, settings.canary_window_uses)

@@ -1,35 +1,41 @@
-"""A canary's outcome in one sentence."""
+"""A canary's outcome in one sentence. Each speaks of the past, so that it stays true whatever is decided later."""
 
 from __future__ import annotations
 
-from canaries.judge.figures import figure
+from django.utils import timezone
+
+from canaries.judge.figures import amount
 from canaries.models import Canary
+from canaries.watch.figures import figures_of
+from canaries.watch.wording import subject_of
 from evidence.wire.fields import Record
 from signals.base.text import counted
 
 
 def outcome_sentence(canary: Canary) -> str:
-    agent, sessions = canary.group_id, counted(canary.uses_so_far, "session")
+    subject, sessions = subject_of(canary), counted(canary.uses_so_far, "session")
+    since = f"without {canary.group_id}" if canary.is_exclusion else f"since {subject}"
     match canary.status:
         case Canary.Status.ALERT:
-            changes = " and ".join(_change(metric) for metric in canary.metrics if metric["state"] == "alert")
-            return f"Reviews got worse without {agent}{f': {changes}' if changes else ''}."
+            return _alarm(canary, since)
         case Canary.Status.PASSED if canary.is_statistical:
-            return f"Excluding {agent} did no serious harm to reviews over {sessions}."
+            what = f"Excluding {canary.group_id}" if canary.is_exclusion else f"T{subject[1:]}"
+            return f"{what} did no serious harm to reviews over {sessions}."
         case Canary.Status.PASSED:
-            return f"No metric got worse past the threshold in {sessions} without {agent}."
+            return f"No metric got worse past the threshold in {sessions} {since}."
         case Canary.Status.INCONCLUSIVE:
-            return f"{sessions} without {agent} could not show whether reviews got worse."
+            return f"{sessions} {since} could not show whether reviews got worse."
         case Canary.Status.EXPIRED_UNUSED:
-            return f"No session ran without {agent} in time, so the effect of excluding it is unknown."
+            return f"No session counted in time, so the effect of {subject} is unknown."
         case Canary.Status.REVERTED:
-            return f"The override was reverted, so {agent} may run again."
+            day = f" on {timezone.localdate(canary.ended_at)}" if canary.ended_at else ""
+            return f"T{subject[1:]} was reverted{day}."
     if not canary.uses_so_far:
-        return f"The canary is waiting for the first session without {agent}."
+        return f"The canary is waiting for the first session {since}."
     if canary.baseline_means is None:
-        return f"The canary cannot judge the {sessions} without {agent}: too few came before for a baseline."
+        return f"The canary cannot judge the {sessions} {since}: too few came before for a baseline."
     needed = f", and a decision may take {canary.uses_needed:,} more" if canary.uses_needed else ""
-    return f"Too early to tell: {sessions} without {agent} so far{needed}."
+    return f"Too early to tell: {sessions} {since} so far{needed}."
 
 
 def outcome_remarks(canary: Canary) -> list[str]:
@@ -40,9 +46,36 @@ def outcome_remarks(canary: Canary) -> list[str]:
     return [canary.verdict_reason]
 
 
+def alert_notice(canary: Canary) -> Record:
+    """An open alert, as hooks are told of it."""
+    return {
+        "canary_id": canary.pk,
+        "agent": canary.group_id,
+        "reason": canary.verdict_reason,
+        "kind": canary.kind,
+        "cause": canary.cause or None,
+        "subject": subject_of(canary),
+    }
+
+
+def _alarm(canary: Canary, since: str) -> str:
+    sentence = f"Reviews got worse {since}"
+    if changes := [_change(metric) for metric in figures_of(canary) if metric["state"] == "alert"]:
+        sentence += f": {' and '.join(changes)}"
+    if canary.cause == Canary.Cause.ELSEWHERE:
+        return f"{sentence}, but the exclusion cannot explain that."
+    if canary.cause and canary.is_exclusion:
+        return f"{sentence}, which the exclusion can explain."
+    return f"{sentence}."
+
+
 def _change(metric: Record) -> str:
+    before, after = (amount(metric[side], is_share=metric["is_share"]) for side in ("before", "after"))
+    label, unit = metric["label"].lower(), metric["unit"]
+    if metric["expected"] is not None:
+        expected = amount(metric["expected"], is_share=metric["is_share"])
+        return f"its {label} came to {after} {unit} where its peers lead one to expect {expected}"
     moved = "rose" if metric["worse"] == "up" else "fell"
-    return (
-        f"{metric['label'].lower()} {moved} from {figure(metric['before'])} to {figure(metric['after'])} "
-        f"{metric['unit']}"
-    )
+    if metric["is_share"]:
+        return f"the {label} {moved} from {before} to {after} {unit}"
+    return f"{label} {unit} {moved} from {before} to {after}"

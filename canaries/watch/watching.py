@@ -9,14 +9,25 @@ from django.db.models import Q
 
 from canaries.judge import Judgement, Means, judge_statistical, judge_threshold
 from canaries.models import Canary, Modification
+from canaries.models.canary import VersionCheck
 from canaries.records import METRICS
 from canaries.watch import notes
 from canaries.watch.baselines import baseline_means, counts_of, earlier_uses
+from canaries.watch.figures import SERIES, set_metrics
 from canaries.watch.samples import Sampling, sample_means, take_samples
 from evidence.agents import agent_key
 from evidence.models import Project
 
-SERIES = ("before_values", "after_values")
+__all__ = ["SERIES", "note_changed_uses", "refresh_canary", "start_canary"]
+
+
+def note_changed_uses(project: Project, since: datetime | None = None) -> None:
+    """Uses that began from then on have changed; None is any. What follows from that is left to `evaluation`."""
+    Canary.objects.filter(project=project).make_due(since)
+    check, is_new = VersionCheck.objects.get_or_create(project=project, defaults={"since": since})
+    if not is_new and check.since is not None and (since is None or since < check.since):
+        check.since = since
+        check.save()
 
 
 def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
@@ -25,6 +36,8 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
         project=project,
         modification=override,
         group_id=override.group_id,
+        kind=override.kind,
+        change=override.change,
         file=override.target_file,
         commit_sha=override.commit_sha,
         applied_at=at,
@@ -54,9 +67,7 @@ def refresh_canary(canary: Canary, now: datetime) -> str:
     canary.uses_needed = judgement.uses_needed
     canary.next_check_at = min(canary.deadline, sampling.next_settles_at or canary.deadline)
     canary.notes = _notes(canary, sampling)
-    metrics = [dict(vars(metric)) for metric in judgement.metrics]
-    canary.series = {metric["name"]: {name: metric.pop(name) for name in SERIES} for metric in metrics}
-    canary.metrics = metrics
+    set_metrics(canary, judgement.metrics)
     unused = not sampling.counted and now >= (canary.deadline if sampling.next_settles_at else canary.window_expires_at)
     if not sampling.counted and now < canary.window_expires_at:
         canary.next_check_at = min(canary.next_check_at, canary.window_expires_at)

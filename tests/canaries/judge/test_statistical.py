@@ -24,7 +24,7 @@ def test_tripled_corrections_alert_long_before_the_window_is_full():
     judgement = judge([corrected(1) | {GONE: ran()}] * 20, [corrected(3)] * 20)
     assert judgement.status == "alert"
     assert judgement.uses <= 10
-    assert f"0.5 → 1.5 (+200%) a run, over 20 sessions before and {judgement.uses} after" in judgement.reason
+    assert f"0.5 → 1.5 (+200%) per run, over 20 sessions before and {judgement.uses} after" in judgement.reason
 
 
 def test_one_of_three_agents_gone_and_nothing_else_changed_passes():
@@ -123,7 +123,7 @@ def test_a_team_that_starts_to_record_corrections_has_not_got_worse(recorded):
 
 def test_corrections_of_the_excluded_agent_alone_show_that_the_team_records_them():
     baseline = [BARE | {GONE: ran(1, 1)}] * 20
-    assert "a rise of 0.3 a session is ruled out" in judge(baseline, [BARE] * 20).reason
+    assert "a rise of 0.3 per session is ruled out" in judge(baseline, [BARE] * 20).reason
     assert judge(baseline, [corrected(2)] * 20).status == "alert"
 
 
@@ -150,7 +150,7 @@ def test_only_the_last_hundred_uses_are_the_baseline():
 def test_an_undecided_canary_says_how_many_more_uses_it_needs():
     judgement = judge([REVIEW] * 30, [REVIEW] * 5)
     assert (judgement.status, judgement.uses, judgement.uses_needed) == ("active", 5, 15)
-    assert "about 15 more uses" in judgement.reason
+    assert "about 15 more" in judgement.reason
     assert judge([REVIEW] * 30, [REVIEW] * 5, out_of_time=True).status == "inconclusive"
 
 
@@ -174,7 +174,7 @@ def test_sparser_history_takes_longer_to_decide():
     [
         ([REVIEW] * 20, []),
         ([corrected(1)] * 20, []),
-        ([REVIEW] * 10, ["it takes 15 earlier uses, and the project has 10"]),
+        ([REVIEW] * 10, ["it takes 15 earlier sessions, and the project has 10"]),
         ([BARE] * 20, ["no readable verdicts", "no corrections"]),
         ([REVIEW] * 2 + [BARE] * 18, ["4 serious findings in 2 reviewed sessions", "2 corrections"]),
         ([], ["no baseline", "no readable verdicts", "no corrections"]),

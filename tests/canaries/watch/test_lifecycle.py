@@ -128,7 +128,7 @@ def test_a_project_with_neither_verdicts_nor_corrections_is_never_told_that_it_i
 
 def test_thin_history_is_warned_of_with_what_is_missing(laptop):
     watch(laptop, 3)
-    assert "15 earlier uses" in laptop.warnings.getvalue() and "has 3" in laptop.warnings.getvalue()
+    assert "15 earlier sessions" in laptop.warnings.getvalue() and "has 3" in laptop.warnings.getvalue()
 
 
 @pytest.mark.parametrize(("samples", "days", "outcome"), [(0, 14, "expired_unused"), (1, 42, "inconclusive")])

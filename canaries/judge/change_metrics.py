@@ -1,0 +1,189 @@
+"""The metrics of a reviewer that goes on running after a change to its model or its prompt."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+from canaries.judge.metrics import (
+    ENOUGH_COVER,
+    HARM_RATIO,
+    MIN_BASELINE_SESSIONS,
+    Metric,
+    are_many,
+    enough_history,
+    is_as_common,
+)
+from canaries.judge.peers import Panel, PeerSeries
+from canaries.judge.ratio import Comparison
+from canaries.judge.series import Series
+from canaries.judge.tally import SILENT
+from canaries.judge.values import Rules
+
+# Peers with fewer events than this in the baseline would add more noise than they take away.
+ENOUGH_PEER_EVENTS = 10
+PEERS_ATTEND = 1 / 3
+# A loss of useful findings is the hardest harm to see, so it is given most of the false alerts.
+LESSER_METRIC_Z = 0.55
+JOINT_TRY_Z = 0.35
+
+
+class PerRun(Metric):
+    """Something that the reviewer does per run. It is held against its peers where enough of them ran beside it."""
+
+    unit = "per run"
+    step = 0.3  # a change per run that is serious however rare the events were before
+    handicap = LESSER_METRIC_Z
+    missing_before = "the baseline holds too few of its readable reports"
+    missing_after = "none of its reports has been readable since"
+
+    def __init__(self, rules: Rules, agent: str, baseline: Sequence[Panel], attended: Series) -> None:
+        """`attended` has every session in which the reviewer ran."""
+        self.agent, self.attended = agent, attended
+        self.paired = PeerSeries(agent, baseline)
+        splits = [self.paired.split(panel) for panel in baseline]
+        for split in splits:
+            self.paired.earlier.add(split)
+        self.own = Series(panel.get(agent, SILENT) for panel in baseline)
+        self.peers = Series(map(self.paired.peers_point, splits))
+        super().__init__(rules, self.own)
+        self._choose_series()
+
+    @property
+    def has_peers(self) -> bool:
+        return self.shown is self.paired
+
+    def take(self, panel: Panel) -> None:
+        split = self.paired.split(panel)
+        self.paired.later.add(split)
+        self.own.after.add(split.own)
+        self.peers.after.add(self.paired.peers_point(split))
+        self._choose_series()
+
+    def _choose_series(self) -> None:
+        own, peers = self.own, self.peers
+        had_peers = peers.before.events >= ENOUGH_PEER_EVENTS and peers.before.sessions >= MIN_BASELINE_SESSIONS
+        # A few first sessions without a peer must not change the method.
+        still_has = peers.after.sessions >= PEERS_ATTEND * (own.after.sessions - MIN_BASELINE_SESSIONS)
+        self.shown = self.paired if had_peers and still_has else own
+
+    def has_baseline(self) -> bool:
+        return enough_history(self.own, self.rules)
+
+    def comparison(self) -> Comparison:
+        return self.shown.as_counts()
+
+    def worse_z(self) -> float:
+        """How many standard errors worse it is; below zero if it is better."""
+        return self.sign * self.comparison().z() if self.shown.comparable else 0.0
+
+    def ratio(self) -> float | None:
+        before, after = self.shown.before.rate, self.shown.after.rate
+        return after / before if before and after is not None else None
+
+    def evidence(self) -> float:
+        return self.worse_z() - self.handicap if self._past_alert_pct(self.shown) else 0.0
+
+    def scale(self) -> float:
+        return self.paired.rates[self.agent] if self.has_peers else 1.0
+
+    def harm_step(self) -> float:
+        return self.step / self.scale()
+
+    def step_in_words(self) -> str:
+        return f"{self.step} per run"
+
+    def is_covered(self) -> bool:
+        used = self.peers if self.has_peers else self.own
+        return used.after.sessions >= ENOUGH_COVER * self.rules.window_uses and is_as_common(self.own, self.attended)
+
+
+class Loss(PerRun):
+    worse = "down"
+    harm_ratio = 1 / HARM_RATIO
+    step = 0.1
+
+
+class Useful(Loss):
+    name, label = "useful", "Useful findings"
+    missing_after = "none of its findings has had a known fate since"
+    handicap = 0.0
+    noise: PerRun
+
+    def evidence(self) -> float:
+        """Fewer useful findings, or fewer useful ones together with more of the others."""
+        alone = super().evidence()
+        if alone <= 0:
+            return alone
+        return max(alone, (alone + self.noise.worse_z()) / sqrt(2) - JOINT_TRY_Z)
+
+
+class UsefulSerious(Loss):
+    name, label = "useful_serious", "Useful serious findings"
+    missing_after = Useful.missing_after
+
+    def needed_to_pass(self) -> bool:
+        """They are too few to rule out a halving in time. They can still raise an alert, or hold a pass up."""
+        return False
+
+
+class Noise(PerRun):
+    name, label = "noise", "Findings that were not useful"
+    missing_after = Useful.missing_after
+    harm_ratio = HARM_RATIO
+    useful: PerRun
+
+    def evidence(self) -> float:
+        """A reviewer that says more of everything has not got noisier."""
+        own, useful = self.ratio(), self.useful.ratio()
+        if own is not None and useful is not None and own <= useful * (1 + self.rules.alert_pct / 100):
+            return 0.0
+        return super().evidence()
+
+
+class Serious(Loss):
+    name, label = "serious", "Serious findings"
+    handicap = 0.2
+
+
+class Findings(Loss):
+    name, label = "findings", "Findings"
+    handicap = 0.2
+    serious: PerRun
+
+    def evidence(self) -> float:
+        """Fewer nits are no harm: the serious findings must have fallen too, if there were any."""
+        serious = self.serious.ratio()
+        return super().evidence() if serious is None or serious < 1 - self.rules.alert_pct / 100 else 0.0
+
+    def needed_to_pass(self) -> bool:
+        return not self.serious.own.before.events
+
+
+class Corrected(PerRun):
+    name, label = "corrections", "Corrections"
+    missing_before = "the baseline holds no corrections to compare with"
+    missing_after = "its peers have had no corrections since"
+    harm_ratio = HARM_RATIO
+    findings_per_run = 1.0
+
+    def has_baseline(self) -> bool:
+        return super().has_baseline() and any(self.paired.events.values())
+
+    def is_unexplained(self) -> bool:
+        since = self.own.after
+        return are_many(since.events, 0, since.exposure * self.findings_per_run, since.sessions)
+
+
+class Unread(PerRun):
+    name, label, unit = "unread", "Reports that could not be read", "of its runs"
+    is_share = True
+    missing_before = "it ran in too few of the baseline's sessions"
+    missing_after = "it has not run since"
+
+    def step_in_words(self) -> str:
+        return f"{self.step * 100:.0f} percentage points"
+
+    def is_worth_showing(self) -> bool:
+        return bool(self.own.before.events or self.own.after.events)
+
+    def needed_to_pass(self) -> bool:
+        return False

@@ -1,0 +1,81 @@
+"""A canary's stored figures as typed values, whichever judge and release made them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from canaries.judge import MetricChange, judge_threshold
+from canaries.judge.figures import interval_in_unit
+from canaries.judge.values import Means
+from canaries.models import Canary
+from canaries.records import METRICS
+from evidence.wire.fields import Record
+
+SERIES = ("before_values", "after_values")
+PEER_SERIES = ("peers_before_values", "peers_after_values")
+
+
+def set_metrics(canary: Canary, metrics: Sequence[MetricChange]) -> None:
+    """Each session's values are kept apart, so that lists of canaries need not load them."""
+    canary.metrics, canary.series = [], {}
+    for metric in metrics:
+        figures = dict(vars(metric))
+        canary.series[metric.name] = {name: figures.pop(name) for name in (*SERIES, *PEER_SERIES)}
+        canary.metrics.append(figures)
+
+
+def metrics_of(canary: Canary) -> list[MetricChange]:
+    """With each session's values. A canary that the judge could say nothing of has its three plain means."""
+    if not canary.metrics:
+        return _plain_means(canary)
+    metrics = []
+    for figures in figures_of(canary):
+        series = {name: [] for name in SERIES} | canary.series.get(figures["name"], {})
+        metrics.append(MetricChange(**figures, **series))
+    return metrics
+
+
+def figures_of(canary: Canary) -> list[Record]:
+    """Its metrics as plain values, without each session's."""
+    return [figures if "remark" in figures else _completed(figures) for figures in canary.metrics]
+
+
+def sample_figures(canary: Canary) -> dict[str, dict[str, float | None]]:
+    """For each sample that counts, by its session, its value of each metric."""
+    metrics = metrics_of(canary)
+    samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
+    figures: dict[str, dict[str, float | None]] = {}
+    for index, sample in enumerate(samples):
+        own = figures[sample.session_id] = {}
+        for metric in metrics:
+            if metric.name in METRICS:
+                own[metric.name] = getattr(sample, metric.name)
+            else:
+                own[metric.name] = metric.after_values[index] if index < len(metric.after_values) else None
+    return figures
+
+
+def _completed(figures: Record) -> Record:
+    """The first release stored some of a metric's fields only within its sentence and its unit."""
+    unit, is_share = figures["unit"], figures["unit"].startswith("of ")
+    low, high = interval_in_unit(figures["before"], figures["low_pct"], figures["high_pct"], is_share=is_share)
+    separator = ": " if figures["state"] == "not_judged" and "; " not in figures["sentence"] else "; "
+    completed: Record = figures | {
+        "unit": unit if is_share else f"per {unit.removeprefix('a ')}",
+        "is_share": is_share,
+        "remark": figures["sentence"].partition(separator)[2].removesuffix(".").replace(" a session", " per session"),
+        "low": low,
+        "high": high,
+    }
+    if is_share and figures["before"] and high is not None:
+        completed["high_pct"] = (high / figures["before"] - 1) * 100
+    metric = asdict(MetricChange(**completed, before_values=[], after_values=[]))
+    return {name: value for name, value in metric.items() if name not in (*SERIES, *PEER_SERIES)}
+
+
+def _plain_means(canary: Canary) -> list[MetricChange]:
+    averages = [getattr(canary, f"avg_{name}") for name in METRICS]
+    after = None if None in averages else Means(*averages)
+    metrics = judge_threshold(canary.baseline_means, after, canary.uses_so_far, canary.rules).metrics
+    return [replace(metric, state="not_judged", remark="") for metric in metrics]
