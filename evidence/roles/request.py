@@ -8,12 +8,20 @@ MAX_DESCRIPTION = 300
 # A prompt says who the agent is at its start. What follows is often a diff, whose words mean nothing here.
 OPENING_LENGTH = 500
 MAX_PROMPT = 6000
+# How the text of a guidance override begins. It is no part of what the run was asked.
+GUIDANCE_OPENINGS = ("Guidance from this project's team:", "End your report with a list of all your findings, one on")
+
+
+def without_guidance(prompt: str) -> str:
+    for opening in GUIDANCE_OPENINGS:
+        prompt = prompt.partition("\n\n" + opening)[0]
+    return prompt
 
 
 class Request:
     def __init__(self, description: str, prompt: str) -> None:
         self.description = words_of(description[:MAX_DESCRIPTION])
-        self.prompt = prompt[:MAX_PROMPT].lower()
+        self.prompt = without_guidance(prompt)[:MAX_PROMPT].lower()
         self.opening = words_of(self.prompt.lstrip()[:OPENING_LENGTH])
 
     def sentences(self, count: int) -> list[list[str]]:

@@ -1,0 +1,42 @@
+"""Where the client gives a hook no way to stop a reviewer, or to change its dispatch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from evidence.agents import ROLE_PREFIX, SKILL_PREFIX, agent_key, built_in_type
+
+WORKFLOW = "workflow"  # a run's workflow, when the Workflow tool started it
+MAIN_THREAD = "--agent"  # and when it was the session's own thread
+
+
+def limits_of(agent: str, kind: str = "exclude", workflows: Iterable[str] = ()) -> str:
+    """Sentences for a person who overrides this reviewer, or "". `workflows` are those that its runs came from."""
+    key, seen = agent_key(agent), set(workflows)
+    sentences = []
+    if key.startswith(SKILL_PREFIX) and kind == "model":
+        sentences.append(
+            f"Claude Code gives no way to change the model of a forked skill, so {agent} keeps its own. "
+            "Set `model` in the skill's front matter."
+        )
+    if built_in_type(agent):
+        sentences.append(
+            f"Only Agent calls to {agent} that have no role and are not plainly other work are affected. "
+            "Claude Code gives no way to reach those that a skill or a workflow starts."
+        )
+    if MAIN_THREAD in seen:
+        sentences.append(f"{agent} has also run as the session itself (`claude --agent`), which no hook can reach.")
+    if WORKFLOW in seen:
+        sentences.append(_in_workflows(agent, kind, has_type=not key.startswith(ROLE_PREFIX)))
+    return " ".join(filter(None, sentences))
+
+
+def _in_workflows(agent: str, kind: str, *, has_type: bool) -> str:
+    if kind == "exclude":
+        return (
+            f"Claude Code gives no way to stop one agent of a Workflow. A script that names {agent} is refused whole, "
+            "and one that works out the name as it runs is not stopped."
+        )
+    if kind == "guidance" and has_type:
+        return ""
+    return f"Claude Code gives no way to change {agent} inside a Workflow, where it has also run."

@@ -1,0 +1,130 @@
+"""Answers the events that start an agent: a call, a typed skill, or the start itself. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from canaries.routing.routing_entries import (
+    UnreadableRouting,
+    adjustments_in_force,
+    entry_agent,
+    exclusions_in_force,
+    has_scope,
+    routing_path,
+)
+from evidence.agents import built_in_type, is_same_agent
+from evidence.project_files import CONFIDENCE_FILE
+from hooks.client.events import AGENT_TOOLS
+from hooks.client.place import checkout_of
+from signals.base.fastjson import as_dict, as_text
+from signals.base.files import read_object
+from signals.base.notices import read_notices
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from canaries.routing.routing_entries import Entry
+
+    Payload = dict[str, Any]
+
+
+class Overrides:
+    """Those of a checkout that hooks enforce."""
+
+    def __init__(self, root: str, exclusions: list[Entry], adjustments: list[Entry], roles: dict[str, str]) -> None:
+        self.root = root
+        self.exclusions = exclusions
+        self.adjustments = adjustments
+        self.roles = roles
+
+
+def answer_dispatch(payload: Payload, now: float) -> Payload | None:
+    """A denial, a rewritten call, guidance for an agent that is starting, or None."""
+    overrides = _enforced(payload)
+    if overrides is None:
+        return None
+    if payload["hook_event_name"] == "SubagentStart":
+        return _on_start(payload, overrides) if overrides.adjustments else None
+
+    reviewers = _reviewers_started(payload, overrides)
+    if exclusion := _entry_for(reviewers, overrides.exclusions):
+        from hooks.fast.dispatch_denial import deny
+
+        return deny(payload, entry_agent(exclusion), now)
+    if adjustment := _entry_for(reviewers, overrides.adjustments):
+        from hooks.fast.rewriting import adjust
+
+        return adjust(payload, adjustment)
+    return None
+
+
+def _enforced(payload: Payload) -> Overrides | None:
+    checkout = checkout_of(payload)
+    if not os.path.exists(os.path.join(checkout.root, routing_path())):
+        return None
+    notices = read_notices(checkout.project_key)
+    try:
+        exclusions = [entry for entry in exclusions_in_force(checkout.root, notices) if not has_scope(entry)]
+        adjustments = adjustments_in_force(checkout.root, notices)
+    except UnreadableRouting as error:
+        from signals.base.log import log_warning
+
+        log_warning(f"No agent is denied: {error}")
+        return None
+    if not exclusions and not adjustments:
+        return None
+    written = read_object(os.path.join(checkout.root, CONFIDENCE_FILE))
+    settings = {key.strip().lower(): value for key, value in written.items()}
+    if settings.get("enforce_overrides") is False:
+        return None
+    return Overrides(checkout.root, exclusions, adjustments, as_dict(settings.get("reviewer_roles")))
+
+
+def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
+    """Only those that it surely starts."""
+    tool, given = payload.get("tool_name"), as_dict(payload.get("tool_input"))
+    if tool in AGENT_TOOLS:
+        return _reviewers_called(given, overrides.roles)
+    if tool == "Workflow":
+        from hooks.fast.dispatch_workflows import workflow_reviewers
+
+        return workflow_reviewers(given, overrides.root, as_text(payload.get("cwd")), overrides.roles)
+    if tool == "Skill" or payload["hook_event_name"] == "UserPromptExpansion":
+        from hooks.fast.dispatch_skills import skill_reviewers
+
+        return skill_reviewers(as_text(given.get("skill") or payload.get("command_name")), overrides.root)
+    return []
+
+
+def _reviewers_called(given: Payload, roles: dict[str, str]) -> list[str]:
+    subagent_type = as_text(given.get("subagent_type"))
+    generic = built_in_type(subagent_type)
+    if not generic:
+        return [subagent_type]
+    from evidence.roles import OTHER, assign
+
+    description = as_text(given.get("description"))
+    if given.get("team_name") and (nickname := as_text(given.get("name"))):
+        description = f"{nickname}: {description}"
+    assigned = assign(subagent_type, description, as_text(given.get("prompt")), roles=roles)
+    if assigned.reviewer == generic:
+        return [] if assigned.job == OTHER else [generic]
+    return [assigned.reviewer] if assigned.is_sure else []
+
+
+def _on_start(payload: Payload, overrides: Overrides) -> Payload | None:
+    from hooks.fast.rewriting import expected_skill, guide_start
+
+    agent_type = as_text(payload.get("agent_type"))
+    reviewer = expected_skill(payload) if built_in_type(agent_type) else agent_type
+    adjustment = _entry_for([reviewer], overrides.adjustments)
+    return guide_start(payload, adjustment) if adjustment else None
+
+
+def _entry_for(reviewers: list[str], entries: list[Entry]) -> Entry | None:
+    for entry in entries:
+        agent = entry_agent(entry)
+        if any(is_same_agent(reviewer, agent) for reviewer in reviewers):
+            return entry
+    return None
