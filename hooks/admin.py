@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -33,7 +34,7 @@ class BindingForm(forms.ModelForm):
 
     class Meta:
         model = Token
-        fields = ["projects"]
+        fields = ["owner", "projects"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -53,25 +54,35 @@ class BindingForm(forms.ModelForm):
         return data | {"projects": sorted({*data.get("projects", ()), *data.get("other_projects", ())})}
 
     def bind(self, token: Token) -> None:
-        """That field alone, so that a token revoked meanwhile stays revoked."""
-        token.projects = self.cleaned_data["projects"]
-        token.save(update_fields=["projects"])
+        """Those fields alone, so that a token revoked meanwhile stays revoked."""
+        token.projects, token.owner = self.cleaned_data["projects"], self.cleaned_data["owner"]
+        token.save(update_fields=["projects", "owner"])
 
 
 class NewTokenForm(BindingForm):
     class Meta(BindingForm.Meta):
-        fields = ["name", "projects"]
+        fields = ["name", "owner", "record_only", "projects"]
 
 
 @admin.register(Token)
 class TokenAdmin(BaseAdmin):
-    list_display = ("name", "works", "bound_to", "last_seen_at", "created_at", "created_by", "revoked_at")
-    list_filter = (("revoked_at", admin.EmptyFieldListFilter), "last_seen_at")
+    list_display = ("name", "works", "owner", "record_only", "bound_to", "last_seen_at", "created_at", "revoked_at")
+    list_filter = (("revoked_at", admin.EmptyFieldListFilter), "record_only", "last_seen_at")
+    list_select_related = ("owner",)
     ordering = ("name", "-id")
-    search_fields = ("name", "created_by")
+    search_fields = ("name", "created_by", "owner__username")
     actions = ("revoke",)
     form = BindingForm
-    readonly_fields = ("name", "works", "bound_to", "last_seen_at", "created_at", "created_by", "revoked_at")
+    readonly_fields = (
+        "name",
+        "works",
+        "record_only",
+        "bound_to",
+        "last_seen_at",
+        "created_at",
+        "created_by",
+        "revoked_at",
+    )
 
     has_add_permission = admin.ModelAdmin.has_add_permission
 
@@ -79,11 +90,13 @@ class TokenAdmin(BaseAdmin):
         return request.user.has_perm("hooks.change_token") and not (obj and obj.revoked_at)
 
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[Any]:
-        return [*self.readonly_fields, *(BindingForm.base_fields if self.has_change_permission(request, obj) else ())]
+        if self.has_change_permission(request, obj):
+            return [*self.readonly_fields, *BindingForm.base_fields]
+        return [*self.readonly_fields, "owner"]
 
     @admin.display(boolean=True)
     def works(self, token: Token) -> bool:
-        return token.revoked_at is None
+        return not token.why_refused
 
     def bound_to(self, token: Token) -> str:
         return ", ".join(token.projects) or "all projects"
@@ -96,13 +109,18 @@ class TokenAdmin(BaseAdmin):
         if form.is_valid():
             try:
                 with transaction.atomic():
-                    token, secret = create_token(form.cleaned_data["name"], actor=request.user.get_username())
+                    token, secret = create_token(
+                        form.cleaned_data["name"],
+                        actor=request.user.get_username(),
+                        record_only=form.cleaned_data["record_only"],
+                    )
                     form.bind(token)
                     self.log_addition(request, token, [{"added": {}}])
             except Refusal as refusal:
                 form.add_error("name", str(refusal))
             else:
-                return self.form_page(request, "admin/hooks/secret.html", f"Token for {token.name}", secret=secret)
+                page, title = "admin/hooks/secret.html", f"Token for {token.name}"
+                return self.form_page(request, page, title, secret=secret, token=token, server=settings.INTERVERSE_URL)
         return self.form_page(request, "admin/evidence/form_page.html", "Add token", form)
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:

@@ -1,6 +1,7 @@
 """Opens the backend that holds a project."""
 
 from hooks.api.backend import Backend, Unavailable, Unreachable
+from signals.base.checkout import find_checkout
 
 __all__ = ["Backend", "Unavailable", "Unreachable", "backend_for"]
 
@@ -10,7 +11,7 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
     if server:
         from hooks.team.remote import RemoteBackend
 
-        return RemoteBackend(project, server, actor)
+        return RemoteBackend(project, server, actor, _new_origin(project, folder))
     from evidence.db.database import database_errors, prepare_database
 
     with database_errors(Unavailable):
@@ -18,3 +19,12 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
         from hooks.api.local import local_backend
 
         return local_backend(project, actor, folder)
+
+
+def _new_origin(project: str, folder: str) -> str:
+    """The key that the checkout's origin gives, if it is the project's checkout and that is another key."""
+    if not (project and folder):
+        return ""
+    checkout = find_checkout(folder)
+    origin = checkout.origin_key
+    return origin if origin != project and checkout.project_key == project else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,36 +11,69 @@ from django.utils import timezone
 
 from evidence.ingest.journal import Journal
 from evidence.models import Project, ProjectAlias
+from evidence.project_labels import refresh_labels
 from evidence.wire.fields import Record, as_datetime
 from signals.base.checkout import find_checkout, project_name
+from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
 
 
 def project_for(key: str) -> Project:
-    """The project with this key, which is created if it is new."""
-    known = Project.objects.known_as(key)
-    return known or Project.objects.get_or_create(key=key, defaults={"name": project_name(key)[:200]})[0]
-
-
-def follow_new_origin(folder: str) -> Project | None:
-    """A repository that was known by its path has gained an origin, and stays the same project. None if not so."""
-    checkout = find_checkout(folder)
-    project = Project.objects.filter(key=checkout.main).first() if checkout.project_key != checkout.main else None
+    """The project with this key, or with another spelling of it. It is created if it is new."""
+    project = Project.objects.known_as(key)
     if project is None:
-        return None
-    with transaction.atomic():
-        project = Project.objects.lock(project)
-        if Project.objects.known_as(checkout.project_key):
-            return None  # another clone was first, and only a person can merge the two
-        ProjectAlias.objects.create(key=project.key, project=project)
-        project.key = checkout.project_key
-        project.save(update_fields=["key"])
+        project = Project.objects.get_or_create(key=key, defaults={"name": project_name(key)[:200]})[0]
+        refresh_labels()
+        project.refresh_from_db()
+    elif project.key != key:
+        _also_known_as(project, key)
     return project
 
 
+def follow_new_origin(folder: str) -> Project | None:
+    """As `follow_origin`, for a checkout on this machine."""
+    checkout = find_checkout(folder)
+    return follow_origin(checkout.project_key, checkout.origin_key)
+
+
+def follow_origin(key: str, origin: str) -> Project | None:
+    """A checkout that is kept in the project `key` has this origin now, so its new clones will join that project.
+
+    Returns the project if that is news. Where each key already has a project, only a person can merge the two.
+    """
+    if key == origin or origin.startswith("/"):
+        return None
+    project, other = Project.objects.known_as(key), Project.objects.known_as(origin)
+    if project and other:
+        return None
+    if other:
+        _also_known_as(other, key)
+        return other
+    project = project or project_for(key)
+    with transaction.atomic():
+        project = Project.objects.lock(project)
+        if project.key.startswith("/"):  # a path means nothing on other machines
+            _take_key(project, origin)
+        else:
+            _also_known_as(project, origin)
+    refresh_labels()
+    return project
+
+
+def projects_of_one_repository() -> list[list[Project]]:
+    """Version 0.1 made a project of each spelling of some origins."""
+    by_repository = defaultdict(list)
+    for project in Project.objects.order_by("id"):
+        by_repository[canonical_key(project.key)].append(project)
+    return [projects for projects in by_repository.values() if len(projects) > 1]
+
+
 def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> str:
-    """Each project is its `key` and its `name`."""
-    keys = [p["key"] for p in projects if p["key"] == name.rstrip("/") or p["name"].lower() == name.lower()]
+    """Each project is its `key` and its `name`. A key's ending, such as `acme/shop`, names it too."""
+    listed, wanted = list(projects), name.rstrip("/").lower()
+    keys = [project["key"] for project in listed if project["key"] == name.rstrip("/")]
+    if not keys:
+        keys = [project["key"] for project in listed if _answers_to(project, wanted)]
     if not keys:
         raise Refusal(f"{name} is neither a folder nor the name of a project that Interverse knows.")
     if len(keys) > 1:
@@ -50,7 +84,27 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
 def store_settings(journal: Journal, record: Record) -> None:
     project, at = journal.project, min(as_datetime(record["at"]), timezone.now())
     if project.settings_at is None or at >= project.settings_at:
-        project.settings, project.settings_warnings, project.settings_at = record["values"], record["warnings"], at
+        # An older laptop leaves out the settings that it does not know.
+        project.settings = project.settings | record["values"]
+        project.settings_warnings, project.settings_at = record["warnings"], at
         if project.name == record["name"].lower():  # as the key has it
             project.name = record["name"]
-        project.save(update_fields=["name", "settings", "settings_warnings", "settings_at"])
+            if project.label.endswith(project.name.lower()):
+                project.label = project.label.removesuffix(project.name.lower()) + project.name
+        project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
+
+
+def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:
+    key = project["key"].lower()
+    return wanted == project["name"].lower() or ("/" in wanted and key.endswith(f"/{wanted}"))
+
+
+def _also_known_as(project: Project, key: str) -> None:
+    """Notices are written under each of a project's keys."""
+    ProjectAlias.objects.get_or_create(key=key, defaults={"project": project})
+
+
+def _take_key(project: Project, key: str) -> None:
+    _also_known_as(project, project.key)
+    project.key = key
+    project.save(update_fields=["key"])

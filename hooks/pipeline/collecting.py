@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
 from evidence.wire.fields import Record
 from hooks.fast.spooling import BEAD_SETTINGS, FORMAT
+from hooks.fast.troubles import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.pipeline.event_records import event_records
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL, waiting
 from hooks.team.enrolment import Enrolment
 from signals.base import fastjson
+from signals.base.checkout import find_checkout
 from signals.base.files import read_bytes, read_object, remove, write_object
 from signals.base.home import home_path
 from signals.base.log import log_failure, log_warning
+from signals.base.refusal import Refusal
 from signals.base.session_state import state_path
 
 ENTRIES_A_ROUND = 200
@@ -26,10 +29,27 @@ MAX_ENTRY_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 3
 
 
-def collect_spool() -> None:
-    """An entry is removed only once its records are safely in the outbox. Raises OSError if they cannot be."""
-    while paths := waiting(SPOOL)[:ENTRIES_A_ROUND]:
-        _collect(paths)
+@dataclass
+class _Place:
+    """What the events of one checkout have given, for one destination."""
+
+    parcel: Parcel
+    routing_path: str
+    is_in_ci: bool
+
+
+class BadEntry(Exception):
+    pass
+
+
+def collect_spool(stuck: dict[str, str] | None = None) -> None:
+    """An entry is removed only once its records are safely in the outbox. Raises OSError if they cannot be.
+
+    One that our own code fails on stays in the spool for a version that does better, and joins `stuck` with the reason.
+    """
+    stuck = {} if stuck is None else stuck
+    while paths := [path for path in waiting(SPOOL) if path not in stuck][:ENTRIES_A_ROUND]:
+        _collect(paths, stuck)
 
 
 def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
@@ -43,31 +63,62 @@ def recorded_project(session: str) -> str:
     return fastjson.as_text(read_object(_project_marker(session)).get("project"))
 
 
-def _collect(paths: list[str]) -> None:
-    enrolment = Enrolment.load()
-    parcels: dict[tuple[Any, ...], Parcel] = {}
+def _collect(paths: list[str], stuck: dict[str, str]) -> None:
+    enrolment = _load_enrolment()
+    places: dict[tuple[object, ...], _Place] = {}
     for path in paths:
         try:
-            entry = _read(path)
-            project = _project_of(entry)
-            records = list(outbox.cleaned(event_records(entry), project))
-            server = enrolment.server_for_session(project, entry["env"])
-            bead_env = bead_settings(entry["env"])
-            place = (entry["root"], entry["routing_path"], project, server, entry["names_database"], repr(bead_env))
-        except Exception as error:
+            _add_entry(_read(path), enrolment, places)
+        except (BadEntry, OSError) as error:
             if _is_our_trouble(error):
                 raise
             outbox.set_aside_file(path, f"{type(error).__name__}: {error}")
-            continue
-        parcels.setdefault(
-            place, Parcel(project, server, [], entry["root"], bead_env, entry["names_database"])
-        ).records += records
+        except Exception as error:
+            log_failure(f"Reading the event {path}", error)
+            stuck[path] = f"Reading an event failed: {type(error).__name__}: {error}."
     enrolment.save()
-    for (root, routing_path, *_), parcel in parcels.items():
-        parcel.records += outbox.cleaned(_survey(RoutingFile(root, routing_path)), parcel.project)
-        outbox.post(parcel)
+    for place in places.values():
+        _post(place)
     for path in paths:
-        remove(path)
+        if path not in stuck:
+            remove(path)
+
+
+def _load_enrolment() -> Enrolment:
+    try:
+        enrolment = Enrolment.load()
+    except Refusal as refusal:
+        note_trouble(EVERY_PROJECT, f"reviews are kept, but not stored, until a settings file is mended. {refusal}")
+        raise
+    end_trouble(EVERY_PROJECT)
+    return enrolment
+
+
+def _add_entry(entry: Record, enrolment: Enrolment, places: dict[tuple[object, ...], _Place]) -> None:
+    project = _project_of(entry)
+    records = list(outbox.cleaned(event_records(entry), project))
+    parcel = Parcel(
+        project=project,
+        server=enrolment.server_for_session(project, entry["env"]),
+        records=[],
+        root=entry["root"],
+        bead_env=bead_settings(entry["env"]),
+        names_database=entry["names_database"],
+        databases=entry.get("databases"),
+    )
+    place = _Place(parcel, entry["routing_path"], is_in_ci=entry.get("source") == "ci")
+    key = (parcel.lane, parcel.root, repr(parcel.bead_env), place.routing_path, place.is_in_ci)
+    places.setdefault(key, place).parcel.records += records
+
+
+def _post(place: _Place) -> None:
+    parcel, checkout = place.parcel, find_checkout(place.parcel.root)
+    if checkout.root == parcel.root and checkout.project_key == parcel.project:
+        checkout.remember()
+    # A job's checkout is often of an unmerged change, whose overrides and settings are not yet the project's.
+    if not place.is_in_ci:
+        parcel.records += outbox.cleaned(_survey(RoutingFile(parcel.root, place.routing_path)), parcel.project)
+    outbox.post(parcel)
 
 
 def _is_our_trouble(error: Exception) -> bool:
@@ -78,9 +129,12 @@ def _is_our_trouble(error: Exception) -> bool:
 
 
 def _read(path: str) -> Record:
-    entry = fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES))
-    if not isinstance(entry, dict) or entry.get("format") != FORMAT:
-        raise ValueError("it is not a spool entry of a format that this version knows")
+    try:
+        entry = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
+    except ValueError as error:
+        raise BadEntry(str(error)) from None
+    if entry.get("format") != FORMAT or not {"event", "session", "root", "project", "env"} <= entry.keys():
+        raise BadEntry("it is not a spool entry of a format that this version knows")
     return entry
 
 

@@ -6,14 +6,15 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from evidence.beads import BeadError, BeadRequest, create_beads
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.backends import backend_for
 from hooks.queue import outbox
-from hooks.queue.database_choice import is_machines_database
+from hooks.queue.database_choice import chosen_database, is_sessions_database, named_databases
 from hooks.queue.outbox import Parcel
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_number
@@ -26,8 +27,8 @@ FIRST_PAUSE_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 300
 BEAD_SECONDS = 20
 ANOTHER_DATABASE = (
-    "Some records come from a session with no DATABASE_URL, and wait for a process with none. "
-    "To store all sessions in one database, name it in the .env, as INTERVERSE_DATABASE_URL."
+    "Some records come from a session that uses another database, and wait for a process with its settings. "
+    "To store all sessions in one database, name it in the .env alone, as INTERVERSE_DATABASE_URL."
 )
 
 
@@ -41,16 +42,21 @@ class Delivery:
 def deliver_outbox(*, patient: bool) -> Delivery:
     """A `patient` worker leaves a failing server alone for a while."""
     delivery = Delivery()
+    for lane, paths in outbox.lanes(outbox.HELD).items():
+        with _keeping_on_failure(delivery):
+            _release_if_upgraded(delivery, _Pause(f"{outbox.HELD}-{lane}"), paths, patient)
     for lane, paths in outbox.lanes().items():
-        try:
+        with _keeping_on_failure(delivery):
             _deliver_lane(delivery, _Pause(lane), paths, patient)
-        except (Refusal, OSError) as error:
-            delivery.problems.append(str(error))
-            log_warning(f"Records are waiting in the outbox: {error}")
-        except Exception as error:
-            delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
-            log_failure("Storing records", error)
     return delivery
+
+
+def take_other_databases_records() -> None:
+    """Has what waits for any other database, such as one that is gone, stored in the one that this process uses."""
+    databases = named_databases(os.environ)
+    for path, parcel in outbox.parcels():
+        if not parcel.server and not _is_for_this_database(parcel):
+            outbox.repost(path, replace(parcel, names_database=bool(databases), databases=databases))
 
 
 def make_beads(
@@ -67,11 +73,52 @@ def make_beads(
         return []
 
 
+@contextmanager
+def _keeping_on_failure(delivery: Delivery) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, OSError) as error:
+        delivery.problems.append(str(error))
+        log_warning(f"Records are waiting in the outbox: {error}")
+    except Exception as error:
+        delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
+        log_failure("Storing records", error)
+
+
+def _release_if_upgraded(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
+    from hooks.team.remote import RemoteBackend
+
+    if (first := outbox.open_parcel(paths[0])) is None:
+        return
+    backend = RemoteBackend(first.project, first.server)
+    if (patient and pause.holds(backend)) or first.server in delivery.silent_servers:
+        return
+    pause.lengthen(backend)
+    try:
+        backend.notices()
+    except Unreachable:
+        delivery.silent_servers.add(first.server)
+        raise
+    if backend.is_older:
+        return
+    for path in paths:
+        if parcel := outbox.open_parcel(path):
+            outbox.repost(path, parcel)
+    pause.end()
+
+
+def _is_for_this_database(parcel: Parcel) -> bool:
+    if parcel.databases is None and parcel.names_database:
+        return True  # version 0.1 did not note which one
+    return is_sessions_database(parcel.databases or {}, os.environ, read_env_file())
+
+
 def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
     for group in _groups(paths):
         first = group[0][1]
-        if not (first.server or first.names_database or is_machines_database(os.environ, read_env_file())):
-            raise Refusal(ANOTHER_DATABASE)
+        if not first.server and not _is_for_this_database(first):
+            wanted = chosen_database(first.databases or {}, read_env_file()) or "the embedded one"
+            raise Refusal(f"{ANOTHER_DATABASE} That session's is {wanted}.")
         backend = backend_for(first.project, first.server, folder=first.root)
         if patient and pause.holds(backend):
             return
@@ -142,5 +189,4 @@ class _Pause:
             write_object(self.path, {"seconds": seconds, "until": until, "credentials": backend.credentials})
 
     def end(self) -> None:
-        if self.state:
-            remove(self.path)
+        remove(self.path)

@@ -30,12 +30,15 @@ def run_detached(*, patient: bool) -> None:
         log_failure("The worker", error)
 
 
-def run_worker() -> list[str]:
-    """In this process, after any worker that is running. Returns why anything is still waiting."""
+def run_worker(*, takes_all: bool = False) -> list[str]:
+    """In this process, after any worker that is running. Returns why anything is still waiting.
+
+    With `takes_all`, events that wait for another database are stored in this process's.
+    """
     lock = worker_lock(LOCK_SECONDS)
     if not lock.acquire():
         raise Refusal(f"Another worker has been running for {LOCK_SECONDS} seconds. Nothing is lost; try again later.")
-    return _work(lock, patient=False)
+    return _work(lock, patient=False, takes_all=takes_all)
 
 
 def store_backlog(warn: Callable[[str], None]) -> None:
@@ -71,26 +74,29 @@ def _inherits(lock: Lock) -> bool:
     return True
 
 
-def _work(lock: Lock, patient: bool) -> list[str]:
+def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
     from hooks.pipeline.collecting import collect_spool
-    from hooks.pipeline.delivery import deliver_outbox
+    from hooks.pipeline.delivery import deliver_outbox, take_other_databases_records
 
     database = None
+    stuck: dict[str, str] = {}
     while True:
         try:
-            collect_spool()
+            collect_spool(stuck)
+            if takes_all:
+                take_other_databases_records()
             delivery = deliver_outbox(patient=patient)
             database = delivery.database or database
             _tidy()
         finally:
             lock.release()
         lock.timeout = 0
-        if not waiting(SPOOL) or not lock.acquire():
+        if set(waiting(SPOOL)) <= stuck.keys() or not lock.acquire():
             break
     # Outside the lock: a slow mail server must not delay the next event.
     if database:
         database.catch_up()
-    return delivery.problems
+    return [*stuck.values(), *delivery.problems]
 
 
 def _tidy() -> None:

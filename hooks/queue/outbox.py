@@ -6,11 +6,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from canaries.records import clean_record
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import digest
+from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name, waiting
 from signals.base import fastjson
 from signals.base.files import make_folder, read_bytes, remove, write_atomic, write_object
@@ -18,6 +19,7 @@ from signals.base.home import home_path
 from signals.base.log import log_error
 
 FORMAT = 1
+HELD = "held"  # the folder of parcels that wait for their server to be upgraded
 BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -37,54 +39,91 @@ class Parcel:
     bead_env: dict[str, str] | None = None  # the sending session's settings, if it asked for beads
     names_database: bool = True  # False if the sending session left that to the machine
     format: int = FORMAT
+    databases: dict[str, str] | None = None  # the sender's `named_databases`; None if it did not say
 
     @property
     def lane(self) -> str:
         """Parcels of one lane are stored in order. One lane's trouble does not hold up another."""
+        if self.databases and not self.server:
+            return digest(sorted(self.databases.items()), self.project)
         return digest(self.server or self.names_database, self.project)
 
     @property
     def is_sound(self) -> bool:
         has_texts = all(isinstance(text, str) for text in (self.project, self.server, self.root))
-        return self.format == FORMAT and has_texts and bool(self.project) and isinstance(self.records, list)
+        has_settings = all(settings is None or _is_texts(settings) for settings in (self.bead_env, self.databases))
+        has_records = isinstance(self.records, list) and all(isinstance(record, dict) for record in self.records)
+        return self.format == FORMAT and bool(self.project) and has_texts and has_settings and has_records
 
 
-def post(parcel: Parcel) -> None:
-    write_object(home_path(OUTBOX, f"{parcel.lane}.{new_name()}"), asdict(parcel), durable=True)
+class BadParcel(Exception):
+    pass
 
 
-def lanes() -> dict[str, list[str]]:
+def post(parcel: Parcel, folder: str = OUTBOX) -> None:
+    write_object(home_path(folder, f"{parcel.lane}.{new_name()}"), vars(parcel), durable=True)
+
+
+def post_from_command(parcel: Parcel) -> None:
+    """What this process could not store waits for the database that it would have used."""
+    databases = named_databases(os.environ)
+    post(replace(parcel, names_database=bool(databases), databases=databases))
+
+
+def lanes(folder: str = OUTBOX) -> dict[str, list[str]]:
     paths = defaultdict(list)
-    for path in waiting(OUTBOX):
+    for path in waiting(folder):
         paths[os.path.basename(path).partition(".")[0]].append(path)
     return paths
 
 
 def parcels() -> Iterator[tuple[str, Parcel]]:
-    return ((path, parcel) for path in waiting(OUTBOX) if (parcel := open_parcel(path)))
+    """Those that are held too."""
+    for path in waiting(OUTBOX) + waiting(HELD):
+        if parcel := open_parcel(path):
+            yield path, parcel
 
 
 def readdress(path: str, parcel: Parcel, server: str) -> None:
-    """It keeps its age, and with it its place in the order."""
     if server != parcel.server:
-        moved = replace(parcel, server=server)
-        name = os.path.basename(path).partition(".")[2]
-        write_object(home_path(OUTBOX, f"{moved.lane}.{name}"), asdict(moved), durable=True)
+        repost(path, replace(parcel, server=server))
+
+
+def repost(path: str, parcel: Parcel) -> None:
+    """Puts it in the outbox in place of that file. It keeps its age, and with it its place in the order."""
+    age = os.path.basename(path).partition(".")[2]
+    target = home_path(OUTBOX, f"{parcel.lane}.{age}")
+    write_object(target, vars(parcel), durable=True)
+    if target != path:
         remove(path)
 
 
 def open_parcel(path: str) -> Parcel | None:
     """None if it was damaged, and has been set aside."""
     try:
-        parcel = Parcel(**fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
-        if not parcel.is_sound:
-            raise ValueError("its format is not known")
-    except (OSError, TypeError, ValueError) as error:
-        if getattr(error, "errno", None):
-            raise  # the machine's trouble, not the parcel's
+        return _read_parcel(path)
+    except BadParcel as error:
         set_aside_file(path, str(error))
         return None
+
+
+def _read_parcel(path: str) -> Parcel:
+    try:
+        stored = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None):
+            raise  # the machine's trouble, not the parcel's
+        raise BadParcel(str(error)) from None
+    if not {"project", "server", "records"} <= stored.keys() <= {field.name for field in fields(Parcel)}:
+        raise BadParcel("it is not a parcel of records")
+    parcel = Parcel(**stored)
+    if not parcel.is_sound:
+        raise BadParcel("its format is not known")
     return parcel
+
+
+def _is_texts(settings: object) -> bool:
+    return isinstance(settings, dict) and all(isinstance(value, str) for value in settings.values())
 
 
 def cleaned(records: Iterable[Record], project: str) -> Iterator[Record]:

@@ -23,6 +23,7 @@ TIMEOUT_SECONDS = 30
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 REFUSED = 422
+RECORD_ONLY_HEADER = "Interverse-Record-Only"
 
 # Stricter than urlsplit, so that the host that is checked is the one that is called.
 _SERVER_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[1-9]\d{0,4})?(/[\w./~%-]*)?", re.ASCII | re.IGNORECASE)
@@ -30,6 +31,18 @@ _SERVER_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[1-9]\d{0,4})?(/[
 
 class TokenRefused(Unavailable):
     pass
+
+
+class NotPermitted(Refusal):
+    """The token works, but only for sending records. Trying again later would change nothing."""
+
+
+class OlderServer(Refusal):
+    def __init__(self, server: str, lacks: str) -> None:
+        super().__init__(
+            f"{server} runs an older Interverse, which does not know {lacks}. Nothing was changed. "
+            "Upgrade the server, then try again."
+        )
 
 
 class Throttled(Unavailable):
@@ -69,7 +82,7 @@ def request(server: str, token: str, operation: str, body: Record) -> Record:
             answer = _read(reply)
     except HTTPError as error:
         with error:
-            raise _refusal(server, error, token) from None
+            raise _refusal(server, error, token, operation, body) from None
     except (OSError, HTTPException, ValueError) as error:
         why = _quoted(getattr(error, "reason", error), token)
         raise Unreachable(f"{server} cannot be reached: {why}.") from None
@@ -78,23 +91,33 @@ def request(server: str, token: str, operation: str, body: Record) -> Record:
     return answer
 
 
-def _refusal(server: str, error: HTTPError, token: str) -> Refusal:
+def _refusal(server: str, error: HTTPError, token: str, operation: str, body: Record) -> Refusal:
     try:
         said = _quoted(fastjson.as_text(_read(error).get("error")), token)
     except (OSError, HTTPException):
         said = ""
     if error.code == REFUSED and said:
         return Refusal(f"{said}.")
+    if RECORD_ONLY_HEADER in error.headers:
+        return NotPermitted(f"{said}.")
+    if error.code == 404 and said.startswith("The operation must be one of"):
+        return OlderServer(server, f"`{operation}`")
+    if error.code == 400 and said.startswith("action must be one of"):
+        return OlderServer(server, f"the action `{body.get('action')}`")
     if 300 <= error.code < 400:
         target = _quoted(error.headers.get("Location"), token)
         return Unavailable(f"{server} redirects to {target}. A token is never sent across a redirect.")
     message = f"{server} answered {error.code}: {said or _quoted(error.reason, token)}."
     if error.code in (401, 403) or "WWW-Authenticate" in error.headers:
-        return TokenRefused(f"{message} Set INTERVERSE_TOKEN to a token that it takes, and run `install --server`.")
+        return TokenRefused(f"{message} {token_advice(server)}")
     if error.code == 429:
         wait = error.headers.get("Retry-After", "")
         return Throttled(message, float(wait) if wait.isdecimal() else 1)
     return TooLarge(message) if error.code == 413 else Unavailable(message)
+
+
+def token_advice(server: str) -> str:
+    return f"Set INTERVERSE_TOKEN to a token that it takes, and run `install --project DIR --server {server}`."
 
 
 def _quoted(said: object, token: str) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import threading
-from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -14,14 +14,17 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from evidence.db.database import database_errors
+from evidence.ingest.projects import follow_origin
 from evidence.wire import fields as f
 from evidence.wire.fields import BadRecord, Record
 from hooks.api.backend import Unavailable
 from hooks.api.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
 from hooks.models import Token
-from hooks.team.client import MAX_BODY_BYTES, REFUSED
+from hooks.team import record_only
+from hooks.team.client import MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
 from hooks.team.throttle import Throttle
 from hooks.team.tokens import find_token, note_seen
+from hooks.team.versions import LEVEL
 from signals.base import fastjson
 from signals.base.log import log_warning
 from signals.base.refusal import Refusal
@@ -32,7 +35,7 @@ MAX_CONTAINERS = 100_000  # parsed, an empty object takes 25 times the room
 BURST_SECONDS = 5
 BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
 
-_ENVELOPE = f.shaped({"project": f.label(1000), "actor": f.label(90), "machine": f.label(90)})
+_ENVELOPE = f.shaped({"project": f.label(1000), "origin": f.label(1000), "actor": f.label(90), "machine": f.label(90)})
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
 throttle = Throttle()
@@ -71,24 +74,46 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         raise Rejection(404, f"The operation must be one of {', '.join(OPERATIONS)}.")
     if request.method != "POST":
         raise Rejection(405, "Use POST.", Allow="POST")
+    if token.record_only and operation not in record_only.OPERATIONS:
+        message = f"The token {token.name} can only send records: it can neither decide nor read reports."
+        raise Rejection(403, message, **{RECORD_ONLY_HEADER: "true"})
     body = _body(request)
-    caller = _caller(token, _ENVELOPE(body))
+    envelope = _ENVELOPE(body)
+    caller = _caller(token, envelope)
     if operation in NEEDING_A_PROJECT and not caller.project_key:
         raise Rejection(400, "The body must name a project.")
+    if caller.project_key and envelope["origin"] and _may_name_origin(token, envelope["origin"]):
+        follow_origin(caller.project_key, envelope["origin"])
+    answer = _run(operation, token, caller, body)
+    if "level" in body:  # a laptop that does not ask would print it with its report
+        answer = answer | {"level": LEVEL}
+    if caller.project_key and operation != "projects":
+        return notices(caller, {}) | answer
+    return answer
+
+
+def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
+    run = partial(OPERATIONS[operation], caller)
     if operation == "records":
         _sign(body, token)
-    with _storing if operation == "records" else nullcontext():
-        answer = OPERATIONS[operation](caller, body)
+        with _storing:
+            return record_only.store_evidence(run, body) if token.record_only else run(body)
     if operation == "projects":
-        return answer | {"token": token.name, "token_projects": token.projects}
-    return notices(caller, {}) | answer if caller.project_key else answer
+        listed = {"projects": []} if token.record_only else run(body)
+        return listed | {"token": token.name, "token_projects": token.projects, "record_only": token.record_only}
+    return run(body)
+
+
+def _may_name_origin(token: Token, origin: str) -> bool:
+    """Else a token could draw the records of a project that it is not for into its own."""
+    return not token.record_only and token.allows([origin])
 
 
 def _authenticate(request: HttpRequest) -> Token:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     token = find_token(secret.strip()) if scheme.lower() == "bearer" else None
-    if token is None or token.revoked_at:
-        why = "has been revoked" if token else "is not known" if secret else "is missing from Authorization: Bearer"
+    if token is None or token.why_refused:
+        why = token.why_refused if token else "is not known" if secret else "is missing from Authorization: Bearer"
         # Only failures are counted by address, so that a flood from behind a shared one locks nobody else out.
         if throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
             raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")

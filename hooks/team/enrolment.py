@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from evidence.wire.fields import Record
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_dict, as_text
-from signals.base.files import Lock, read_object, write_object
+from signals.base.files import Lock, read_settings, write_object
 from signals.base.home import home_path
 from signals.base.notices import read_notices
+from signals.base.origins import canonical_key
+from signals.base.refusal import Refusal
 
 EVERY_PROJECT = "*"
 PARTS = ("enrolled", "seen", "session_tokens")
@@ -32,14 +34,15 @@ class Enrolment:
 
     @classmethod
     def load(cls) -> Enrolment:
-        return cls(read_object(home_path("team.json")), read_env_file())
+        """Refuses damaged files, so that records wait rather than go to the wrong place."""
+        return cls(_read_team_file(), read_env_file())
 
     def save(self) -> None:
         """Only the part that changed, since `install` and the worker may both be at work."""
         changed = {part: getattr(self, part) for part, old in self._loaded.items() if getattr(self, part) != old}
         if changed:
             with Lock(home_path("locks", "team"), 10):
-                write_object(home_path("team.json"), read_object(home_path("team.json")) | changed, durable=True)
+                write_object(home_path("team.json"), _read_team_file() | changed, durable=True)
 
     @property
     def server_in_settings(self) -> str:
@@ -47,7 +50,7 @@ class Enrolment:
         return self._environment["server"] or self._env_file["server"]
 
     def enrol(self, project: str, server: str, token: str) -> None:
-        self.enrolled[project] = {"server": server, "token": token}
+        self.enrolled[self._spelling(project)] = {"server": server, "token": token}
         self.seen.pop(project, None)
 
     def withdraw(self, project: str | None) -> None:
@@ -59,7 +62,8 @@ class Enrolment:
             self.seen, self.session_tokens = {}, {}
 
     def keeps_out(self, project: str) -> bool:
-        return project in self.enrolled and not _field(self.enrolled[project], "server")
+        own = self._own_setting(project)
+        return own is not None and not _field(own, "server")
 
     def enrolled_with(self, server: str) -> list[str]:
         return sorted(key for key, setting in self.enrolled.items() if _field(setting, "server") == server)
@@ -92,7 +96,7 @@ class Enrolment:
 
     def server_of(self, project: str) -> str:
         """By what is stored, whatever this process has in its environment."""
-        standing = self.enrolled.get(project) or self.enrolled.get(EVERY_PROJECT) or self._env_file
+        standing = self._own_setting(project) or self.enrolled.get(EVERY_PROJECT) or self._env_file
         return "" if self.keeps_out(project) else as_text(self.seen.get(project)) or _field(standing, "server")
 
     def servers(self) -> list[str]:
@@ -111,14 +115,38 @@ class Enrolment:
         found = [
             meant_for_it(self._environment),
             of_sessions.get(project),
-            *map(meant_for_it, (self.enrolled.get(project), self._env_file, *self.enrolled.values())),
+            *map(meant_for_it, (self._own_setting(project), self._env_file, *self.enrolled.values())),
             *of_sessions.values(),
         ]
         return [token for token in dict.fromkeys(map(as_text, found)) if token]
 
+    def _own_setting(self, project: str) -> object:
+        return self.enrolled.get(self._spelling(project))
+
+    def _spelling(self, project: str) -> str:
+        """It may have been enrolled under another address of the same repository."""
+        if project in self.enrolled:
+            return project
+        wanted = canonical_key(project)
+        return next((key for key in self.enrolled if canonical_key(key) == wanted), project)
+
 
 def server_url(text: str) -> str:
     return text.strip().rstrip("/")
+
+
+def _read_team_file() -> Record:
+    path = home_path("team.json")
+    stored = read_settings(path)
+    for part, value in stored.items():
+        if part not in PARTS or not isinstance(value, dict):
+            raise Refusal(f"{path} cannot be read: it may only hold the objects {', '.join(PARTS)}.")
+    for project, setting in stored.get("enrolled", {}).items():
+        if not isinstance(as_dict(setting).get("server"), str):
+            raise Refusal(f'{path} cannot be read: the entry of {project} must have text as its "server".')
+    if not all(isinstance(server, str) for server in stored.get("seen", {}).values()):
+        raise Refusal(f'{path} cannot be read: each entry of "seen" must be a server\'s address.')
+    return stored
 
 
 def _setting(env: Mapping[str, str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -23,17 +24,32 @@ PREFIX = "ivt_"
 SEEN_PRECISION = timedelta(minutes=1)
 
 
-def create_token(name: str, projects: Iterable[str] = (), actor: str = "") -> tuple[Token, str]:
+def create_token(
+    name: str, projects: Iterable[str] = (), actor: str = "", *, owner: User | None = None, record_only: bool = False
+) -> tuple[Token, str]:
     """Returns the secret too, which cannot be had again."""
     if not name or name != printable(name, 100):
         raise Refusal("A token's name is one line of 1 to 100 characters, such as a person's or a laptop's.")
     secret = PREFIX + secrets.token_urlsafe(32)
     keys = sorted(set(map(project_key, projects)))
+    token = Token(
+        name=name, digest=_hash(secret), projects=keys, created_by=actor, owner=owner, record_only=record_only
+    )
     try:
         with transaction.atomic():
-            return Token.objects.create(name=name, digest=_hash(secret), projects=keys, created_by=actor), secret
+            token.save()
     except IntegrityError:
         raise Refusal(f"There is already a token named {name}. Revoke it first, or choose another name.") from None
+    return token, secret
+
+
+def owner_named(username: str) -> User:
+    owner = User.objects.filter(username=username).first()
+    if owner is None:
+        raise Refusal(f"Nobody signs in as {clean_text(username, 150)}. The admin's Users page shows who does.")
+    if not owner.is_active:
+        raise Refusal(f"{username} has been deactivated, so a token of theirs would not work.")
+    return owner
 
 
 def revoke_token(name: str) -> None:
@@ -44,7 +60,7 @@ def revoke_token(name: str) -> None:
 
 def find_token(secret: str) -> Token | None:
     """Revoked ones too, so that the answer can say so."""
-    return Token.objects.filter(digest=_hash(secret)).first()
+    return Token.objects.select_related("owner").filter(digest=_hash(secret)).first()
 
 
 def note_seen(token: Token) -> None:
@@ -59,6 +75,8 @@ def project_key(given: str) -> str:
         return find_checkout(given).project_key
     if "/" not in given and ":" not in given:
         return key_of_project_named(given, Project.objects.values("key", "name"))
+    if labelled := Project.objects.filter(label__iexact=given).first():
+        return labelled.key
     return normalise_origin(given if ":" in given or given.startswith("/") else f"https://{given}", "/")
 
 

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from signals.base.fastjson import as_list
-from signals.base.files import read_object, write_object
+from signals.base.files import read_settings, write_object
 from signals.base.home import home_path
+from signals.base.refusal import Refusal
 
 
 def known_projects() -> list[Path]:
-    return [Path(folder) for folder in as_list(read_object(_path()).get("projects")) if isinstance(folder, str)]
+    folders = read_settings(_path()).get("projects", [])
+    if not isinstance(folders, list) or not all(isinstance(folder, str) for folder in folders):
+        raise Refusal(f'{_path()} cannot be read: "projects" must be a list of folders.')
+    return [Path(folder) for folder in folders]
 
 
 def remember(project: Path) -> None:

@@ -71,6 +71,21 @@ def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> dict[str, Any]:
         return {}
 
 
+def read_settings(path: str) -> dict[str, Any]:
+    """The JSON object in a settings file of ours. Only a missing file holds no settings; a damaged one is refused."""
+    from signals.base.refusal import Refusal
+
+    try:
+        settings = fastjson.loads(read_bytes(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise Refusal(f"{path} cannot be read: {error}.") from None
+    if not isinstance(settings, dict):
+        raise Refusal(f"{path} cannot be read: it must hold a JSON object.")
+    return settings
+
+
 def write_atomic(
     path: str, data: bytes, *, mode: int = 0o600, durable: bool = False, prefix: str = TEMPORARY_PREFIX
 ) -> None:

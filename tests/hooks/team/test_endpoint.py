@@ -11,7 +11,7 @@ from canaries.models import Checkout, Decision
 from canaries.records import CANARY_SHAPES
 from evidence.ingest.corrections import correction_record
 from evidence.models import Evidence, Project, ProjectAlias
-from evidence.wire.records import EVIDENCE_SHAPES
+from evidence.wire.records import EVIDENCE_SHAPES, TOKEN_KINDS
 from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
 from hooks.pipeline.event_records import session_record
@@ -207,11 +207,15 @@ def sound_records():
     canary |= {"baseline": means, "samples": [{"session": "one", "at": now} | means]}
     change = {"id": "1", "at": now, "type": "routing", "confidence": 1, "status": "applied", "summary": "Noisy"}
     imported = {"id": "1", "agent": "fd-style", "event": "verdict_recorded", "context": {"finding_count": 2}}
+    fate = {"position": 0, "title": verdict["findings"][0]["title"], "fate": "fixed", "basis": "edit"}
+    usage = dict.fromkeys(TOKEN_KINDS, 1000)
     return [
         session_record("one", now, "ended", "/home/north/shop"),
         run,
         verdict,
         {"kind": "review", "session": "one", "at": now + 60, "id": "r", "found_by": "hand", "results": [verdict]},
+        {"kind": "fates", "session": "one", "at": now + 70, "run_id": run["run_id"], "findings": [fate]},
+        {"kind": "rates", "at": now, "model": "claude-next", "usage": usage, "cost_usd": 0.25},
         correction_record("fd-style", "agent_wrong", "North", now + 99, "F1", "No"),
         {"kind": "imported", "session": "two", "at": now} | imported,
         {"kind": "settings", "at": now, "values": {"canary_window_days": 3}, "warnings": ["Odd"]},

@@ -1,0 +1,45 @@
+"""Tells projects of one name apart, by as much of their keys as that takes: `acme/shop` and `globex/shop`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from evidence.models import Project
+
+
+def refresh_labels() -> None:
+    """Call it after a project is created, renamed, merged or deleted."""
+    rows = list(Project.objects.order_by("id").values_list("key", "name", "label"))
+    labels = labels_for({key: name for key, name, _ in rows})
+    for key, _, label in rows:
+        if labels[key] != label:
+            Project.objects.filter(key=key).update(label=labels[key])
+
+
+def labels_for(names: Mapping[str, str]) -> dict[str, str]:
+    """Takes each key's name, and gives each key's label. A project with no namesake needs none."""
+    namesakes = defaultdict(list)
+    for key, name in names.items():
+        namesakes[name.casefold()].append(key)
+    labels = dict.fromkeys(names, "")
+    for keys in namesakes.values():
+        if len(keys) > 1:
+            for key, ending in _telling_endings(keys).items():
+                labels[key] = _label(names[key], ending)
+    return labels
+
+
+def _telling_endings(keys: list[str]) -> dict[str, str]:
+    for parts in range(2, max(key.count("/") for key in keys) + 1):
+        endings = {key: "/".join(key.split("/")[-parts:]) for key in keys}
+        if len(set(endings.values())) == len(keys):
+            return endings
+    return {key: key for key in keys}
+
+
+def _label(name: str, ending: str) -> str:
+    owner, _, last = ending.rpartition("/")
+    if owner and last.casefold() == name.casefold():
+        return f"{owner}/{name}"
+    return f"{name} ({ending})"

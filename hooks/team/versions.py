@@ -1,0 +1,40 @@
+"""What a laptop does when its server runs an older Interverse: it says so, and keeps what that server would lose."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from evidence.wire.fields import Record
+
+# A laptop sends its level, and a server answers with its own. One that gives none is of version 0.1.
+LEVEL = 2
+
+# What version 0.1 reads of a report's arguments. It ignores any other, and so would answer another question.
+FIRST_ARGUMENTS = {"quality": ("agent", "days"), "status": (), "overrides": ()}
+# Version 0.1 stores these without their newer fields. Sent again, they fill those in.
+GROWN_KINDS = ("session", "run", "verdict", "review")
+
+_NOT_UNDERSTOOD = re.compile(r"kind must be one of|\w+ record: ")
+
+
+def ignored_arguments(operation: str, arguments: Mapping[str, object]) -> list[str]:
+    known = FIRST_ARGUMENTS.get(operation)
+    return [] if known is None else [name for name, value in arguments.items() if value and name not in known]
+
+
+def is_not_understood(rejection: Record) -> bool:
+    """Of a record that has passed this version's own checks."""
+    return bool(_NOT_UNDERSTOOD.match(rejection["reason"]))
+
+
+def worth_sending_again(records: Sequence[Record], rejected: Sequence[Record]) -> list[Record]:
+    reasons = {rejection["index"]: rejection for rejection in rejected}
+    kept = []
+    for index, record in enumerate(records):
+        if index in reasons:
+            if is_not_understood(reasons[index]):
+                kept.append(record)
+        elif record["kind"] in GROWN_KINDS:
+            kept.append(record)
+    return kept
