@@ -8,31 +8,20 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from canaries.deciding import decisions, proposals
+from canaries.answers import Answer, Notices
+from canaries.deciding.requests import DECISION, Request, read_request
 from canaries.ingest.storing import store_records
-from canaries.models import Checkout, Proposal
+from canaries.models import Checkout
 from canaries.notify.notices import project_notices, publish_notices
-from canaries.records import REASON_LENGTH
+from canaries.routing.git import is_bare
 from canaries.routing.routing_file import RoutingFile
-from canaries.watch.forecast import forecast
 from evidence.models import Project
-from evidence.wire import fields as f
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
-from signals.base.refusal import Refusal
 
-DECISION = f.shaped(
-    {
-        "action": f.one_of("apply", "approve", "propose", "keep", "revert", "acknowledge", "unblock"),
-        "agent": f.agent,
-        "reason": f.text(REASON_LENGTH),
-        "confirmed": f.flag,
-        "blacklist": f.flag,
-        "override_id": f.optional(f.whole(1, 2**62)),
-    }
-)
+__all__ = ["DECISION", "DatabaseLedger", "Ledger", "Target", "local_target", "main_routing_file"]
 
 
 class Ledger(Protocol):
@@ -48,6 +37,13 @@ class Target:
     ledger: Ledger
     file: RoutingFile | None  # None where this machine has no checkout of the project
     commit: bool = True
+    commit_anyway: bool = False  # a person has read the file's `commit_cautions`
+
+    def ask(self, request: Request) -> Answer:
+        return cast(Answer, self.ledger.decide(**request.as_json()))
+
+    def notices(self) -> Notices:
+        return cast(Notices, self.ledger.notices())
 
 
 @dataclass(frozen=True)
@@ -65,42 +61,14 @@ class DatabaseLedger:
 
     def decide(self, **decision: Any) -> Record:
         """The answer's `changed` is false where things were already as asked."""
-        asked = DECISION(decision)
+        request = read_request(decision)
         self.project.refresh_from_db()
-        arguments = (self.project, asked["agent"], self.actor, asked["reason"])
-        match asked["action"]:
-            case "apply" | "approve":
-                return self._exclude(asked)
-            case "propose":
-                proposal = proposals.propose_agent(*arguments, confirmed=asked["confirmed"])
-                return {"changed": True, "entry": proposal.entry, "preview": proposal.preview}
-            case "revert":
-                changed = decisions.decide_revert(
-                    *arguments, blacklist=asked["blacklist"], override_id=asked["override_id"]
-                )
-            case "keep":
-                changed = proposals.decide_keep(*arguments)
-            case "acknowledge":
-                changed = decisions.acknowledge_alerts(*arguments, override_id=asked["override_id"])
-            case _:
-                changed = decisions.unblock_agent(*arguments)
-        return {"changed": changed}
-
-    def _exclude(self, asked: Record) -> Record:
-        project, agent = self.project, asked["agent"]
-        if asked["action"] == "approve":
-            proposals.refresh_proposals(project)
-            if not Proposal.objects.open_for(project, agent):
-                raise Refusal(f"{agent} has no open proposal in {project.name}. `override apply` excludes any agent.")
-        decisions.decide_exclusion(project, agent, self.actor, asked["reason"], confirmed=asked["confirmed"])
-        outlook = forecast(project, agent)
-        outlook["warnings"] += project.settings_warnings
-        return {"changed": True, "preview": proposals.exclusion_preview(project, agent), "forecast": outlook}
+        return dict(request.carry_out(self.project, self.actor))
 
 
-def local_target(project: Project, actor: str, *, commit: bool = True) -> Target:
+def local_target(project: Project, actor: str, *, commit: bool = True, commit_anyway: bool = False) -> Target:
     """For the web and for cron, which act on the project's main checkout."""
-    return Target(DatabaseLedger(project, actor), main_routing_file(project), commit)
+    return Target(DatabaseLedger(project, actor), main_routing_file(project), commit, commit_anyway)
 
 
 def main_routing_file(project: Project) -> RoutingFile | None:
@@ -108,5 +76,7 @@ def main_routing_file(project: Project) -> RoutingFile | None:
     keys = project.all_keys()
     for checkout in Checkout.objects.filter(project=project, machine="").order_by("id"):
         if os.path.isdir(checkout.path) and (found := find_checkout(checkout.path)).project_key in keys:
-            return RoutingFile(found.main, checkout.routing_path)
+            for root in (found.main, found.root):
+                if not is_bare(root):
+                    return RoutingFile(root, checkout.routing_path)
     return None

@@ -7,26 +7,32 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import deciding, log_decision
 from canaries.evaluation import evaluate_project
+from canaries.merging_overrides import reconcile_overrides
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.watch.watching import note_changed_uses
 from evidence.ingest.merging import move_evidence
 from evidence.models import Project, ProjectAlias
 from signals.base.refusal import Refusal
 
 
-def merge_projects(source: Project, into: Project, actor: str) -> None:
-    """All that `source` has moves to `into`, which from then on also receives its events."""
+def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
+    """All that `source` has moves to `into`, which from then on also receives its events.
+
+    Returns a sentence for each override or place on the blacklist that had to give way.
+    """
     if source.pk == into.pk:
         raise Refusal("A project cannot be merged into itself.")
     with transaction.atomic():
         source = _lock_both(source, into)
         with deciding(into) as into:
-            _check_overrides(source, into)
+            said = reconcile_overrides(source, into, actor)
             move_evidence(source, into)
             _move_decisions(source, into)
             _take_place_of(source, into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
-            Canary.objects.filter(project=into).make_due()
+            note_changed_uses(into)
     evaluate_project(into)
+    return said
 
 
 def _lock_both(source: Project, into: Project) -> Project:
@@ -36,12 +42,6 @@ def _lock_both(source: Project, into: Project) -> Project:
     except Project.DoesNotExist:
         raise Refusal(f"{source.name} or {into.name} has been merged into another project meanwhile.") from None
     return locked[source.pk]
-
-
-def _check_overrides(source: Project, into: Project) -> None:
-    agents = Modification.objects.filter(project=into).live().values("agent")
-    if both := Modification.objects.filter(project=source, agent__in=agents).live().first():
-        raise Refusal(f"Both projects exclude {both.group_id}. Revert one of the two overrides, then merge.")
 
 
 def _move_decisions(source: Project, into: Project) -> None:

@@ -5,77 +5,77 @@ The admin, the console, the commands and automatic reverts all call these functi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from typing import Any
 
+from canaries.answers import Answer
 from canaries.deciding.proposal_rules import PROPOSAL_DAYS
+from canaries.deciding.requests import Acknowledge, Apply, Keep, Propose, Revert, Unblock
+from canaries.file_changes import Result, edit_file, pending_entries, surveyed, write_decisions
+from canaries.kinds import EXCLUDE, KINDS
+from canaries.kinds.kind import Words
 from canaries.ledger import Target
-from canaries.routing.git import GitRefused, commit_file
-from canaries.routing.routing_entries import UnreadableRouting, entries_of, entry_agent, entry_id, is_entry
-from canaries.routing.routing_file import RoutingFile
-from canaries.routing.survey import survey
-from evidence.agents import agent_key
-from evidence.wire.fields import Record
+from canaries.records import clean_change
+from canaries.routing.routing_entries import entries_in_force, entry_agent, entry_id, is_entry
+from evidence.agents import is_same_agent
+from evidence.confidence import read_confidence
 from signals.base.refusal import Refusal
 
 SYNC_HINT = "run `override sync` in a checkout of the project"
 
 
-@dataclass
-class Result:
-    """What happened, in words for the person who asked."""
-
-    messages: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    commit: str | None = None
-    details: Record = field(default_factory=dict)
-
-
 def apply_override(
-    target: Target, agent: str, *, reason: str = "", confirmed: bool = False, approve: bool = False
+    target: Target,
+    agent: str,
+    *,
+    reason: str = "",
+    confirmed: bool = False,
+    approve: bool = False,
+    kind: str = EXCLUDE.name,
+    change: Mapping[str, object] | None = None,
 ) -> Result:
-    """With `approve`, the agent must have an open proposal."""
-    with _surveyed(target):
-        answer = target.ledger.decide(
-            action="approve" if approve else "apply", agent=agent, reason=reason, confirmed=confirmed
-        )
-        result = Result(warnings=list(answer["forecast"]["warnings"]), details=answer)
-        if _carry_out(target, result, f"Exclude {agent} from reviews", only=agent):
-            result.messages.insert(0, f"Excluded {agent}, and started its canary.")
+    """With `approve`, the agent must have an open proposal of that kind; `change` is then what the person saw."""
+    checked = clean_change(KINDS[kind], dict(change or {}))
+    words = KINDS[kind].words(agent, checked)
+    with surveyed(target, for_adjustment=kind != EXCLUDE.name):
+        answer = target.ask(Apply(agent, reason, kind, checked, confirmed, approve))
+        result = Result(warnings=list(answer["forecast"]["warnings"]), details=dict(answer))
+        if write_decisions(target, result, words.order, only=agent):
+            result.messages.insert(0, _what_came_of(target, answer, words))
         else:
-            result.messages.insert(
-                0, f"The exclusion of {agent} is pending: {SYNC_HINT} to write it and start its canary."
-            )
-    result.messages += [answer["preview"]["saves"], answer["preview"]["loses"], answer["forecast"]["sentence"]]
+            result.messages.insert(0, f"The {words.title} is pending: {SYNC_HINT} to write it and start its canary.")
+    if target.file and not read_confidence(target.file.root)[0].enforce_overrides:
+        result.warnings.append(f"enforce_overrides is off in this checkout, so no hook enforces the {words.noun}.")
+    outlook = [answer["preview"]["saves"], answer["preview"]["loses"], answer["forecast"]["sentence"]]
+    result.messages += filter(None, outlook)
     return result
 
 
 def revert_override(
     target: Target, agent: str, *, reason: str = "", blacklist: bool = False, override_id: int | None = None
 ) -> Result:
-    """Succeeds whatever state the file, its lock or git is in."""
+    """Succeeds whatever state the file, its lock or git is in. Raises NewerOverride for a stale `override_id`."""
     result = Result()
     with ExitStack() as stack:
         try:
-            stack.enter_context(_surveyed(target, must_parse=False))
+            stack.enter_context(surveyed(target, must_parse=False))
         except OSError as error:
             result.warnings.append(f"The routing file was not changed: {error}.")
             target = Target(target.ledger, None)
-        answer = target.ledger.decide(
-            action="revert", agent=agent, reason=reason, blacklist=blacklist, override_id=override_id
-        )
-        result.details = answer
+        answer = target.ask(Revert(agent, reason, blacklist, override_id))
+        words, result.details = _words(agent, answer), dict(answer)
         result.warnings += answer.get("warnings", [])
         if answer["changed"]:
-            result.messages.append(f"Reverted the override of {agent}. It may run again.")
+            result.messages.append(f"Reverted the override of {agent}. {words.undone}.")
         else:
             result.messages.append(f"The override of {agent} was already reverted.")
         if blacklist:
-            result.messages.append(f"{agent} is blacklisted: it will be neither proposed nor excluded.")
-        if not _carry_out(target, result, f"Let {agent} review again", only=agent):
+            result.messages.append(f"{agent} is blacklisted: it will be neither proposed nor overridden.")
+        if not write_decisions(target, result, words.undo_order, only=agent):
             result.messages.append(f"Its entry no longer holds, but may still be in the routing file: {SYNC_HINT}.")
+        elif _has_entry_in_force(target, agent):
+            result.warnings.append(f"The routing file has another entry for {agent}, which now holds here.")
     return result
 
 
@@ -84,112 +84,78 @@ def sync_overrides(target: Target) -> Result:
     if target.file is None:
         raise Refusal(f"This machine has no checkout of the project: {SYNC_HINT}.")
     result = Result()
-    with _surveyed(target):
-        if not _carry_out(target, result, "Bring the routing overrides up to date"):
+    with surveyed(target):
+        if not write_decisions(target, result, "Bring the routing overrides up to date"):
             raise Refusal(" ".join(result.warnings))
-    result.messages.append(f"{target.file.path} is up to date.")
+    if not result.warnings:
+        result.messages.append(f"{target.file.path} is up to date.")
     return result
 
 
 def propose_override(target: Target, agent: str, *, reason: str = "", confirmed: bool = False) -> Result:
-    with _surveyed(target):
-        answer = target.ledger.decide(action="propose", agent=agent, reason=reason, confirmed=confirmed)
-        lines = [
-            f"Proposed excluding {agent}. {answer['entry']['reason']}",
-            answer["preview"]["saves"],
-            answer["preview"]["loses"],
-        ]
-        result = Result(lines, details=answer)
-        _edit(
-            target,
-            result,
-            f"Propose excluding {agent}",
-            lambda file: file.edit(_proposes({agent_key(agent)}), [answer["entry"]]),
-        )
+    with surveyed(target):
+        answer = target.ask(Propose(agent, reason, confirmed))
+        entry, preview = answer["entry"], answer["preview"]
+        lines = [f"Proposed excluding {agent}. {entry['reason']}", preview["saves"], preview["loses"]]
+        result = Result(lines, details=dict(answer))
+        edit_file(target, result, f"Propose excluding {agent}", lambda file: file.edit(_proposes(agent), [entry]))
     return result
 
 
-def acknowledge_alert(target: Target, agent: str, *, reason: str = "", override_id: int | None = None) -> Result:
-    if target.ledger.decide(action="acknowledge", agent=agent, reason=reason, override_id=override_id)["changed"]:
-        return Result([f"Acknowledged the alert. {agent} stays excluded."])
-    return Result(warnings=[f"Nothing was changed: {agent} has no open alert."])
+def acknowledge_alert(
+    target: Target, agent: str, *, reason: str = "", override_id: int | None = None, canary_id: int | None = None
+) -> Result:
+    answer = target.ask(Acknowledge(agent, reason, override_id, canary_id))
+    if not answer["changed"]:
+        return Result(warnings=[f"Nothing was changed: {agent} has no open alert."])
+    if answer.get("kind") == "":
+        return Result([f"Acknowledged the alert of {agent}."])
+    return Result([f"Acknowledged the alert. {_words(agent, answer).kept}."])
 
 
 def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
     """Turn down its proposal."""
-    with _surveyed(target, must_parse=False):
-        if not target.ledger.decide(action="keep", agent=agent, reason=reason)["changed"]:
+    with surveyed(target, must_parse=False):
+        if not target.ask(Keep(agent, reason))["changed"]:
             raise Refusal(f"{agent} has no open proposal.")
         result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
-        _edit(target, result, f"Keep {agent}", lambda file: file.edit(_proposes({agent_key(agent)})))
+        edit_file(target, result, f"Keep {agent}", lambda file: file.edit(_proposes(agent)))
     return result
 
 
-@contextmanager
-def _surveyed(target: Target, *, must_parse: bool = True) -> Iterator[None]:
-    """Locks the file, and has the ledger take in any hand edit before it decides."""
-    if target.file is None:
-        yield
-        return
-    with target.file.locked():
-        if must_parse:
-            try:
-                target.file.read_to_edit()
-            except UnreadableRouting as error:
-                raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
-        target.ledger.store(survey(target.file))
-        yield
+def lift_blacklisting(target: Target, agent: str, *, reason: str = "") -> Result:
+    if target.ask(Unblock(agent, reason))["changed"]:
+        return Result([f"{agent} is no longer blacklisted."])
+    return Result([f"{agent} was not blacklisted."])
 
 
-def _carry_out(target: Target, result: Result, subject: str, only: str | None = None) -> bool:
-    """Write the ledger's pending decisions, for one agent or for all. False if the file could not be changed."""
-    notices = target.ledger.notices()
-    pending = [entry for entry in notices["pending"] if only is None or entry_agent(entry) == agent_key(only)]
-    was_proposal = _proposes({entry_agent(entry) for entry in pending})
-
-    def is_over(entry: Any) -> bool:
-        ended = notices["reverted"] if is_entry(entry, "exclude") else notices.get("closed_proposals", [])
-        is_ours = is_entry(entry, "exclude") or is_entry(entry, "propose")
-        concerned = is_ours and (only is None or entry_agent(entry) == agent_key(only))
-        return was_proposal(entry) or (concerned and entry_id(entry) in ended)
-
-    def change(file: RoutingFile) -> bool:
-        held = {entry_id(entry) for entry in entries_of(file.read(), "exclude")}
-        return file.edit(is_over, [entry for entry in pending if entry_id(entry) not in held]) or only is None
-
-    return _edit(target, result, subject, change)
+def _words(agent: str, answer: Answer) -> Words:
+    """An older server names no kind, and has only exclusions."""
+    return KINDS.get(answer.get("kind", ""), EXCLUDE).words(agent, answer.get("change", {}))
 
 
-def _proposes(agents: set[str]) -> Callable[[Any], bool]:
-    return lambda entry: is_entry(entry, "propose") and entry_agent(entry) in agents
-
-
-def _edit(target: Target, result: Result, subject: str, change: Callable[[RoutingFile], bool]) -> bool:
-    if target.file is None:
-        return False
+def _what_came_of(target: Target, answer: Answer, words: Words) -> str:
+    """A commit takes time, in which a colleague may have reverted the override or the ledger gone away."""
+    waiting = f"{words.done}. Its canary starts once that has been stored."
     try:
-        held = {entry_id(entry) for entry in entries_of(target.file.read(), "exclude")}
-        changed = change(target.file)
-    except (UnreadableRouting, OSError) as error:
-        result.warnings.append(f"The routing file was not changed: {error}.")
-        return False
-    if changed:
-        _commit(target, target.file, result, subject)
-        seen = target.file.observe()
-        for entry in seen["exclusions"]:
-            if entry["id"] not in held:  # git's own answer would be the commit of a proposal that it replaced
-                entry["commit"] = result.commit
-        target.ledger.store([seen])
-    return True
+        notices = target.notices()
+    except Refusal:
+        return waiting
+    own_id = entry_id(answer["entry"]) if "entry" in answer else ""
+    if own_id in notices["reverted"]:
+        return f"The {words.title} was reverted while it was being applied, so {words.undone}."
+    if own_id in map(entry_id, pending_entries(notices)):
+        return waiting
+    return f"{words.done}, and started its canary."
 
 
-def _commit(target: Target, file: RoutingFile, result: Result, subject: str) -> None:
-    if not target.commit:
-        result.messages.append(f"Changed {file.path}, without a commit.")
-        return
-    try:
-        result.commit = commit_file(file.root, file.relative, f"[interverse] {subject}")
-    except GitRefused as refusal:
-        result.warnings.append(f"No commit was made: {refusal}. The change to {file.path} stays in the working tree.")
-    if result.commit:
-        result.messages.append(f"Committed {file.relative} on {file.branch} as {result.commit[:7]}.")
+def _has_entry_in_force(target: Target, agent: str) -> bool:
+    with suppress(Refusal):
+        if target.file:
+            in_force = entries_in_force(target.file.read(), target.notices())
+            return any(is_same_agent(entry_agent(entry), agent) for entry in in_force)
+    return False
+
+
+def _proposes(agent: str) -> Callable[[Any], bool]:
+    return lambda entry: is_entry(entry, "propose") and is_same_agent(entry_agent(entry), agent)

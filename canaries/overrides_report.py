@@ -19,15 +19,17 @@ class Drift:
     """An override that the routing files disagree with."""
 
     override: Modification
-    kind: str  # unwritten, lingering or gone
+    kind: str  # unwritten, lingering, gone or uncommitted
     checkouts: list[str]
+    refusal: str = ""  # why the commit was not made
 
     def __str__(self) -> str:
         agent, places = self.override.group_id, ", ".join(self.checkouts)
         return {
-            "unwritten": f"The exclusion of {agent} is pending: `override sync` in a checkout writes it.",
+            "unwritten": f"The {self.override.words.title} is pending: `override sync` in a checkout writes it.",
             "lingering": f"{agent} is reverted, but still listed in {places}: `override sync` there removes it.",
             "gone": f"{agent} has gone from the routing file in {places}: restore it, or run `override revert`.",
+            "uncommitted": f"No commit was made in {places}: {self.refusal}. `override sync` there tries again.",
         }[self.kind]
 
 
@@ -40,7 +42,13 @@ def routing_drift(projects: Iterable[Project]) -> list[Drift]:
     overrides = list(Modification.objects.filter(scope).routing().select_related("project").order_by("id"))
     live = {(o.project_id, name) for o in overrides if o.is_live for name in o.entry_ids}
     found = (_drift(override, checkouts[override.project_id], live) for override in overrides)
-    return [drift for drift in found if drift]
+    drifts = [drift for drift in found if drift]
+    last_decided = {o.project_id: o for o in sorted(overrides, key=lambda o: o.reverted_at or o.ts)}
+    for project_id, override in last_decided.items():
+        for checkout in checkouts[project_id]:
+            if checkout.refused_commit:
+                drifts.append(Drift(override, "uncommitted", [str(checkout)], checkout.refused_commit.rstrip(".")))
+    return drifts
 
 
 def _drift(override: Modification, checkouts: list[Checkout], live: set[tuple[int, str]]) -> Drift | None:
@@ -63,8 +71,10 @@ def overrides_report(projects: Sequence[Project]) -> Record:
     return {
         "overrides": [
             {
-                "project": override.project.name,
+                "project": str(override.project),
                 "agent": override.group_id,
+                "kind": override.kind,
+                "change": override.change,
                 "status": override.status,
                 "canary": canaries.get(override.pk),
                 "created": override.ts.isoformat(),

@@ -6,14 +6,56 @@ from dataclasses import fields
 from typing import Any
 
 from canaries.judge import Means
+from canaries.kinds import ADJUSTMENTS
+from canaries.kinds.guidance import MAX_TEXT_LENGTH
+from canaries.kinds.kind import BadChange, Kind
 from evidence.wire import fields as f
 from evidence.wire.fields import BadRecord, Record, Shape
 from evidence.wire.records import EVIDENCE_SHAPES
+from evidence.wire.redaction import clean_text
+from signals.base.fastjson import as_dict
+from signals.base.text import printable
 
 METRICS = tuple(field.name for field in fields(Means))
 REASON_LENGTH = 500
+# These apply, revert or steer an override, so whoever may not decide may not send them.
+DECIDING_KINDS = frozenset({"routing", "revert", "imported_override", "imported_blacklist", "settings"})
+
+
+def clean_change(kind: Kind, given: object) -> Record:
+    """Checked by its kind, and without secrets. Text that holds none keeps its lines. Raises BadChange."""
+    change = kind.check(as_dict(given))
+    for name, value in change.items():
+        if isinstance(value, str) and clean_text(value, MAX_TEXT_LENGTH) != printable(value, MAX_TEXT_LENGTH):
+            change[name] = clean_text(value, MAX_TEXT_LENGTH)
+    return change
+
+
+def _adjustment(raw: Any) -> Record | None:
+    """None for a kind that only a newer laptop knows, which must not cost the rest of its record."""
+    entry = f.shaped(_OVERRIDE_ENTRY)(raw)
+    if entry["action"] not in ADJUSTMENTS:
+        return None
+    try:
+        return entry | {"change": clean_change(ADJUSTMENTS[entry["action"]], raw.get("change"))}
+    except BadChange as error:
+        raise BadRecord(f"must be valid: {error}") from None
+
+
+def _adjustments(raw: Any) -> list[Record]:
+    return list(filter(None, f.list_of(_adjustment, 1000)(raw)))
+
 
 _ENTRY: Shape = {"id": f.label(220), "agent": f.agent, "reason": f.text(REASON_LENGTH), "by": f.label(200)}
+_OVERRIDE_ENTRY: Shape = {
+    **_ENTRY,
+    "action": f.label(20),
+    "change": lambda _: {},
+    "is_scoped": f.optional(f.flag),
+    "created": f.label(40),
+    "commit": f.label(64),
+    "since": f.moment,
+}
 _MEANS: Shape = dict.fromkeys(METRICS, f.optional(f.number))
 _OLD_CANARY: Shape = {
     "id": f.label(150),
@@ -47,7 +89,11 @@ CANARY_SHAPES: dict[str, Shape] = {
         "path": f.label(500),
         "branch": f.label(300),
         "problem": f.text(500),
-        "exclusions": f.list_of(f.shaped({**_ENTRY, "since": f.moment, "commit": f.label(64)}), 1000),
+        "refused_commit": f.text(500),
+        "is_fresh": f.flag,
+        "in_ci": f.flag,
+        "exclusions": f.list_of(f.shaped(_OVERRIDE_ENTRY), 1000),
+        "adjustments": f.optional(_adjustments),
         "proposals": f.list_of(f.shaped(_ENTRY), 1000),
     },
     "revert": {
@@ -56,6 +102,7 @@ CANARY_SHAPES: dict[str, Shape] = {
         "reason": f.text(REASON_LENGTH),
         "by": f.label(200),
         "blacklist": f.flag,
+        "entries": f.optional(f.list_of(f.label(220), 1000)),
     },
     "imported_override": {
         "agent": f.agent,

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from canaries.deciding.safeguards import check_excludable, demand_confirmation
-from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
+from canaries.deciding.spellings import blacklisting_of, overrides_of
+from canaries.kinds import EXCLUDE
+from canaries.kinds.kind import Kind
+from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Proposal
 from canaries.notify.notices import publish_notices
+from canaries.record_types import RevertRecord
+from canaries.refusals import NewerOverride
 from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, entry_id, new_entry
-from evidence.agents import agent_key
+from evidence.agents import agent_key, is_same_agent
 from evidence.ingest.journal import Journal
 from evidence.models import Project
 from evidence.wire.fields import Record, as_datetime
@@ -50,22 +56,27 @@ def log_decision(
     )
 
 
-def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Modification:
+def decide_override(
+    project: Project, agent: str, actor: str, reason: str, kind: Kind, change: Record, *, confirmed: bool
+) -> Modification:
     """The override is pending, and has no canary, until a checkout's routing file is seen to hold it."""
     with deciding(project) as project:
         check_excludable(project, agent)
         if not confirmed:
-            demand_confirmation(project, agent)
-        now = timezone.now()
-        proposal = close_proposal(project, agent, Proposal.Status.APPROVED, actor)
-        entry = new_entry(agent, "exclude", reason or (proposal.reason if proposal else ""), now.timestamp())
-        if proposal:
+            demand_confirmation(project, agent, kind.name)
+        proposal = Proposal.objects.open_for(project, agent)
+        approved = proposal if proposal and proposal.kind == kind.name else None
+        close_proposal(project, agent, Proposal.Status.APPROVED if approved else Proposal.Status.WITHDRAWN, actor)
+        entry = _unused_entry(project, agent, kind, change, reason or (approved.reason if approved else ""))
+        if approved:
             entry["approved"] = entry["created"]
         override = Modification.objects.create(
             project=project,
             group_id=agent,
             agent=agent_key(agent),
-            ts=now,
+            kind=kind.name,
+            change=change,
+            ts=timezone.now(),
             target_file=DEFAULT_ROUTING_PATH,
             evidence_summary=entry["reason"],
             status=Modification.Status.PENDING,
@@ -74,8 +85,21 @@ def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, c
             entry=entry,
             entry_ids=[entry_id(entry)],
         )
-        log_decision(project, agent, "approved" if proposal else "applied", actor, entry["reason"], override)
+        log_decision(project, agent, "approved" if approved else "applied", actor, entry["reason"], override)
     return override
+
+
+def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Modification:
+    return decide_override(project, agent, actor, reason, EXCLUDE, {}, confirmed=confirmed)
+
+
+def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reason: str) -> Record:
+    """An entry is known by the second of its making. One made in the second of a reverted one would revive that."""
+    used: set[str] = set().union(*Modification.objects.filter(project=project).values_list("entry_ids", flat=True))
+    moment = timezone.now().timestamp()
+    while entry_id(entry := new_entry(agent, kind.name, reason, moment) | change) in used:
+        moment += 1
+    return entry
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:
@@ -91,11 +115,13 @@ def decide_revert(
 ) -> bool:
     """False if it was reverted already. `override_id` keeps an old page from reverting a newer override."""
     with deciding(project) as project:
-        known = Modification.objects.filter(project=project, agent=agent_key(agent)).routing()
-        known = known if override_id is None else known.filter(pk=override_id)
-        if not known.exists():
-            raise Refusal(f"{agent} has no override in {project.name}. `override list` shows those there are.")
+        known = overrides_of(project, agent)
+        if not (known if override_id is None else known.filter(pk=override_id)).exists():
+            raise Refusal(f"{agent} has no override in {project}. `override list` shows those there are.")
         override = known.live().first()
+        if override and override_id not in (None, override.pk):
+            problem = f"Nothing was changed: that override has ended, and a newer one stands: {override.words.state}."
+            raise NewerOverride(problem, override.pk)
         if override:
             _revert(project, override, actor, reason)
         if blacklist:
@@ -103,22 +129,78 @@ def decide_revert(
     return override is not None
 
 
-def store_revert(journal: Journal, record: Record) -> None:
-    """A revert made on a laptop that was offline. It does not reach an override applied since."""
-    live = Modification.objects.filter(project=journal.project, agent=agent_key(record["agent"])).live()
-    if live.filter(ts__lte=as_datetime(record["at"])).exists():
-        decide_revert(journal.project, record["agent"], record["by"], record["reason"], blacklist=record["blacklist"])
-    elif record["blacklist"] and not live.exists() and not _is_decided_since(journal.project, record):
-        block_agent(journal.project, record["agent"], record["by"], record["reason"])  # a teammate reverted it first
+def store_revert(journal: Journal, record: Any) -> None:
+    """A revert made while the ledger was away. It reaches the entries that it names, and no override applied since."""
+    project, agent = journal.project, record["agent"]
+    known = list(overrides_of(project, agent))
+    entries = set(record["entries"] or _entries_meant(journal, record, known))
+    named = [override for override in known if entries.intersection(override.entry_ids)]
+    if not named and record["entries"]:
+        named = [_unheard_of(project, agent)]
+    if not named:
+        return
+    override = next((override for override in named if override.is_live), named[-1])
+    add_entries(override, entries)
+    if override.is_live:
+        decide_revert(project, agent, record["by"], record["reason"], blacklist=record["blacklist"])
+        return
+    if override.status == Modification.Status.SUPERSEDED:
+        _revert(project, override, record["by"], record["reason"])
+    if record["blacklist"] and not any(other.is_live for other in known) and not _is_decided_since(override):
+        block_agent(project, agent, record["by"], record["reason"])  # a teammate reverted it first
 
 
-def _is_decided_since(project: Project, record: Record) -> bool:
-    later = Decision.objects.filter(project=project, agent__iexact=record["agent"], ts__gte=as_datetime(record["at"]))
-    return later.filter(action__in=("blacklisted", "unblocked")).exists()
+def _unheard_of(project: Project, agent: str) -> Modification:
+    """A row to carry the ids of entries that were reverted before any report of them arrived."""
+    return Modification.objects.create(
+        project=project,
+        group_id=agent,
+        agent=agent_key(agent),
+        ts=timezone.now(),
+        target_file=DEFAULT_ROUTING_PATH,
+        status=Modification.Status.SUPERSEDED,
+        origin=Modification.Origin.ADOPTED,
+    )
+
+
+def _entries_meant(journal: Journal, record: RevertRecord, known: list[Modification]) -> list[str]:
+    """An older laptop names no entries, but has just said what its checkouts hold. Only failing that does time tell."""
+    checkouts = Checkout.objects.filter(project=journal.project, machine=journal.machine)
+    held: set[str] = set().union(*checkouts.values_list("entries", flat=True))
+    meant = [override for override in known if held.intersection(override.entry_ids)]
+    if not meant:
+        meant = [override for override in known if override.ts <= as_datetime(record["at"])]
+    return meant[-1].entry_ids if meant else []
+
+
+def _is_decided_since(override: Modification) -> bool:
+    """Whether its agent's place on the blacklist has been decided since it was reverted."""
+    reverted = override.decision_set.filter(action="reverted").order_by("id").last()
+    decisions = Decision.objects.filter(project=override.project, agent__iexact=override.group_id)
+    return decisions.filter(pk__gt=reverted.pk if reverted else 0, action__in=("blacklisted", "unblocked")).exists()
+
+
+def add_entries(override: Modification, entry_ids: Iterable[str]) -> None:
+    if new := sorted(set(entry_ids) - set(override.entry_ids)):
+        override.entry_ids += new
+        override.save(update_fields=["entry_ids"])
+
+
+def supersede(override: Modification, why: str) -> None:
+    """Another override takes its place. Its entry holds on the branches that still have it, until that one's revert."""
+    now = timezone.now()
+    override.status, override.superseded_at = Modification.Status.SUPERSEDED, now
+    override.save(update_fields=["status", "superseded_at"])
+    closing = {"verdict_reason": why, "closed_at": now, "next_check_at": None, "uses_needed": None}
+    override.canary_set.active().update(status="inconclusive", reported_status="inconclusive", **closing)
+    override.canary_set.open_alerts().update(acknowledged_at=now)
 
 
 def _revert(project: Project, override: Modification, actor: str, reason: str) -> None:
     now = timezone.now()
+    if override.is_live:
+        for replaced in overrides_of(project, override.agent).filter(status=Modification.Status.SUPERSEDED):
+            add_entries(override, replaced.entry_ids)
     override.status = Modification.Status.REVERTED
     override.reverted_at, override.reverted_by, override.revert_reason = now, actor, reason
     override.save()
@@ -138,14 +220,20 @@ def _revert(project: Project, override: Modification, actor: str, reason: str) -
 
 
 def acknowledge_alerts(
-    project: Project, agent: str, actor: str, note: str = "", override_id: int | None = None
+    project: Project,
+    agent: str,
+    actor: str,
+    note: str = "",
+    override_id: int | None = None,
+    canary_id: int | None = None,
 ) -> bool:
     """Silences the alert and keeps the override. False if there was no open alert."""
     with deciding(project) as project:
-        alerts = Canary.objects.filter(project=project).open_alerts().select_related("modification")
-        own = [
-            c for c in alerts if agent_key(c.group_id) == agent_key(agent) and override_id in (None, c.modification_id)
-        ]
+        own = []
+        for canary in Canary.objects.filter(project=project).open_alerts().select_related("modification"):
+            is_named = override_id in (None, canary.modification_id) and canary_id in (None, canary.pk)
+            if is_named and is_same_agent(canary.group_id, agent):
+                own.append(canary)
         for canary in own:
             canary.acknowledged_at, canary.acknowledged_by = timezone.now(), actor
             canary.save(update_fields=["acknowledged_at", "acknowledged_by"])
@@ -158,8 +246,8 @@ def block_agent(
 ) -> bool:
     """False if it was blacklisted already."""
     with deciding(project) as project:
-        entry = {"project": project, "pattern_key": agent_key(agent)}
-        if added := BlacklistEntry.objects.get_or_create(**entry, defaults={"reason": reason})[1]:
+        if added := not blacklisting_of(project, agent).exists():
+            BlacklistEntry.objects.create(project=project, pattern_key=agent_key(agent), reason=reason)
             close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
             log_decision(project, agent, "blacklisted", actor, reason, override)
     return added
@@ -168,6 +256,6 @@ def block_agent(
 def unblock_agent(project: Project, agent: str, actor: str, reason: str = "") -> bool:
     """False if it was not blacklisted."""
     with deciding(project) as project:
-        if removed := BlacklistEntry.objects.filter(project=project, pattern_key=agent_key(agent)).delete()[0]:
+        if removed := blacklisting_of(project, agent).delete()[0]:
             log_decision(project, agent, "unblocked", actor, reason)
     return bool(removed)

@@ -1,9 +1,12 @@
-"""What forbids an exclusion, and what should make a person think twice."""
+"""What forbids an override, and what should make a person think twice."""
 
 from __future__ import annotations
 
 from canaries.deciding.proposal_rules import PROPOSAL_DAYS
-from canaries.models import BlacklistEntry, Modification
+from canaries.deciding.spellings import blacklisting_of, overrides_of
+from canaries.kinds import EXCLUDE
+from canaries.models import Modification
+from canaries.refusals import NeedsConfirmation
 from evidence.agents import BUILT_IN_AGENTS, CROSS_CUTTING_AGENTS, SYNTHESIS_AGENT, agent_key
 from evidence.models import AgentDay, Project
 from evidence.quality import AgentQuality, agent_quality
@@ -11,12 +14,16 @@ from signals.base.refusal import Refusal
 
 
 def obstacle(project: Project, agent: str) -> str:
-    """Why the agent cannot be excluded, if it cannot."""
-    key = agent_key(agent)
-    if BlacklistEntry.objects.filter(project=project, pattern_key=key).exists():
-        return f"{agent} is blacklisted in {project.name}. `override unblock {agent}` lifts that."
-    if Modification.objects.filter(project=project, agent=key).live().exists():
-        return f"{agent} is already excluded in {project.name}. To start over, revert that override first."
+    """Why the agent can have no new override, if it cannot."""
+    if blacklisting_of(project, agent).exists():
+        return f"{agent} is blacklisted in {project}. `override unblock {agent}` lifts that."
+    if live := overrides_of(project, agent).live().first():
+        state = (
+            f"{agent} is already excluded"
+            if live.kind == EXCLUDE.name
+            else f"{agent} already has an override: {live.words.state}"
+        )
+        return f"{state} in {project}. An agent has one override at a time, so revert that one first."
     return ""
 
 
@@ -25,24 +32,26 @@ def check_excludable(project: Project, agent: str) -> None:
         raise Refusal(why)
 
 
-def cautions(project: Project, agent: str) -> list[str]:
+def cautions(project: Project, agent: str, kind: str = EXCLUDE.name) -> list[str]:
     key = agent_key(agent)
     found = []
     if not AgentDay.objects.filter(project=project, agent=key).exists():
-        found.append(f"{agent} has never been seen in {project.name}; check its spelling.")
+        found.append(f"{agent} has never been seen in {project}; check its spelling.")
     if key in BUILT_IN_AGENTS:
         found.append(f"{agent} is built into Claude Code, and does much besides reviews.")
+    if kind != EXCLUDE.name:
+        return found
     if key in CROSS_CUTTING_AGENTS:
         found.append(f"{agent} is cross-cutting: it covers what no other reviewer looks at.")
-    excluded = set(Modification.objects.filter(project=project).live().values_list("agent", flat=True))
+    excluded = set(Modification.objects.filter(project=project).exclusions().live().values_list("agent", flat=True))
     if _reviewers(agent_quality([project], PROPOSAL_DAYS) or agent_quality([project])) - excluded == {key}:
-        found.append(f"{agent} is the last reviewer of {project.name}.")
+        found.append(f"{agent} is the last reviewer of {project}.")
     return found
 
 
-def demand_confirmation(project: Project, agent: str) -> None:
-    if found := cautions(project, agent):
-        raise Refusal(f"{' '.join(found)} Add --yes to exclude it all the same.")
+def demand_confirmation(project: Project, agent: str, kind: str = EXCLUDE.name) -> None:
+    if found := cautions(project, agent, kind):
+        raise NeedsConfirmation(" ".join(found), "exclude it" if kind == EXCLUDE.name else "go on")
 
 
 def _reviewers(agents: list[AgentQuality]) -> set[str]:

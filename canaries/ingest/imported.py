@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 
-from canaries.deciding.decisions import decide_revert, log_decision
+from canaries.deciding.decisions import decide_revert, log_decision, supersede
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
+from canaries.record_types import ImportedOverrideRecord, OldCanary, OldModification
 from canaries.records import METRICS
 from canaries.watch.samples import sample_means
 from evidence.agents import agent_key
 from evidence.ingest.journal import Journal
 from evidence.models import Project
-from evidence.wire.fields import Record, as_datetime
+from evidence.wire.fields import as_datetime
 
 PLUGIN = "interspect"
 UNWATCHED = "No longer watched: what interspect changed is not an exclusion that still stands."
 _OVERRIDE_STATUSES = {"reverted": Modification.Status.REVERTED, "proposed": Modification.Status.PROPOSED}
 
 
-def store_imported_override(journal: Journal, record: Record) -> None:
-    override = _override(journal, record) if record["modification"] else None
+def store_imported_override(journal: Journal, record: Any) -> None:
+    override = _override(journal, record, record["modification"]) if record["modification"] else None
     for old in record["canaries"]:
         known = Canary.objects.filter(project=journal.project, imported_as=old["id"])
         if (canary := known.first()) is None:
@@ -33,7 +35,7 @@ def store_imported_override(journal: Journal, record: Record) -> None:
             known.update(next_check_at=timezone.now())
 
 
-def store_imported_blacklist(journal: Journal, record: Record) -> None:
+def store_imported_blacklist(journal: Journal, record: Any) -> None:
     project, agent = journal.project, agent_key(record["agent"])
     if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
         values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}
@@ -42,8 +44,8 @@ def store_imported_blacklist(journal: Journal, record: Record) -> None:
         )[1]
 
 
-def _override(journal: Journal, record: Record) -> Modification:
-    project, override = journal.project, _as_described(journal.project, record)
+def _override(journal: Journal, record: ImportedOverrideRecord, old: OldModification) -> Modification:
+    project, override = journal.project, _as_described(journal.project, record, old)
     stored = Modification.objects.filter(project=project, imported_as=override.imported_as).first()
     if stored is None:
         stored = _merge_with_adopted(override, has_canary=bool(record["canaries"])) or _save_beside_rivals(override)
@@ -55,8 +57,7 @@ def _override(journal: Journal, record: Record) -> Modification:
     return stored
 
 
-def _as_described(project: Project, record: Record) -> Modification:
-    old = record["modification"]
+def _as_described(project: Project, record: ImportedOverrideRecord, old: OldModification) -> Modification:
     # Its earliest versions reverted the canary and left the modification as applied.
     lifted = any(canary["status"] == "reverted" for canary in record["canaries"])
     status = _OVERRIDE_STATUSES.get("reverted" if lifted else old["status"], Modification.Status.APPLIED)
@@ -83,7 +84,7 @@ def _merge_with_adopted(override: Modification, *, has_canary: bool) -> Modifica
     """Where its entry in the routing file was seen first. The plugin's canary replaces one that has no outcome yet."""
     adopted = Modification.objects.filter(
         project=override.project, agent=override.agent, mod_type=override.mod_type, origin=Modification.Origin.ADOPTED
-    )
+    ).exclusions()
     twin = next((row for row in adopted.order_by("id") if _is_twin(row, override)), None)
     if twin:
         for name in ("ts", "tier", "confidence", "origin", "created_by", "imported_as"):
@@ -110,22 +111,14 @@ def _save_beside_rivals(override: Modification) -> Modification:
     was_lifted = override.mod_type == "routing" and override.reverted_at and rival and not rival.entry_ids
     if rival and is_newer and (override.is_live or was_lifted):
         override.entry_ids = rival.entry_ids
-        _supersede(rival)
+        supersede(rival, UNWATCHED)
     elif override.is_live and (rival or known.filter(reverted_at__gt=override.ts).exists()):
         override.status = Modification.Status.SUPERSEDED
     override.save()
     return override
 
 
-def _supersede(override: Modification) -> None:
-    override.status = Modification.Status.SUPERSEDED
-    override.save(update_fields=["status"])
-    closing = {"verdict_reason": UNWATCHED, "closed_at": timezone.now(), "next_check_at": None, "uses_needed": None}
-    override.canary_set.active().update(status="inconclusive", reported_status="inconclusive", **closing)
-    override.canary_set.open_alerts().update(acknowledged_at=timezone.now())
-
-
-def _canary(project: Project, agent: str, override: Modification | None, old: Record) -> Canary:
+def _canary(project: Project, agent: str, override: Modification | None, old: OldCanary) -> Canary:
     now, applied = timezone.now(), as_datetime(old["applied_at"])
     has_means, samples = None not in old["baseline"].values(), _samples(old)
     settings = replace(project.confidence, canary_judge="threshold") if has_means or samples else project.confidence
@@ -160,14 +153,14 @@ def _canary(project: Project, agent: str, override: Modification | None, old: Re
     )
 
 
-def _samples(old: Record) -> list[CanarySample]:
+def _samples(old: OldCanary) -> list[CanarySample]:
     return [
-        CanarySample(session_id=session, ts=as_datetime(item["at"]), **{name: item[name] for name in METRICS})
+        CanarySample(session_id=session, ts=as_datetime(item["at"]), **{name: item.get(name) for name in METRICS})
         for session, item in {item["session"]: item for item in old["samples"]}.items()
     ]
 
 
-def _add_samples(canary: Canary, old: Record) -> int:
+def _add_samples(canary: Canary, old: OldCanary) -> int:
     taken = set(canary.samples.values_list("session_id", flat=True))
     new = [sample for sample in _samples(old) if sample.session_id not in taken]
     for sample in new:

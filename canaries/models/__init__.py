@@ -1,4 +1,4 @@
-from canaries.models.canary import Canary, CanaryQuerySet, CanarySample, rules_from
+from canaries.models.canary import OBSERVED, Canary, CanaryQuerySet, CanarySample, VersionCheck, rules_from
 from canaries.models.checkout import CHECKOUT_MEMORY, Checkout, CheckoutQuerySet
 from canaries.models.notification import Notification
 from canaries.models.override import LIVE, BlacklistEntry, Decision, Modification, ModificationQuerySet, Period
@@ -7,6 +7,7 @@ from canaries.models.proposal import Proposal, ProposalQuerySet
 __all__ = [
     "CHECKOUT_MEMORY",
     "LIVE",
+    "OBSERVED",
     "BlacklistEntry",
     "Canary",
     "CanaryQuerySet",
@@ -20,5 +21,6 @@ __all__ = [
     "Period",
     "Proposal",
     "ProposalQuerySet",
+    "VersionCheck",
     "rules_from",
 ]

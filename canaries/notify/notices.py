@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from canaries.models import LIVE, Canary, Modification, Proposal
+from collections.abc import Sequence
+
+from canaries.answers import Notices
+from canaries.kinds import EXCLUDE
+from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.routing.routing_entries import entry_id
+from canaries.watch.outcome import alert_notice
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.files import Lock
@@ -13,21 +18,33 @@ from signals.base.notices import write_notices
 
 
 def project_notices(project: Project) -> Record:
-    alerts = Canary.objects.filter(project=project).open_alerts().order_by("id")
-    rows = Modification.objects.filter(project=project).routing().order_by("id")
-    overrides = list(rows.values_list("status", "entry_ids", "entry"))
-    lifted = {name for status, ids, _ in overrides if status == Modification.Status.REVERTED for name in ids}
-    live = {name for status, ids, _ in overrides if status in LIVE for name in ids}
-    closed = Proposal.objects.filter(project=project).exclude(status=Proposal.Status.OPEN).order_by("id")
-    return {
-        "alerts": [
-            {"canary_id": pk, "agent": agent, "reason": reason}
-            for pk, agent, reason in alerts.values_list("pk", "group_id", "verdict_reason")
-        ],
-        "reverted": sorted(lifted - live),
-        "closed_proposals": [entry_id(proposal.entry) for proposal in closed],
-        "pending": [entry for status, _, entry in overrides if status == Modification.Status.PENDING],
+    alerts = Canary.objects.filter(project=project).alerts_to_tell().defer("baseline", "series").order_by("id")
+    overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
+    live = [override for override in overrides if override.is_live]
+    pending = [override for override in live if override.status == Modification.Status.PENDING]
+    closed = Proposal.objects.filter(project=project, kind=EXCLUDE.name).exclude(status=Proposal.Status.OPEN)
+    blacklisted = set(BlacklistEntry.objects.filter(project=project).values_list("pattern_key", flat=True))
+    notices: Notices = {
+        "alerts": [dict(alert_notice(canary)) for canary in alerts],
+        "reverted": sorted(lifted_entries(overrides)),
+        "closed_proposals": [entry_id(proposal.entry) for proposal in closed.order_by("id")],
+        "pending": [override.entry for override in pending if override.kind == EXCLUDE.name],
+        "pending_adjustments": [override.entry for override in pending if override.kind != EXCLUDE.name],
+        "live": [{"agent": o.group_id, "kind": o.kind, "change": o.change, "entries": o.entry_ids} for o in live],
+        "blacklisted": sorted(blacklisted - {override.agent for override in live}),
     }
+    return dict(notices)
+
+
+def lifted_entries(overrides: Sequence[Modification]) -> set[str]:
+    """The ids of the entries that no longer hold, from all of a project's overrides."""
+    lifted, standing = set(), set()
+    for override in overrides:
+        if override.is_live:
+            standing.update(override.entry_ids)
+        elif override.status == Modification.Status.REVERTED:
+            lifted.update(override.entry_ids)
+    return lifted - standing
 
 
 def publish_notices(project: Project) -> None:

@@ -12,16 +12,24 @@ from signals.base.programs import run_program
 TIMEOUT_SECONDS = 60
 # Set when we are run from a git hook. They would point git at another repository or index.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# A commit would end each of these, or take its message.
 _UNFINISHED = {
     "MERGE_HEAD": "a merge",
+    "SQUASH_MSG": "a squash merge",
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
     "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a cherry-pick or a revert",
 }
 
 
 class GitRefused(Exception):
     pass
+
+
+class NotVersioned(GitRefused):
+    """The file is meant to stay out of git, so there is nothing to try again."""
 
 
 @dataclass(frozen=True)
@@ -34,45 +42,91 @@ def commit_file(root: str, path: str, message: str) -> str | None:
     """Commit that file alone, leaving the rest of the index as it is. None if HEAD already has it as it is."""
     git_folder = find_checkout(root).git_folder
     if not git_folder:
-        raise GitRefused(f"{root} is not a git repository")
-    state = _git(root, "status", "--porcelain", "--untracked-files=all", "--ignored", "--", path)
+        raise NotVersioned(f"{root} is not a git repository")
+    state = _status(root, path)
     if not state:
         return None
-    for marker, operation in _UNFINISHED.items():
-        if os.path.exists(os.path.join(git_folder, marker)):
-            raise GitRefused(f"git cannot commit one file in the middle of {operation}")
-    is_new = state.startswith(("??", "!!"))
-    if is_new:
-        _git(root, "add", "--intent-to-add", "--", path)
+    if state == "!!":
+        raise NotVersioned(f"{path} is ignored by git")
+    if operation := _unfinished_operation(root, git_folder):
+        raise GitRefused(f"git cannot commit one file in the middle of {operation}")
+    before = _resolve(root, "HEAD")
+    if state == "??":
+        _git(root, "add", "--intent-to-add", "--", _literal(path))
     try:
-        _git(root, "commit", "--quiet", "--only", "--message", message, "--", path)
+        _git(root, "commit", "--quiet", "--only", "--message", message, "--", _literal(path))
     except GitRefused:
-        if is_new:
-            _git(root, "rm", "--quiet", "--cached", "--force", "--", path)
-        raise
-    return _git(root, "rev-parse", "HEAD")
+        # A post-commit hook can run out of time after the commit has been made.
+        if _resolve(root, "HEAD") == before or _status(root, path):
+            if state == "??":
+                _git(root, "reset", "--quiet", "--", _literal(path))
+            raise
+    return _git(root, "rev-list", "-1", "HEAD", "--", _literal(path))
+
+
+def file_state(root: str, path: str) -> str:
+    """The two letters of `git status`. Empty if there is nothing to commit, or git cannot tell."""
+    try:
+        return _status(root, path).replace("!!", "") if find_checkout(root).git_folder else ""
+    except GitRefused:
+        return ""
+
+
+def is_detached(root: str) -> bool:
+    return _answer(root, "rev-parse", "--symbolic-full-name", "HEAD") == "HEAD"
+
+
+def is_bare(root: str) -> bool:
+    """Whether `root/.git` is a repository with no working tree. Pages ask, so git is run only in doubt."""
+    if os.path.exists(os.path.join(root, ".git", "index")) or not os.path.isdir(os.path.join(root, ".git")):
+        return False
+    return _answer(root, "rev-parse", "--is-bare-repository") == "true"
 
 
 def committed_text(root: str, path: str) -> str:
     """The file as HEAD has it; empty if it lacks it, or git cannot tell."""
-    try:
-        return _git(root, "cat-file", "blob", f"HEAD:./{path}")
-    except GitRefused:
-        return ""
+    return _answer(root, "cat-file", "blob", f"HEAD:./{path}")
 
 
 def commit_that_added(root: str, path: str, text: str) -> Commit | None:
     """The last commit to change how often `text` is in the file."""
     try:
-        found = _git(root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", path).split()
+        found = _git(
+            root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", _literal(path)
+        ).split()
     except (GitRefused, ValueError):
         return None
     return Commit(found[0], float(found[1])) if found else None
 
 
 def user_name(root: str) -> str:
+    return _answer(root, "config", "user.name")
+
+
+def _status(root: str, path: str) -> str:
+    return _git(root, "status", "--porcelain", "--untracked-files=all", "--ignored", "--", _literal(path))[:2]
+
+
+def _unfinished_operation(root: str, git_folder: str) -> str:
+    keeps_refs_in_a_table = os.path.isdir(os.path.join(git_folder, "reftable"))
+    for marker, operation in _UNFINISHED.items():
+        if os.path.exists(os.path.join(git_folder, marker)) or (keeps_refs_in_a_table and _resolve(root, marker)):
+            return operation
+    return ""
+
+
+def _resolve(root: str, name: str) -> str:
+    return _answer(root, "rev-parse", "--quiet", "--verify", name)
+
+
+def _literal(path: str) -> str:
+    return f":(literal){path}"
+
+
+def _answer(root: str, *arguments: str) -> str:
+    """Empty where git refuses."""
     try:
-        return _git(root, "config", "user.name")
+        return _git(root, *arguments)
     except GitRefused:
         return ""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from evidence.agents import agent_key
+from evidence.agents import agent_key, agent_name, is_same_agent
 from signals.base import fastjson
 from signals.base.files import checksum, read_bytes
 from signals.base.refusal import Refusal
@@ -13,11 +13,14 @@ from signals.base.timestamps import format_utc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
     Entry = dict[str, Any]
 
 DEFAULT_ROUTING_PATH = ".claude/routing-overrides.json"
+# Other plugins' schema allows only these under `overrides`. Entries of every other kind go under `adjustments`.
+SHARED_ACTIONS = ("exclude", "propose")
 
 
 class UnreadableRouting(Refusal):
@@ -34,10 +37,17 @@ def read_routing(path: str) -> dict[str, Any]:
     """The whole document. A missing or empty file holds no overrides."""
     try:
         text = fastjson.decode(read_bytes(path))
-        document = fastjson.loads(text) if text.strip() else {"version": 1}
     except (FileNotFoundError, NotADirectoryError):
-        document = {"version": 1}
+        text = ""
     except (OSError, ValueError) as error:
+        raise UnreadableRouting(f"{path} cannot be read as JSON ({error})") from None
+    return parse_routing(text, path)
+
+
+def parse_routing(text: str, path: str) -> dict[str, Any]:
+    try:
+        document = fastjson.loads(text) if text.strip() else {"version": 1}
+    except ValueError as error:
         raise UnreadableRouting(f"{path} cannot be read as JSON ({error})") from None
     if not isinstance(document, dict) or not isinstance(document.setdefault("overrides", []), list):
         raise UnreadableRouting(f'{path} must be a JSON object with an "overrides" list')
@@ -50,12 +60,32 @@ def entries_of(document: dict[str, Any], action: str) -> list[Entry]:
     return [entry for entry in document["overrides"] if is_entry(entry, action)]
 
 
+def adjustments_of(document: dict[str, Any]) -> list[Entry]:
+    """The valid ones, as `checked_adjustment` gives them."""
+    valid = []
+    for entry in fastjson.as_list(document.get("adjustments")):
+        try:
+            valid.append(checked_adjustment(entry))
+        except Refusal:
+            continue
+    return valid
+
+
+def checked_adjustment(entry: object) -> Entry:
+    """The entry with its action and its change in their plain spelling. A Refusal says what is wrong with it."""
+    from canaries.kinds import ADJUSTMENTS
+
+    if not isinstance(entry, dict) or not entry_agent(entry):
+        raise Refusal('It must be an object with an "agent".')
+    if (action := entry_action(entry)) not in ADJUSTMENTS:
+        raise Refusal(f'Its "action" must be one of {", ".join(ADJUSTMENTS)}.')
+    if has_scope(entry):
+        raise Refusal('Only an exclusion can have a "scope".')
+    return entry | {"action": action} | ADJUSTMENTS[action].check(entry)
+
+
 def is_entry(entry: object, action: str) -> bool:
-    return (
-        isinstance(entry, dict)
-        and fastjson.as_text(entry.get("action")).strip().lower() == action
-        and bool(entry_agent(entry))
-    )
+    return isinstance(entry, dict) and entry_action(entry) == action and bool(entry_agent(entry))
 
 
 def new_entry(agent: str, action: str, reason: str, now: float) -> Entry:
@@ -63,14 +93,32 @@ def new_entry(agent: str, action: str, reason: str, now: float) -> Entry:
     return {"agent": agent, "action": action, "reason": reason, **made}
 
 
+def entry_action(entry: Entry) -> str:
+    return fastjson.as_text(entry.get("action")).strip().lower()
+
+
 def entry_agent(entry: Entry) -> str:
-    return agent_key(printable(fastjson.as_text(entry.get("agent")), 200))
+    return agent_key(_written_agent(entry))
+
+
+def entry_change(entry: Entry) -> dict[str, object]:
+    """Empty for an exclusion, and for a broken adjustment."""
+    if (action := entry_action(entry)) in SHARED_ACTIONS:
+        return {}
+    from canaries.kinds import ADJUSTMENTS
+
+    try:
+        return ADJUSTMENTS[action].check(entry) if action in ADJUSTMENTS else {}
+    except Refusal:
+        return {}
 
 
 def entry_id(entry: Entry) -> str:
-    """The same for one entry on every branch and in every clone."""
+    """The same for one entry on every branch, in every clone and in every release. Reverts are stored under it."""
     made = fastjson.as_text(entry.get("created")) or fastjson.as_text(entry.get("reason"))
-    return f"{entry_agent(entry)}@{checksum(made)}"
+    if change := entry_change(entry):
+        made += fastjson.dumps(change)
+    return f"{agent_name(_written_agent(entry)).lower()}@{checksum(made)}"
 
 
 def has_scope(entry: Entry) -> bool:
@@ -78,29 +126,35 @@ def has_scope(entry: Entry) -> bool:
     return any(scope.values()) if isinstance(scope, dict) else bool(scope)
 
 
-def exclusions_in_force(root: str, notices: dict[str, Any]) -> list[Entry]:
-    """The checkout's exclusions, without those that have been reverted since."""
+def is_lifted(entry: Entry, notices: Mapping[str, Any]) -> bool:
     reverted = fastjson.as_list(notices.get("reverted"))
+    if reverted and entry_id(entry) in reverted:
+        return True
+    blacklisted = fastjson.as_list(notices.get("blacklisted"))
+    return any(is_same_agent(entry_agent(entry), fastjson.as_text(agent)) for agent in blacklisted)
+
+
+def exclusions_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
+    """The checkout's exclusions, without those that have been reverted since."""
     entries = entries_of(read_routing(os.path.join(root, routing_path())), "exclude")
-    return [entry for entry in entries if not reverted or entry_id(entry) not in reverted]
+    return [entry for entry in entries if not is_lifted(entry, notices)]
 
 
-def adjustments_in_force(root: str, notices: dict[str, Any]) -> list[Entry]:
-    """Only valid ones that have not been reverted, and one at most for an agent. Raises UnreadableRouting."""
-    listed = fastjson.as_list(read_routing(os.path.join(root, routing_path())).get("adjustments"))
-    if not listed:
-        return []
-    from canaries.kinds import ADJUSTMENTS
+def adjustments_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
+    """Only valid ones that have not been reverted, and none for an excluded agent."""
+    document = read_routing(os.path.join(root, routing_path()))
+    entries = entries_in_force(document, notices) if document.get("adjustments") else []
+    return [entry for entry in entries if entry_action(entry) != "exclude"]
 
-    taken = {entry_agent(entry) for entry in exclusions_in_force(root, notices)}
-    in_force = []
-    for entry in listed:
-        for name, kind in ADJUSTMENTS.items():
-            if not is_entry(entry, name) or entry_agent(entry) in taken:
-                continue
-            try:
-                in_force.append(entry | {"action": name} | kind.check(entry))
-            except Refusal:
-                continue
-            taken.add(entry_agent(entry))
-    return in_force
+
+def entries_in_force(document: dict[str, Any], notices: Mapping[str, Any]) -> list[Entry]:
+    """One for each agent: its exclusion, or else its first adjustment."""
+    first: dict[str, Entry] = {}
+    for entry in entries_of(document, "exclude") + adjustments_of(document):
+        if not is_lifted(entry, notices):
+            first.setdefault("".join(filter(str.isalnum, entry_agent(entry))), entry)  # one key for every spelling
+    return list(first.values())
+
+
+def _written_agent(entry: Entry) -> str:
+    return printable(fastjson.as_text(entry.get("agent")), 200)

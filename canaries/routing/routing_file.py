@@ -10,20 +10,27 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.routing.git import commit_that_added, committed_text
+from canaries.record_types import RoutingRecord, SeenEntry
+from canaries.routing import git
+from canaries.routing.commit_notes import CommitNotes
 from canaries.routing.routing_entries import (
+    SHARED_ACTIONS,
     UnreadableRouting,
+    adjustments_of,
     entries_of,
+    entry_action,
+    entry_change,
     entry_id,
-    is_entry,
+    has_scope,
+    parse_routing,
     read_routing,
     routing_path,
 )
 from evidence.project_files import PLUGIN_FOLDER
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_dict, as_list, as_text, loads
-from signals.base.files import Lock, read_bytes, write_atomic
+from signals.base.fastjson import as_text, decode
+from signals.base.files import Lock, checksum, read_bytes, write_atomic
 
 LOCK_SECONDS = 30
 
@@ -64,63 +71,136 @@ class RoutingFile:
             raise UnreadableRouting(f"{self.path} is not valid JSON in UTF-8 ({error})") from None
         return document
 
+    def check_room_for_adjustments(self) -> None:
+        if not isinstance(self.read().get("adjustments") or [], list):
+            raise UnreadableRouting(f'{self.path} has "adjustments" that are not a list')
+
     def edit(self, drop: Callable[[Any], bool], add: Sequence[Record] = ()) -> bool:
         """Keeps every other entry and key. Says whether the file changed."""
-        document = self.read_to_edit()
-        entries = [entry for entry in document["overrides"] if not drop(entry)] + list(add)
-        if entries == document["overrides"]:
+        before = self.read_to_edit()
+        after = dict(before)
+        for section in ("overrides", "adjustments"):
+            if isinstance(before.get(section), list):
+                after[section] = [entry for entry in before[section] if not drop(entry)]
+        for entry in add:
+            if entry_action(entry) in SHARED_ACTIONS:
+                after["overrides"].append(entry)
+            else:
+                self.check_room_for_adjustments()
+                after["adjustments"] = [*(after.get("adjustments") or []), entry]
+        if after == before:
             return False
-        self._write(document | {"overrides": entries})
+        after.pop("version", None)
+        write_json(self.path, {"version": 1, **after})  # interflux ignores a file without that number
         return True
+
+    def checksum(self) -> str:
+        try:
+            return checksum(decode(read_bytes(self.path)))
+        except OSError:
+            return ""
+
+    def commit_cautions(self) -> list[str]:
+        """What a person should hear before this file is committed."""
+        found = []
+        if git.is_detached(self.root):
+            found.append(f"HEAD is detached in {self.root}, so a commit would be on no branch.")
+        if self.has_own_edit():
+            found.append(f"{self.relative} holds an uncommitted edit of your own, which a commit would include.")
+        return found
+
+    def has_own_edit(self) -> bool:
+        """Whether it differs from HEAD by more than its layout, and by more than what we left uncommitted."""
+        state = git.file_state(self.root, self.relative)
+        if not state or self.checksum() == CommitNotes(self.path).written != "":
+            return False
+        try:
+            return state == "MM" or {"version": 1} | self.read() != {"version": 1} | self._read_committed()
+        except UnreadableRouting:
+            return True
 
     def observe(self) -> Record:
         """A `routing` record of what the file holds now."""
-        record = {
+        record: RoutingRecord = {
             "kind": "routing",
             "at": time.time(),
             "checkout": self.root,
             "path": self.relative,
             "branch": self.branch,
+            "problem": "",
+            "refused_commit": "",
+            "exclusions": [],
+            "adjustments": [],
+            "proposals": [],
         }
         try:
             document = self.read()
         except UnreadableRouting as error:
-            return record | {"problem": str(error), "exclusions": [], "proposals": []}
-        entries = entries_of(document, "exclude")
-        committed = self._committed_ids() if entries else set()
-        exclusions = [_described(entry) | self._arrival(entry, entry_id(entry) in committed) for entry in entries]
-        return record | {
-            "exclusions": exclusions,
-            "proposals": [_described(e) for e in entries_of(document, "propose")],
-        }
+            record["problem"] = str(error)
+            return dict(record)
+        notes = self._current_notes(override_entries(document))
+        record["refused_commit"] = notes.refusal
+        record["exclusions"] = [_described(entry, notes) for entry in entries_of(document, "exclude")]
+        record["adjustments"] = [_described(entry, notes) for entry in adjustments_of(document)]
+        record["proposals"] = [_described(entry, notes) for entry in entries_of(document, "propose")]
+        return dict(record)
+
+    def _current_notes(self, entries: list[Record]) -> CommitNotes:
+        notes = CommitNotes(self.path)
+        if notes.refusal and not git.file_state(self.root, self.relative):
+            notes.refusal = notes.written = ""
+            notes.save()
+        untraced = [entry for entry in entries if entry_id(entry) not in notes.commits]
+        committed = self._committed_ids() if untraced else set()
+        for entry in untraced:
+            if entry_id(entry) in committed:
+                notes.commits[entry_id(entry)] = self._commit_of(entry)
+                notes.save()
+        return notes
+
+    def _read_committed(self) -> dict[str, Any]:
+        return parse_routing(git.committed_text(self.root, self.relative).removeprefix("\ufeff"), self.path)
 
     def _committed_ids(self) -> set[str]:
         try:
-            listed = as_list(
-                as_dict(loads(committed_text(self.root, self.relative).removeprefix("\ufeff"))).get("overrides")
-            )
-        except ValueError:
+            return {entry_id(entry) for entry in override_entries(self._read_committed())}
+        except UnreadableRouting:
             return set()
-        return {entry_id(entry) for entry in listed if is_entry(entry, "exclude")}
 
-    def _arrival(self, entry: Record, is_committed: bool) -> Record:
-        """When the entry came into the file, which tells one that lingers on an old branch from one added anew."""
+    def _commit_of(self, entry: Record) -> str:
+        """Neither mark is enough: entries can share a time, and one can replace a proposal of the same agent."""
         marks = [json.dumps(text, ensure_ascii=False) for text in (entry["agent"], entry.get("created")) if text]
-        found = [commit_that_added(self.root, self.relative, mark) for mark in marks if is_committed]
-        commit = max(filter(None, found), key=lambda commit: commit.time, default=None)
-        return {"since": commit.time, "commit": commit.sha} if commit else {"since": os.path.getmtime(self.path)}
-
-    def _write(self, document: dict[str, Any]) -> None:
-        target = os.path.realpath(self.path)
-        text, mode = json.dumps(document, indent=2, ensure_ascii=False) + "\n", 0o644
-        if os.path.exists(target):
-            mode = os.stat(target).st_mode & 0o777
-            with open(target, "rb") as file:
-                text = text.replace("\n", "\r\n") if b"\r\n" in file.read() else text
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        write_atomic(target, text.encode("utf-8", "backslashreplace"), mode=mode, durable=True)
+        found = [git.commit_that_added(self.root, self.relative, mark) for mark in marks]
+        latest = max(filter(None, found), key=lambda commit: commit.time, default=None)
+        return latest.sha if latest else ""
 
 
-def _described(entry: Record) -> Record:
-    reason, by = as_text(entry.get("reason")), as_text(entry.get("created_by"))
-    return {"id": entry_id(entry), "agent": entry["agent"], "reason": reason, "by": by}
+def override_entries(document: dict[str, Any]) -> list[Record]:
+    return entries_of(document, "exclude") + adjustments_of(document)
+
+
+def write_json(path: str, document: dict[str, Any]) -> None:
+    """A file of the user's keeps its mode, its line ends and the link that leads to it."""
+    target = os.path.realpath(path)
+    text, mode = json.dumps(document, indent=2, ensure_ascii=False) + "\n", 0o644
+    if os.path.exists(target):
+        mode = os.stat(target).st_mode & 0o777
+        with open(target, "rb") as file:
+            text = text.replace("\n", "\r\n") if b"\r\n" in file.read() else text
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    write_atomic(target, text.encode("utf-8", "backslashreplace"), mode=mode, durable=True)
+
+
+def _described(entry: Record, notes: CommitNotes) -> SeenEntry:
+    return {
+        "id": entry_id(entry),
+        "agent": entry["agent"],
+        "action": entry_action(entry),
+        "change": entry_change(entry),
+        "is_scoped": has_scope(entry),
+        "created": as_text(entry.get("created")),
+        "reason": as_text(entry.get("reason")),
+        "by": as_text(entry.get("created_by")),
+        "commit": as_text(notes.commits.get(entry_id(entry))),
+        "since": 0,  # an older server demands it, and would adopt a reverted entry again for a later time
+    }

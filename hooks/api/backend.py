@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from canaries.records import REASON_LENGTH, clean_record
 from evidence.wire.fields import Record
+from evidence.wire.redaction import clean_text
+from hooks.api.held_reverts import revert_here
+from hooks.queue import outbox
+from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 
 
@@ -26,6 +32,9 @@ class Backend(ABC):
 
     def __init__(self, project: str, actor: str = "") -> None:
         self.project, self.actor = project, actor
+        self.is_away = False  # a revert had to be held here
+        self._has_decided = False
+        self._entries_seen: list[Record] = []
 
     @abstractmethod
     def call(self, operation: str, **arguments: Any) -> Record:
@@ -37,14 +46,65 @@ class Backend(ABC):
 
     def store(self, records: Sequence[Record]) -> Record:
         """An override's look at its checkout. The file is locked, so nothing that could revert is evaluated."""
-        return self.send(records, more=True)
+        records = [clean_record(record) for record in records]
+        for record in records:
+            self._entries_seen += record.get("exclusions", []) + (record.get("adjustments") or [])
+        if not self.is_away:  # else it would overtake the revert
+            with suppress(Unavailable):
+                return self.send(records, more=True)
+        outbox.post(outbox.Parcel(self.project, self.server, [record | {"is_fresh": False} for record in records]))
+        return {}
 
     def decide(self, **decision: Any) -> Record:
-        return self.call("decide", **decision)
+        decision["reason"] = clean_text(decision.get("reason", ""), REASON_LENGTH)
+        try:
+            answer = self.call("decide", **decision)
+        except Unavailable as outage:
+            answer = self._hold(decision, outage)
+        except Refusal as refusal:
+            if self.server and "action must be one of" in str(refusal):
+                raise Refusal(
+                    f"The server at {self.server} is too old for `override {decision.get('action')}`, "
+                    "so nothing was changed. Upgrade Interverse there."
+                ) from None
+            raise
+        self._has_decided = True
+        return answer
 
     def notices(self) -> Record:
-        return self.call("notices")["notices"]
+        """Once a decision is made, the last notices will do, so that it still reaches the routing file."""
+        if not self.is_away:
+            try:
+                return self.call("notices")["notices"]
+            except Unavailable:
+                if not self._has_decided:
+                    raise
+        return {"reverted": []} | read_notices(self.project)
+
+    def _hold(self, decision: Record, outage: Unavailable) -> Record:
+        if decision.get("action") != "revert":
+            raise outage
+        answer = revert_here(self.project, self.server, self.actor, decision, self._entries_seen)
+        if answer is None:
+            raise outage
+        self.is_away = True
+        answer["warnings"] = [f"{str(outage).rstrip('.')}. The revert holds here, and will be stored when it can be."]
+        return dict(answer)
 
     @abstractmethod
     def catch_up(self) -> None:
         """What time alone brings about: silences and windows that have run out, and notifications to try again."""
+
+
+class AbsentBackend(Backend):
+    """Stands in for this machine's database where that cannot be opened, so that a revert can be held."""
+
+    def __init__(self, project: str, actor: str, outage: Unavailable) -> None:
+        super().__init__(project, actor)
+        self._outage = outage
+
+    def call(self, operation: str, **arguments: Any) -> Record:
+        raise self._outage
+
+    def catch_up(self) -> None:
+        raise self._outage

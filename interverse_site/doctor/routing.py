@@ -4,21 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from canaries.routing.routing_entries import UnreadableRouting
+from canaries.routing.routing_entries import (
+    UnreadableRouting,
+    checked_adjustment,
+    entries_in_force,
+    entry_agent,
+    is_lifted,
+)
 from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.wire.fields import Record
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
+from signals.base.fastjson import as_dict
+from signals.base.notices import read_notices
+from signals.base.refusal import Refusal
 
 
 def check_routing(checkout: Checkout, status: Callable[[], Record] | None) -> Iterator[Result]:
     file = RoutingFile(checkout.root)
     try:
-        file.read()
+        document = file.read()
     except UnreadableRouting as error:
-        yield Result(ERROR, f"{error}, so no exclusion in it holds.", "Mend it in an editor, or restore it from git.")
+        yield Result(ERROR, f"{error}, so no override in it holds.", "Mend it in an editor, or restore it from git.")
         return
+    ignored = list(_ignored_adjustments(file, document, read_notices(checkout.project_key)))
+    yield from ignored
     if status is None:
         yield Result(NOTE, "It can be read, but there are no overrides at hand to compare it with.", run("status"))
         return
@@ -29,5 +40,24 @@ def check_routing(checkout: Checkout, status: Callable[[], Record] | None) -> It
     for drift in report["pending"]:
         action = ("revert", drift["agent"]) if drift["kind"] == "gone" else ("sync",)
         yield Result(WARNING, drift["text"], f"{run('override', *action)} in that checkout.")
-    if not elsewhere and not report["pending"]:
+    if not ignored and not elsewhere and not report["pending"]:
         yield Result(OK, "No drift from the overrides.")
+
+
+def _ignored_adjustments(file: RoutingFile, document: Record, notices: Record) -> Iterator[Result]:
+    mend = f"Mend or remove it in {file.path}."
+    listed = document.get("adjustments") or []
+    if not isinstance(listed, list):
+        yield Result(WARNING, f'"adjustments" in {file.relative} is not a list, and is ignored.', mend)
+        return
+    in_force = entries_in_force(document, notices)
+    for number, entry in enumerate(listed, 1):
+        agent = entry_agent(as_dict(entry))
+        name = f'Entry {number} of "adjustments"' + (f", for {agent}," if agent else "")
+        try:
+            checked = checked_adjustment(entry)
+        except Refusal as refusal:
+            yield Result(WARNING, f"{name} is ignored. {refusal}", mend)
+            continue
+        if checked not in in_force and not is_lifted(checked, notices):
+            yield Result(WARNING, f"{name} is ignored. An agent has one override at a time, and it has another.", mend)

@@ -1,14 +1,12 @@
 """One small file a project, which hooks and the status line read in place of the database. On the fast path.
 
-Keys: `alerts`, a list of `canary_id`, `agent` and `reason` for each alert that nobody has dealt with;
-`reverted`, the ids of routing entries that no longer hold; `pending`, entries that wait to be written;
-`closed_proposals`, the ids of `propose` entries that have been decided or withdrawn.
+It has the keys of `canaries.answers.Notices`, and `held`: the reverts made here that the ledger has yet to hear of.
 """
 
 from __future__ import annotations
 
-from signals.base.fastjson import as_list
-from signals.base.files import file_name, read_object, write_object
+from signals.base.fastjson import as_dict, as_list
+from signals.base.files import Lock, file_name, read_object, write_object
 from signals.base.home import home_path
 
 TYPE_CHECKING = False
@@ -25,8 +23,35 @@ def open_alerts(project_key: str) -> list[dict[str, Any]]:
 
 
 def write_notices(project_key: str, notices: dict[str, Any]) -> None:
-    if notices != read_notices(project_key):
-        write_object(_path(project_key), notices)
+    """A held revert stays in them until the ledger itself lists its entries as reverted."""
+    if notices == read_notices(project_key):
+        return
+    with _lock():
+        confirmed = as_list(notices.get("reverted"))
+        for revert in map(as_dict, as_list(read_notices(project_key).get("held"))):
+            if any(entry not in confirmed for entry in as_list(revert.get("entries"))):
+                notices = _with_revert(notices, revert)
+        write_object(_path(project_key), notices, durable="held" in notices)
+
+
+def hold_revert(project_key: str, entries: list[str], canaries: list[int]) -> None:
+    """Lifts those entries, and silences those canaries' alerts, on this machine."""
+    with _lock():
+        notices = _with_revert(read_notices(project_key), {"entries": entries, "canaries": canaries})
+        write_object(_path(project_key), notices, durable=True)
+
+
+def _with_revert(notices: dict[str, Any], revert: dict[str, Any]) -> dict[str, Any]:
+    silenced, alerts = as_list(revert.get("canaries")), map(as_dict, as_list(notices.get("alerts")))
+    return notices | {
+        "alerts": [alert for alert in alerts if alert.get("canary_id") not in silenced],
+        "reverted": as_list(notices.get("reverted")) + as_list(revert.get("entries")),
+        "held": [*as_list(notices.get("held")), revert],
+    }
+
+
+def _lock() -> Lock:
+    return Lock(home_path("locks", "held-reverts"), 30)
 
 
 def _path(project_key: str) -> str:

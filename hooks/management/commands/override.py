@@ -1,96 +1,187 @@
+import os
+import sys
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from canaries import overrides
+from canaries.deciding.guidance_draft import DRAFTED_FROM, draft_guidance
+from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL
+from canaries.kinds.model_change import MODELS
 from canaries.ledger import Target
 from canaries.overrides import Result
+from canaries.routing.routing_file import RoutingFile
+from evidence.agents import is_same_agent
 from evidence.wire import fields
 from evidence.wire.fields import BadRecord, Record
-from hooks.cli.project_command import ProjectCommand
+from hooks.api.backend import AbsentBackend, Unavailable
+from hooks.cli.lookups import current_user
+from hooks.cli.override_names import agent_meant
+from hooks.cli.override_text import OVERRIDE_HEADERS, lines_below, override_row
+from hooks.cli.project_command import Place, ProjectCommand
 from hooks.cli.status_text import proposal_lines
+from signals.base.checkout import find_checkout
 from signals.base.command import add_json_option
 from signals.base.refusal import Refusal
+from signals.base.text import printable
 
 ACTIONS = {
     "apply": "exclude AGENT and start a canary",
+    "model": "run AGENT on another model and start a canary",
+    "guide": "add guidance to the prompt of AGENT and start a canary",
     "propose": "propose excluding AGENT; with no AGENT, show the open proposals",
-    "approve": "exclude an AGENT that is proposed",
-    "keep": "turn down the proposal to exclude AGENT",
-    "revert": "let AGENT run again",
-    "acknowledge": "silence the alert of AGENT and keep it excluded",
+    "approve": "carry out the proposal for AGENT",
+    "keep": "turn down the proposal for AGENT",
+    "revert": "end the override of AGENT",
+    "acknowledge": "silence the alert of AGENT and keep its override",
     "unblock": "take AGENT off the blacklist",
     "list": "show overrides, proposals and the blacklist",
-    "sync": "write pending decisions to this checkout's routing file",
+    "sync": "write pending decisions to this checkout's routing file, and commit it",
+}
+# The options that belong to one action.
+OWN_OPTIONS = {
+    "blacklist": "revert",
+    "to": "model",
+    "text": "guide",
+    "from_findings": "guide",
+    "findings_index": "guide",
 }
 
 
 class Command(ProjectCommand):
-    help = "Exclude agents from a project's reviews, and bring them back."
+    help = "Exclude a reviewer, move it to another model or add guidance to its prompt, and revert that."
 
     def add_arguments(self, parser: CommandParser) -> None:
         explained = "; ".join(f"{action}: {meaning}" for action, meaning in ACTIONS.items())
         parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help=explained)
         parser.add_argument("agent", nargs="?", metavar="AGENT")
         parser.add_argument("--reason", metavar="TEXT", default="")
-        parser.add_argument("--yes", "-y", action="store_true", help="go on despite a caution")
+        parser.add_argument("--to", metavar="MODEL", help=f"with model: one of {', '.join(MODELS)}")
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument("--text", metavar="TEXT", help="with guide: what to add to the prompt")
+        source.add_argument(
+            "--from-findings", action="store_true", help="with guide: draft it from dismissed findings, and ask"
+        )
+        parser.add_argument(
+            "--findings-index", action="store_true", help="with guide: ask for a list that can always be read"
+        )
+        parser.add_argument("--yes", "-y", action="store_true", help="go on despite a caution, or accept a draft")
         parser.add_argument("--no-commit", action="store_true", help="change the routing file without a git commit")
         parser.add_argument(
-            "--blacklist", action="store_true", help="with revert: never propose or exclude AGENT again"
+            "--blacklist", action="store_true", help="with revert: never propose or override AGENT again"
         )
         self.add_project_option(parser, with_all=True)
         add_json_option(parser)
 
     def handle(self, *args: Any, action: str, agent: str | None, project: str | None, **options: Any) -> None:
         if action == "list" or (action == "propose" and agent is None):
-            backend = self.place_to_report_on(project, everything=options["all"]).backend
-            report = backend.call("overrides")
-            if options["json"]:
-                self.print_json(report)
-                return
-            if action == "list":
-                self._list(report)
-            name_project = bool(project) or not backend.project
-            proposals = [line for p in report["proposals"] for line in proposal_lines(p, name_project=name_project)]
-            self.say_all(proposals or (["No proposals."] if action == "propose" else []))
+            self._report(action, project, options)
             return
-        if options["all"] or (options["blacklist"] and action != "revert") or (action == "sync" and agent):
-            raise Refusal(f"`override {action}` does not take that. `override --help` shows what goes with what.")
+        _check_options(action, agent, options)
         name = "" if action == "sync" else _name(agent, action)
-        place = self.place(project, may_be_new=options["yes"])
-        result = _act(Target(place.backend, place.file, not options["no_commit"]), action, name, options)
+        place = self._place_for(action, project, options)
+        result = self._act(place, action, name and agent_meant(place, name, action), options)
+        if result.is_commit_held:
+            result.warnings.append("`override sync --yes` commits it all the same.")
         for warning in result.warnings:
             self.warn(warning)
         if options["json"]:
             self.print_json(
                 {"messages": result.messages, "commit": result.commit, **result.details, "warnings": result.warnings}
             )
-            return
-        self.say_all(result.messages)
-
-    def _list(self, report: Record) -> None:
-        if rows := report["overrides"]:
-            self.print_table(
-                ["Project", "Agent", "Status", "Canary", "Since", "By", "Reason"],
-                [
-                    (
-                        o["project"],
-                        o["agent"],
-                        o["status"],
-                        o["canary"] or "",
-                        o["created"][:10],
-                        o["created_by"],
-                        o["reason"],
-                    )
-                    for o in rows
-                ],
-            )
         else:
-            self.say("No overrides.")
-        for note in filter(None, (row["note"] for row in rows)):
-            self.say(note)
-        for entry in report["blacklist"]:
-            self.say(f"Blacklisted: {entry['agent']}" + (f" ({entry['reason']})" if entry["reason"] else ""))
+            self.say_all(result.messages)
+
+    def _report(self, action: str, project: str | None, options: Record) -> None:
+        backend = self.place_to_report_on(project, everything=options["all"]).backend
+        report = backend.call("overrides")
+        if options["json"]:
+            self.print_json(report)
+            return
+        if action == "list":
+            if report["overrides"]:
+                self.print_table(OVERRIDE_HEADERS, map(override_row, report["overrides"]))
+            else:
+                self.say("No overrides.")
+            self.say_all(lines_below(report))
+        elif not report["proposals"]:
+            self.say("No proposals.")
+        for proposal in report["proposals"]:
+            self.say_all(proposal_lines(proposal, name_project=bool(project) or not backend.project))
+
+    def _place_for(self, action: str, project: str | None, options: Record) -> Place:
+        try:
+            return self.place(project, may_be_new=options["yes"])
+        except Unavailable as outage:
+            if action != "revert" or not os.path.isdir(project or "."):
+                raise
+            checkout = find_checkout(project or ".")
+            backend = AbsentBackend(checkout.project_key, current_user(checkout.root), outage)
+            return Place(backend, RoutingFile(checkout.root))
+
+    def _act(self, place: Place, action: str, agent: str, options: Record) -> Result:
+        reason, confirmed = options["reason"], options["yes"]
+        # Said in advance, yes does not cover what a person has yet to hear of the repository.
+        target = Target(place.backend, place.file, not options["no_commit"], confirmed and action == "sync")
+        match action:
+            case "sync":
+                return overrides.sync_overrides(target)
+            case "propose":
+                return overrides.propose_override(target, agent, reason=reason, confirmed=confirmed)
+            case "keep":
+                return overrides.keep_agent(target, agent, reason=reason)
+            case "revert":
+                result = overrides.revert_override(target, agent, reason=reason, blacklist=options["blacklist"])
+                self._has_used_database &= not place.backend.is_away
+                return result
+            case "acknowledge":
+                return overrides.acknowledge_alert(target, agent, reason=reason)
+            case "unblock":
+                return overrides.lift_blacklisting(target, agent, reason=reason)
+        kind, change = self._change(place, action, agent, options)
+        return overrides.apply_override(
+            target, agent, reason=reason, confirmed=confirmed, approve=action == "approve", kind=kind, change=change
+        )
+
+    def _change(self, place: Place, action: str, agent: str, options: Record) -> tuple[str, Record]:
+        if action == "approve":
+            kind, change = _proposed(place, agent)
+        else:
+            kind = next(name for name in KINDS if KINDS[name].command == action)
+            text = _draft(place, agent) if options["from_findings"] else options["text"]
+            change = {"model": options["to"], "text": text, "findings_index": options["findings_index"]}
+        if change.get("text") and change["text"] != options["text"]:
+            self._have_it_read(agent, change["text"], confirmed=options["yes"], beside_json=options["json"])
+        return kind, change
+
+    def _have_it_read(self, agent: str, draft: str, *, confirmed: bool, beside_json: bool) -> None:
+        """Text from stored findings reaches no prompt until a person has been shown it."""
+        stream = self.stderr if beside_json else self.stdout
+        stream.write(f"This would be added to the prompt of {printable(agent)}:\n\n")
+        for line in draft.splitlines():
+            stream.write(f"  {printable(line, len(draft))}")
+        stream.write("")
+        if confirmed:
+            return
+        if not sys.stdin.isatty():
+            raise Refusal("Nothing was changed. Add --yes to take this draft, or give your own with `guide --text`.")
+        stream.write("Add it? [y/N] ", ending="")
+        stream.flush()
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Refusal("Nothing was changed. `override guide --text` takes your own wording.")
+
+
+def _check_options(action: str, agent: str | None, options: Record) -> None:
+    given = [name for name in OWN_OPTIONS if options[name] not in (None, False)]
+    is_misplaced = any(OWN_OPTIONS[name] != action for name in given)
+    if options["all"] or is_misplaced or (action == "sync" and agent):
+        raise Refusal(f"`override {action}` does not take that. `override --help` shows what goes with what.")
+    if action == MODEL.command and not given:
+        raise Refusal(f"Name the model with --to: one of {', '.join(MODELS)}.")
+    if action == GUIDANCE.command and not given:
+        raise Refusal("Say what to add, with --text, --from-findings or --findings-index.")
+    if action == MODEL.command:
+        MODEL.check({"model": options["to"]})
 
 
 def _name(agent: str | None, action: str) -> str:
@@ -100,22 +191,15 @@ def _name(agent: str | None, action: str) -> str:
         raise Refusal(f"Name the agent: `override {action} AGENT`.") from None
 
 
-def _act(target: Target, action: str, agent: str, options: Record) -> Result:
-    reason = options["reason"]
-    match action:
-        case "apply" | "approve":
-            return overrides.apply_override(
-                target, agent, reason=reason, confirmed=options["yes"], approve=action == "approve"
-            )
-        case "propose":
-            return overrides.propose_override(target, agent, reason=reason, confirmed=options["yes"])
-        case "keep":
-            return overrides.keep_agent(target, agent, reason=reason)
-        case "revert":
-            return overrides.revert_override(target, agent, reason=reason, blacklist=options["blacklist"])
-        case "acknowledge":
-            return overrides.acknowledge_alert(target, agent, reason=reason)
-        case "unblock":
-            changed = target.ledger.decide(action=action, agent=agent, reason=reason)["changed"]
-            return Result([f"{agent} is no longer blacklisted." if changed else f"{agent} was not blacklisted."])
-    return overrides.sync_overrides(target)
+def _proposed(place: Place, agent: str) -> tuple[str, Record]:
+    for proposal in place.backend.call("overrides")["proposals"]:
+        if is_same_agent(proposal["agent"], agent) and proposal.get("kind") in KINDS:
+            return proposal["kind"], proposal["change"]
+    return EXCLUDE.name, {}
+
+
+def _draft(place: Place, agent: str) -> str:
+    findings = place.backend.call("findings", agent=agent, fate="dismissed", limit=DRAFTED_FROM)["findings"]
+    if draft := draft_guidance((finding["title"], finding["file"] or "") for finding in findings):
+        return draft
+    raise Refusal(f"{agent} has no dismissed findings to draft guidance from. Write it yourself with --text.")
