@@ -21,6 +21,7 @@ from canaries.judge import Rules
 from canaries.models import Canary, rules_from
 from canaries.watch.baselines import history_length
 from evidence.db.bulk import chunks
+from evidence.ingest.journal import delete_sessions
 from evidence.models import Evidence, Finding, Project, Session, Use
 from evidence.totals.agent_days import DayChanges
 
@@ -61,9 +62,7 @@ def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Prune
     pruned.deleted.update(sessions=len(sessions), evidence=len(evidence))
     if not dry_run:
         _take_out_of_totals(project, [row[0] for row in uses])
-        for model, rows in ((Use, uses), (Evidence, evidence), (Session, sessions)):
-            for some in chunks([row[0] for row in rows]):
-                model._default_manager.filter(pk__in=some).delete()
+        delete_sessions(project, [row[1] for row in sessions])
 
 
 def _owned(model: type[Model], project: Project, ids: Sequence[str], *times: str) -> list[tuple]:

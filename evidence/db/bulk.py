@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateField, Field, JSONField, Model
+from django.db.models import DateField, Field, ForeignKey, JSONField, Model
 
 T = TypeVar("T")
 ROWS_A_QUERY = 500
@@ -24,6 +24,7 @@ def save_all(model: type[Model], instances: Sequence[Model]) -> None:
     fields = [field for field in model._meta.fields if not field.primary_key]
     table, columns = quote(model._meta.db_table), [quote(field.column) for field in fields]
     values = _reader(fields)
+    _take_related_ids(fields, instances)
     with connection.cursor() as cursor:
         if stored := [[*values(instance), instance.pk] for instance in instances if instance.pk]:
             cursor.executemany(f"UPDATE {table} SET {', '.join(f'{c} = %s' for c in columns)} WHERE id = %s", stored)
@@ -34,6 +35,24 @@ def save_all(model: type[Model], instances: Sequence[Model]) -> None:
             # Ids are handed out in the order of the rows, whatever order they are returned in.
             for instance, (pk,) in zip(new, sorted(cursor.fetchall()), strict=True):
                 instance.pk = pk
+
+
+def delete_all(model: type[Model], ids: Sequence[int]) -> None:
+    """Only these rows. Whatever refers to them must be deleted or changed before the transaction ends."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    table = connection.ops.quote_name(model._meta.db_table)
+    with connection.cursor() as cursor:
+        for some in chunks(ids):
+            cursor.execute(f"DELETE FROM {table} WHERE id IN ({', '.join(['%s'] * len(some))})", list(some))
+
+
+def _take_related_ids(fields: Sequence[Field[Any, Any]], instances: Sequence[Model]) -> None:
+    """A row that an instance refers to may have had no id when the two were joined."""
+    for field in fields:
+        if isinstance(field, ForeignKey):
+            for instance in instances:
+                if related := field.get_cached_value(instance, None):
+                    instance.__dict__[field.attname] = related.pk
 
 
 def _reader(fields: Sequence[Field[Any, Any]]) -> Callable[[Model], list[Any]]:

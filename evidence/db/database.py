@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import django
+from django.apps import apps
 from django.core.management import call_command
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -32,7 +33,7 @@ def prepare_database() -> None:
     django.setup()
     if connection.vendor == "sqlite":
         _create_privately(str(connection.settings_dict["NAME"]))
-    if pending_migrations():
+    if pending_migrations() or _is_half_upgraded():
         with Lock(home_path("locks", "migrate"), MIGRATION_SECONDS):
             _migrate()
 
@@ -95,8 +96,15 @@ def copy_sqlite(original: sqlite3.Connection, target: str, *, journal_mode: str)
         copy.execute(f"PRAGMA journal_mode={journal_mode}")
 
 
+def _is_half_upgraded() -> bool:
+    """`migrate` ends by rebuilding the sessions that a migration marked, and may have been cut short there."""
+    return apps.get_model("evidence", "Session").objects.filter(is_stale=True).exists()
+
+
 def _migrate() -> None:
     if not pending_migrations():
+        if _is_half_upgraded():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         return
     tables = set(connection.introspection.table_names())
     check_it_is_ours(tables)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
+from evidence.ingest.identity import IMPORTED, is_imported, nearest_run
 from evidence.ingest.journal import Journal
-from evidence.ingest.runs import IMPORTED, nearest
-from evidence.ingest.verdicts import unknown_verdict
-from evidence.models import Event
+from evidence.ingest.verdicts import align_verdict, unknown_verdict
+from evidence.models import Event, Evidence
 from evidence.reports.results import STATUSES
 from evidence.session_ids import NO_SESSION
-from evidence.totals.uses import RUN_EVENTS
+from evidence.totals.session_log import SessionLog
+from evidence.totals.uses import RUN_EVENTS, SILENCE
 from evidence.wire.fields import BadRecord, Record, as_datetime
+from evidence.wire.kinds import ImportedRecord
 from signals.base.fastjson import as_text
 
 OLD_VERDICT = "verdict_outcome"
 
 
-def store_imported(journal: Journal, record: Record) -> None:
+def store_imported(journal: Journal, record: ImportedRecord) -> None:
     if not record["id"] or not record["event"]:
         raise BadRecord("an imported row needs an id and an event")
     at, key = as_datetime(record["at"]), IMPORTED + record["id"]
@@ -24,20 +28,39 @@ def store_imported(journal: Journal, record: Record) -> None:
         return
     event = our_event(record["event"])
     if event in RUN_EVENTS and record["session"] not in NO_SESSION:
-        known = [row for row in log.of(event, record["agent"]) if not row.key.startswith(IMPORTED)]
-        unclaimed = [row for row in known if "imported_as" not in row.context]
-        if row := nearest(unclaimed, at, record["context"].get("description")):
-            log.set_context(row, imported_as=key)
-            log.by_key[key] = row
-            return
-    log.add(event, record["agent"], at, key, override_reason=record["reason"], context=_context(event, record))
+        _store_in_run(log, event, record, at, key)
+    else:
+        _add(log, event, record, at, key)
+
+
+def _store_in_run(log: SessionLog, event: str, record: ImportedRecord, at: datetime, key: str) -> None:
+    """Its rows name no run. Each is taken for one of ours, else for the missing half of a run, else for a new run."""
+    half, description = "dispatch" if event == Event.DISPATCH else "verdict", record["context"].get("description")
+    ours, incomplete = [], []
+    for run in log.runs_of(record["agent"]):
+        row = getattr(run, half)
+        if row is None and abs(run.log_rows[0].ts - at) < SILENCE:
+            incomplete.append(run)
+        elif row and not is_imported(row) and "imported_as" not in row.context:
+            ours.append(run)
+    if twin := nearest_run(ours, at, description):
+        log.set_context(getattr(twin, half), imported_as=key)
+        log.by_key[key] = getattr(twin, half)
+        return
+    run = nearest_run(incomplete, at, description) or log.add_run(at)
+    log.set(run, **{half: _add(log, event, record, at, key)})
+    align_verdict(log, run)
+
+
+def _add(log: SessionLog, event: str, record: ImportedRecord, at: datetime, key: str) -> Evidence:
+    return log.add(event, record["agent"], at, key, override_reason=record["reason"], context=_context(event, record))
 
 
 def our_event(theirs: str) -> str:
     return Event.VERDICT.value if theirs == OLD_VERDICT else theirs
 
 
-def _context(event: str, record: Record) -> Record:
+def _context(event: str, record: ImportedRecord) -> Record:
     """In events that count, a key of theirs must not pass for one of ours."""
     old = record["context"]
     if event == Event.VERDICT:

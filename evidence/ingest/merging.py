@@ -2,69 +2,57 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from datetime import UTC, datetime, time
-
 from evidence.db.bulk import chunks
-from evidence.ingest.corrections import UNDONE, undo_correction
+from evidence.ingest.corrections import UNDONE, undo_marks
+from evidence.ingest.fates import deliver_early_fates, keep_fates
+from evidence.ingest.findings import pair_with_stored, reported_again
+from evidence.ingest.identity import IMPORTED, is_imported
 from evidence.ingest.imported import store_imported
-from evidence.ingest.journal import Journal
-from evidence.ingest.runs import IMPORTED, NO_TOOL_USE, store_run
-from evidence.ingest.verdicts import take_results, verdict_of
-from evidence.models import DAY_COUNTS, AgentDay, Event, Evidence, Finding, Project, Session, Use
-from evidence.reports import same_finding
+from evidence.ingest.journal import SESSION_TABLES, Journal, delete_sessions
+from evidence.ingest.runs import take_account
+from evidence.ingest.verdicts import open_verdict, retell_verdict, run_for_verdict
+from evidence.models import AgentDay, Evidence, Finding, ModelRate, Project, Run, Session, Source, SpendDay, Use
 from evidence.totals.agent_days import DayChanges
+from evidence.totals.findings import MARK_EVENTS, standing_marks
+from evidence.totals.runs import release_findings
 from evidence.totals.session_log import SessionLog
-from evidence.totals.tallies import as_reported, has_findings
-from evidence.totals.uses import RUN_EVENTS
-from evidence.wire.fields import Record
-from evidence.wire.records import TOKEN_KINDS
 
 
 def move_evidence(source: Project, into: Project) -> None:
     """Call it inside a transaction that holds both projects' locks."""
-    days = _totals_of(source)
+    into.role_names = source.role_names | into.role_names
+    into.save(update_fields=["role_names"])
     ours = Session.objects.filter(project=into).values("session_id")
     shared = list(Session.objects.filter(project=source, session_id__in=ours).values_list("session_id", "start_ts"))
     for some in chunks(shared):
-        theirs = Journal(source)
+        theirs, journal = Journal(source), Journal(into)
         theirs.load(dict(some))
-        _join_sessions(Journal(into), list(theirs.logs.values()))
-        for use in (use for log in theirs.logs.values() for use in log.uses):
-            days.subtract(use)
-        for model in (Session, Evidence, Use):
-            model._default_manager.filter(project=source, session_id__in=list(theirs.logs)).delete()
+        delete_sessions(source, list(theirs.logs))
+        journal.load(dict(some))
+        for session_id, other in theirs.logs.items():
+            _join_session(journal, journal.logs[session_id], other)
+        journal.save()
+    days = DayChanges()
+    for use in Use.objects.filter(project=source).iterator(500):
+        days.add(use)
     days.save(into)
-    AgentDay.objects.filter(project=source).delete()
-    for table in (Session, Evidence, Finding, Use):
+    for totals in (AgentDay, SpendDay):
+        totals.objects.filter(project=source).delete()
+    for table in (*SESSION_TABLES, ModelRate):
         table._default_manager.filter(project=source).update(project=into)
 
 
-def _totals_of(project: Project) -> DayChanges:
-    days = DayChanges()
-    for row in AgentDay.objects.filter(project=project).iterator():
-        tally = {name: getattr(row, name) for name in DAY_COUNTS}
-        days.add(Use(started_at=datetime.combine(row.day, time(), UTC), tallies={row.agent: tally}))
-        days.names[row.agent] = row.name
-    return days
-
-
-def _join_sessions(journal: Journal, others: list[SessionLog]) -> None:
+def _join_session(journal: Journal, log: SessionLog, other: SessionLog) -> None:
     """Both projects may hold an account of one run, so these rows go the way of any second account."""
-    starts = {other.session.session_id: other.session.start_ts for other in others}
-    journal.load(starts)
-    twins: dict[int, Finding] = {}
-    for other in others:
-        log = journal.logs[other.session.session_id]
-        _join_times(log, other.session)
-        for row in sorted(other.rows, key=lambda row: row.event != Event.DISPATCH):
-            if row.event in RUN_EVENTS:
-                twins |= _retell(journal, log, row, other.findings(row))
-    journal.save()  # new findings get the ids that their corrections need
-    journal.load(starts)
-    for row in (row for other in others for row in other.rows if row.event not in RUN_EVENTS):
-        _copy(journal, row, twins)
-    journal.save()
+    _join_times(log, other.session)
+    twins: dict[int, int] = {}
+    for run in sorted(other.runs, key=lambda run: run.dispatch is None):
+        twins |= _retell(journal, log, other, run)
+    deliver_early_fates(log)
+    in_runs = {id(row) for run in other.runs for row in run.log_rows}
+    for row in other.rows:
+        if id(row) not in in_runs and row.key not in log.by_key:
+            _copy(log, row, twins)
 
 
 def _join_times(log: SessionLog, other: Session) -> None:
@@ -75,71 +63,70 @@ def _join_times(log: SessionLog, other: Session) -> None:
         end_ts=max(filter(None, (session.end_ts, other.end_ts)), default=None),
         start_seen=session.start_seen or other.start_seen,
         checkout=session.checkout or other.checkout,
+        source=other.source if other.source == Source.CI else session.source,
+        early_fates=session.early_fates + other.early_fates,
     )
 
 
-def _retell(journal: Journal, log: SessionLog, row: Evidence, findings: list[Finding]) -> dict[int, Finding]:
-    """Returns the finding that now stands for each of the row's, by the old one's id."""
-    told = {"session": row.session_id, "at": row.ts.timestamp(), "agent": row.source}
-    if row.key.startswith(IMPORTED):
-        original = {"id": row.key.removeprefix(IMPORTED), "context": row.context.get("imported", row.context)}
-        store_imported(journal, told | original | {"event": row.event, "reason": row.override_reason})
-    elif row.event == Event.DISPATCH:
-        store_run(journal, told | _run_fields(row))
-    else:
-        verdict = verdict_of(log, row.source, row.run_id, row.ts)
-        take_results(journal, log, verdict, [_result_fields(row, findings)])
-        if files := row.context.get("files"):
-            log.set_context(verdict, files=sorted({*verdict.context.get("files", []), *files}))
-        return _twins(log, log.findings(verdict), findings)
-    return {}
+def _retell(journal: Journal, log: SessionLog, other: SessionLog, theirs: Run) -> dict[int, int]:
+    """Returns the id of the finding that now stands for each of the run's, by the old one's."""
+    run, ids = None, (theirs.tool_use_id, theirs.run_id)
+    for row in filter(is_imported, theirs.log_rows):
+        _retell_imported(journal, row)
+    if theirs.dispatch and not is_imported(theirs.dispatch):
+        run = take_account(journal, log, *ids, theirs.dispatch.source, theirs.dispatch.ts, theirs.dispatch.context)
+    verdict = theirs.verdict
+    if verdict is None or is_imported(verdict):
+        return {}
+    if run is None and any(ids):
+        run = run_for_verdict(log, *ids, verdict.source, verdict.ts)
+    elif run is None:
+        known = log.by_key.get(verdict.key)
+        run = next((run for run in log.runs if known and run.verdict is known), None) or log.add_run(verdict.ts)
+    ours = open_verdict(log, run, verdict.source, verdict.run_id)
+    retell_verdict(journal, log, run, other, verdict)
+    keep_fates(log, run, theirs.seen_fates)
+    release_findings(log, ours)
+    return _twins(log, log.findings(ours), other.findings(verdict))
 
 
-def _twins(log: SessionLog, kept: list[Finding], old_ones: list[Finding]) -> dict[int, Finding]:
-    free, twins = list(kept), {}
-    for old in old_ones:
-        alike = (finding for finding in free if same_finding(as_reported(finding), as_reported(old)))
-        if twin := next((finding for finding in free if finding.title == old.title), None) or next(alike, None):
-            twins[old.pk], free = twin, [finding for finding in free if finding is not twin]
-            log.set(twin, stated_convergence=twin.stated_convergence or old.stated_convergence)
+def _retell_imported(journal: Journal, row: Evidence) -> None:
+    store_imported(
+        journal,
+        {
+            "kind": "imported",
+            "session": row.session_id,
+            "at": row.ts.timestamp(),
+            "id": row.key.removeprefix(IMPORTED),
+            "agent": row.source,
+            "event": row.event,
+            "reason": row.override_reason,
+            "context": row.context.get("imported", row.context),
+        },
+    )
+
+
+def _twins(log: SessionLog, kept: list[Finding], old_ones: list[Finding]) -> dict[int, int]:
+    """A finding that is new to this project keeps the id that it had."""
+    old_ones, twins = sorted(old_ones, key=lambda finding: finding.position), {}
+    for old, twin in zip(old_ones, pair_with_stored(kept, reported_again(old_ones)), strict=True):
+        if twin is None or old.pk is None:
+            continue
+        if twin.pk is None:
+            twin.pk, log.restored[id(twin)] = old.pk, twin
+        log.set(twin, stated_convergence=twin.stated_convergence or old.stated_convergence)
+        twins[old.pk] = twin.pk
     return twins
 
 
-def _run_fields(row: Evidence) -> Record:
-    context = row.context
-    return {
-        "tool_use_id": "" if row.key.startswith(NO_TOOL_USE) else row.key.partition(":")[2],
-        "run_id": row.run_id,
-        "tokens": context if all(kind in context for kind in TOKEN_KINDS) else None,
-        "maybe_copied": False,
-        **{name: context.get(name) for name in ("subagent_type", "description", "model", "ended_at", "excluded")},
-    }
-
-
-def _result_fields(row: Evidence, findings: list[Finding]) -> Record:
-    reported = [asdict(as_reported(finding)) | {"convergence": finding.stated_convergence} for finding in findings]
-    return {
-        "status": row.context["verdict_status"],
-        "findings": reported if has_findings(row.context) else None,
-        "count": row.context["finding_count"] if row.context.get("count_only") else None,
-        **{name: row.context[name] for name in ("basis", "written_at", "summary", "detail_path")},
-    }
-
-
-def _copy(journal: Journal, row: Evidence, twins: dict[int, Finding]) -> None:
-    """Of two corrections of one finding, the later stands."""
-    log, event, context = journal.logs[row.session_id], row.event, row.context
-    if row.key in log.by_key:
-        return
-    if event in (Event.CORRECTION, UNDONE) and context.get("finding"):
-        finding = twins.get(context["finding"])
-        context = context | {"finding": finding.pk if finding else None}
-        if finding and event == Event.CORRECTION:
-            rivals = (
-                r for r in log.of(event, row.agent) if r.event == event and r.context.get("finding") == finding.pk
-            )
-            if any(rival.ts > row.ts for rival in rivals):
-                event = UNDONE
-            else:
-                undo_correction(journal, finding, context.get("by", ""))
+def _copy(log: SessionLog, row: Evidence, twins: dict[int, int]) -> None:
+    """Of two marks of one finding, the later stands."""
+    event, context = row.event, row.context
+    if event in (*MARK_EVENTS, UNDONE) and (finding_id := twins.get(context.get("finding"))):
+        context = context | {"finding": finding_id}
+        rival = standing_marks(log).get(finding_id)
+        if rival and rival.ts > row.ts:
+            event = UNDONE
+        elif event != UNDONE:
+            undo_marks(log, finding_id, context.get("by", ""))
     log.add(event, row.source, row.ts, row.key, override_reason=row.override_reason, context=context)

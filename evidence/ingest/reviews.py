@@ -3,89 +3,104 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
 from evidence.agents import agent_key
+from evidence.ingest.findings import pair_with_stored
 from evidence.ingest.journal import Journal
-from evidence.ingest.verdicts import take_results, verdict_of
-from evidence.models import Event, Evidence, Session
-from evidence.totals.session_log import SessionLog, run_name
+from evidence.ingest.verdicts import offer_results, open_verdict
+from evidence.models import Event, Evidence, Run, Session
+from evidence.totals.session_log import SessionLog
 from evidence.totals.uses import SILENCE
-from evidence.wire.fields import BadRecord, Record, as_datetime
+from evidence.wire.fields import BadRecord, as_datetime
+from evidence.wire.kinds import Result, ReviewRecord
 
 # File times come from a clock that lags the one that hooks read by up to a tick.
 FILE_CLOCK_LAG = timedelta(milliseconds=10)
 # How old a file may be when all that we saw of its session is the synthesis.
 UNSEEN_START = timedelta(hours=1)
-NO_RUN = "review:"
+NO_RUN = "review:"  # how the log names a run that is known only from its file
 
-Run = tuple[datetime, str]  # its start, and its name
+Place = Run | datetime  # a file's run, or when the run that it is to have began
 
 
-def store_review(journal: Journal, record: Record) -> None:
+def store_review(journal: Journal, record: ReviewRecord) -> None:
     by_hand = record["found_by"] == "hand"
     if not record["session"] and not by_hand:
         raise BadRecord("a review needs a session")
     if not record["results"]:
         return
-    log = (
-        journal.log(record["session"], as_datetime(record["at"])) if record["session"] else _guess_log(journal, record)
-    )
-    accounts: dict[tuple[str, Run], list[Record]] = defaultdict(list)
+    if record["session"]:
+        log = journal.log(record["session"], as_datetime(record["at"]))
+    else:
+        log = _guess_log(journal, record)
+    reworded = _reworded_runs(log, record) if by_hand else {}
+    accounts: dict[tuple[str, int], list[Result]] = defaultdict(list)
+    places: dict[tuple[str, int], Place] = {}
     for result in record["results"]:
-        if run := _run_for_hand(log, record, result) if by_hand else _run_for(log, record, result):
-            accounts[agent_key(result["agent"]), run].append(result)
-    for (_, (started, name)), results in accounts.items():
+        if place := _place_by_hand(log, record, result, reworded) if by_hand else _place(log, record, result):
+            key = agent_key(result["agent"]), id(place) if isinstance(place, Run) else 0
+            accounts[key].append(result)
+            places.setdefault(key, place)
+    for key, results in accounts.items():
         if any(result["status"] or result["findings"] is not None or result["basis"] == "report" for result in results):
-            verdict = verdict_of(log, results[0]["agent"], name, started)
-            take_results(journal, log, verdict, results)
-            log.set_context(verdict, files=sorted({*verdict.context.get("files", []), *map(_stamp, results)}))
+            place = places[key]
+            run = place if isinstance(place, Run) else _run_of_review(log, record, key[0]) or log.add_run(place)
+            verdict = open_verdict(log, run, results[0]["agent"], NO_RUN + record["id"])
+            offer_results(journal, log, run, results)
+            log.set_context(verdict, files=sorted({*_files(run), *map(_stamp, results)}))
 
 
-def _stamp(result: Record) -> str:
+def _stamp(result: Result) -> str:
     return f"{result['detail_path']}@{result['written_at']:.6f}"
 
 
-def _runs(log: SessionLog, agent: str) -> list[Run]:
-    """A general-purpose subagent that wrote this agent's report has left a verdict, and no dispatch under this name."""
-    runs = {row.run_id: row.ts for row in log.verdicts(agent) if row.run_id and not row.run_id.startswith(NO_RUN)}
-    runs |= {run_name(row): row.ts for row in log.dispatches(agent)}
-    return sorted((started, name) for name, started in runs.items())
+def _files(run: Run) -> list[str]:
+    """The stamps of the files that were read for it."""
+    return list(run.verdict.context.get("files", [])) if run.verdict else []
 
 
-def _run_for(log: SessionLog, record: Record, result: Record) -> Run | None:
-    written = as_datetime(result["written_at"])
-    if runs := _runs(log, result["agent"]):
-        run = next((run for run in reversed(runs) if run[0] <= written + FILE_CLOCK_LAG), None)
-        is_meant = run and record["named"] and not _was_read(log, run, result)
-        return run if run and (is_meant or _is_still_its_turn(log, result["agent"], run[0], written)) else None
+def _start(run: Run) -> datetime:
+    return run.log_rows[0].ts
+
+
+def _seen_runs(log: SessionLog, agent: str) -> list[Run]:
+    """Those that we know of from more than their files, in order."""
+    return sorted((run for run in log.runs_of(agent) if run.dispatch or run.run_id or run.tool_use_id), key=_start)
+
+
+def _place(log: SessionLog, record: ReviewRecord, result: Result) -> Place | None:
+    agent, written = result["agent"], as_datetime(result["written_at"])
+    if runs := _seen_runs(log, agent):
+        run = next((run for run in reversed(runs) if _start(run) <= written + FILE_CLOCK_LAG), None)
+        if run is None:
+            return None
+        is_meant = record["named"] and not _was_read(run, result)
+        is_its_turn = written - _start(run) < SILENCE and not _ran_elsewhere(log, agent, _start(run), written)
+        return run if is_meant or is_its_turn else None
     start = log.session.start_ts - (FILE_CLOCK_LAG if log.session.start_seen else UNSEEN_START)
     if record["found_by"] == "sweep" or written < max(start, as_datetime(record["at"]) - SILENCE):
         return None
-    return _read_before(log, result) or (written, NO_RUN + record["id"]) if _is_unclaimed(log, result, start) else None
+    return None if _ran_elsewhere(log, agent, start, written) else _read_before(log, result) or written
 
 
-def _was_read(log: SessionLog, run: Run, result: Record) -> bool:
+def _was_read(run: Run, result: Result) -> bool:
     """If so, and the file has changed, another session's review may have used the same folder since."""
-    own = (row for row in log.verdicts(result["agent"]) if row.run_id == run[1])
-    return any(stamp.startswith(f"{result['detail_path']}@") for row in own for stamp in row.context.get("files", []))
+    return any(stamp.rpartition("@")[0] == result["detail_path"] for stamp in _files(run))
 
 
-def _read_before(log: SessionLog, result: Record) -> Run | None:
+def _read_before(log: SessionLog, result: Result) -> Run | None:
     """An unchanged file is the same result, whichever synthesis reads it."""
-    stamp = _stamp(result)
-    found = (row for row in log.verdicts(result["agent"]) if stamp in row.context.get("files", []))
-    return next(((row.ts, row.run_id) for row in found), None)
+    return next((run for run in log.runs_of(result["agent"]) if _stamp(result) in _files(run)), None)
 
 
-def _is_unclaimed(log: SessionLog, result: Record, start: datetime) -> bool:
-    return not _ran_elsewhere(log, result["agent"], start, as_datetime(result["written_at"]))
-
-
-def _is_still_its_turn(log: SessionLog, agent: str, started: datetime, written: datetime) -> bool:
-    return written - started < SILENCE and not _ran_elsewhere(log, agent, started, written)
+def _run_of_review(log: SessionLog, record: ReviewRecord, agent: str) -> Run | None:
+    """The same folder was told of before, though its files had other times."""
+    name = NO_RUN + record["id"]
+    return next((run for run in log.runs_of(agent) if run.verdict and run.verdict.run_id == name), None)
 
 
 def _ran_elsewhere(log: SessionLog, agent: str, after: datetime, before: datetime) -> bool:
@@ -101,20 +116,36 @@ def _dispatches(project_id: int, agent: str, after: datetime, before: datetime) 
     return rows.filter(ts__gt=after, ts__lte=before)
 
 
-def _run_for_hand(log: SessionLog, record: Record, result: Record) -> Run:
+def _place_by_hand(log: SessionLog, record: ReviewRecord, result: Result, reworded: dict[str, Run]) -> Place:
     """A person has said that the file belongs here, so its time only chooses between runs."""
-    written, runs = as_datetime(result["written_at"]), _runs(log, result["agent"])
-    earlier = [run for run in runs if run[0] <= written + FILE_CLOCK_LAG]
-    started = max(written, log.session.start_ts)
-    own = earlier[-1] if earlier else runs[-1] if runs else (started, NO_RUN + record["id"])
-    return own if runs else _read_before(log, result) or _same_review(log, result["agent"], own)
+    written = as_datetime(result["written_at"])
+    if runs := _seen_runs(log, result["agent"]):
+        return next((run for run in reversed(runs) if _start(run) <= written + FILE_CLOCK_LAG), runs[-1])
+    known = _read_before(log, result) or reworded.get(agent_key(result["agent"]))
+    return known or max(written, log.session.start_ts)
 
 
-def _same_review(log: SessionLog, agent: str, run: Run) -> Run:
-    return next(((row.ts, row.run_id) for row in log.verdicts(agent) if row.run_id == run[1]), run)
+def _reworded_runs(log: SessionLog, record: ReviewRecord) -> dict[str, Run]:
+    """By agent, the runs whose files these are in other words. None, if the folder now holds another review.
+
+    It is the same review if the old and the new reports have at least half their findings in common.
+    """
+    runs, common, either, is_alike = {}, 0, 0, True
+    for result in record["results"]:
+        run = max((run for run in log.runs_of(result["agent"]) if _was_read(run, result)), key=_start, default=None)
+        if run is None or run.verdict is None:
+            continue
+        runs[agent_key(result["agent"])] = run
+        if result["findings"] is not None:
+            stored = log.findings(run.verdict)
+            common += 2 * sum(twin is not None for twin in pair_with_stored(stored, result["findings"]))
+            either += len(stored) + len(result["findings"])
+        # Reports with no findings can be told apart only by when they were written.
+        is_alike &= abs(result["written_at"] - run.verdict.context["written_at"]) < SILENCE.total_seconds()
+    return runs if (2 * common >= either if either else is_alike) else {}
 
 
-def _guess_log(journal: Journal, record: Record) -> SessionLog:
+def _guess_log(journal: Journal, record: ReviewRecord) -> SessionLog:
     """The session that the files were read in before, or whose run they follow; else one of their own."""
     own_id = f"review-{record['id']}"
     written = as_datetime(max(result["written_at"] for result in record["results"]))
@@ -122,12 +153,15 @@ def _guess_log(journal: Journal, record: Record) -> SessionLog:
         for result in record["results"]:
             if log := _log_that_read(journal, result) or _log_of_run(journal, result):
                 return log
+        for log in _logs_that_read_the_paths(journal, record):
+            if _reworded_runs(log, record):
+                return log
     log = journal.log(own_id, written)
     log.set(log.session, end_ts=log.session.end_ts or written)
     return log
 
 
-def _log_that_read(journal: Journal, result: Record) -> SessionLog | None:
+def _log_that_read(journal: Journal, result: Result) -> SessionLog | None:
     """A verdict with no dispatch has the time of its file."""
     written = as_datetime(result["written_at"])
     rows = Evidence.objects.filter(project=journal.project, agent=agent_key(result["agent"]), event=Event.VERDICT)
@@ -136,21 +170,18 @@ def _log_that_read(journal: Journal, result: Record) -> SessionLog | None:
     return next((journal.log(row.session_id, row.ts) for row in found), None)
 
 
-def _log_of_run(journal: Journal, result: Record) -> SessionLog | None:
+def _log_of_run(journal: Journal, result: Result) -> SessionLog | None:
     written = as_datetime(result["written_at"])
-    run = (
-        _dispatches(journal.project.pk, result["agent"], written - SILENCE, written + FILE_CLOCK_LAG)
-        .order_by("ts")
-        .last()
-    )
-    if run is None:
+    dispatches = _dispatches(journal.project.pk, result["agent"], written - SILENCE, written + FILE_CLOCK_LAG)
+    if (row := dispatches.order_by("ts").last()) is None:
         return None
-    log = journal.log(run.session_id, run.ts)
-    read = [
-        stamp
-        for row in log.verdicts(run.agent)
-        if row.run_id == run_name(run)
-        for stamp in row.context.get("files", [])
-    ]
-    folders = {stamp.rpartition("/")[0] for stamp in read}
-    return log if not read or _stamp(result).rpartition("/")[0] in folders else None
+    log = journal.log(row.session_id, row.ts)
+    folders = {stamp.rpartition("/")[0] for run in log.runs if run.dispatch == row for stamp in _files(run)}
+    return log if not folders or _stamp(result).rpartition("/")[0] in folders else None
+
+
+def _logs_that_read_the_paths(journal: Journal, record: ReviewRecord) -> Iterator[SessionLog]:
+    for result in record["results"]:
+        runs = Run.objects.filter(project=journal.project, agent=agent_key(result["agent"]))
+        if last := runs.filter(detail_path=result["detail_path"]).order_by("started_at").last():
+            yield journal.log(last.session_id, last.started_at)

@@ -1,28 +1,40 @@
-"""Stores sessions and dispatches. Hooks, transcripts and the bash plugin may each tell of the same run."""
+"""Stores sessions and runs."""
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from evidence.agents import agent_key
+from evidence.ingest.accounts import account_of, knows_role_better, merge_accounts
+from evidence.ingest.fates import keep_fates
+from evidence.ingest.identity import (
+    CALL,
+    NO_TOOL_USE,
+    SAME_START,
+    ids_of,
+    is_imported,
+    is_other_turn,
+    log_of_run,
+    nearest_run,
+    turn_at,
+)
 from evidence.ingest.journal import Journal
-from evidence.models import Event, Evidence
-from evidence.totals.session_log import SessionLog, run_name
+from evidence.ingest.verdicts import align_verdict, retell_verdict
+from evidence.models import Event, Run, Source
+from evidence.totals.session_log import SessionLog, goes_by
 from evidence.totals.uses import SILENCE
 from evidence.wire.fields import BadRecord, Record, as_datetime
-from evidence.wire.records import TOKEN_KINDS
-
-IMPORTED = "imported:"
-NO_TOOL_USE = "agent:"
-SAME_START = timedelta(seconds=5)
+from evidence.wire.kinds import RunRecord, SessionRecord
 
 
-def store_session(journal: Journal, record: Record) -> None:
+def store_session(journal: Journal, record: SessionRecord) -> None:
     at = as_datetime(record["at"])
     log = journal.log(record["session"], at)
     log.saw(at)
     if record["checkout"]:
         log.set(log.session, checkout=checkout_label(journal.machine, record["checkout"]))
+    if record.get("source") == Source.CI:  # for good: a later import elsewhere cannot know where it ran
+        log.set(log.session, source=Source.CI.value)
     if record["state"] == "started":
         log.set(log.session, start_seen=True)
     elif record["state"] == "ended":
@@ -33,87 +45,89 @@ def checkout_label(machine: str, path: str) -> str:
     return f"{machine}:{path}" if machine else path
 
 
-def run_key(record: Record) -> str:
-    return f"run:{record['tool_use_id']}" if record["tool_use_id"] else NO_TOOL_USE + record["run_id"]
-
-
-def store_run(journal: Journal, record: Record) -> None:
-    if not record["tool_use_id"] and not record["run_id"]:
+def store_run(journal: Journal, record: RunRecord) -> None:
+    if not any(ids_of(record)):
         raise BadRecord("a run needs a tool_use_id or a run_id")
-    at, key = as_datetime(record["at"]), run_key(record)
+    at = as_datetime(record["at"])
     log = journal.log(record["session"], at)
     if log.session.start_seen and not record["maybe_copied"]:
         at = max(at, log.session.start_ts)  # a hook reckons the start from the call's duration
     if record["maybe_copied"]:
         log = log_of_run(journal, log, record)
-    row = log.by_key.get(key) or _same_run(log, record) or _adopt_imported(log, record, key)
+    take_account(journal, log, *ids_of(record), journal.spelled(record["agent"]), at, account_of(record))
+
+
+def take_account(
+    journal: Journal, log: SessionLog, tool_use_id: str, run_id: str, agent: str, at: datetime, account: Record
+) -> Run:
+    """Find or add the run, and merge one account of it into its dispatch."""
+    run = _known_run(journal, log, tool_use_id, run_id, at, account)
+    run = run or _unclaimed_run(log, run_id, agent, at, account) or log.add_run(at)
+    log.identify(run, tool_use_id, run_id)
+    key = CALL + run.tool_use_id if run.tool_use_id else NO_TOOL_USE + run.run_id
+    row = run.dispatch
     if row is None:
-        row = log.add(Event.DISPATCH.value, record["agent"], at, key)
+        row = log.add(Event.DISPATCH.value, agent, at, log.free_key(key), run_id=run.run_id, context=account)
+        log.set(run, dispatch=row)
         journal.by_key[key].append(row)
-    _update_run(log, row, record, key, at)
+    else:
+        if is_imported(row):
+            log.set_context(row, imported_as=row.key)
+        if is_imported(row) or (run.tool_use_id and row.key.startswith(NO_TOOL_USE)):
+            log.rekey(row, log.free_key(key))
+        if "standing" in account and knows_role_better(account, row.context):
+            log.set(row, source=agent, agent=agent_key(agent))
+        log.set(row, ts=min(row.ts, at), run_id=run.run_id, context=merge_accounts(row.context, account))
+        log.saw(row.ts)
+    align_verdict(log, run)
+    return run
 
 
-def log_of_run(journal: Journal, log: SessionLog, record: Record) -> SessionLog:
-    """A forked session's transcript repeats the runs of the session that it came from, which keeps them."""
-    key = run_key(record)
-    original = next((row for row in journal.by_key[key] if _is_copied_from(row, record)), None)
-    return log if key in log.by_key or original is None else journal.log(original.session_id, original.ts)
+def _known_run(
+    journal: Journal, log: SessionLog, tool_use_id: str, run_id: str, at: datetime, account: Record
+) -> Run | None:
+    """The subagent's id joins two accounts of a run, where one of them lacks the id of the call that started it."""
+    ended = as_datetime(account["ended_at"]) if "ended_at" in account else None
+    if not tool_use_id:
+        turn = turn_at(log, run_id, at)
+        return None if turn is None or is_other_turn(turn, at, ended) else turn
+    by_call = log.by_call.get(tool_use_id)
+    if by_call and by_call.dispatch and by_call.run_id:
+        return by_call
+    turns = [run for run in log.turns.get(run_id, ()) if not run.tool_use_id and not is_other_turn(run, at, ended)]
+    turn = nearest_run([run for run in turns if run.dispatch] or turns, at)
+    if by_call and turn:
+        return _join(journal, log, by_call, turn)
+    return by_call or turn
 
 
-def _is_copied_from(row: Evidence, record: Record) -> bool:
-    """Only a run's own transcript gives its start. The call may come long before, if it waits for permission."""
-    leeway = SAME_START if record.get("tokens") and TOKEN_KINDS[0] in row.context else SILENCE
-    has_other_id = row.run_id and record["run_id"] not in ("", row.run_id, row.key)
-    is_near = abs(row.ts - as_datetime(record["at"])) < leeway
-    return row.agent == agent_key(record["agent"]) and not has_other_id and is_near
+def _unclaimed_run(log: SessionLog, run_id: str, agent: str, at: datetime, account: Record) -> Run | None:
+    """One that is known only from the bash plugin or from its report, and so has no id in common with the account."""
+    candidates = []
+    for run in log.runs:
+        if run.tool_use_id or (run_id and run.run_id):
+            continue
+        first = run.log_rows[0]
+        is_unclaimed = is_imported(first) or (not run.dispatch and -SAME_START <= first.ts - at < SILENCE)
+        if is_unclaimed and (goes_by(run, agent) or goes_by(run, account["subagent_type"] or agent)):
+            candidates.append(run)
+    return nearest_run(candidates, at, account["description"])
 
 
-def nearest(rows: list[Evidence], at: datetime, description: object) -> Evidence | None:
-    """The row most likely to be the same run: one with the same description, then the closest in time."""
-    return min(rows, key=lambda row: (row.context.get("description") != description, abs(row.ts - at)), default=None)
-
-
-def _same_run(log: SessionLog, record: Record) -> Evidence | None:
-    """A subagent's id joins two accounts of it, where one of them lacks the id of the call that started it."""
-    if record["tool_use_id"]:
-        row = log.by_key.get(NO_TOOL_USE + record["run_id"])
-        return row if row and row.key.startswith(NO_TOOL_USE) else None
-    return next((row for row in log.dispatches(record["agent"]) if row.run_id == record["run_id"]), None)
-
-
-def _adopt_imported(log: SessionLog, record: Record, key: str) -> Evidence | None:
-    unclaimed = [row for row in log.dispatches(record["agent"]) if row.key.startswith(IMPORTED)]
-    if row := nearest(unclaimed, as_datetime(record["at"]), record["description"]):
-        log.set_context(row, imported_as=row.key)
-        log.rekey(row, key)
-    return row
-
-
-def name_run(log: SessionLog, dispatch: Evidence, run_id: str) -> None:
-    """The subagent's id has become known, and its verdict follows."""
-    former_name = run_name(dispatch)
-    log.set(dispatch, run_id=dispatch.run_id or run_id)
-    for verdict in log.verdicts(dispatch.agent):
-        if verdict.run_id in (former_name, run_name(dispatch)):
-            log.set(verdict, ts=dispatch.ts, run_id=run_name(dispatch))
-
-
-def _update_run(log: SessionLog, row: Evidence, record: Record, key: str, at: datetime) -> None:
-    log.set(row, ts=min(row.ts, at), context=_merged_context(row.context, record))
-    log.saw(row.ts)
-    name_run(log, row, record["run_id"])
-    if record["tool_use_id"]:
-        log.rekey(row, key)
-
-
-def _merged_context(old: Record, record: Record) -> Record:
-    context = old | {name: old.get(name) or record[name] for name in ("subagent_type", "description")}
-    if record["model"] and (record["tokens"] or not old.get("model")):
-        context["model"] = record["model"]
-    if record["tokens"]:
-        context |= {kind: max(record["tokens"][kind], old.get(kind, 0)) for kind in TOKEN_KINDS}
-    if record["ended_at"]:
-        context["ended_at"] = max(record["ended_at"], old.get("ended_at", 0))
-    if record["excluded"] is not None and "excluded" not in old:
-        context["excluded"] = sorted(map(agent_key, record["excluded"]))
-    return context
+def _join(journal: Journal, log: SessionLog, kept: Run, other: Run) -> Run:
+    """An account with both ids has shown two stored runs to be one."""
+    log.remove_run(other)
+    log.identify(kept, other.tool_use_id, other.run_id)
+    keep_fates(log, kept, other.seen_fates)
+    if kept.dispatch and other.dispatch:
+        context = merge_accounts(other.dispatch.context, kept.dispatch.context)
+        log.set(kept.dispatch, ts=min(kept.dispatch.ts, other.dispatch.ts), context=context)
+        log.remove_row(other.dispatch)
+    elif other.dispatch:
+        log.set(kept, dispatch=other.dispatch)
+    if kept.verdict and other.verdict:
+        retell_verdict(journal, log, kept, log, other.verdict)
+        log.remove_row(other.verdict)
+    elif other.verdict:
+        log.set(kept, verdict=other.verdict)
+    return kept

@@ -2,50 +2,70 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
-from evidence import reports
 from evidence.agents import agent_key
+from evidence.ingest.findings import replace_findings, reported_again, take_convergence
+from evidence.ingest.identity import ids_of, is_imported, is_other_turn, log_of_run, nearest_run, turn_at
 from evidence.ingest.journal import Journal
-from evidence.ingest.runs import IMPORTED, log_of_run, name_run, nearest
-from evidence.models import Event, Evidence, Finding
-from evidence.totals.session_log import SessionLog, run_name
-from evidence.totals.tallies import as_reported, has_findings
+from evidence.models import Event, Evidence, Run
+from evidence.totals.runs import COUNT_KEYS, has_findings, release_findings
+from evidence.totals.session_log import SessionLog, goes_by, run_name
 from evidence.wire.fields import BadRecord, Record, as_datetime
-from evidence.wire.records import BASES
+from evidence.wire.kinds import Result, VerdictRecord
+from evidence.wire.records import BASES, FINAL_MESSAGE
 
-COUNT_KEYS = ("finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
 
-
-def store_verdict(journal: Journal, record: Record) -> None:
+def store_verdict(journal: Journal, record: VerdictRecord) -> None:
     """A subagent's own report."""
-    if not record["run_id"]:
-        raise BadRecord("a verdict needs a run_id")
+    if not any(ids_of(record)):
+        raise BadRecord("a verdict needs a run_id or a tool_use_id")
     at = as_datetime(record["at"])
     log = log_of_run(journal, journal.log(record["session"], at), record)
-    dispatch = _dispatch_of(log, record)
-    run_id, started = (run_name(dispatch), dispatch.ts) if dispatch else (record["run_id"], at)
-    take_results(journal, log, verdict_of(log, record["agent"], run_id, started), [record])
+    result = record.copy()
+    result["agent"] = journal.spelled(record["agent"])
+    run = run_for_verdict(log, *ids_of(record), result["agent"], at)
+    offer_results(journal, log, run, [result])
 
 
-def _dispatch_of(log: SessionLog, record: Record) -> Evidence | None:
-    """A call's result may lack the subagent's id. Its dispatch is then paired with a verdict that has no dispatch."""
-    dispatches, verdicts = log.dispatches(record["agent"]), log.verdicts(record["agent"])
-    names, judged = set(map(run_name, dispatches)), {verdict.run_id for verdict in verdicts}
-    dispatch = next((row for row in dispatches if record["run_id"] in (row.run_id, row.key)), None)
-    if dispatch is None:
-        nameless = [row for row in dispatches if not row.run_id and not row.key.startswith(IMPORTED)]
-        dispatch = next((row for row in nameless if row.key not in judged), nameless[-1] if nameless else None)
-        if dispatch and record["run_id"] not in judged:
-            name_run(log, dispatch, record["run_id"])
-            return dispatch
-        return None
-    strays = [row for row in verdicts if row.run_id not in names and row.context.get("basis") == record["basis"]]
-    if not dispatch.run_id and dispatch.key not in judged and (stray := nearest(strays, dispatch.ts, None)):
-        name_run(log, dispatch, stray.run_id)
-    return dispatch
+def run_for_verdict(log: SessionLog, tool_use_id: str, run_id: str, agent: str, at: datetime) -> Run:
+    """The run, which is added if it is new, with a verdict, of which nothing may be known yet."""
+    run = log.by_call.get(tool_use_id) or _turn(log, tool_use_id, run_id, at)
+    if run is None and not tool_use_id:
+        run = _run_without_id(log, agent)
+    if run and run.verdict and _is_second_report(run.verdict, agent):
+        run_id, tool_use_id = run_id or run.run_id, ""
+        run = next((other for other in log.runs_of(agent) if other.run_id == run_id and not other.dispatch), None)
+    run = run or log.add_run(at)
+    log.identify(run, tool_use_id, run_id)
+    open_verdict(log, run, agent, run.run_id or f"run:{run.tool_use_id}")
+    return run
+
+
+def open_verdict(log: SessionLog, run: Run, agent: str, name: str) -> Evidence:
+    """The run's verdict, which is added if the run has none. `name` is what the log calls a run with no dispatch."""
+    if run.verdict and not is_imported(run.verdict):
+        return run.verdict
+    name = run_name(run.dispatch) if run.dispatch else name
+    key, started = log.free_key(f"verdict:{agent_key(agent)}:{name}"), run.started_at
+    if verdict := run.verdict or _take_imported(log, agent, started):
+        log.set_context(verdict, imported_as=verdict.key)
+        log.set(verdict, run_id=name, ts=started)
+        log.rekey(verdict, key)
+    else:
+        verdict = log.add(Event.VERDICT.value, agent, started, key, run_id=name, context=unknown_verdict(agent))
+    log.set(run, verdict=verdict)
+    align_verdict(log, run)
+    return verdict
+
+
+def align_verdict(log: SessionLog, run: Run) -> None:
+    """In the log, a verdict has its dispatch's time and names it."""
+    if run.dispatch and run.verdict and not is_imported(run.verdict):
+        log.set(run.dispatch, run_id=run.run_id)
+        log.set(run.verdict, ts=run.dispatch.ts, run_id=run_name(run.dispatch))
 
 
 def unknown_verdict(agent: str) -> Record:
@@ -53,22 +73,10 @@ def unknown_verdict(agent: str) -> Record:
     return {"agent": agent, **unknown}
 
 
-def verdict_of(log: SessionLog, agent: str, run_id: str, started: datetime) -> Evidence:
-    """The run's verdict, which is created, with nothing known, if the run has none."""
-    verdicts = log.verdicts(agent)
-    if verdict := next((row for row in verdicts if row.run_id == run_id), None):
-        return verdict
-    key = f"verdict:{agent_key(agent)}:{run_id}"
-    if verdict := nearest([row for row in verdicts if row.key.startswith(IMPORTED)], started, None):
-        log.set_context(verdict, imported_as=verdict.key)
-        log.set(verdict, run_id=run_id, ts=started)
-        log.rekey(verdict, key)
-        return verdict
-    return log.add(Event.VERDICT.value, agent, started, key, run_id=run_id, context=unknown_verdict(agent))
-
-
-def take_results(journal: Journal, log: SessionLog, verdict: Evidence, results: Sequence[Record]) -> None:
-    """Offer the verdict each account of its run."""
+def offer_results(journal: Journal, log: SessionLog, run: Run, results: Sequence[Result]) -> None:
+    """Offer the run's verdict each account of its report."""
+    verdict = run.verdict
+    assert verdict is not None
     before = verdict.context
     best = max(results, key=_standing)
     if _is_better(best, verdict.context):
@@ -83,72 +91,98 @@ def take_results(journal: Journal, log: SessionLog, verdict: Evidence, results: 
     log.set_context(verdict, verdict_status=status, summary=kept or (agreeing[0]["summary"] if agreeing else None))
     for result in results:
         if result["basis"] == "findings.json" and result["findings"]:
-            _take_convergence(log, verdict, result["findings"])
+            take_convergence(log, verdict, result["findings"])
     if status == "NEEDS_ATTENTION" and verdict.context["summary"]:
-        journal.needing_attention[id(verdict)] = verdict
+        journal.needing_attention[id(run)] = run
 
 
-def _trust(result: Record) -> int:
+def retell_verdict(journal: Journal, log: SessionLog, run: Run, other_log: SessionLog, other: Evidence) -> None:
+    """Offer the run a stored verdict, as one more account of its report."""
+    told = other.context
+    if "basis" not in told or run.verdict is None:
+        return
+    release_findings(other_log, other)
+    result: Result = {
+        "agent": other.source,
+        "basis": told["basis"],
+        "written_at": told["written_at"],
+        "status": told["verdict_status"],
+        "summary": told["summary"],
+        "detail_path": told["detail_path"],
+        "count": told["finding_count"] if told.get("count_only") else None,
+        "findings": reported_again(other_log.findings(other)) if has_findings(told) else None,
+        "reader": told.get("reader", 0),
+    }
+    offer_results(journal, log, run, [result])
+    if files := told.get("files"):
+        log.set_context(run.verdict, files=sorted({*run.verdict.context.get("files", []), *files}))
+
+
+def _turn(log: SessionLog, tool_use_id: str, run_id: str, at: datetime) -> Run | None:
+    if not tool_use_id:
+        return turn_at(log, run_id, at)
+    turns = [run for run in log.turns.get(run_id, ()) if not run.tool_use_id]
+    return nearest_run([run for run in turns if len(turns) == 1 or not is_other_turn(run, at, None)], at)
+
+
+def _run_without_id(log: SessionLog, agent: str) -> Run | None:
+    """A call's result may lack the subagent's id. Its run then takes a verdict that has no run."""
+    nameless = [run for run in log.runs if run.tool_use_id and not run.run_id and goes_by(run, agent)]
+    return next((run for run in nameless if not run.verdict), nameless[-1] if nameless else None)
+
+
+def _is_second_report(verdict: Evidence, agent: str) -> bool:
+    """One generic subagent may stand in for two agents, and write a report for each."""
+    names = {verdict.agent, agent_key(agent)}
+    return len(names) == 2 and all(name.startswith("fd-") for name in names)
+
+
+def _take_imported(log: SessionLog, agent: str, started: datetime) -> Evidence | None:
+    """The bash plugin's verdicts name no run, so one that it has no dispatch for may be this run's."""
+    holders = [run for run in log.runs if not run.dispatch and is_imported(run.verdict) and goes_by(run, agent)]
+    if (holder := nearest_run(holders, started)) is None:
+        return None
+    log.remove_run(holder)
+    return holder.verdict
+
+
+def _trust(result: Mapping[str, Any]) -> int:
     return BASES.index(result["basis"])
 
 
-def _standing(result: Record) -> tuple[bool, int, float]:
+def _standing(result: Result) -> tuple[bool, int, float]:
     return result["findings"] is not None, _trust(result), result["written_at"]
 
 
-def _is_better(result: Record, context: Record) -> bool:
+def _is_better(result: Result, context: Record) -> bool:
     if "basis" not in context:
         return True
-    if result["basis"] == context["basis"] == "final message" and context["finding_count"] and not result["findings"]:
-        return False  # a restarted agent's "nothing more" does not take back its report
-    if result["basis"] == context["basis"] == "final message" and result["findings"] and not context["finding_count"]:
-        return True
-    return _standing(result) > (has_findings(context), _trust(context), context["written_at"])
+    newer, more_trusted = result.get("reader", 0) - context.get("reader", 0), _trust(result) - _trust(context)
+    if newer and newer * more_trusted >= 0:
+        return newer > 0  # whatever it makes of the report: fewer findings, or none that can be read
+    are_messages = result["basis"] == context["basis"] == FINAL_MESSAGE
+    if are_messages and bool(result["findings"]) != bool(context["finding_count"]):
+        return bool(result["findings"])  # a restarted agent's "nothing more" does not take back its report
+    return _standing(result) >= (has_findings(context), _trust(context), context["written_at"])
 
 
-def _take(log: SessionLog, verdict: Evidence, result: Record) -> None:
-    findings = result["findings"]
-    log.set(verdict, context={name: value for name, value in verdict.context.items() if name != "count_only"})
+def _take(log: SessionLog, verdict: Evidence, result: Result) -> None:
+    findings, old = result["findings"], verdict.context
     counts: Sequence[int | None] = [None] * len(COUNT_KEYS)
     if findings is not None:
         ranks = [finding["severity"] for finding in findings]
         all_unranked = bool(ranks) and set(ranks) == {None}
         counts = [len(ranks), *(None if all_unranked else ranks.count(rank) for rank in range(4))]
-    log.set_context(
-        verdict,
-        verdict_status=result["status"] or verdict.context["verdict_status"],
-        detail_path=result["detail_path"] or verdict.context["detail_path"],
+    is_reread = result.get("reader", 0) > old.get("reader", 0) and result["basis"] == old.get("basis")
+    context = {name: value for name, value in old.items() if name not in ("count_only", "reader")}
+    context.update(
+        zip(COUNT_KEYS, counts, strict=True),
+        verdict_status=result["status"] or (None if is_reread else old["verdict_status"]),
+        detail_path=result["detail_path"] or old["detail_path"],
         basis=result["basis"],
         written_at=result["written_at"],
-        **dict(zip(COUNT_KEYS, counts, strict=True)),
     )
-    _replace_findings(log, verdict, findings or [])
-
-
-def _replace_findings(log: SessionLog, verdict: Evidence, reported: Sequence[Record]) -> None:
-    """A finding that is reported again keeps its id, and with it any correction."""
-    by_title: dict[str, list[Finding]] = defaultdict(list)
-    for finding in reversed(log.findings(verdict)):
-        by_title[finding.title].append(finding)
-    pairs = [(item, by_title[item["title"]].pop() if by_title[item["title"]] else None) for item in reported]
-    left = [finding for findings in by_title.values() for finding in findings]
-    marked = [finding for finding in left if finding.mark]
-    for item, stored in pairs:
-        values = {name: item[name] for name in ("severity", "title", "label", "file", "line")}
-        if stored is None:
-            stored = next((f for f in marked if reports.same_finding(as_reported(f), reports.Finding(**item))), None)
-            if stored is None:
-                log.add_finding(verdict, stated_convergence=item["convergence"], **values)
-                continue
-            marked.remove(stored)
-            left.remove(stored)
-        log.set(stored, **values)
-    for finding in left:
-        log.remove_finding(verdict, finding)
-
-
-def _take_convergence(log: SessionLog, verdict: Evidence, merged: Sequence[Record]) -> None:
-    findings = log.findings(verdict)
-    matched = reports.with_convergence([as_reported(f) for f in findings], [reports.Finding(**item) for item in merged])
-    for finding, match in zip(findings, matched, strict=True):
-        log.set(finding, stated_convergence=match.convergence or finding.stated_convergence)
+    if reader := result.get("reader"):
+        context["reader"] = reader
+    log.set(verdict, context=context, source=result["agent"], agent=agent_key(result["agent"]))
+    replace_findings(log, verdict, findings or [])

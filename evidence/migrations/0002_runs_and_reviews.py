@@ -34,6 +34,10 @@ class Migration(migrations.Migration):
                 ("branch", models.CharField(blank=True, max_length=300)),
                 ("description", models.CharField(blank=True, max_length=500)),
                 ("folder", models.CharField(blank=True, max_length=1000)),
+                (
+                    "source",
+                    models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
+                ),
             ],
             options={
                 "db_table": "reviews",
@@ -104,6 +108,40 @@ class Migration(migrations.Migration):
                 "db_table": "runs",
             },
         ),
+        migrations.CreateModel(
+            name="SpendDay",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("agent", models.CharField(max_length=200)),
+                ("day", models.DateField(db_index=True)),
+                (
+                    "source",
+                    models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
+                ),
+                ("model", models.CharField(blank=True, max_length=100)),
+                ("prompt_version", models.CharField(blank=True, max_length=64)),
+                ("is_review", models.BooleanField()),
+                (
+                    "model_set",
+                    models.CharField(blank=True, help_text="A digest; empty for runs of one model.", max_length=20),
+                ),
+                ("billed_model", models.CharField(blank=True, max_length=100)),
+                ("runs", models.IntegerField(default=0, help_text="Counted in one row of each set, as `useful` is.")),
+                ("useful", models.IntegerField(default=0)),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("cache_creation_input_tokens", models.BigIntegerField(default=0)),
+                ("cache_read_input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cache_creation_1h_input_tokens", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "db_table": "spend_days",
+            },
+        ),
+        migrations.RemoveConstraint(
+            model_name="agentday",
+            name="agent_day_once",
+        ),
         migrations.RemoveIndex(
             model_name="finding",
             name="finding_by_agent",
@@ -111,6 +149,95 @@ class Migration(migrations.Migration):
         migrations.RemoveIndex(
             model_name="finding",
             name="finding_by_time",
+        ),
+        migrations.RemoveField(
+            model_name="agentday",
+            name="worth",
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="dismissed",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="fixed",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="gain",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="left",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="lost",
+            field=models.IntegerField(default=0, help_text="Sole faults that were useful, or are serious and open."),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="model",
+            field=models.CharField(blank=True, max_length=100),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="noise",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="open_gain",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="open_noise",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="open_runs",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="other_runs",
+            field=models.IntegerField(default=0, help_text="Checks, and runs that were no review."),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="other_tokens",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="prompt_version",
+            field=models.CharField(blank=True, max_length=64),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="sole_useful",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="source",
+            field=models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="unfinished",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
+            name="useful",
+            field=models.IntegerField(default=0, help_text="Findings that were fixed or marked useful."),
         ),
         migrations.AddField(
             model_name="finding",
@@ -140,6 +267,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="finding",
+            name="is_repeat",
+            field=models.BooleanField(default=False, help_text="Another finding of its reviewer stands for its fault."),
+        ),
+        migrations.AddField(
+            model_name="finding",
             name="is_useful",
             field=models.BooleanField(default=False, verbose_name="marked useful"),
         ),
@@ -147,6 +279,11 @@ class Migration(migrations.Migration):
             model_name="finding",
             name="position",
             field=models.PositiveSmallIntegerField(default=0, help_text="Its place in the report, from 0."),
+        ),
+        migrations.AddField(
+            model_name="finding",
+            name="source",
+            field=models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
         ),
         migrations.AddField(
             model_name="project",
@@ -177,17 +314,42 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="use",
+            name="adjusted",
+            field=models.JSONField(
+                help_text="Agents that its checkout adjusted throughout; null if unknown.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="use",
             name="parts",
-            field=models.JSONField(default=list, editable=False, help_text="What it added to the daily totals."),
+            field=models.JSONField(default=dict, editable=False, help_text="What it added to the daily totals."),
         ),
         migrations.AddField(
             model_name="use",
             name="source",
             field=models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
         ),
+        migrations.AddField(
+            model_name="use",
+            name="versions",
+            field=models.JSONField(
+                default=dict, help_text="Each reviewer's pairs of model and prompt version, in order."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="use",
+            name="tallies",
+            field=models.JSONField(help_text="Counts by reviewer; a missing count is zero."),
+        ),
         migrations.AddIndex(
             model_name="session",
             index=models.Index(condition=models.Q(("is_stale", True)), fields=["project"], name="session_stale"),
+        ),
+        migrations.AddConstraint(
+            model_name="agentday",
+            constraint=models.UniqueConstraint(
+                fields=("project", "day", "agent", "source", "model", "prompt_version"), name="agent_day_once"
+            ),
         ),
         migrations.AddField(
             model_name="modelrate",
@@ -246,13 +408,20 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="finding",
-            index=models.Index(fields=["project", "agent", "ts", "id", "severity", "fate"], name="finding_by_agent"),
+            index=models.Index(
+                fields=["project", "agent", "ts", "id", "severity", "fate", "source"], name="finding_by_agent"
+            ),
         ),
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(
-                fields=["ts", "id", "project", "severity", "mark", "agent", "fate"], name="finding_by_time"
+                fields=["ts", "id", "project", "severity", "mark", "agent", "fate", "source"], name="finding_by_time"
             ),
+        ),
+        migrations.AddField(
+            model_name="spendday",
+            name="project",
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="evidence.project"),
         ),
         migrations.AddIndex(
             model_name="review",
@@ -261,6 +430,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="review",
             index=models.Index(fields=["project", "started_at"], name="review_by_project"),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(fields=["started_at", "id", "project", "source"], name="review_by_time"),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -273,5 +446,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["started_at", "id", "project", "job", "source"], name="run_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="spendday",
+            constraint=models.UniqueConstraint(
+                fields=(
+                    "project",
+                    "day",
+                    "agent",
+                    "source",
+                    "model",
+                    "prompt_version",
+                    "is_review",
+                    "model_set",
+                    "billed_model",
+                ),
+                name="spend_day_once",
+            ),
         ),
     ]

@@ -1,15 +1,17 @@
 from evidence.models.log import Event, Evidence, Reason, Session, Source
 from evidence.models.project import ModelRate, Project, ProjectAlias, ProjectQuerySet
-from evidence.models.review import Fate, Finding, Job, Review, Run
-from evidence.models.totals import DAY_COUNTS, AgentDay, Use
+from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Review, Run
+from evidence.models.totals import DAY_COUNTS, SPEND_COUNTS, AgentDay, SpendDay, Use
 
 __all__ = [
     "DAY_COUNTS",
+    "SPEND_COUNTS",
     "AgentDay",
     "Event",
     "Evidence",
     "Fate",
     "Finding",
+    "FindingQuerySet",
     "Job",
     "ModelRate",
     "Project",
@@ -20,5 +22,6 @@ __all__ = [
     "Run",
     "Session",
     "Source",
+    "SpendDay",
     "Use",
 ]

@@ -3,11 +3,19 @@ from __future__ import annotations
 from django.db import models
 
 from evidence.confidence import Confidence, check_confidence
+from signals.base.origins import canonical_key
 
 
 class ProjectQuerySet(models.QuerySet["Project"]):
     def known_as(self, key: str) -> Project | None:
-        return self.filter(key=key).first() or self.filter(aliases__key=key).first()
+        """Under any spelling of its origin, since a stored key keeps the one that it first had."""
+        if project := self.filter(key=key).first() or self.filter(aliases__key=key).first():
+            return project
+        wanted = canonical_key(key)
+        for pk, own, alias in self.order_by("id").values_list("pk", "key", "aliases__key"):
+            if wanted in (canonical_key(own), alias and canonical_key(alias)):
+                return self.get(pk=pk)
+        return None
 
     def lock(self, project: Project) -> Project:
         """Every change to a project's rows begins here, so that on PostgreSQL too its writers take turns."""

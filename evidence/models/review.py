@@ -32,12 +32,14 @@ class Review(models.Model):
     branch = models.CharField(max_length=300, blank=True)
     description = models.CharField(max_length=500, blank=True)
     folder = models.CharField(max_length=1000, blank=True)
+    source = models.CharField(max_length=10, choices=Source.choices, default=Source.LOCAL.value)
 
     class Meta:
         db_table = "reviews"
         indexes = [
             models.Index(fields=["session_id"], name="review_by_session"),
             models.Index(fields=["project", "started_at"], name="review_by_project"),
+            models.Index(fields=["started_at", "id", "project", "source"], name="review_by_time"),
         ]
 
     def __str__(self) -> str:
@@ -91,13 +93,36 @@ class Run(models.Model):
     def __str__(self) -> str:
         return f"Run of {self.name}"
 
+    @property
+    def log_rows(self) -> list[Evidence]:
+        """Its dispatch, then its verdict. It has at least one of them."""
+        return [row for row in (self.dispatch, self.verdict) if row]
+
+
+class FindingQuerySet(models.QuerySet["Finding"]):
+    def sole(self) -> FindingQuerySet:
+        """One finding for each fault that only its reviewer made and nobody marked wrong."""
+        return self.filter(convergence=1, is_repeat=False).exclude(mark=Reason.WRONG)
+
+    def lost_without_agent(self) -> FindingQuerySet:
+        """What excluding their reviewer would have lost: its sole faults that were useful, or are serious and open."""
+        may_matter = models.Q(severity__in=(0, 1), fate=Fate.OPEN)
+        return self.sole().filter(models.Q(fate=Fate.FIXED) | models.Q(is_useful=True) | may_matter)
+
+    def serious(self) -> FindingQuerySet:
+        return self.filter(severity__in=(0, 1)).exclude(mark=Reason.WRONG)
+
+    def useful(self) -> FindingQuerySet:
+        return self.filter(models.Q(fate=Fate.FIXED) | models.Q(is_useful=True))
+
 
 class Finding(models.Model):
-    run = models.ForeignKey(Run, models.CASCADE, related_name="findings", null=True)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
     verdict = models.ForeignKey(Evidence, models.CASCADE, related_name="findings")
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     agent = models.CharField(max_length=200)
     ts = models.DateTimeField("time")
+    source = models.CharField(max_length=10, choices=Source.choices, default=Source.LOCAL.value)
     position = models.PositiveSmallIntegerField(default=0, help_text="Its place in the report, from 0.")
     label = models.CharField(max_length=40, blank=True, help_text="The report's own id for it.")
     severity = models.PositiveSmallIntegerField(null=True, blank=True, help_text="0 to 3; empty if unranked.")
@@ -106,6 +131,7 @@ class Finding(models.Model):
     file = models.CharField(max_length=300, blank=True)
     line = models.PositiveIntegerField(null=True, blank=True)
     fault = models.PositiveIntegerField(default=0, help_text="The same for its review's findings of one problem.")
+    is_repeat = models.BooleanField(default=False, help_text="Another finding of its reviewer stands for its fault.")
     convergence = models.PositiveSmallIntegerField(default=1, help_text="Agents of the review that made it.")
     stated_convergence = models.PositiveSmallIntegerField(null=True, blank=True, help_text="From findings.json.")
     mark = models.CharField(max_length=20, blank=True, choices=Reason.choices, help_text="Its correction's reason.")
@@ -113,13 +139,19 @@ class Finding(models.Model):
     fate = models.CharField(max_length=10, choices=Fate.choices, default=Fate.OPEN.value)
     fate_basis = models.CharField(max_length=12, blank=True, help_text="The evidence for its fate.")
 
+    objects = FindingQuerySet.as_manager()
+
     class Meta:
         db_table = "findings"
         # The later columns are what lists filter by, so that a page is found and counted without reading the table.
         indexes = [
-            models.Index(fields=["project", "agent", "ts", "id", "severity", "fate"], name="finding_by_agent"),
+            models.Index(
+                fields=["project", "agent", "ts", "id", "severity", "fate", "source"], name="finding_by_agent"
+            ),
             models.Index(fields=["project", "agent", "convergence", "ts"], name="finding_by_convergence"),
-            models.Index(fields=["ts", "id", "project", "severity", "mark", "agent", "fate"], name="finding_by_time"),
+            models.Index(
+                fields=["ts", "id", "project", "severity", "mark", "agent", "fate", "source"], name="finding_by_time"
+            ),
         ]
 
     def __str__(self) -> str:

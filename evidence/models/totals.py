@@ -18,9 +18,11 @@ class Use(models.Model):
     started_at = models.DateTimeField(db_index=True)
     last_run_at = models.DateTimeField()
     settles_at = models.DateTimeField(help_text="When it ended, or will have been silent for four hours.")
-    tallies = models.JSONField(help_text="Counts by agent; a missing count is zero.")
-    parts = models.JSONField(default=list, editable=False, help_text="What it added to the daily totals.")
+    tallies = models.JSONField(help_text="Counts by reviewer; a missing count is zero.")
+    parts = models.JSONField(default=dict, editable=False, help_text="What it added to the daily totals.")
     agent_models = models.JSONField(help_text="The model that each agent last ran on.")
+    versions = models.JSONField(default=dict, help_text="Each reviewer's pairs of model and prompt version, in order.")
+    adjusted = models.JSONField(null=True, help_text="Agents that its checkout adjusted throughout; null if unknown.")
     excluded = models.JSONField(null=True, help_text="Agents that its checkout excluded throughout; null if unknown.")
 
     class Meta:
@@ -36,13 +38,28 @@ class Use(models.Model):
         return self.session_id if self.number == 1 else f"{self.session_id}#{self.number}"
 
 
-class AgentDay(models.Model):
-    """The tallies of the uses that began on one day, added up, so that reports never scan the evidence."""
+class DayTotals(models.Model):
+    """Sums over the runs that one agent began on one day, apart for each thing that a report can filter or split by."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     agent = models.CharField(max_length=200)
-    name = models.CharField(max_length=200)
     day = models.DateField(db_index=True)
+    source = models.CharField(max_length=10, choices=Source.choices, default=Source.LOCAL.value)
+    model = models.CharField(max_length=100, blank=True)
+    prompt_version = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+DAY_KEY = ("day", "agent", "source", "model", "prompt_version")
+SPEND_KEY = (*DAY_KEY, "is_review", "model_set", "billed_model")
+
+
+class AgentDay(DayTotals):
+    """All but `other_runs` and `other_tokens` count reviews only. Scores are summed in thousandths."""
+
+    name = models.CharField(max_length=200)
     uses = models.IntegerField(default=0)
     runs = models.IntegerField(default=0)
     verdicts = models.IntegerField(default=0)
@@ -64,14 +81,56 @@ class AgentDay(models.Model):
     costed_runs = models.IntegerField(default=0, help_text="Runs whose tokens are known.")
     judged_tokens = models.BigIntegerField(default=0, help_text="Tokens of runs with a readable verdict.")
     judged_serious = models.IntegerField(default=0, help_text="Serious findings of runs whose tokens are known.")
-    worth = models.BigIntegerField(default=0, help_text="The runs' worth, in thousandths.")
+    unfinished = models.IntegerField(default=0)
+    fixed = models.IntegerField(default=0)
+    dismissed = models.IntegerField(default=0)
+    left = models.IntegerField(default=0)
+    useful = models.IntegerField(default=0, help_text="Findings that were fixed or marked useful.")
+    sole_useful = models.IntegerField(default=0)
+    lost = models.IntegerField(default=0, help_text="Sole faults that were useful, or are serious and open.")
+    gain = models.BigIntegerField(default=0)
+    noise = models.BigIntegerField(default=0)
+    open_gain = models.BigIntegerField(default=0)
+    open_noise = models.BigIntegerField(default=0)
+    open_runs = models.IntegerField(default=0)
+    other_runs = models.IntegerField(default=0, help_text="Checks, and runs that were no review.")
+    other_tokens = models.BigIntegerField(default=0)
 
     class Meta:
         db_table = "agent_days"
-        constraints = [models.UniqueConstraint(fields=["project", "day", "agent"], name="agent_day_once")]
+        constraints = [models.UniqueConstraint(fields=["project", *DAY_KEY], name="agent_day_once")]
 
     def __str__(self) -> str:
         return f"{self.name} on {self.day}"
 
 
-DAY_COUNTS = tuple(f.name for f in AgentDay._meta.fields if isinstance(f, models.IntegerField) and not f.primary_key)
+class SpendDay(DayTotals):
+    """Tokens, so that dollars follow from the prices of the day on which a report is read.
+
+    A run has no price if any model that it used has none, so runs are kept apart by their set of models.
+    """
+
+    is_review = models.BooleanField()
+    model_set = models.CharField(max_length=20, blank=True, help_text="A digest; empty for runs of one model.")
+    billed_model = models.CharField(max_length=100, blank=True)
+    runs = models.IntegerField(default=0, help_text="Counted in one row of each set, as `useful` is.")
+    useful = models.IntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    cache_creation_input_tokens = models.BigIntegerField(default=0)
+    cache_read_input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cache_creation_1h_input_tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        db_table = "spend_days"
+        constraints = [models.UniqueConstraint(fields=["project", *SPEND_KEY], name="spend_day_once")]
+
+    def __str__(self) -> str:
+        return f"{self.agent} on {self.day}"
+
+
+def _counts_of(model: type[DayTotals]) -> tuple[str, ...]:
+    return tuple(f.name for f in model._meta.fields if isinstance(f, models.IntegerField) and not f.primary_key)
+
+
+DAY_COUNTS, SPEND_COUNTS = _counts_of(AgentDay), _counts_of(SpendDay)

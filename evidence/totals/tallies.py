@@ -3,106 +3,164 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from evidence import reports
-from evidence.models import Event, Evidence, Finding, Reason
-from evidence.totals.score import run_worth
-from evidence.totals.session_log import SessionLog, run_name
-from evidence.wire.records import TOKEN_KINDS
+from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Reason, Run
+from evidence.totals.runs import run_tokens as run_tokens
+from evidence.totals.score import UNIT, ScoredFault, run_sums
+from evidence.totals.session_log import SessionLog
+from evidence.wire.records import digest
 
 Tallies = dict[str, dict[str, int]]
-REVIEW_PAUSE_SECONDS = 30 * 60
+# A fault is shared out evenly among the reviewers that made it, so that a sum over reviewers counts it once.
+FAULT_PARTS = 840
+_DAY_COUNTS = frozenset(DAY_COUNTS)
+
+Place = tuple[str, str, str, str]  # a day, an agent, a model and a prompt version
 
 
-def settle_findings(log: SessionLog, rows: Sequence[Evidence]) -> None:
-    """Bring each finding's mark and convergence up to date with the rest of its use."""
-    marks = {str(row.context.get("finding")): row.override_reason for row in rows if row.event == Event.CORRECTION}
-    for review in split_reviews(rows):
-        made = [(verdict, finding) for verdict in review for finding in log.findings(verdict)]
-        matched = reports.convergence([(verdict.agent, as_reported(finding)) for verdict, finding in made])
-        for (verdict, finding), count in zip(made, matched, strict=True):
-            mark = marks.get(str(finding.pk), "") if finding.pk else ""
-            log.set(finding, convergence=finding.stated_convergence or count, mark=mark, ts=verdict.ts)
-        for verdict in review:
-            counts = [finding.convergence for finding in log.findings(verdict)]
-            log.set_context(verdict, convergence_avg=round(sum(counts) / len(counts), 2) if counts else None)
+class Tally:
+    """The counts of some runs and corrections, kept apart as the daily totals keep them."""
+
+    def __init__(self, log: SessionLog, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
+        self._log = log
+        self._counts: dict[Place, Counter[str]] = defaultdict(Counter)
+        self._spend: dict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
+        self._names = {row.agent: row.source for row in corrections} | {run.agent: run.name for run in runs}
+        self._homes: dict[str, Place] = {}  # where a reviewer's counts go that belong to no one run
+        reviews = defaultdict(list)
+        for run in runs:
+            self._count_run(run)
+            if run.job == Job.REVIEW and run.is_readable:
+                reviews[id(run.review)].append(run)
+        for readable in reviews.values():
+            self._count_review(readable)
+        self._count_corrections(runs, corrections)
+        for home in self._homes.values():
+            self._counts[home]["uses"] = 1
+
+    def by_reviewer(self) -> Tallies:
+        tallies: Tallies = {agent: {} for agent in self._homes}
+        for (_, agent, _, _), counts in self._counts.items():
+            for name, count in counts.items():
+                if count and not name.startswith("other_"):
+                    tallies[agent][name] = tallies[agent].get(name, 0) + count
+        return tallies
+
+    def parts(self) -> dict[str, list[list[Any]]]:
+        """For `Use.parts`: each row is its key, then what it adds to that row of the totals."""
+        days, spend = [], []
+        for place, counts in self._counts.items():
+            summed = {name: count for name, count in counts.items() if count and name in _DAY_COUNTS}
+            days.append([*place, self._names[place[1]], summed])
+        for key, counts in self._spend.items():
+            spend.append([*key, dict(+counts)])
+        return {"days": days, "spend": spend}
+
+    def _count_run(self, run: Run) -> None:
+        place, is_review = _place(run), run.job == Job.REVIEW
+        own = self._counts[place]
+        if is_review:
+            self._homes.setdefault(run.agent, place)
+            own["runs"] += 1
+            own["dispatches"] += run.dispatch is not None
+            own["verdicts"] += run.verdict is not None
+            own["unfinished"] += run.unfinished
+            own["tokens"] += run.tokens or 0
+            own["costed_runs"] += run.tokens is not None
+        else:
+            own["other_runs"] += 1
+            own["other_tokens"] += run.tokens or 0
+        model_set = digest(sorted(run.usage)) if len(run.usage) > 1 else ""
+        for index, model in enumerate(sorted(run.usage)):
+            spend = self._spend[*place, is_review, model_set, model]
+            spend.update(run.usage[model])
+            if index == 0:
+                spend["runs"] += 1
+                spend["useful"] += sum(map(_is_useful, self._log.findings(run.verdict)))
+
+    def _count_review(self, readable: Sequence[Run]) -> None:
+        faults = defaultdict(list)
+        for run in readable:
+            for finding in self._log.findings(run.verdict):
+                faults[finding.fault].append(finding)
+        finders = {finding.agent for fault in faults.values() for finding in fault}
+        panel = len({run.agent for run in readable})
+        worth = {number: _Fault(fault) for number, fault in faults.items()}
+        for run in readable:
+            own, findings = self._counts[_place(run)], self._log.findings(run.verdict)
+            own["readable"] += 1
+            own["contested"] += bool(finders - {run.agent})
+            scored = []
+            for finding in findings:
+                _count_finding(own, finding)
+                if not finding.is_repeat:
+                    scored.append(worth[finding.fault].count(own, finding))
+            own.update(run_sums(scored, panel)._asdict())
+            if run.tokens is not None:
+                own["judged_tokens"] += run.tokens
+                own["judged_serious"] += sum(finding.is_serious for finding in findings)
+
+    def _count_corrections(self, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
+        if not corrections:
+            return
+        day = (runs[0].started_at if runs else corrections[0].ts).date().isoformat()
+        places = {finding.pk: _place(run) for run in runs for finding in self._log.findings(run.verdict) if finding.pk}
+        standing: Counter[str] = Counter()
+        for (_, agent, _, _), counts in self._counts.items():
+            standing[agent] += counts["findings"] - counts["wrong_findings"]
+        for row in corrections:
+            home, finding = self._homes.setdefault(row.agent, (day, row.agent, "", "")), row.context.get("finding")
+            own, is_wrong = self._counts[places.get(finding, home)], row.override_reason == Reason.WRONG
+            own["overrides"] += 1
+            own["agent_wrong"] += is_wrong
+            # A correction that names no finding still says that one of them was wrong.
+            if is_wrong and not finding and standing[row.agent] > 0:
+                standing[row.agent] -= 1
+                own["wrong_findings"] += 1
+                own["noise"] += UNIT
 
 
-def split_reviews(rows: Sequence[Evidence]) -> list[list[Evidence]]:
-    """A use's verdicts by review. The next begins when an agent that has finished runs again, or after a pause."""
-    ends = {run_name(row): row.context.get("ended_at") for row in rows if row.event == Event.DISPATCH}
-    reviews: list[list[Evidence]] = []
-    busy_until: dict[str, float] = {}
-    for verdict in (row for row in rows if row.event == Event.VERDICT):
-        start = verdict.ts.timestamp()
-        is_after_a_pause = not reviews or start - max(busy_until.values()) > REVIEW_PAUSE_SECONDS
-        if is_after_a_pause or busy_until.get(verdict.agent, start + 1) <= start:
-            reviews.append([])
-            busy_until.clear()
-        reviews[-1].append(verdict)
-        busy_until[verdict.agent] = max(ends.get(verdict.run_id) or start, busy_until.get(verdict.agent, 0))
-    return reviews
+class _Fault:
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        standing = [finding for finding in findings if finding.mark != Reason.WRONG]
+        self.share = FAULT_PARTS // max(len({finding.agent for finding in standing}), 1)
+        self.is_serious = any(finding.is_serious for finding in standing)
+        self.is_useful = any(map(_is_useful, standing))
+
+    def count(self, own: Counter[str], finding: Finding) -> ScoredFault:
+        """Credit the fault to the reviewer of this finding."""
+        if finding.mark == Reason.WRONG:
+            return ScoredFault(finding.severity, finding.fate, finding.convergence)
+        own["serious_parts"] += self.share * self.is_serious
+        own["useful_parts"] += self.share * self.is_useful
+        own["useful_serious_parts"] += self.share * (self.is_useful and self.is_serious)
+        if finding.convergence == 1:
+            own["sole"] += 1
+            own["sole_serious"] += finding.is_serious
+            own["lost"] += _is_useful(finding) or (finding.is_serious and finding.fate == Fate.OPEN)
+            own["sole_useful"] += self.is_useful
+            own["sole_useful_serious"] += self.is_useful and finding.is_serious
+        return ScoredFault(finding.severity, finding.fate, finding.convergence, self.is_useful and not finding.mark)
 
 
-def tally(log: SessionLog, rows: Sequence[Evidence]) -> Tallies:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    tokens = {}
-    for row in rows:
-        if row.event == Event.DISPATCH:
-            counts[row.agent]["dispatches"] += 1
-            if (spent := run_tokens(row)) is not None:
-                tokens[run_name(row)] = spent
-                counts[row.agent].update(tokens=spent, costed_runs=1)
-        elif row.event == Event.CORRECTION:
-            counts[row.agent].update(overrides=1, agent_wrong=row.override_reason == Reason.WRONG)
-    for review in split_reviews(rows):
-        finders = {verdict.agent for verdict in review if log.findings(verdict)}
-        for verdict in review:
-            own = counts[verdict.agent]
-            own["verdicts"] += 1
-            if has_findings(verdict.context):
-                own["contested"] += bool(finders - {verdict.agent})
-                _count_findings(own, log.findings(verdict), tokens.get(verdict.run_id))
-    return {agent: _finish(own) for agent, own in counts.items()}
+def _count_finding(own: Counter[str], finding: Finding) -> None:
+    own["findings"] += 1
+    own[finding.rank.lower()] += 1
+    own["serious"] += finding.is_serious
+    own["wrong_findings"] += finding.mark == Reason.WRONG
+    if finding.fate != Fate.OPEN:
+        own[finding.fate] += 1
+    own["settled"] += finding.fate != Fate.OPEN or finding.is_useful
+    if _is_useful(finding):
+        own["useful"] += 1
+        own["useful_serious"] += finding.is_serious
 
 
-def has_findings(context: Mapping[str, object]) -> bool:
-    """Whether a verdict's findings are known. A verdict file may give their number alone."""
-    return context.get("finding_count") is not None and not context.get("count_only")
+def _is_useful(finding: Finding) -> bool:
+    return finding.is_useful or finding.fate == Fate.FIXED
 
 
-def run_tokens(dispatch: Evidence) -> int | None:
-    spent = [dispatch.context.get(kind) for kind in TOKEN_KINDS]
-    return None if None in spent else sum(filter(None, spent))
-
-
-def as_reported(finding: Finding) -> reports.Finding:
-    return reports.Finding(finding.severity, finding.title, finding.label, finding.file, finding.line)
-
-
-def _count_findings(own: Counter[str], findings: Sequence[Finding], tokens: int | None) -> None:
-    standing = [finding for finding in findings if finding.mark != Reason.WRONG]
-    serious = [finding for finding in standing if finding.is_serious]
-    own.update(finding.rank.lower() for finding in findings)
-    own.update(
-        readable=1,
-        findings=len(findings),
-        serious=len(serious),
-        wrong_findings=len(findings) - len(standing),
-        sole=sum(finding.convergence == 1 for finding in standing),
-        sole_serious=sum(finding.convergence == 1 for finding in serious),
-        worth=round(1000 * run_worth([(f.severity, f.convergence) for f in standing], len(findings) - len(standing))),
-    )
-    if tokens is not None:
-        own.update(judged_tokens=tokens, judged_serious=len(serious))
-
-
-def _finish(own: Counter[str]) -> dict[str, int]:
-    own.update(uses=1, runs=max(own["dispatches"], own["verdicts"]))
-    # A correction that names no finding still says that one of them was wrong.
-    standing = own["findings"] - own["wrong_findings"]
-    if (unnamed := min(own["agent_wrong"] - own["wrong_findings"], standing)) > 0:
-        own["worth"] = round(own["worth"] * (1 - unnamed / standing))
-        own["wrong_findings"] += unnamed
-    return {name: int(count) for name, count in own.items() if count}
+def _place(run: Run) -> Place:
+    return run.started_at.date().isoformat(), run.agent, run.model, run.prompt_version

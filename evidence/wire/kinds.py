@@ -42,6 +42,7 @@ class RunRecord(TypedDict):
     branch: NotRequired[str]
     folder: NotRequired[str]
     excluded: NotRequired[list[str] | None]
+    adjusted: NotRequired[list[str] | None]  # agents whose model or guidance its checkout overrode
     maybe_copied: NotRequired[bool]  # from the session that this one was forked from
     reader: NotRequired[int]
 

@@ -23,8 +23,9 @@ JOBS = ("review", "check", "other")
 FATES = ("fixed", "dismissed", "left", "open")
 # What a session can show of a fate, least trusted first. A person's mark comes before them all.
 FATE_BASES = ("", "edit", "words", "edit+words", "check", "tool")
+FINAL_MESSAGE = "final message"
 # Where a verdict's counts came from, least trusted first.
-BASES = ("verdict file", "findings.json", "final message", "report")
+BASES = ("verdict file", "findings.json", FINAL_MESSAGE, "report")
 MAX_RESULTS = 1000
 MAX_MODELS = 20
 # Raise it when transcripts or reports are read differently: what a newer reader saw replaces what an older one did.
@@ -94,6 +95,7 @@ EVIDENCE_SHAPES: dict[str, Shape] = {
         "tokens": f.optional(f.shaped(dict.fromkeys(TOKEN_KINDS, f.whole(0, 10**12)))),
         "ended_at": f.optional(f.moment),
         "excluded": f.optional(f.list_of(f.agent, 1000)),
+        "adjusted": f.optional(f.list_of(f.agent, 1000)),
         "maybe_copied": f.flag,
         "job": f.optional(f.one_of(*JOBS)),
         "workflow": f.label(200),
@@ -173,6 +175,19 @@ def result_fields(agent: str, basis: str, written_at: float, report: Report, det
         "reader": READER,
     }
     return result
+
+
+def without_details(record: Record) -> Record:
+    """A checked record of any kind, for a project whose `store_finding_details` is off."""
+    if record["kind"] == "review":
+        return record | {"results": [_bare(result) for result in record["results"]]}
+    return _bare(record) if record["kind"] == "verdict" else record
+
+
+def _bare(result: Record) -> Record:
+    if not result["findings"]:
+        return result
+    return result | {"findings": [finding | {"detail": ""} for finding in result["findings"]]}
 
 
 def digest(*parts: object) -> str:

@@ -1,0 +1,73 @@
+"""Works out again what follows from the log, a few sessions at a time, so that memory and locks stay small."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db import transaction
+from django.db.models import Max, Min
+
+from evidence.ingest.journal import Journal
+from evidence.models import AgentDay, Project, Session, SpendDay, Use
+from evidence.totals.agent_days import DayChanges
+from evidence.totals.runs import release_findings
+
+SESSIONS_PER_TRANSACTION = 200
+DAYS_PER_TRANSACTION = timedelta(days=30)
+WORTH_A_NOTICE = 2000
+
+
+def rebuild_sessions(project: Project, session_ids: Sequence[str], *, erase_details: bool = False) -> None:
+    with transaction.atomic():
+        journal = Journal(Project.objects.lock(project))
+        stored = Session.objects.filter(session_id__in=session_ids).values_list("project_id", "session_id", "start_ts")
+        journal.load({session_id: start for owner, session_id, start in stored if owner == project.pk})
+        for log in journal.logs.values():
+            log.touch(log.session)
+            for verdict in (run.verdict for run in log.runs if run.verdict and erase_details):
+                release_findings(log, verdict)
+                for finding in log.findings(verdict):
+                    log.set(finding, detail="")
+        journal.save()
+
+
+def rebuild_stale_sessions() -> None:
+    """After an upgrade. Cut short, it goes on where it stopped."""
+    stale = Session.objects.filter(is_stale=True)
+    if (count := stale.count()) >= WORTH_A_NOTICE and sys.stderr:
+        sys.stderr.write(f"Bringing the figures of {count:,} sessions up to date. This is done once.\n")
+    for project in Project.objects.filter(pk__in=stale.values("project_id")):
+        waiting = stale.filter(project=project).values_list("session_id", flat=True)
+        while session_ids := list(waiting[:SESSIONS_PER_TRANSACTION]):
+            rebuild_sessions(project, session_ids)
+
+
+def rebuild_day_totals(project: Project) -> None:
+    """From the uses alone. Pruning takes a session's counts out with it, so nothing else is in the totals."""
+    first, last = _days_with_totals(project)
+    while first <= last:
+        with transaction.atomic():
+            _rebuild_days(Project.objects.lock(project), first, first + DAYS_PER_TRANSACTION)
+        first += DAYS_PER_TRANSACTION
+
+
+def _days_with_totals(project: Project) -> tuple[date, date]:
+    uses = Use.objects.filter(project=project).aggregate(first=Min("started_at"), last=Max("last_run_at"))
+    days = [moment.date() for moment in uses.values() if moment]
+    for model in (AgentDay, SpendDay):
+        days += filter(None, model.objects.filter(project=project).aggregate(Min("day"), Max("day")).values())
+    return min(days, default=date.max), max(days, default=date.min)
+
+
+def _rebuild_days(project: Project, first: date, end: date) -> None:
+    start_at, end_at = (datetime.combine(day, time(), UTC) for day in (first, end))
+    days = DayChanges()
+    uses = Use.objects.filter(project=project, started_at__lt=end_at, last_run_at__gte=start_at)
+    for use in uses.only("started_at", "source", "parts").iterator(500):
+        days.add(use)
+    days.keep_between(first, end)
+    for model in (AgentDay, SpendDay):
+        model.objects.filter(project=project, day__gte=first, day__lt=end).delete()
+    days.save(project)

@@ -1,0 +1,89 @@
+"""Works out a run's columns from its two rows in the log."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from evidence.agents import agent_key
+from evidence.models import Evidence, Job, Run
+from evidence.totals.session_log import SessionLog
+from evidence.wire.fields import as_datetime
+from evidence.wire.kinds import Usage
+from evidence.wire.records import FINAL_MESSAGE, TOKEN_KINDS
+
+COUNT_KEYS = ("finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
+# The findings of a run that is no finished review wait in its verdict's row, in case a better account says that it is.
+HELD_BACK = "held_back"
+_HELD_FIELDS = ("id", "position", "severity", "title", "detail", "label", "file", "line", "stated_convergence")
+
+
+def describe_run(log: SessionLog, run: Run) -> None:
+    told = run.dispatch.context if run.dispatch else {}
+    result = run.verdict.context if run.verdict else {}
+    role = log.naming.role_of(run)
+    wrote_report = has_findings(result) and result["basis"] != FINAL_MESSAGE
+    unfinished = bool(told.get("unfinished")) and not wrote_report
+    counts = role.job == Job.REVIEW and not unfinished
+    if not counts:
+        result = {}
+    log.set(
+        run,
+        agent=agent_key(role.reviewer),
+        name=role.reviewer,
+        job=role.job,
+        workflow=role.workflow,
+        source=log.session.source,
+        started_at=run.log_rows[0].ts,
+        ended_at=as_datetime(told["ended_at"]) if told.get("ended_at") else None,
+        unfinished=unfinished,
+        usage=_usage(told),
+        tokens=run_tokens(run.dispatch) if run.dispatch else None,
+        status=result.get("verdict_status") or "",
+        is_readable=has_findings(result),
+        **{name: told.get(name) or "" for name in ("subagent_type", "model", "prompt_version")},
+        description=(told.get("description") or "")[:500],  # the bash plugin's are longer
+        **{name: result.get(name) or "" for name in ("summary", "detail_path")},
+        **{name: result.get(name) for name in COUNT_KEYS},
+    )
+    if run.verdict and counts:
+        release_findings(log, run.verdict)
+    elif run.verdict:
+        _hold_back_findings(log, run.verdict)
+
+
+def has_findings(context: Mapping[str, object]) -> bool:
+    """Whether a verdict's findings are known. A verdict file may give their number alone."""
+    return context.get("finding_count") is not None and not context.get("count_only")
+
+
+def run_tokens(dispatch: Evidence) -> int | None:
+    spent = [dispatch.context.get(kind) for kind in TOKEN_KINDS]
+    return None if None in spent else sum(filter(None, spent))
+
+
+def release_findings(log: SessionLog, verdict: Evidence) -> None:
+    """They come back under the ids that they had, and so with their marks."""
+    if HELD_BACK in verdict.context:
+        context = dict(verdict.context)
+        for fields in context.pop(HELD_BACK):
+            log.add_finding(verdict, **fields)
+        log.set(verdict, context=context)
+
+
+def _hold_back_findings(log: SessionLog, verdict: Evidence) -> None:
+    held = []
+    for finding in log.findings(verdict):
+        held.append({name: getattr(finding, name) for name in _HELD_FIELDS})
+        log.remove_finding(verdict, finding)
+    if held:
+        log.set_context(verdict, **{HELD_BACK: held})
+
+
+def _usage(told: Mapping[str, Any]) -> Usage:
+    """An account that does not split its tokens by model spent them all on the run's own."""
+    if told.get("usage"):
+        return dict(told["usage"])
+    if all(kind in told for kind in TOKEN_KINDS):
+        return {told.get("model", ""): {kind: told[kind] for kind in TOKEN_KINDS}}
+    return {}
