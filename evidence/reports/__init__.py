@@ -1,8 +1,8 @@
 """Reads what review agents write. Nothing here needs Django; docs/reports.md says what is read.
 
-A text becomes a tree (`outline`), whose findings are picked out (`entries`) and narrowed to the one list to count
-(`index`, else `selection`). `document` weighs that list against embedded JSON or YAML and against what the prose says,
-and `review_signs` decides whether a final message is a review at all. `folders` does this for each file of a review.
+A text becomes a tree (`outline`). `entries` collects what may be findings, without those that the reviewer clears or
+takes back (`stance`), and `index`, else `selection`, picks the one list to count. `document` weighs that list against
+embedded JSON or YAML and against how the report sums itself up (`wording`). `folders` reads each file of a review.
 """
 
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders

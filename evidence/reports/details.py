@@ -1,19 +1,26 @@
-"""Reads one finding from its node: the headline, and the fields under it."""
+"""Reads one finding from its node: the headline, the place and the explanation."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evidence.reports.locations import is_place, locate
+from evidence.reports.locations import bare_line, is_place, locate
 from evidence.reports.outline import Node
-from evidence.reports.results import Finding, one_line
-from evidence.reports.severity import EMOJI, UNRANKED, rank_of
-from evidence.reports.statements import says_none
-from evidence.reports.tables import read_row
+from evidence.reports.results import Finding, titled
+from evidence.reports.severity import EMOJI, SEVERITIES, UNRANKED, rank_of
+from evidence.reports.tables import explanation_in, read_row
 from evidence.reports.tags import Headline, field_of, plain, read_headline
+from evidence.reports.wording import says_none
 
 _PLACE_FIELDS = ("file", "location", "where", "path")
 _TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale")
+_SEVERITY_FIELDS = ("severity", "priority", "criticality")
+_ONE_FINDING = re.compile(
+    r"\W*(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion))\b"
+    r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
+    re.I,
+)
+_NOT_EXPLANATIONS = (*_SEVERITY_FIELDS, *_PLACE_FIELDS, "line", "confidence", "category", "title")
 
 
 def headline_of(node: Node, section_rank: int | None) -> Headline | None:
@@ -23,24 +30,20 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     own_field = field_of(node.text)
     if own_field and node.kind != "heading" and not any(field_of(child.text) for child in node.children):
         return Headline(None, "", read_headline(node.text).title) if section_rank is not None else None
+    if single := _ONE_FINDING.match(node.text):
+        ranks = [rank for rank in map(rank_of, single["kind"].split()) if rank in SEVERITIES]
+        return Headline(ranks[0] if ranks else UNRANKED, "", read_headline(node.text[single.end() :]).title)
+    if node.kind == "text" and not own_field and not starts_with_tag(node.text):
+        return Headline(None, "", plain(node.text))
     headline = read_headline(node.text)
-    stated = (rank for line in (node, *_parts(node)) if (rank := stated_severity(line)) is not None)
-    if headline.rank is None or own_field:
-        headline = replace(headline, rank=next(stated, None))
-    if headline.rank is None and section_rank == UNRANKED and (word := fields_of(node).get("severity")):
-        return replace(headline, rank=_rank_of_own_word(word))
-    if headline.rank is None and section_rank == UNRANKED and node.text.lstrip("*")[:1] in EMOJI:
+    if headline.rank is not None and not own_field:
+        return headline
+    for line in (node, *_parts(node)):
+        if (rank := stated_severity(line)) is not None:
+            return replace(headline, rank=rank)
+    if section_rank == UNRANKED and node.text.lstrip("*")[:1] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
-    prose = node.kind == "text" and not own_field and not starts_with_tag(node.text)
-    return replace(headline, rank=None) if prose else headline
-
-
-def _rank_of_own_word(severity: str) -> int | None:
-    """`Severity: Bug (must fix)` goes by its gloss. Without one it is still a finding, beside ranked ones too."""
-    if says_none(severity):
-        return None
-    glossed = rank_of(severity.partition("(")[2])
-    return UNRANKED if glossed is None else glossed
+    return replace(headline, rank=None)
 
 
 def starts_with_tag(text: str) -> bool:
@@ -48,10 +51,14 @@ def starts_with_tag(text: str) -> bool:
 
 
 def stated_severity(node: Node) -> int | None:
+    """What a severity field says. A word of the reviewer's own goes by its gloss, as in `Bug (must fix)`."""
     name, value = field_of(node.text) or ("", "")
-    if name in ("severity", "priority", "criticality"):
-        return rank_of(value or (node.children[0].text if node.children else ""))
-    return read_headline(node.text).rank if name and re.search(r"severity\**:", value, re.I) else None
+    if name not in _SEVERITY_FIELDS:
+        return read_headline(node.text).rank if name and "severity" in value.lower() else None
+    value = value or (node.children[0].text if node.children else "")
+    if says_none(value):
+        return rank_of("pass")
+    return next((rank for rank in (rank_of(value), rank_of(value.partition("(")[2])) if rank is not None), None)
 
 
 def _parts(node: Node) -> Iterator[Node]:
@@ -65,21 +72,48 @@ def _parts(node: Node) -> Iterator[Node]:
 
 
 def fields_of(node: Node) -> dict[str, str]:
-    found = (field_of(part.text) for part in (node, *_parts(node)))
-    return dict(reversed([pair for pair in found if pair]))
+    fields: dict[str, str] = {}
+    for part in (node, *_parts(node)):
+        if pair := field_of(part.text):
+            fields.setdefault(*pair)
+    return fields
+
+
+def finding_at(node: Node, headline: Headline, rank: int, fields: dict[str, str]) -> Finding:
+    lines = [part.text for part in node.walk() if not _is_bare_fact(part.text)]
+    title = headline.title
+    if not title or is_place(title) or field_of(node.text):
+        first_line = re.sub(r"^\w+: ", "", plain(lines[0])) if lines else ""
+        title = plain(_field(fields, _TITLE_FIELDS)) or first_line or title
+    own_line = explanation_in(node.text, title) if node.kind == "row" else _after(title, node.text)
+    explanation = [own_line, *(_after(title, line) if title in plain(line) else plain(line) for line in lines)]
+    title, detail = titled(title, " ".join(explanation))
+    return Finding(None if rank == UNRANKED else rank, title, headline.label, *_place(node, fields), detail=detail)
 
 
 def _field(fields: dict[str, str], names: tuple[str, ...]) -> str:
     return next((value for name in names for key, value in fields.items() if key.startswith(name) and value), "")
 
 
-def finding_at(node: Node, headline: Headline, rank: int, fields: dict[str, str]) -> Finding:
-    first_line = node.children[0].text if node.children else ""
-    places = [locate(text) for text in (_field(fields, _PLACE_FIELDS), node.text, first_line)]
-    file, line = max(places, key=lambda place: (bool(place[1]), bool(place[0])))
-    if not line and (number := re.match(r"\D{0,3}(\d{1,7})", _field(fields, ("line",)))):
-        line = int(number[1])
-    title = headline.title
-    if not title or is_place(title) or field_of(node.text):
-        title = plain(_field(fields, _TITLE_FIELDS) or first_line) or title
-    return Finding(None if rank == UNRANKED else rank, one_line(title), headline.label, file, line)
+def _is_bare_fact(line: str) -> bool:
+    name, value = field_of(line) or ("", "")
+    return (name.startswith(_NOT_EXPLANATIONS) and len(value.split()) < 8) or is_place(line)
+
+
+def _after(title: str, line: str) -> str:
+    rest = plain(line).partition(title)[2].lstrip(" .:—–-|") if title else ""
+    return "" if is_place(rest) else rest
+
+
+def _place(node: Node, fields: dict[str, str]) -> tuple[str, int | None]:
+    """The place that a field or the headline gives, else the first in the explanation."""
+    texts = [_field(fields, _PLACE_FIELDS), node.text, *(part.text for part in node.walk())]
+    file = ""
+    for text in texts:
+        named, line = locate(text)
+        file = file or named
+        if line and (named == file or named.endswith(f"/{file}") or text is node.text):
+            return named, line
+        if (line := bare_line(text)) and (file or text is node.text):
+            return file, line
+    return file, None

@@ -1,18 +1,23 @@
 """Reads a report in whichever layout it has."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
-from evidence.reports import statements
+from evidence.reports import wording
 from evidence.reports.embedded import embedded_reports, split_front_matter
+from evidence.reports.entries import Entry
+from evidence.reports.grouping import is_numbered
 from evidence.reports.index import indexed_findings
 from evidence.reports.outline import Node, outline, split_fences
 from evidence.reports.results import Finding, Report, one_line, report_of
 from evidence.reports.sections import Section
-from evidence.reports.selection import listed_findings, scan
+from evidence.reports.selection import best_list, listed_findings, scan
+from evidence.reports.stance import asks_for_a_change
 from evidence.reports.structured import status_of
 from evidence.reports.tags import plain
+
+# A report sums itself up in its first and last few remarks.
+_EDGE_REMARKS = 5
 
 
 class Document:
@@ -24,10 +29,10 @@ class Document:
         self.prose = "\n".join(lines).strip().replace("’", "'")
         self.root = outline(lines)
         self.scan = scan(self.root)
+        self.verdict = wording.verdict_of(f"{self.front_matter}\n{self.prose}")
         self.indexed = indexed_findings(self.root, self.scan.entries)
-        self.listed = listed_findings(self.scan.entries)
+        self.listed = listed_findings(self._standing(best_list(self.scan.entries)))
         self.is_ranked = any(finding.severity is not None for finding in self.listed)
-        self.verdict = statements.verdict_of(f"{self.front_matter}\n{self.prose}")
 
     def report(self, *, review: bool) -> Report:
         stated = status_of(self.verdict)
@@ -37,7 +42,7 @@ class Document:
             return Report(data.status, data.findings, self._summary() or data.summary)
         findings = self._findings()
         if findings is None:
-            known = stated or ("CLEAN" if statements.says_nothing_serious(self.prose) else None)
+            known = stated or ("CLEAN" if wording.says_nothing_serious(self.prose) else None)
             return Report(known, None, self._summary())
         return report_of(findings, self._summary())
 
@@ -48,28 +53,59 @@ class Document:
         if self.is_ranked:
             return None
         found = [*embedded_reports([self.prose], review=review), *embedded_reports(self.blocks, review=False)]
-        return found[-1] if found and (found[-1].findings or not self.listed) else None
+        is_announced = self.listed and not all(entry.presumed for entry in self.scan.entries)
+        return found[-1] if found and (found[-1].findings or not is_announced) else None
 
     def _findings(self) -> list[Finding] | None:
         if self.indexed is not None:
             return self.indexed
-        if self.scan.uncountable_tier or (self.scan.uncountable and not self.is_ranked):
-            return None
-        if len(self.listed) < 2 * self.scan.bundles:
-            return None  # the details leave out findings that were only named together
+        if self.scan.uncountable_tier or len(self.listed) < 2 * self.scan.bundles:
+            return None  # some findings were only described, or named together
         return self.listed or ([] if self.says_clean else None)
+
+    def _standing(self, entries: list[Entry]) -> list[Entry]:
+        """A report that comes out clean lists what it checked. There, an unranked list must find fault to count."""
+        if not entries or not all(entry.aside for entry in entries) or not (self._finds_nothing or self._approves):
+            return entries
+        if entries[0].presumed and (entries[0].recap or (self._finds_nothing and not is_numbered(entries[0].node))):
+            return []
+        signs = [
+            wording.describes_defect(entry.finding.title.removeprefix("No ")) + asks_for_a_change(entry.node)
+            for entry in entries
+        ]
+        if self._finds_nothing:
+            return entries if 2 * signs.count(2) > len(entries) + self.scan.not_findings else []
+        if 2 * signs.count(0) <= len(entries):
+            return entries
+        return [entry for entry, count in zip(entries, signs, strict=True) if count == 2]
 
     @cached_property
     def says_clean(self) -> bool:
-        if status_of(self.verdict) == "NEEDS_ATTENTION":
+        if status_of(self.verdict) == "NEEDS_ATTENTION" or wording.says_some(self._summing_up):
             return False
-        if self.has_index and status_of(self.verdict) == "CLEAN" and not statements.says_some(self.prose):
-            return True
+        if self.prose.endswith(":") and not self.blocks:
+            return False  # it was about to go on
         tiers = {section.rank for section in self.sections if section.role == "tier"}
-        all_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self.lists_findings)
-        return (all_empty and not statements.says_some(self.prose)) or statements.says_clean(
-            "\n".join(_about_the_whole(self.root))
-        )
+        is_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self.lists_findings)
+        all_passed = self.scan.not_findings and not self.scan.uncountable and not self.scan.entries
+        return bool(is_empty or all_passed) or self._finds_nothing or self._approves
+
+    @cached_property
+    def _finds_nothing(self) -> bool:
+        return wording.says_clean(self._summing_up)
+
+    @cached_property
+    def _approves(self) -> bool:
+        return status_of(self.verdict) == "CLEAN" or wording.approves(self._summing_up)
+
+    @cached_property
+    def _summing_up(self) -> str:
+        """The lines that speak for the whole report. "No issues" under one of several topics does not."""
+        remarks = [node.text for node in self.scan.remarks]
+        local = set(_under_topics(self.root)) - set(remarks[-1:])
+        remarks = [text for text in remarks if text not in local]
+        edges = remarks[:_EDGE_REMARKS] + remarks[_EDGE_REMARKS:][-_EDGE_REMARKS:]
+        return plain("\n".join(edges)).replace("’", "'")
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -84,19 +120,16 @@ class Document:
         return any(section.role == "findings" for section in self.sections)
 
     def _summary(self) -> str:
-        named = (node for node in self.root.walk() if node.section and node.section.name.endswith("summary"))
-        text = next(filter(None, map(_first_paragraph, named)), "")
-        return one_line(re.split(r"(?<=[a-z)`]{2}[.!?]) (?=[A-Z])", plain(text), maxsplit=1)[0])
+        for node in self.root.walk():
+            if node.section and node.section.name.endswith("summary"):
+                paragraphs = [child.text for child in node.children[:1] if child.kind in ("text", "lead")]
+                if text := node.rest or "".join(paragraphs):
+                    return one_line(re.split(r"(?<=[a-z)`]{2}[.!?]) (?=[A-Z])", plain(text), maxsplit=1)[0])
+        return ""
 
 
-def _about_the_whole(holder: Node) -> Iterator[str]:
-    """The lines that speak for the report. "No issues" under one of several topics does not."""
-    topics = sum(node.kind == "heading" and not node.section for node in holder.children)
-    for node in holder.children:
-        if topics < 2 or node.kind != "heading" or node.section:
-            yield node.text
-            yield from _about_the_whole(node)
-
-
-def _first_paragraph(node: Node) -> str:
-    return node.rest or next((child.text for child in node.children[:1] if child.kind in ("text", "lead")), "")
+def _under_topics(holder: Node) -> list[str]:
+    topics = [node for node in holder.children if node.kind == "heading" and not node.section]
+    if len(topics) > 1:
+        return [node.text for topic in topics for node in topic.walk()]
+    return [text for node in holder.children if node.kind == "heading" for text in _under_topics(node)]

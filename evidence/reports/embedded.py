@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evidence.reports.loose_json import load_json
-from evidence.reports.results import Report, report_of
-from evidence.reports.structured import finding_of, first_text, status_of
+from evidence.reports.results import Report
+from evidence.reports.structured import report_in
 
-_LIST_KEYS = ("findings", "issues", "comments", "violations", "vulnerabilities")
-_REVIEW_KEYS = {"reviewer", "verdict", "agent", "overall_correctness", "residual_risks"}
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
+_JSON_START = re.compile(r'^ {0,8}(?=\{\s*"|\[\s*[{"]|\[\]\s*$|\{\s*//)', re.M)
 _YAML_LINE = re.compile(r"( *)(- +)?(?:(\w+):(?: +|$))?(.*)")
 _FLOW_PAIR = re.compile(r"""\b(\w+): *("[^"]*"|'[^']*'|[^,}]*)""")
 
@@ -21,28 +20,17 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 
 def embedded_reports(texts: list[str], *, review: bool) -> Iterator[Report]:
-    """With `review`, the text is known to be a review, so a bare list of findings needs no other sign of it."""
+    """The reports that the texts hold as data. With `review`, the texts are known to be a review's."""
     for text in texts:
-        data = _json_in(text) or _yaml(text)
-        fields = data if isinstance(data, dict) else {"findings": data}
-        entries = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
-        if entries is None:
-            continue
-        findings = [finding for entry in entries if (finding := finding_of(entry))]
-        ranked = any(finding.severity is not None or finding.line for finding in findings)
-        plainly_none = not entries and fields.keys() <= {"findings", "summary"}
-        if not findings and status_of(first_text(fields, "verdict", "status")) == "ERROR":
-            yield Report("ERROR", None)
-        elif review or ranked or plainly_none or fields.keys() & _REVIEW_KEYS:
-            yield report_of(findings, first_text(fields, "summary"))
+        data = _json_in(text)
+        if report := report_in(_yaml(text) if data is None else data, review=review):
+            yield report
 
 
-def _json_in(text: str) -> Any:
-    """A list that is all of the text, or an object that starts a line after some words of introduction."""
+def _json_in(text: str) -> object:
+    """The first list or object that starts a line. Words may come before and after it."""
+    start = _JSON_START.search(text)
     try:
-        if text.lstrip().startswith("["):
-            return load_json(text)
-        start = re.search(r"^ {0,8}(?=\{)", text, re.M)
         return load_json(text[start.end() :], alone=False) if start else None
     except ValueError:
         return None

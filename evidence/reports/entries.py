@@ -1,23 +1,25 @@
-"""Finds the entries of an outline that are findings."""
+"""Walks an outline and collects the entries that may be findings. `selection` chooses which of them count."""
 
 import re
 from dataclasses import dataclass, field, replace
 
 from evidence.reports.bundles import is_bundle, members_of, states_several
 from evidence.reports.details import fields_of, finding_at, headline_of
-from evidence.reports.grouping import entry_style, only_groups, regroup
-from evidence.reports.locations import locate
+from evidence.reports.grouping import entry_style, holds_findings, is_numbered, is_titled_paragraph, regroup
+from evidence.reports.locations import locate, opens_with_place
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
-from evidence.reports.severity import NOT_A_FINDING, UNRANKED
-from evidence.reports.statements import says_none
+from evidence.reports.sections import Section
+from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
+from evidence.reports.stance import asks_for_a_change, finds_fault, is_cleared, is_marked_failed
 from evidence.reports.tables import names_findings
 from evidence.reports.tags import Headline, is_settled, read_headline
+from evidence.reports.wording import describes_defect, says_none
 
 _COUNT = re.compile(
     r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
 )
-
+_EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|: 0$|^\W*found 0", re.I)
 _LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
 
 
@@ -28,15 +30,18 @@ class Entry:
     node: Node
     recap: bool  # it stands in a summary, so it probably repeats another
     aside: bool  # it is unranked, in a report that may rank the same thing elsewhere
+    presumed: bool = False  # no section or severity calls it a finding: it only looks like one
+    loose: bool = False  # it has a severity, but stands in no section of findings
 
 
 @dataclass(frozen=True)
 class Scope:
     """What the sections around a node say about it."""
 
-    rank: int | None = None
+    rank: int | None = None  # None outside any list of findings
     recap: bool = False
     beside_tiers: bool = False
+    file: str = ""
 
 
 @dataclass
@@ -44,130 +49,143 @@ class Scan:
     in_index: bool = False  # an index keeps the entries marked as fixed, and may run several together on a line
     entries: list[Entry] = field(default_factory=list)
     settled: int = 0  # findings marked as fixed
-    not_findings: int = 0  # entries ranked as improvements or information
+    not_findings: int = 0  # entries that are improvements, information or passed checks
     bundles: int = 0  # lines that stand for several findings
     empty_sections: int = 0  # tiers or lists of findings that say "None"
     uncountable: bool = False  # a section holds prose that cannot be split into findings
     uncountable_tier: bool = False
+    remarks: list[Node] = field(default_factory=list)  # the prose outside all entries
 
     def read(self, holder: Node, scope: Scope) -> None:
         nodes = regroup(holder.children)
+        headlines = [None if node.section else headline_of(node, scope.rank) for node in nodes]
         style = entry_style(nodes) if scope.rank is not None else None
-        beside_tiers = any(node.section and node.section.role == "tier" for node in nodes)
-        for node in nodes:
+        # In a list where some entries have a severity, the others are findings too.
+        ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
+        has_tiers = any(node.section and node.section.role == "tier" for node in nodes)
+        has_numbered_lists = any(n.section and n.section.role == "findings" and is_numbered(n) for n in nodes)
+        presumed = []
+        for node, headline in zip(nodes, headlines, strict=True):
             if node.section:
-                self._read_section(node, replace(scope, beside_tiers=beside_tiers))
+                self._read_section(node, node.section, replace(scope, beside_tiers=has_tiers))
+            elif not headline or _LEGEND.match(node.text):
+                self._read_inside(node, replace(scope, rank=None))
+            elif holds_findings(node, headline):
+                rank = scope.rank if node.kind == style else None
+                rank = UNRANKED if rank is None and has_numbered_lists and is_numbered(node) else rank
+                self._read_inside(node, replace(scope, rank=headline.rank if headline.rank in SEVERITIES else rank))
+            elif headline.rank is not None or node.kind == style:
+                self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
+            elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
+                self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
+            elif style is None and _looks_like_a_finding(node, headline):
+                presumed.append((node, headline))
             else:
-                self._read_node(node, scope, listed=node.kind == style)
+                self._read_inside(node, replace(scope, rank=None))
+        self._presume(presumed, scope)
 
-    def _read_section(self, node: Node, scope: Scope) -> None:
-        assert node.section
-        role = node.section.role
-        if role == "settled":
+    def _read_inside(self, node: Node, scope: Scope) -> None:
+        if node.kind in ("heading", "lead", "text"):
+            self.remarks.append(node)
+        if node.children:
+            self.read(node, replace(scope, file=locate(node.text)[0] or scope.file))
+
+    def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
+        if section.role not in ("closed", "tier"):
+            self.remarks.append(node)
+        if section.role == "settled":
             self.settled += 1
-        elif role == "recap":
-            self.read(node, Scope(recap=True))
-        elif "improvement" in node.section.name and role == "closed":
-            self._read_improvements(node)
-        elif role == "tier":
-            self._read_list(node, replace(scope, rank=node.section.rank))
-        elif role != "closed":
+        elif section.role == "recap":
+            self.read(node, Scope(UNRANKED if section.name.endswith("findings") else None, recap=True))
+        elif section.role == "tier":
+            self._read_list(node, replace(scope, rank=section.rank))
+        elif section.role != "closed":
             self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
-
-    def _read_improvements(self, node: Node) -> None:
-        """An improvement is no finding, unless its author gave it a P code."""
-        inner = Scan(self.in_index)
-        inner.read(node, Scope())
-        self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
-        self.not_findings += len(node.children)
+        elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
+            inner = Scan(self.in_index)
+            inner.read(node, Scope())
+            self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
+            self.not_findings += len(node.children)
 
     def _read_list(self, node: Node, scope: Scope) -> None:
-        before = (len(self.entries), self.settled, self.empty_sections)
         opening = node.rest or (node.children[0].text if node.children else "")
-        empty = says_none(opening) or bool(re.search(r"\((?:0|none)(?: found)?\)|: 0$|^\W*found 0", node.text, re.I))
-        self.read(node, replace(scope, rank=None) if empty and scope.rank != UNRANKED else scope)
-        self.empty_sections += empty
-        if before == (len(self.entries), self.settled, self.empty_sections) and not _COUNT.match(opening):
+        is_empty = says_none(opening) or bool(_EMPTY_TITLE.search(node.text))
+        before = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
+        self.empty_sections += is_empty
+        self.read(node, replace(scope, rank=None) if is_empty else scope)
+        after = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
+        if before == after and not _COUNT.match(opening):
             self._read_prose(node, scope)
 
     def _read_prose(self, node: Node, scope: Scope) -> None:
-        paragraphs = [child for child in regroup(node.children) if child.kind == "text"]
-        paragraphs = [Node("text", node.rest, node.level)] if node.rest else paragraphs
+        """A section without a list. Each paragraph that names a line is a finding, and so is a tier's only one."""
         if node.rest and states_several(node.text):
             self.bundles += 1
             return
-        located = [paragraph for paragraph in paragraphs if locate(paragraph.text)[1]]
-        if scope.rank == UNRANKED and not located:
-            self.uncountable |= bool(paragraphs) and not scope.recap and not scope.beside_tiers
-        elif located or len(paragraphs) == 1:
-            for paragraph in located or paragraphs:
-                self._add(paragraph, read_headline(paragraph.text), scope)
-        elif paragraphs and not scope.recap:
-            self.uncountable = self.uncountable_tier = True
+        paragraphs = [child for child in regroup(node.children) if child.kind == "text"]
+        paragraphs = [Node("text", node.rest, node.level, children=node.children)] if node.rest else paragraphs
+        findings = [paragraph for paragraph in paragraphs if locate(paragraph.text)[1]]
+        if not findings and len(paragraphs) == 1 and scope.rank != UNRANKED:
+            findings = paragraphs
+        for paragraph in findings:
+            self._add(paragraph, read_headline(paragraph.text), scope)
+        if paragraphs and not findings and not scope.recap:
+            self.uncountable |= scope.rank != UNRANKED or not scope.beside_tiers
+            self.uncountable_tier |= scope.rank != UNRANKED
 
-    def _read_node(self, node: Node, scope: Scope, *, listed: bool) -> None:
-        if not (headline := headline_of(node, scope.rank)):
-            return self.read(node, replace(scope, rank=None))
-        if node.kind == "row":
-            scope = replace(scope, recap=scope.recap or not (listed or names_findings(node.header)))
-        inner = Scan(self.in_index)
-        if node.kind == "heading" or headline.rank is None:
-            inner.read(node, replace(scope, rank=scope.rank if listed and only_groups(node) else None))
-        if _outweighs(inner, node, headline, scope, listed):
-            return self._absorb(inner)
-        if _LEGEND.match(node.text):
-            return self.read(node, scope)
+    def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
+        """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
+        standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
+        faulting = sum(node.kind == "row" or finds_fault(node, line.title) for node, line in standing)
+        for node, headline in standing:
+            if 2 * faulting >= len(standing) or is_marked_failed(node):
+                finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
+                self.entries.append(Entry(UNRANKED, finding, node, scope.recap, aside=True, presumed=True))
+
+    def _is_cleared(self, node: Node, headline: Headline, rank: int) -> bool:
+        if rank != NOT_A_FINDING and (self.in_index or not is_cleared(node, headline.title, ranked=rank != UNRANKED)):
+            return False
+        self.not_findings += 1
+        if node.kind == "lead" and not is_numbered(node) and not opens_with_place(node.text):
+            self.remarks.append(node)  # such as a closing "**No changes needed.**"
+        return True
+
+    def _add(self, node: Node, headline: Headline, scope: Scope, *, beside_ranked: bool = False) -> None:
+        rank = scope.rank if headline.rank is None else headline.rank
+        fields = fields_of(node)
         if self.in_index and headline.rank is not None and (members := members_of(node.text)):
             for member in members:
-                self._add(Node("bullet", member, node.level), replace(read_headline(member), rank=headline.rank), scope)
-        elif headline.rank is not None or listed:
-            self._add(node, headline, scope)
-        return None
-
-    def _absorb(self, inner: "Scan") -> None:
-        self.entries += inner.entries
-        self.settled += inner.settled
-        self.not_findings += inner.not_findings
-        self.bundles += inner.bundles
-        self.empty_sections += inner.empty_sections
-        self.uncountable |= inner.uncountable
-        self.uncountable_tier |= inner.uncountable_tier
-
-    def _add(self, node: Node, headline: Headline, scope: Scope) -> None:
-        fields = fields_of(node)
-        rank = scope.rank if headline.rank is None else headline.rank
-        if not self.in_index and (is_settled(node.text) or is_settled(fields.get("status", ""))):
+                self._add(Node("bullet", member, node.level), replace(read_headline(member), rank=rank), scope)
+        elif not self.in_index and (is_settled(node.text) or is_settled(fields.get("status", ""))):
             self.settled += 1
         elif is_bundle(node.text):
             self.bundles += 1
         elif says_none(headline.title) and not headline.label:
             self.empty_sections += 1
-        elif rank == NOT_A_FINDING:
-            self.not_findings += 1
-        elif rank is not None and not _is_count(node, headline):
-            aside = headline.rank is None and rank == UNRANKED and not scope.beside_tiers
-            self.entries.append(Entry(rank, finding_at(node, headline, rank, fields), node, scope.recap, aside))
+        elif rank is not None and not _is_count(node, headline) and not self._is_cleared(node, headline, rank):
+            recap = scope.recap or (node.kind == "row" and scope.rank is None and not names_findings(node.header))
+            aside = rank == UNRANKED and headline.rank is None and not (scope.beside_tiers or beside_ranked)
+            finding = _placed(finding_at(node, headline, rank, fields), scope)
+            self.entries.append(Entry(rank, finding, node, recap, aside, loose=scope.rank is None))
 
 
-def _outweighs(inner: Scan, node: Node, headline: Headline, scope: Scope, listed: bool) -> bool:
-    """Whether the findings are inside a node and not the node itself."""
-    if headline.rank is not None:
-        if node.kind == "heading" and re.match(r"P\d \w", node.text) and only_groups(node):
-            return True
-        nested = (entry for entry in inner.entries if entry.rank != UNRANKED and not entry.recap)
-        return any(
-            entry.node.kind == "heading" or entry.finding.label not in ("", headline.label)
-            for entry in nested
-            if not headline.label
-        )
-    if not listed or only_groups(node):
+def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
+    if node.kind == "row":
+        return bool(node.header) and names_findings(node.header) and bool(locate(node.text)[0])
+    if is_numbered(node) or opens_with_place(node.text) or is_marked_failed(node):
+        return not node.text.rstrip("*").endswith(":") or is_numbered(node)
+    if any(child.kind == "heading" or child.section for child in node.children):
+        return False
+    if len(fields_of(node)) > 1:
         return True
-    ranked = any(entry.rank != UNRANKED and (not entry.recap or entry.node.kind == "row") for entry in inner.entries)
-    return scope.rank == UNRANKED and (ranked or _says_nothing_found(node))
+    is_titled = node.kind != "text" and not node.text.rstrip("*").endswith(":") and not says_none(node.text)
+    has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
+    signs = describes_defect(headline.title) + asks_for_a_change(node) + has_place + is_titled_paragraph(node)
+    return is_titled and signs > 1
 
 
-def _says_nothing_found(node: Node) -> bool:
-    return node.kind == "heading" and bool(node.children) and says_none(node.children[0].text)
+def _placed(finding: Finding, scope: Scope) -> Finding:
+    return finding if finding.file or not scope.file else replace(finding, file=scope.file)
 
 
 def _is_count(node: Node, headline: Headline) -> bool:

@@ -11,7 +11,6 @@ from evidence.agents import agent_name
 from evidence.reports.loose_json import load_json
 from evidence.reports.reading import read_report
 from evidence.reports.results import MAX_REPORT_BYTES, Report
-from evidence.reports.structured import first_text, read_synthesis, read_verdict
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import decode
 from signals.base.files import read_bytes, read_object
@@ -87,7 +86,7 @@ def _project_of(verdict: Path) -> Path:
 
 
 def _detail_path(verdict: Path, project: Path) -> Path | None:
-    path = project / first_text(read_object(str(verdict)), "detail_path")
+    path = project / str(read_object(str(verdict)).get("detail_path") or "")
     if path.suffix.lower() != ".md" or _NOT_AN_AGENT.search(path.stem):
         return None
     _confine(path, project)
@@ -112,6 +111,8 @@ def _files(folder: Path, inside: Path | None) -> list[Path]:
 
 
 def _read_file(path: Path, inside: Path | None) -> list[AgentResult]:
+    from evidence.reports.structured import read_synthesis, read_verdict  # on first use, as in `reading`
+
     _confine(path, inside)
     if path.name.lower() == "findings.json":
         reports, written_at = read_synthesis(load_json(_text(path))), path.stat().st_mtime

@@ -1,121 +1,161 @@
-"""Repairs an outline where indentation does not show what belongs together."""
+"""Repairs an outline where indentation does not show what belongs together, and tells groups from findings."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
-from evidence.reports.details import starts_with_tag, stated_severity
+from evidence.reports.details import fields_of, headline_of, starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.sections import Section
-from evidence.reports.severity import NOT_A_FINDING, UNRANKED
-from evidence.reports.tags import field_of, read_headline
+from evidence.reports.severity import RANKS, SEVERITIES
+from evidence.reports.stance import is_marked_failed
+from evidence.reports.tags import Headline, field_of, id_of, read_headline
+from evidence.reports.wording import names_defect
 
-_NUMBERED = re.compile(r"\W*(?:\w+[ -]?)?\d")
+_NUMBERED = re.compile(r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])", re.I)
+_LISTS = ("tier", "findings")
 _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
+_RANKED_DEFECTS = re.compile(r"\W*(critical|important|major|minor)(?: \w+){1,3}s\W*", re.I)
+_TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
+_NAMED_A_FINDING = re.compile(r"\W*(?:finding|issue|bug) ?#?\d", re.I)
 
 
 def regroup(nodes: list[Node]) -> list[Node]:
-    """Puts the fields that follow a finding at its own depth under it. A repeated first field starts the next."""
+    """Puts what follows a finding at its own depth under it, and frees what merely comes after it."""
+    among_numbered = any(node.kind == "heading" and not node.section and is_numbered(node) for node in nodes)
     grouped: list[Node] = []
-    for node in _without_introductions(_without_false_sections(nodes)):
-        last = grouped[-1] if grouped else None
-        if last and _belongs_to(node, last):
-            last.children.append(node)
+    for node in _without_introductions(nodes):
+        if grouped and _belongs_to(node, grouped[-1]):
+            grouped[-1].children.append(node)
         else:
-            grouped.append(replace(node, children=list(node.children)))
+            section, children = _true_section(node, among_numbered), list(node.children)
+            grouped.append(
+                Node(node.kind, node.text, node.level, section, node.rest, node.number, node.header, children)
+            )
     return grouped
 
 
-def _without_false_sections(nodes: list[Node]) -> list[Node]:
-    """`Naming issues` is a finding if it has a severity of its own, or a number among other findings."""
-    numbered = {
-        node.kind for node in nodes if not node.section and node.kind == "heading" and _NUMBERED.match(node.text)
-    }
-    return [
-        replace(node, section=None) if _is_false_section(node, bool(numbered)) else _as_tier(node) for node in nodes
-    ]
-
-
-def _as_tier(node: Node) -> Node:
-    """`P1 — Glitchy` above a plain list is a tier with a gloss, not a finding."""
-    if node.section or not _holds_a_list(node):
-        return node
-    headline = read_headline(node.text)
-    if node.kind not in ("heading", "lead") and (node.kind != "bullet" or headline.title):
-        return node
-    if headline.rank is None or headline.rank in (NOT_A_FINDING, UNRANKED):
-        return node
-    if headline.label or len(headline.title.split()) > 2 or locate(node.text)[0]:
-        return node
-    return replace(node, section=Section("tier", node.text.lower(), headline.rank))
-
-
-def _holds_a_list(node: Node) -> bool:
-    listed = (child.kind in ("bullet", "number", "row") and not field_of(child.text) for child in node.children)
-    return bool(node.children) and all(listed)
-
-
-def _is_false_section(node: Node, among_numbered: bool) -> bool:
-    if not node.section or node.section.role not in ("findings", "recap") or len(node.section.name.split()) < 2:
+def is_numbered(node: Node) -> bool:
+    """Whether it has a number or an id."""
+    if node.kind in ("row", "label"):
         return False
-    severities = sum(stated_severity(child) is not None for child in node.children)
-    if node.section.role == "recap":
-        return among_numbered and severities == 1
-    prose = all(child.kind == "text" and not child.children for child in node.children[:1])
-    return severities == 1 or (among_numbered and prose and bool(_NUMBERED.match(node.text)))
+    return node.kind == "number" or bool(_NUMBERED.match(node.text) or id_of(node.text.partition(" ")[0]))
 
 
-def _without_introductions(nodes: list[Node]) -> Iterator[Node]:
+def is_titled_paragraph(node: Node) -> bool:
+    return bool(_TITLED.match(node.text))
+
+
+def _true_section(node: Node, among_numbered: bool) -> Section | None:
+    """`Naming issues` with a severity of its own is a finding, and `P1 — Glitchy` above a list is a tier."""
+    if not (section := node.section):
+        return _as_tier(node)
+    if section.role == "closed" and any(
+        c.kind == "heading" and c.section and c.section.role in _LISTS for c in node.children
+    ):
+        return None
+    if section.role not in ("findings", "recap") or " " not in section.name:
+        return section
+    has_severity = sum(stated_severity(child) is not None for child in node.children) == 1
+    is_prose = all(child.kind == "text" and not child.children for child in node.children[:1])
+    if section.role == "recap":
+        return None if among_numbered and has_severity else section
+    return None if has_severity or (among_numbered and is_prose and is_numbered(node)) else section
+
+
+def _as_tier(node: Node) -> Section | None:
+    if not node.children or node.kind not in ("heading", "lead", "bullet"):
+        return None
+    if _is_list(node) and (match := _RANKED_DEFECTS.fullmatch(node.text)) and names_defect(node.text):
+        return Section("tier", node.text.lower(), RANKS[match[1].lower()])
+    headline = read_headline(node.text)
+    if headline.rank not in SEVERITIES or headline.label or is_numbered(node) or locate(node.text)[0]:
+        return None
+    is_short = len(headline.title.split()) <= (0 if node.kind == "bullet" else 2)
+    holds_titles = node.kind == "heading" and all(
+        c.kind in ("heading", "lead") and is_numbered(c) for c in node.children
+    )
+    return Section("tier", node.text.lower(), headline.rank) if holds_titles or (is_short and _is_list(node)) else None
+
+
+def _is_list(node: Node) -> bool:
+    """Whether it holds a list, perhaps with a closing paragraph."""
+    listed = [child.kind in ("bullet", "number", "row") and not field_of(child.text) for child in node.children]
+    return bool(listed) and listed[0] and all(listed[:-1])
+
+
+def _without_introductions(nodes: list[Node]) -> list[Node]:
     """Frees the list that a section's opening sentences hold."""
-    opening = True
-    for node in nodes:
-        if opening and node.kind == "text" and not field_of(node.text) and not starts_with_tag(node.text):
-            yield replace(node, children=[])
-            yield from node.children
-            opening = not node.children
-        else:
-            opening = False
-            yield node
+    for position, node in enumerate(nodes):
+        if node.kind != "text" or field_of(node.text) or starts_with_tag(node.text):
+            break
+        if node.children:
+            return [*nodes[:position], replace(node, children=[]), *node.children, *nodes[position + 1 :]]
+    return nodes
 
 
 def _belongs_to(node: Node, last: Node) -> bool:
-    if node.section or last.section or {node.kind, last.kind} & {"heading", "row"}:
+    if node.section or last.section or node.kind in ("heading", "row") or last.kind in ("heading", "row"):
         return False
     if node.kind == "lead":
-        return last.kind == "lead" and _is_marked(last) and not _is_marked(node) and bool(_CAPTION.match(node.text))
+        return last.kind == "lead" and bool(_CAPTION.match(node.text)) and _is_marked(last) and not _is_marked(node)
     own, theirs = field_of(node.text), field_of(last.text)
     if not own:
         return last.kind == "number" and node.kind == "bullet" and read_headline(node.text).rank is None
     if theirs:
         return own[0] != theirs[0]
     starts_record = node.kind == "number" or (last.kind == "text" and node.kind != "text")
-    tagged = own[0] == "suggestion" and read_headline(last.text).rank is not None and node.kind == last.kind
-    return not starts_record and not tagged
+    is_tagged = own[0] == "suggestion" and node.kind == last.kind and read_headline(last.text).rank is not None
+    return not starts_record and not is_tagged
 
 
 def _is_marked(node: Node) -> bool:
-    headline = read_headline(node.text)
-    return bool(headline.label or headline.rank is not None or _NUMBERED.match(node.text))
+    return is_numbered(node) or read_headline(node.text).rank is not None
 
 
 def entry_style(nodes: list[Node]) -> str | None:
     """The kind of node that a section lists its findings with; the other nodes explain them."""
-    kinds = [
-        node.kind
-        for node in nodes
-        if not node.section and (node.kind != "text" or (field_of(node.text) and node.children))
-    ]
+    kinds = [n.kind for n in nodes if not n.section and (n.kind != "text" or (n.children and field_of(n.text)))]
     return "heading" if "heading" in kinds else next(iter(kinds), None)
 
 
 def only_groups(node: Node) -> bool:
-    """Whether a node is a file's name or a category above findings."""
-    subheadings = (child for child in node.children if child.kind == "heading" and not field_of(child.text))
-    if any(_NUMBERED.match(child.text) for child in subheadings):
-        return True
-    if not _holds_a_list(node):
+    """Whether a node is a file's name or a topic above findings."""
+    if not node.children or _NAMED_A_FINDING.match(node.text):
         return False
+    titles = [child for child in node.children if child.kind in ("heading", "lead") and not child.section]
+    if node.kind == "heading" and any(map(is_numbered, titles)):
+        return True
+    if node.kind == "heading" and _is_topic(node) and sum(map(is_titled_paragraph, titles)) > 1:
+        return True
     name = node.text.replace(f" ({len(node.children)})", "")
-    category = node.kind in ("heading", "lead") and len(name.split()) < 3 and not re.search(r"\d", name)
-    return category or (is_place(node.text) and not locate(node.text)[1])
+    is_category = node.kind in ("heading", "lead") and len(name.split()) < 3 and not re.search(r"\d", name)
+    is_file = is_place(re.sub(r"^\W*File\b", "", node.text)) and not locate(node.text)[1]
+    return _is_list(node) and (is_category or is_file)
+
+
+def holds_findings(node: Node, headline: Headline) -> bool:
+    """Whether the findings are inside a node, and not the node itself."""
+    if headline.rank is not None:
+        inner = [(child, headline_of(child, None)) for child in node.children if not headline.label]
+        return any(line and line.rank in SEVERITIES and (line.label or c.kind == "heading") for c, line in inner)
+    if only_groups(node):
+        return True
+    if _NAMED_A_FINDING.match(node.text) or len(fields_of(node)) > 1 or (is_numbered(node) and not _is_topic(node)):
+        return False
+    return any(map(_ranks_something, node.children))
+
+
+def _is_topic(node: Node) -> bool:
+    """A few words such as `2. Error handling`, where a finding's title is a statement."""
+    return len(re.findall(r"[^\W\d]+", re.sub(r"`[^`]*`|\(.*\)", "", node.text))) <= 5
+
+
+def _ranks_something(node: Node) -> bool:
+    if node.section:
+        return node.section.role in _LISTS and bool(node.children or node.rest)
+    headline = headline_of(node, None)
+    is_marked = bool(headline and headline.rank in SEVERITIES) or (
+        node.kind in ("heading", "bullet") and is_marked_failed(node)
+    )
+    return is_marked or any(map(_ranks_something, node.children))

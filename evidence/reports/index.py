@@ -10,7 +10,7 @@ from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.selection import ranked_by_letter
 from evidence.reports.severity import UNRANKED
-from evidence.reports.statements import says_none
+from evidence.reports.wording import says_none
 
 _LISTED = ("bullet", "number", "row")
 
@@ -22,9 +22,11 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
         if (findings := _read(index)) is None:
             continue
         if not findings or any(finding.severity is not None for finding in findings):
-            return _with_places(findings, body)
+            return _with_details(findings, body)
         unranked = unranked or findings
-    return None if any(entry.rank != UNRANKED for entry in body) else unranked
+    if unranked is None or any(entry.rank != UNRANKED for entry in body):
+        return None
+    return _with_details(unranked, body)
 
 
 def _indexes(holder: Node) -> Iterator[Node]:
@@ -97,12 +99,14 @@ def _without_remarks(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _with_places(findings: list[Finding], body: list[Entry]) -> list[Finding]:
-    """An index seldom gives lines; the details with the same id do."""
-    places = {entry.finding.label: entry.finding for entry in body if entry.finding.label and entry.finding.line}
-    return [
-        replace(finding, file=detail.file, line=detail.line)
-        if not finding.line and (detail := places.get(finding.label))
-        else finding
-        for finding in findings
-    ]
+def _with_details(findings: list[Finding], body: list[Entry]) -> list[Finding]:
+    """An index seldom gives lines or explanations. The fullest entry with the same id or title does."""
+    fullest: dict[str, Finding] = {}
+    for entry in sorted(body, key=lambda entry: len(entry.finding.detail) + bool(entry.finding.line)):
+        fullest[entry.finding.label] = fullest[entry.finding.title.lower()] = entry.finding
+    completed = []
+    for finding in findings:
+        full = fullest.get(finding.label or finding.title.lower(), finding)
+        placed = full if full.line and not finding.line else finding
+        completed.append(replace(finding, file=placed.file, line=placed.line, detail=full.detail))
+    return completed

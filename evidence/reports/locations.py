@@ -1,28 +1,45 @@
 """Finds the file and line that a finding is about."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
-_PLACE = re.compile(
-    r"(?<![\w./@:-])(?P<file>[\w./@-]{0,200}(?:\w\.[A-Za-z][A-Za-z0-9]{0,9}|Makefile|Dockerfile))(?![\w(/]|\.\w)"
-    r"(?:(?::L?|#L|`?,? \(?(?:at |on )?[Ll]ines? ~?|`:| L)(?P<line>\d{1,7})(?:[-–,:]L?\d{1,7}){0,9})?"
-)
+_LINE = r"(?::L?|#L|[`*]*[,:]? \(?(?:at |on |around )?[Ll]ines? ~?|`:| L)(?P<line>\d{1,7})(?:[-–,:]L?\d{1,7}){0,9}"
+_ENDING = re.compile(rf"(?P<ending>\.[A-Za-z][A-Za-z0-9]{{0,9}}|Makefile|Dockerfile)(?![\w(/]|\.\w)(?:{_LINE})?")
+# A path is read backwards from its ending. Brackets belong to it only in pairs, as in `app/(shop)/[id].tsx`.
+_PATH_BACKWARDS = re.compile(r"(?:[\w./\\@$+-]|(?<=[/\\])\)[\w.-]+\(|\]{1,2}[\w.-]+\[{1,2}(?![^/\\\s`]))*")
+_LINK_TO_A_FILE = re.compile(r"//[^/]+/.*?/blob/[^/]+/")
 # Without a line number, only a known ending tells `auth.py` from `os.path`.
 _KNOWN_ENDING = re.compile(
-    r"(?:\.(?:bash|bats|c|cc|cfg|cpp|cs|css|exs?|go|h|hpp|html|ini|java|jsx?|json|kt|lua|md|mjs|php|proto|py|rb|rs"
-    r"|scala|scss|sh|sql|svelte|swift|tf|toml|tsx?|txt|vue|xml|ya?ml)|file)$"
+    r"\.(?:bash|bats|c|cc|cfg|cpp|cs|css|dart|erb|exs?|go|h|hpp|html|ini|java|jsx?|json|kts?|lua|mdx?|mjs|php|proto|py"
+    r"|rb|rs|scala|scss|sh|sql|svelte|swift|tf|toml|tsx?|txt|vue|xml|ya?ml)|\w+file"
 )
+_BARE_LINE = re.compile(r"\b(?:[Ll]ines?\W{1,6}|L)(\d{1,7})\b")
 
 
+@lru_cache(maxsize=1024)
 def locate(text: str) -> tuple[str, int | None]:
     """The first `file:line` in the text, else the first file."""
-    places = [match for match in _PLACE.finditer(text[:1000]) if _is_file(match)]
-    if not (place := min(places, key=lambda match: not match["line"], default=None)):
-        return "", None
-    return place["file"].removeprefix("./"), int(place["line"]) if place["line"] else None
+    first = ""
+    for _, _, file, line in _places(text[:1000]):
+        if line:
+            return file, line
+        first = first or file
+    return first, None
+
+
+def bare_line(text: str) -> int | None:
+    """The number of `line 12`, which stands apart from its file."""
+    match = _BARE_LINE.search(text)
+    return int(match[1]) or None if match else None
 
 
 def without_places(text: str) -> str:
-    return _PLACE.sub(lambda match: " " if _is_file(match) else match[0], text)
+    kept, position = [], 0
+    for start, end, _, _ in _places(text):
+        kept.append(text[position:start])
+        position = end
+    return " ".join([*kept, text[position:]])
 
 
 def is_place(text: str) -> bool:
@@ -30,5 +47,18 @@ def is_place(text: str) -> bool:
     return len(text) < 300 and bool(locate(text)[0]) and not re.search(r"[^\W\d_]{3}", without_places(text))
 
 
-def _is_file(match: re.Match[str]) -> bool:
-    return bool(match["line"] or _KNOWN_ENDING.search(match["file"]))
+def opens_with_place(text: str) -> bool:
+    start = next((start for start, _, _, line in _places(text[:200]) if line), None)
+    return start is not None and not re.search(r"\w", text[:start].removeprefix("In "))
+
+
+def _places(text: str) -> Iterator[tuple[int, int, str, int | None]]:
+    """Where each place starts and ends in the text, with its file and line."""
+    for match in _ENDING.finditer(text):
+        if not (match["line"] or _KNOWN_ENDING.fullmatch(match["ending"])):
+            continue
+        before = _PATH_BACKWARDS.match(text[max(match.start() - 200, 0) : match.start()][::-1])
+        stem = before[0][::-1] if before else ""
+        path = _LINK_TO_A_FILE.sub("", stem.replace("\\", "/")).removeprefix("./") + match["ending"]
+        if (stem or path[0] != ".") and not path.startswith("//"):
+            yield match.start() - len(stem), match.end(), path, int(match["line"] or 0) or None

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from evidence.reports.sections import Section, section_named
-from evidence.reports.tags import cells_of, field_of, id_of
+from evidence.reports.sections import Section, section_introduced_by, section_named
+from evidence.reports.tags import cells_of, field_of, id_of, protect
 
-MAX_LINE_LENGTH = 1000
+MAX_LINE_LENGTH = 3000
 _MAX_INDENT = 24
 # Headings are levels 1 to 6. A node holds what follows it up to the next node of its level or a lower one.
 _LABEL, _LEAD, _TEXT, _ITEM = 7, 8, 9, 10
@@ -24,15 +24,16 @@ _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
 _UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
-_MARKUP = re.compile(r"<!--[^<>]{0,200}>|</?(?:details|summary|br ?/?)>")
-_HTML_BOLD = re.compile(r"</?(?:b|strong)>")
+# A tag is markup only where it opens or closes a line. Anywhere else, the reviewer is speaking of it.
+_MARKUP = re.compile(r"<!--[^<>]{0,200}>|^\s*(?:</?(?:details|summary)>)+|(?:</(?:details|summary)>|<br ?/?>)+\s*$")
+_HTML_BOLD = re.compile(r"(^[\s\d#*.-]*|\| )<(b|strong)>([^<]*)</\2>(?! [a-z])")
 _HTML_HEADING = re.compile(r"^<h([1-6])>(.*)</h\1>")
 _CODE_ENTRY = re.compile(r"^([-*] |\d+\. |)`(\S+ \| .*)`\s*$")
 
 Kind = Literal["heading", "label", "lead", "text", "number", "bullet", "row"]
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     kind: Kind
     text: str
@@ -141,11 +142,16 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
 
 
 def _tidy(line: str) -> str:
-    line = _MARKUP.sub("", _HTML_BOLD.sub("**", line[:MAX_LINE_LENGTH])).replace("｜", "|")
-    line = _HTML_HEADING.sub(lambda tag: f"{'#' * int(tag[1])} {tag[2]}", _CODE_ENTRY.sub(r"\1\2", line))
-    if line.count("|") == line.count(" \\| ") > 1:
-        line = line.replace("\\|", "|")
-    return (_UNDERSCORED.sub(r"**\1**", line) if "_" in line else line).expandtabs(4).rstrip()
+    line = line[:MAX_LINE_LENGTH].replace("｜", "|")
+    if "<" in line:
+        line = _HTML_BOLD.sub(r"\1**\3**", _MARKUP.sub("", line))
+        line = _HTML_HEADING.sub(lambda tag: f"{'#' * int(tag[1])} {tag[2]}", line)
+    if "|" in line:
+        line = _CODE_ENTRY.sub(r"\1\2", line)
+        line = line.replace("\\|", "|") if line.count("|") == line.count(" \\| ") > 1 else line
+    if " _" in f" {line}":
+        line = _UNDERSCORED.sub(r"**\1**", line)
+    return protect(line).expandtabs(4).rstrip()
 
 
 def _continues(last: Node, node: Node) -> bool:
@@ -176,8 +182,9 @@ def _label(text: str, *, listed: bool) -> Node | None:
     """A section's name that is not written as a heading."""
     named = _NAMED.match(text)
     name, rest = (named[1] or named[3], named[2] or named[4] or "") if named else (text, "")
-    if field_of(text) or name.endswith(".") or not (section := section_named(name)):
-        return None
+    if field_of(text) or (name.endswith(".") and ":" not in name) or not (section := section_named(name)):
+        section = None if listed or field_of(text) else section_introduced_by(text)
+        return Node("label", text, _TEXT if section.role == "closed" else _LABEL, section) if section else None
     plural = section.name.endswith("s")
     if section.role in ("tier", "findings", "index"):
         if rest and not plural and not re.match(r"\W*(?:none|n/a)\b", rest, re.I):

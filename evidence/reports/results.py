@@ -1,7 +1,8 @@
 """What a review comes to."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from signals.base.text import printable
@@ -10,6 +11,7 @@ MAX_FINDINGS = 1000
 MAX_REPORT_BYTES = 1024 * 1024
 MAX_TITLE_LENGTH = 500
 MAX_DETAIL_LENGTH = 1000
+_LONG_TITLE = 160
 
 Status = Literal["CLEAN", "NEEDS_ATTENTION", "ERROR"]
 STATUSES = get_args(Status)
@@ -23,7 +25,8 @@ class Finding:
     file: str = ""
     line: int | None = None
     convergence: int | None = None
-    detail: str = ""  # the reviewer's own explanation, without code blocks
+    # The reviewer's own explanation, without code blocks. It is no part of what makes two findings equal.
+    detail: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,15 @@ class Report:
 
 def one_line(text: str) -> str:
     return printable(text, MAX_TITLE_LENGTH)
+
+
+def titled(title: str, explanation: str) -> tuple[str, str]:
+    """A finding's title and detail. A long title ends at its first sentence, and no words are lost by that."""
+    if len(title) > _LONG_TITLE:
+        first, *rest = re.split(r"(?<=[\w)`]{3})(?<!etc)\. (?=[A-Z`])", title[: 8 * MAX_DETAIL_LENGTH], maxsplit=1)
+        overflow = title if len(first) > _LONG_TITLE else "".join(rest)
+        title, explanation = first, f"{overflow} {explanation}"
+    return one_line(title), printable(re.sub(r"(?s)```.*?(?:```|$)", " ", explanation), MAX_DETAIL_LENGTH)
 
 
 def report_of(findings: Sequence[Finding], summary: str = "") -> Report:

@@ -1,83 +1,79 @@
-"""Tells a review's result from the other things that subagents say."""
+"""Tells a review from other answers, for a run whose request does not say which it is. It errs toward "no review"."""
 
 import re
 
-from evidence.reports import statements
+from evidence.reports import wording
 from evidence.reports.document import Document
 from evidence.reports.locations import is_place
+from evidence.reports.severity import SEVERITIES
 from evidence.reports.structured import status_of
 
-_FORMAL_TAG = re.compile(r"\bP[0-3]\b|CRITICAL|HIGH|MEDIUM|\bLOW|(?i:severity|blocker|(?:should|must).fix|\bnit\b)")
-_NAMES_PROBLEMS = re.compile(r"issue|problem|concern|bug|defect|gap|vulnerab|violation|blocker|nit|fix|opportunit")
+_OPENING = 600
+_REVIEW = re.compile(
+    r"^[#* ]*(?:[\w:/-]+ ){0,4}(?:review|audit)"
+    r"(?:[* ]*$|:| [—–(-]| (?:of|for|report|results?|summary|complete|findings)\b)"
+    r"|\b(?:reviewed|audited|(?:code|security|my|this|the) (?:review|audit) (?:found|is|of|turned|shows))\b"
+    r"|\b(?:the|this) (?:diff|pr|pull request|patch|change(?:s|set)?) (?:is|are|looks?|has|have|introduces?)\b",
+    re.I | re.M,
+)
+_DONE = r"(?:fixed|implemented|addressed|resolved|applied|refactored|added|created|updated|committed|removed|wrote)"
+_OTHER_JOB = re.compile(
+    rf"\b(?:I|we)(?:'ve| have)? (?:now |also |successfully )?(?:{_DONE}|explored"
+    rf"|researched)\b(?! (?:\w+ ){{0,3}}report)"
+    rf"|(?:^[#* ]*|\. )(?:done[.!,]|(?:successfully )?{_DONE} (?:all|the|both|a|an|\d+|two|three|every)\b)"
+    r"|\bself.review|\breviewed my\b|\b(?:my|the) (?:exploration|research)\b|\bhere(?: is|'s) (?:\w+ ){1,2}plan\b"
+    r"|^[#* ]*(?:(?:fixes|changes) (?:made|applied)|what I \w+ed\b|implementation (?:is )?complete|status\W+done"
+    r"|(?:[\w-]+ ){0,2}(?:plan|roadmap|backlog|exploration|research)(?:[* ]*$|:| [—–-]| (?:for|summary|report"
+    r"|complete)))",
+    re.I | re.M,
+)
+_ALL_ADDRESSED = re.compile(
+    r"\b(?:all|both|previous|prior)\b[^.\n]{0,40}\b(?:findings|issues|comments)\b[^.\n]{0,40}"
+    r"(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b",
+    re.I,
+)
 
 
 def is_review_result(document: Document) -> bool:
-    indexed = document.indexed is not None or (document.has_index and document.scan.bundles)
-    if indexed or status_of(document.verdict) == "ERROR":
+    if document.indexed is not None or document.has_index or status_of(document.verdict) == "ERROR":
         return True
-    if statements.reports_other_job(document.prose):
+    opening = document.prose[:_OPENING]
+    if reports_other_job(opening) or _ALL_ADDRESSED.search(opening):
         return False
     if document.data(review=False):
         return True
-    if statements.is_re_review(document.prose):
-        return bool(document.listed) and statements.raises_something_new(document.prose)
+    praises = any(re.search("strength|positive", section.name) for section in document.sections)
+    is_framed = bool(document.verdict) or praises or calls_itself_review(opening)
     if document.is_ranked:
-        return _is_framed_as_review(document) or (not document.scan.settled and _ranks_formally(document))
-    if document.scan.settled:
-        return False
+        return is_framed or _ranks_formally(document)
     if document.listed:
-        return _lists_defects(document)
-    return _is_clean_review(document) if document.says_clean else _has_uncounted_findings(document)
+        return opens_with_count(opening) or (is_framed and document.lists_findings)
+    if document.says_clean:
+        return is_framed or wording.says_none(opening) or document.scan.empty_sections > 1
+    speaks_of_findings = wording.says_some(opening) or wording.says_nothing_serious(opening)
+    return document.scan.uncountable_tier or bool(status_of(document.verdict)) or (is_framed and speaks_of_findings)
 
 
-def _is_framed_as_review(document: Document) -> bool:
-    praises = any("strength" in section.name or "positive" in section.name for section in document.sections)
-    return bool(document.verdict) or praises or statements.calls_itself_review(document.prose)
+def calls_itself_review(text: str) -> bool:
+    return bool(_REVIEW.search(text[:_OPENING]))
+
+
+def reports_other_job(text: str) -> bool:
+    """Whether the text opens as an account of changes made, a plan or an exploration."""
+    job = _OTHER_JOB.search(text[:_OPENING])
+    title = text.lstrip().partition("\n")[0]
+    return bool(job) and not (title.startswith("#") and _REVIEW.search(title) and not _OTHER_JOB.search(title))
+
+
+def opens_with_count(text: str) -> bool:
+    return bool(re.search(r"\b(?:found|identified|spotted)\b", text[:200], re.I)) and wording.says_some(text[:200])
 
 
 def _ranks_formally(document: Document) -> bool:
-    """Any prose may hold an "Important:" or a list of "Suggestions"."""
-    if all(is_place(finding.title) for finding in document.listed):
-        return False  # such as a table of where each log level is used
-    tiers = [section for section in document.sections if section.role == "tier"]
-    located = all(finding.line for finding in document.listed)
-    return (
-        len({tier.rank for tier in tiers}) > 1
-        or len({finding.severity for finding in document.listed}) > 1
-        or any(_NAMES_PROBLEMS.search(tier.name) or re.match(r"critical|p\d", tier.name) for tier in tiers)
-        or bool(tiers and (located or document.lists_findings))
-        or (located and _mostly_defects(document))
-        or statements.opens_with_count(document.prose)
-        or any(map(_FORMAL_TAG.search, _entry_texts(document)))
-    )
-
-
-def _lists_defects(document: Document) -> bool:
-    """An exploration has "Findings" too, but they describe the code and do not fault it."""
-    if statements.opens_with_count(document.prose) or document.verdict:
+    """Any prose may hold an "Important:", a list of "Suggestions" or a table of HIGH and LOW."""
+    entries = [entry for entry in document.scan.entries if entry.rank in SEVERITIES and not entry.recap]
+    entries = [entry for entry in entries if not is_place(entry.finding.title)]
+    if len({entry.rank for entry in entries}) > 1 or (len(entries) > 1 and entries[0].rank < 3):
         return True
-    named = any(section.role == "findings" and _NAMES_PROBLEMS.search(section.name) for section in document.sections)
-    if _is_framed_as_review(document):
-        return named or _mostly_defects(document)
-    opens_with_list = any(node.section for node in document.root.children[:1])
-    return opens_with_list and _mostly_defects(document) and (named or all(f.line for f in document.listed))
-
-
-def _entry_texts(document: Document) -> list[str]:
-    return [" ".join(node.text for node in (entry.node, *entry.node.walk())) for entry in document.scan.entries]
-
-
-def _mostly_defects(document: Document) -> bool:
-    return 2 * sum(map(statements.describes_defect, _entry_texts(document))) > len(document.scan.entries)
-
-
-def _is_clean_review(document: Document) -> bool:
-    empty_tiers = document.scan.empty_sections > 1
-    return empty_tiers or _is_framed_as_review(document) or statements.announces_none(document.prose)
-
-
-def _has_uncounted_findings(document: Document) -> bool:
-    if document.scan.uncountable_tier or status_of(document.verdict):
-        return True
-    speaks = statements.says_some(document.prose) or statements.says_nothing_serious(document.prose)
-    return _is_framed_as_review(document) and (speaks or document.scan.uncountable)
+    tiers = sum(section.role == "tier" for section in document.sections)
+    return bool(entries) and (tiers > 1 or any(entry.finding.line for entry in entries))

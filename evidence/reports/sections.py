@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
-from evidence.reports.severity import NOT_A_FINDING, UNRANKED, WORD, rank_of
+from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED, WORD, rank_of
 
 _PROBLEMS = (
     r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|gaps?|risks?|vulnerabilit(?:y|ies)|violations?"
-    r"|weaknesses)"
+    r"|weaknesses|smells|opportunities)"
 )
 _TIER_NOUN = (
     rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|notes|observations"
@@ -18,7 +19,8 @@ _TOPIC = r"(?:security|test|coverage|design|correctness|performance|architectur(
 _URGENCY = r"(?:before (?:merg|shipp?|releas|implement)\w*|to (?:fix|address|consider)|for improvement)"
 _TIER = re.compile(
     rf"(?:(?:severity|priority) )?(?:{WORD}s?|(?:must|should) (?:address|change)|consider(?: improving)?)"
-    rf"(?: (?:and |or )?(?:{WORD}s?|{_TIER_NOUN}|{_TOPIC}|{_URGENCY})){{0,5}}"
+    rf"(?: (?:and |or )?(?:{WORD}s?|{_TIER_NOUN}|{_TOPIC}|{_URGENCY})){{0,5}}(?<!coverage)(?<!code)(?<!logic)"
+    r"(?:(?:(?<=s)|(?<=fix)|(?<=have)|(?<=blocking)) (?:before|that|which|for|to|if|when|in|worth|requiring|not) .*)?"
 )
 _NAMED_RANKS = {
     "must address": 1,
@@ -31,15 +33,22 @@ _NAMED_RANKS = {
     "recommended removals": 3,
 }
 _FINDINGS = re.compile(
-    rf"(?:(?!no\b|\d)\w+ ){{0,2}}{_PROBLEMS}(?<=s)(?: (?:found|identified|and \w+|by \w+|in detail|{_URGENCY}))?"
+    rf"(?:(?!no\b|\d|verdict|summary)\w+ ){{0,3}}{_PROBLEMS}(?<=s)(?: (?:found|identified|report|and \w+|by \w+"
+    rf"|in detail|{_URGENCY}))?"
     r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
-    r"|(?:required|requested) changes|changes (?:required|requested)"
+    r"|(?:required|requested) changes|changes (?:required|requested)|punch list|(?!no )(?:\w+ )?(?:issue|bug) found"
 )
 _CLOSED = re.compile(
     r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts)"
+    r"|(?:\w+ )?strong (?:points|tests)"
     r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked)(?: \w+)?"
-    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|non (?:issues|findings)|false positives"
+    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings)|false positives"
+    r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
+    r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
+    r"|(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
+    r"|(?:relevant|key) files|files (?:involved|referenced)|(?:review )?scope|methodology|verification"
     r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
+    r"|below (?:the )?threshold"
     r"|(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out|not flagged)(?: \w+){0,3}"
 )
 _SETTLED = re.compile(
@@ -47,7 +56,7 @@ _SETTLED = re.compile(
     r"|(?:\w+ ){0,2}(?:previous|prior|earlier|original) (?:\w+ )?(?:findings|issues)(?: \w+)?|finding verdicts"
 )
 _RECAP = re.compile(
-    r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations|next steps|action (?:items|plan)"
+    r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations?|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
     rf"|(?:key|top|main) (?:findings|takeaways|risks)|top \d+ (?:\w+ )?{_PROBLEMS}|tl dr|bottom line|overall"
 )
@@ -62,7 +71,14 @@ _RANKED_OR_LABELLED = re.compile(rf"[\W\d]*(?:{WORD}\b|[A-Z]+-?\d|(?:finding|iss
 _GLOSS = re.compile(r"\([^()]*\)|\[\d+\]|\{#[\w-]+\}|[—–:-] \d+ (?:findings?|issues?|items?)$")
 _NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?: \d+)+$")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
+_MOST_WORDS = 10
 _BREAK = re.compile(r": | [—–-]{1,2} ")
+
+_INTRODUCES_PASSES = re.compile(r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed)|checks? out|met)\b")
+_INTRODUCES_FINDINGS = re.compile(
+    r"\b(?:here(?: are|'s| is)(?: the| my)?|following|found|identified|two|three|four|five|a few|a couple(?: of)?|some)"
+    rf" (?P<what>(?:(?!no )\S+ ){{0,3}}?(?:{_PROBLEMS}|suggestions|nits|cleanups))\b"
+)
 
 Role = Literal["index", "tier", "findings", "recap", "settled", "closed"]
 
@@ -74,6 +90,7 @@ class Section:
     rank: int = UNRANKED
 
 
+@lru_cache(maxsize=1024)
 def section_named(heading: str) -> Section | None:
     if len(heading) > 120:
         return None
@@ -88,6 +105,19 @@ def section_named(heading: str) -> Section | None:
     return section if section.role != "tier" or glossed else None
 
 
+def section_introduced_by(sentence: str) -> Section | None:
+    """The section that a sentence opens, such as "Here are the findings:" or "What I traced (all clean):"."""
+    if not sentence.rstrip("* ").endswith(":"):
+        return None
+    name = sentence.rpartition(". ")[2].lower()
+    if _INTRODUCES_PASSES.search(name):
+        return Section("closed", name)
+    if not (match := _INTRODUCES_FINDINGS.search(name)):
+        return None
+    rank = rank_of(match["what"])
+    return Section("tier", name, rank) if rank in SEVERITIES else Section("findings", name)
+
+
 def _is_advice(text: str) -> bool:
     """`P0: Must fix before merge` names a tier; `P0: Must escape the query` is a finding."""
     return bool(re.search(r"\b(?:(?:must|should|to) (?:be )?(?:fix|address)|before|later|soon|merge|\d\d)", text, re.I))
@@ -95,6 +125,8 @@ def _is_advice(text: str) -> bool:
 
 def _section(heading: str) -> Section | None:
     words = " ".join(re.findall(r"[^\W_]+", _GLOSS.sub(" ", heading).lower()))
+    if words.count(" ") >= _MOST_WORDS:
+        return None
     name = _NUMBERING.sub("", words) if re.search(r"s \d+$|^\d", words) else words
     if (rank := _tier_rank(name, heading)) is not None:
         return Section("closed" if rank == NOT_A_FINDING else "tier", name, rank)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from evidence.reports.entries import Entry, Scan, Scope
+from evidence.reports.grouping import is_numbered
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.severity import UNRANKED
@@ -18,6 +19,39 @@ def scan(root: Node) -> Scan:
     return result
 
 
+def listed_findings(entries: list[Entry]) -> list[Finding]:
+    return ranked_by_letter([entry.finding for entry in best_list(entries)])
+
+
+def best_list(entries: list[Entry]) -> list[Entry]:
+    """Ranked entries, else a list under Findings, else one that looks like it. A summary counts where it has more."""
+    ranked = [entry for entry in entries if not entry.aside]
+    detailed = [entry for entry in ranked if not entry.recap]
+    summarised = _fullest([entry for entry in ranked if entry.recap and entry.finding.label])
+    if len(summarised) > len(detailed):
+        return summarised
+    unranked = [entry for entry in entries if entry.aside]
+    clearest = min(map(_doubt, unranked), default=None)
+    unranked = [entry for entry in unranked if _doubt(entry) == clearest]
+    if not unranked or (ranked and unranked[0].recap):
+        return _fullest(detailed or ranked)
+    if not detailed:
+        return _fullest(max(ranked, unranked, key=len))
+    is_the_main_list = len(unranked) > len(detailed) and (not unranked[0].presumed or is_numbered(unranked[0].node))
+    if is_the_main_list and all(entry.loose for entry in detailed):
+        return _fullest(unranked + [entry for entry in detailed if not _repeats(entry, unranked)])
+    return _fullest(detailed)
+
+
+def _repeats(entry: Entry, others: list[Entry]) -> bool:
+    words = set(entry.finding.title.lower().split())
+    return any(2 * len(words.intersection(other.finding.title.lower().split())) >= len(words) for other in others[:50])
+
+
+def _doubt(entry: Entry) -> tuple[bool, bool, bool]:
+    return entry.recap, entry.presumed, entry.presumed and not is_numbered(entry.node)
+
+
 def ranked_by_letter(findings: list[Finding]) -> list[Finding]:
     """Ids such as H1 and M2 are severities, unless one letter numbers them all."""
     letters = [re.sub(r"-?\d+", "", finding.label) for finding in findings]
@@ -26,24 +60,17 @@ def ranked_by_letter(findings: list[Finding]) -> list[Finding]:
     return [replace(finding, severity=_ID_LETTERS[letter]) for finding, letter in zip(findings, letters, strict=True)]
 
 
-def listed_findings(entries: list[Entry]) -> list[Finding]:
-    """The findings of a report without an index. Summaries and unranked lists count where nothing better exists."""
-    ranked = [entry for entry in entries if not entry.aside]
-    detailed = [entry for entry in ranked if not entry.recap]
-    summarised = _fullest([entry for entry in ranked if entry.recap and entry.finding.label])
-    unranked = [entry for entry in entries if entry.aside]
-    if len(summarised) > len(detailed):
-        detailed = summarised
-    return ranked_by_letter([entry.finding for entry in _fullest(detailed or ranked or unranked)])
-
-
 def _fullest(entries: list[Entry]) -> list[Entry]:
     """A table and the details repeat each other, so each severity takes the longest of its lists."""
     lists: dict[int, dict[str, dict[object, Entry]]] = defaultdict(lambda: defaultdict(dict))
     for entry in entries:
-        finding = entry.finding
-        form = entry.node.kind if entry.node.kind in ("row", "heading") and entry.rank != UNRANKED else "line"
+        finding, kind = entry.finding, entry.node.kind
+        form: str = kind if kind == "row" or (kind == "heading" and entry.rank != UNRANKED) else "line"
+        form = "loose" if form == "line" and entry.loose and entry.rank != UNRANKED else form
         key = finding.label or (finding.title.lower(), finding.file, finding.line)
         lists[entry.rank][form].setdefault(key, entry)
-    chosen = {id(entry) for forms in lists.values() for entry in max(forms.values(), key=len).values()}
+    chosen: set[int] = set()
+    for forms in lists.values():
+        longest = max(forms, key=lambda form: (len(forms[form]), form not in ("row", "loose")))
+        chosen.update(map(id, forms[longest].values()))
     return [entry for entry in entries if id(entry) in chosen]

@@ -4,13 +4,14 @@ import re
 
 NOT_A_FINDING = -1
 UNRANKED = 4
+SEVERITIES = (0, 1, 2, 3)
 
 _WORDS = {
     0: "critical|crit|blocker|blocking|showstopper",
     1: "important|high|major|warning|warn|serious|severe|significant|should fix|must fix",
     2: "medium|med|moderate",
     3: "minor|low|suggestion|nit|nitpick|trivial|cosmetic|nice to have|non blocking|optional",
-    UNRANKED: "needs attention|needs changes",
+    UNRANKED: "needs attention|needs changes|pre existing",
     NOT_A_FINDING: "imp|improvement|info|informational|note|observation|question|yagni|safe|ok|pass|praise|positive",
 }
 RANKS = {word: rank for rank, words in _WORDS.items() for word in words.split("|")}

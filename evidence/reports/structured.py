@@ -8,13 +8,21 @@ from typing import Any
 
 from evidence.agents import MAX_NAME_LENGTH, agent_key, agent_name
 from evidence.reports.locations import locate
-from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status, one_line, report_of
+from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status, one_line, report_of, titled
 from evidence.reports.severity import NOT_A_FINDING, UNRANKED, rank_of
-from evidence.reports.tags import id_rank, read_headline
+from evidence.reports.tags import id_rank, protect, read_headline
 
 _ATTRIBUTION = ("agent", "agents", "convergence_agents", "reviewer", "reviewers", "reported_by", "source_agents")
+_LIST_KEYS = ("findings", "issues", "comments", "violations", "vulnerabilities", "bugs")
+_REVIEW_KEYS = {"reviewer", "verdict", "agent", "overall_correctness", "residual_risks"}
+_TITLE_KEYS = ("title", "summary", "issue", "finding", "message", "description", "problem", "body", "comment")
+_DETAIL_KEYS = (
+    *_TITLE_KEYS,
+    *("detail", "details", "explanation", "why_it_matters", "failure_scenario", "exploit_scenario", "impact", "cost"),
+    *("rationale", "reason", "evidence", "suggested_fix", "suggestion", "recommendation", "fix"),
+)
 _STATUSES: dict[str, Status] = {
-    **dict.fromkeys(("clean", "safe", "approve", "approved", "pass", "lgtm"), "CLEAN"),
+    **dict.fromkeys(("clean", "safe", "approve", "approved", "pass", "passed", "lgtm"), "CLEAN"),
     **dict.fromkeys(("needs attention", "needs changes", "risky", "request changes"), "NEEDS_ATTENTION"),
     "error": "ERROR",
 }
@@ -32,24 +40,42 @@ def first_text(entry: dict[str, Any], *keys: str) -> str:
     return next((str(value) for value in values if type(value) in (str, int) and value != ""), "")
 
 
+def report_in(data: object, *, review: bool) -> Report | None:
+    """With `review`, the data is known to be a review's, so a bare list of findings needs no other sign of that."""
+    fields: dict[str, Any] = data if isinstance(data, dict) else {"findings": data}
+    entries = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
+    if entries is None:
+        return None
+    findings = [finding for entry in entries if (finding := finding_of(entry))]
+    if not findings and status_of(first_text(fields, "verdict", "status")) == "ERROR":
+        return Report("ERROR", None)
+    is_ranked = any(finding.severity is not None or finding.line for finding in findings)
+    is_plainly_none = not entries and fields.keys() <= {"findings", "summary"}
+    if review or is_ranked or is_plainly_none or fields.keys() & _REVIEW_KEYS:
+        return report_of(findings, first_text(fields, "summary"))
+    return None
+
+
 def finding_of(entry: Any) -> Finding | None:
     """None for an entry that is no finding, such as an improvement."""
     if isinstance(entry, str) and entry.strip():
-        line = read_headline(entry[:1000])
-        return _finding(line.rank, line.title, line.label, *locate(entry))
-    if not isinstance(entry, dict) or not entry:
+        line = read_headline(protect(entry[:1000]))
+        entry = {"title": line.title, "id": line.label, "location": entry}
+        rank = line.rank
+    elif isinstance(entry, dict) and entry:
+        entry = {str(key).lower(): value for key, value in entry.items()}
+        word = first_text(entry, "severity", "priority", "level")
+        rank = rank_of(f"p{word}" if word.isdigit() else word) if word else id_rank(first_text(entry, "id")[:40])
+    else:
         return None
-    entry = {key.lower(): value for key, value in entry.items()}
-    label, word = first_text(entry, "id"), first_text(entry, "severity", "priority", "level")
-    title = first_text(entry, "title", "summary", "issue", "finding", "message", "description", "problem", "body")
-    rank = rank_of(f"p{word}" if word.isdigit() else word) if word else id_rank(label[:40])
-    return _finding(rank, title, label, *_place(entry))
-
-
-def _finding(rank: int | None, title: str, label: str, file: str, line: int | None) -> Finding | None:
     if rank == NOT_A_FINDING:
         return None
-    return Finding(None if rank == UNRANKED else rank, one_line(title), one_line(label), one_line(file), line)
+    title = first_text(entry, *_TITLE_KEYS)
+    explanations = [text for key in _DETAIL_KEYS if (text := first_text(entry, key)) not in (title, "none")]
+    title, detail = titled(title, " ".join(explanations))
+    file, number = _place(entry)
+    label = one_line(first_text(entry, "id"))
+    return Finding(None if rank == UNRANKED else rank, title, label, one_line(file), number, detail=detail)
 
 
 def _place(entry: dict[str, Any]) -> tuple[str, int | None]:

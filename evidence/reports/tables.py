@@ -2,6 +2,7 @@
 
 import re
 
+from evidence.reports.locations import is_place
 from evidence.reports.severity import rank_of
 from evidence.reports.tags import Headline, cells_of, has_words, id_of, id_rank, plain, read_cells, read_headline
 
@@ -36,6 +37,12 @@ def read_row(text: str, header: tuple[str, ...]) -> Headline | None:
         (rank for rank in (*ranks, id_rank(unnamed.label), read_headline(title).rank) if rank is not None), None
     )
     return Headline(rank, unnamed.label, plain(title))
+
+
+def explanation_in(text: str, title: str) -> str:
+    """What a row says besides its title: the cells that are phrases."""
+    cells = [plain(cell) for cell in cells_of(text)]
+    return " ".join(cell for cell in cells if cell != title and cell.count(" ") > 1 and not is_place(cell))
 
 
 def _stated_rank(named: dict[str, str], header: tuple[str, ...]) -> int | None:

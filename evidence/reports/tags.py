@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evidence.reports.locations import is_place
-from evidence.reports.severity import EMOJI, WORD, rank_of
+from evidence.reports.severity import EMOJI, RANKS, WORD, rank_of
 
 _STANDARD = r"UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"
 _ID = f"(?!{_STANDARD})" + r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
@@ -13,35 +13,42 @@ _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
 _IS_TAG = re.compile(
     rf"(?:\[x\])?[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
-    r"(?:[ -](?:severity|priority|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|,[^.]{1,40}| ?\([^()]{0,60}\))?[\W_]*",
+    r"(?:[ -](?:severity|priority|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|/\w+|,[^.]{1,40}"
+    r"| ?\([^()]{0,60}\))?[\W_]*",
     re.I,
 )
 _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
 # What ends a tag: a bracket, emphasis, or punctuation with a space.
 _SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,;](?= |$|\*)| -{1,2} | / ")
 _UNSEPARATED = re.compile(
-    rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
+    rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})(?! [A-Z]{{4}})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
     r"|(P[0-3](?:-\d+)?) +(?!(?:issues?|findings?|items?|fixes|tasks?|features?|work"
     r"|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
 )
-_DECORATION = re.compile(r"[^\w`\"'./$<@~]*(?:\.(?=[ *])[^\w`\"'./$<@~]*)?")
+_DECORATION = re.compile(r"[^\w`\"'./$<@~\ue000]*(?:\.(?=[ *])[^\w`\"'./$<@~\ue000]*)?")
 _STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
+_LETTERS = re.compile(r"p\d|[a-z]+")
+_SEVERITY_WORDS = {*RANKS, *(word.replace(" ", "") for word in RANKS), "fix", "nice", "needs", "existing"}
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
 _LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
 _QUOTED = re.compile(r'`[^`]{12,}`|"[^"]{12,}"')
 _FIELD = re.compile(
-    r"[\W_]{0,6}(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|where|issue|problem"
-    r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w ]{1,20})?|what(?:'s wrong)?|risk"
+    r"[\W_]{0,6}(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|file and location"
+    r"|where|issue|problem"
+    r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w' ]{1,24})?|what(?:'s wrong)?|risk"
     r"|(?:suggested |recommended |proposed )?(?:fix|change|test)|how to fix|recommendation|suggestion|remediation"
     r"|rationale|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
-    r"|scenario|code|rule|effort|comment)\**(?::\**|$)\s*(.*)",
+    r"|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*(.*)",
     re.I,
 )
 # `Severity: high | Title: Lost write` is a whole finding.
 _TITLE_CELL = re.compile(r"\| \**title\**:", re.I)
+_LITERAL_STARS = re.compile(r"`[^`]*`|\*\*(?=kw\w*\b(?!\*\*))|(?<=\s)\*\*(?=[\s/])|(?<=[\w/])\*\*(?=\d|/\*)")
+# Stands for a `**` that is no emphasis, until `plain` puts it back.
+_STARS = "\ue000"
 _FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
 _SETTLED = re.compile(
     rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]{{0,8}}(?:now |fully |verified |confirmed )?{_FIXED}"
@@ -57,7 +64,7 @@ class Headline:
     title: str
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
     match = _FIELD.match(text)
@@ -65,15 +72,24 @@ def field_of(text: str) -> tuple[str, str] | None:
 
 
 def is_settled(text: str) -> bool:
-    return bool(_SETTLED.search(text))
+    return bool(_SETTLED.search(text[:300]))
 
 
 def has_words(text: str) -> bool:
     return bool(re.search(r"[^\W\d_]", text))
 
 
+def protect(text: str) -> str:
+    """Keeps `**kwargs`, globs and code spans from being read as bold."""
+    if "**" not in text:
+        return text
+    text = _LITERAL_STARS.sub(lambda match: match[0].replace("**", _STARS), text)
+    is_unpaired = text.count("**") % 2
+    return re.sub(r"(?<=[\s(])\*\*(?=[a-z_]\w*+(?!\*))", _STARS, text, count=1) if is_unpaired else text
+
+
 def plain(text: str) -> str:
-    return text.replace("**", "").replace("\\|", "|").strip()
+    return text.replace("**", "").replace(_STARS, "**").replace("\\|", "|").strip()
 
 
 def cells_of(text: str) -> list[str]:
@@ -97,7 +113,7 @@ def id_rank(label: str) -> int | None:
     return rank_of(match[1] or match[2]) if match else None
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def read_headline(text: str) -> Headline:
     if "|" in text and len(cells := cells_of(text)) > 1 and (line := read_cells(cells)).rank is not None:
         return line
@@ -150,6 +166,8 @@ def _undecorated(text: str) -> str:
 
 def _later_tag(text: str) -> tuple[int | None, str]:
     """A severity after the title's start: `Title (P1)`, `auth.py:4 — blocker — title`, `Title. Severity: high`."""
+    if _SEVERITY_WORDS.isdisjoint(_LETTERS.findall(text.lower())) and not any(map(text.__contains__, EMOJI)):
+        return None, text
     prose = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
     for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
         word = match[match.lastindex or 0]

@@ -12,10 +12,24 @@ from evidence.reports.results import MAX_FINDINGS, MAX_REPORT_BYTES
 from tests.evidence.reports.counting import counts
 from tests.support.paths import shared
 
-_PARTS = re.split(r"^===== (.*) -> ?(.*)\n", Path(__file__).with_name("layouts.txt").read_text(), flags=re.M)
-EXPECTED = dict(zip(_PARTS[1::3], _PARTS[2::3], strict=True))
-TEXTS = dict(zip(_PARTS[1::3], _PARTS[3::3], strict=True))
+
+def examples(file):
+    """Each example's text and what it should give, by name."""
+    parts = re.split(r"^===== (.*) -> ?(.*)\n", Path(__file__).with_name(file).read_text(), flags=re.M)
+    return dict(zip(parts[1::3], parts[3::3], strict=True)), dict(zip(parts[1::3], parts[2::3], strict=True))
+
+
+# Layouts show by themselves that they are reviews. Answers are read as reviews only because one was asked for.
+LAYOUTS, EXPECTED = examples("layouts.txt")
+ANSWERS, EXPECTED_OF_ANSWERS = examples("answers.txt")
+TEXTS = LAYOUTS | ANSWERS
 REVIEWS = [name for name, expected in EXPECTED.items() if expected != "no verdict"]
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_an_answer_to_a_request_for_a_review_gives_its_counts(name):
+    expected = EXPECTED_OF_ANSWERS[name]
+    assert counts(read_report(ANSWERS[name])) == (None if expected == "unknown" else expected)
 
 
 @pytest.mark.parametrize("name", REVIEWS)

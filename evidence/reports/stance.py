@@ -1,0 +1,137 @@
+"""Tells whether an entry faults the code or clears it: reviewers also list what they checked, and take things back."""
+
+import re
+from functools import lru_cache
+
+from evidence.reports.outline import Node
+from evidence.reports.tags import cells_of, field_of, plain
+from evidence.reports.wording import PROBLEM, describes_defect, has_reservation, names_defect, speaks_of_the_rest
+
+_FILLER = (
+    r"(?:(?:all|looks?|seems|is|are|it's|this|that|it|which|so|confirm(?:ed)?|verified|actually|already|also|both"
+    r"|perfectly|fully|recommend|i'd|current \w+) ){0,4}"
+)
+_GOOD = (
+    r"(?:fine|ok|okay|good|clean|correct|sound|safe|secure|adequate|acceptable|appropriate|justified|excellent|solid"
+    r"|pass|passed|compliant|satisfied|met|accurate|match|complete|covered|reasonable|idiomatic)"
+)
+_NO_FAULT = (
+    rf"no (?:[\w-]+ ){{0,3}}(?:{PROBLEM}|leaks?|duplicat\w+|regressions?|dead code|overlap|waste|injection|races?)"
+    r"(?: (?:found|detected|identified|here|there|introduced|(?:in|beyond|to|with) .*))?"
+    r"|no (?!tests?\b)(?:[\w-]+ ){1,3}(?:found|detected|identified)|not duplicated"
+)
+_NOT_A_FAULT = (
+    r"(?:not (?:actually |really )?an? (?:\w+ ){0,2}(?:bug|issue|problem|finding|concern|opportunity|vulnerability)"
+    r"|false (?:positive|alarm)|non-issue|works as intended)(?: here| after all)?"
+)
+_NO_ACTION = (
+    r"no (?:fix|action|changes?)(?: (?:is )?(?:needed|required|warranted|necessary))?|not actionable|skip|skipped"
+    r"|not worth \w+(?: \w+)?|(?:keep|leave|leaving)(?: it)?(?: as.is| alone)?|nothing to \w+|none(?: \w+)?"
+)
+_DISMISSAL = re.compile(
+    rf"{_FILLER}(?:{_GOOD}(?: and [\w-]+| as.is| as written| here| in practice)?|{_NO_FAULT}|{_NOT_A_FAULT}"
+    rf"|{_NO_ACTION})"
+)
+_DENIAL = re.compile(rf"{_FILLER}{_NOT_A_FAULT}")
+_WITHDRAWAL = re.compile(
+    r"(?:i |i'm |so )?(?:retract|withdraw|disregard|scratch|dropping|removing)\w*"
+    r"(?: (?:this|that)(?: finding| issue| one)?)?|never ?mind"
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:re-?(?:read|check|examin)\w*|on (?:closer|second|further|reflection)|wait|actually)\b"
+)
+_PRAISE = re.compile(
+    rf"^{_GOOD}\b|\b(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}\b|\b(?:correctly|properly|appropriately|well-\w+)\b"
+    r"|\b(?:does not|doesn't) duplicate\b|\bnot duplicat\w+"
+)
+_PASSED = re.compile(r"[✅✓✔☑]|^\W*(?:VERIFIED|PASS)\b")
+_FAILED = re.compile(r"[❌✗✘⚠]|\b(?:FAIL(?:ED|S)?|MISSING|INACCURATE|INCORRECT|MISMATCH|VIOLATION)\b")
+_ASKS_FOR_A_CHANGE = re.compile(
+    r"\b(?:should|could|consider|must|needs? to|ought|recommend\w*|suggest\w*|instead|fix:|simpler|cheaper|better)"
+    r"|(?:^|[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make|change|wrap"
+    r"|hoist|collapse|flatten|trim|split|derive|prefer|either) |\bneeds\b|\bworth \w+ing"
+)
+_CODE = re.compile(r"`[^`]*`")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\)? +")
+_CLAUSE_END = re.compile(r"[.!?:;,](?: |$)|[—–()\[\]✅✓]| -{1,2} ")
+_VERDICT_FIELD = re.compile(r"(?:verdict|status|assessment|result|conclusion|action|fix|recommendation): (.*)")
+
+
+def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
+    """Whether the reviewer says that nothing is wrong here. It takes more to undo an entry with a severity."""
+    if is_marked_failed(node):
+        return False
+    if node.kind == "row":
+        return any(_PASSED.match(cell) or _is_verdict_of_none(cell) for cell in cells_of(node.text)[1:])
+    lines = [_words(part.text) for part in (node, *node.walk()) if part.kind != "row"]
+    heading = _words(title)
+    if _PASSED.search(node.text[:4] if ranked and node.kind != "heading" else node.text) or _is_retracted(lines):
+        return True
+    if not has_reservation(heading) and any(map(_DISMISSAL.fullmatch, _clauses(heading))):
+        return True
+    if ranked:
+        return bool(_DENIAL.fullmatch(_SENTENCE_END.split(lines[-1])[-1].strip(". ")))
+    if _PRAISE.search(heading) and not describes_defect(_PRAISE.split(heading)[0]) and not has_reservation(heading):
+        return not asks_for_a_change(node)
+    return any(map(_dismisses, _judgements(node, heading, lines)))
+
+
+def is_marked_failed(node: Node) -> bool:
+    """In a checklist, the mark stands on the entry's line or opens its verdict."""
+    verdicts = [child.text for child in node.children[:3] if child.kind == "lead" or child.section]
+    return any(_FAILED.search(_CODE.sub("", text[:120])) for text in (node.text, *verdicts))
+
+
+def _is_verdict_of_none(cell: str) -> bool:
+    return bool(re.match(rf"{_NOT_A_FAULT}|no action|pass$", _words(cell)))
+
+
+def asks_for_a_change(node: Node) -> bool:
+    return any(_ASKS_FOR_A_CHANGE.search(_words(part.text)) for part in (node, *node.walk()))
+
+
+def finds_fault(node: Node, title: str) -> bool:
+    if re.match(r"\W*(?:Issue|Bug|Problem) #?\d", node.text):
+        return True
+    if describes_defect(title[:100]) or is_marked_failed(node) or asks_for_a_change(node):
+        return True
+    return any(names_defect(part.text) for part in (node, *node.walk()))
+
+
+def _is_retracted(lines: list[str]) -> bool:
+    ending = " ".join(lines[1:][-2:] or lines)
+    if any(map(_WITHDRAWAL.fullmatch, _clauses(ending[-200:])[1:])):
+        return True
+    doubt = _SECOND_THOUGHTS.search(ending)
+    afterthought = ending[doubt.start() :] if doubt else ""
+    is_final = not has_reservation(afterthought) and not _ASKS_FOR_A_CHANGE.search(afterthought)
+    return is_final and any(map(_DISMISSAL.fullmatch, _clauses(afterthought)))
+
+
+def _judgements(node: Node, heading: str, lines: list[str]) -> list[str]:
+    """The places where a reviewer gives its view of an entry: just after the title, in a verdict, and last."""
+    explanation = [lines[0].partition(heading or " ")[2], *lines[1:]]
+    opening = next((line for line in explanation if len(_clauses(line)) > 1 or line.endswith(".")), "")
+    found = [match[1] for line in lines[1:] if (match := _VERDICT_FIELD.match(line))]
+    closing = _SENTENCE_END.split(lines[-1])[-1]
+    if not field_of(closing) and not speaks_of_the_rest(closing):
+        found.append(closing)
+    if not field_of(opening) and not asks_for_a_change(node):
+        found += [opening, *closing.split(" — ")[1:]]
+    return found
+
+
+def _dismisses(judgement: str) -> bool:
+    clauses = _clauses(judgement)
+    return bool(clauses and _DISMISSAL.fullmatch(clauses[0])) and not has_reservation(judgement)
+
+
+def _clauses(text: str) -> list[str]:
+    stripped = (clause.strip() for clause in _CLAUSE_END.split(text))
+    return [clause for clause in stripped if clause and clause != "code"]
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> str:
+    """Lower-case prose, with the word `code` for each code span."""
+    return plain(_CODE.sub("code", text)).lower().replace("’", "'")

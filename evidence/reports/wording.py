@@ -1,0 +1,144 @@
+"""Recognises what a report says about itself in prose."""
+
+import re
+
+PROBLEM = r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|vulnerabilit(?:y|ies)|violations?|gaps?)"
+_REMARK = rf"(?:{PROBLEM}|blockers?|suggestions?|warnings?|nits?|opportunit(?:y|ies)|simplifications?|regressions?)"
+_SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)|p[01])"
+_QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
+_STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
+_NONE = re.compile(
+    rf"[\W_]*(?:(?:(?:there (?:are|were) )?none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected"
+    r"|observed|beyond|worth|blocking|significant|new|remaining|to (?:report|flag))\b)"
+    r"|none (?:at|in|that|above|for|from|this)\b"
+    rf"|(?:(?:i|we) (?:found|see|have) |there (?:are|were) )?no {_QUALIFIERS}{_REMARK}"
+    rf"(?:{_STOP}| (?:were|was|found|identified|detected|noted|to|at|in|with|that|worth|met|meet)\b))",
+    re.I,
+)
+_CLEAN = re.compile(
+    r"\b(?:no|zero|0|(?:not|n't) (?:find|see|identify|spot) any) (?!(?:other|further|more|additional|open)\b)"
+    rf"(?P<kind>{_QUALIFIERS})(?:{_REMARK}\b(?! (?:tracker|template|number|index))|\w+ (?:\w+ )?(?:found|detected"
+    r"|identified|needed|required|warranted|recommended)\b)"
+    r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|stood out|stands out)|\bfound (?:nothing"
+    r"|none)\b"
+    rf"|\b(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
+    r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:^|: )\W*(?:clean|none)(?:\W*$|[.*]| [—–-])",
+    re.I,
+)
+_THE_CHANGE = (
+    r"(?:code|changes?|diff|fix(?:es)?|implementations?|pr|patch|commit|refactor\w*|plan|design|approach|work"
+    r"|everything|all|this|overall,? \w+)(?: \([^()]*\))?"
+)
+_APPROVAL = re.compile(
+    r"\b(?:lgtm|approved?|ship it|(?:ready|safe|good|ok) to (?:merge|ship|land|go)(?!\W*(?:no|with)\b)|checks? out"
+    r"|compliant|all (?:\w+ ){0,3}(?:met|satisfied|verified)|(?:checks|review|verification|validation) pass\w*"
+    r"|(?:matches|meets) (?:the|all)"
+    rf"|(?:{_THE_CHANGE} (?:is|are|looks?)|^\W*looks?) (?:\w+ )?(?:good|fine|clean|correct|correctly|sound|solid"
+    rf"|right|safe"
+    r"|appropriate|complete|at the right))\b|(?:^|: )\W*(?:pass|passed)\W*$",
+    re.I,
+)
+_REFUSAL = re.compile(
+    r"❌|\b(?:not|n't|cannot|non|once|after|until|if)[ -](?:\w+ ){0,3}$|\bwith (?:\w+ )?(?:fix|follow|chang)", re.I
+)
+_TOOL = re.compile(
+    r"\b(?:ruff|mypy|eslint|lint\w*|tsc|pytest|shellcheck|clippy|compil\w+|build|ran)\b|source file", re.I
+)
+_RESERVATION = re.compile(
+    r"\b(?:but|however|except|apart from|aside from|other than|besides|although|though|unless|only (?:if|when))\b"
+    r"(?![^.]{0,40}\b(?:not run|did not|didn't|could not|couldn't))",
+    re.I,
+)
+_SOME = re.compile(
+    r"\b(?<![#.:-])(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
+    r"|a couple of|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with|prev|prior|earlier)[\w/-]+ ){0,2}"
+    rf"(?:{_REMARK}|cleanups?|P[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
+    r"|\b(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b",
+    re.I,
+)
+_VERDICT = re.compile(
+    r"^[\W\d_]{0,10}(?:(?:overall|final|review|ship) )?"
+    r"(?:verdict|ready to (?:merge|ship)|task quality)\b[\W_]{1,12}(.*)",
+    re.I | re.M,
+)
+_DEFECT = re.compile(
+    r"\b(?:missing|lacks?|omits?|fails?|wrong|incorrect\w*|leak\w*|race|crash\w*|bugs?|br(?:oken|eaks?)|inject\w*"
+    r"|swallow\w*|ignor\w+|off.by.one|silently|duplicat\w+|redundant|dead|stale|twice|copy.past\w+|repeat\w*|typo"
+    r"|re-?implement\w*|hard.?cod\w+|inconsisten\w+|mislead\w+|wast\w+|overflows?|deadlocks?|mismatch\w*|never|vague"
+    r"|un(?:safe|used|checked|handled|tested|necessar\w+|bounded|clear|reachable|validated|escaped|documented))\b"
+)
+_AVERTED = re.compile(r"\b(?:no|not|nothing is|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$")
+_NEGATION = re.compile(r"\b(?:not|no|without|should|only|too|assum\w+)\b|n't")
+_FAILED = re.compile(
+    r"\b(?:could not|couldn't|unable to|cannot|failed to) (?:\w+ )?(?:review|read|access|open|find(?! any))\b", re.I
+)
+
+
+def says_none(text: str) -> bool:
+    """Whether a section's first line says that it is empty."""
+    return bool(_NONE.match(text[:200]))
+
+
+def says_clean(text: str) -> bool:
+    """Whether a line of the text says, without reservation, that nothing was found."""
+    for line in _unless_contradicted(text):
+        for match in _CLEAN.finditer(line):
+            kind = match["kind"] or ""
+            is_partial = re.search(_SERIOUS, kind, re.I) and not re.search("minor|low", kind)
+            if not is_partial and _is_about_the_change(line, match):
+                return True
+    return False
+
+
+def approves(text: str) -> bool:
+    """Whether a line of the text accepts the change. Small findings may stand beside that."""
+    for line in _unless_contradicted(text):
+        for match in _APPROVAL.finditer(line):
+            is_refused = _REFUSAL.search(line[: match.start()]) or _REFUSAL.search(line, match.end())
+            if not is_refused and _is_about_the_change(line, match):
+                return True
+    return False
+
+
+def _unless_contradicted(text: str) -> list[str]:
+    return [] if _FAILED.search(text) or says_some(text) else text.splitlines()
+
+
+def _is_about_the_change(line: str, match: re.Match[str]) -> bool:
+    """And not about a tool that ran well, about "everything else", or the first half of "looks good, but…"."""
+    sentence = line[: match.start()].rpartition(". ")[2] + line[match.start() :].partition(". ")[0]
+    return not (_TOOL.search(sentence) or speaks_of_the_rest(sentence) or has_reservation(line[match.end() :]))
+
+
+def speaks_of_the_rest(text: str) -> bool:
+    return bool(re.search(r"\b(?:other|otherwise|else|the rest|remaining \w+ (?:are|look))\b", text, re.I))
+
+
+def has_reservation(text: str) -> bool:
+    return bool(_RESERVATION.search(text))
+
+
+def says_nothing_serious(text: str) -> bool:
+    return bool(re.search(rf"\bno {_SERIOUS}(?:[ /]\w+){{0,3}} {PROBLEM}\b", text, re.I))
+
+
+def says_some(text: str) -> bool:
+    """Whether the text speaks of a number of findings."""
+    return bool(_SOME.search(text))
+
+
+def verdict_of(text: str) -> str:
+    """What the last verdict line says."""
+    return next(reversed(_VERDICT.findall(text)), "")
+
+
+def names_defect(text: str) -> bool:
+    text = text.lower()
+    return any(
+        not _AVERTED.search(text[max(match.start() - 30, 0) : match.start()]) for match in _DEFECT.finditer(text)
+    )
+
+
+def describes_defect(text: str) -> bool:
+    """For a title, where a mere negation is a complaint too."""
+    return names_defect(text) or bool(_NEGATION.search(text.lower()))
