@@ -30,7 +30,7 @@ def last_reading(path: str) -> ContextSize | None:
         if entry.get("type") == "system" and entry.get("subtype") == "compact_boundary":
             return ContextSize(sum_tokens(entry.get("compactMetadata"), ("postTokens",)), _written_at(entry, path))
         message = reply_of(entry)
-        if tokens := sum_tokens(message.get("usage"), CONTEXT_FIELDS):  # API errors report none
+        if tokens := context_tokens(message.get("usage")):  # API errors report none
             return ContextSize(tokens, _written_at(entry, path), f"{as_text(message.get('id'))[:100]}:{tokens}")
     return None
 
@@ -51,6 +51,14 @@ def reply_of(entry: dict[str, Any]) -> dict[str, Any]:
 def text_of(content: object) -> str:
     """A message's or a result's content is text, or a list of blocks."""
     return (as_text(content) or "\n".join(as_text(as_dict(block).get("text")) for block in as_list(content))).strip()
+
+
+def context_tokens(usage: object) -> int:
+    """A reply that consulted an advisor took several passes, and its usage is their sum. The context is the last."""
+    for iteration in reversed(as_list(as_dict(usage).get("iterations"))):
+        if as_dict(iteration).get("type") == "message" and (tokens := sum_tokens(iteration, CONTEXT_FIELDS)):
+            return tokens
+    return sum_tokens(usage, CONTEXT_FIELDS)
 
 
 def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.tail import CONTEXT_FIELDS, sum_tokens
+from hooks.client.tail import context_tokens, sum_tokens
 from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import read_object, write_object
 from signals.base.home import client_config_path
@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 SMALL_MODEL = 200_000
 LARGE_MODEL = 1_000_000
-MODEL_SIZES = {"[1m]": LARGE_MODEL, "opus-5-6": LARGE_MODEL, "sonnet-5-6": LARGE_MODEL, "sonnet-4-5": SMALL_MODEL}
+LONG_CONTEXT = "[1m]"
+MODEL_SIZES = {LONG_CONTEXT: LARGE_MODEL, "opus-5-6": LARGE_MODEL, "sonnet-5-6": LARGE_MODEL, "sonnet-4-5": SMALL_MODEL}
 DEFAULT_WINDOW = 400_000
 SMALLEST_WINDOW = 100_000
 COMPACTION_RESERVE = 33_000
 OUTPUT_RESERVE = 20_000
-# The client rounds its percentage, so a smaller one says too little about the window.
+# The client rounds its percentage, so a smaller one is too rough to shrink the window by.
 TELLING_PERCENT = 10
 # `size` is the model's window; `window` is the one that the client compacts in, where its percentage shows it.
 FIGURES = {"tokens": 0, "size": 0, "window": 0, "at": 0.0}
@@ -34,21 +35,27 @@ def model_size(payload: dict[str, Any]) -> int:
 
 def size_by_name(payload: dict[str, Any]) -> int:
     """0 but for the models whose size the client has been seen to give."""
-    return next((size for mark, size in MODEL_SIZES.items() if mark in as_text(payload.get("model")).lower()), 0)
+    return next((size for mark, size in MODEL_SIZES.items() if mark in model_name(payload)), 0)
+
+
+def model_name(payload: dict[str, Any]) -> str:
+    """A hook gets the model's id, and the status line an object that holds it."""
+    model = payload.get("model")
+    return (as_text(model) or as_text(as_dict(model).get("id")))[:200].lower()
 
 
 def reported_tokens(payload: dict[str, Any]) -> int:
     context = as_dict(payload.get("context_window"))
-    return sum_tokens(context.get("current_usage"), CONTEXT_FIELDS) or sum_tokens(context, ("total_input_tokens",))
+    return context_tokens(context.get("current_usage")) or sum_tokens(context, ("total_input_tokens",))
 
 
-def configured_window(size: int, folder: str) -> int:
-    """The auto-compact window, as far as the environment and the settings files tell."""
+def configured_window(size: int, folder: str, model: str = "") -> int:
+    """The auto-compact window, as far as the environment, the settings files and the model's name tell."""
     settings = _client_settings(folder)
     if settings.get("autoCompactEnabled") is False or _is_on("DISABLE_AUTO_COMPACT") or _is_on("DISABLE_COMPACT"):
         return size
     chosen = _tokens(os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or _tokens(settings.get("autoCompactWindow"))
-    default = size if _early_percent() else DEFAULT_WINDOW
+    default = size if _early_percent() or model.endswith(LONG_CONTEXT) else DEFAULT_WINDOW
     return min(size, max(chosen or default, SMALLEST_WINDOW))
 
 
@@ -64,17 +71,20 @@ def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
     percent = min(100, max(0, as_number(context.get("used_percentage")) or 0))
     tokens = reported_tokens(payload)
     size = model_size(payload) or (SMALL_MODEL if tokens <= SMALL_MODEL else LARGE_MODEL)
-    window = configured_window(size, folder)
+    window = configured_window(size, folder, model_name(payload))
     tokens = tokens or int(window * percent / 100)
     return {"tokens": tokens, "size": size, "window": shown_window(tokens, percent, window, size)}
 
 
 def shown_window(tokens: int, percent: float, configured: int, size: int) -> int:
     """The window that the client's percentage implies. It also knows of flags and policies that we cannot read."""
-    if not tokens or percent < TELLING_PERCENT:
+    if not tokens or not percent:
         return configured
-    fitting = (window for window in (configured, size) if abs(min(100, tokens * 100 / window) - percent) <= 1)
-    return next(fitting, min(size, max(SMALLEST_WINDOW, round(tokens * 100 / percent))))
+    for window in (configured, size):
+        if abs(min(100, tokens * 100 / window) - percent) <= 1:
+            return window
+    implied = min(size, max(SMALLEST_WINDOW, round(tokens * 100 / percent)))
+    return implied if percent >= TELLING_PERCENT else max(implied, configured)
 
 
 def read_figures(session_id: str) -> dict[str, Any]:
@@ -89,9 +99,15 @@ def save_figures(session_id: str, figures: dict[str, int], now: float) -> None:
 
 def _client_settings(folder: str) -> dict[str, Any]:
     settings = read_object(client_config_path("settings.json"))
-    for name in ("settings.json", "settings.local.json") if folder else ():
-        settings |= read_object(os.path.join(folder, ".claude", name))
-    return settings
+    if not folder:
+        return settings
+    settings |= read_object(os.path.join(folder, ".claude", "settings.json"))
+    # In a subfolder or a worktree, the client reads the main checkout's local settings as well.
+    if not os.path.isdir(os.path.join(folder, ".git")):
+        from signals.base.checkout import find_checkout
+
+        settings |= read_object(os.path.join(find_checkout(folder).main, ".claude", "settings.local.json"))
+    return settings | read_object(os.path.join(folder, ".claude", "settings.local.json"))
 
 
 def _early_percent() -> int:

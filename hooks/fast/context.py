@@ -6,10 +6,12 @@ import os
 
 from hooks.client.tail import ContextSize, last_reading, sum_tokens
 from hooks.client.window import (
+    COMPACTION_RESERVE,
     LARGE_MODEL,
     SMALL_MODEL,
     compaction_point,
     configured_window,
+    model_name,
     model_size,
     read_figures,
     size_by_name,
@@ -25,7 +27,9 @@ if TYPE_CHECKING:
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 # A tool's response holds these for the client's own use; the model is not sent them as text.
 UNSENT_FIELDS = ("originalFile", "structuredPatch", "base64")
-STATE = pressure.STATE | {"size": 0, "seen_at": 0.0, "started_at": 0.0, "compacted_reply": ""}
+# `outlived` is the size of the largest context that another reply followed with no compaction between them.
+REPLIES = {"reply": "", "reply_tokens": 0, "outlived": 0}
+STATE = pressure.STATE | REPLIES | {"size": 0, "model": "", "seen_at": 0.0, "started_at": 0.0, "compacted_reply": ""}
 
 
 def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[str]:
@@ -49,8 +53,9 @@ def _start(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize 
     """Earlier figures of the status line no longer hold: the context was compacted, or the client started anew."""
     state["started_at"] = now
     if payload.get("source") in ("compact", "clear"):
-        state.update(pressure.SINCE_COMPACTION, compacted_reply=reading.reply if reading else "")
+        state.update(pressure.SINCE_COMPACTION, reply_tokens=0, compacted_reply=reading.reply if reading else "")
     else:
+        state.update(REPLIES, reply=reading.reply if reading else "")  # it may have been started with other flags
         state["tokens"] = sum_tokens(payload, ("context_tokens",)) or state["tokens"]
 
 
@@ -60,11 +65,36 @@ def _measure(state: dict[str, Any], payload: dict[str, Any], reading: ContextSiz
     readings = [ContextSize(figures["tokens"], figures["at"])] if figures["at"] > state["started_at"] else []
     if reading and not (reading.reply and reading.reply == state["compacted_reply"]):
         readings.append(reading)
+        _follow_replies(state, reading)
     if readings:
         state["tokens"] = max(readings, key=lambda found: found.at).tokens
-    state.update(size=_model_size(state, payload, figures), seen_at=now)
+    model = model_name(payload) or state["model"]
+    if state["model"] and model != state["model"]:
+        state.update(reply_tokens=0, outlived=0)
+    state.update(size=_model_size(state, payload, figures), model=model, seen_at=now)
     if state["tokens"]:
-        state["limit"] = compaction_point(_window(state["size"] or LARGE_MODEL, payload, figures))
+        state["limit"] = _limit(state, payload, figures)
+
+
+def _follow_replies(state: dict[str, Any], reading: ContextSize) -> None:
+    if reading.reply != state["reply"]:
+        if reading.reply and reading.tokens >= state["reply_tokens"]:
+            state["outlived"] = max(state["outlived"], state["reply_tokens"])
+        state.update(reply=reading.reply, reply_tokens=reading.tokens if reading.reply else 0)
+
+
+def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
+    """A flag or a policy may set a window that no file shows. A session that has gone past ours proves it wrong."""
+    size = state["size"] or LARGE_MODEL
+    if figures["size"] == size and figures["window"]:
+        window = figures["window"]
+    else:
+        folder = os.environ.get("CLAUDE_PROJECT_DIR") or as_text(payload.get("cwd"))
+        window = configured_window(size, folder, state["model"])
+    point = compaction_point(window)
+    if state["outlived"] > point or state["reply_tokens"] > window:
+        return max(point, size - COMPACTION_RESERVE)
+    return point
 
 
 def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
@@ -72,12 +102,6 @@ def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[st
     remembered = figures["size"] if figures["at"] > state["seen_at"] else state["size"] or figures["size"]
     size = model_size(payload) or remembered or size_by_name(payload) or (SMALL_MODEL if state["calls"] else 0)
     return LARGE_MODEL if state["tokens"] > size and not model_size(payload) and size else size
-
-
-def _window(size: int, payload: dict[str, Any], figures: dict[str, Any]) -> int:
-    if figures["size"] == size and figures["window"]:
-        return figures["window"]
-    return configured_window(size, os.environ.get("CLAUDE_PROJECT_DIR") or as_text(payload.get("cwd")))
 
 
 def _characters(output: object) -> int:

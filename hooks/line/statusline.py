@@ -12,6 +12,7 @@ from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text, loads
 from signals.line import line_layout, line_sources
 from signals.line.line_style import RESET, load_style
+from signals.live.channels import setting
 from signals.live.pressure import measured_level
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_PAYLOAD_BYTES = 1024 * 1024
+CLIENT_MARGIN = 4  # columns that the client keeps free around the line
 LAST_RESORT = b"[Claude]"
 PLAIN_MARKS = str.maketrans({"·": "/", "…": "..."})
 
@@ -38,14 +40,33 @@ class StatusLine:
             save_figures(self.session_id, self.figures, self.now)
 
     def whole(self) -> bytes:
-        parts = [self._heading(), self._activity(), *self._indicators(), self.style.fault]
-        return _encode(self.style.separator.join(filter(None, parts)))
+        """The client cuts a line that is too long, so there the indicators come first."""
+        place, indicators = [self._heading(), self._activity()], self._indicators()
+        if not indicators or self._fits(self._joined(*place, *indicators)):
+            return _encode(self._joined(*place, *indicators, self.style.fault))
+        return _encode(self._joined(self._narrowed(indicators), *place, self.style.fault))
 
     def appended_to(self, theirs: bytes, *, interline: bool) -> bytes:
-        if not (indicators := list(filter(None, self._indicators(beside_interline=interline)))):
+        """Where the user's line leaves no room for the indicators, they get a line of their own."""
+        if not (indicators := self._indicators(beside_interline=interline)):
             return theirs
         reset = RESET if b"\x1b" in theirs else ""
-        return theirs + _encode(self.style.separator.join([reset, *indicators]))
+        ours = self.style.separator + self._joined(*indicators)
+        if not self._fits(theirs.rpartition(b"\n")[2].decode("utf-8", "replace") + ours):
+            ours = "\n" + self._narrowed(indicators, beside_interline=interline)
+        return theirs + _encode(reset + ours)
+
+    def _joined(self, *layers: str) -> str:
+        return self.style.separator.join(filter(None, layers))
+
+    def _fits(self, line: str) -> bool:
+        columns = setting(0, "COLUMNS")
+        return not columns or line_layout.width(line) <= columns - CLIENT_MARGIN
+
+    def _narrowed(self, indicators: list[str], *, beside_interline: bool = False) -> str:
+        if self._fits(line := self._joined(*indicators)):
+            return line
+        return self._joined(*self._indicators(beside_interline=beside_interline, is_brief=True))
 
     def _heading(self) -> str:
         model = self.payload.get("model")
@@ -61,14 +82,21 @@ class StatusLine:
             return text
         return line_layout.skill_layer(self.style, last_skill(as_text(self.payload.get("transcript_path"))))
 
-    def _indicators(self, *, beside_interline: bool = False) -> list[str]:
-        level = measured_level(self.figures["tokens"], compaction_point(self.figures["window"]))
-        shown = beside_interline and line_sources.interline_shows_pressure(self.session_id, self.now)
-        return [
-            "" if shown else line_sources.pressure(self.style, self.session_id, level, self.now),
-            "" if beside_interline else line_sources.budget(self.style, self.session_id, self.now),
-            line_sources.canaries(self.style, self.checkout.project_key),
-        ]
+    def _indicators(self, *, beside_interline: bool = False, is_brief: bool = False) -> list[str]:
+        """Brief ones name no agent, and put the canary's alert first."""
+        layers = []
+        if not (beside_interline and line_sources.interline_shows_pressure(self.session_id, self.now)):
+            layers.append(self._pressure())
+        if not beside_interline:
+            layers.append(line_sources.budget(self.style, self.session_id, self.now))
+        canaries = line_sources.canaries(self.style, self.checkout.project_key, is_brief=is_brief)
+        layers.insert(0 if is_brief else len(layers), canaries)
+        return list(filter(None, layers))
+
+    def _pressure(self) -> str:
+        tokens, limit = self.figures["tokens"], compaction_point(self.figures["window"])
+        level = measured_level(tokens, limit)
+        return line_sources.pressure(self.style, self.session_id, level, self.now, limit if tokens else 0)
 
 
 def run_statusline(arguments: list[str]) -> None:

@@ -15,7 +15,7 @@ from signals.base.env_file import read_env_file
 from signals.base.fastjson import decode
 from signals.base.files import read_bytes
 from signals.base.home import home_path, shell_quote
-from signals.companions.survey import survey
+from signals.companions.survey import has_companion, survey
 
 LOW_DISK_BYTES = 100 * 10**6
 ENV_FILE_SETTINGS = (
@@ -58,6 +58,9 @@ def check_settings(checkout: Checkout) -> list[Result]:
 
 def check_companions() -> Iterator[Result]:
     ecosystem = survey()
+    if not has_companion(ecosystem["nodes"]):
+        yield Result(OK, "None is installed, and Interverse needs none.")
+        return
     recommended = {(edge["from"], edge["to"]) for edge in ecosystem["edges"] if edge["recommended"]}
     missing = [
         node["name"]

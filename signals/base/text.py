@@ -5,12 +5,12 @@ def printable(text: str, limit: int = 500) -> str:
     """One line of at most `limit` characters, without escape sequences, control or direction characters."""
     text = text[: limit * 8 + 64]
     if not text.isprintable():
-        text = "".join(c if c.isprintable() else " " if c.isspace() else "" for c in _without_escapes(text))
+        text = "".join(c if c.isprintable() else " " if c.isspace() else "" for c in without_escapes(text))
     text = " ".join(text.split())
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def _without_escapes(text: str) -> str:
+def without_escapes(text: str) -> str:
     first, *sequences = text.split("\x1b")
     return first + "".join(map(_after_sequence, sequences))
 
@@ -24,5 +24,5 @@ def _after_sequence(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """`1 use`, `2 uses`."""
+    """`1 session`, `2 sessions`."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

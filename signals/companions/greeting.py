@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from signals.companions.plugins import OWN_NAME, PROGRAMS, installed_plugins, is_on_path, presence
+from signals.companions.plugins import OWN_NAME, PROGRAMS, PROVIDED, installed_plugins, is_on_path, presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ INTERCORE_DATABASE = ".clavain/intercore.db"
 
 
 def session_greeting(session_id: str, now: float) -> list[str]:
-    """The status line and the tips. Nothing, unless another plugin of the ecosystem is installed."""
+    """The status line and the tips. Nothing, unless a companion is installed."""
     installed = installed_plugins()
-    return _greeting(installed, session_id, now) if installed.keys() - {OWN_NAME} else []
+    return _greeting(installed, session_id, now) if installed.keys() - PROVIDED else []
 
 
 def _greeting(installed: dict[str, str], session_id: str, now: float) -> list[str]:
@@ -26,7 +26,7 @@ def _greeting(installed: dict[str, str], session_id: str, now: float) -> list[st
 
     graph, manifests = read_object(GRAPH_PATH), other_manifests(installed)
     members = [name for name in installed if name != OWN_NAME and (name in manifests or name in graph["plugins"])]
-    if not members:
+    if set(members) <= set(PROVIDED):
         return []
     missing = [pair for pair in recommendations(manifests) if presence(pair[1], installed) == "missing"]
     reasons = benefits(graph, manifests)

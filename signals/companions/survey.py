@@ -4,7 +4,7 @@ from typing import Any
 
 from signals.base.files import read_object
 from signals.companions.ecosystem import GRAPH_PATH, OWN_MANIFEST_PATH, benefits, other_manifests, recommendations
-from signals.companions.plugins import OWN_NAME, installed_plugins, presence
+from signals.companions.plugins import OWN_NAME, PROGRAMS, PROVIDED, installed_plugins, presence
 from signals.companions.tips import dismissed_companions
 
 
@@ -29,6 +29,11 @@ def survey() -> dict[str, list[dict[str, Any]]]:
         for name in sorted(names)
     ]
     return {"nodes": nodes, "edges": edges}
+
+
+def has_companion(nodes: list[dict[str, Any]]) -> bool:
+    """Whether a plugin of the ecosystem is installed, other than those that Interverse stands in for."""
+    return any(node["status"] == "installed" and node["name"] not in (*PROVIDED, *PROGRAMS) for node in nodes)
 
 
 def reasons_to_install(node: dict[str, Any], edges: list[dict[str, Any]]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from signals.base.fastjson import as_text
-from signals.base.text import printable
+from signals.base.text import printable, without_escapes
 from signals.line.line_style import GREY, ORANGE, RED, YELLOW, Style
 from signals.live.channels import LEVELS
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 NAME_LENGTH = 60
+FIRST_WIDE_CHARACTER = "\u2e80"
 LEVEL_COLOURS = (GREY, YELLOW, ORANGE, RED)
 SKILL_PHASES = {
     "strategy": "Strategy",
@@ -87,6 +88,11 @@ def canary_layer(style: Style, alerts: list[dict[str, Any]]) -> str:
         return style.paint(f"{len(alerts)} canary alerts", "canary", RED) if alerts else ""
     agent = _name(as_text(alerts[0].get("agent")))
     return style.paint(f"canary alert: {agent}" if agent else "canary alert", "canary", RED)
+
+
+def width(text: str) -> int:
+    """The columns that it takes in a terminal, counting East Asian scripts and emoji twice."""
+    return sum(2 if character >= FIRST_WIDE_CHARACTER else 1 for character in without_escapes(text))
 
 
 def _thousands(tokens: int) -> str:

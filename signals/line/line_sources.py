@@ -10,7 +10,7 @@ from signals.line.line_style import Style
 from signals.live.budget import true_percent
 from signals.live.channels import BEAD, BUDGET, COORDINATION, DISPATCH, LEVELS, PRESSURE
 from signals.live.interband import keys, read
-from signals.live.pressure import GREEN, read_pressure
+from signals.live.pressure import GREEN, measured_level, read_pressure
 
 
 def activity(style: Style, session_id: str, project: str, now: float) -> str:
@@ -18,12 +18,18 @@ def activity(style: Style, session_id: str, project: str, now: float) -> str:
     return _dispatch(style, session_id, now) or _coordination(style, project, now) or _bead(style, session_id, now)
 
 
-def pressure(style: Style, session_id: str, measured: int, now: float) -> str:
-    """`measured` is the level by the client's own figures, which can be a reply ahead of the signal."""
+def pressure(style: Style, session_id: str, measured: int, now: float, limit: int = 0) -> str:
+    """`measured` is the level by the client's own figures, which can be a reply ahead of the signal.
+
+    `limit` is where those figures put compaction, if they do. It overrules the point that a hook assumed.
+    """
     if not style.shows("pressure"):
         return ""
     signal = read_pressure(session_id, now)
-    return line_layout.pressure_layer(style, max(measured, LEVELS.index(signal.payload["level"]) if signal else GREEN))
+    signalled = LEVELS.index(signal.payload["level"]) if signal else GREEN
+    if signal and limit and "compaction_tokens" in signal.payload:
+        signalled = min(signalled, measured_level(signal.payload["est_tokens"], limit))
+    return line_layout.pressure_layer(style, max(measured, signalled))
 
 
 def interline_shows_pressure(session_id: str, now: float) -> bool:
@@ -37,8 +43,9 @@ def budget(style: Style, session_id: str, now: float) -> str:
     return line_layout.budget_layer(style, true_percent(signal.payload)) if signal else ""
 
 
-def canaries(style: Style, project_key: str) -> str:
-    return line_layout.canary_layer(style, open_alerts(project_key)) if style.shows("canary") else ""
+def canaries(style: Style, project_key: str, *, is_brief: bool = False) -> str:
+    alerts = open_alerts(project_key) if style.shows("canary") else []
+    return line_layout.canary_layer(style, [{}] * len(alerts) if is_brief else alerts)
 
 
 def _dispatch(style: Style, session_id: str, now: float) -> str:

@@ -7,7 +7,7 @@ from signals.base.command import InterverseCommand, add_json_option
 from signals.base.text import counted
 from signals.companions.authoring import check, init_manifest
 from signals.companions.dismissal import set_dismissed
-from signals.companions.survey import reasons_to_install, survey
+from signals.companions.survey import has_companion, reasons_to_install, survey
 
 
 class Command(InterverseCommand):
@@ -27,6 +27,9 @@ class Command(InterverseCommand):
         found = survey()
         if options["json"]:
             self.print_json(found)
+            return
+        if not options["all"] and not has_companion(found["nodes"]):
+            self.say("No companion is installed, and Interverse needs none. `companions list --all` shows them.")
             return
         nodes = [n for n in found["nodes"] if options["all"] or n["status"] != "missing" or n["wanted_by"]]
         nodes.sort(key=lambda node: ["installed", "provided", "missing"].index(node["status"]))

@@ -7,8 +7,9 @@ from hooks.client.tail import CONTEXT_TAIL_BYTES
 from hooks.client.window import save_figures, status_figures
 from signals.base.log import log_path
 from signals.live.channels import CHECKPOINT, PRESSURE
-from tests.hooks.live_session import LIMIT, LiveSession, append
+from tests.hooks.live_session import LIMIT, LiveSession, append, reply_line
 from tests.support.paths import payload
+from tests.support.sandbox import make_repository
 
 YELLOW, ORANGE, RED = (LIMIT * percent // 100 for percent in (65, 80, 90))
 
@@ -246,3 +247,43 @@ def test_a_percentage_alone_gives_a_level(session):
     save_figures(session.id, status_figures({"context_window": {"used_percentage": 90}}, ""), session.now)
     session.send(context_window=None, model=None)
     assert session.signal(PRESSURE)["level"] == "red"
+
+
+def test_with_an_advisor_the_context_is_the_last_pass(session):
+    own = {"type": "message", "cache_read_input_tokens": 170_000}
+    passes = [own, {"type": "advisor_message", "input_tokens": 170_000}, own | {"input_tokens": 1}]
+    append(session.transcript, reply_line("advised", cache_read_input_tokens=340_000, iterations=passes))
+    assert session.send() == []
+    assert session.signal(PRESSURE)["est_tokens"] == 170_001
+
+
+def test_a_model_with_the_long_context_suffix_keeps_its_whole_window(session):
+    session.reply(360_000)
+    assert session.send(model="claude-opus-4-6[1m]") == session.send("user_prompt_submit") == []
+    assert session.signal(PRESSURE)["compaction_tokens"] == 967_000
+
+
+def test_in_a_subfolder_the_checkouts_local_settings_count(tmp_path, clock):
+    root = make_repository(tmp_path / "shop")
+    append(root / ".claude" / "settings.local.json", '{"autoCompactWindow": 150000}')
+    session = LiveSession(root / "api", time.time())
+    session.reply(1000)
+    session.send()
+    assert session.signal(PRESSURE)["compaction_tokens"] == 117_000
+
+
+@pytest.mark.parametrize(
+    ("replies", "level"),
+    [([370_000], "red"), ([360_000, 370_000], "red"), ([370_000, 371_000], "green"), ([450_000], "green")],
+)
+def test_a_session_that_goes_past_the_assumed_point_uncompacted_is_not_warned(session, replies, level):
+    for tokens in replies:
+        session.reply(tokens)
+        session.send()
+    assert session.signal(PRESSURE)["level"] == level
+
+
+def test_a_small_percentage_still_contradicts_a_small_window_in_the_settings(session, user_home):
+    append(user_home / ".claude" / "settings.json", '{"autoCompactWindow": 100000}')
+    show_status(session, used_percentage=8, current_usage={"input_tokens": 80_000})
+    assert session.send() == []

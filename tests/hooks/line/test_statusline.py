@@ -233,3 +233,31 @@ def test_beside_interline_only_what_it_lacks_is_added(screen, command):
     assert screen.show("--after", command) == "theirs | red pressure | canary alert: a"
     screen.pressure("red")
     assert screen.show("--after", command) == "theirs | canary alert: a"
+
+
+@pytest.mark.parametrize(
+    ("columns", "start"),
+    [
+        ("200", f"{HEADING} | red pressure | 82% budget | canary alert: fd-safety"),
+        ("60", "red pressure | 82% budget | canary alert: fd-safety | [Opus"),
+        ("40", "canary alert | red pressure | 82% budget | [Opus"),
+    ],
+)
+def test_in_a_narrow_terminal_the_alerts_come_first(screen, columns, start):
+    screen.pressure("red")
+    screen.budget(82)
+    screen.alerts("fd-safety")
+    assert screen.show(COLUMNS=columns).startswith(start)
+
+
+def test_alerts_that_do_not_fit_after_the_users_line_get_their_own(screen):
+    screen.alerts("fd-safety")
+    assert screen.show("--after", "echo 店店店店店店店店", COLUMNS="40") == "店店店店店店店店\ncanary alert: fd-safety"
+    assert screen.show("--after", "echo shop", COLUMNS="40") == "shop | canary alert: fd-safety"
+
+
+def test_the_clients_window_overrules_the_one_that_a_hook_assumed(screen):
+    screen.pressure("orange", est_tokens=300_000, compaction_tokens=367_000, pct_to_compaction=81.7)
+    status = screen.status("statusline_1m_model_300k_is_75_percent")
+    status["context_window"]["used_percentage"] = 30
+    assert "pressure" not in screen.show(status=status)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from signals.base.log import log_path
 from signals.companions.greeting import session_greeting
-from signals.companions.survey import survey
+from signals.companions.survey import has_companion, survey
 from tests.support.paths import ROOT
 from tests.support.plugins import cache_plugin, write_json
 
@@ -141,3 +141,12 @@ def test_any_manifest_still_gives_the_status_line_and_a_survey(user_home, manife
     write_json(cache_plugin(user_home, "interflux") / ".claude-plugin/integration.json", manifest)
     assert session_greeting("s", 0)[0].endswith("plugins=1")
     assert survey()["edges"]
+
+
+def test_the_plugins_that_interverse_stands_in_for_are_no_companions(user_home):
+    cache_plugin(user_home, "interspect", ["interflux"])
+    cache_plugin(user_home, "interline")
+    assert session_greeting("s", 0) == []
+    assert not has_companion(survey()["nodes"])
+    cache_plugin(user_home, "interflux")
+    assert has_companion(survey()["nodes"])
