@@ -9,13 +9,17 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from evidence.ingest.journal import Journal
-from evidence.models import Project, ProjectAlias
+from evidence.ingest.journal import Journal, delete_sessions
+from evidence.models import Project, ProjectAlias, Session
+from evidence.project_files import CONFIDENCE_FILE
 from evidence.project_labels import refresh_labels
 from evidence.wire.fields import Record, as_datetime
 from signals.base.checkout import find_checkout, project_name
+from signals.base.notices import write_notices
 from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
+
+SESSIONS_AT_ONCE = 200
 
 
 def project_for(key: str) -> Project:
@@ -60,6 +64,25 @@ def follow_origin(key: str, origin: str) -> Project | None:
     return project
 
 
+def delete_project(project: Project) -> None:
+    """With all that it holds. Sessions go a few at a time, so that other writers get their turn."""
+    keys = project.all_keys()
+    sessions = Session.objects.filter(project=project).values_list("session_id", flat=True)
+    while True:
+        with transaction.atomic():
+            try:
+                locked = Project.objects.lock(project)
+            except Project.DoesNotExist:
+                return  # a second click
+            if not (some := list(sessions[:SESSIONS_AT_ONCE])):
+                locked.delete()
+                break
+            delete_sessions(project, some)
+    refresh_labels()
+    for key in keys:
+        write_notices(key, {})
+
+
 def projects_of_one_repository() -> list[list[Project]]:
     """Version 0.1 made a project of each spelling of some origins."""
     by_repository = defaultdict(list)
@@ -84,14 +107,20 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
 def store_settings(journal: Journal, record: Record) -> None:
     project, at = journal.project, min(as_datetime(record["at"]), timezone.now())
     if project.settings_at is None or at >= project.settings_at:
-        # An older laptop leaves out the settings that it does not know.
-        project.settings = project.settings | record["values"]
+        # A damaged file says nothing of the settings, and an older laptop leaves out those that it does not know.
+        if not any(map(is_about_damage, record["warnings"])):
+            project.settings = project.settings | record["values"]
         project.settings_warnings, project.settings_at = record["warnings"], at
         if project.name == record["name"].lower():  # as the key has it
             project.name = record["name"]
             if project.label.endswith(project.name.lower()):
                 project.label = project.label.removesuffix(project.name.lower()) + project.name
         project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
+
+
+def is_about_damage(warning: str) -> bool:
+    """Whether a warning of `read_confidence` says that the whole file could not be read."""
+    return warning.startswith((f"{CONFIDENCE_FILE} cannot be read", f"{CONFIDENCE_FILE} must hold"))
 
 
 def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:

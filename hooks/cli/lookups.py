@@ -16,7 +16,7 @@ from hooks.api.backend import Unavailable
 from hooks.backends import backend_for
 from hooks.team.enrolment import Enrolment
 from signals.base.checkout import Checkout
-from signals.base.home import CODE_ROOT
+from signals.base.home import CODE_ROOT, is_ci
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 
@@ -40,6 +40,8 @@ def current_user(folder: str = ".") -> str:
 def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
     """Takes in hand edits, without making a project of every folder that a command is run in."""
     if file is None or not _is_known(project, file):
+        return []
+    if is_ci():  # its checkout is often of an unmerged change
         return []
     try:
         with file.locked(SURVEY_SECONDS):

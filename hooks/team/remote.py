@@ -8,20 +8,15 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from canaries.records import REASON_LENGTH, clean_record
-from canaries.routing.routing_entries import entry_agent, entry_id
-from evidence.agents import agent_key
 from evidence.wire.fields import Record
 from evidence.wire.records import digest
-from evidence.wire.redaction import clean_text
 from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.fast.troubles import end_trouble, note_trouble
 from hooks.queue import outbox
 from hooks.team import versions
 from hooks.team.client import NotPermitted, OlderServer, Throttled, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
-from signals.base.fastjson import as_dict, as_list
-from signals.base.notices import read_notices, write_notices
+from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
 THROTTLED_TRIES = 5
@@ -36,9 +31,7 @@ class RemoteBackend(Backend):
         self.is_older = False  # as of its last answer
         self.tokens = Enrolment.load().tokens(server, project)
         self.credentials = digest(sorted(self.tokens))
-        self._exclusions: list[Record] = []
         self._outage: Unavailable | None = None  # so that a command waits for a silent server only once
-        self._has_reverted_offline = False
 
     def call(self, operation: str, **arguments: Any) -> Record:
         machine = os.environ.get("INTERVERSE_MACHINE") or socket.gethostname()
@@ -88,53 +81,10 @@ class RemoteBackend(Backend):
         }
         return {"added": added} | {name: first[name] + second[name] for name in ("attention", "corrected", "rejected")}
 
-    def store(self, records: Sequence[Record]) -> Record:
-        """What a checkout holds can wait in the outbox."""
-        records = [clean_record(record) for record in records]
-        self._exclusions += [entry for record in records for entry in record.get("exclusions", [])]
-        try:
-            return super().store(records)
-        except Unavailable:
-            outbox.post(outbox.Parcel(self.project, self.server, records))
-            return {}
-
-    def decide(self, **decision: Any) -> Record:
-        decision["reason"] = clean_text(decision.get("reason", ""), REASON_LENGTH)
-        try:
-            return super().decide(**decision)
-        except Unavailable as error:
-            if decision["action"] != "revert" or not self._revert_offline(decision):
-                raise
-            self._outage, self._has_reverted_offline = error, True
-            return {"changed": True, "warnings": [f"{error} The revert holds here, and will be sent when it can be."]}
-
-    def notices(self) -> Record:
-        if self._has_reverted_offline:
-            return read_notices(self.project)
-        return super().notices()
-
     def catch_up(self) -> None:
         """The server does that itself; what is left is to hear of it."""
         if self.project:
             self.notices()
-
-    def _revert_offline(self, decision: Record) -> bool:
-        """False if neither the checkout nor the last notices know of the override."""
-        stored, agent = read_notices(self.project), agent_key(decision["agent"])
-        alerts, pending = (list(map(as_dict, as_list(stored.get(name)))) for name in ("alerts", "pending"))
-        if agent not in map(entry_agent, [*self._exclusions, *alerts, *pending]):
-            return False
-        record = clean_record(decision | {"kind": "revert", "at": time.time(), "by": self.actor})
-        outbox.post(outbox.Parcel(self.project, self.server, [record]))
-        ids = [entry["id"] for entry in self._exclusions if entry_agent(entry) == agent]
-        ids += [entry_id(entry) for entry in pending if entry_agent(entry) == agent]
-        notices = {
-            "alerts": [alert for alert in alerts if entry_agent(alert) != agent],
-            "reverted": as_list(stored.get("reverted")) + ids,
-            "pending": [entry for entry in pending if entry_agent(entry) != agent],
-        }
-        write_notices(self.project, notices)
-        return True
 
     def _request(self, operation: str, body: Record) -> Record:
         if self._outage:

@@ -17,6 +17,10 @@ def client_config_path(*parts: str) -> str:
     return os.path.join(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), *parts)
 
 
+def is_ci() -> bool:
+    return os.environ.get("CI", "").strip().lower() in ("true", "1")
+
+
 def launcher() -> str:
     """The file that starts Interverse: manage.py in a clone, its twin in an installed package."""
     manage = os.path.join(CODE_ROOT, "manage.py")

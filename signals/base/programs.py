@@ -7,6 +7,8 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import IO
 
 # git needs a moment to remove its index.lock.
 GRACE_SECONDS = 2
@@ -15,24 +17,30 @@ GRACE_SECONDS = 2
 def run_program(
     command: Sequence[str], env: Mapping[str, str], seconds: float, folder: str | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Raises TimeoutError once it has ended the program and its children, which `subprocess.run` would leave."""
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,
-    ) as process:
+    """Raises TimeoutError once it has ended the program and its children, which `subprocess.run` would leave.
+
+    Its output goes to files: a job that it leaves in the background, as git hooks do, would hold a pipe open.
+    """
+    with TemporaryFile() as output, TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True
+        )
         try:
-            output, errors = process.communicate(timeout=seconds)
+            process.wait(seconds)
         except subprocess.TimeoutExpired:
-            for ending in (signal.SIGTERM, signal.SIGKILL):
-                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, ending)
-                    process.wait(GRACE_SECONDS)
+            _end(process)
             raise TimeoutError from None
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+        return subprocess.CompletedProcess(command, process.returncode, _text(output), _text(errors))
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, ending)
+            process.wait(GRACE_SECONDS)
+
+
+def _text(file: IO[bytes]) -> str:
+    """Without moving the file's position, which a background job shares."""
+    written = os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
+    return written.decode("utf-8", "replace").replace("\r\n", "\n")
