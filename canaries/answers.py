@@ -33,3 +33,4 @@ class Notices(TypedDict):
     pending_adjustments: NotRequired[list[Record]]
     live: NotRequired[list[LiveOverride]]  # so that a revert can name their entries while the ledger is away
     blacklisted: NotRequired[list[str]]
+    role_names: NotRequired[dict[str, str]]  # each renamed role, and its new name

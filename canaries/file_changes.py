@@ -11,10 +11,10 @@ from canaries.answers import Notices
 from canaries.ledger import Target
 from canaries.routing.committing import CommitHeld, Edit
 from canaries.routing.git import GitRefused
-from canaries.routing.routing_entries import UnreadableRouting, entry_agent, entry_id, is_entry
-from canaries.routing.routing_file import RoutingFile, override_entries
+from canaries.routing.renamed_roles import is_for
+from canaries.routing.routing_entries import UnreadableRouting, entry_id, is_entry
+from canaries.routing.routing_file import RoutingFile, is_override, override_entries
 from canaries.routing.survey import fresh_survey
-from evidence.agents import is_same_agent, known_spelling
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
@@ -56,30 +56,25 @@ def pending_entries(notices: Notices) -> list[Record]:
 def write_decisions(target: Target, result: Result, subject: str, only: str | None = None) -> bool:
     """For one agent or for all. False if the file could not be changed."""
     notices = target.notices()
+    pending = [entry for entry in pending_entries(notices) if only is None or is_for(entry, only, notices)]
+    pending_ids = {entry_id(entry) for entry in pending}
 
-    def is_concerned(entry: Record) -> bool:
-        return only is None or is_same_agent(entry_agent(entry), only)
-
-    pending = {entry_agent(entry): entry for entry in pending_entries(notices) if is_concerned(entry)}
+    def is_over(entry: Any) -> bool:
+        if is_entry(entry, "propose"):
+            ended = notices.get("closed_proposals", [])
+        elif is_override(entry):
+            ended = notices["reverted"]
+        else:
+            return False
+        if only is not None and not is_for(entry, only, notices):
+            return False
+        has_rival = any(is_for(entry, waiting["agent"], notices) for waiting in pending)
+        is_itself_pending = is_override(entry) and entry_id(entry) in pending_ids
+        return entry_id(entry) in ended or (has_rival and not is_itself_pending)
 
     def change(file: RoutingFile) -> bool:
-        held = override_entries(file.read())
-        missing, ended = dict(pending), set()
-        for entry in filter(is_concerned, held):
-            agent = known_spelling(entry_agent(entry), pending)
-            waiting = pending.get(agent)
-            if waiting and entry_id(entry) == entry_id(waiting):
-                missing.pop(agent, None)
-            elif waiting or entry_id(entry) in notices["reverted"]:
-                ended.add(entry_id(entry))
-
-        def is_over(entry: Any) -> bool:
-            if is_entry(entry, "propose"):
-                is_closed = is_concerned(entry) and entry_id(entry) in notices.get("closed_proposals", [])
-                return is_closed or entry_agent(entry) in pending
-            return bool(override_entries({"overrides": [entry], "adjustments": [entry]})) and entry_id(entry) in ended
-
-        return file.edit(is_over, list(missing.values())) or only is None
+        held = {entry_id(entry) for entry in override_entries(file.read())}
+        return file.edit(is_over, [entry for entry in pending if entry_id(entry) not in held]) or only is None
 
     return edit_file(target, result, subject, change)
 

@@ -12,6 +12,7 @@ from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modifica
 from canaries.watch.watching import note_changed_uses
 from evidence.ingest.merging import move_evidence
 from evidence.models import Project, ProjectAlias
+from evidence.project_labels import refresh_labels
 from signals.base.refusal import Refusal
 
 
@@ -31,6 +32,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
             _take_place_of(source, into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
             note_changed_uses(into)
+            refresh_labels()
     evaluate_project(into)
     return said
 

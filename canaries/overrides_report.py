@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
+from canaries.deciding.limits import limits_of_override
 from canaries.deciding.proposal_list import open_proposals
 from canaries.models import BlacklistEntry, Canary, Checkout, Modification
 from evidence.models import Project
@@ -80,6 +81,7 @@ def overrides_report(projects: Sequence[Project]) -> Record:
                 "created": override.ts.isoformat(),
                 "created_by": override.created_by,
                 "reason": override.evidence_summary,
+                "limits": limits_of_override(override) if override.is_live else "",
                 "note": drift.get(override.pk),
             }
             for override in overrides

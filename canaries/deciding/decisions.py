@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -129,7 +128,7 @@ def decide_revert(
     return override is not None
 
 
-def store_revert(journal: Journal, record: Any) -> None:
+def store_revert(journal: Journal, record: RevertRecord) -> None:
     """A revert made while the ledger was away. It reaches the entries that it names, and no override applied since."""
     project, agent = journal.project, record["agent"]
     known = list(overrides_of(project, agent))

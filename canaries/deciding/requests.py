@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from canaries.answers import Answer
 from canaries.deciding import decisions, proposals
+from canaries.deciding.limits import limits_of_override
 from canaries.deciding.spellings import overrides_of, recorded_spelling
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import Modification, Proposal
@@ -53,7 +54,7 @@ class Apply(Request):
             self._check_proposed(project)
         override = decisions.decide_override(project, agent, actor, self.reason, kind, change, confirmed=self.confirmed)
         outlook = forecast(project, agent, kind.name)
-        outlook["warnings"] += project.settings_warnings
+        outlook["warnings"] += filter(None, [limits_of_override(override), *project.settings_warnings])
         answer = _answer(True, override)
         answer["entry"], answer["forecast"] = override.entry, outlook
         answer["preview"] = proposals.exclusion_preview(project, agent)

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.utils import timezone
 
@@ -35,7 +34,7 @@ class Sighting:
     is_newest: bool
 
 
-def store_routing(journal: Journal, record: Any) -> None:
+def store_routing(journal: Journal, record: RoutingRecord) -> None:
     project, now = journal.project, timezone.now()
     at = now if record.get("is_fresh") else min(as_datetime(record["at"]), now)
     place = {"project": project, "machine": journal.machine, "path": record["checkout"]}

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 from datetime import timedelta
-from typing import Any
 
 from django.utils import timezone
 
 from canaries.deciding.decisions import decide_revert, log_decision, supersede
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
-from canaries.record_types import ImportedOverrideRecord, OldCanary, OldModification
+from canaries.record_types import ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
 from canaries.records import METRICS
 from canaries.watch.samples import sample_means
 from evidence.agents import agent_key
@@ -23,7 +22,7 @@ UNWATCHED = "No longer watched: what interspect changed is not an exclusion that
 _OVERRIDE_STATUSES = {"reverted": Modification.Status.REVERTED, "proposed": Modification.Status.PROPOSED}
 
 
-def store_imported_override(journal: Journal, record: Any) -> None:
+def store_imported_override(journal: Journal, record: ImportedOverrideRecord) -> None:
     override = _override(journal, record, record["modification"]) if record["modification"] else None
     for old in record["canaries"]:
         known = Canary.objects.filter(project=journal.project, imported_as=old["id"])
@@ -35,7 +34,7 @@ def store_imported_override(journal: Journal, record: Any) -> None:
             known.update(next_check_at=timezone.now())
 
 
-def store_imported_blacklist(journal: Journal, record: Any) -> None:
+def store_imported_blacklist(journal: Journal, record: ImportedBlacklistRecord) -> None:
     project, agent = journal.project, agent_key(record["agent"])
     if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
         values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}

@@ -32,6 +32,7 @@ def project_notices(project: Project) -> Record:
         "pending_adjustments": [override.entry for override in pending if override.kind != EXCLUDE.name],
         "live": [{"agent": o.group_id, "kind": o.kind, "change": o.change, "entries": o.entry_ids} for o in live],
         "blacklisted": sorted(blacklisted - {override.agent for override in live}),
+        "role_names": Project.objects.values_list("role_names", flat=True).filter(pk=project.pk).first() or {},
     }
     return dict(notices)
 

@@ -179,6 +179,11 @@ def override_entries(document: dict[str, Any]) -> list[Record]:
     return entries_of(document, "exclude") + adjustments_of(document)
 
 
+def is_override(entry: object) -> bool:
+    """An exclusion or a valid adjustment. Whatever else the file holds is not ours to remove."""
+    return bool(override_entries({"overrides": [entry], "adjustments": [entry]}))
+
+
 def write_json(path: str, document: dict[str, Any]) -> None:
     """A file of the user's keeps its mode, its line ends and the link that leads to it."""
     target = os.path.realpath(path)

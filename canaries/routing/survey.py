@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from dataclasses import asdict
 
@@ -10,6 +9,7 @@ from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
+from signals.base.home import is_ci
 
 
 def survey(file: RoutingFile) -> list[Record]:
@@ -25,10 +25,6 @@ def survey(file: RoutingFile) -> list[Record]:
         },
         file.observe(),
     ]
-
-
-def is_ci() -> bool:
-    return os.environ.get("CI", "").lower() == "true"
 
 
 def fresh_survey(file: RoutingFile) -> list[Record]:

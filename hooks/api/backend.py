@@ -52,7 +52,8 @@ class Backend(ABC):
         if not self.is_away:  # else it would overtake the revert
             with suppress(Unavailable):
                 return self.send(records, more=True)
-        outbox.post(outbox.Parcel(self.project, self.server, [record | {"is_fresh": False} for record in records]))
+        waiting = [record | {"is_fresh": False} for record in records]
+        outbox.post_from_command(outbox.Parcel(self.project, self.server, waiting))
         return {}
 
     def decide(self, **decision: Any) -> Record:
@@ -61,13 +62,6 @@ class Backend(ABC):
             answer = self.call("decide", **decision)
         except Unavailable as outage:
             answer = self._hold(decision, outage)
-        except Refusal as refusal:
-            if self.server and "action must be one of" in str(refusal):
-                raise Refusal(
-                    f"The server at {self.server} is too old for `override {decision.get('action')}`, "
-                    "so nothing was changed. Upgrade Interverse there."
-                ) from None
-            raise
         self._has_decided = True
         return answer
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from canaries.answers import Answer
 from canaries.records import clean_record
-from canaries.routing.routing_entries import entry_agent, entry_id
-from evidence.agents import is_same_agent
+from canaries.routing.renamed_roles import is_for
+from canaries.routing.routing_entries import entry_id
 from evidence.wire.fields import Record
 from hooks.queue import outbox
 from signals.base.fastjson import as_dict, as_list
@@ -17,10 +17,10 @@ from signals.base.notices import hold_revert, read_notices
 
 def revert_here(project: str, server: str, actor: str, decision: Record, seen: Sequence[Record]) -> Answer | None:
     """`seen` has the entries of the checkout. None if neither they nor the last notices know of the override."""
-    notices, agent = read_notices(project), decision["agent"]
+    notices = read_notices(project)
 
     def of_the_agent(listed: object) -> list[Record]:
-        return [item for item in map(as_dict, as_list(listed)) if is_same_agent(entry_agent(item), agent)]
+        return [item for item in map(as_dict, as_list(listed)) if is_for(item, decision["agent"], notices)]
 
     in_file, live = of_the_agent(list(seen)), of_the_agent(notices.get("live"))
     alerts = [alert for alert in of_the_agent(notices.get("alerts")) if alert.get("kind") != "observed"]
@@ -31,7 +31,7 @@ def revert_here(project: str, server: str, actor: str, decision: Record, seen: S
     if not entries and not alerts:
         return None
     record = decision | {"kind": "revert", "at": time.time(), "by": actor, "entries": sorted(entries)}
-    outbox.post(outbox.Parcel(project, server, [clean_record(record)]))
+    outbox.post_from_command(outbox.Parcel(project, server, [clean_record(record)]))
     hold_revert(project, sorted(entries), [alert["canary_id"] for alert in alerts if "canary_id" in alert])
     answer: Answer = {"changed": not entries or not entries <= set(as_list(notices.get("reverted")))}
     if in_file:

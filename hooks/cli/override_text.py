@@ -25,6 +25,7 @@ def override_row(override: Record) -> tuple[str, ...]:
 
 def lines_below(report: Record) -> list[str]:
     lines = [override["note"] for override in report["overrides"] if override["note"]]
+    lines += [override["limits"] for override in report["overrides"] if override.get("limits")]
     for entry in report["blacklist"]:
         reason = f" ({entry['reason']})" if entry["reason"] else ""
         lines.append(f"Blacklisted: {entry['agent']}{reason}")

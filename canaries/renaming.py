@@ -1,0 +1,139 @@
+"""Renames a role, or joins it to another."""
+
+from __future__ import annotations
+
+import json
+import os
+from datetime import timedelta
+
+from django.utils import timezone
+
+from canaries.deciding.decisions import close_proposal, deciding, log_decision
+from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
+from canaries.file_changes import Result
+from canaries.ledger import DatabaseLedger, Target
+from canaries.models import Canary, Decision, Proposal
+from canaries.rebuilding import rename_reviewer
+from canaries.routing.routing_file import RoutingFile, write_json
+from canaries.routing.survey import fresh_survey
+from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
+from evidence.models import Project, Run
+from evidence.project_files import CONFIDENCE_FILE
+from evidence.roles import renamed, role_name
+from signals.base.fastjson import as_dict, decode
+from signals.base.files import read_bytes
+from signals.base.refusal import Refusal
+
+SETTING = "reviewer_roles"
+# How long a running canary waits for the runs to be filed under the new name, should nothing wake it sooner.
+REFILING = timedelta(minutes=10)
+
+
+def rename_role(target: Target, old: str, new: str) -> Result:
+    """Its runs, its overrides and its place on the blacklist go with it. `details["agent"]` is its name now.
+
+    Its entry in the routing file stays as it is, and holds for the new name, on old branches too.
+    """
+    if not isinstance(target.ledger, DatabaseLedger):
+        raise Refusal("Roles are renamed where the project's database is.")
+    with deciding(target.ledger.project) as project:
+        old, new = _checked_names(project, old, new)
+        is_join = _is_in_use(project, new)
+        if is_join:
+            _check_joinable(project, old, new)
+        _move_decisions(project, old, new)
+        _remember(project, old, new)
+        log_decision(project, new, "renamed", target.ledger.actor, f"{'Took in' if is_join else 'Was'} {old}")
+    result = Result([f"Joined {old} to {new}." if is_join else f"Renamed {old} to {new}."], details={"agent": new})
+    _write_setting(target, result, old, new)
+    rename_reviewer(project, old, new)
+    return result
+
+
+def _checked_names(project: Project, old: str, given: str) -> tuple[str, str]:
+    old, new = agent_key(old), role_name(given)
+    if not old.startswith(ROLE_PREFIX):
+        raise Refusal(f"{old} is no role. Its name is the one that Claude Code knows it by.")
+    if not _is_in_use(project, old):
+        raise Refusal(f"{project} has no role {old}. It may have been renamed meanwhile.")
+    if not new:
+        raise Refusal("A role's name is made of letters, digits, spaces and hyphens.")
+    if new == old:
+        raise Refusal(f"{old} has that name already.")
+    # A name that was given up stands for its successor, unless this takes it back.
+    successor = renamed(new, project.role_names | project.confidence.reviewer_roles)
+    new = new if successor == old else successor
+    recorded = agent_key(recorded_spelling(project, new))
+    return old, (new if recorded == old else recorded)
+
+
+def _is_in_use(project: Project, name: str) -> bool:
+    has_runs = Run.objects.filter(project=project, agent=name).exists()
+    return has_runs or overrides_of(project, name).filter(agent=name).exists()
+
+
+def _check_joinable(project: Project, old: str, new: str) -> None:
+    for name, other in ((old, new), (new, old)):
+        if override := overrides_of(project, name).live().first():
+            raise Refusal(
+                f"Nothing was changed: {override.words.state}, and joining would extend that to {other}. "
+                "Revert the override first."
+            )
+
+
+def _move_decisions(project: Project, old: str, new: str) -> None:
+    blacklisted = blacklisting_of(project, new).exclude(pk__in=blacklisting_of(project, old)).exists()
+    if blacklisted and overrides_of(project, old).live().exists():
+        raise Refusal(f"Nothing was changed: {new} is blacklisted, and {old} has an override.")
+    if blacklisted:
+        blacklisting_of(project, old).delete()
+    else:
+        blacklisting_of(project, old).update(pattern_key=new)
+    close_proposal(project, old, Proposal.Status.WITHDRAWN, "")
+    Proposal.objects.filter(project=project, agent=old).update(agent=new)
+    overrides_of(project, old).update(agent=new, group_id=new)
+    Decision.objects.filter(project=project, agent__iexact=old).update(agent=new)
+    # A closed canary's figures are frozen under the name that it had.
+    canaries = Canary.objects.filter(project=project, group_id__iexact=old)
+    canaries.open_alerts().update(group_id=new)
+    canaries.active().update(group_id=new, baseline_is_current=False, next_check_at=timezone.now() + REFILING)
+
+
+def _remember(project: Project, old: str, new: str) -> None:
+    """With the overrides, so that hooks never hear of one change without the other."""
+    roles = _with_rename(project.confidence.reviewer_roles, old, new)
+    project.settings = project.settings | {SETTING: roles}
+    project.role_names = _with_rename(project.role_names, old, new)
+    project.save(update_fields=["settings", "role_names"])
+
+
+def _with_rename(roles: dict[str, str], old: str, new: str) -> dict[str, str]:
+    kept = {}
+    for key, name in roles.items():
+        if not is_same_agent(key, new) and not is_same_agent(key, old):
+            kept[key] = name
+    return kept | {old: new}
+
+
+def _write_setting(target: Target, result: Result, old: str, new: str) -> None:
+    if target.file is None:
+        result.messages.append("Each laptop hears of it at its next event.")
+        return
+    try:
+        with target.file.locked():
+            path = _add_to_settings(target.file, old, new)
+            target.ledger.store(fresh_survey(target.file))
+    except (OSError, ValueError, RecursionError) as error:
+        result.warnings.append(f"{CONFIDENCE_FILE} was not changed ({error}), so only the database has the new name.")
+    else:
+        result.messages.append(f"Wrote it to {path}, without a commit.")
+
+
+def _add_to_settings(file: RoutingFile, old: str, new: str) -> str:
+    path = os.path.join(file.root, CONFIDENCE_FILE)
+    settings = json.loads(decode(read_bytes(path)).strip() or "{}") if os.path.exists(path) else {}
+    if not isinstance(settings, dict):
+        raise ValueError("it holds no JSON object")
+    key = next((key for key in settings if key.strip().lower() == SETTING), SETTING)
+    write_json(path, settings | {key: _with_rename(as_dict(settings.get(key)), old, new)})
+    return path
