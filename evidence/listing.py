@@ -143,7 +143,7 @@ def _narrowed(
     if wanted.review is not None:
         lookups[f"{to_run}review_id"] = wanted.review
     if wanted.source:
-        lookups[f"{to_run}source"] = wanted.source
+        lookups["source"] = wanted.source
     chosen = rows.filter(**lookups).order_by(f"-{time}", "-id")
     if wanted.after is None:
         return chosen
@@ -194,7 +194,6 @@ def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
 
 def _finding_row(finding: Finding, project: Project) -> FindingRow:
     run = finding.run
-    assert run
     return {
         "id": finding.pk,
         "project": str(project),

@@ -12,9 +12,12 @@ def open_proposals(scope: Q) -> list[Record]:
     proposals = Proposal.objects.open().filter(scope).select_related("project").order_by("id")
     return [
         {
-            "project": p.project.name,
+            "id": p.pk,
+            "project": str(p.project),
             "project_key": p.project.key,
             "agent": p.name,
+            "kind": p.kind,
+            "change": p.change,
             "road": p.road,
             "reason": p.reason,
             **p.preview,

@@ -11,13 +11,20 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from canaries.deciding.decisions import close_proposal, deciding, log_decision
-from canaries.deciding.proposal_rules import PROPOSAL_DAYS, Case, case_against, preview
+from canaries.deciding.dismissals import guidance_from_findings
+from canaries.deciding.proposal_preview import override_preview, preview_from
+from canaries.deciding.proposal_rules import PROPOSAL_DAYS, Case, case_from_advice, case_from_corrections
 from canaries.deciding.safeguards import check_excludable, obstacle
+from canaries.kinds import EXCLUDE, GUIDANCE
 from canaries.models import BlacklistEntry, Modification, Proposal
 from canaries.notify.notifications import announce_proposal
+from canaries.refusals import NeedsConfirmation
+from evidence.advice import advise_each
 from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key
+from evidence.confidence import Confidence
 from evidence.models import Event, Evidence, Project
 from evidence.quality import AgentQuality, agent_quality, period_start
+from evidence.roles.limits import limits_of
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
@@ -29,33 +36,37 @@ QUIET_AFTER_REVERT = timedelta(days=30)
 def refresh_proposals(project: Project, *, announce: bool = True) -> None:
     with transaction.atomic():
         project = Project.objects.lock(project)
-        agents = {quality.key: quality for quality in agent_quality([project], PROPOSAL_DAYS)}
-        cases = {key: case for key, quality in agents.items() if (case := _case(project, quality))}
+        reviewers, cases = _cases(project)
         for proposal in Proposal.objects.open().filter(project=project):
-            _update(proposal, cases.pop(proposal.agent, None), agents.get(proposal.agent))
+            if _keep_up(project, proposal, cases.get(proposal.agent), reviewers.get(proposal.agent)):
+                cases.pop(proposal.agent, None)
         for key in sorted(cases.keys() - _left_in_peace(project) if cases else ()):
-            proposal = _open(project, agents[key].name, cases[key], "")
-            if announce:
-                announce_proposal(proposal)
+            if not obstacle(project, reviewers[key].name):
+                proposal = _open(project, reviewers[key].name, cases[key], "")
+                if announce:
+                    announce_proposal(proposal)
 
 
 def propose_agent(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Proposal:
+    """A person's proposal to exclude it, which takes the place of an open one of another kind."""
     with deciding(project) as project:
         check_excludable(project, agent)
         if agent_key(agent) in BUILT_IN_AGENTS:
             raise Refusal(f"{agent} is built into Claude Code and is never proposed. `override apply` can exclude it.")
-        if proposal := Proposal.objects.open_for(project, agent):
+        proposal = Proposal.objects.open_for(project, agent)
+        if proposal and proposal.kind == EXCLUDE.name:
             return proposal
-        case = next((_case(project, quality) for quality in agent_quality([project], PROPOSAL_DAYS, agent)), None)
-        if case is None and not confirmed:
-            raise Refusal(
-                f"The last {PROPOSAL_DAYS} days give no grounds to propose {agent}; `quality {agent}` has its record. "
-                "Add --yes to propose it all the same."
+        case = _cases(project)[1].get(agent_key(agent))
+        grounds = case if case and case.kind == EXCLUDE.name else None
+        if grounds is None and not confirmed:
+            raise NeedsConfirmation(
+                f"The last {PROPOSAL_DAYS} days give no grounds to propose {agent}; `quality {agent}` has its record.",
+                "propose it",
             )
-        grounds = reason or (case.reason if case else f"Proposed by {actor}.")
-        proposal = _open(
-            project, agent, Case(Proposal.Road.PERSON if reason or not case else case.road, grounds), actor
-        )
+        if reason or grounds is None:
+            grounds = Case(Proposal.Road.PERSON, reason or f"Proposed by {actor}.")
+        close_proposal(project, agent, Proposal.Status.WITHDRAWN, actor)
+        proposal = _open(project, agent, grounds, actor)
         announce_proposal(proposal)
     return proposal
 
@@ -77,26 +88,32 @@ def decide_keep(project: Project, agent: str, actor: str, reason: str = "") -> b
 
 
 def exclusion_preview(project: Project, agent: str) -> Record:
-    return _preview(next(iter(agent_quality([project], PROPOSAL_DAYS, agent)), None))
+    return dict(override_preview(project, agent))
 
 
-def _preview(quality: AgentQuality | None) -> Record:
-    return preview(quality.totals if quality else Counter())
+def _cases(project: Project) -> tuple[dict[str, AgentQuality], dict[str, Case]]:
+    """Each reviewer of the period, and the case for an override of those that have one."""
+    reviewers = agent_quality([project], PROPOSAL_DAYS)
+    advice, settings, cases = advise_each(reviewers), project.confidence, {}
+    for quality in reviewers:
+        if quality.key in BUILT_IN_AGENTS or quality.key == SYNTHESIS_AGENT:
+            continue
+        case = _from_corrections(project, quality, settings) or case_from_advice(advice[project.pk, quality.key])
+        if case and not limits_of(quality.key, case.kind):
+            cases[quality.key] = case
+    return {quality.key: quality for quality in reviewers}, cases
 
 
-def _case(project: Project, quality: AgentQuality) -> Case | None:
-    if quality.key in BUILT_IN_AGENTS or quality.key == SYNTHESIS_AGENT:
+def _from_corrections(project: Project, quality: AgentQuality, settings: Confidence) -> Case | None:
+    corrections = quality.totals["overrides"]
+    # Sessions and days are counted only where they would decide: most reviewers fail the cheaper tests.
+    if not case_from_corrections(quality.totals, corrections, corrections, settings):
         return None
-    settings, corrections = project.confidence, quality.totals["overrides"]
-    # Count sessions and days only where they would decide: most agents fail the cheaper tests.
-    best = case_against(quality.totals, corrections, corrections, settings)
-    if best is None or best.road != Proposal.Road.CORRECTIONS:
-        return best
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
     spread = rows.filter(ts__gte=period_start(PROPOSAL_DAYS)).aggregate(
         sessions=Count("session_id", distinct=True), days=Count(Cast("ts", DateField()), distinct=True)
     )
-    return case_against(quality.totals, spread["sessions"], spread["days"], settings)
+    return case_from_corrections(quality.totals, spread["sessions"], spread["days"], settings)
 
 
 def _left_in_peace(project: Project) -> set[str]:
@@ -111,22 +128,39 @@ def _left_in_peace(project: Project) -> set[str]:
 
 
 def _open(project: Project, agent: str, case: Case, actor: str) -> Proposal:
+    change = dict(case.change)
+    if case.kind == GUIDANCE.name and not change:
+        change["text"] = guidance_from_findings(project, agent)
     log_decision(project, agent, "proposed", actor, case.reason)
     return Proposal.objects.create(
         project=project,
         agent=agent_key(agent),
         name=agent,
+        kind=case.kind,
+        change=change,
         road=case.road,
         reason=case.reason,
-        preview=exclusion_preview(project, agent),
+        preview=override_preview(project, agent, case.kind, change),
     )
 
 
-def _update(proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> None:
+def _keep_up(project: Project, proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> bool:
+    """Renews its reason and preview, but never the change that a person may be reading. False if it is withdrawn."""
     by_person = proposal.road == Proposal.Road.PERSON
-    if (case is None and not by_person) or obstacle(proposal.project, proposal.name):
-        close_proposal(proposal.project, proposal.agent, Proposal.Status.WITHDRAWN, "")
-        return
-    current = {"preview": _preview(quality)} | (case._asdict() if case and not by_person else {})
+    still_holds = by_person or (case is not None and _asks_for_the_same(case, proposal))
+    if not still_holds or obstacle(project, proposal.name):
+        close_proposal(project, proposal.agent, Proposal.Status.WITHDRAWN, "")
+        return False
+    quality = quality or AgentQuality(project.pk, proposal.agent, proposal.name, Counter())
+    current: Record = {"preview": preview_from(project, quality, proposal.kind, proposal.change)}
+    if case and not by_person:
+        current |= {"road": case.road, "reason": case.reason}
     if any(getattr(proposal, name) != value for name, value in current.items()):
         Proposal.objects.filter(pk=proposal.pk).update(**current)
+    return True
+
+
+def _asks_for_the_same(case: Case, proposal: Proposal) -> bool:
+    """A draft of guidance is made when its proposal opens, so a case has none."""
+    without_draft = {name: value for name, value in proposal.change.items() if name != "text"}
+    return case.kind == proposal.kind and case.change == without_draft

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
 
@@ -21,10 +21,21 @@ THEIR_NAMES = {
     "long_cache_write": "cache_write_1h_mtok",
 }
 KEPT_MODELS = 200
+ALL_MODELS = "ALL"  # no model has this name, since theirs are in lower case
 
 
 def listed_rates(model: str) -> Rates | None:
-    return _remembered(model, f"{_table_version()} {timezone.now().date()}")
+    rates = _remembered(model, _edition())
+    return completed_rates(rates) if rates else None
+
+
+def listed_models() -> list[str]:
+    """Anthropic's."""
+    return _remembered(ALL_MODELS, _edition())
+
+
+def _edition() -> str:
+    return f"{_table_version()} {timezone.now().date()}"
 
 
 @cache
@@ -32,16 +43,23 @@ def _table_version() -> str:
     return version("genai-prices")
 
 
-@cache
-def _remembered(model: str, edition: str) -> Rates | None:
+@lru_cache(maxsize=KEPT_MODELS)
+def _remembered(question: str, edition: str) -> Any:
     """Loading the table takes as long as the rest of a command, so the day's answers are kept in a file."""
     path = home_path("prices.json")
     known = read_object(path).get(edition, {})
-    if model not in known:
-        known = dict(list(known.items())[-KEPT_MODELS:]) | {model: _look_up(model)}
+    if question not in known:
+        answer = _model_names() if question == ALL_MODELS else _look_up(question)
+        known = dict(list(known.items())[-KEPT_MODELS:]) | {question: answer}
         with suppress(OSError):
             write_object(path, {edition: known})
-    return completed_rates(known[model]) if known[model] else None
+    return known[question]
+
+
+def _model_names() -> list[str]:
+    from genai_prices.data_snapshot import get_snapshot
+
+    return [model.id for model in get_snapshot().find_provider(None, "anthropic", None).models]
 
 
 def _look_up(model: str) -> dict[str, float] | None:

@@ -18,14 +18,20 @@ from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
 from canaries.overrides_report import overrides_report
 from canaries.quality_report import quality_report
+from canaries.rebuilding import rebuild_project
+from canaries.refusals import NeedsConfirmation
 from canaries.status_report import status_report
 from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
 from evidence.models import Fate, Project, Session, Source
+from evidence.project_labels import refresh_labels
+from evidence.quality import SPLITS
 from evidence.wire import fields as f
 from evidence.wire.fields import Record
+from signals.base.refusal import Refusal
 
 MAX_RECORDS = 2000
+REBUILD_STEP_SECONDS = 5
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
 NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
@@ -37,15 +43,19 @@ _RECORDS = f.shaped(
         "more": f.flag,
     }
 )
-_QUALITY = f.shaped({"agent": f.optional(f.agent), "days": f.optional(f.whole(1, 36500))})
+_FILTERS: f.Shape = {
+    "agent": f.optional(f.agent),
+    "days": f.optional(f.whole(1, 36500)),
+    "source": f.optional(f.one_of(*Source.values)),
+}
+_QUALITY = f.shaped({**_FILTERS, "by": lambda value: f.list_of(f.one_of(*SPLITS), len(SPLITS))(value or [])})
+_REBUILD = f.shaped({"after": f.optional(f.whole(0, 2**62))})
 _LISTING = f.shaped(
     {
         "id": f.optional(f.whole(0, 2**62)),
-        "agent": f.optional(f.agent),
+        **_FILTERS,
         "session": f.optional(f.session_id),
         "review": f.optional(f.whole(0, 2**62)),
-        "days": f.optional(f.whole(1, 36500)),
-        "source": f.optional(f.one_of(*Source.values)),
         "fate": f.optional(f.one_of(*Fate.values)),
         "limit": lambda value: MAX_PAGE if value is None else f.whole(1, MAX_PAGE)(value),
         "after": f.optional(f.whole(1, 2**62)),
@@ -94,7 +104,11 @@ def records(caller: Caller, arguments: Record) -> Record:
 
 def decide(caller: Caller, arguments: Record) -> Record:
     decision = DECISION(arguments)
-    return DatabaseLedger(project_for(caller.project_key), caller.actor).decide(**decision)
+    try:
+        return DatabaseLedger(project_for(caller.project_key), caller.actor).decide(**decision)
+    except NeedsConfirmation as caution:
+        # Only the command line asks this way, and one at an older release shows the message as it is.
+        raise Refusal(f"{caution} Add --yes to {caution.deed} all the same.") from None
 
 
 def notices(caller: Caller, _arguments: Record) -> Record:
@@ -137,6 +151,15 @@ def _wanted(projects: list[Project], arguments: Record) -> Wanted:
     return of_last_review(projects, wanted, last["current_session"]) if last["last_review"] else wanted
 
 
+def rebuild(caller: Caller, arguments: Record) -> Record:
+    """One step of it. The answer's `next` is the `after` of the following step, or null."""
+    after, project = _REBUILD(arguments)["after"] or 0, caller.project
+    if project is None:
+        return {"sessions": 0, "next": None}
+    refresh_labels()
+    return rebuild_project(project, after=after, seconds=REBUILD_STEP_SECONDS)._asdict()
+
+
 def projects(caller: Caller, _arguments: Record) -> Record:
     return {"projects": [{"key": project.key, "name": project.name} for project in caller.projects]}
 
@@ -152,6 +175,6 @@ def sessions(caller: Caller, arguments: Record) -> Record:
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
     operation.__name__: operation
-    for operation in (records, decide, notices, status, overrides, quality, runs, findings, projects, sessions)
+    for operation in (records, decide, notices, status, overrides, quality, runs, findings, rebuild, projects, sessions)
 }
-NEEDING_A_PROJECT = ("records", "decide")
+NEEDING_A_PROJECT = ("records", "decide", "rebuild")

@@ -68,6 +68,8 @@ class ProjectCommand(InterverseCommand):
             if is_for_report:
                 raise Refusal(problem)
             self.warn(f"{problem} For now, it gets a database here.")
+        if not is_for_report:
+            checkout.remember()
         return Place(self._connect(project, server, checkout.root), RoutingFile(checkout.root))
 
     def place_to_report_on(self, given: str | None, *, everything: bool = False) -> Place:
@@ -95,7 +97,7 @@ class ProjectCommand(InterverseCommand):
                 raise Unavailable("The project's earlier records, which this may refer to, are still on their way.")
             answer = backend.send(records)
         except Unavailable as error:
-            outbox.post(parcel)
+            outbox.post_from_command(parcel)
             self.warn(f"{str(error).rstrip('.')}. It is kept, and will be stored when it can be.")
             return None
         if answer["rejected"]:

@@ -1,74 +1,135 @@
-"""The quality report as tables for a terminal, and the columns of its CSV."""
+"""The quality report for a terminal, or as Markdown. A server at an older release sends fewer keys."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from canaries.kinds import KINDS
+from canaries.quality_report import QUALITY_COLUMNS
+from evidence.advice import LABELS, Action
+from evidence.costs import LIST_PRICE_NOTE, dollars
+from evidence.quality import SPLITS
 from evidence.wire.fields import Record
+from hooks.cli import markdown
 from signals.base.command import InterverseCommand
 from signals.base.home import command_line
+from signals.base.text import counted
 
-QUALITY_COLUMNS = (
-    *("agent", "project", "runs", "readable", "score", "score_low", "score_high", "findings", "p0", "p1", "p2", "p3"),
-    *("unranked", "unique_findings", "unique_serious", "corrections", "wrong_share", "tokens", "tokens_per_serious"),
-    *("trend", "proposed", "excluded"),
-)
+__all__ = ["QUALITY_COLUMNS", "UNKNOWN", "place_of", "print_quality", "quality_markdown", "short_count"]
+
 UNKNOWN = "-"
-_HEADERS = ("Agent", "Read/ runs", "Score (95%)", "P0/P1/P2/P3", "Only it", "Wrong", "Tokens", "Tokens/ P0-P1", "Trend")
+_HEADERS = ("Read/ runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/ useful", "Advice")
+_FINDING_HEADERS = ("Finding", "Date", "Severity", "Title", "Where", "Reviewers", "Fate", "Marked")
 _LEGEND = (
-    "Read: runs whose report could be read; scores and findings rest on those. Only it: findings that no other agent "
-    f"made. Wrong: share marked wrong. {UNKNOWN} is unknown."
+    "Read: runs whose report could be read. Fixed: of the findings that are no longer open. Only it: faults that no "
+    f"other reviewer found. {UNKNOWN} is unknown. {LIST_PRICE_NOTE}"
 )
 
 
 def print_quality(command: InterverseCommand, report: Record) -> None:
-    agents = report["agents"]
-    if not agents:
-        command.say(
-            f"No agent's run is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}"
-        )
+    if not report["agents"]:
+        command.say(f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}")
+        command.say_all(_totals(report))
         return
-    for name, key in sorted({(agent["project"], agent["project_key"]) for agent in agents}):
-        command.say(f"Agents in {name} ({key})")
-        command.print_table(_HEADERS, [_row(agent) for agent in agents if agent["project_key"] == key])
-        command.say()
-    command.say(_LEGEND)
-    if any(agent["proposed"] for agent in agents):
-        command.say(f"To see what a proposed exclusion saves and loses: {command_line('override', 'propose')}")
+    for (name, key), agents in _by_project(report):
+        command.say(f"Reviewers in {name} ({key})")
+        command.print_table(*_table(agents))
+        command.say_all(["", *_advice(agents)])
+    command.say_all([*_totals(report), _LEGEND])
+    if any(agent["proposed"] or agent.get("proposal") for agent in report["agents"]):
+        command.say(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
     if findings := report.get("findings"):
         command.say()
-        command.print_table(
-            ["Finding", "Date", "Severity", "Title", "Where", "Agents", "Marked"], map(_finding_row, findings)
-        )
+        command.print_table(_FINDING_HEADERS, map(_finding_row, findings))
+
+
+def quality_markdown(report: Record) -> str:
+    blocks = [] if report["agents"] else ["No review is recorded."]
+    for (name, _), agents in _by_project(report):
+        blocks += [f"### Reviewers in {markdown.as_text(name)}", "\n".join(markdown.table(*_table(agents)))]
+        blocks.append("\n".join(f"- Advice for {markdown.as_text(line)}" for line in _advice(agents) if line))
+    blocks += [markdown.as_text(" ".join([*_totals(report), _LEGEND]))]
+    if findings := report.get("findings"):
+        blocks.append("\n".join(markdown.table(_FINDING_HEADERS, map(_finding_row, findings))))
+    return "\n\n".join(filter(None, blocks))
 
 
 def short_count(count: int | None) -> str:
     """`950`, `15.7k`, `2.4M`."""
     if count is None:
         return UNKNOWN
-    size, suffix = next(
-        (pair for pair in ((10**9, "G"), (10**6, "M"), (10**3, "k")) if count >= pair[0] * 0.99995), (1, "")
-    )
-    return f"{count / size:.1f}{suffix}" if suffix else str(count)
+    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.99995:
+            return f"{count / size:.1f}{suffix}"
+    return str(count)
 
 
 def place_of(file: str, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file
 
 
-def _row(agent: Record) -> list[object]:
-    state = " (excluded)" if agent["excluded"] else " (proposed)" if agent["proposed"] else ""
-    is_read = agent["score"] is not None
-    ranked = "/".join(str(agent[f"p{rank}"]) for rank in range(4))
-    return [
-        agent["agent"] + state,
-        f"{agent['readable']}/{agent['runs']}",
-        f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})" if is_read else UNKNOWN,
-        ranked + (f" +{agent['unranked']} unranked" if agent["unranked"] else "") if is_read else UNKNOWN,
-        agent["unique_findings"] if is_read else UNKNOWN,
-        UNKNOWN if agent["wrong_share"] is None else f"{agent['wrong_share']:.0%}",
-        short_count(agent["tokens"]),
-        short_count(agent["tokens_per_serious"]),
-        agent["trend"] or UNKNOWN,
-    ]
+def _by_project(report: Record) -> list[tuple[tuple[str, str], list[Record]]]:
+    projects: dict[tuple[str, str], list[Record]] = {}
+    for agent in report["agents"]:
+        projects.setdefault((agent["project"], agent["project_key"]), []).append(agent)
+    return sorted(projects.items())
+
+
+def _table(agents: Sequence[Record]) -> tuple[list[str], list[list[object]]]:
+    splits = [name for name in SPLITS if name in agents[0]]
+    headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_HEADERS]
+    rows = [[_name(agent), *(agent[name] or UNKNOWN for name in splits), *_figures(agent)] for agent in agents]
+    return headers, rows
+
+
+def _name(agent: Record) -> str:
+    if agent["excluded"]:
+        return f"{agent['agent']} (excluded)"
+    if kind := KINDS.get(agent.get("override") or ""):
+        return f"{agent['agent']} ({kind.noun})"
+    return f"{agent['agent']} (proposed)" if agent["proposed"] or agent.get("proposal") else str(agent["agent"])
+
+
+def _figures(agent: Record) -> list[object]:
+    runs = f"{agent['readable']}/{agent['runs']}"
+    if agent.get("unfinished"):
+        runs += f", {agent['unfinished']} unfinished"
+    advice = LABELS[Action(agent["advice"])] if agent.get("advice") else UNKNOWN
+    cost = dollars(agent.get("cost_usd"), f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN)
+    if agent["score"] is None:
+        return [runs, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, cost, UNKNOWN, advice]
+    score = f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})"
+    if agent["trend"] in ("rising", "falling"):
+        score += f" {agent['trend']}"
+    ranks = "/".join(str(agent[f"p{rank}"]) for rank in range(4))
+    if agent["unranked"]:
+        ranks += f" +{agent['unranked']} unranked"
+    fixed = UNKNOWN if agent.get("fix_rate") is None else f"{agent['fix_rate']:.0%}"
+    is_wasted = agent.get("cost_usd") and agent.get("useful") == 0 and not agent.get("open")
+    per_useful = dollars(agent.get("cost_per_useful"), "none useful" if is_wasted else UNKNOWN)
+    return [runs, score, ranks, fixed, agent["unique_findings"], cost, per_useful, advice]
+
+
+def _advice(agents: Sequence[Record]) -> list[str]:
+    """The reasons for each change that is advised and not made; for a lone reviewer, whatever the advice is."""
+    is_alone = len({agent["agent"] for agent in agents}) == 1
+    lines = {}
+    for agent in agents:
+        is_change = agent.get("advice") not in (Action.KEEP, Action.TOO_FEW_RUNS) and not agent.get("override")
+        if agent.get("advice") and (is_change or is_alone):
+            label = LABELS[Action(agent["advice"])].lower()
+            lines[agent["agent"]] = f"{agent['agent']}: {label}. {agent['advice_reason']}"
+    return [*lines.values(), ""] if lines else []
+
+
+def _totals(report: Record) -> list[str]:
+    lines, others = [], report.get("other_runs")
+    if others and others["runs"]:
+        cost = dollars(others["cost_usd"], "an unknown amount")
+        lines.append(f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {cost}.")
+    if unpriced := report.get("unpriced_runs", 0) + (others["unpriced_runs"] if others else 0):
+        lines.append(f"Costs leave out {counted(unpriced, 'run')} whose tokens or whose model's price are not known.")
+    return lines
 
 
 def _finding_row(finding: Record) -> list[object]:
@@ -79,5 +140,6 @@ def _finding_row(finding: Record) -> list[object]:
         finding["title"],
         place_of(finding["file"], finding["line"]),
         finding["convergence"],
+        finding.get("fate", UNKNOWN),
         finding["mark"],
     ]

@@ -2,32 +2,51 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from canaries.quality_report import QUALITY_COLUMNS
+from evidence.quality import SPLITS
 from evidence.spreadsheet import to_csv
-from hooks.cli.project_command import ProjectCommand
-from hooks.cli.quality_text import QUALITY_COLUMNS, print_quality
+from hooks.cli.project_command import ProjectCommand, add_period_options
+from hooks.cli.quality_text import print_quality, quality_markdown
 from signals.base.refusal import Refusal
 
 
 class Command(ProjectCommand):
-    help = "Show each agent's runs, findings, score and cost. For one agent, also its latest findings."
+    help = "Show each reviewer's runs, findings, score, cost and advice. For one reviewer, also its latest findings."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent", nargs="?", metavar="AGENT")
-        parser.add_argument("--days", type=int, metavar="N", help="only the last N days (default: all history)")
+        add_period_options(parser)
+        parser.add_argument(
+            "--by",
+            action="append",
+            choices=SPLITS,
+            type=_split_named,
+            help="a row for each model, or each version of a reviewer's prompt; may be given twice",
+        )
         self.add_project_option(parser, with_all=True)
         formats = parser.add_mutually_exclusive_group()
         formats.add_argument("--json", action="store_true", help="print JSON")
         formats.add_argument("--csv", action="store_true", help="print CSV")
+        formats.add_argument("--markdown", action="store_true", help="print Markdown, for a summary or a comment")
 
     def handle(self, *args: Any, agent: str | None, days: int | None, project: str | None, **options: Any) -> None:
         backend = self.place_to_report_on(project, everything=options["all"]).backend
-        report = backend.call("quality", agent=agent, days=days)
+        splits = [name for name in SPLITS if name in (options["by"] or ())]
+        report = backend.call("quality", agent=agent, days=days, source=options["source"], by=splits)
         if agent and not report["agents"]:
             period = f" in the last {days} days" if days else ""
-            raise Refusal(f"No run of {agent} is recorded{period}. `quality` lists the agents.")
+            raise Refusal(f"No run of {agent} is recorded{period} as a review. `quality` lists the reviewers.")
         if options["json"]:
             self.print_json(report)
         elif options["csv"]:
-            self.stdout.write(to_csv(QUALITY_COLUMNS, report["agents"]), ending="")
+            rows = [dict.fromkeys(QUALITY_COLUMNS) | row for row in report["agents"]]
+            self.stdout.write(to_csv((*QUALITY_COLUMNS, *splits), rows), ending="")
+        elif options["markdown"]:
+            self.stdout.write(quality_markdown(report))
         else:
             print_quality(self, report)
+
+
+def _split_named(given: str) -> str:
+    name = given.strip().lower().replace("-", "_")
+    return "prompt_version" if name in ("prompt", "version") else name

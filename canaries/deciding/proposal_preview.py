@@ -1,0 +1,120 @@
+"""What an override would have saved and lost, had it been in force lately."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import TypedDict
+
+from canaries.deciding.proposal_rules import PROPOSAL_DAYS
+from canaries.kinds import EXCLUDE, MODEL
+from evidence.agents import agent_key
+from evidence.costs import dollars, prices_for
+from evidence.costs.families import newest_of
+from evidence.costs.listed import listed_models
+from evidence.models import Project, SpendDay
+from evidence.quality import AgentQuality, agent_quality, known_tokens, period_start
+from signals.base.text import counted
+
+PERIOD = f"Over the last {PROPOSAL_DAYS} days"
+
+
+class Preview(TypedDict):
+    """What is not known, or does not apply to the kind, is None."""
+
+    runs: int
+    tokens_saved: int | None
+    dollars_saved: float | None
+    serious_lost: int | None
+    findings_lost: int | None
+    saves: str
+    loses: str
+
+
+def override_preview(
+    project: Project, agent: str, kind: str = EXCLUDE.name, change: Mapping[str, object] | None = None
+) -> Preview:
+    unseen = AgentQuality(project.pk, agent_key(agent), agent, Counter())
+    quality = next(iter(agent_quality([project], PROPOSAL_DAYS, agent)), unseen)
+    return preview_from(project, quality, kind, change or {})
+
+
+def preview_from(project: Project, quality: AgentQuality, kind: str, change: Mapping[str, object]) -> Preview:
+    if kind == EXCLUDE.name:
+        return of_exclusion(quality)
+    if kind == MODEL.name:
+        return _of_model_change(project, quality, str(change["model"]))
+    return _of_guidance(quality, change)
+
+
+def of_exclusion(quality: AgentQuality) -> Preview:
+    totals, tokens, cost = quality.totals, known_tokens(quality.totals), quality.cost_usd
+    runs = counted(totals["runs"], "run")
+    if tokens is None:
+        saved = f"{runs}, whose tokens are not known"
+    elif cost is None:
+        at_least = "at least " if totals["costed_runs"] < totals["runs"] else ""
+        saved = f"{at_least}{tokens:,} tokens in {runs}, whose price is not known"
+    else:
+        saved = f"{'at least ' if quality.unpriced_runs else ''}{dollars(cost)} and {tokens:,} tokens in {runs}"
+    preview = _plain(quality, f"{PERIOD} it would have saved {saved}.", _lost(totals))
+    preview["tokens_saved"], preview["dollars_saved"] = tokens, cost
+    if totals["readable"]:
+        preview["findings_lost"], preview["serious_lost"] = totals["lost"], totals["lost_serious"]
+    return preview
+
+
+def _lost(totals: Counter[str]) -> str:
+    if not totals["readable"]:
+        return "What it would have lost is not known: none of the reviewer's reports could be read."
+    read = f"{totals['readable']:,} of {totals['runs']:,} reports read"
+    if not totals["lost"]:
+        return (
+            f"It would have lost nothing: no finding that only it made was useful, or serious and still open ({read})."
+        )
+    lost = f"{counted(totals['lost'], 'finding')} that only it made, {totals['lost_serious']:,} of them serious"
+    return f"It would have lost {lost} ({read}). Each was useful, or is serious and still open."
+
+
+def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Preview:
+    loses = "Its findings may get worse on another model. The canary holds them against its peers'."
+    model, cost = _model_meant(project, family), quality.cost_usd
+    rates = prices_for(project).rates(model)
+    if cost is None or rates is None:
+        return _plain(quality, "What it would have saved is not known, for want of tokens or of a price.", loses)
+    then = sum(rates.cost(tokens) for tokens in quality.spend.usage.values())
+    verb = "saved" if then <= cost else "added"
+    compared = f"the same tokens cost {dollars(then)} on {model}, against {dollars(cost)}"
+    preview = _plain(quality, f"{PERIOD} it would have {verb} about {dollars(abs(cost - then))}: {compared}.", loses)
+    preview["dollars_saved"] = round(cost - then, 8)
+    return preview
+
+
+def _model_meant(project: Project, family: str) -> str:
+    """The client turns a family into the newest model that it knows, so one that it has used lately comes first."""
+    lately = SpendDay.objects.filter(project=project, day__gte=period_start(PROPOSAL_DAYS).date())
+    used = lately.values_list("billed_model", flat=True).distinct()
+    return newest_of(family, used) or newest_of(family, listed_models())
+
+
+def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Preview:
+    totals, hopes = quality.totals, []
+    if change.get("text"):
+        hopes.append(f"{totals['dismissed']:,} of its {counted(totals['findings'], 'finding')} had to be dismissed")
+    if change.get("findings_index"):
+        unread = totals["runs"] - totals["unfinished"] - totals["readable"]
+        hopes.append(f"{max(unread, 0):,} of its {counted(totals['runs'], 'report')} could not be read")
+    saves = f"It saves attention, not money. {PERIOD} {' and '.join(hopes) or 'nothing had to be dismissed'}."
+    return _plain(quality, saves, "It may hold back useful findings too. The canary holds them against its peers'.")
+
+
+def _plain(quality: AgentQuality, saves: str, loses: str) -> Preview:
+    return {
+        "runs": quality.totals["runs"],
+        "tokens_saved": None,
+        "dollars_saved": None,
+        "serious_lost": None,
+        "findings_lost": None,
+        "saves": saves,
+        "loses": loses,
+    }
