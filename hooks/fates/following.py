@@ -1,0 +1,116 @@
+"""Gives `fates` records: for a whole session, or turn by turn for one that is going on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+
+from evidence.wire.kinds import FatesRecord, SeenFate
+from evidence.wire.records import READER
+from hooks.fates.events import Check
+from hooks.fates.reading import Bookmark, read_events
+from hooks.fates.reports import AnyRecord, add_report, reports_in
+from hooks.fates.tracker import Tracker, is_over
+from hooks.fates.watches import Aftermath, Evidence, Watch, WatchedReport
+from signals.base.files import read_object, remove, write_object
+from signals.base.session_state import MAX_STATE_BYTES, state_path
+
+STATE_SUFFIX = ".fates"
+
+
+@dataclass
+class Progress:
+    reports: list[WatchedReport] = field(default_factory=list)
+    bookmarks: dict[str, Bookmark] = field(default_factory=dict)  # by file name
+    read_until: float = 0
+
+
+def session_fates(
+    session: str, transcript_path: str, records: Iterable[AnyRecord], checks: Sequence[Check] = ()
+) -> list[FatesRecord]:
+    """For a session that is over. A session with no findings is not read."""
+    progress = Progress(reports_in(records))
+    if not progress.reports:
+        return []
+    _read_on(progress, transcript_path, checks)
+    return [_record(session, report, progress, has_ended=True) for report in progress.reports]
+
+
+def follow_fates(
+    session: str, transcript_path: str, records: Iterable[AnyRecord], at: float, checks: Sequence[Check] = ()
+) -> list[FatesRecord]:
+    """The fates that have changed. `records` and `checks` are those of one event, and `at` is its time."""
+    path = state_path(session, STATE_SUFFIX)
+    progress = _load(path)
+    if progress.reports and all(map(is_over, progress.reports)) and all(r.told_at < at for r in progress.reports):
+        progress.reports = []
+    for report in reports_in(records):
+        if add_report(progress.reports, report) and report.reported_at < progress.read_until:
+            _rewind(progress)
+    if not progress.reports:
+        remove(path)
+        return []
+
+    _read_on(progress, transcript_path, checks)
+    changed = []
+    for report in progress.reports:
+        fates = [" ".join(fate) for fate in report.fates(has_ended=False)]
+        if fates != (report.told or ["open "] * len(fates)):
+            report.told, report.told_at = fates, at
+        # A worker that was killed before it could pass these on comes back with the same event.
+        if report.told and report.told_at == at:
+            changed.append(_record(session, report, progress, has_ended=False))
+    write_object(path, asdict(progress))
+    return changed
+
+
+def _read_on(progress: Progress, transcript_path: str, checks: Sequence[Check]) -> None:
+    tracker = Tracker(progress.reports)
+    reviewers = {report.run_id for report in progress.reports}
+    for check in checks:
+        tracker.take_check(check)
+        progress.read_until = max(progress.read_until, check.at)
+    for event in read_events(transcript_path, progress.bookmarks, tracker.reports[0].reported_at, reviewers):
+        tracker.take(event)
+        progress.read_until = max(progress.read_until, event.at)
+        if is_over(tracker.reports[-1]):
+            break
+
+
+def _rewind(progress: Progress) -> None:
+    """A report has come to light that is older than lines already read: go back to the first report, not the start."""
+    for bookmark in progress.bookmarks.values():
+        bookmark.next = bookmark.first
+    for report in progress.reports:
+        report.since = Aftermath()
+        for watch in report.watches:
+            watch.evidence = Evidence()
+
+
+def _record(session: str, report: WatchedReport, progress: Progress, *, has_ended: bool) -> FatesRecord:
+    findings: list[SeenFate] = []
+    for watch, (fate, basis) in zip(report.watches, report.fates(has_ended=has_ended), strict=True):
+        findings.append({"position": watch.position, "title": watch.title, "fate": fate, "basis": basis})
+    return {
+        "kind": "fates",
+        "session": session,
+        "at": max(progress.read_until, report.reported_at),
+        "run_id": report.run_id,
+        "tool_use_id": report.tool_use_id,
+        "findings": findings,
+        "reader": READER,
+    }
+
+
+def _load(path: str) -> Progress:
+    """A damaged file is as good as none: the session's end reads everything again."""
+    stored = read_object(path, MAX_STATE_BYTES)
+    try:
+        reports = []
+        for report in stored["reports"]:
+            watches = [Watch(**watch | {"evidence": Evidence(**watch["evidence"])}) for watch in report["watches"]]
+            reports.append(WatchedReport(**report | {"watches": watches, "since": Aftermath(**report["since"])}))
+        bookmarks = {name: Bookmark(**bookmark) for name, bookmark in stored["bookmarks"].items()}
+        return Progress(reports, bookmarks, float(stored["read_until"]))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return Progress()

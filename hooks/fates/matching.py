@@ -1,0 +1,66 @@
+"""Which findings a piece of text is about, by the words and names that it shares with them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from math import sqrt
+
+from hooks.fates.terms import is_name, terms_of
+from hooks.fates.watches import Watch
+
+NAME_WEIGHT = 2.0
+DETAIL_WEIGHT = 0.45
+MIN_FIT = 0.3
+ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
+# A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
+NEARLY = 0.65
+
+
+class Index:
+    def __init__(self, watches: Sequence[Watch]) -> None:
+        self.watches = watches
+        holders = Counter(term for watch in watches for term in {*watch.title_terms, *watch.detail_terms})
+        # A word that most findings hold is the subject of the review, and tells none from another.
+        self.rarity = {term: 1 / sqrt(1 + (count - 1) / 2) for term, count in holders.items()}
+        self.postings: dict[int, list[tuple[int, float]]] = defaultdict(list)
+        self.files = [watch.file.rpartition("/")[2] for watch in watches]
+        self.sizes = []
+        for number, watch in enumerate(watches):
+            for term in watch.title_terms:
+                self.postings[term].append((number, self.weight(term)))
+            for term in watch.detail_terms:
+                self.postings[term].append((number, self.weight(term) * DETAIL_WEIGHT))
+            self.sizes.append(min(max(sum(map(self.weight, watch.title_terms)), 3), 8))
+
+    def weight(self, term: int) -> float:
+        return self.rarity.get(term, 0.6) * (NAME_WEIGHT if is_name(term) else 1)
+
+    def fits(self, text: str) -> dict[int, float]:
+        """By each finding's place in `watches`. A fit of 1 is about that of a finding's own title."""
+        terms = terms_of(text)
+        shared: dict[int, float] = defaultdict(float)
+        counts: Counter[int] = Counter()
+        for term in terms:
+            for number, weight in self.postings.get(term, ()):
+                shared[number] += weight
+                counts[number] += 1
+        size = max(sum(map(self.weight, terms)), 3)
+        named_files = {name for name in self.files if name and name in text}
+        fits = {}
+        for number, weight in shared.items():
+            if counts[number] > 1 or (len(terms) <= 2 and weight >= 0.8):
+                is_elsewhere = named_files and self.files[number] and self.files[number] not in named_files
+                fits[number] = weight / sqrt(size * self.sizes[number]) * (ELSEWHERE if is_elsewhere else 1)
+        return fits
+
+    def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
+        """The findings that fit any one of these best."""
+        found: dict[int, float] = {}
+        for text in readings:
+            fits = self.fits(text)
+            bar = max(least, NEARLY * max(fits.values(), default=0))
+            for number, fit in fits.items():
+                if fit >= bar:
+                    found[number] = max(fit, found.get(number, 0))
+        return found

@@ -1,0 +1,72 @@
+"""Whether an edit is at a finding's place, or to what it names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hooks.fates.events import Edit, Hunk
+from hooks.fates.matching import DETAIL_WEIGHT, Index
+from hooks.fates.terms import is_name, terms_of
+from hooks.fates.watches import NEAR, PLAIN, Watch, WatchedReport
+
+# Later edits touch the same lines for reasons of their own.
+MAX_PROMPTS = 2
+MAX_EDITS = 40
+AT_THE_LINE = 2
+NEAR_THE_LINE = 10
+PROSE = (".md", ".txt", ".rst", ".mdx")
+
+
+def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> None:
+    watches = []
+    for report in reports:
+        if report.since.prompts <= MAX_PROMPTS and report.since.edits <= MAX_EDITS:
+            watches += [watch for watch in report.watches if not watch.file or watch.is_in(edit.path)]
+    if not watches:
+        return
+    changed = terms_of(edit.changed)
+    distances = [_distance(watch, edit.hunks) for watch in watches]
+    nearest = min((distance for distance in distances if distance is not None), default=0)
+    in_the_file = sum(bool(watch.file) for watch in watches)
+    for watch, distance in zip(watches, distances, strict=True):
+        shared = _shared(watch, changed, index)
+        if not watch.file:
+            strength = _without_a_file(watch, edit, changed, shared)
+        elif distance is None:
+            is_named = shared >= 2.5 or (shared + _shared(watch, terms_of(edit.around), index) > 0 and in_the_file == 1)
+            strength = PLAIN if is_named else NEAR
+        elif distance <= AT_THE_LINE and (distance == nearest or shared >= 2):
+            strength = PLAIN
+        else:
+            strength = PLAIN if distance <= NEAR_THE_LINE and shared >= 2.5 else NEAR
+        watch.evidence.edit = max(watch.evidence.edit, strength)
+        watch.evidence.drift += _drift(watch, edit.hunks)
+
+
+def _without_a_file(watch: Watch, edit: Edit, changed: set[int], shared: float) -> int:
+    if edit.is_new_file and edit.path.lower().endswith(PROSE):
+        return 0  # a write-up of the review
+    names = [term for term in watch.title_terms if is_name(term)]
+    if names and changed.issuperset(names) and shared >= 4:
+        return PLAIN
+    return NEAR if shared >= 2 else 0
+
+
+def _shared(watch: Watch, terms: set[int], index: Index) -> float:
+    in_title = sum(index.weight(term) for term in watch.title_terms if term in terms)
+    in_detail = sum(index.weight(term) for term in watch.detail_terms if term in terms)
+    return in_title + DETAIL_WEIGHT * in_detail
+
+
+def _distance(watch: Watch, hunks: Sequence[Hunk]) -> int | None:
+    if not watch.file or not watch.line or not hunks:
+        return None
+    line = watch.line + watch.evidence.drift
+    return min(max(hunk.start - line, line - (hunk.start + hunk.removed - 1), 0) for hunk in hunks)
+
+
+def _drift(watch: Watch, hunks: Sequence[Hunk]) -> int:
+    if not watch.file or not watch.line:
+        return 0
+    line = watch.line + watch.evidence.drift
+    return sum(hunk.added - hunk.removed for hunk in hunks if hunk.start + hunk.removed <= line)

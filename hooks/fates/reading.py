@@ -1,0 +1,182 @@
+"""Reads events from a session's transcripts, in order of time, each file from where it was last left."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import orjson
+
+from evidence.roles.words import WORKING, leading_word, words_of
+from hooks.client.events import AGENT_TOOLS
+from hooks.fates.edits import EDIT_TOOLS, edits_of_call, may_edit
+from hooks.fates.events import Edit, Event, Handover, Message, Outcome, Prompt
+from hooks.transcripts.lines import MAX_LINE_BYTES, Line, blocks_of, time_of
+from hooks.transcripts.session import run_transcripts
+from signals.base.fastjson import as_dict, as_list, as_number, as_text
+
+OUTCOME_TOOL = "ReportFindings"
+OUTCOMES = {"fixed": True, "skipped": False, "no_change_needed": False}
+BUFFER_BYTES = 1 << 16
+# What the client and other agents write in a person's place.
+NOT_A_PERSON = (
+    "<task-",
+    "<teammate",
+    "<local-",
+    "<system-",
+    "<bash-",
+    "<agent-",
+    "[Request interrupted",
+    "This session is",
+)
+# Reports, plans and notes to self, which repeat findings and fix none.
+NOT_THE_WORK = ("/.clavain/", "/.claude/projects/", "/.claude/plans/")
+
+_STAMP = re.compile(rb'"timestamp": ?"([^"]{10,40})"')
+_WORKER_MARKS = re.compile(rb'"name": ?"(?:Edit|MultiEdit|Write|NotebookEdit|Bash|ReportFindings)"')
+_REVIEWER_MARKS = re.compile(rb'"name": ?"ReportFindings"')
+_MAIN_MARKS = re.compile(
+    rb'"name": ?"(?:Edit|MultiEdit|Write|NotebookEdit|Bash|ReportFindings|Agent|Task)"|"text"|"content": ?"'
+)
+
+
+@dataclass
+class Bookmark:
+    """Bytes into one transcript."""
+
+    first: int = 0  # where the first report's time is reached
+    next: int = 0
+
+
+def read_events(path: str, bookmarks: dict[str, Bookmark], since: float, reviewers: Collection[str]) -> Iterator[Event]:
+    """Moves the bookmarks. `reviewers` are the ids of runs whose own writing is their report."""
+    streams = []
+    for file in [path, *run_transcripts(path)]:
+        name = os.path.basename(file)
+        if file == path:
+            marks = _MAIN_MARKS
+        else:
+            is_reviewer = name.removeprefix("agent-").removesuffix(".jsonl") in reviewers
+            marks = _REVIEWER_MARKS if is_reviewer else _WORKER_MARKS
+        events = _Thread(marks, is_main=file == path).events(
+            _new_lines(file, bookmarks.setdefault(name, Bookmark()), since)
+        )
+        # A session can have more subagents than a process may have open files.
+        streams.append(events if file == path else iter(list(events)))
+    return heapq.merge(*streams, key=lambda event: event.at)
+
+
+def _new_lines(path: str, bookmark: Bookmark, since: float) -> Iterator[bytes]:
+    """Whole lines only: the client may be in the middle of the last."""
+    try:
+        size = os.path.getsize(path)
+        if size == bookmark.next or not os.path.isfile(path):
+            return
+        if size < bookmark.next:
+            bookmark.first = bookmark.next = 0
+        with open(path, "rb", BUFFER_BYTES) as file:
+            file.seek(bookmark.next)
+            while raw := file.readline(MAX_LINE_BYTES):
+                if len(raw) < MAX_LINE_BYTES and not raw.endswith(b"\n") and not _parse(raw):
+                    return
+                is_early = bookmark.first == bookmark.next and not _has_reached(raw, since)
+                bookmark.next += len(raw)
+                if is_early:
+                    bookmark.first = bookmark.next
+                else:
+                    yield raw
+    except OSError:
+        return
+
+
+def _has_reached(raw: bytes, since: float) -> bool:
+    found = _STAMP.search(raw, max(raw.rfind(b'"timestamp"'), 0))
+    try:
+        moment = datetime.fromisoformat(found[1].decode()) if found else None
+    except ValueError:
+        return False
+    return moment is not None and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() >= since
+
+
+def _parse(raw: bytes) -> Line:
+    try:
+        return as_dict(orjson.loads(raw))
+    except ValueError:
+        return {}
+
+
+@dataclass
+class _Thread:
+    """One transcript. An edit waits for its result, since it may fail or be refused."""
+
+    marks: re.Pattern[bytes]
+    is_main: bool
+    waiting: dict[str, Line] = field(default_factory=dict)
+
+    def events(self, lines: Iterator[bytes]) -> Iterator[Event]:
+        for raw in lines:
+            if not self._may_matter(raw):
+                continue
+            line = _parse(raw)
+            at = time_of(line)
+            if at is None:
+                continue
+            if line.get("type") == "assistant" and not line.get("isApiErrorMessage"):
+                yield from self._reply(at, line)
+            elif line.get("type") == "user":
+                yield from self._user_line(at, line)
+
+    def _may_matter(self, raw: bytes) -> bool:
+        if b'"tool_result"' not in raw:
+            return self.marks.search(raw) is not None
+        if self.is_main and b'"structuredPatch"' in raw:
+            return True
+        return any(call.encode("utf-8", "replace") in raw for call in self.waiting)
+
+    def _reply(self, at: float, line: Line) -> Iterator[Event]:
+        for block in blocks_of(line):
+            tool, given = block.get("name"), as_dict(block.get("input"))
+            command = as_text(given.get("command")) if tool == "Bash" else ""
+            if block.get("type") == "text" and self.is_main and not line.get("isSidechain"):
+                yield Message(at, as_text(block.get("text")))
+            elif tool == OUTCOME_TOOL:
+                yield from _outcomes(at, given)
+            elif tool in AGENT_TOOLS and leading_word(words_of(as_text(given.get("description"))[:300])) in WORKING:
+                yield Handover(at, as_text(given.get("prompt")))
+            elif tool in EDIT_TOOLS or (command and may_edit(command)):
+                self.waiting[as_text(block.get("id"))] = block
+                if len(self.waiting) > 50:
+                    del self.waiting[next(iter(self.waiting))]
+            if "git commit" in command:
+                yield Message(at, "Committed these fixes:\n" + command.partition("git commit")[2])
+
+    def _user_line(self, at: float, line: Line) -> Iterator[Event]:
+        blocks, result = blocks_of(line), as_dict(line.get("toolUseResult"))
+        results = [block for block in blocks if block.get("type") == "tool_result"]
+        for block in results:
+            call = self.waiting.pop(as_text(block.get("tool_use_id")), {})
+            if not block.get("is_error") and (call or result.get("structuredPatch")):
+                edits = edits_of_call(at, as_text(call.get("name")), as_dict(call.get("input")), result)
+                yield from filter(_is_work, edits)
+        is_written_for_them = line.get("isMeta") or line.get("isCompactSummary") or line.get("isSidechain")
+        if self.is_main and not results and not is_written_for_them:
+            text = "\n".join(as_text(block.get("text")) for block in blocks).strip()
+            if text and not text.startswith(NOT_A_PERSON):
+                yield Prompt(at, text)
+
+
+def _is_work(edit: Edit) -> bool:
+    return bool(edit.path) and not any(folder in "/" + edit.path for folder in NOT_THE_WORK)
+
+
+def _outcomes(at: float, given: Line) -> Iterator[Outcome]:
+    for finding in map(as_dict, as_list(given.get("findings"))):
+        is_fixed = OUTCOMES.get(as_text(finding.get("outcome")))
+        if is_fixed is not None:
+            text = " ".join(as_text(finding.get(key)) for key in ("short_summary", "summary"))
+            line = as_number(finding.get("line"))
+            yield Outcome(at, text, as_text(finding.get("file")), int(line) if line else None, is_fixed)

@@ -1,0 +1,98 @@
+"""Splits a message into statements, each with its stance: that something is fixed, or that it will not be."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hooks.fates.stances import Stance, heading_stance, item_stance, sentence_stance
+
+MAX_MESSAGE = 20_000
+MAX_LINE = 1500
+
+_ITEM = re.compile(r"(?:[-*•+]|\*{0,2}#?(\d{1,3})[.):]\*{0,2}|\|\s?\*{0,2}#?(\d{1,3})\*{0,2}\s?\||\|)\s*")
+_NUMBERED_HEADING = re.compile(r"#{1,6} \W{0,4}(?:(?:issue|finding) )?#?(\d{1,3})[.):]", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])")
+_TURN = re.compile(
+    r"(?:[;,]|\s[—–-])?\s(?:but|and|while|though)?\s?"
+    r"(?=(?:I\S{0,3} (?:am |will )?)?(?:skipp|leaving|left |deferr|ignor))"
+    r"|;\s|,?\sbut\s"
+)
+_ASIDE = re.compile(r"\([^()]{0,300}\)")
+_LABEL_END = re.compile(r"\s[—–-]\s|:\s|\s\|\s")
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    stance: Stance | None
+    number: int | None = None  # its own, in a numbered list
+
+    def readings(self) -> list[str]:
+        """It may be about one thing, which its start names, or about several that it lists."""
+        label, *rest = _LABEL_END.split(self.text, maxsplit=1)
+        parts = _ASIDE.sub(lambda aside: aside[0].replace(",", " ").replace(";", " "), self.text)
+        listed = re.split(r"[,;]\s(?:and\s)?|\s\+\s", parts)
+        return [self.text, *([label] if rest else []), *(listed[:20] if len(listed) > 1 else [])]
+
+
+def statements_of(message: str, *, has_edited: bool) -> Iterator[Statement]:
+    """Before any edit, a list of "fixes" only proposes them."""
+    section: Stance | None = None  # from a heading
+    lead_in: Stance | None = None  # from a line that introduces a list
+    has_listed = False
+    for line in _prose_lines(message):
+        item = _ITEM.match(line) if not line.startswith("**") or line[2:3].isdigit() else None
+        if numbered := _NUMBERED_HEADING.match(line):
+            lead_in = item_stance(line, section)
+            yield Statement(line[numbered.end() :], lead_in, int(numbered[1]))
+        elif line.startswith("#") and not line[1:2].isdigit():
+            section = lead_in = heading_stance(line, has_edited=has_edited)
+            has_listed = False
+            yield Statement(line, section)
+        elif item:
+            number = item[1] or item[2]
+            text = line[item.end() :]
+            yield Statement(text, item_stance(text, lead_in), int(number) if number else None)
+            has_listed = True
+        else:
+            if has_listed and not line.startswith(("*", "`")):
+                section = None  # closing words, under the last heading only by chance
+            statements = list(_paragraph(line, section, has_edited))
+            yield from statements
+            lead_in = _introduced(line, statements[-1], section, has_edited)
+
+
+def _prose_lines(message: str) -> Iterator[str]:
+    is_code = False
+    for raw in message[:MAX_MESSAGE].splitlines():
+        line = raw.strip().replace("’", "'")
+        if line.startswith("```"):
+            is_code = not is_code
+        elif not is_code and line.strip("-|: "):
+            yield line[:MAX_LINE]
+
+
+def _paragraph(line: str, section: Stance | None, has_edited: bool) -> Iterator[Statement]:
+    label, colon, rest = line.partition(":")
+    if colon and rest.strip("* ") and len(label) < 45 and (labelled := heading_stance(label, has_edited=has_edited)):
+        section = labelled
+    statements = []
+    for sentence in _SENTENCE_END.split(line):
+        stance = None
+        for clause in _TURN.split(sentence):
+            stance = sentence_stance(clause) or (stance if " but " not in sentence else None)
+            statements.append(Statement(clause, item_stance(clause, section) if section else stance))
+    stances = {statement.stance for statement in statements} - {None}
+    if len(statements) > 1 and len(stances) == 1 and len(line) < 600:
+        # "The loop has no task to read from. No change needed."
+        yield Statement(line, stances.pop())
+    yield from statements
+
+
+def _introduced(line: str, last: Statement, section: Stance | None, has_edited: bool) -> Stance | None:
+    is_title = line.startswith("**") and line.rstrip(":").endswith("**")
+    if is_title or line.rstrip("*").endswith(":"):
+        return heading_stance(line if is_title else last.text, has_edited=has_edited) or section
+    return section

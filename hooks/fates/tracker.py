@@ -1,0 +1,168 @@
+"""Weighs each event of a session against the findings that were reported before it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hooks.fates.checks import refuted_by
+from hooks.fates.events import Check, Edit, Event, Handover, Message, Outcome, Prompt
+from hooks.fates.matching import MIN_FIT, Index
+from hooks.fates.places import weigh_edit
+from hooks.fates.references import named_outright, named_together
+from hooks.fates.stances import Stance
+from hooks.fates.statements import Statement, statements_of
+from hooks.fates.watches import DISMISSED, FIXED, OUTRIGHT_FIT, TOGETHER_FIT, Watch, WatchedReport
+
+# Past these, what a session does has little to do with the review.
+MAX_PROMPTS = 6
+MAX_EDITS = 150
+# A plan counts for less than an account of what was done, and a refusal for less once a person asks for the fix.
+PLANNED = 0.85
+OVERRULED = 0.5
+
+
+def is_over(report: WatchedReport) -> bool:
+    return report.since.prompts > MAX_PROMPTS or report.since.edits > MAX_EDITS
+
+
+class Tracker:
+    def __init__(self, reports: Sequence[WatchedReport]) -> None:
+        self.reports = sorted(reports, key=lambda report: report.reported_at)
+        self.current: list[WatchedReport] = []  # reported, and not over
+        self.latest: list[WatchedReport] = []  # those of the last review
+        self.index = Index([])
+
+    def take(self, event: Event) -> None:
+        self._move_to(event.at)
+        if not self.current:
+            return
+        match event:
+            case Prompt():
+                self._take_prompt(event)
+            case Message():
+                self._take_message(event)
+            case Handover():
+                self._take_handover(event)
+            case Edit():
+                self._take_edit(event)
+            case Outcome():
+                self._take_outcome(event)
+
+    def take_check(self, check: Check) -> None:
+        earlier = [report for report in self.reports if report.reported_at <= check.at]
+        for watch in refuted_by(check, Index([watch for report in earlier for watch in report.watches])):
+            watch.is_refuted = True
+
+    def _move_to(self, at: float) -> None:
+        current = [report for report in self.reports if report.reported_at <= at and not is_over(report)]
+        if list(map(id, current)) == list(map(id, self.current)):
+            return
+        self.current, self.latest = current, []
+        for report in current:
+            if (
+                self.latest
+                and report.started_at > self.latest[-1].reported_at
+                and _was_answered(self.latest[-1], report)
+            ):
+                self.latest = []
+            self.latest.append(report)
+        watches = []
+        for report in current:
+            is_latest = any(report is other for other in self.latest)
+            # What is said after a later review is about that one, where it could be about either.
+            watches += [watch for watch in report.watches if is_latest or not watch.settled()]
+        self.index = Index(watches)
+
+    def _take_prompt(self, prompt: Prompt) -> None:
+        is_about_them = False
+        for statement in statements_of(prompt.text[:2000], has_edited=False):
+            named = self._named(statement)
+            is_about_them = is_about_them or bool(named)
+            if statement.stance is Stance.SKIPPED:
+                _record(named, statement.stance)
+            elif statement.stance is Stance.FIXING:
+                for watch, _ in named:
+                    watch.evidence.skip_fit *= OVERRULED
+        for report in self.current:
+            report.since.prompts += 1
+            report.since.other_prompts += not is_about_them and len(prompt.text.split()) > 3
+        for watch in self.index.watches:
+            watch.evidence.promised_fit = 0
+
+    def _take_message(self, message: Message) -> None:
+        has_edited = self.latest[0].since.edits > 0
+        statements = list(statements_of(message.text, has_edited=has_edited))
+        numbered: list[tuple[Watch, int]] = []
+        for statement in statements:
+            named = self._named(statement)
+            for watch, _ in named:
+                watch.evidence.was_mentioned = True
+            if statement.number and statement.stance is None:
+                numbered += [(watch, statement.number) for watch, _ in named]
+            if statement.stance is not None:
+                _record(named, statement.stance)
+        if len({number for _, number in numbered}) > 1:
+            for watch in self.index.watches:
+                watch.evidence.number = None
+            for watch, number in reversed(numbered):
+                watch.evidence.number = number
+        for statement in statements:
+            if statement.stance is Stance.SKIPPED or (statement.stance is Stance.FIXED and has_edited):
+                together = named_together(statement.text, self.latest, is_skip=statement.stance is Stance.SKIPPED)
+                _record([(watch, TOGETHER_FIT) for watch in together], statement.stance)
+                for watch in together:
+                    watch.evidence.is_all_fixed = statement.stance is Stance.FIXED
+
+    def _take_handover(self, handover: Handover) -> None:
+        """What an agent is sent to fix is fixed, unless later words say otherwise. Its edits may not be on file."""
+        for statement in statements_of(handover.text, has_edited=False):
+            if statement.stance is not Stance.SKIPPED:
+                fits = self.index.about([statement.text], least=0.5)
+                _record([(self.index.watches[number], PLANNED * fit) for number, fit in fits.items()], Stance.FIXED)
+
+    def _take_edit(self, edit: Edit) -> None:
+        for report in self.current:
+            report.since.edits += 1
+        for watch in self.index.watches:
+            if watch.evidence.promised_fit:
+                _record([(watch, PLANNED * watch.evidence.promised_fit)], Stance.FIXED)
+                watch.evidence.promised_fit = 0
+        weigh_edit(edit, self.current, self.index)
+
+    def _take_outcome(self, outcome: Outcome) -> None:
+        watches = [watch for report in self.current for watch in report.watches]
+        fits = Index(watches).fits(outcome.text)
+        for number, watch in enumerate(watches):
+            if outcome.line and watch.line == outcome.line and watch.is_in(outcome.file):
+                fits[number] = fits.get(number, 0) + 0.4
+        bar = max(0.4, 0.9 * max(fits.values(), default=0))
+        for number, fit in fits.items():
+            if fit >= bar:
+                watches[number].evidence.outcome = FIXED if outcome.is_fixed else DISMISSED
+
+    def _named(self, statement: Statement) -> list[tuple[Watch, float]]:
+        # The longer ago the review, the likelier that a likeness is chance.
+        since = self.latest[-1].since
+        fits = self.index.about(statement.readings(), MIN_FIT + 0.05 * since.other_prompts + since.edits / 500)
+        named = [(self.index.watches[number], fit) for number, fit in fits.items()]
+        if since.other_prompts <= 1:
+            # The model may count a report's findings otherwise than we do, so its words come before its numbers.
+            outright = named_outright(statement.text, self.latest, trusts_numbers=max(fits.values(), default=0) < 0.5)
+            named += [(watch, OUTRIGHT_FIT) for watch in outright]
+        return named
+
+
+def _was_answered(earlier: WatchedReport, later: WatchedReport) -> bool:
+    """Reviewers that run one after another, with nothing done in between, make one review."""
+    return earlier.since.edits > later.since.edits or earlier.since.prompts > later.since.prompts
+
+
+def _record(named: Sequence[tuple[Watch, float]], stance: Stance) -> None:
+    for watch, fit in named:
+        seen = watch.evidence
+        if stance is Stance.FIXING:
+            seen.promised_fit = max(seen.promised_fit, fit)
+        elif stance is Stance.FIXED:
+            seen.fix_fit, seen.is_fix_last = max(seen.fix_fit, fit), True
+        else:
+            seen.skip_fit, seen.is_fix_last = max(seen.skip_fit, fit), False

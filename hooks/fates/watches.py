@@ -1,0 +1,95 @@
+"""A finding whose fate is being read, and the evidence so far. It is kept between turns, and holds no prose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+FIXED, DISMISSED, LEFT, OPEN = "fixed", "dismissed", "left", "open"
+
+# How strongly an edit points at a finding.
+NEAR, PLAIN = 1, 2
+# The fit of a finding that is named by its number or place, and of one that is named with others, as in "the rest".
+OUTRIGHT_FIT = 0.7
+TOGETHER_FIT = 0.2
+# What words need to make a fix, where no edit to the finding's file was seen.
+FIT_ALONE = 0.42
+
+
+@dataclass
+class Evidence:
+    outcome: str = ""  # the fate that `ReportFindings` gave
+    fix_fit: float = 0  # of the statement that fits it best, among those that tell of a fix
+    skip_fit: float = 0
+    promised_fit: float = 0  # words that wait for an edit
+    is_fix_last: bool = False  # whether the latest such statement told of a fix
+    is_all_fixed: bool = False
+    edit: int = 0
+    drift: int = 0  # how far edits above it have moved its line
+    was_mentioned: bool = False
+    number: int | None = None  # in the model's own list of the findings
+
+    def is_skipped(self) -> bool:
+        """Where words say both, the better fit wins. An edit at the place and the last word each tip the scale."""
+        if self.edit >= PLAIN and self.skip_fit <= TOGETHER_FIT:
+            return False
+        weight = (1.25 if self.edit >= PLAIN else 1) * (1.1 if self.is_fix_last else 0.9)
+        return self.skip_fit > self.fix_fit * weight
+
+
+@dataclass
+class Watch:
+    position: int
+    title: str  # as it is stored
+    severity: int | None
+    file: str
+    line: int | None
+    label: str
+    title_terms: list[int]
+    detail_terms: list[int]
+    is_refuted: bool = False
+    evidence: Evidence = field(default_factory=Evidence)
+
+    def is_in(self, path: str) -> bool:
+        """Reports name a file by any part of its path."""
+        ours, theirs = "/" + self.file.lower().removeprefix("./"), "/" + path.lower().removeprefix("./")
+        return bool(self.file) and (theirs.endswith(ours) or ours.endswith(theirs))
+
+    def settled(self) -> tuple[str, str] | None:
+        """The fate and its basis, by the most trusted evidence that there is."""
+        seen = self.evidence
+        if seen.outcome:
+            return seen.outcome, "tool"
+        if self.is_refuted:
+            return DISMISSED, "check"
+        if seen.is_skipped():
+            return DISMISSED, "words"
+        if seen.is_all_fixed or seen.fix_fit >= FIT_ALONE or (seen.fix_fit and (seen.edit or not self.file)):
+            return FIXED, "edit+words" if seen.edit else "words"
+        return (FIXED, "edit") if seen.edit >= PLAIN else None
+
+
+@dataclass
+class Aftermath:
+    """What the session has done since a report."""
+
+    prompts: int = 0
+    other_prompts: int = 0  # those that asked for something else
+    edits: int = 0
+
+
+@dataclass
+class WatchedReport:
+    run_id: str
+    tool_use_id: str
+    reviewer_terms: list[int]
+    started_at: float
+    reported_at: float
+    watches: list[Watch]
+    since: Aftermath = field(default_factory=Aftermath)
+    told: list[str] = field(default_factory=list)  # the fates last sent
+    told_at: float = 0
+
+    def fates(self, *, has_ended: bool) -> list[tuple[str, str]]:
+        has_moved_on = self.since.other_prompts or (self.since.edits and (has_ended or self.since.prompts))
+        unsettled = (LEFT if has_moved_on else OPEN, "")
+        return [watch.settled() or unsettled for watch in self.watches]
