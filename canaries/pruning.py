@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Model
@@ -22,7 +23,7 @@ from canaries.models import Canary, rules_from
 from canaries.watch.baselines import history_length
 from evidence.db.bulk import chunks
 from evidence.ingest.journal import delete_sessions
-from evidence.models import Evidence, Finding, Project, Session, Use
+from evidence.models import Evidence, Finding, Project, Session, Source, Use
 from evidence.totals.agent_days import DayChanges
 
 SESSIONS_A_TRANSACTION = 200
@@ -40,6 +41,14 @@ class Pruned:
     kept: Counter[str] = field(default_factory=Counter)  # sessions that are old enough to go, by why they stay
 
 
+class _Need(NamedTuple):
+    """The uses of one source are needed from then on."""
+
+    source: str
+    start: datetime
+    why: str
+
+
 def prune_project(project: Project, before: datetime, pruned: Pruned, *, dry_run: bool) -> None:
     """Of the sessions with nothing in them since `before`."""
     old = Session.objects.filter(project=project, start_ts__lt=before).exclude(end_ts__gte=before).order_by("start_ts")
@@ -53,8 +62,8 @@ def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Prune
     sessions, uses = _owned(Session, project, ids, "start_ts", "end_ts"), _owned(Use, project, ids, "started_at")
     evidence = _owned(Evidence, project, ids, "ts")
     active, used = _latest(sessions + evidence), _latest(uses)
-    needs = _needs(project)
-    reasons = {name: _why_kept(at, used.get(name), needs) for name, at in active.items() if at < before}
+    needs, sources = _needs(project), {name: source for _, name, source in _owned(Session, project, ids, "source")}
+    reasons = {name: _why_kept(at, used.get(name), sources[name], needs) for name, at in active.items() if at < before}
     pruned.kept.update(filter(None, reasons.values()))
     sessions, uses, evidence = ([r for r in rows if reasons.get(r[1]) == ""] for rows in (sessions, uses, evidence))
     for some in chunks([row[0] for row in evidence]):
@@ -65,9 +74,9 @@ def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Prune
         delete_sessions(project, [row[1] for row in sessions])
 
 
-def _owned(model: type[Model], project: Project, ids: Sequence[str], *times: str) -> list[tuple]:
-    """Each row's id, session and times. Given the project too, SQLite might walk that index instead."""
-    rows = model._default_manager.filter(session_id__in=ids).values_list("project_id", "pk", "session_id", *times)
+def _owned(model: type[Model], project: Project, ids: Sequence[str], *columns: str) -> list[tuple]:
+    """Each row's id, session and those columns. Given the project too, SQLite might walk that index instead."""
+    rows = model._default_manager.filter(session_id__in=ids).values_list("project_id", "pk", "session_id", *columns)
     return [row[1:] for row in rows if row[0] == project.pk]
 
 
@@ -78,25 +87,31 @@ def _latest(rows: Sequence[tuple]) -> dict[str, datetime]:
     return latest
 
 
-def _needs(project: Project) -> list[tuple[datetime, str]]:
-    """From when on uses are needed, and what for."""
-    canaries = Canary.objects.filter(project=project).active().defer("baseline", "series")
+def _needs(project: Project) -> list[_Need]:
     rules = rules_from(project.confidence, project.confidence.canary_window_uses)
-    return [
-        *((_history_start(project, canary.applied_at, canary.rules), FOR_CANARIES) for canary in canaries),
-        (_history_start(project, timezone.now(), rules), FOR_BASELINES),
-    ]
+    needs = []
+    for canary in Canary.objects.filter(project=project).active().defer("series"):
+        # A baseline skips sessions that cannot be compared, so it may reach further back than its length.
+        compared = [datetime.fromisoformat(use["at"]) for use in canary.baseline[:1]]
+        start = min([_history_start(project, canary.source, canary.applied_at, canary.rules), *compared])
+        needs.append(_Need(canary.source, start, FOR_CANARIES))
+    for source in Source.values:
+        needs.append(_Need(source, _history_start(project, source, timezone.now(), rules), FOR_BASELINES))
+    return needs
 
 
-def _history_start(project: Project, moment: datetime, rules: Rules) -> datetime:
-    uses = Use.objects.filter(project=project, started_at__lte=moment).order_by("-started_at")
-    return min(uses.values_list("started_at", flat=True)[: history_length(rules)], default=moment)
+def _history_start(project: Project, source: str, moment: datetime, rules: Rules) -> datetime:
+    """A baseline is of one source, and of sessions that hold a review."""
+    uses = Use.objects.filter(project=project, source=source, started_at__lte=moment).exclude(tallies={})
+    return min(
+        uses.order_by("-started_at").values_list("started_at", flat=True)[: history_length(rules)], default=moment
+    )
 
 
-def _why_kept(active: datetime, used: datetime | None, needs: Sequence[tuple[datetime, str]]) -> str:
+def _why_kept(active: datetime, used: datetime | None, source: str, needs: Sequence[_Need]) -> str:
     if active >= timezone.now() - timedelta(days=PROPOSAL_DAYS):
         return FOR_PROPOSALS
-    return next((why for start, why in needs if used and used >= start), "")
+    return next((need.why for need in needs if used and used >= need.start and source == need.source), "")
 
 
 def _take_out_of_totals(project: Project, use_ids: Sequence[int]) -> None:

@@ -33,6 +33,7 @@ class LongList(ChangeList):
         self.result_count = self.full_result_count = len(ids[:size])
         self.show_full_result_count = self.show_admin_actions = self.can_show_all = self.multi_page = False
         self.newer = self.get_query_string({PAGE_VAR: self.page_num - 1}) if self.page_num > 1 else ""
+        self.first = self.get_query_string(remove=[PAGE_VAR])
         self.older = self.get_query_string({PAGE_VAR: self.page_num + 1}) if len(ids) > size else ""
 
 

@@ -10,12 +10,27 @@ from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link, session_link
 from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
 from evidence.ingest.corrections import UNDONE
-from evidence.models import AgentDay, Event, Evidence, Finding, ProjectAlias, Reason, Session, Use
+from evidence.models import (
+    AgentDay,
+    Event,
+    Evidence,
+    Finding,
+    ModelRate,
+    ProjectAlias,
+    Reason,
+    Review,
+    Run,
+    Session,
+    SpendDay,
+    Use,
+)
+from evidence.totals.findings import MARKED_USEFUL
 
 BY_PROJECT = ("project", ProjectFilter)
 SESSION_HELP = "A session's whole id. Parts of one are not found."
+AGENT_HELP = "An agent's whole name. Parts of one are not found."
 SESSION_OR_AGENT_HELP = "A session's whole id, or an agent's whole name. Parts of them are not found."
-EVENTS = [*Event.choices, (UNDONE, "correction, undone")]
+EVENTS = [*Event.choices, (MARKED_USEFUL, "marked useful"), (UNDONE, "mark, undone")]
 SEVERITIES = [*((str(rank), f"P{rank}") for rank in range(4)), ("", "unranked")]
 
 
@@ -67,15 +82,43 @@ class EvidenceAdmin(LongListAdmin):
         return reverse("review", args=[row.project_id, row.session_id])
 
 
+@admin.register(Review)
+class ReviewAdmin(LongListAdmin):
+    list_display = ("started_at", "project", session_link, "branch", "description", "source")
+    list_filter = (BY_PROJECT, "source", "started_at")
+    ordering = ("-started_at", "-id")
+    search_fields, search_help_text = ("session_id",), SESSION_HELP
+    readonly_fields = ("its_runs",)
+
+    @admin.display(description="runs")
+    def its_runs(self, review: Review) -> str:
+        return link("Its runs", "admin:evidence_run_changelist", review__id__exact=review.pk)
+
+    def view_on_site(self, review: Review) -> str:
+        return reverse("review", args=[review.project_id, review.session_id])
+
+
+@admin.register(Run)
+class RunAdmin(LongListAdmin):
+    list_display = ("started_at", "project", session_link, agent_link, "job", "model", "tokens", "finding_count")
+    list_filter = (BY_PROJECT, "job", "source", "started_at")
+    ordering = ("-started_at", "-id")
+    search_fields, search_help_text = ("session_id", "agent"), SESSION_OR_AGENT_HELP
+    json_fields = ("usage",)
+
+    def view_on_site(self, run: Run) -> str:
+        return reverse("review", args=[run.project_id, run.session_id])
+
+
 @admin.register(Finding)
 class FindingAdmin(LongListAdmin):
-    list_display = ("ts", "project", agent_link, "rank", "title", "convergence", "mark")
-    list_filter = (BY_PROJECT, fixed_filter("severity", "severity", SEVERITIES), "mark", "ts")
+    list_display = ("ts", "project", agent_link, "rank", "title", "convergence", "fate", "mark")
+    list_filter = (BY_PROJECT, fixed_filter("severity", "severity", SEVERITIES), "fate", "mark", "ts")
     ordering = ("-ts", "-id")
-    search_fields, search_help_text = ("verdict__session_id", "agent"), SESSION_OR_AGENT_HELP
+    search_fields, search_help_text = ("run__session_id", "agent"), SESSION_OR_AGENT_HELP
 
     def view_on_site(self, finding: Finding) -> str:
-        review = [finding.project_id, finding.verdict.session_id]
+        review = [finding.project_id, finding.run.session_id]
         return reverse("review", args=review, fragment=f"finding-{finding.pk}")
 
 
@@ -85,7 +128,7 @@ class UseAdmin(LongListAdmin):
     list_filter = (BY_PROJECT, "started_at")
     ordering = ("-started_at", "-id")
     search_fields, search_help_text = ("session_id",), SESSION_HELP
-    json_fields = ("tallies", "agent_models", "excluded")
+    json_fields = ("tallies", "agent_models", "versions", "excluded", "adjusted")
 
     def agents(self, use: Use) -> str:
         return Truncator(", ".join(sorted(use.tallies))).chars(120)
@@ -93,7 +136,35 @@ class UseAdmin(LongListAdmin):
 
 @admin.register(AgentDay)
 class AgentDayAdmin(LongListAdmin):
-    list_display = ("day", "project", agent_link, "runs", "readable", "findings", "serious", "overrides", "tokens")
+    list_display = (
+        "day",
+        "project",
+        agent_link,
+        "model",
+        "runs",
+        "other_runs",
+        "findings",
+        "useful",
+        "overrides",
+        "tokens",
+    )
     list_filter = (BY_PROJECT, "day")
     ordering = ("-day", "-id")
-    search_fields, search_help_text = ("agent",), "An agent's whole name. Parts of one are not found."
+    search_fields, search_help_text = ("agent",), AGENT_HELP
+
+
+@admin.register(SpendDay)
+class SpendDayAdmin(LongListAdmin):
+    list_display = ("day", "project", agent_link, "billed_model", "is_review", "input_tokens", "output_tokens")
+    list_filter = (BY_PROJECT, "day")
+    ordering = ("-day", "-id")
+    search_fields, search_help_text = ("agent",), AGENT_HELP
+
+
+@admin.register(ModelRate)
+class ModelRateAdmin(BaseAdmin):
+    list_display = ("at", "project", "model", "cost_usd")
+    list_filter = ("project",)
+    ordering = ("-at", "-id")
+    search_fields = ("model",)
+    json_fields = ("usage",)

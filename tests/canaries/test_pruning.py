@@ -10,8 +10,9 @@ from canaries.evaluation import evaluate_all
 from canaries.ingest.storing import store_records
 from canaries.models import Canary, CanarySample, Proposal
 from canaries.pruning import FOR_BASELINES, FOR_CANARIES, FOR_PROPOSALS, Pruned, prune_project
+from canaries.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
-from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Session, Use
+from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Review, Run, Session, Use
 from evidence.project_files import CONFIDENCE_FILE
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
@@ -127,3 +128,14 @@ def test_another_projects_session_of_the_same_id_is_left_alone(history):
     store_records(project_for("other"), reviews(history, 101, 500)[:4])
     assert prune(history, 365).deleted["sessions"] == 1
     assert list(Evidence.objects.filter(session_id="old-0").values_list("project__key", flat=True)) == ["other"] * 4
+
+
+def test_each_source_keeps_its_own_baseline_and_a_rebuild_brings_nothing_back(history):
+    reviews(history, 5, 600, "job")
+    history.store([session_record(f"job-{n}", time.time() - 600 * DAY, "seen") | {"source": "ci"} for n in range(5)])
+    reviews(history, 103, 500)
+    assert prune(history, 365).deleted["sessions"] == 3
+    assert (Review.objects.count(), Run.objects.count(), Run.objects.filter(source="ci").count()) == (105, 210, 10)
+    before = totals()
+    rebuild_project(history.project)
+    assert totals() == before

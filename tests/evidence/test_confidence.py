@@ -53,3 +53,17 @@ def test_a_real_file_gives_no_warning(tmp_path):
 def test_no_value_ends_up_out_of_bounds(values):
     confidence, _ = check_confidence(values)
     assert all(low <= getattr(confidence, key) <= high for key, (low, high) in BOUNDS.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "taken"),
+    [
+        ("reviewer_roles", {"dry check": "reuse", "bad": 3}, {"dry check": "reuse"}),
+        ("reviewer_roles", ["reuse"], {}),
+        ("model_prices", {"a": {"Input": 3}, "b": {"output": 1}}, {"a": {"input": 3}}),
+        ("model_prices", {"a": {"input": 3, "ouptut": 1}, "b": {"input": -1}, "c": 5}, {}),
+    ],
+)
+def test_a_tables_unusable_entries_are_named_and_left_out(name, given, taken):
+    confidence, [warning] = check_confidence({name: given})
+    assert getattr(confidence, name) == taken and warning.startswith(f"confidence.json: {name} must")

@@ -22,21 +22,43 @@ UNREAD = None
 _numbers = itertools.count(1)
 
 
-def run_records(session, agent, severities=UNREAD, *, at=None, tokens=1000, **run_fields):
-    """One run, with a verdict if its findings' severities are given."""
+def run_records(session, agent, severities=UNREAD, *, at=None, tokens=1000, fates=(), **run_fields):
+    """One run, with a verdict if its findings are given: each a severity, or a `reports.Finding`.
+
+    `fates` are those of its findings in order, or one word for all of them.
+    """
     at, number = time.time() if at is None else at, next(_numbers)
     run = {"session": session, "at": at, "agent": agent, "run_id": f"a{number}", "tool_use_id": f"toolu_{number}"}
+    run |= {name: run_fields[name] for name in ("run_id", "tool_use_id") if name in run_fields}
     spent = dict.fromkeys(TOKEN_KINDS, 0) | {"output_tokens": tokens}
     records = [run | {"kind": "run", "subagent_type": agent, "tokens": spent, "ended_at": at + 30} | run_fields]
-    if severities is not UNREAD:
-        findings = [
-            asdict(Finding(rank, f"Fault {number}.{index}", f"F{index}", f"file_{number}_{index}.py", 1))
-            for index, rank in enumerate(severities, 1)
-        ]
-        status = "NEEDS_ATTENTION" if {0, 1} & set(severities) else "CLEAN"
-        result = {"basis": "final message", "written_at": at + 30, "status": status, "findings": findings}
-        records.append(run | {"kind": "verdict"} | result)
+    if severities is UNREAD:
+        return records
+    findings = []
+    for index, given in enumerate(severities, 1):
+        own = Finding(given, f"Fault {number}.{index}", f"F{index}", f"file_{number}_{index}.py", 1)
+        findings.append(asdict(given if isinstance(given, Finding) else own))
+    status = "NEEDS_ATTENTION" if any(finding["severity"] in (0, 1) for finding in findings) else "CLEAN"
+    result = {"basis": "final message", "written_at": at + 30, "status": status, "findings": findings}
+    records.append(run | {"kind": "verdict", "reader": run_fields.get("reader", 0)} | result)
+    if fates:
+        records.append(fates_record(records[-1], [fates] * len(findings) if isinstance(fates, str) else fates))
     return records
+
+
+def fates_record(verdict, fates, *, basis="edit+words", later=60):
+    """What a session showed of a verdict record's findings, so many seconds after its run began."""
+    seen = [
+        {
+            "position": position,
+            "title": finding["title"],
+            "fate": fate,
+            "basis": "" if fate in ("left", "open") else basis,
+        }
+        for position, (finding, fate) in enumerate(zip(verdict["findings"], fates, strict=False))
+    ]
+    ids = {name: verdict[name] for name in ("session", "run_id", "tool_use_id")}
+    return ids | {"kind": "fates", "at": verdict["at"] + later, "findings": seen}
 
 
 class History:
@@ -57,16 +79,16 @@ class History:
         """Take in the checkout's settings and routing file, as the worker does."""
         self.store(survey(self.file))
 
-    def session(self, runs=(), corrections=(), *, name=None, ended=True, **run_fields):
+    def session(self, runs=(), corrections=(), *, name=None, ended=True, fates=(), source="local", **run_fields):
         """An hour later, a session in which each agent of `runs` reports findings of those severities.
 
-        `corrections` are pairs of an agent and a reason. Returns the session's id.
+        `corrections` are pairs of an agent and a reason, and `fates` gives agents theirs. Returns the session's id.
         """
         self.clock.shift(3600)
         name, now = name or f"session-{next(_numbers)}", time.time()
-        records = [session_record(name, now - 120, "started", str(self.root))]
+        records = [session_record(name, now - 120, "started", str(self.root)) | {"source": source}]
         for agent, severities in dict(runs).items():
-            records += run_records(name, agent, severities, at=now - 90, **run_fields)
+            records += run_records(name, agent, severities, at=now - 90, fates=dict(fates).get(agent, ()), **run_fields)
         records += [
             correction_record(agent, reason, "Test", now - 30) | {"session": name} for agent, reason in corrections
         ]

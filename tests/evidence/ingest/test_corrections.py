@@ -58,7 +58,8 @@ def test_a_finding_marked_wrong_lowers_the_score_and_has_one_correction_at_most(
     assert (after["wrong_share"], after["corrections"], after["unique_serious"]) == (0.5, 1, 0)
 
     laptop.run("correct", "fd-a", "--reason", "deprioritized", "--finding", serious["id"])
-    assert quality(laptop)["agents"][0]["score"] == before["agents"][0]["score"]
+    [after] = quality(laptop)["agents"]
+    assert (after["wrong_share"], after["corrections"], after["unique_serious"], after["dismissed"]) == (0, 1, 1, 1)
 
 
 def test_an_agents_name_stays_text_in_the_terminal_and_in_csv(laptop):

@@ -51,7 +51,7 @@ def test_order_batching_and_repeats_change_no_figure(db, clock, seed):
 def test_the_trend_moves_only_on_a_clear_change(history):
     for days, fading in ((40, [0, 1]), (0, [])):
         for _ in range(10):
-            history.session({"fd-fading": fading, "fd-same": [1]})
+            history.session({"fd-fading": fading, "fd-same": [1]}, fates={"fd-fading": "fixed", "fd-same": "fixed"})
         history.clock.shift(days * DAY)
     history.session({"fd-new": [1]})
     trends = {quality.key: quality.trend for quality in agent_quality([history.project])}

@@ -1,9 +1,13 @@
 import json
+import os
 import shutil
+import time
 
 import pytest
 from django.core.management import CommandError
 
+from canaries.marks import mark_finding
+from evidence.models import Finding, Run
 from tests.support.paths import shared
 from tests.support.sessions import report
 
@@ -48,3 +52,27 @@ def test_real_reviews_reach_the_quality_report_with_their_labelled_counts(sandbo
     sandbox.run("record_verdicts", "reports")
     read = {row["agent"]: {rank: row[rank] for rank in RANKS} for row in sandbox.json("quality")["agents"]}
     assert {agent: read[agent] for agent in wanted} == wanted
+
+
+def listing(*titles):
+    return "## Findings\n" + "".join(f"- P1 | {title} | shop/{title.split()[-1]}.py:3\n" for title in titles)
+
+
+@pytest.mark.parametrize("session", [(), ("--session", "by-hand")])
+def test_a_reworded_report_updates_its_run_and_another_review_does_not(laptop, session):
+    def record(days_later, *titles):
+        laptop.write("out/fd-safety.md", listing(*titles))
+        os.utime("out/fd-safety.md", (time.time() + days_later * 86400,) * 2)
+        return laptop.json("record_verdicts", "out", *session)["added"]
+
+    assert record(0, "SQL injection in the search of orders", "A file handle leaks in export") == 1
+    first, second = Finding.objects.order_by("id")
+    mark_finding(second, "agent_wrong", "Ada")
+    assert record(2, "The search allows SQL injection into orders", "Leaking file handle during export") == 0
+    assert list(Finding.objects.order_by("id").values_list("pk", "mark")) == [
+        (first.pk, ""),
+        (second.pk, "agent_wrong"),
+    ]
+    assert Finding.objects.get(pk=second.pk).title.startswith("Leaking") and Run.objects.count() == 1
+    assert record(3, "Passwords are logged at login") == 1
+    assert Finding.objects.count() == 3
