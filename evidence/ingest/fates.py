@@ -26,7 +26,8 @@ def store_fates(journal: Journal, record: FatesRecord) -> None:
 
 def deliver_early_fates(log: SessionLog) -> None:
     """To the runs that have arrived since."""
-    log.set(log.session, early_fates=[record for record in log.session.early_fates if not _deliver(log, record)])
+    waiting = [record for record in log.session.early_fates if not _deliver(log, record)]
+    log.set(log.session, early_fates=waiting)
 
 
 def keep_fates(log: SessionLog, run: Run, told: Sequence[Record]) -> None:

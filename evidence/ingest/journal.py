@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from django.db.models import Model
 
-from evidence.agents import built_in_type, known_spelling
+from evidence.agents import BUILT_IN_AGENTS, built_in_type, known_spelling
 from evidence.db.bulk import chunks, delete_all, save_all
 from evidence.models import AgentDay, Evidence, Finding, Project, Review, Run, Session, Use
 from evidence.totals.agent_days import DayChanges
@@ -63,11 +63,9 @@ class Journal:
 
     def spelled(self, agent: str) -> str:
         """The client takes `Cart Reviewer` for `cart-reviewer`, so a loose spelling joins the agent that we know."""
-        if built_in := built_in_type(agent):
-            return built_in
-        if " " not in agent and "_" not in agent and agent.islower():
+        if " " not in agent and "_" not in agent and agent.islower() and agent not in BUILT_IN_AGENTS:
             return agent
-        return known_spelling(agent, self.agents)
+        return built_in_type(agent) or known_spelling(agent, self.agents)
 
     def look_up(self, keys: Sequence[str]) -> None:
         for some in chunks([key for key in dict.fromkeys(keys) if key not in self.by_key]):

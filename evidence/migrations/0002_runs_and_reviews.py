@@ -181,6 +181,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="agentday",
+            name="lost_serious",
+            field=models.IntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="agentday",
             name="model",
             field=models.CharField(blank=True, max_length=100),
         ),

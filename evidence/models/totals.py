@@ -88,6 +88,7 @@ class AgentDay(DayTotals):
     useful = models.IntegerField(default=0, help_text="Findings that were fixed or marked useful.")
     sole_useful = models.IntegerField(default=0)
     lost = models.IntegerField(default=0, help_text="Sole faults that were useful, or are serious and open.")
+    lost_serious = models.IntegerField(default=0)
     gain = models.BigIntegerField(default=0)
     noise = models.BigIntegerField(default=0)
     open_gain = models.BigIntegerField(default=0)

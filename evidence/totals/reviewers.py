@@ -63,6 +63,8 @@ class Naming:
 
 def _tells_more(reported_as: str, reviewer: str) -> bool:
     """A generic subagent that stands in for an agent names its report for that agent."""
+    if reported_as == reviewer:
+        return False
     if built_in_type(reviewer):
         return not built_in_type(reported_as)
     return reviewer.startswith(ROLE_PREFIX) and agent_key(reported_as).startswith("fd-")

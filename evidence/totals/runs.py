@@ -19,8 +19,9 @@ _HELD_FIELDS = ("id", "position", "severity", "title", "detail", "label", "file"
 
 
 def describe_run(log: SessionLog, run: Run) -> None:
-    told = run.dispatch.context if run.dispatch else {}
-    result = run.verdict.context if run.verdict else {}
+    dispatch, verdict = run.dispatch, run.verdict
+    told = dispatch.context if dispatch else {}
+    result = verdict.context if verdict else {}
     role = log.naming.role_of(run)
     wrote_report = has_findings(result) and result["basis"] != FINAL_MESSAGE
     unfinished = bool(told.get("unfinished")) and not wrote_report
@@ -38,7 +39,7 @@ def describe_run(log: SessionLog, run: Run) -> None:
         ended_at=as_datetime(told["ended_at"]) if told.get("ended_at") else None,
         unfinished=unfinished,
         usage=_usage(told),
-        tokens=run_tokens(run.dispatch) if run.dispatch else None,
+        tokens=run_tokens(dispatch) if dispatch else None,
         status=result.get("verdict_status") or "",
         is_readable=has_findings(result),
         **{name: told.get(name) or "" for name in ("subagent_type", "model", "prompt_version")},
@@ -46,10 +47,10 @@ def describe_run(log: SessionLog, run: Run) -> None:
         **{name: result.get(name) or "" for name in ("summary", "detail_path")},
         **{name: result.get(name) for name in COUNT_KEYS},
     )
-    if run.verdict and counts:
-        release_findings(log, run.verdict)
-    elif run.verdict:
-        _hold_back_findings(log, run.verdict)
+    if verdict and counts:
+        release_findings(log, verdict)
+    elif verdict:
+        _hold_back_findings(log, verdict)
 
 
 def has_findings(context: Mapping[str, object]) -> bool:

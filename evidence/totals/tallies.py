@@ -139,7 +139,9 @@ class _Fault:
         if finding.convergence == 1:
             own["sole"] += 1
             own["sole_serious"] += finding.is_serious
-            own["lost"] += _is_useful(finding) or (finding.is_serious and finding.fate == Fate.OPEN)
+            is_lost = _is_useful(finding) or (finding.is_serious and finding.fate == Fate.OPEN)
+            own["lost"] += is_lost
+            own["lost_serious"] += is_lost and finding.is_serious
             own["sole_useful"] += self.is_useful
             own["sole_useful_serious"] += self.is_useful and finding.is_serious
         return ScoredFault(finding.severity, finding.fate, finding.convergence, self.is_useful and not finding.mark)

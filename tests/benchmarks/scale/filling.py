@@ -14,15 +14,18 @@ from canaries.evaluation import evaluate_project
 from canaries.ingest.storing import store_records
 from canaries.models import Canary
 from evidence.ingest.corrections import correction_record
+from evidence.ingest.journal import SESSION_TABLES
 from evidence.ingest.projects import project_for
-from evidence.models import AgentDay, Evidence, Finding, Session, Use
+from evidence.models import AgentDay, Evidence, Finding, Review, Run, Session, SpendDay
+from evidence.wire.records import READER
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
 
 AGENTS = ("fd-safety", "fd-quality", "fd-architecture", "fd-performance", "fd-style")
 DAYS, DAY = 365, 86400
 SESSIONS_A_DAY = (141, *[7] * 19)
-TABLES = (Session, Evidence, Finding, Use, AgentDay)
+TABLES = (*SESSION_TABLES, AgentDay, SpendDay)
+FATES = ("fixed", "fixed", "dismissed", "left", "open")
 ID_STEP = 10_000
 
 
@@ -31,7 +34,15 @@ def session_records(chance, name, at):
     records = [session_record(name, at, "started")]
     for agent in AGENTS:
         severities = chance.choices(range(4), k=chance.randrange(3))
-        records += run_records(name, agent, severities, at=at + 1, tokens=chance.randrange(10**4, 10**5))
+        told = {
+            "reader": READER,
+            "job": "review",
+            "model": "claude-sonnet-4-5",
+            "tokens": chance.randrange(10**4, 10**5),
+        }
+        records += run_records(
+            name, agent, severities, at=at + 1, fates=chance.choices(FATES, k=len(severities)), **told
+        )
     return [*records, session_record(name, at + 60, "ended")]
 
 
@@ -48,7 +59,9 @@ def fill(sandbox):
         )
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would have, over a year
-    counts = {model._meta.db_table: model.objects.count() for model in (Evidence, Session, Finding, Canary)}
+    counts = {
+        model._meta.db_table: model.objects.count() for model in (Evidence, Session, Review, Run, Finding, Canary)
+    }
     counts["of them active"] = Canary.objects.active().count()
     connection.close()
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
@@ -93,8 +106,13 @@ def _copy_to_earlier_days():
 
 
 def _earlier(column, value, days):
-    if column in ("id", "verdict_id"):
+    if column in ("id", "dispatch_id", "verdict_id", "review_id") or (column == "run_id" and isinstance(value, int)):
         return value + (DAYS - days) * ID_STEP
+    if column == "parts":
+        value = {
+            table: [[_earlier("day", date.fromisoformat(day), days), *rest] for day, *rest in rows]
+            for table, rows in value.items()
+        }
     if column in ("session_id", "key"):
         return f"{value}-{days}"
     if isinstance(value, datetime):

@@ -105,14 +105,14 @@ def ingest(server):
         time.perf_counter() - began,
         [record for _, own in clients for records, _ in own for record in records],
     )
-    assert Evidence.objects.count() - rows == sum(record["kind"] != "session" for record in sent)
+    assert Evidence.objects.count() - rows == sum(record["kind"] in ("run", "verdict") for record in sent)
     rate = len(sent) / seconds
     line = f"ingest: {rate:,.0f} records a second from {CLIENTS} clients (at least {MIN_RECORDS_A_SECOND:,})"
     return verdict(line, rate >= MIN_RECORDS_A_SECOND)
 
 
 def _batches(client, project):
-    chance, size = random.Random(client), 2 * len(AGENTS) + 2
+    chance, size = random.Random(client), 3 * len(AGENTS) + 2
     for batch in range(BATCHES_A_CLIENT):
         names = [f"new-{client}-{batch}-{number}" for number in range(BATCH_RECORDS // size)]
         records = [record for name in names for record in session_records(chance, name, time.time() - 100)]

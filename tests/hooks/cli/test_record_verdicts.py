@@ -62,7 +62,7 @@ def listing(*titles):
 def test_a_reworded_report_updates_its_run_and_another_review_does_not(laptop, session):
     def record(days_later, *titles):
         laptop.write("out/fd-safety.md", listing(*titles))
-        os.utime("out/fd-safety.md", (time.time() + days_later * 86400,) * 2)
+        os.utime(laptop.project / "out/fd-safety.md", (time.time() + days_later * 86400,) * 2)
         return laptop.json("record_verdicts", "out", *session)["added"]
 
     assert record(0, "SQL injection in the search of orders", "A file handle leaks in export") == 1
