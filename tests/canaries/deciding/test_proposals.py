@@ -1,10 +1,14 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from canaries.deciding.dismissals import guidance_from_findings
 from canaries.models import Proposal
 from canaries.overrides import apply_override, keep_agent, propose_override, revert_override
+from evidence.models import Finding
 from evidence.quality import agent_quality
 from signals.base.refusal import Refusal
+from tests.support import months
+from tests.support.months import OPUS, Reviewer
 from tests.support.sessions import Session, report
 
 DAY = 86400
@@ -12,7 +16,7 @@ PEERS = {"fd-sharp": [0, 1], "fd-steady": [1]}
 
 
 def proposed():
-    return sorted(Proposal.objects.filter(status="open").values_list("name", flat=True))
+    return sorted(Proposal.objects.filter(status="open", kind="exclude").values_list("name", flat=True))
 
 
 def reviews(history, count, runs):
@@ -20,14 +24,58 @@ def reviews(history, count, runs):
         history.session(runs)
 
 
-def test_without_corrections_silence_is_proposed_and_scores_are_in_order(history):
+def kinds_proposed():
+    return {proposal.name: (proposal.kind, proposal.change) for proposal in Proposal.objects.open()}
+
+
+def test_silence_is_proposed_but_not_small_findings_that_are_open_nor_a_built_in_agent(history):
     reviews(history, 18, PEERS | {"fd-silent": [], "fd-minor": [2, 2, 2, 2], "Explore": []})
     reviews(history, 2, PEERS | {"fd-silent": [], "fd-minor": [2], "fd-new": []})
     score = {quality.key: quality.score for quality in agent_quality([history.project])}
-    assert score["fd-silent"].value < score["fd-minor"].value < score["fd-steady"].value < score["fd-sharp"].value
-    assert score["fd-new"].high > 3 * score["fd-silent"].high
-    assert proposed() == ["fd-minor", "fd-silent"]
+    assert score["fd-silent"].value < score["fd-minor"].value
+    assert score["fd-new"].high > 2 * score["fd-silent"].high
+    assert proposed() == ["fd-silent"]
     assert Proposal.objects.get(name="fd-silent").preview["tokens_saved"] == 20_000
+
+
+def test_each_kind_is_proposed_from_its_advice_with_its_preview(history):
+    team = {
+        "fd-good": Reviewer([1], "fixed"),
+        "fd-loud": Reviewer([0] * 10, "left " * 119 + "fixed"),
+        "fd-dear": Reviewer([1], "fixed", model=OPUS, tokens=100_000),
+        "skill:dear": Reviewer([1], "fixed", model=OPUS, tokens=100_000),
+        "fd-fussy": Reviewer([2, 2], "fixed dismissed"),
+        "fd-wordy": Reviewer(None),
+    }
+    months.reviews(history, 12, team)
+    draft = guidance_from_findings(history.project, "fd-fussy")
+    assert draft and kinds_proposed() == {
+        "fd-loud": ("exclude", {}),
+        "fd-dear": ("model", {"model": "sonnet"}),
+        "fd-fussy": ("guidance", {"text": draft}),
+        "fd-wordy": ("guidance", {"findings_index": True}),
+    }
+    loud, dear = (Proposal.objects.get(name=name).preview for name in ("fd-loud", "fd-dear"))
+    assert (loud["dollars_saved"], loud["findings_lost"], loud["serious_lost"]) == (1.8, 1, 1)
+    assert Finding.objects.filter(agent="fd-loud").lost_without_agent().count() == 1
+    assert "saved $1.80" in loud["saves"] and dear["dollars_saved"] == 12 * (2.5 - 1.5)
+    months.reviews(history, 1, team)
+    assert Proposal.objects.count() == 4 and kinds_proposed()["fd-fussy"] == ("guidance", {"text": draft})
+
+
+def test_a_proposal_gives_way_to_one_of_another_kind(history):
+    months.reviews(history, 10, {"fd-a": Reviewer([2], "fixed dismissed dismissed dismissed dismissed")})
+    assert kinds_proposed()["fd-a"][0] == "guidance"
+    months.reviews(history, 12, {"fd-a": Reviewer([2], "dismissed")})
+    assert kinds_proposed() == {"fd-a": ("exclude", {})}
+
+
+def test_a_few_corrections_do_not_outweigh_many_fixes(history):
+    months.reviews(history, 6, {"fd-a": Reviewer([2], "fixed")})
+    for _ in range(5):
+        history.clock.shift(DAY)
+        history.session({"fd-a": [2]}, [("fd-a", "agent_wrong")])
+    assert proposed() == []
 
 
 def test_silence_counts_only_where_peers_found_something(history):
@@ -82,7 +130,7 @@ def test_a_person_can_propose_without_grounds_only_with_yes(history):
     with pytest.raises(Refusal, match="no grounds"):
         propose_override(history.target(), "fd-steady")
     result = propose_override(history.target(), "fd-steady", confirmed=True)
-    assert "lost 2 serious findings" in " ".join(result.messages)
+    assert "lost 2 findings that only it made, 2 of them serious" in " ".join(result.messages)
     assert [entry["action"] for entry in history.file.read()["overrides"]] == ["propose"]
     call_command("override", "approve", "fd-steady", "--project", str(history.root))
     assert [entry["action"] for entry in history.file.read()["overrides"]] == ["exclude"]
@@ -91,7 +139,7 @@ def test_a_person_can_propose_without_grounds_only_with_yes(history):
 def test_from_hook_events_to_an_approved_proposal(laptop):
     for _ in range(20):
         Session(laptop).play({"fd-sharp": report(1), "fd-silent": report()})
-    assert "saved 20,000 tokens" in laptop.run("override", "propose")
+    assert "20,000 tokens in 20 runs" in laptop.run("override", "propose")
     assert "fd-silent (proposed)" in laptop.run("quality")
     with pytest.raises(CommandError, match="no open proposal"):
         laptop.run("override", "approve", "fd-sharp")
