@@ -110,7 +110,7 @@ def titled(history):
         ["SQL injection in the search query", "Unused import in cart", "Unused import in tax"]
     ):
         Finding.objects.filter(position=position).update(title=title)
-    return list(Finding.objects.order_by("id"))[3:]
+    return list(Finding.objects.order_by("ts", "position"))[3:]
 
 
 @pytest.mark.parametrize("name", ["the sql injections one", "#{id}", "{id}", "f1"])
