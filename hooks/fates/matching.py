@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from math import sqrt
 
 from hooks.fates.terms import is_name, terms_of
@@ -14,7 +14,8 @@ DETAIL_WEIGHT = 0.45
 MIN_FIT = 0.3
 ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
 # A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
-NEARLY = 0.65
+NEARLY = 0.7
+MAX_SUBJECTS = 4
 
 
 class Index:
@@ -25,6 +26,7 @@ class Index:
         self.rarity = {term: 1 / sqrt(1 + (count - 1) / 2) for term, count in holders.items()}
         self.postings: dict[int, list[tuple[int, float]]] = defaultdict(list)
         self.files = [watch.file.rpartition("/")[2] for watch in watches]
+        self.file_names = set(self.files) - {""}
         self.sizes = []
         for number, watch in enumerate(watches):
             for term in watch.title_terms:
@@ -38,29 +40,46 @@ class Index:
 
     def fits(self, text: str) -> dict[int, float]:
         """By each finding's place in `watches`. A fit of 1 is about that of a finding's own title."""
+        return self._fits(text, terms_of(text))
+
+    def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
+        """The findings that any one of these is about."""
+        found: dict[int, float] = {}
+        for text in readings:
+            for number, fit in self._explaining(text, least).items():
+                found[number] = max(fit, found.get(number, 0))
+        return found
+
+    def _explaining(self, text: str, least: float) -> dict[int, float]:
+        """The finding that fits best and its repeats, then those that fit the words which it leaves over."""
         terms = terms_of(text)
+        found: dict[int, float] = {}
+        explained: set[int] = set()
+        for _ in range(MAX_SUBJECTS):
+            fits = self._fits(text, terms, explained)
+            best = max(fits, key=lambda number: fits[number], default=None)
+            if best is None or fits[best] < least:
+                break
+            for number, fit in fits.items():
+                if fit >= max(least, NEARLY * fits[best]):
+                    found.setdefault(number, fit)
+            explained.update(self.watches[best].title_terms, self.watches[best].detail_terms)
+        return found
+
+    def _fits(self, text: str, terms: set[int], explained: Set[int] = frozenset()) -> dict[int, float]:
         shared: dict[int, float] = defaultdict(float)
-        counts: Counter[int] = Counter()
-        for term in terms:
+        counts: dict[int, int] = defaultdict(int)
+        for term in terms - explained:
             for number, weight in self.postings.get(term, ()):
                 shared[number] += weight
                 counts[number] += 1
+        if not shared:
+            return {}
         size = max(sum(map(self.weight, terms)), 3)
-        named_files = {name for name in self.files if name and name in text}
+        named_files = {name for name in self.file_names if name in text}
         fits = {}
         for number, weight in shared.items():
             if counts[number] > 1 or (len(terms) <= 2 and weight >= 0.8):
                 is_elsewhere = named_files and self.files[number] and self.files[number] not in named_files
                 fits[number] = weight / sqrt(size * self.sizes[number]) * (ELSEWHERE if is_elsewhere else 1)
         return fits
-
-    def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
-        """The findings that fit any one of these best."""
-        found: dict[int, float] = {}
-        for text in readings:
-            fits = self.fits(text)
-            bar = max(least, NEARLY * max(fits.values(), default=0))
-            for number, fit in fits.items():
-                if fit >= bar:
-                    found[number] = max(fit, found.get(number, 0))
-        return found

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from hooks.fates.events import Edit, Hunk
 from hooks.fates.matching import DETAIL_WEIGHT, Index
 from hooks.fates.terms import is_name, terms_of
-from hooks.fates.watches import NEAR, PLAIN, Watch, WatchedReport
+from hooks.fates.watches import LIKELY, PLAIN, SAME_FILE, UNTOUCHED, Watch, WatchedReport
 
 # Later edits touch the same lines for reasons of their own.
 MAX_PROMPTS = 2
 MAX_EDITS = 40
 AT_THE_LINE = 2
 NEAR_THE_LINE = 10
+SOME_WORDS = 1.5
+MANY_WORDS = 2.5
 PROSE = (".md", ".txt", ".rst", ".mdx")
 
 
@@ -33,23 +35,33 @@ def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> No
         if not watch.file:
             strength = _without_a_file(watch, edit, changed, shared)
         elif distance is None:
-            is_named = shared >= 2.5 or (shared + _shared(watch, terms_of(edit.around), index) > 0 and in_the_file == 1)
-            strength = PLAIN if is_named else NEAR
-        elif distance <= AT_THE_LINE and (distance == nearest or shared >= 2):
-            strength = PLAIN
+            is_the_one = in_the_file == 1 and shared + _shared(watch, terms_of(edit.around), index) > 0
+            strength = PLAIN if shared >= MANY_WORDS or is_the_one else _by_words(shared)
         else:
-            strength = PLAIN if distance <= NEAR_THE_LINE and shared >= 2.5 else NEAR
+            strength = _by_place(distance, shared, is_nearest=distance == nearest)
         watch.evidence.edit = max(watch.evidence.edit, strength)
         watch.evidence.drift += _drift(watch, edit.hunks)
 
 
+def _by_place(distance: int, shared: float, *, is_nearest: bool) -> int:
+    if distance == 0 or (distance <= NEAR_THE_LINE and shared >= MANY_WORDS):
+        return PLAIN
+    if distance <= AT_THE_LINE and is_nearest:
+        return PLAIN
+    return _by_words(shared)
+
+
+def _by_words(shared: float) -> int:
+    return LIKELY if shared >= SOME_WORDS else SAME_FILE
+
+
 def _without_a_file(watch: Watch, edit: Edit, changed: set[int], shared: float) -> int:
     if edit.is_new_file and edit.path.lower().endswith(PROSE):
-        return 0  # a write-up of the review
+        return UNTOUCHED  # a write-up of the review
     names = [term for term in watch.title_terms if is_name(term)]
-    if names and changed.issuperset(names) and shared >= 4:
+    if names and changed.issuperset(names) and shared >= MANY_WORDS + SOME_WORDS:
         return PLAIN
-    return NEAR if shared >= 2 else 0
+    return LIKELY if shared >= SOME_WORDS else UNTOUCHED
 
 
 def _shared(watch: Watch, terms: set[int], index: Index) -> float:

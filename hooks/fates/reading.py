@@ -36,11 +36,12 @@ NOT_A_PERSON = (
 # Reports, plans and notes to self, which repeat findings and fix none.
 NOT_THE_WORK = ("/.clavain/", "/.claude/projects/", "/.claude/plans/")
 
+_OF_FIXES = re.compile(r"(?i)\b(?:fix|address|resolve|finding|reviewer|feedback)")
 _STAMP = re.compile(rb'"timestamp": ?"([^"]{10,40})"')
 _WORKER_MARKS = re.compile(rb'"name": ?"(?:Edit|MultiEdit|Write|NotebookEdit|Bash|ReportFindings)"')
 _REVIEWER_MARKS = re.compile(rb'"name": ?"ReportFindings"')
 _MAIN_MARKS = re.compile(
-    rb'"name": ?"(?:Edit|MultiEdit|Write|NotebookEdit|Bash|ReportFindings|Agent|Task)"|"text"|"content": ?"'
+    rb'"name": ?"(?:Edit|MultiEdit|Write|NotebookEdit|Bash|ReportFindings|Agent|Task|SendMessage)"|"text"|"content": ?"'
 )
 
 
@@ -145,8 +146,10 @@ class _Thread:
                 yield Message(at, as_text(block.get("text")))
             elif tool == OUTCOME_TOOL:
                 yield from _outcomes(at, given)
-            elif tool in AGENT_TOOLS and leading_word(words_of(as_text(given.get("description"))[:300])) in WORKING:
+            elif tool in AGENT_TOOLS and _asks_for_fixes(as_text(given.get("description")), given.get("prompt")):
                 yield Handover(at, as_text(given.get("prompt")))
+            elif tool == "SendMessage" and _asks_for_fixes(as_text(given.get("summary")), given.get("message")):
+                yield Handover(at, as_text(given.get("message")))
             elif tool in EDIT_TOOLS or (command and may_edit(command)):
                 self.waiting[as_text(block.get("id"))] = block
                 if len(self.waiting) > 50:
@@ -167,6 +170,12 @@ class _Thread:
             text = "\n".join(as_text(block.get("text")) for block in blocks).strip()
             if text and not text.startswith(NOT_A_PERSON):
                 yield Prompt(at, text)
+
+
+def _asks_for_fixes(description: str, prompt: object) -> bool:
+    if leading_word(words_of(description[:300])) not in WORKING:
+        return False
+    return _OF_FIXES.search(f"{description} {as_text(prompt)[:500]}") is not None
 
 
 def _is_work(edit: Edit) -> bool:

@@ -16,7 +16,7 @@ _NOUN = r"(?:finding|issue|item|point|suggestion|comment|bug|problem|nit|concern
 _ORDINAL = "|".join((*ORDINALS, "last"))
 _ORDINALS = re.compile(
     rf"\bthe ((?:{_ORDINAL})(?:(?:,| and|, and)(?: the)? (?:{_ORDINAL})){{0,9}})( two| three)?"
-    rf"(?= {_NOUN}\b|\s?[^\w\s`]|$| (?:is|was|are|as|and|but|because|since|for|by|in|with|now|too|alone)\b)"
+    rf"(?= {_NOUN}\b|\s?[.,;:!()—–-]|$| (?:is|was|are|as|and|but|because|since|for|by|in|with|now|too|alone)\b)"
 )
 _NUMBER_LIST = r"#?\d{1,2}(?:(?:, ?| and |, and | ?& ?|/|[-–]| ?\+ ?)#?\d{1,2}){0,19}"
 _NUMBERS = re.compile(
@@ -24,6 +24,7 @@ _NUMBERS = re.compile(
     rf"|\b(?:fix|fixed|fixing|skip|skipped|skipping|ignore|do|address|addressed|leave|leaving) ({_NUMBER_LIST})"
     r"(?=\W*$|[,;:.] | (?:and|but|as|since|because|for|only|please|too)\b| [(—–-])"
 )
+_MAY_NAME = re.compile(rf"\d|the (?:{_ORDINAL})")
 _PLACE = re.compile(r"([\w-]{1,80}\.\w{1,8})`?(?::| line |, line )(\d{1,7})")
 _LABEL = re.compile(r"\b[a-z]{1,8}\d?-?\d{1,3}\b")
 _REST = re.compile(rf"\bthe rest\b|\beverything else|\b(?:others|(?:other|remaining) (?:\w+ ){{0,2}}{_NOUN})\b")
@@ -45,6 +46,8 @@ def named_outright(text: str, reports: Sequence[WatchedReport], *, trusts_number
     """`reports` are those of the latest review."""
     text = text.lower()
     watches = [watch for report in reports for watch in report.watches]
+    if not _MAY_NAME.search(text):
+        return []
     named = _by_number(text, reports, watches) if trusts_numbers else []
     labels = set(_LABEL.findall(text))
     places = {(file, int(line)) for file, line in _PLACE.findall(text)}

@@ -27,6 +27,7 @@ _LABEL_END = re.compile(r"\s[—–-]\s|:\s|\s\|\s")
 class Statement:
     text: str
     stance: Stance | None
+    is_item: bool = False
     number: int | None = None  # its own, in a numbered list
 
     def readings(self) -> list[str]:
@@ -46,7 +47,7 @@ def statements_of(message: str, *, has_edited: bool) -> Iterator[Statement]:
         item = _ITEM.match(line) if not line.startswith("**") or line[2:3].isdigit() else None
         if numbered := _NUMBERED_HEADING.match(line):
             lead_in = item_stance(line, section)
-            yield Statement(line[numbered.end() :], lead_in, int(numbered[1]))
+            yield Statement(line[numbered.end() :], lead_in, is_item=True, number=int(numbered[1]))
         elif line.startswith("#") and not line[1:2].isdigit():
             section = lead_in = heading_stance(line, has_edited=has_edited)
             has_listed = False
@@ -54,7 +55,7 @@ def statements_of(message: str, *, has_edited: bool) -> Iterator[Statement]:
         elif item:
             number = item[1] or item[2]
             text = line[item.end() :]
-            yield Statement(text, item_stance(text, lead_in), int(number) if number else None)
+            yield Statement(text, item_stance(text, lead_in), is_item=True, number=int(number) if number else None)
             has_listed = True
         else:
             if has_listed and not line.startswith(("*", "`")):

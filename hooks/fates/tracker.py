@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from hooks.fates.checks import refuted_by
@@ -15,14 +16,20 @@ from hooks.fates.watches import DISMISSED, FIXED, OUTRIGHT_FIT, TOGETHER_FIT, Wa
 
 # Past these, what a session does has little to do with the review.
 MAX_PROMPTS = 6
-MAX_EDITS = 150
+MAX_OTHER_PROMPTS = 2
+MAX_EDITS = 100
 # A plan counts for less than an account of what was done, and a refusal for less once a person asks for the fix.
 PLANNED = 0.85
 OVERRULED = 0.5
 
+_ABOUT_A_REVIEW = re.compile(r"(?i)\b(?:findings?|feedback|them|these|those|go ahead|(?:fix|address) (?:all|it))\b")
+
 
 def is_over(report: WatchedReport) -> bool:
-    return report.since.prompts > MAX_PROMPTS or report.since.edits > MAX_EDITS
+    since = report.since
+    if since.prompts > MAX_PROMPTS or since.other_prompts > MAX_OTHER_PROMPTS or since.edits > MAX_EDITS:
+        return True
+    return since.other_prompts > 0 and all(watch.settled() for watch in report.watches)
 
 
 class Tracker:
@@ -74,7 +81,7 @@ class Tracker:
         self.index = Index(watches)
 
     def _take_prompt(self, prompt: Prompt) -> None:
-        is_about_them = False
+        is_about_them = _ABOUT_A_REVIEW.search(prompt.text[:200]) is not None
         for statement in statements_of(prompt.text[:2000], has_edited=False):
             named = self._named(statement)
             is_about_them = is_about_them or bool(named)
@@ -92,26 +99,33 @@ class Tracker:
     def _take_message(self, message: Message) -> None:
         has_edited = self.latest[0].since.edits > 0
         statements = list(statements_of(message.text, has_edited=has_edited))
-        numbered: list[tuple[Watch, int]] = []
         for statement in statements:
-            named = self._named(statement)
-            for watch, _ in named:
-                watch.evidence.was_mentioned = True
-            if statement.number and statement.stance is None:
-                numbered += [(watch, statement.number) for watch, _ in named]
             if statement.stance is not None:
-                _record(named, statement.stance)
-        if len({number for _, number in numbered}) > 1:
-            for watch in self.index.watches:
-                watch.evidence.number = None
-            for watch, number in reversed(numbered):
-                watch.evidence.number = number
-        for statement in statements:
-            if statement.stance is Stance.SKIPPED or (statement.stance is Stance.FIXED and has_edited):
-                together = named_together(statement.text, self.latest, is_skip=statement.stance is Stance.SKIPPED)
-                _record([(watch, TOGETHER_FIT) for watch in together], statement.stance)
-                for watch in together:
-                    watch.evidence.is_all_fixed = statement.stance is Stance.FIXED
+                _record(self._named(statement), statement.stance)
+        if not self.latest[-1].since.edits:
+            self._note_presentation([statement for statement in statements if statement.is_item])
+        if not self.latest[-1].since.other_prompts:
+            for statement in statements:
+                self._take_sweeping(statement, has_edited)
+
+    def _note_presentation(self, items: list[Statement]) -> None:
+        """The model passes findings on in a list of its own, whose numbers it and the person then use."""
+        numbers: dict[int, int] = {}
+        for item in items:
+            for place in self.index.about([item.text]):
+                self.index.watches[place].evidence.was_mentioned = True
+                if item.number:
+                    numbers.setdefault(place, item.number)
+        if len(set(numbers.values())) > 1:
+            for place, watch in enumerate(self.index.watches):
+                watch.evidence.number = numbers.get(place)
+
+    def _take_sweeping(self, statement: Statement, has_edited: bool) -> None:
+        """As in "fixed all three" and "skipping the rest"."""
+        if statement.stance is Stance.SKIPPED or (statement.stance is Stance.FIXED and has_edited):
+            for watch in named_together(statement.text, self.latest, is_skip=statement.stance is Stance.SKIPPED):
+                _record([(watch, TOGETHER_FIT)], statement.stance)
+                watch.evidence.is_all_fixed = statement.stance is Stance.FIXED
 
     def _take_handover(self, handover: Handover) -> None:
         """What an agent is sent to fix is fixed, unless later words say otherwise. Its edits may not be on file."""

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 FIXED, DISMISSED, LEFT, OPEN = "fixed", "dismissed", "left", "open"
 
 # How strongly an edit points at a finding.
-NEAR, PLAIN = 1, 2
+UNTOUCHED, SAME_FILE, LIKELY, PLAIN = 0, 1, 2, 3
 # The fit of a finding that is named by its number or place, and of one that is named with others, as in "the rest".
 OUTRIGHT_FIT = 0.7
 TOGETHER_FIT = 0.2
-# What words need to make a fix, where no edit to the finding's file was seen.
-FIT_ALONE = 0.42
+# The plainer the edit, the less the words have to fit, and the more they weigh against a refusal.
+FIT_FOR_A_FIX = {UNTOUCHED: 0.5, SAME_FILE: 0.45, LIKELY: 0.35, PLAIN: 0}
+WEIGHT_OF_A_FIX = {UNTOUCHED: 0.8, SAME_FILE: 0.9, LIKELY: 1.1, PLAIN: 1.6}
 
 
 @dataclass
@@ -30,9 +31,9 @@ class Evidence:
 
     def is_skipped(self) -> bool:
         """Where words say both, the better fit wins. An edit at the place and the last word each tip the scale."""
-        if self.edit >= PLAIN and self.skip_fit <= TOGETHER_FIT:
+        if self.edit >= LIKELY and self.skip_fit <= TOGETHER_FIT:
             return False
-        weight = (1.25 if self.edit >= PLAIN else 1) * (1.1 if self.is_fix_last else 0.9)
+        weight = WEIGHT_OF_A_FIX[self.edit] * (1.1 if self.is_fix_last else 0.9)
         return self.skip_fit > self.fix_fit * weight
 
 
@@ -63,7 +64,7 @@ class Watch:
             return DISMISSED, "check"
         if seen.is_skipped():
             return DISMISSED, "words"
-        if seen.is_all_fixed or seen.fix_fit >= FIT_ALONE or (seen.fix_fit and (seen.edit or not self.file)):
+        if seen.is_all_fixed or seen.fix_fit > FIT_FOR_A_FIX[seen.edit if self.file else max(seen.edit, SAME_FILE)]:
             return FIXED, "edit+words" if seen.edit else "words"
         return (FIXED, "edit") if seen.edit >= PLAIN else None
 
