@@ -10,9 +10,8 @@ from django.db import transaction
 from canaries.evaluation import evaluate_project
 from canaries.watch.watching import note_changed_uses
 from evidence.agents import agent_key
-from evidence.db.bulk import chunks
-from evidence.ingest.rebuilding import SESSIONS_PER_TRANSACTION, rebuild_day_totals, rebuild_sessions
-from evidence.models import Event, Evidence, Project, Run, Session
+from evidence.ingest.rebuilding import SESSIONS_PER_TRANSACTION, apply_renames, rebuild_day_totals, rebuild_sessions
+from evidence.models import Project, Session
 
 
 class Rebuilt(NamedTuple):
@@ -48,10 +47,7 @@ def rename_reviewer(project: Project, old: str, new: str) -> None:
         names.pop(agent_key(new), None)
         project.role_names = names
         project.save(update_fields=["role_names"])
-    ran = Run.objects.filter(project=project, agent=old).values_list("session_id", flat=True)
-    corrected = Evidence.objects.filter(project=project, agent=old, event=Event.CORRECTION)
-    for some in chunks(sorted({*ran, *corrected.values_list("session_id", flat=True)}), SESSIONS_PER_TRANSACTION):
-        rebuild_sessions(project, some)
+    apply_renames(project)
     _follow_up(project)
 
 

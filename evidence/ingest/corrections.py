@@ -17,7 +17,7 @@ from evidence.totals.findings import MARK_EVENTS, MARKED_USEFUL
 from evidence.totals.reviewers import Naming
 from evidence.totals.session_log import SessionLog
 from evidence.totals.uses import RUN_EVENTS
-from evidence.wire.fields import BadRecord, Record, as_datetime
+from evidence.wire.fields import BadRecord, as_datetime
 from evidence.wire.kinds import CorrectionRecord
 from evidence.wire.records import USEFUL
 from signals.base.refusal import Refusal
@@ -32,9 +32,12 @@ class Corrected(TypedDict):
     has_run: bool  # in that session
 
 
-def correction_record(agent: str, reason: str, actor: str, at: float, finding: str = "", note: str = "") -> Record:
-    record = {"kind": "correction", "id": uuid.uuid4().hex, "at": at, "agent": agent, "reason": reason}
-    return record | {"finding": finding, "note": note, "by": actor}
+def correction_record(
+    agent: str, reason: str, actor: str, at: float, finding: str = "", note: str = ""
+) -> CorrectionRecord:
+    return CorrectionRecord(
+        kind="correction", id=uuid.uuid4().hex, at=at, agent=agent, reason=reason, finding=finding, note=note, by=actor
+    )
 
 
 def store_correction(journal: Journal, record: CorrectionRecord) -> Corrected:

@@ -6,17 +6,22 @@ from collections.abc import Sequence
 
 from evidence import reports
 from evidence.faults import pair_findings
-from evidence.models import Evidence, Finding
-from evidence.totals.findings import as_reported
+from evidence.models import Evidence, Finding, Run
+from evidence.totals.findings import as_reported, standing_marks
 from evidence.totals.runs import release_findings
 from evidence.totals.session_log import SessionLog
 from evidence.wire.kinds import ReportedFinding
 
+# A marked finding that a report no longer has is remembered in its verdict's row. A later reading may find it again.
+DROPPED = "dropped"
+_DROPPED_FIELDS = ("id", "severity", "title", "label", "file", "line")
 
-def replace_findings(log: SessionLog, verdict: Evidence, reported: Sequence[ReportedFinding]) -> None:
+
+def replace_findings(log: SessionLog, run: Run, verdict: Evidence, reported: Sequence[ReportedFinding]) -> None:
     release_findings(log, verdict)
     stored = list(log.findings(verdict))
     pairs = pair_with_stored(stored, reported)
+    former_ids = _reclaim(log, run, {n: reported[n] for n, finding in enumerate(pairs) if finding is None})
     for position, (item, finding) in enumerate(zip(reported, pairs, strict=True)):
         values = {
             "position": position,
@@ -27,13 +32,16 @@ def replace_findings(log: SessionLog, verdict: Evidence, reported: Sequence[Repo
             "line": item["line"],
         }
         if finding is None:
-            log.add_finding(verdict, detail=item.get("detail", ""), stated_convergence=item["convergence"], **values)
+            values |= {"id": former_ids.get(position), "stated_convergence": item["convergence"]}
+        if detail := item.get("detail"):
+            values["detail"] = detail
+        if finding:
+            log.set(finding, **values)
         else:
-            log.set(finding, detail=item.get("detail") or finding.detail, **values)
+            log.add_finding(verdict, **values)
     kept = set(map(id, pairs))
-    for finding in stored:
-        if id(finding) not in kept:
-            log.remove_finding(verdict, finding)
+    if gone := [finding for finding in stored if id(finding) not in kept]:
+        _drop(log, verdict, gone)
 
 
 def pair_with_stored(stored: Sequence[Finding], reported: Sequence[ReportedFinding]) -> list[Finding | None]:
@@ -64,6 +72,27 @@ def reported_again(findings: Sequence[Finding]) -> list[ReportedFinding]:
         )
         for finding in sorted(findings, key=lambda finding: finding.position)
     ]
+
+
+def _drop(log: SessionLog, verdict: Evidence, findings: Sequence[Finding]) -> None:
+    marks = standing_marks(log)
+    for finding in findings:
+        log.remove_finding(verdict, finding)
+        if finding.pk in marks:
+            fields = {name: getattr(finding, name) for name in _DROPPED_FIELDS}
+            log.set_context(verdict, **{DROPPED: [*verdict.context.get(DROPPED, []), fields]})
+
+
+def _reclaim(log: SessionLog, run: Run, new: dict[int, ReportedFinding]) -> dict[int, int]:
+    """The ids that new findings had before, by position. An older reader took a resumed agent's turns for one run."""
+    ids: dict[int, int] = {}
+    for turn in log.turns.get(run.run_id) or [run]:
+        if turn.verdict and (dropped := turn.verdict.context.get(DROPPED)):
+            positions = [position for position in new if position not in ids]
+            pairs = pair_with_stored([Finding(**fields) for fields in dropped], [new[n] for n in positions])
+            ids |= {position: finding.pk for position, finding in zip(positions, pairs, strict=True) if finding}
+            log.set_context(turn.verdict, **{DROPPED: [old for old in dropped if old["id"] not in ids.values()]})
+    return ids
 
 
 def _plain(item: ReportedFinding) -> reports.Finding:

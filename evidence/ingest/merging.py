@@ -9,6 +9,7 @@ from evidence.ingest.findings import pair_with_stored, reported_again
 from evidence.ingest.identity import IMPORTED, is_imported
 from evidence.ingest.imported import store_imported
 from evidence.ingest.journal import SESSION_TABLES, Journal, delete_sessions
+from evidence.ingest.rebuilding import apply_renames
 from evidence.ingest.runs import take_account
 from evidence.ingest.verdicts import open_verdict, retell_verdict, run_for_verdict
 from evidence.models import AgentDay, Evidence, Finding, ModelRate, Project, Run, Session, Source, SpendDay, Use
@@ -40,6 +41,7 @@ def move_evidence(source: Project, into: Project) -> None:
         totals.objects.filter(project=source).delete()
     for table in (*SESSION_TABLES, ModelRate):
         table._default_manager.filter(project=source).update(project=into)
+    apply_renames(into)
 
 
 def _join_session(journal: Journal, log: SessionLog, other: SessionLog) -> None:

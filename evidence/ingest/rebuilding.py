@@ -9,9 +9,12 @@ from datetime import UTC, date, datetime, time, timedelta
 from django.db import transaction
 from django.db.models import Max, Min
 
+from evidence.agents import agent_key
+from evidence.db.bulk import chunks
 from evidence.ingest.journal import Journal
-from evidence.models import AgentDay, Project, Session, SpendDay, Use
+from evidence.models import AgentDay, Event, Evidence, Project, Run, Session, SpendDay, Use
 from evidence.totals.agent_days import DayChanges
+from evidence.totals.reviewers import Naming
 from evidence.totals.runs import release_findings
 
 SESSIONS_PER_TRANSACTION = 200
@@ -42,6 +45,18 @@ def rebuild_stale_sessions() -> None:
         waiting = stale.filter(project=project).values_list("session_id", flat=True)
         while session_ids := list(waiting[:SESSIONS_PER_TRANSACTION]):
             rebuild_sessions(project, session_ids)
+
+
+def apply_renames(project: Project) -> None:
+    """Rebuilds the sessions that hold a reviewer under a name that the project has since replaced."""
+    naming, session_ids = Naming.of(Project.objects.get(pk=project.pk)), set[str]()
+    for agent in AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct():
+        if agent_key(naming.renamed(agent)) != agent:
+            corrections = Evidence.objects.filter(project=project, agent=agent, event=Event.CORRECTION)
+            for rows in (Run.objects.filter(project=project, agent=agent), corrections):
+                session_ids.update(rows.values_list("session_id", flat=True))
+    for some in chunks(sorted(session_ids), SESSIONS_PER_TRANSACTION):
+        rebuild_sessions(project, some)
 
 
 def rebuild_day_totals(project: Project) -> None:

@@ -80,7 +80,7 @@ def offer_results(journal: Journal, log: SessionLog, run: Run, results: Sequence
     before = verdict.context
     best = max(results, key=_standing)
     if _is_better(best, verdict.context):
-        _take(log, verdict, best)
+        _take(log, run, verdict, best)
     counted = max((r for r in results if r["count"]), key=_standing, default=None)
     if counted and not has_findings(verdict.context):
         log.set_context(verdict, finding_count=counted["count"], count_only=True)
@@ -166,7 +166,7 @@ def _is_better(result: Result, context: Record) -> bool:
     return _standing(result) >= (has_findings(context), _trust(context), context["written_at"])
 
 
-def _take(log: SessionLog, verdict: Evidence, result: Result) -> None:
+def _take(log: SessionLog, run: Run, verdict: Evidence, result: Result) -> None:
     findings, old = result["findings"], verdict.context
     counts: Sequence[int | None] = [None] * len(COUNT_KEYS)
     if findings is not None:
@@ -185,4 +185,4 @@ def _take(log: SessionLog, verdict: Evidence, result: Result) -> None:
     if reader := result.get("reader"):
         context["reader"] = reader
     log.set(verdict, context=context, source=result["agent"], agent=agent_key(result["agent"]))
-    replace_findings(log, verdict, findings or [])
+    replace_findings(log, run, verdict, findings or [])

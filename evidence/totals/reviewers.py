@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evidence.agents import ROLE_PREFIX, agent_key, agent_name, built_in_type
 from evidence.models import Project, Run
-from evidence.roles import CHECK, OTHER, REVIEW, assign, renamed
+from evidence.roles import OTHER, REVIEW, assign, renamed
 from evidence.wire.records import FINAL_MESSAGE
 
 _Request = tuple[str, str | None, str]  # a reviewer, a job if the request tells it, and a workflow
@@ -57,8 +57,7 @@ class Naming:
         """The release recorded a type and a description, and no job."""
         ours = assign(given, told.get("description") or "", skill=told.get("workflow", ""), roles=self.roles)
         has_report_file = run.verdict is not None and run.verdict.context.get("basis", FINAL_MESSAGE) != FINAL_MESSAGE
-        is_review = has_report_file or (run.verdict is not None and run.dispatch is None and ours.job != CHECK)
-        return ours.reviewer, REVIEW if is_review else ours.job, ours.workflow
+        return ours.reviewer, REVIEW if has_report_file else ours.job, ours.workflow
 
 
 def _tells_more(reported_as: str, reviewer: str) -> bool:

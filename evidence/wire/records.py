@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from evidence.confidence import check_confidence
-from evidence.reports.results import MAX_FINDINGS, STATUSES, Report
+from evidence.reports.results import MAX_FINDINGS, STATUSES, Finding, Report
 from evidence.wire import fields as f
 from evidence.wire.fields import BadRecord, Record, Shape
-from evidence.wire.kinds import Result
+from evidence.wire.kinds import ReportedFinding, Result
 from signals.base.fastjson import as_dict
 
 TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -160,10 +160,10 @@ EVIDENCE_SHAPES: dict[str, Shape] = {
 }
 
 
-def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> Any:
+def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> Result:
     """One agent's result, as `verdict` and `review` records hold it."""
-    findings: Any = None if report.findings is None else [asdict(finding) for finding in report.findings]
-    result: Result = {
+    findings = None if report.findings is None else [_reported(finding) for finding in report.findings]
+    return {
         "agent": agent,
         "basis": basis,
         "written_at": written_at,
@@ -174,7 +174,18 @@ def result_fields(agent: str, basis: str, written_at: float, report: Report, det
         "findings": findings,
         "reader": READER,
     }
-    return result
+
+
+def _reported(finding: Finding) -> ReportedFinding:
+    return {
+        "severity": finding.severity,
+        "title": finding.title,
+        "detail": finding.detail,
+        "label": finding.label,
+        "file": finding.file,
+        "line": finding.line,
+        "convergence": finding.convergence,
+    }
 
 
 def without_details(record: Record) -> Record:

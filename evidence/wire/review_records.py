@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.reports import AgentResult, read_folders
-from evidence.wire.fields import Record
+from evidence.wire.kinds import Result, ReviewRecord
 from evidence.wire.records import digest, result_fields
 from signals.base.refusal import Refusal
 
 
-def review_results(results: Sequence[AgentResult], root: Path) -> list[Record]:
+def review_results(results: Sequence[AgentResult], root: Path) -> list[Result]:
     return [result_fields(r.agent, r.basis, r.written_at, r.report, shown_path(r.path, root)) for r in results]
 
 
@@ -19,7 +19,7 @@ def shown_path(path: Path, root: Path) -> str:
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float) -> tuple[Record, list[str]]:
+def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float) -> tuple[ReviewRecord, list[str]]:
     """The record for `record_verdicts`, and why any file was skipped."""
     if not folder.is_dir():
         raise Refusal(f"{folder} is not a folder. Give the folder that holds the agents' reports.")
@@ -30,5 +30,13 @@ def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float)
     results = review_results(reading.results, root)
     # Without file times, which a fresh clone changes.
     identity = digest([(r["agent"], r["detail_path"], r["status"], r["summary"], r["findings"]) for r in results])
-    record = {"kind": "review", "session": session_id, "at": now, "id": identity, "found_by": "hand", "named": True}
-    return record | {"results": results}, reading.skipped
+    record: ReviewRecord = {
+        "kind": "review",
+        "session": session_id,
+        "at": now,
+        "id": identity,
+        "found_by": "hand",
+        "named": True,
+        "results": results,
+    }
+    return record, reading.skipped

@@ -9,27 +9,27 @@ from itertools import chain
 from evidence.agents import DEFAULT_AGENT
 from evidence.models import Event
 from evidence.wire.fields import Record
+from evidence.wire.kinds import ImportedRecord, SessionRecord
 from evidence.wire.records import digest
 from hooks.importing.interspect import values
 from hooks.importing.interspect.tables import Row, Tables
-from hooks.pipeline.event_records import session_record
 
 # With the row's number they tell identical rows apart; with the rest, two people's rows of the same number.
 IDENTITY = ("ts", "session_id", "seq", "source", "event", "context")
 NO_TIME = "unreadable time(s) taken from the row before"
 
 
-def session_records(tables: Tables, mended: Counter[str]) -> Iterator[Record]:
+def session_records(tables: Tables, mended: Counter[str]) -> Iterator[SessionRecord]:
     """The plugin's `end_ts` is the session's first Stop, so none of them is said to have ended."""
     latest = _first_time(tables)
     for row in tables.rows("sessions"):
         at = values.moment(row["start_ts"]) or values.moment(row["end_ts"])
         mended[NO_TIME] += at is None
         latest = at or latest
-        yield session_record(values.session_name(row["session_id"]), latest, "started")
+        yield {"kind": "session", "session": values.session_name(row["session_id"]), "at": latest, "state": "started"}
 
 
-def evidence_records(tables: Tables, mended: Counter[str]) -> Iterator[Record]:
+def evidence_records(tables: Tables, mended: Counter[str]) -> Iterator[ImportedRecord]:
     latest = _first_time(tables)
     for position, row in enumerate(tables.rows("evidence"), 1):
         at, session = values.moment(row["ts"]), values.session_name(row["session_id"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from evidence.ingest.imported import our_event
 from evidence.wire.fields import Record
@@ -37,7 +38,7 @@ class InterspectImport:
             self.totals.skipped[f"row(s) of {table}, which Interverse has no use for"] += self.tables.count(table)
         return self.totals
 
-    def _records(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[Any]:
         """Canaries start with the checkout's settings, and its routing file then shows whose entries it holds."""
         yield from session_records(self.tables, self.mended)
         yield from evidence_records(self.tables, self.mended)

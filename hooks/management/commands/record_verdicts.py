@@ -6,6 +6,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
+from evidence.confidence import read_confidence
+from evidence.wire.records import without_details
 from evidence.wire.review_records import review_by_hand
 from hooks.cli.project_command import ProjectCommand
 from hooks.pipeline.collecting import bead_settings
@@ -30,7 +32,10 @@ class Command(ProjectCommand):
         for why in skipped:
             self.warn(why)
         bead_env = bead_settings(os.environ) if place.file else None
-        answer = self.send_or_keep(place.backend, [clean_record(record)], root, bead_env)
+        cleaned = clean_record(record)
+        if not read_confidence(root)[0].store_finding_details:
+            cleaned = without_details(cleaned)
+        answer = self.send_or_keep(place.backend, [cleaned], root, bead_env)
         if answer is None:
             return
         beads = make_beads(root, answer["attention"], bead_env, self.warn) if bead_env else []

@@ -44,3 +44,16 @@ def test_with_details_turned_off_none_is_stored_and_a_rebuild_erases_the_rest(hi
     assert list(Finding.objects.order_by("id").values_list("detail", flat=True)) == [INJECTION.detail, ""]
     rebuild_project(history.project)
     assert INJECTION.detail not in repr([*Finding.objects.values(), *Evidence.objects.values()])
+
+
+def test_a_mark_follows_its_finding_to_the_turn_that_a_newer_reader_finds_it_in(history):
+    run, verdict = run_records("s", "fd-a", [LEAK], run_id="agent")
+    history.store([run, verdict])
+    marked = Finding.objects.get()
+    mark_finding(marked, "agent_wrong", "Ada")
+    history.store([run | {"reader": 1}, verdict | {"reader": 1, "findings": [asdict(INJECTION)]}])
+    assert list(Finding.objects.values_list("title", "mark")) == [(INJECTION.title, "")]
+    [resumed, _] = records = run_records("s", "fd-a", [LEAK], run_id="agent", at=time.time() + 600, reader=1)
+    history.store(records)
+    found = Finding.objects.get(pk=marked.pk)
+    assert (found.mark, found.run.tool_use_id) == ("agent_wrong", resumed["tool_use_id"])
