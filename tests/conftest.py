@@ -1,8 +1,13 @@
 import os
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 import time_machine
+from django.db import connection
+from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.databases import own_database
@@ -21,6 +26,25 @@ def user_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     assert "CLAUDE_CONFIG_DIR" not in os.environ
     return folder
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """After each test, SQLite gets its pages back as they were. Django's flush makes every permission again."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with closing(sqlite3.connect(":memory:")) as migrated:
+        with django_db_blocker.unblock():
+            connection.ensure_connection()
+            connection.connection.backup(migrated)
+
+        def restore(_test):
+            connection.ensure_connection()
+            migrated.backup(connection.connection)
+
+        with mock.patch.object(TransactionTestCase, "_fixture_teardown", restore):
+            yield
 
 
 @pytest.fixture
