@@ -1,3 +1,5 @@
+"""Every secret here is made up."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,25 +7,70 @@ from hypothesis import strategies as st
 from evidence.wire.redaction import clean_text
 
 SECRET = "Ab1" * 14
+RANDOM = "q8Zr2LmX0vTb7KpW4nYc9HdJ3sFg6Aue"
+VENDORS = [
+    "sk-ant-",
+    "sk-",
+    "ghp_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "sk_live_",
+    "whsec_",
+    "AIza",
+    "npm_",
+    "hf_",
+    "ivt_",
+]
+SECRETS = [
+    *((f"Hardcoded {prefix}{{}} in config", RANDOM) for prefix in VENDORS),
+    ("AWS_SECRET_ACCESS_KEY={}", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"),
+    ("SECRET_KEY = '{}'", "django-insecure-8f3k2j4h5g6f7d8s9a0"),
+    ("`POSTGRES_PASSWORD: {}` is committed", "changeme"),
+    ("POSTGRES_PASSWORD: {} is committed", "hunter2hunter2a"),
+    ("DB_PASSWORD = {}", "hunter2"),
+    ("export DB_PASS={} in the script", "marlin"),
+    ('{{"clientSecret": "{}"}}', "correct horse battery"),
+    ("config['password'] => '{}'", "letmein"),
+    ('password: str = "{}"', "letmein"),
+    ("Server=db;Pwd={};Database=shop", "P@ssw0rd!"),
+    ("The password is `{}` in every environment", "Tr0ub4dor"),
+    ("mysql --password {} shop", "s3cr3tpw"),
+    ("curl -u admin:{} https://example.com", "letmein"),
+    ('API_KEY = "{}"', "abcdefghijkl"),
+    ("X-Api-Key: {}", "3f9a1c0b"),
+    ("ENCRYPTION_KEY_V2={}", "9f86d081884c7d659a2feaa0c55ad015"),
+    ("AccountKey={};", RANDOM + "=="),
+    ("access_token: {}", "550e8400-e29b-41d4-a716-446655440000"),
+    ("Datadog key {} is logged", "9f86d081884c7d659a2feaa0c55ad015"),
+    ("Authorization: Basic {}", "YWRtaW46aHVudGVyMg=="),
+    ("setHeader('Authorization', 'Token {}')", "9944b09199c6"),
+    ("Authorization: Bearer {}", RANDOM),
+    ("Cookie: sid={}; theme=dark", RANDOM),
+    ("postgres://app:{}@db/shop", "p@ss"),
+    ("https://{}@git.example.com/acme/shop", RANDOM),
+    ("https://example.com/blob?sv=2020&sig={}&se=1", RANDOM),
+    ("https://example.com/api?key={}", RANDOM),
+    ("https://hooks.slack.com/services/T0000/B0000/{}", RANDOM),
+    ("https://discord.com/api/webhooks/123456/{}", RANDOM),
+    ("İİİİİİİİ password={} here", "hunter2"),
+    ("-----BEGIN RSA PRIVATE KEY-----\n{}", RANDOM),
+]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"sk-ant-{SECRET}",
-        f"sk-{SECRET}",
-        f"ghp_{SECRET}",
-        f"github_pat_{SECRET}",
-        f"Authorization: Bearer {SECRET}",
-        f'API_KEY = "{SECRET}"',
-        f"password: '{SECRET}'",
-        f"postgres://app:{SECRET}@db/shop",
-        f"ivt_{SECRET}",
-        f"gh\x00p_{SECRET}",
-        f"{'x ' * 45}ghp_{SECRET}",
-    ],
-)
-def test_a_secret_is_redacted_even_where_the_cut_would_split_it(text):
+@pytest.mark.parametrize(("form", "secret"), SECRETS)
+def test_a_secret_is_redacted_by_its_kind_and_only_once(form, secret):
+    cleaned = clean_text(form.format(secret), 300)
+    assert "[REDACTED:" in cleaned and secret[:4] not in cleaned and secret[-4:] not in cleaned
+    assert clean_text(cleaned, 300) == cleaned
+
+
+def test_the_name_and_the_rest_of_the_sentence_stay():
+    assert clean_text("`DB_PASSWORD=hunter2` is in git", 100) == "`DB_PASSWORD=[REDACTED:password]` is in git"
+
+
+@pytest.mark.parametrize("text", [f"gh\x00p_{SECRET}", f"{'x ' * 45}ghp_{SECRET}", f"{'x ' * 40}password: '{SECRET}'"])
+def test_a_secret_is_redacted_even_where_the_cut_or_a_control_character_splits_it(text):
     assert "Ab1" not in clean_text(text, 100)
 
 
@@ -33,6 +80,24 @@ def test_a_secret_is_redacted_even_where_the_cut_would_split_it(text):
         "Missing auth src/api/v2/handlers/users.py:42",
         "The password is compared with ==",
         "Token refresh races in auth_middleware.py:12",
+        "Password: stored in plaintext",
+        "SECRET_KEY: hardcoded in settings",
+        "Hardcoded secret: config/settings.py:14",
+        "`password = request.form['password']` is not validated",
+        "`connect(password=password)` logs its arguments",
+        "`SECRET_KEY = os.environ.get('SECRET_KEY')` may be None",
+        "`token = req.headers.authorization` is never checked",
+        "DB_PASSWORD=${DB_PASSWORD} is not quoted",
+        "`db_password: string` should be optional",
+        "max_tokens=4096 is too low; cache key: user_profile_by_id_v2",
+        "Authorization: missing ownership check",
+        "Authorization: Bearer <token> is logged",
+        "Basic authentication lacks rate limiting",
+        "Auth: getOAuth2AccessTokenFromCache swallows errors",
+        "The password is base64-encoded, and the secret is sha256-hashed",
+        "token_url=https://example.com/oauth2/token",
+        "postgres://user:${PASSWORD}@db/shop and http://localhost:8000/a@b",
+        "task-runner-configuration-loader and risk-assessment-calculator-v2",
     ],
 )
 def test_talk_of_secrets_is_left_alone(text):
