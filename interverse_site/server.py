@@ -10,8 +10,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -33,6 +36,10 @@ BACKLOG_SECONDS = 60
 MAX_BUFFERED_BYTES = 64 * 1024 * 1024
 
 
+class PortTaken(Refusal):
+    pass
+
+
 def serve(port: int, say: Callable[[str], None]) -> None:
     """Until it is interrupted or terminated. Port 0 takes a free one."""
     from interverse_site.wsgi import application
@@ -41,10 +48,15 @@ def serve(port: int, say: Callable[[str], None]) -> None:
         raise Refusal(f"A port is from 0 to 65535, not {port}.")
     try:
         server = create_server(
-            application, host=HOST, port=port, threads=THREADS, max_request_body_size=MAX_BUFFERED_BYTES, **_proxy()
+            _naming_senders(application),
+            host=HOST,
+            port=port,
+            threads=THREADS,
+            max_request_body_size=MAX_BUFFERED_BYTES,
+            **_proxy(),
         )
     except OSError as error:
-        raise Refusal(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
+        raise PortTaken(f"Cannot listen on {HOST}:{port}: {error}.") from None
     address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
     if not read_environment().str("INTERVERSE_URL", "").strip():
         settings.INTERVERSE_URL = address  # for the links in notifications
@@ -57,6 +69,30 @@ def serve(port: int, say: Callable[[str], None]) -> None:
         threading.Thread(target=_repeat, args=(task, seconds), daemon=True).start()
     gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
     server.run()
+
+
+def sender_address(forwarded_for: str) -> str:
+    """The last address in the header, which is the one that our proxy added. Empty if that is no address."""
+    last = forwarded_for.rpartition(",")[2].strip().strip('"')
+    for written in (last, last.rpartition(":")[0]):  # the second is without a port
+        with suppress(ValueError):
+            address = ip_address(written.strip("[]"))
+            return str(getattr(address, "ipv4_mapped", None) or address)
+    return ""
+
+
+def _naming_senders(application: WSGIApplication) -> WSGIApplication:
+    """A dual-stack proxy writes `::ffff:192.0.2.1`, which waitress reads as the host `::ffff` and a port.
+
+    The header is there only where the proxy is trusted.
+    """
+
+    def with_sender(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if sender := sender_address(environ.get("HTTP_X_FORWARDED_FOR", "")):
+            environ["REMOTE_ADDR"] = sender
+        return application(environ, start_response)
+
+    return with_sender
 
 
 def _proxy() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,6 +21,7 @@ from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
 
 SESSIONS_AT_ONCE = 200
+PAUSE_SECONDS = 0.1  # SQLite's other writers poll for its lock
 
 
 def project_for(key: str) -> Project:
@@ -64,6 +66,11 @@ def follow_origin(key: str, origin: str) -> Project | None:
     return project
 
 
+def release_origin(key: str, origin: str) -> None:
+    """Undoes `follow_origin`, for a checkout that has become another repository."""
+    ProjectAlias.objects.filter(key=origin, project=Project.objects.known_as(key)).delete()
+
+
 def delete_project(project: Project) -> None:
     """With all that it holds. Sessions go a few at a time, so that other writers get their turn."""
     keys = project.all_keys()
@@ -78,6 +85,7 @@ def delete_project(project: Project) -> None:
                 locked.delete()
                 break
             delete_sessions(project, some)
+        time.sleep(PAUSE_SECONDS)
     refresh_labels()
     for key in keys:
         write_notices(key, {})

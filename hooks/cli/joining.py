@@ -4,31 +4,45 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from getpass import getpass
 
+from evidence.db.database import has_database, prepare_database
+from evidence.ingest.projects import release_origin
+from evidence.models import Project
+from hooks.fast.troubles import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue import outbox
 from hooks.queue.spool import worker_lock
 from hooks.team.client import check_server_url, request
 from hooks.team.enrolment import EVERY_PROJECT, Enrolment, server_url
-from signals.base.checkout import project_name
+from hooks.team.projects_here import projects_here
+from hooks.team.remote import RemoteBackend
+from signals.base.checkout import Checkout, project_name
+from signals.base.known_checkouts import remember_project
+from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
 
-def join_team(server: str, project: str | None) -> list[str]:
-    """Checks the connection first, and changes nothing if it fails. Returns the lines to print."""
+def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool] = lambda lines: True) -> list[str]:
+    """Checks the connection first, and changes nothing if it fails. Returns the lines to print.
+
+    Before the whole machine is enrolled, `agrees` is given the lines that say what that would send.
+    """
     enrolment = Enrolment.load()
     if not (server := server_url(server) or enrolment.server_in_settings):
-        raise Refusal("Name the server: `install --server https://reviews.example.com`.")
+        raise Refusal("Name the server: `install --project DIR --server https://reviews.example.com`.")
     check_server_url(server)
     token = _token(enrolment, server, project)
     answer = request(server, token, "projects", {"project": project or ""})
+    bound = answer["token_projects"]
+    if not (project or bound or enrolment.enrolled_with(server)) and not agrees(_what_would_be_sent(enrolment, server)):
+        raise Refusal("Nothing was enrolled, and nothing was changed.")
     with _changing(project) as enrolment:
-        projects = [project] if project else _projects_of_machine(enrolment, server, answer["token_projects"])
-        for key in projects:
+        for key in [project] if project else _projects_of_machine(enrolment, server, bound):
             enrolment.enrol(key, server, token)
+    end_trouble(project)
     lines = [f"Connected to {server} with the token {answer['token']}.", _scope(enrolment.enrolled_with(server))]
     if enrolment.server_in_settings not in ("", server):
         lines.append("INTERVERSE_SERVER names another server. Unset it, or sessions that have it will report there.")
@@ -38,11 +52,46 @@ def join_team(server: str, project: str | None) -> list[str]:
 def leave_team(project: str | None) -> list[str]:
     with _changing(project, is_leaving=True) as enrolment:
         enrolment.withdraw(project)
+    end_trouble(project)
     if project:
         return [f"{project_name(project)} reports to no server, and uses this machine's own database."]
     if enrolment.server_in_settings:
         return ["This machine is no longer enrolled, but INTERVERSE_SERVER still names a server. Unset it too."]
     return ["This machine is enrolled with no server, and uses its own database."]
+
+
+def project_to_enrol(checkout: Checkout) -> str:
+    """A checkout that began without an origin is known here by its path, which would mean nothing to the team."""
+    key, origin = checkout.project_key, checkout.origin_key
+    if key.startswith("/") and key != origin and not Enrolment.load().server_of(key):
+        remember_project(checkout.common_folder, origin)
+    return checkout.project_key
+
+
+def separate(checkout: Checkout) -> list[str]:
+    """Takes a checkout out of the project that it has been kept in, and into that of its present origin."""
+    key, origin = checkout.project_key, checkout.origin_key
+    if key == origin:
+        return [f"{checkout.root} is already in the project of its origin, {origin}."]
+    if server := Enrolment.load().server_for_command(key):
+        RemoteBackend(key, server, origin=origin).call("notices", separate=True)
+    elif has_database():
+        prepare_database()
+        release_origin(key, origin)
+        if not Project.objects.known_as(origin):
+            write_notices(origin, {})
+    remember_project(checkout.common_folder, origin)
+    return [f"{checkout.root} is now in the project {origin}. Its history so far stays with {key}."]
+
+
+def _what_would_be_sent(enrolment: Enrolment, server: str) -> list[str]:
+    projects = [key for key in projects_here() if key not in enrolment.enrolled and not enrolment.keeps_out(key)]
+    return [
+        f"This enrols every project on this machine with {server}, private ones too, and any that you open later.",
+        *(["So far these are:"] if projects else []),
+        *(f"  {key}" for key in projects),
+        f"To enrol one alone: install --project DIR --server {server}",
+    ]
 
 
 @contextmanager

@@ -36,10 +36,17 @@ def note_trouble(project: str, trouble: str) -> None:
     write_atomic(_path(project), printable(trouble, 1000).encode())
 
 
-def end_trouble(project: str) -> None:
+def end_trouble(project: str | None) -> None:
+    """Of one project, or of all."""
+    from signals.base.files import list_folder
+
+    folder = home_path("troubles")
     try:
-        os.unlink(_path(project))
-        os.rmdir(home_path("troubles"))
+        for name in list_folder(folder):
+            path = os.path.join(folder, name)
+            if project is None or path == _path(project):
+                os.unlink(path)
+        os.rmdir(folder)
     except OSError:
         pass  # there was none, or another project still has one
 

@@ -109,15 +109,12 @@ def _refusal(server: str, error: HTTPError, token: str, operation: str, body: Re
         return Unavailable(f"{server} redirects to {target}. A token is never sent across a redirect.")
     message = f"{server} answered {error.code}: {said or _quoted(error.reason, token)}."
     if error.code in (401, 403) or "WWW-Authenticate" in error.headers:
-        return TokenRefused(f"{message} {token_advice(server)}")
+        advice = f"Set INTERVERSE_TOKEN to a token that it takes, and run `install --project DIR --server {server}`."
+        return TokenRefused(f"{message} {advice}")
     if error.code == 429:
         wait = error.headers.get("Retry-After", "")
         return Throttled(message, float(wait) if wait.isdecimal() else 1)
     return TooLarge(message) if error.code == 413 else Unavailable(message)
-
-
-def token_advice(server: str) -> str:
-    return f"Set INTERVERSE_TOKEN to a token that it takes, and run `install --project DIR --server {server}`."
 
 
 def _quoted(said: object, token: str) -> str:

@@ -14,7 +14,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from evidence.db.database import database_errors
-from evidence.ingest.projects import follow_origin
+from evidence.ingest.projects import follow_origin, release_origin
 from evidence.wire import fields as f
 from evidence.wire.fields import BadRecord, Record
 from hooks.api.backend import Unavailable
@@ -83,7 +83,10 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     if operation in NEEDING_A_PROJECT and not caller.project_key:
         raise Rejection(400, "The body must name a project.")
     if caller.project_key and envelope["origin"] and _may_name_origin(token, envelope["origin"]):
-        follow_origin(caller.project_key, envelope["origin"])
+        if body.get("separate") is True:
+            release_origin(caller.project_key, envelope["origin"])
+        else:
+            follow_origin(caller.project_key, envelope["origin"])
     answer = _run(operation, token, caller, body)
     if "level" in body:  # a laptop that does not ask would print it with its report
         answer = answer | {"level": LEVEL}

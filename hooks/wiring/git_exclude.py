@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,36 +11,47 @@ from hooks.wiring.settings_file import BACKUP_SUFFIX
 from hooks.wiring.slash_commands import COMMAND_FILES
 from signals.base.checkout import find_checkout
 
-WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f".claude/commands/interverse/{n}" for n in COMMAND_FILES))
+COMMANDS = ".claude/commands/interverse"
+WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f"{COMMANDS}/{name}" for name in COMMAND_FILES))
 
 
 def hide_from_git(project: Path) -> None:
     """A courtesy: with no repository, or one that cannot be written to, nothing happens."""
     with suppress(OSError):
-        path, block = _exclude_file(project), _block(project)
+        path, block = _exclude_file(project), _block(project, WRITTEN)
         path.parent.mkdir(exist_ok=True)
         if not path.exists() or block not in path.read_bytes():
+            show_to_git(project)  # an earlier version listed fewer files
             with path.open("ab") as file:
                 file.write(block)
 
 
 def show_to_git(project: Path) -> None:
     with suppress(OSError):
-        path, block = _exclude_file(project), _block(project)
-        before, found, after = path.read_bytes().partition(block)
-        if found:
-            path.write_bytes(before + (b"\n" if after and not before.endswith(b"\n") else b"") + after)
+        path = _exclude_file(project)
+        commands = re.escape(os.fsencode(_line(project, COMMANDS))) + rb"/\w+\.md\n"
+        block = re.escape(_block(project, WRITTEN[:2])) + b"(?:" + commands + b")*"
+        before, *after = re.split(block, path.read_bytes(), maxsplit=1)
+        if after:
+            path.write_bytes(before + (b"\n" if after[0] and not before.endswith(b"\n") else b"") + after[0])
 
 
 def _exclude_file(project: Path) -> Path:
-    return Path(find_checkout(str(project)).main, ".git", "info", "exclude")
+    """In a submodule or a worktree, `.git` is a file that names the folder."""
+    checkout = find_checkout(str(project))
+    if not checkout.git_folder:
+        raise FileNotFoundError(f"{project} is in no repository")
+    return Path(checkout.common_folder, "info", "exclude")
 
 
-def _block(project: Path) -> bytes:
+def _block(project: Path, names: Sequence[str]) -> bytes:
     """Worktrees share one exclude file, so each block names its checkout."""
-    root = Path(find_checkout(str(project)).root)
-    patterns = [_pattern(str((project / name).relative_to(root))) for name in WRITTEN]
-    return os.fsencode("\n".join(["", f"# interverse install --project, in {root.name!r}", *patterns, ""]))
+    heading = f"# interverse install --project, in {Path(find_checkout(str(project)).root).name!r}"
+    return os.fsencode("\n".join(["", heading, *(_line(project, name) for name in names), ""]))
+
+
+def _line(project: Path, name: str) -> str:
+    return _pattern(str((project / name).relative_to(find_checkout(str(project)).root)))
 
 
 def _pattern(path: str) -> str:

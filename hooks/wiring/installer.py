@@ -12,7 +12,7 @@ from hooks.wiring.presence import our_hooks
 from hooks.wiring.projects import forget, known_projects, remember
 from hooks.wiring.settings_file import SettingsFile, backup_path, load, peek, settings_layers, settings_path
 from hooks.wiring.shell_lines import hook_line, our_line
-from hooks.wiring.slash_commands import commands_folder, remove_commands, write_commands
+from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, remove_commands, write_commands
 from hooks.wiring.status_entry import own_status_line, with_status_line, without_status_line
 from signals.base.checkout import find_checkout
 from signals.base.home import command_line
@@ -23,6 +23,7 @@ from signals.companions.plugins import OWN_NAME
 def install(project: Path | None) -> list[str]:
     """Returns the lines to print."""
     project = existing_folder(project)
+    known_projects()  # refuses a damaged list before anything is changed
     with _refusing():
         lines = _wire(project)
         if project:
@@ -66,7 +67,8 @@ def _wire(project: Path | None) -> list[str]:
         lines.append(f"Your status line keeps running, with Interverse's indicators after it: {theirs['command']}")
     folder = commands_folder(file.path)
     kept = write_commands(folder, command_line())
-    lines.append(f"/interverse:status, /interverse:correct and /interverse:revert are in {folder}.")
+    names = ", ".join(f"/interverse:{name.removesuffix('.md')}" for name in COMMAND_FILES)
+    lines.append(f"The slash commands are in {folder}: {names}.")
     return lines + [f"Kept your own {path}. Delete it and install again to get Interverse's." for path in kept]
 
 
@@ -110,6 +112,8 @@ def _keep_in_step(place: Path | None) -> list[str]:
             if _is_current(file.settings, place):
                 return []
             _wire(place)
+            if place:
+                hide_from_git(place)
     except Refusal as refusal:
         return [f"The wiring in {path} could not be brought into step, so events may be handled twice. {refusal}"]
     return [f"Brought the wiring in {path} into step with this one."]

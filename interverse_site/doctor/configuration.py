@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from evidence.confidence import read_confidence
+from evidence.ingest.projects import is_about_damage
 from evidence.project_files import CONFIDENCE_FILE
+from hooks.team.enrolment import Enrolment
+from hooks.wiring.projects import known_projects
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
-from signals.base.env_file import read_env_file
-from signals.base.fastjson import decode
-from signals.base.files import read_bytes
+from signals.base.env_file import ignored_lines, read_env_file
 from signals.base.home import home_path, shell_quote
+from signals.base.refusal import Refusal
 from signals.companions.survey import has_companion, survey
 
 LOW_DISK_BYTES = 100 * 10**6
@@ -51,8 +53,18 @@ def check_home() -> Iterator[Result]:
 
 
 def check_settings(checkout: Checkout) -> list[Result]:
+    found = []
+    for read, remedy in (
+        (Enrolment.load, "Mend it in an editor. Events wait until then."),
+        (known_projects, "Mend it, or delete it and run `install --project DIR` again in each project."),
+    ):
+        try:
+            read()
+        except Refusal as refusal:
+            found.append(Result(ERROR, str(refusal), remedy))
     remedy = f"Edit {os.path.join(checkout.root, CONFIDENCE_FILE)}"
-    found = [Result(WARNING, warning, remedy) for warning in read_confidence(checkout.root)[1]]
+    for warning in read_confidence(checkout.root)[1]:
+        found.append(Result(ERROR if is_about_damage(warning) else WARNING, warning, remedy))
     return [*found, *_env_file_problems()] or [Result(OK, "All are taken as written.")]
 
 
@@ -84,6 +96,5 @@ def _env_file_problems() -> Iterator[Result]:
             yield Result(WARNING, f"{name} in {path} has no effect there.", remedy)
         elif os.environ.get(name, value) != value:
             yield Result(WARNING, f"{name} in {path} is overruled by this environment.", "Remove one of the two.")
-    for number, line in enumerate(decode(read_bytes(path)).splitlines() if os.path.isfile(path) else (), 1):
-        if line.strip() and not line.lstrip().startswith("#") and "=" not in line:
-            yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")
+    for number in ignored_lines():
+        yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")

@@ -10,9 +10,11 @@ from django.db.models import Max
 
 from canaries.models import Notification
 from canaries.notify.destinations import destinations, unusable_destinations
-from hooks.backends import backend_for
+from hooks.queue.outbox import HELD
+from hooks.queue.spool import waiting
 from hooks.team.client import TokenRefused
 from hooks.team.enrolment import Enrolment
+from hooks.team.remote import RemoteBackend
 from interverse_site.doctor.results import ERROR, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
 from signals.base.refusal import Refusal
@@ -23,15 +25,22 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
     own = enrolment.server_for_command(checkout.project_key) if checkout.git_folder else ""
     for server in enrolment.servers():
         try:
-            answer = backend_for(checkout.project_key if server == own else "", server).call("projects")
+            backend = RemoteBackend(checkout.project_key if server == own else "", server)
+            answer = backend.call("projects")
         except TokenRefused as refusal:
-            remedy = f"{run('install', '--server', server)} with a new token, from `token create NAME` on the server."
+            again = run("install", "--project", checkout.main if server == own else "DIR", "--server", server)
+            remedy = f"{again} with a new token, from `token create NAME` on the server."
             yield Result(ERROR, str(refusal), remedy)
         except Refusal as refusal:
             remedy = "Check the address, the network and that the server runs. Events wait in the outbox until then."
             yield Result(ERROR, str(refusal), remedy)
         else:
-            yield Result(OK, f"{server} takes the token {answer['token']}.")
+            limit = ", which only sends records" if answer.get("record_only") else ""
+            yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
+            if backend.is_older:
+                held = counted(len(waiting(HELD)), "parcel")
+                message = f"{server} runs an older Interverse. What it cannot store is kept here, in {held} so far."
+                yield Result(WARNING, message, "Upgrade the server. They are then sent by themselves.")
 
 
 def check_notifications(*, has_data: bool) -> Iterator[Result]:

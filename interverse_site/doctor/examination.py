@@ -7,22 +7,30 @@ from functools import partial
 
 from evidence.db.database import database_errors, has_database
 from evidence.wire.fields import Record
+from hooks.team.client import NotPermitted
 from hooks.team.enrolment import Enrolment
-from interverse_site.doctor import configuration, connections, database, recording, routing
+from interverse_site.doctor import configuration, connections, database, projects, recording, routing
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
-from signals.base.checkout import find_checkout
+from signals.base.checkout import Checkout, find_checkout
 from signals.base.refusal import Refusal
 
+Checks = dict[str, Callable[[], Iterable[Result]]]
 
-def examine(folder: str, status: Callable[[], Record]) -> list[Checked]:
-    """`status` gives the report of the command of that name. It is asked only where that creates no database."""
-    checkout, enrolment = find_checkout(folder), Enrolment.load()
+
+def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], Record] | None = None) -> list[Checked]:
+    """`status` and `overrides` give those operations' reports. They are asked only where that creates no database."""
+    checkout = find_checkout(folder)
+    try:
+        enrolment = Enrolment.load()
+    except Refusal:
+        return _examine_without_enrolment(checkout)
     server = enrolment.server_for_command(checkout.project_key)
     stored = list(_attempt("database", partial(database.check_database, enrolment.servers())))
     team = list(_attempt("team server", partial(connections.check_servers, enrolment, checkout)))
     has_data = has_database() and _all_well(stored)
-    can_ask = _all_well(team) if server else has_data
-    checks: dict[str, Callable[[], Iterable[Result]]] = {
+    can_ask = all(result.level != ERROR for _, result in team) if server else has_data
+    checks: Checks = {
+        "project": partial(projects.check_project, checkout, enrolment, has_data=has_data),
         "wiring": partial(recording.check_wiring, checkout, has_data=has_data),
         "last event": partial(recording.check_last_event, checkout, has_data=has_data and not server),
         "backlog": recording.check_backlog,
@@ -30,11 +38,39 @@ def examine(folder: str, status: Callable[[], Record]) -> list[Checked]:
         "hook errors": recording.check_log,
         "home folder": configuration.check_home,
         "settings": partial(configuration.check_settings, checkout),
-        "routing file": partial(routing.check_routing, checkout, status if can_ask else None),
+        "routing file": partial(_check_routing, checkout, status if can_ask else None, overrides if can_ask else None),
         "notifications": partial(connections.check_notifications, has_data=has_data),
         "companions": configuration.check_companions,
     }
-    return [*stored, *team, *(found for name, check in checks.items() for found in _attempt(name, check))]
+    return stored + team + _run(checks)
+
+
+def _examine_without_enrolment(checkout: Checkout) -> list[Checked]:
+    """The checks that need not know where this project's data is. That of the settings names the damaged file."""
+    checks: Checks = {
+        "wiring": partial(recording.check_wiring, checkout, has_data=False),
+        "backlog": recording.check_backlog,
+        "home folder": configuration.check_home,
+        "settings": partial(configuration.check_settings, checkout),
+        "companions": configuration.check_companions,
+    }
+    return _run(checks)
+
+
+def _check_routing(
+    checkout: Checkout, status: Callable[[], Record] | None, overrides: Callable[[], Record] | None
+) -> list[Result]:
+    try:
+        return list(routing.check_routing(checkout, status, overrides))
+    except NotPermitted:
+        return list(routing.check_routing(checkout, None))
+
+
+def _run(checks: Checks) -> list[Checked]:
+    results: list[Checked] = []
+    for name, check in checks.items():
+        results += _attempt(name, check)
+    return results
 
 
 def _attempt(name: str, check: Callable[[], Iterable[Result]]) -> Iterator[Checked]:

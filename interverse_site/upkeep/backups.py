@@ -21,12 +21,16 @@ from hooks.models import Token
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue.spool import has_backlog, wake_worker, worker_lock
 from interverse_site.upkeep import embedded, postgresql
-from signals.base.files import TEMPORARY_PREFIX, Lock, make_folder
+from signals.base.files import TEMPORARY_PREFIX, Lock, make_folder, sync_folder
 from signals.base.home import home_path
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
 ENGINES = {"sqlite": embedded, "postgresql": postgresql}
+
+
+class HoldsData(Refusal):
+    """It is replaced only once a person has confirmed that."""
 
 
 def back_up(given: str | None, stem: str = "interverse") -> str:
@@ -56,10 +60,7 @@ def restore(path: str, *, confirmed: bool) -> str | None:
             is_damaged = engine.is_damaged()
             has_data, former_keys = (True, []) if is_damaged else _contents(engine)
             if has_data and not confirmed:
-                raise Refusal(
-                    f"The database {connection.settings_dict['NAME']} holds data. "
-                    "Add --yes to replace it; a copy of it will be kept."
-                )
+                raise HoldsData(f"The database {connection.settings_dict['NAME']} holds data.")
             kept = embedded.set_aside() if is_damaged else back_up(None, "before-restore") if has_data else None
             connection.close()
             engine.load(backup)
@@ -74,6 +75,7 @@ def _publish(draft: str, path: str) -> None:
         os.fsync(file.fileno())
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))  # fails if the name was taken meanwhile
     os.replace(draft, path)
+    sync_folder(os.path.dirname(path))
 
 
 def _engine_for(path: str) -> ModuleType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -32,8 +33,10 @@ def checked(path: str) -> Iterator[str]:
         script = os.path.join(folder, "restore.sql")
         failure = f"{path} is damaged, cut short or made by a newer pg_dump"
         _run(["pg_restore", "--no-owner", "--no-privileges", f"--file={script}", archive], failure)
-        if f" {OUR_TABLE} " not in _run(["pg_restore", "--list", archive], failure):
+        listed = re.search(rf" TABLE (?!DATA )(.+) {OUR_TABLE} ", _run(["pg_restore", "--list", archive], failure))
+        if listed is None:
             raise Refusal(f"{path} is not a backup of Interverse. Give a file that `backup` wrote.")
+        _check_schema(path, listed[1])
         copied = _run(["pg_restore", "--data-only", "--table=django_migrations", "--file=-", archive], failure)
         rows = (line.split("\t") for line in copied.splitlines())
         check_not_newer([(row[1], row[2]) for row in rows if len(row) == 4], path)
@@ -63,6 +66,18 @@ def check_replaceable(tables: set[str]) -> None:
         )
 
 
+def _check_schema(path: str, schema: str) -> None:
+    """A dump names its schema in every statement, so it would be restored beside the tables that it should replace."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_schema()")
+        (current,) = cursor.fetchone()
+    if current != schema:
+        raise Refusal(
+            f"{path} is a backup of the schema {schema}, which is not the one that DATABASE_URL selects. "
+            "Create that schema if it is missing, and select it with ?options=-csearch_path%3DNAME."
+        )
+
+
 def _our_tables() -> set[str]:
     return {*connection.introspection.django_table_names(), "django_migrations"}
 
@@ -70,6 +85,8 @@ def _our_tables() -> set[str]:
 def _run_on_database(program: str, *options: str) -> None:
     """Django passes the password in the environment, where other users cannot read it."""
     (_, *address), env = connection.client.settings_to_cmd_args_env(connection.settings_dict, [])
+    if session_options := connection.settings_dict["OPTIONS"].get("options"):  # such as the schema; Django omits them
+        env = {**(env or {}), "PGOPTIONS": session_options}
     _run([program, "--no-password", *options, *address], f"{program} failed, and nothing was changed", env)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from signals.base.fastjson import as_dict, as_text
-from signals.base.files import file_name, read_object, read_text, write_object
+from signals.base.files import file_name, list_folder, read_object, read_text, write_object
 from signals.base.home import home_path
 
 
@@ -20,6 +20,11 @@ def remembered_project(common_folder: str) -> str:
 
 def remember_project(common_folder: str, project: str) -> None:
     write_object(_path(common_folder), {"project": project, "birth": _birth(common_folder)}, durable=True)
+
+
+def remembered_projects() -> list[str]:
+    notes = [read_object(home_path("checkouts", name)) for name in list_folder(home_path("checkouts"))]
+    return [note["project"] for note in notes if as_text(note.get("project"))]
 
 
 def earlier_project(common_folder: str, main: str) -> str:

@@ -1,6 +1,5 @@
 """Switches a companion's tip off, or on again, at the user's word."""
 
-from signals.base.home import command_line
 from signals.base.refusal import Refusal
 from signals.companions import tips
 from signals.companions.survey import survey
@@ -17,12 +16,10 @@ def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str
 
 
 def _chosen(names: list[str], everything: bool, undo: bool) -> list[str]:
-    if bool(names) == everything:
-        raise Refusal("Name one or more companions, or give --all.")
     nodes = survey()["nodes"]
     if everything:
         return sorted(tips.dismissed_companions()) if undo else [n["name"] for n in nodes if n["status"] == "missing"]
     known = {name.lower(): name for name in [*tips.dismissed_companions(), *(node["name"] for node in nodes)]}
     if unknown := [name for name in names if name not in known]:
-        raise Refusal(f"No companion is named {', '.join(unknown)}. See {command_line('companions', 'list', '--all')}")
+        raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
     return [known[name] for name in names]

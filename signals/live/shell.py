@@ -12,10 +12,14 @@ from signals.live import interband
 from signals.live.channels import NUMBER, RULES, Channel
 
 
+class UnknownChannel(Refusal):
+    pass
+
+
 def publish_signal(channel: Channel, key: str, data: bytes, signal_type: str, session_id: str) -> dict[str, Any]:
     """Fills in `ts` and `session_id` where the channel's own type needs them and the payload has none."""
     if not (signal_type or channel.type):
-        raise Refusal(f"{channel} is not a known channel, so give its type with --type.")
+        raise UnknownChannel(f"{channel} is not a known channel, so the signal needs a type.")
     now = time.time()
     rule = RULES.get(channel.type, {}) if signal_type in ("", channel.type) else {}
     session_id = session_id or (key if rule and channel.name not in ("dispatch", "coordination") else "")

@@ -7,12 +7,15 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from hooks.cli.joining import join_team, leave_team
+from hooks.cli.first_report import first_report
+from hooks.cli.joining import join_team, leave_team, project_to_enrol, separate
 from hooks.cli.project_command import ProjectCommand
 from hooks.cli.quality_text import print_quality
 from hooks.importing.transcripts import find_sessions
 from hooks.pipeline.worker import store_backlog
+from hooks.team.client import NotPermitted
 from hooks.wiring.installer import existing_folder, install
+from hooks.wiring.problems import why_hooks_are_skipped
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, command_line
 from signals.base.refusal import Refusal
@@ -36,24 +39,50 @@ class Command(ProjectCommand):
             help="report to the team's server (default: INTERVERSE_SERVER), with the token in INTERVERSE_TOKEN",
         )
         team.add_argument("--no-server", action="store_true", help="stop reporting to it")
+        parser.add_argument(
+            "--separate", action="store_true", help="with --project: its new origin is another repository, not a move"
+        )
 
     def handle(self, *args: Any, project: Path | None, server: str | None, **options: Any) -> None:
         project = existing_folder(project)
-        key = find_checkout(str(project)).project_key if project else None
+        checkout = find_checkout(str(project)) if project else None
+        if options["separate"]:
+            if checkout is None:
+                raise Refusal("Name the checkout to separate: `install --project DIR --separate`.")
+            self.say_all(separate(checkout))
         if server is not None:
-            self.say_all(join_team(server, key))
+            self.say_all(join_team(server, project_to_enrol(checkout) if checkout else None, self._agrees_to_enrol))
         elif options["no_server"]:
-            self.say_all(leave_team(key))
+            self.say_all(leave_team(checkout.project_key if checkout else None))
         self.say_all(install(project))
+        if checkout:
+            checkout.remember()
+        for problem in why_hooks_are_skipped(project):
+            self.warn(f"{problem.text} {problem.remedy}")
         self.say()
         if server is not None or options["no_server"]:
             store_backlog(self.warn)
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
-            backend = self.place_to_report_on(str(project) if project else None, everything=not project).backend
-            print_quality(self, backend.call("quality"))
+            self._report(project)
         except Refusal as error:
             self.warn(f"The hooks are wired, but there is no report yet: {error}")
+
+    def _report(self, project: Path | None) -> None:
+        backend = self.place_to_report_on(str(project) if project else None, everything=not project).backend
+        try:
+            report = backend.call("quality")
+        except NotPermitted:
+            backend.catch_up()  # any other answer would have brought the notices, which say what is reverted
+            self.say(f"Connected to {backend.server}. The token only sends records, so there is no report.")
+            return
+        print_quality(self, report)
+        if lines := first_report(report):
+            self.say_all(["", *lines])
+
+    def _agrees_to_enrol(self, lines: list[str]) -> bool:
+        self.say_all(lines)
+        return not sys.stdin.isatty() or _agrees("Enrol them all? [y/N] ", by_default=False)
 
     def _import_history(self, scope: list[str], wanted: bool | None) -> None:
         folder = client_config_path("projects")
@@ -68,8 +97,9 @@ class Command(ProjectCommand):
             self.say()
 
 
-def _agrees(question: str) -> bool:
+def _agrees(question: str, *, by_default: bool = True) -> bool:
     try:
-        return input(question).strip().lower() in ("", "y", "yes")
+        answer = input(question).strip().lower()
     except EOFError:
         return False
+    return answer in ("y", "yes") if answer else by_default

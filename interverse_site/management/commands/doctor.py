@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,10 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, project: Path | None, json: bool, **options: Any) -> None:
         folder = str(existing_folder(project)) if project else None
-        results = examine(folder or ".", lambda: self.place_to_report_on(folder).backend.call("status"))
+        place = cache(lambda: self.place_to_report_on(folder))
+        results = examine(
+            folder or ".", lambda: place().backend.call("status"), lambda: place().backend.call("overrides")
+        )
         found = report(results)
         if json:
             self.print_json(found)

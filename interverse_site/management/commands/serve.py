@@ -4,8 +4,9 @@ from django.core.management.base import CommandParser
 
 from hooks.team.enrolment import Enrolment
 from interverse_site.environment import DEFAULT_PORT
-from interverse_site.server import serve
+from interverse_site.server import PortTaken, serve
 from signals.base.command import InterverseCommand
+from signals.base.refusal import Refusal
 
 
 class Command(InterverseCommand):
@@ -17,4 +18,7 @@ class Command(InterverseCommand):
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         for server in Enrolment.load().servers():
             self.warn(f"Projects that report to {server} are shown there, not here.")
-        serve(port, self.say)
+        try:
+            serve(port, self.say)
+        except PortTaken as refusal:
+            raise Refusal(f"{refusal} Choose another port with --port.") from None

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from signals.base.command import InterverseCommand, add_json_option
+from signals.base.refusal import Refusal
 from signals.base.text import counted
 from signals.companions.authoring import check, init_manifest
 from signals.companions.dismissal import set_dismissed
@@ -52,6 +53,8 @@ class Command(InterverseCommand):
         self.say(f"Wrote {path}.")
 
     def _dismiss(self, options: dict[str, Any]) -> None:
+        if bool(options["names"]) == options["all"]:
+            raise Refusal("Name one or more companions, or give --all.")
         names = set_dismissed(options["names"], everything=options["all"], undo=options["undo"])
         state = "on again" if options["undo"] else "off"
         self.say(f"Tips are {state} for {', '.join(names)}." if names else "There was nothing to change.")

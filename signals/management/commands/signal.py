@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 
 from signals.base import fastjson
 from signals.base.command import InterverseCommand, add_json_option
+from signals.base.refusal import Refusal
 from signals.base.text import counted
 from signals.live import interband, shell
 
@@ -45,7 +46,10 @@ class Command(InterverseCommand):
     def publish(self, options: dict[str, Any]) -> None:
         channel = shell.named_channel(options["namespace"], options["channel"])
         data = _payload_bytes(options["payload"] or options["text"])
-        envelope = shell.publish_signal(channel, options["key"], data, options["type"], options["session"])
+        try:
+            envelope = shell.publish_signal(channel, options["key"], data, options["type"], options["session"])
+        except shell.UnknownChannel as refusal:
+            raise Refusal(f"{refusal} Give it with --type.") from None
         if options["json"]:
             self.print_json(envelope)
 

@@ -206,6 +206,6 @@ def test_a_laptop_checks_its_server_and_token_and_gets_no_database(sandbox, tmp_
         laptop.run("record_sample")
         assert run_doctor(laptop) == {}
         sandbox.run("token", "revoke", "member")
-        assert re.match("error: .*revoked.*install --server", run_doctor(laptop)["team server"])
+        assert re.match("error: .*revoked.*install --project .* --server", run_doctor(laptop)["team server"])
     assert re.match("error: .*cannot be reached", run_doctor(laptop)["team server"])
     assert not (laptop.home / "interverse.db").exists()
