@@ -6,9 +6,11 @@ AGENT_TOOLS = ("Agent", "Task")
 HOOKED_EVENTS: dict[str, str | None] = {
     "SessionStart": None,
     "UserPromptSubmit": None,
-    "PreToolUse": "|".join(AGENT_TOOLS),
+    "UserPromptExpansion": None,
+    "PreToolUse": "|".join((*AGENT_TOOLS, "Skill", "Workflow")),
     "PostToolUse": "*",
     "PostToolUseFailure": "*",
+    "SubagentStart": None,
     "SubagentStop": None,
     "Stop": None,
     "SessionEnd": None,

@@ -8,7 +8,7 @@ import time
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
 from hooks.client.events import AGENT_TOOLS
 from signals.base import fastjson
-from signals.base.fastjson import as_text
+from signals.base.fastjson import as_dict, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 SPOOLED_EVENTS = ("SessionStart", "SubagentStop", "SessionEnd", "Stop")
+STARTING_EVENTS = ("PreToolUse", "UserPromptExpansion", "SubagentStart")
 
 
 def run_hook(arguments: list[str], data: bytes | None = None) -> None:
@@ -48,8 +49,8 @@ def _run(arguments: list[str], data: bytes | None) -> None:
         return
     if answer := _answer(payload, time.time()):
         os.write(1, fastjson.dumps(answer).encode() + b"\n")
-    # Last, because a worker that is starting competes with the hook. An answer to PreToolUse is a denial.
-    if payload["hook_event_name"] in SPOOLED_EVENTS or (answer and payload["hook_event_name"] == "PreToolUse"):
+    # Last, because a worker that is starting competes with the hook.
+    if payload["hook_event_name"] in SPOOLED_EVENTS:
         from hooks.queue.spool import has_backlog, wake_worker
 
         if has_backlog():
@@ -75,14 +76,13 @@ def _parse(data: bytes) -> Payload | None:
 
 def _answer(payload: Payload, now: float) -> Payload | None:
     event = payload["hook_event_name"]
-    is_dispatch = payload.get("tool_name") in AGENT_TOOLS
-    if event == "PreToolUse":
-        from hooks.fast.denial import deny_if_excluded
+    if event in STARTING_EVENTS:
+        from hooks.fast.dispatching import answer_dispatch
 
-        return deny_if_excluded(payload, now) if is_dispatch else None
+        return answer_dispatch(payload, now)
     if not is_session_id(payload.get("session_id")):
         return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
-    if event in SPOOLED_EVENTS or (event == "PostToolUse" and is_dispatch):
+    if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
         _safely(f"Spooling a {event} event", _spool, payload, now)
     for_model, for_user = _safely("Tracking pressure and budget", _live, payload, now) or [], []
     if event in ("SessionStart", "UserPromptSubmit"):
@@ -90,11 +90,17 @@ def _answer(payload: Payload, now: float) -> Payload | None:
             for_model.append(alert_for_model)
             for_user.append(alert_for_user)
     if event == "SessionStart" and payload.get("source") != "compact":
+        for_user += _safely("Reading the troubles", _troubles, payload) or []
         for_user += _safely("Looking for companions", _greeting, payload, now) or []
     answer: Payload = {"systemMessage": "\n".join(for_user)} if for_user else {}
     if for_model:
         answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": "\n\n".join(for_model)}
     return answer
+
+
+def _started_an_agent(payload: Payload) -> bool:
+    tool = payload.get("tool_name")
+    return tool in AGENT_TOOLS or (tool == "Skill" and as_dict(payload.get("tool_response")).get("status") == "forked")
 
 
 def _spool(payload: Payload, now: float) -> None:
@@ -113,6 +119,12 @@ def _alerts(payload: Payload) -> list[tuple[str, str]]:
     from hooks.fast.alerts import untold_alerts
 
     return untold_alerts(payload)
+
+
+def _troubles(payload: Payload) -> list[str]:
+    from hooks.fast.troubles import untold_troubles
+
+    return untold_troubles(payload)
 
 
 def _greeting(payload: Payload, now: float) -> list[str]:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.tail import parse_entry, reply_of, sum_tokens
-from signals.base.fastjson import as_text
+from hooks.client.tail import parse_entry, reply_of, sum_tokens, text_of
+from signals.base.fastjson import as_dict, as_list, as_text
 from signals.base.files import file_name, list_folder
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
+FORK_FRAME = "<fork-boilerplate>"
 STATE = {"offsets": {}, "ledger_bytes": 0, "elsewhere": {}}
 
 
@@ -35,6 +36,12 @@ def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance:
     except ValueError:  # the transcripts hold all that a damaged ledger did
         state.update(offsets={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
         _catch_up(state, transcript, ledger, allowance)
+
+
+def advisor_passes(usage: object) -> list[dict[str, Any]]:
+    """A reply's usage sums its own model's passes. An advisor's tokens are only in the list of them."""
+    passes = map(as_dict, as_list(as_dict(usage).get("iterations")))
+    return [one for one in passes if one.get("type") == "advisor_message"]
 
 
 def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
@@ -66,23 +73,32 @@ def _transcripts(folder: str, depth: int) -> list[str]:
 
 def _read_replies(path: str, start: int, allowance: int, found: dict[bytes, int]) -> int:
     """Returns where to go on from, which is before a last line that may not be whole yet."""
-    offset = start
+    offset, own = start, dict[bytes, int]()
     try:
         with open(path, "rb", buffering=64 * 1024) as file:
             file.seek(start)
             while offset - start < allowance and (line := file.readline(MAX_LINE_BYTES)):
                 if b'"usage"' in line:
-                    _note_reply(reply_of(parse_entry(line)), f"{path}:{offset}", found)
+                    _note_reply(reply_of(parse_entry(line)), f"{path}:{offset}", own)
+                elif own and FORK_FRAME.encode() in line and _starts_a_fork(parse_entry(line)):
+                    own.clear()  # a copy of its parent's reply
                 if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
                     break
                 offset += len(line)
     except OSError:  # one transcript that cannot be read must not hide the others
         pass
+    for key, tokens in own.items():
+        found[key] = max(tokens, found.get(key, 0))
     return offset
 
 
+def _starts_a_fork(entry: dict[str, Any]) -> bool:
+    return entry.get("type") == "user" and text_of(as_dict(entry.get("message")).get("content")).startswith(FORK_FRAME)
+
+
 def _note_reply(message: dict[str, Any], place: str, found: dict[bytes, int]) -> None:
-    if tokens := sum_tokens(message.get("usage"), SPEND_FIELDS):
+    usage = message.get("usage")
+    if tokens := sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *advisor_passes(usage)]):
         key = file_name(as_text(message.get("id")) or place).encode()
         found[key] = max(tokens, found.get(key, 0))
 

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import os
 
-from canaries.routing.routing_entries import UnreadableRouting, entry_agent, exclusions_in_force, routing_path
-from evidence.agents import DEFAULT_AGENT
-from evidence.project_files import review_folders
+from canaries.routing.routing_entries import (
+    UnreadableRouting,
+    adjustments_in_force,
+    entry_agent,
+    exclusions_in_force,
+    routing_path,
+)
+from evidence.agents import DEFAULT_AGENT, built_in_type
+from evidence.project_files import CONFIDENCE_FILE, review_folders
 from hooks.client.place import checkout_of
 from hooks.client.tail import text_of
-from hooks.queue.database_choice import DATABASE_VARIABLES
-from hooks.queue.spool import SPOOL, new_name
+from hooks.queue.database_choice import named_databases
+from hooks.queue.spool import SPOOL, new_name, waiting
+from signals.base.checkout import Checkout, find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import list_folder, read_object, write_object
-from signals.base.home import home_path
+from signals.base.home import home_path, is_ci
 from signals.base.notices import read_notices
 from signals.base.session_state import state_path
 
@@ -21,7 +28,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from signals.base.checkout import Checkout
+    from hooks.pipeline.entries import Entry, RunFields
 
     Payload = dict[str, Any]
 
@@ -38,54 +45,83 @@ def spool_event(payload: Payload, now: float) -> None:
     if event == "SubagentStop" and payload.get("agent_type") == "":
         return  # compaction
     checkout = checkout_of(payload)
-    if event != "Stop" or _has_new_review_files(checkout.root, payload["session_id"]):
-        write_object(home_path(SPOOL, new_name()), _entry(payload, checkout, now))
+    if event != "Stop" or _has_news(payload, checkout):
+        write_object(home_path(SPOOL, new_name()), dict(_entry(payload, checkout, now)))
 
 
-def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
-    event, project = payload["hook_event_name"], checkout.project_key
-    entry = {
+def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
+    excluded, adjusted = _overridden(checkout)
+    databases = named_databases(os.environ)
+    return {
+        **_run_fields(payload, checkout.root),
         "format": FORMAT,
-        "event": event,
+        "event": payload["hook_event_name"],
         "at": now,
         "session": payload["session_id"],
+        "source": "ci" if is_ci() else "local",
         "transcript": _short(payload.get("transcript_path")),
         "root": checkout.root,
-        "project": project,
+        "folder": _short(payload.get("cwd")),
+        "project": checkout.project_key,
         "routing_path": routing_path(),
         "review_folders": review_folders(),
-        "excluded": _excluded(checkout.root, project),
-        "names_database": any(name in os.environ for name in DATABASE_VARIABLES),
+        "excluded": excluded,
+        "adjusted": adjusted,
+        "names_database": bool(databases),
+        "databases": databases,
         "env": {name: os.environ[name] for name in SESSION_SETTINGS if name in os.environ},
     }
+
+
+def _run_fields(payload: Payload, root: str) -> RunFields:
+    event = payload["hook_event_name"]
     if event == "PostToolUse":
-        return entry | _dispatch(payload)
-    return entry | _finish(payload) if event == "SubagentStop" else entry
-
-
-def _dispatch(payload: Payload) -> Payload:
-    asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
-    report = text_of(response.get("content") if response else payload.get("tool_response"))
-    return {
-        "tool_use_id": _short(payload.get("tool_use_id")),
-        "run_id": _short(response.get("agentId")),
-        "agent_type": _short(asked.get("subagent_type")).strip() or _short(response.get("agentType")) or DEFAULT_AGENT,
-        "description": _short(asked.get("description")),
-        "model": _short(response.get("resolvedModel")),
-        "seconds": max(as_number(payload.get("duration_ms")) or 0, 0) / 1000,
-        "finished": response.get("status", "completed" if report else "") == "completed",
-        "output_folder": _output_folder(as_text(asked.get("prompt"))),
-        "report": _report(report),
-    }
-
-
-def _finish(payload: Payload) -> Payload:
+        return _dispatch(payload, root)
+    agent_type = _short(payload.get("agent_type"))
+    if event not in ("SubagentStop", "Stop") or (event == "Stop" and not agent_type):
+        return {"agent_type": agent_type}
     return {
         "run_id": _short(payload.get("agent_id")),
-        "agent_type": _short(payload.get("agent_type")),
+        "agent_type": agent_type,
         "run_transcript": _short(payload.get("agent_transcript_path")),
         "report": _report(as_text(payload.get("last_assistant_message"))),
     }
+
+
+def _dispatch(payload: Payload, root: str) -> RunFields:
+    """An Agent call, or the call of a skill that forks."""
+    asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
+    report = text_of(response.get("content") or response.get("result") if response else payload.get("tool_response"))
+    status = response.get("status", "completed" if report else "")
+    fields: RunFields = {
+        "tool_use_id": _short(payload.get("tool_use_id")),
+        "run_id": _short(response.get("agentId")),
+        "agent_type": _short(response.get("agentType")) or _short(asked.get("subagent_type")).strip() or DEFAULT_AGENT,
+        "description": _short(asked.get("description")),
+        "nickname": _short(response.get("name")) if status == "teammate_spawned" else "",
+        "skill": _short(response.get("commandName")),
+        "model": _short(response.get("resolvedModel")),
+        "seconds": max(as_number(payload.get("duration_ms")) or 0, 0) / 1000,
+        "finished": status == "completed" or (status == "forked" and not response.get("background")),
+        "is_cut_short": "turnLimit" in response,
+        "is_resumed": bool(asked.get("resume")),
+        "output_folder": _output_folder(as_text(asked.get("prompt"))),
+        "report": _report(report),
+    }
+    if built_in_type(fields["agent_type"]) and not os.path.exists(_short(payload.get("transcript_path"))):
+        _add_assignment(fields, as_text(asked.get("prompt")), root)
+    return fields
+
+
+def _add_assignment(fields: RunFields, prompt: str, root: str) -> None:
+    """The worker reads a prompt in the transcript. Where the client keeps none, this is the only chance."""
+    from evidence.roles import assign
+
+    settings = {key.strip().lower(): value for key, value in read_object(os.path.join(root, CONFIDENCE_FILE)).items()}
+    roles = {phrase: name for phrase, name in as_dict(settings.get("reviewer_roles")).items() if as_text(name)}
+    description = f"{fields['nickname']}: {fields['description']}" if fields["nickname"] else fields["description"]
+    assigned = assign(fields["agent_type"], description, prompt, skill=fields["skill"], roles=roles)
+    fields["job"], fields["reviewer"], fields["workflow"] = assigned.job, assigned.reviewer, assigned.workflow
 
 
 def _output_folder(prompt: str) -> str:
@@ -103,17 +139,34 @@ def _report(text: str) -> str:
     return text if len(text) <= MAX_REPORT_CHARACTERS else ""
 
 
-def _excluded(root: str, project: str) -> list[str] | None:
+def _overridden(checkout: Checkout) -> tuple[list[str] | None, list[str] | None]:
+    """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
+    if not os.path.isdir(checkout.root):
+        return None, None
+    notices = read_notices(checkout.project_key)
     try:
-        agents = [entry_agent(entry) for entry in exclusions_in_force(root, read_notices(project))]
+        exclusions = exclusions_in_force(checkout.root, notices)
+        adjustments = adjustments_in_force(checkout.root, notices)
     except UnreadableRouting:
-        return None
-    return agents if os.path.isdir(root) else None
+        return None, None
+    return [entry_agent(entry) for entry in exclusions], [entry_agent(entry) for entry in adjustments]
 
 
-def _has_new_review_files(root: str, session_id: str) -> bool:
-    """A subagent can end with no event. Stop comes after every turn, so it is spooled only if there are new files."""
-    folders = [os.path.join(root, folder) for folder in review_folders()]
+def _has_news(payload: Payload, checkout: Checkout) -> bool:
+    """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
+    session_id, folder = payload["session_id"], as_text(payload.get("cwd"))
+    roots = {checkout.root}
+    if folder not in ("", checkout.root):
+        roots.add(find_checkout(folder).root)
+    if _has_new_review_files(roots, session_id) or payload.get("agent_type"):
+        return True
+    # Findings are followed until their fates are known, and a waiting entry may hold a report.
+    return os.path.exists(state_path(session_id, ".fates")) or bool(waiting(SPOOL))
+
+
+def _has_new_review_files(roots: set[str], session_id: str) -> bool:
+    """A subagent can end with no event."""
+    folders = [os.path.join(root, folder) for root in roots for folder in review_folders()]
     paths = [os.path.join(folder, name) for folder in folders for name in list_folder(folder)[:500]]
     if not paths:
         return False

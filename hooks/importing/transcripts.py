@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from evidence.db.bulk import chunks
 from evidence.db.database import has_database
@@ -58,7 +59,11 @@ class TranscriptImport:
     def run(self, advance: Advance) -> ImportTotals:
         starts = [read_start(file.path) for file in self.files]
         finder, stored = Finder(start.folder for start in starts), self._stored_projects(starts)
-        reader, root_of, done = LineReader(), cache(lambda folder: Path(find_checkout(folder).root)), 0
+        reader, root_of, done = (
+            LineReader(),
+            cache(lambda folder: Path(find_checkout(folder).root if os.path.isabs(folder) else folder)),
+            0,
+        )
         for file, start in zip(self.files, starts, strict=True):
             if sender := self._sender_for(start, finder, stored):
                 place = SessionPlace(start.session_id, root_of(start.folder))
@@ -80,7 +85,7 @@ class TranscriptImport:
         return found
 
     def _sender_for(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> Sender | None:
-        if not is_session_id(start.session_id) or start.started is None or not os.path.isabs(start.folder):
+        if not is_session_id(start.session_id) or start.started is None or not _is_absolute(start.folder):
             self.totals.skipped["file(s) with no session in them: no line gives a folder and a time"] += 1
             return None
         found = recorded_project(start.session_id) or stored.get(start.session_id)
@@ -97,7 +102,7 @@ class TranscriptImport:
             self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
         return self._senders[project]
 
-    def _records(self, place: SessionPlace, transcript: Transcript, reader: LineReader) -> Iterator[Record]:
+    def _records(self, place: SessionPlace, transcript: Transcript, reader: LineReader) -> Iterator[Any]:
         self.totals.found["sessions"] += 1
         yield from transcript_records(place, transcript, reader)
         if transcript.has_exited and transcript.last_seen:
@@ -116,6 +121,10 @@ class TranscriptImport:
         if sum(len(sender.waiting) for sender in senders) > MAX_WAITING_RECORDS:
             for sender in senders:
                 sender.flush()
+
+
+def _is_absolute(folder: str) -> bool:
+    return os.path.isabs(folder) or PureWindowsPath(folder).is_absolute()
 
 
 def _walk(folder: str) -> Iterator[str]:

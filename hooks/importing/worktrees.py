@@ -23,6 +23,8 @@ class Finder:
         self.project_of = cache(self._project_of)
 
     def _project_of(self, folder: str, branch: str) -> str | None:
+        if not os.path.isabs(folder):
+            return None  # recorded on Windows
         if os.path.isdir(folder):
             return find_checkout(folder).project_key
         above = folder

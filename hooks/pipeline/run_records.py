@@ -1,87 +1,196 @@
-"""The records that one subagent's run gives: its dispatch, its own verdict, and what a synthesis left in folders."""
+"""The records that one run gives: the run itself, its verdict, and what a synthesis left in folders."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key, agent_name
-from evidence.project_files import review_folders
-from evidence.reports import author_of, named_folders, read_final_message, read_folders, read_report
-from evidence.wire.fields import Record
-from evidence.wire.records import result_fields
-from evidence.wire.review_records import review_results, shown_path
-from hooks.transcripts.run import Run
+from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
+from evidence.reports import named_folders, read_folders
+from evidence.roles import CHECK, OTHER, REVIEW, Assignment, assign
+from evidence.roles.limits import MAIN_THREAD, WORKFLOW
+from evidence.wire.kinds import EvidenceRecord, ReviewRecord, RunRecord, VerdictRecord
+from evidence.wire.records import READER
+from hooks.fates import Check
+from hooks.pipeline.answers import Answer, final_text, spoken_answer, written_answers
+from hooks.pipeline.definitions import version_on_disk
+from hooks.pipeline.place import SessionPlace
+from hooks.transcripts.turns import Run
+from signals.base.checkout import find_checkout
+
+__all__ = ["SessionPlace"]
 
 # A file may be stamped a moment after the event that tells of it.
 WRITE_SLACK_SECONDS = 2
 
+ResultRecord = VerdictRecord | ReviewRecord
+
 
 @dataclass(frozen=True)
-class SessionPlace:
-    """The session that a run belongs to."""
+class Reading:
+    """Who a run was, and what it reported."""
 
-    session: str
-    root: Path
-    excluded: list[str] | None = None
-    review_folders: Sequence[str] = field(default_factory=review_folders)
-
-
-def dispatch_record(place: SessionPlace, run: Run, *, maybe_copied: bool) -> Record:
-    return {
-        "kind": "run",
-        "session": place.session,
-        "at": run.started,
-        "agent": run.agent_type,
-        "subagent_type": run.agent_type,
-        "ended_at": run.ended,
-        "excluded": place.excluded,
-        "maybe_copied": maybe_copied,
-        **{name: getattr(run, name) for name in ("description", "tool_use_id", "run_id", "model", "tokens")},
-    }
+    job: str | None
+    reviewer: str
+    workflow: str
+    saw_prompt: bool
+    answers: Sequence[Answer] = ()
 
 
-def result_records(place: SessionPlace, run: Run) -> list[Record]:
-    if run.ended is None:
-        return []
-    if agent_key(run.agent_type) == SYNTHESIS_AGENT:
-        text = "\n".join([run.prompt, *(message for _, message in run.endings)])
-        return review_records(place, run.ended, run.run_id or run.tool_use_id, named_folders(text, place.root))
-    run_id = run.run_id or f"run:{run.tool_use_id}"
-    common = {"kind": "verdict", "session": place.session, "at": run.started or run.ended, "run_id": run_id}
-    return [common | result | {"tool_use_id": run.tool_use_id} for result in _own_results(place, run)]
+class RunRecords:
+    """Gathers what some runs of one session give."""
+
+    def __init__(self, place: SessionPlace) -> None:
+        self.place = place
+        self.checks: list[Check] = []
+        self._runs: list[RunRecord] = []
+        self._results: list[ResultRecord] = []
+
+    def add(self, run: Run, *, maybe_copied: bool = True, told: Assignment | None = None) -> None:
+        """`told` is what a hook made of a prompt that no transcript holds."""
+        reading = _read(self.place, run, told)
+        if run.is_main_thread and not reading.answers and (run.is_resumed or reading.job != REVIEW):
+            return  # talk with a person, or work of the session itself
+        if run.started is not None:
+            self._runs.append(_run_record(self.place, run, reading, maybe_copied))
+        self._results += _result_records(self.place, run, reading)
+        if reading.job == CHECK and run.ended and not run.unfinished and (answer := final_text(run)):
+            self.checks.append(Check(run.ended, run.follow_up or run.prompt, answer))
+
+    def in_order(self) -> list[EvidenceRecord]:
+        """A verdict needs its run to be stored, and a folder of reports their verdicts."""
+        return [*self._runs, *sorted(self._results, key=lambda record: (record["kind"] == "review", record["at"]))]
 
 
-def review_records(place: SessionPlace, at: float, synthesis_id: str, named: Sequence[Path] = ()) -> list[Record]:
+def dispatch_record(place: SessionPlace, run: Run, *, maybe_copied: bool) -> RunRecord:
+    return _run_record(place, run, _read(place, run), maybe_copied)
+
+
+def result_records(place: SessionPlace, run: Run) -> list[ResultRecord]:
+    return _result_records(place, run, _read(place, run))
+
+
+def review_records(place: SessionPlace, at: float, synthesis_id: str, named: Sequence[Path] = ()) -> list[ReviewRecord]:
     """With no synthesis, this is a sweep of the usual folders for runs that ended without an event."""
     usual = [place.root / folder for folder in place.review_folders]
     records = []
     # A synthesis that names a folder of reports still writes its verdict files to the usual one.
     for folders, is_named in ((named[:1], True), (usual[:1] if named else usual, False)):
         existing = [folder for folder in folders if os.path.isdir(folder) and (is_named or folder not in named[:1])]
-        results = [
-            r for r in read_folders(existing, inside=place.root).results if r.written_at <= at + WRITE_SLACK_SECONDS
-        ]
+        results = []
+        for found in read_folders(existing, inside=place.root).results:
+            if found.written_at <= at + WRITE_SLACK_SECONDS:
+                results.append(place.result(found.agent, found.basis, found.written_at, found.report, found.path))
         if results:
-            record = {"kind": "review", "session": place.session, "at": at, "id": synthesis_id, "named": is_named}
-            found_by = "synthesis" if synthesis_id else "sweep"
-            records.append(record | {"found_by": found_by, "results": review_results(results, place.root)})
+            record = ReviewRecord(
+                kind="review",
+                session=place.session,
+                at=at,
+                id=synthesis_id,
+                named=is_named,
+                found_by="synthesis" if synthesis_id else "sweep",
+                results=results,
+            )
+            records.append(record)
     return records[::-1]  # verdict files first: their summaries are written for people
 
 
-def _own_results(place: SessionPlace, run: Run) -> Iterator[Record]:
-    agent = agent_name(run.agent_type)
-    for path, (at, content) in run.written.items():
-        stem = author_of(Path(path))
-        # Review plugins also run their fd-* agents as general-purpose subagents, which name their report for the role.
-        stands_in = agent.lower() in BUILT_IN_AGENTS and stem.lower().startswith("fd-") and "/agents/" not in path
-        if stands_in or agent_key(stem) in (agent.lower(), agent.lower().rpartition(":")[2]):
-            report = read_report(content)
-            if not stands_in or report.findings is not None:
-                agent = stem if stands_in else agent
-                yield result_fields(agent, "report", at, report, shown_path(Path(path), place.root))
-    for at, message in run.endings:
-        if ending := read_final_message(message):
-            yield result_fields(agent, "final message", at, ending)
+def worktree_of(place: SessionPlace, folder: str) -> SessionPlace:
+    """The same session, in the worktree that `folder` is in: a session's root stays on its first checkout."""
+    if folder != str(place.root) and os.path.isdir(folder):
+        checkout = find_checkout(folder)
+        if checkout.git_folder and checkout.main == find_checkout(str(place.root)).main:
+            return replace(place, root=Path(checkout.root))
+    return place
+
+
+def _read(place: SessionPlace, run: Run, told: Assignment | None = None) -> Reading:
+    asked = told if told and not run.prompt else _assignment(place, run)
+    job, saw_prompt = asked.job, bool(run.prompt or told)
+    if run.is_resumed and assign(DEFAULT_AGENT, "", run.follow_up).job == OTHER:
+        job = OTHER  # a reviewer that is told to mend what it found
+    elif run.is_resumed and run.is_main_thread and job == REVIEW:
+        job = None
+    reviewer, answers = asked.reviewer, list[Answer]()
+    if job in (REVIEW, None) and run.ended is not None and agent_key(run.agent_type) != SYNTHESIS_AGENT:
+        reviewer, answers = written_answers(run, reviewer)
+        spoken = None if run.unfinished else spoken_answer(run, is_review=job == REVIEW)
+        if spoken and not (run.is_main_thread and spoken.report.findings is None):
+            answers.append(spoken)
+    if answers:
+        job = REVIEW
+    elif job in (OTHER, None):
+        reviewer = built_in_type(run.agent_type) or run.agent_type
+    return Reading(job, reviewer, _workflow(run, asked), saw_prompt, answers)
+
+
+def _workflow(run: Run, asked: Assignment) -> str:
+    """These two say how a run can be stopped, so they come before the name of a skill or a plugin."""
+    if run.is_main_thread:
+        return MAIN_THREAD
+    return WORKFLOW if run.is_in_workflow else asked.workflow
+
+
+def _assignment(place: SessionPlace, run: Run) -> Assignment:
+    description = run.description
+    if run.is_teammate and built_in_type(run.agent_type):
+        description = f"{run.nickname}: {description}"
+    return assign(run.agent_type, description, run.prompt, skill=run.skill, roles=place.settings.reviewer_roles)
+
+
+def _run_record(place: SessionPlace, run: Run, reading: Reading, maybe_copied: bool) -> RunRecord:
+    started = run.started or run.ended or 0.0
+    return {
+        "kind": "run",
+        "session": place.session,
+        "at": started,
+        "ended_at": run.ended or (started if run.unfinished else None),
+        "tool_use_id": run.tool_use_id,
+        "run_id": run.run_id,
+        "agent": reading.reviewer,
+        "job": reading.job,
+        "workflow": reading.workflow,
+        "saw_prompt": reading.saw_prompt,
+        "subagent_type": run.agent_type,
+        "description": run.description,
+        "model": run.model,
+        "prompt_version": _prompt_version(place, run),
+        "tokens": run.tokens,
+        "usage": run.usage,
+        "unfinished": run.unfinished and not reading.answers,
+        "branch": run.branch,
+        "folder": run.folder,
+        "excluded": place.excluded,
+        "adjusted": place.adjusted,
+        "maybe_copied": maybe_copied,
+        "reader": READER,
+    }
+
+
+def _prompt_version(place: SessionPlace, run: Run) -> str:
+    """A built-in type's prompt is the client's, and says nothing of the reviewer that runs under it."""
+    if built_in_type(run.agent_type) or run.tokens is None:
+        return ""
+    return run.prompt_version or version_on_disk(str(place.root), run.agent_type, run.started or 0)
+
+
+def _result_records(place: SessionPlace, run: Run, reading: Reading) -> list[ResultRecord]:
+    if run.ended is not None and agent_key(run.agent_type) == SYNTHESIS_AGENT:
+        place = worktree_of(place, run.folder)
+        text = "\n".join([run.prompt or f"OUTPUT_DIR={run.output_folder}", *(message for _, message in run.endings)])
+        return [*review_records(place, run.ended, run.run_id or run.tool_use_id, named_folders(text, place.root))]
+    records: list[ResultRecord] = []
+    for answer in reading.answers:
+        basis, path = ("report", Path(answer.path)) if answer.path else ("final message", None)
+        verdict: VerdictRecord = {
+            **place.result(reading.reviewer, basis, answer.at, answer.report, path),
+            "kind": "verdict",
+            "session": place.session,
+            "at": run.started or answer.at,
+            "run_id": run.run_id or f"run:{run.tool_use_id}",
+            "tool_use_id": run.tool_use_id,
+        }
+        records.append(verdict)
+    return records

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
-from signals.base import fastjson
+import orjson
+
 from signals.base.fastjson import as_dict, as_list
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
@@ -36,8 +38,12 @@ class LineReader:
 
     def parse(self, line: bytes) -> Line:
         try:
-            return as_dict(fastjson.loads(line))
+            return as_dict(orjson.loads(line))
         except ValueError:
+            pass
+        try:  # the client also writes raw control characters and halves of surrogate pairs
+            return as_dict(json.loads(line.decode(errors="replace"), strict=False))
+        except (ValueError, RecursionError):
             self.broken_lines += 1
             return {}
 

@@ -1,23 +1,24 @@
-"""What a session's transcripts say: where and when it ran, and every subagent that it started."""
+"""What a session's transcripts say: where and when it ran, and every run in it."""
 
 from __future__ import annotations
 
-import glob
 import os
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from evidence.agents import DEFAULT_AGENT
-from hooks.client.events import AGENT_TOOLS
-from hooks.client.tail import text_of
-from hooks.transcripts.lines import Line, LineReader, blocks_of, time_of
-from hooks.transcripts.run import Run, read_run
-from signals.base.fastjson import as_dict, as_text
+from hooks.transcripts.calls import FAILED_AFTER_START, CallReader
+from hooks.transcripts.joining import Pairing, with_later_files
+from hooks.transcripts.lines import Line, LineReader, time_of
+from hooks.transcripts.run import read_turns
+from hooks.transcripts.turns import Run, TurnReader
+from signals.base.fastjson import as_text
 
-# How a result begins when the subagent had started and then failed. Denials and unknown types read otherwise.
-FAILED_AFTER_START = "Agent terminated early"
+__all__ = ["FAILED_AFTER_START"]
+
 LAST_LINES = 12
+# The client's own keys come first in a line, so a long one need not be searched to its end for them.
+HEAD_BYTES = 120
 
 
 @dataclass
@@ -29,7 +30,10 @@ class Transcript:
     last_seen: float | None = None
     has_exited: bool = False
     calls: dict[str, Run] = field(default_factory=dict)  # by tool_use_id, those that are known to have started
-    unanswered: dict[str, Run] = field(default_factory=dict)
+    unanswered: dict[str, Run] = field(default_factory=dict)  # or answered with an error
+    main_agent: str = ""  # what `--agent` named
+    cost_state: Line = field(default_factory=dict)
+    sidechains: list[list[Run]] = field(default_factory=list)  # the oldest clients wrote subagents into this file
 
     @property
     def session_id(self) -> str:
@@ -38,13 +42,20 @@ class Transcript:
 
 def read_session(path: str, reader: LineReader) -> Transcript:
     transcript, last = Transcript(path), deque[bytes](maxlen=LAST_LINES)
+    calls, sidechains = CallReader(transcript.calls, transcript.unanswered), _Sidechains()
     for raw in reader.lines(path):
-        if not transcript.folder:
-            _take_start(transcript, reader.parse(raw))
-        if b'"tool_use' in raw and _may_concern_a_subagent(transcript, raw):
-            _take_blocks(transcript, reader.parse(raw))
+        head = raw[:HEAD_BYTES]
+        if not transcript.folder or b'"agent-setting"' in head:
+            _take_start(transcript, LineReader().parse(raw))
+        if b'"isSidechain":true' in head or b'"isSidechain": true' in head:
+            sidechains.take(reader.parse(raw))
+        elif b'"cost-state"' in head:
+            transcript.cost_state = reader.parse(raw)
+        elif calls.wants(raw):
+            calls.take(reader.parse(raw))
         last.append(raw if len(raw) < 1 << 20 else b"{}")
     _take_end(transcript, [LineReader().parse(raw) for raw in last])
+    transcript.sidechains = sidechains.finish()
     return transcript
 
 
@@ -59,48 +70,58 @@ def read_start(path: str) -> Transcript:
 
 
 def run_transcripts(path: str) -> list[str]:
-    pattern = os.path.join(glob.escape(path.removesuffix(".jsonl")), "subagents", "**", "agent-*.jsonl")
-    return sorted(glob.glob(pattern, recursive=True)) if path else []
+    found = []
+    for folder, _, names in os.walk(os.path.join(path.removesuffix(".jsonl"), "subagents")) if path else ():
+        found += [os.path.join(folder, name) for name in names if name.startswith("agent-") and name.endswith(".jsonl")]
+    return sorted(found)
 
 
 def run_transcript(session_path: str, run_id: str) -> str:
     name = f"agent-{run_id}.jsonl"
-    return (
-        os.path.join(session_path.removesuffix(".jsonl"), "subagents", name) if session_path and "/" not in name else ""
-    )
+    if not session_path or "/" in name:
+        return ""
+    return os.path.join(session_path.removesuffix(".jsonl"), "subagents", name)
 
 
 def runs_of(transcript: Transcript, reader: LineReader) -> Iterator[Run]:
-    """Those with a transcript of their own, then those that only the session's transcript shows."""
-    calls = dict(transcript.calls)
-    by_run_id = {call.run_id: call for call in calls.values() if call.run_id}
-    by_prompt = {call.prompt: call for call in transcript.unanswered.values()}
-    beside = (
-        os.path.join(os.path.dirname(transcript.path), f"agent-{name}.jsonl") for name in by_run_id if "/" not in name
-    )
-    for path in [*run_transcripts(transcript.path), *filter(os.path.isfile, beside)]:  # older clients wrote them beside
-        run = read_run(path, reader)
-        call = (
-            calls.get(run.tool_use_id)
-            or by_run_id.get(run.run_id)
-            or (None if run.tool_use_id else by_prompt.get(run.prompt))
-        )
-        if run.started is not None and (call or run.agent_type):
-            calls.pop(call.tool_use_id if call else "", None)
-            yield _joined(run, call) if call else run
-    yield from calls.values()
+    """Those with a transcript of their own, those that only the main thread shows, then the main thread's own."""
+    agents = [read_turns(path, reader) for path in [*run_transcripts(transcript.path), *_files_beside(transcript)]]
+    agents = sorted(filter(None, agents + transcript.sidechains), key=lambda turns: turns[0].started or 0)
+    pairing = Pairing(transcript.calls.values(), transcript.unanswered.values())
+    yield from with_later_files([run for turns in agents for run in pairing.runs_of_agent(turns)])
+    yield from pairing.calls_left()
+    yield from main_thread_runs(transcript)
 
 
-def _joined(run: Run, call: Run) -> Run:
-    gaps = {
-        name: getattr(call, name) for name in ("tool_use_id", "agent_type", "description") if not getattr(run, name)
-    }
-    return replace(run, **gaps)
+def main_thread_runs(transcript: Transcript) -> list[Run]:
+    """Under `--agent`, each prompt begins a run of that agent."""
+    if not transcript.main_agent:
+        return []
+    turns, reader = TurnReader(), LineReader()
+    for raw in reader.lines(transcript.path):
+        line = reader.parse(raw)
+        if not line.get("isSidechain"):
+            turns.take(line)
+    runs = [run for run in turns.finish() if run.first_reply_id]
+    for run in runs:
+        # A forked session repeats the reply under the same id.
+        run.run_id, run.agent_type, run.is_main_thread = f"main-{run.first_reply_id}", transcript.main_agent, True
+    return runs
+
+
+def _files_beside(transcript: Transcript) -> list[str]:
+    """Older clients wrote the subagents of all sessions into the project's folder."""
+    names = {f"agent-{call.run_id}.jsonl" for call in transcript.calls.values() if "/" not in call.run_id}
+    paths = [os.path.join(os.path.dirname(transcript.path), name) for name in sorted(names)]
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _take_start(transcript: Transcript, line: Line) -> None:
-    transcript.started = transcript.started or time_of(line)
-    transcript.folder, transcript.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
+    if line.get("type") == "agent-setting":
+        transcript.main_agent = transcript.main_agent or as_text(line.get("agentSetting"))
+    elif not transcript.folder:
+        transcript.started = transcript.started or time_of(line)
+        transcript.folder, transcript.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
 
 
 def _take_end(transcript: Transcript, lines: list[Line]) -> None:
@@ -109,41 +130,20 @@ def _take_end(transcript: Transcript, lines: list[Line]) -> None:
     transcript.has_exited = kinds[-1:] == ["cost-state"]
 
 
-def _may_concern_a_subagent(transcript: Transcript, raw: bytes) -> bool:
-    if b'"Agent"' in raw or b'"Task"' in raw:
-        return True
-    waiting = transcript.unanswered
-    return len(waiting) > 20 or any(tool_use_id.encode("utf-8", "replace") in raw for tool_use_id in waiting)
+class _Sidechains:
+    """Agents that ran side by side are told apart by the line that each line follows."""
 
+    def __init__(self) -> None:
+        self._readers: list[TurnReader] = []
+        self._by_line: dict[str, TurnReader] = {}
 
-def _take_blocks(transcript: Transcript, line: Line) -> None:
-    for block in blocks_of(line):
-        if line.get("type") == "assistant" and block.get("type") == "tool_use" and block.get("name") in AGENT_TOOLS:
-            _take_call(transcript, block, time_of(line))
-        elif line.get("type") == "user" and (
-            call := transcript.unanswered.pop(as_text(block.get("tool_use_id")), None)
-        ):
-            _take_result(transcript, call, block, line)
+    def take(self, line: Line) -> None:
+        turns = self._by_line.get(as_text(line.get("parentUuid")))
+        if turns is None:
+            self._readers.append(turns := TurnReader())
+        if line_id := as_text(line.get("uuid")):
+            self._by_line[line_id] = turns
+        turns.take(line)
 
-
-def _take_call(transcript: Transcript, block: Line, at: float | None) -> None:
-    given, tool_use_id = as_dict(block.get("input")), as_text(block.get("id"))
-    if tool_use_id and at is not None and tool_use_id not in transcript.calls:
-        transcript.unanswered[tool_use_id] = Run(
-            tool_use_id=tool_use_id,
-            agent_type=as_text(given.get("subagent_type")).strip() or DEFAULT_AGENT,
-            description=as_text(given.get("description")),
-            prompt=as_text(given.get("prompt")).strip(),
-            started=at,
-        )
-
-
-def _take_result(transcript: Transcript, call: Run, block: Line, line: Line) -> None:
-    result = as_dict(line.get("toolUseResult"))
-    if block.get("is_error") and FAILED_AFTER_START not in str(block.get("content"))[:200]:
-        return
-    call.run_id, call.model = as_text(result.get("agentId")), as_text(result.get("resolvedModel"))
-    if report := text_of((result or block).get("content")):
-        call.ended = time_of(line)
-        call.endings = [(call.ended or call.started or 0.0, report)]
-    transcript.calls[call.tool_use_id] = call
+    def finish(self) -> list[list[Run]]:
+        return [turns.finish()[:1] for turns in self._readers]

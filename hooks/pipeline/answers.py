@@ -1,0 +1,95 @@
+"""Finds a run's report among all that it said, sent and wrote."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.agents import agent_key, built_in_type
+from evidence.faults import pair_findings
+from evidence.reports import Finding, Report, author_of, read_final_message, read_findings_data, read_report
+from evidence.reports.results import report_of
+from hooks.transcripts.turns import Run, Said
+
+
+@dataclass(frozen=True)
+class Answer:
+    at: float
+    report: Report
+    path: str = ""  # of the file that holds it
+
+
+def written_answers(run: Run, reviewer: str) -> tuple[str, list[Answer]]:
+    """The reviewer, and the files that it named for itself.
+
+    Review plugins also run their fd-* agents under a generic type, and only the file's name may say which.
+    """
+    answers = []
+    for path, (at, content) in run.written.items():
+        stem = author_of(Path(path))
+        is_its_own = agent_key(stem) in (reviewer.lower(), reviewer.lower().rpartition(":")[2])
+        stands_in = bool(built_in_type(run.agent_type)) and stem.lower().startswith("fd-") and "/agents/" not in path
+        if not is_its_own and not stands_in:
+            continue
+        report = read_report(content)
+        if is_its_own or report.findings is not None:
+            reviewer = reviewer if is_its_own else stem
+            answers.append(Answer(at, report, path))
+    return reviewer, answers
+
+
+def spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
+    """Where the request does not say that it is a review, only an answer that is plainly one counts."""
+    for at, data in reversed(run.data):
+        if (report := read_findings_data(data)) is not None:
+            return Answer(at, report)
+    read = read_report if is_review else read_final_message
+    # A second pass repeats the list, and a restarted agent's "nothing more" does not take it back.
+    endings = _read_each(reversed(run.endings), read)
+    answers = _sent_answer(run, read) + endings
+    if found := next((answer for answer in answers if answer.report.findings), None):
+        return found
+    clean = [answer for answer in answers if answer.report.findings is not None]
+    for answer in _read_each([run.aside] if run.aside else [], read_final_message):
+        if answer.report.findings and (not clean or _is_longest(run)):
+            return answer
+    if clean:
+        return clean[0]
+    # "Done." is no report, but one that cannot be read is.
+    return next(iter(_read_each(run.endings[-1:], read_final_message) if is_review else answers), None)
+
+
+def final_text(run: Run) -> str:
+    if run.data:
+        return json.dumps(run.data[-1][1])
+    said = run.messages or run.endings
+    return said[-1][1] if said else ""
+
+
+def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]:
+    """A teammate reports in any number of messages. Most are talk, so one of several has to be plainly a report."""
+    answers = _read_each(run.messages, read if len(run.messages) == 1 else read_final_message)
+    with_findings = [answer for answer in answers if answer.report.findings]
+    if len(with_findings) < 2:
+        return with_findings or answers
+    findings: list[Finding] = []
+    for answer in with_findings:
+        told = answer.report.findings or ()
+        repeats = pair_findings(findings, told)
+        findings += [finding for finding, earlier in zip(told, repeats, strict=True) if earlier is None]
+    return [Answer(with_findings[0].at, report_of(findings))]
+
+
+def _is_longest(run: Run) -> bool:
+    """A report, a last tool call and "All done" is common. So are notes along the way that the report then drops."""
+    return run.aside is not None and all(len(text) < len(run.aside[1]) / 2 for _, text in run.endings)
+
+
+def _read_each(texts: Iterable[Said], read: Callable[[str], Report | None]) -> list[Answer]:
+    answers = []
+    for at, text in texts:
+        if (report := read(text)) is not None:
+            answers.append(Answer(at, report))
+    return answers

@@ -1,0 +1,208 @@
+"""Splits one agent's lines into runs: a request, the work, and whatever it reported."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from evidence.wire.kinds import Tokens, Usage
+from evidence.wire.records import digest
+from hooks.fast.spend import FORK_FRAME
+from hooks.transcripts import frames
+from hooks.transcripts.lines import Line, blocks_of, time_of
+from hooks.transcripts.usage import SYNTHETIC_MODEL, Spending, tokens_of
+from signals.base.fastjson import as_dict, as_list, as_text
+
+HANDBACK_TOOL = "SubagentHandback"
+DATA_TOOLS = ("StructuredOutput", "ReportFindings")
+# An agent that stops after one of these has tidied up. One that stops after any other tool was still at work.
+CLOSING_TOOLS = (HANDBACK_TOOL, *DATA_TOOLS, "SendMessage", "TodoWrite", "TaskUpdate", "TaskList")
+# Text in the user's place that asks for no new work.
+NO_REQUESTS = (frames.NOTIFICATION, frames.TEAMMATE_MESSAGE, "<system-reminder>", "<local-command-", "<bash-")
+KEPT_ENDINGS = 5
+KEPT_MESSAGES = 50
+KEPT_FILES = 20
+VERSION_LENGTH = 12
+
+Said = tuple[float, str]  # when, and what
+
+
+@dataclass
+class Run:
+    """One turn of work by one agent. Its texts stay in memory: only records leave it."""
+
+    run_id: str = ""
+    tool_use_id: str = ""
+    agent_type: str = ""
+    description: str = ""
+    model: str = ""
+    started: float | None = None
+    ended: float | None = None
+    tokens: Tokens | None = None
+    prompt: str = ""
+    endings: list[Said] = field(default_factory=list)  # final messages: a hook or a second pass makes several
+    written: dict[str, Said] = field(default_factory=dict)  # Markdown files that it wrote, by path
+    messages: list[Said] = field(default_factory=list)  # sent to other agents
+    data: list[tuple[float, Line]] = field(default_factory=list)  # the input of its DATA_TOOLS
+    aside: Said | None = None  # the last text that came with a tool call
+    usage: Usage | None = None
+    unfinished: bool = False
+    is_resumed: bool = False
+    follow_up: str = ""  # what a resumed agent was asked; `prompt` stays its first request
+    is_main_thread: bool = False
+    is_in_workflow: bool = False
+    nickname: str = ""  # a teammate's, or the name that a dispatch gave
+    is_teammate: bool = False
+    skill: str = ""
+    prompt_version: str = ""
+    folder: str = ""
+    branch: str = ""
+    first_reply_id: str = ""
+    output_folder: str = ""  # the one word of its prompt that a hook keeps
+
+    @property
+    def has_reported(self) -> bool:
+        return bool(self.endings or self.messages or self.data or self.written)
+
+
+def version_of(definition: str) -> str:
+    body = definition.replace("\r\n", "\n").strip()
+    return digest(body)[:VERSION_LENGTH] if body else ""
+
+
+class TurnReader:
+    """`call_id` is the call that started the agent, if known."""
+
+    def __init__(self, call_id: str = "") -> None:
+        self._call_id = call_id
+        self._done: list[Run] = []
+        self._has_request = False
+        self._version = ""
+        self._begin(Run())
+
+    def take(self, line: Line) -> None:
+        kind = line.get("type")
+        if kind == "assistant":
+            self._take_reply(line)
+        elif kind == "user":
+            self._take_user(line)
+        elif kind == "attachment" and as_dict(line.get("attachment")).get("type") == "prompt_snapshot":
+            parts = as_list(line["attachment"].get("systemPrompt"))
+            self._version = version_of(as_text(parts[0])) if parts else self._version
+
+    def finish(self) -> list[Run]:
+        self._end_turn()
+        return self._done
+
+    def _begin(self, run: Run) -> None:
+        self._run = run
+        self._spending = Spending()
+        self._last: Line = {}
+        self._reply_id = ""
+        self._texts: list[str] = []
+        self._tools: list[str] = []
+        self._is_at_rest = False
+
+    def _take_user(self, line: Line) -> None:
+        texts = [as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text"]
+        text = "\n".join(texts).strip()
+        if not text:
+            routing = as_dict(as_dict(line.get("toolUseResult")).get("routing"))
+            self._run.nickname = self._run.nickname or as_text(routing.get("sender"))
+        elif not self._has_request or text.startswith(FORK_FRAME):
+            # Whatever came before is the history that a fork inherits, and was paid for by its parent.
+            self._done, self._has_request = [], True
+            self._begin(Run(prompt=frames.request_in(text), is_teammate=text.startswith(frames.TEAMMATE_MESSAGE)))
+            self._note_start(line)
+        elif text.startswith(frames.INTERRUPTION):
+            self._end_reply()
+            self._is_at_rest = self._is_at_rest and "tool use" not in text
+        elif self._last and _is_request(line, text):
+            self._end_turn()
+            self._begin(Run(prompt=self._run.prompt, follow_up=text, is_resumed=True, skill=self._run.skill))
+            self._note_start(line)
+
+    def _take_reply(self, line: Line) -> None:
+        message, run = as_dict(line.get("message")), self._run
+        self._note_start(line)
+        if line.get("isApiErrorMessage"):
+            self._end_reply()
+            self._is_at_rest = False
+            return
+        if message.get("model") == SYNTHETIC_MODEL:
+            return
+        reply_id = as_text(message.get("id")) or as_text(line.get("uuid")) or digest(line)
+        if reply_id != self._reply_id:
+            self._end_reply()
+        self._reply_id, self._last = reply_id, line
+        run.first_reply_id = run.first_reply_id or reply_id
+        run.skill = run.skill or as_text(line.get("attributionSkill"))
+        self._spending.count(reply_id, message)
+        for block in blocks_of(line):
+            if block.get("type") == "text":
+                self._texts.append(as_text(block.get("text")))
+            elif block.get("type") == "tool_use" and self._call_id and block.get("id") == self._call_id:
+                self._done, self._has_request = [], False  # the parent's reply, which started this agent
+                self._begin(Run())
+                return
+            elif block.get("type") == "tool_use":
+                self._take_tool(as_text(block.get("name")), as_dict(block.get("input")))
+
+    def _take_tool(self, name: str, given: Line) -> None:
+        run = self._run
+        self._tools.append(name)
+        if name == HANDBACK_TOOL:
+            self._add_ending(max(map(as_text, given.values()), key=len, default=""))
+        elif name in DATA_TOOLS:
+            run.data = [*run.data, (self._now(), given)][-KEPT_ENDINGS:]
+        elif name == "SendMessage" and "request_id" not in given and len(run.messages) < KEPT_MESSAGES:
+            # Where both are there, `content` is a preview.
+            if text := as_text(given.get("message")) or as_text(given.get("content")):
+                run.messages.append((self._now(), text))
+        elif name == "Write" and len(run.written) < KEPT_FILES:
+            path = as_text(given.get("file_path")).replace("\\", "/").removesuffix(".partial")
+            if path.lower().endswith(".md"):
+                run.written[path] = (self._now(), as_text(given.get("content")))
+
+    def _note_start(self, line: Line) -> None:
+        if self._run.started is None:
+            self._run.started = time_of(line)
+            self._run.folder, self._run.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
+
+    def _end_reply(self) -> None:
+        text = "\n".join(self._texts).strip()
+        if self._tools:
+            self._is_at_rest = all(name in CLOSING_TOOLS for name in self._tools)
+            if text:
+                self._run.aside = (self._now(), text)
+        elif text:
+            self._is_at_rest = True
+            self._add_ending(text)
+        self._texts, self._tools = [], []
+
+    def _end_turn(self) -> None:
+        self._end_reply()
+        run = self._run
+        if run.started is None:
+            return
+        if self._is_at_rest and run.aside and not run.has_reported:
+            run.endings = [run.aside]
+        run.ended = time_of(self._last)
+        run.model = as_text(as_dict(self._last.get("message")).get("model"))
+        run.usage = self._spending.usage()
+        run.tokens = tokens_of(run.usage)
+        run.prompt_version = self._version
+        run.unfinished = not (run.has_reported and (self._is_at_rest or run.endings or run.data))
+        self._done.append(run)
+
+    def _add_ending(self, text: str) -> None:
+        self._run.endings = [*self._run.endings, (self._now(), text)][-KEPT_ENDINGS:]
+
+    def _now(self) -> float:
+        return time_of(self._last) or self._run.started or 0.0
+
+
+def _is_request(line: Line, text: str) -> bool:
+    """The client's own prompts, such as a hook's feedback or a second pass, go on with the same run."""
+    if line.get("isCompactSummary") or text.startswith(NO_REQUESTS):
+        return False
+    return not line.get("isMeta") or as_dict(line.get("origin")).get("kind") in ("coordinator", "human", "peer")
