@@ -6,18 +6,21 @@ from datetime import date
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.html import format_html_join
 
 from canaries.admin.feedback import refusals_shown, show_result
 from canaries.admin.reverting import RevertingAdmin
 from canaries.evaluation import evaluate_canary
+from canaries.judge.figures import amount
 from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
 from canaries.overrides import acknowledge_alert
 from canaries.records import METRICS
+from canaries.watch.figures import metrics_of, sample_figures
 from canaries.watch.outcome import outcome_sentence
 from evidence.admin.display import link
 from evidence.admin.long_lists import LongListAdmin
@@ -34,25 +37,41 @@ def rounded_fp_rate(sample: CanarySample) -> str:
     return "" if sample.fp_rate is None else f"{sample.fp_rate:.2f}"
 
 
+@admin.display(description="what the judge compared")
+def judged_figures(sample: CanarySample) -> str:
+    """Those that raised an alert come first, in bold."""
+    canary = sample.canary
+    if not hasattr(canary, "judged"):  # worked out once for all its samples on the page
+        canary.judged = metrics_of(canary), sample_figures(canary)  # type: ignore[attr-defined]
+    metrics, figures = canary.judged  # type: ignore[attr-defined]
+    lines = []
+    for metric in sorted(metrics, key=lambda metric: metric.state != "alert"):
+        value = figures.get(sample.session_id, {}).get(metric.name)
+        if value is not None:
+            tag = "strong" if metric.state == "alert" else "span"
+            lines.append((tag, metric.label, amount(value, is_share=metric.is_share)))
+    return format_html_join("", "<div><{0}>{1}: {2}</{0}></div>", lines)
+
+
 SAMPLE_FIGURES = ("override_rate", rounded_fp_rate, "finding_density")
 
 
 @admin.register(CanarySample)
 class SampleAdmin(LongListAdmin):
-    list_display = ("ts", "canary", sample_link, *SAMPLE_FIGURES, "left_out")
+    list_display = ("ts", "canary", sample_link, judged_figures, *SAMPLE_FIGURES, "left_out")
     list_filter = ("canary__status", "canary__project", "ts")
-    list_select_related = ("canary",)
+    list_select_related = ()
     ordering = ("-id",)
-    search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for its second stretch of work."
+    search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for what followed a long silence."
     json_fields = ("counts",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
-        return super().get_queryset(request).defer("canary__baseline", "canary__series")
+        return super().get_queryset(request).prefetch_related(Prefetch("canary", Canary.objects.defer("baseline")))
 
 
 class SampleInline(admin.TabularInline):
     model = CanarySample
-    fields = readonly_fields = ("ts", sample_link, *SAMPLE_FIGURES, "left_out")  # type: ignore[assignment]
+    fields = readonly_fields = ("ts", sample_link, judged_figures, *SAMPLE_FIGURES, "left_out")  # type: ignore[assignment]
     ordering = ("ts", "id")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
@@ -71,8 +90,8 @@ class OpenAlertFilter(admin.SimpleListFilter):
 
 @admin.register(Canary)
 class CanaryAdmin(RevertingAdmin):
-    list_display = ("group_id", "project", "state", "progress", "since", "outcome")
-    list_filter = (OpenAlertFilter, "status", "project", "applied_at")
+    list_display = ("group_id", "project", "kind", "state", "progress", "since", "outcome")
+    list_filter = (OpenAlertFilter, "status", "kind", "cause", "project", "applied_at")
     list_select_related = ("project",)
     ordering = ("-applied_at", "-id")
     search_fields = ("group_id", "project__name", "verdict_reason", "^commit_sha")
@@ -81,7 +100,7 @@ class CanaryAdmin(RevertingAdmin):
     override_lookup = "canary__in"
     inlines = (SampleInline,)
     readonly_fields = ("state", "progress")
-    json_fields = ("settings", "metrics")
+    json_fields = ("change", "settings", "metrics")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Canary]:
         return super().get_queryset(request).defer("baseline", "series")
@@ -91,7 +110,10 @@ class CanaryAdmin(RevertingAdmin):
         window = ["window_uses", "window_expires_at", "uses_needed", "sample_count", "next_check_at", "closed_at"]
         details = [*window, "baseline_window", *means, *self.get_readonly_fields(request)[len(self.readonly_fields) :]]
         return [
-            (None, {"fields": ["group_id", "project", "state", "progress", "verdict_reason"]}),
+            (
+                None,
+                {"fields": ["group_id", "project", "kind", "source", "state", "progress", "verdict_reason", "cause"]},
+            ),
             ("Override", {"fields": ["modification", "applied_at", "file", "commit_sha"]}),
             ("Window and figures", {"fields": details, "classes": ["collapse"]}),
         ]
@@ -148,5 +170,5 @@ class CanaryAdmin(RevertingAdmin):
         for canary in queryset:
             with refusals_shown(request):
                 target = local_target(canary.project, request.user.get_username())
-                show_result(request, acknowledge_alert(target, canary.group_id, override_id=canary.modification_id))
+                show_result(request, acknowledge_alert(target, canary.group_id, canary_id=canary.pk))
         return redirect(back)

@@ -1,4 +1,4 @@
-"""Projects: their names, and merging two into one."""
+"""Projects: their names, merging two into one, and deleting one."""
 
 from __future__ import annotations
 
@@ -7,21 +7,25 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from canaries.admin.feedback import refusals_shown
 from canaries.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
+from evidence.ingest.projects import delete_project
 from evidence.models import Project
+from evidence.project_labels import refresh_labels
 from signals.base.text import counted
 
 
 class MergeForm(forms.Form):
     def __init__(self, data: Any, projects: Sequence[Project]) -> None:
         super().__init__(data)
-        choices = [(p.pk, f"{p.name} ({p.key}), {counted(p.session_set.count(), 'session')}") for p in projects]
+        choices = [(p.pk, f"{p} ({p.key}), {counted(p.session_set.count(), 'session')}") for p in projects]
         self.fields["into"] = forms.TypedChoiceField(
             choices=choices, coerce=int, label="Project to keep", widget=forms.RadioSelect({"class": "radiolist"})
         )
@@ -29,14 +33,37 @@ class MergeForm(forms.Form):
 
 @admin.register(Project)
 class ProjectAdmin(BaseAdmin):
-    list_display = ("name", "key", "last_event_at", "sessions")
+    list_display = ("__str__", "key", "last_event_at", "sessions")
     list_filter = ("last_event_at",)
-    search_fields = ("name", "key", "aliases__key")
+    search_fields = ("name", "label", "key", "aliases__key")
     actions = ("merge",)
-    readonly_fields = ("key", "earlier_keys", "last_event_at", "sessions", "settings_at")
-    json_fields = ("settings", "settings_warnings")
+    readonly_fields = ("label", "key", "earlier_keys", "last_event_at", "sessions", "settings_at")
+    json_fields = ("settings", "settings_warnings", "role_names")
 
     has_change_permission = admin.ModelAdmin.has_change_permission
+    has_delete_permission = admin.ModelAdmin.has_delete_permission
+
+    def get_actions(self, request: HttpRequest) -> Any:
+        """The stock deletion would load and list every row of the project."""
+        actions = super().get_actions(request)
+        actions.pop("delete_selected", None)
+        return actions
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        if not self.has_delete_permission(request):
+            raise PermissionDenied
+        project = self.get_object(request, object_id)
+        if project is None:
+            messages.info(request, "That project is deleted.")
+        elif request.method == "POST":
+            with refusals_shown(request):
+                delete_project(project)
+                self.log_deletions(request, [project])  # type: ignore[arg-type]
+                messages.success(request, f"Deleted {project}, and all that was stored about it.")
+        else:
+            template, sessions = "admin/canaries/delete_project.html", counted(project.session_set.count(), "session")
+            return self.form_page(request, template, f"Delete {project}?", project=project, sessions=sessions)
+        return redirect("admin:evidence_project_changelist")
 
     def earlier_keys(self, project: Project) -> str:
         return ", ".join(project.all_keys()[1:]) or "none"
@@ -46,6 +73,7 @@ class ProjectAdmin(BaseAdmin):
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
         obj.save(update_fields=["name"])  # the worker may have written the rest since it was read
+        refresh_labels()
 
     def has_merge_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(["evidence.change_project", "evidence.delete_project"])
@@ -62,6 +90,8 @@ class ProjectAdmin(BaseAdmin):
             return self.form_page(request, "admin/canaries/merge.html", title, form, action="merge", selected=projects)
         source, into = sorted(projects, key=lambda project: project.pk == form.cleaned_data["into"])
         with refusals_shown(request):
-            merge_projects(source, into, request.user.get_username())
-            messages.success(request, f"Merged {source.key} into {into.name}, which now also receives its events.")
+            remarks = merge_projects(source, into, request.user.get_username())
+            messages.success(request, f"Merged {source.key} into {into}, which now also receives its events.")
+            for remark in remarks:
+                messages.warning(request, remark)
         return None

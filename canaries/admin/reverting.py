@@ -12,9 +12,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from canaries.admin.checkout import named_checkout, target_as_named
 from canaries.admin.feedback import refusals_shown, show_result
 from canaries.admin.repeats import answered_once
-from canaries.ledger import local_target, main_routing_file
 from canaries.models import Modification
 from canaries.overrides import revert_override
 from canaries.records import REASON_LENGTH
@@ -29,7 +29,7 @@ class RevertForm(forms.Form):
         help_text="Recorded with your name.",
     )
     blacklist = forms.BooleanField(
-        required=False, label="Blacklist the agent", help_text="It is then neither proposed nor excluded again."
+        required=False, label="Blacklist the agent", help_text="It then gets no proposal or override again."
     )
 
 
@@ -47,21 +47,25 @@ class RevertingAdmin(BaseAdmin):
     def revert(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
         selected, back = list(queryset), self.way_back(request, queryset)
         chosen = Modification.objects.filter(**{self.override_lookup: [row.pk for row in selected]})
-        overrides = list(chosen.live().distinct().select_related("project").order_by("id"))
+        overrides = list(chosen.routing().distinct().select_related("project").order_by("id"))
+        is_confirmed = "post" in request.POST
+        if not is_confirmed:
+            overrides = [override for override in overrides if override.is_live]
         if not overrides:
             messages.warning(request, "Nothing was changed: the override is already reverted, or was never in force.")
             return redirect(back)
-        form = RevertForm(request.POST if "post" in request.POST else None)
+        form = RevertForm(request.POST if is_confirmed else None)
         if form.is_valid():
             _revert_each(request, overrides, **form.cleaned_data)
             return redirect(back)
-        files = {project: main_routing_file(project) for project in {override.project for override in overrides}}
+        projects = dict.fromkeys(override.project for override in overrides)
         return self.form_page(
             request,
             "admin/canaries/revert.html",
             f"Revert the {overrides[0]}?" if len(overrides) == 1 else f"Revert {len(overrides)} overrides?",
             form,
-            overrides=[(override, files[override.project]) for override in overrides],
+            overrides=overrides,
+            checkouts=[named_checkout(project) for project in projects],
             action="revert",
             selected=selected,
             back=back,
@@ -87,7 +91,7 @@ class RevertingAdmin(BaseAdmin):
 def _revert_each(request: HttpRequest, overrides: Iterable[Modification], reason: str, blacklist: bool) -> None:
     for override in overrides:
         with refusals_shown(request):
-            target, agent = local_target(override.project, request.user.get_username()), override.group_id
+            target, agent = target_as_named(request, override.project), override.group_id
             show_result(
                 request, revert_override(target, agent, reason=reason, blacklist=blacklist, override_id=override.pk)
             )

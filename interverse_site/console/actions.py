@@ -3,118 +3,162 @@
 from __future__ import annotations
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
-from canaries.admin.feedback import refusals_shown, show_result
-from canaries.deciding.decisions import unblock_agent
-from canaries.deciding.safeguards import cautions
-from canaries.ledger import Target, local_target
-from canaries.marks import mark_finding, unmark_finding
+from canaries.admin.checkout import target_as_named
+from canaries.admin.feedback import override_url, refusals_shown, show_result
+from canaries.admin.offers import change_from
+from canaries.kinds import EXCLUDE, KINDS, Kind
+from canaries.ledger import local_target
+from canaries.marks import mark_finding, undo_correction_row, unmark_finding
 from canaries.models import Canary, Modification, Proposal
-from canaries.overrides import acknowledge_alert, apply_override, keep_agent, revert_override, sync_overrides
+from canaries.overrides import (
+    acknowledge_alert,
+    apply_override,
+    keep_agent,
+    lift_blacklisting,
+    revert_override,
+    sync_overrides,
+)
 from canaries.records import REASON_LENGTH
+from canaries.renaming import rename_role
 from evidence.agents import agent_key
-from evidence.models import Finding, Project
+from evidence.models import Evidence, Finding, Project
 from evidence.wire.redaction import clean_text
-from signals.base.refusal import Refusal
+from interverse_site.console.offers import keep_refused
+from interverse_site.console.review import finding_url
 
 
 def revert(request: HttpRequest, pk: int) -> HttpResponse:
     override = get_object_or_404(Modification.objects.select_related("project"), pk=pk)
     with refusals_shown(request):
-        target, blacklist = _target(request, override.project), "blacklist" in request.POST
+        target, blacklist = target_as_named(request, override.project), "blacklist" in request.POST
         result = revert_override(
             target, override.group_id, reason=_reason(request), blacklist=blacklist, override_id=pk
         )
         show_result(request, result)
-    return _back_to(override.project, override.agent, override)
+    return redirect(override_url(override))
 
 
 def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
     canary = get_object_or_404(Canary.objects.select_related("project"), pk=pk)
     with refusals_shown(request):
-        target = _target(request, canary.project)
-        show_result(
-            request,
-            acknowledge_alert(target, canary.group_id, reason=_reason(request), override_id=canary.modification_id),
-        )
+        target = local_target(canary.project, request.user.get_username())
+        show_result(request, acknowledge_alert(target, canary.group_id, reason=_reason(request), canary_id=pk))
     return redirect("canary", pk)
 
 
 def exclude(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    return _exclude(request, get_object_or_404(Project, pk=project_id), agent, approve=False)
+    return apply(request, project_id, agent, EXCLUDE.name)
+
+
+def apply(request: HttpRequest, project_id: int, agent: str, kind: str) -> HttpResponse:
+    project = get_object_or_404(Project, pk=project_id)
+    if kind not in KINDS:
+        raise Http404
+    return _apply(request, project, agent, KINDS[kind], None)
 
 
 def unblock(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     with refusals_shown(request):
-        unblock_agent(project, agent, request.user.get_username(), _reason(request))
-        messages.success(request, f"{agent} is off the blacklist: it can be proposed and excluded again.")
+        target = local_target(project, request.user.get_username())
+        show_result(request, lift_blacklisting(target, agent, reason=_reason(request)))
+    return redirect("agent", project.pk, agent_key(agent))
+
+
+def rename(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
+    project = get_object_or_404(Project, pk=project_id)
+    with refusals_shown(request):
+        target = local_target(project, request.user.get_username())
+        result = rename_role(target, agent, request.POST.get("name", ""))
+        show_result(request, result)
+        agent = result.details["agent"]
     return redirect("agent", project.pk, agent_key(agent))
 
 
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
-    with refusals_shown(request):
-        proposal = _undecided(pk)
-        return _exclude(request, proposal.project, proposal.name, approve=True)
+    if proposal := _undecided(request, pk):
+        return _apply(request, proposal.project, proposal.name, KINDS[proposal.kind], proposal)
     return redirect("proposal", pk)
 
 
 def keep(request: HttpRequest, pk: int) -> HttpResponse:
-    with refusals_shown(request):
-        proposal = _undecided(pk)
-        show_result(request, keep_agent(_target(request, proposal.project), proposal.name, reason=_reason(request)))
+    if proposal := _undecided(request, pk):
+        with refusals_shown(request):
+            target = target_as_named(request, proposal.project)
+            show_result(request, keep_agent(target, proposal.name, reason=_reason(request)))
     return redirect("proposal", pk)
 
 
 def sync(request: HttpRequest, project_id: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     with refusals_shown(request):
-        show_result(request, sync_overrides(_target(request, project)))
+        show_result(request, sync_overrides(target_as_named(request, project)))
     return redirect("dashboard")
 
 
 def mark(request: HttpRequest, pk: int) -> HttpResponse:
     """The finding shows its own new state, so the browser goes back to it and there is no message."""
-    finding = get_object_or_404(Finding.objects.select_related("project", "verdict"), pk=pk)
-    review = reverse("review", args=[finding.project_id, finding.verdict.session_id], query=request.GET)
+    finding = get_object_or_404(Finding.objects.select_related("project", "verdict", "run"), pk=pk)
+    actor, seen = request.user.get_username(), request.POST.get("seen")
+    page = _next_page(request) or finding_url(finding).partition("#")[0]
     with refusals_shown(request):
         if "undo" in request.POST:
-            unmark_finding(finding, request.user.get_username())
+            unmark_finding(finding, actor, expected=seen)
         else:
-            mark_finding(finding, request.POST.get("reason", ""), request.user.get_username())
-        return redirect(f"{review}#finding-{pk}")
-    return redirect(review)
+            mark_finding(finding, request.POST.get("reason", ""), actor, expected=seen)
+        return redirect(f"{page}#finding-{pk}")
+    return redirect(page)
 
 
-def _exclude(request: HttpRequest, project: Project, agent: str, *, approve: bool) -> HttpResponse:
+def undo_correction(request: HttpRequest, pk: int) -> HttpResponse:
+    """Of one that names no finding."""
+    row = get_object_or_404(Evidence.objects.select_related("project"), pk=pk)
+    page = _next_page(request) or reverse("review", args=[row.project_id, row.session_id])
     with refusals_shown(request):
-        target, confirmed = _target(request, project), "confirmed" in request.POST
-        if not confirmed and (found := cautions(project, agent)):  # `apply_override` would ask for --yes
-            raise Refusal(f"{' '.join(found)} Tick the box to exclude it all the same.")
-        show_result(
-            request, apply_override(target, agent, reason=_reason(request), confirmed=confirmed, approve=approve)
+        undo_correction_row(row, request.user.get_username())
+        return redirect(f"{page}#correction-{pk}")
+    return redirect(page)
+
+
+def _apply(request: HttpRequest, project: Project, agent: str, kind: Kind, proposal: Proposal | None) -> HttpResponse:
+    change = change_from(kind, request.POST)
+    with refusals_shown(request):
+        result = apply_override(
+            target_as_named(request, project),
+            agent,
+            reason=_reason(request),
+            confirmed="confirmed" in request.POST,
+            approve=proposal is not None,
+            kind=kind.name,
+            change=change,
         )
-    return _back_to(project, agent, Modification.objects.filter(project=project, agent=agent_key(agent)).live().first())
+        show_result(request, result)
+        return redirect(override_url(Modification.objects.get(pk=result.details["override_id"])))
+    query = keep_refused(request, project, agent, kind, change)
+    if proposal:
+        return redirect(reverse("proposal", args=[proposal.pk], query=query))
+    return redirect(reverse("agent", args=[project.pk, agent_key(agent)], query=query))
 
 
-def _undecided(pk: int) -> Proposal:
+def _undecided(request: HttpRequest, pk: int) -> Proposal | None:
     """An old page must not decide on a newer proposal for the same agent."""
     proposal = get_object_or_404(Proposal.objects.select_related("project"), pk=pk)
-    if proposal.status != Proposal.Status.OPEN:
-        raise Refusal(f"Nothing was changed: this proposal is already closed ({proposal.get_status_display()}).")
-    return proposal
+    if proposal.status == Proposal.Status.OPEN:
+        return proposal
+    outcome = proposal.get_status_display() + (f" by {proposal.decided_by}" if proposal.decided_by else "")
+    messages.warning(request, f"Nothing was changed: this proposal is already closed ({outcome}).")
+    return None
 
 
-def _back_to(project: Project, agent: str, override: Modification | None) -> HttpResponse:
-    canary_id = override.canary_set.values_list("pk", flat=True).last() if override else None
-    return redirect("canary", canary_id) if canary_id else redirect("agent", project.pk, agent_key(agent))
-
-
-def _target(request: HttpRequest, project: Project) -> Target:
-    return local_target(project, request.user.get_username())
+def _next_page(request: HttpRequest) -> str:
+    """The page that the form was on, with its filters."""
+    page = request.POST.get("next", "")
+    return page if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, None) else ""
 
 
 def _reason(request: HttpRequest) -> str:

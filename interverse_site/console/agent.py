@@ -1,85 +1,146 @@
-"""The page of one agent, and of a proposal to exclude it."""
+"""The page of one reviewer, and of a proposal about it."""
 
 from __future__ import annotations
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
+from canaries.admin.checkout import named_checkout
 from canaries.deciding.proposal_rules import PROPOSAL_DAYS
-from canaries.deciding.proposals import exclusion_preview
-from canaries.deciding.safeguards import cautions, obstacle
-from canaries.ledger import main_routing_file
+from canaries.deciding.safeguards import obstacle
+from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides_report import routing_drift
-from canaries.watch.forecast import forecast
-from evidence.agents import agent_key
-from evidence.models import AgentDay, Project
-from evidence.quality import agent_quality, findings_of
+from canaries.quality_report import quality_report
+from evidence.agents import ROLE_PREFIX, agent_key
+from evidence.costs import prices_for
+from evidence.models import AgentDay, Project, Reason, Run
+from evidence.quality import SPLITS, agent_quality, findings_of
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
+from interverse_site.console.findings import finding_filter
+from interverse_site.console.offers import KIND_LABELS, offer_context
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import latest_runs
-from interverse_site.console.scope import period_choice
+from interverse_site.console.runs import priced
+from interverse_site.console.scope import period_choice, source_choice, switch
 
 ROWS = 10
 HISTORY_SHOWN = 20
+WHOSE = {"": "All", "1": "That only it made", "lost": "That excluding it would lose"}
 
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    project, key, period = get_object_or_404(Project, pk=project_id), agent_key(agent), period_choice(request)
-    run_pager = Pager(request, ROWS, "runs")
-    runs = latest_runs(project, key, run_pager.reach)
-    history = _history(project, key)
-    recorded = AgentDay.objects.filter(project=project, agent=key).values_list("name", flat=True)
-    names = [*recorded.order_by("-day")[:1], *(run.row.source for run in runs[:1]), *(each.agent for each in history)]
-    if not names:
+    project, key = get_object_or_404(Project, pk=project_id), agent_key(agent)
+    period, source = period_choice(request), source_choice(request)
+    history, name = _history(project, key), _name(project, key)
+    if not name and key in project.role_names:
+        return redirect("agent", project.pk, project.role_names[key])
+    if not name and not history:
         raise Http404
-    findings, only_sole = findings_of(project, key, period.days), "sole" in request.GET
+    name = name or history[0].agent
+    runs = (
+        Run.objects.filter(project=project, agent=key, **source.lookup)
+        .defer("seen_fates")
+        .order_by("-started_at", "-id")
+    )
+    run_page = Pager(request, ROWS, "runs").page(runs)
+    run_page.rows[:] = priced(run_page.rows, prices_for(project))
+    override = Modification.objects.filter(project=project, agent=key).live().first()
+    blacklisting = BlacklistEntry.objects.filter(project=project, pattern_key=key).first()
+    canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
+    kind = switch(request, "kind", "Kind of override", KIND_LABELS)
     context = {
-        "title": names[0],
+        "title": name,
+        "name": name,
+        "project": project,
         "period": period,
-        "quality": _quality(project, key, period.days),
-        "only_sole": only_sole,
-        "findings": Pager(request, ROWS).page(findings.filter(convergence=1) if only_sole else findings),
-        "runs": run_pager.page(runs),
+        "source": source,
+        "quality": _quality(project, key, period.days, source.value),
+        "versions": _versions(project, key, period.days, source.value),
+        "runs": run_page,
         "history": history,
-        "override": Modification.objects.filter(project=project, agent=key).live().first(),
-        "canaries": list(Canary.objects.filter(project=project, modification__agent=key).for_lists()[:ROWS]),
-        "blacklisting": BlacklistEntry.objects.filter(project=project, pattern_key=key).first(),
+        "override": override,
+        "blacklisting": blacklisting,
+        "kind": kind,
+        "preview_days": PROPOSAL_DAYS,
+        "checkout": named_checkout(project),
+        "canaries": list(canaries.for_lists()[:ROWS]),
         "proposal": Proposal.objects.open_for(project, key),
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
+        "is_role": key.startswith(ROLE_PREFIX),
+        "other_roles": _other_roles(project, key),
     }
-    return render(request, "console/agent.html", context | _exclusion(project, names[0]))
+    if not override and not blacklisting:
+        context |= offer_context(request, project, name, KINDS[kind.key], {})
+    return render(request, "console/agent.html", context | _findings(request, project, key))
 
 
 def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
     proposal = get_object_or_404(Proposal.objects.select_related("project"), pk=pk)
-    project = proposal.project
+    project, kind = proposal.project, KINDS[proposal.kind]
+    findings = findings_of(project, proposal.agent, PROPOSAL_DAYS)
     context = {
-        "title": f"Proposal to exclude {proposal.name}",
+        "title": f"Proposal: {proposal.words.order}",
+        "name": proposal.name,
+        "project": project,
         "proposal": proposal,
-        "days": PROPOSAL_DAYS,
+        "preview_days": PROPOSAL_DAYS,
+        "obstacle": obstacle(project, proposal.name),
+        "checkout": named_checkout(project),
         "quality": _quality(project, proposal.agent, PROPOSAL_DAYS),
-        "sole": Pager(request, ROWS).page(findings_of(project, proposal.agent, PROPOSAL_DAYS).filter(convergence=1)),
+        "findings": Pager(request, ROWS).page(findings.lost_without_agent() if kind is EXCLUDE else findings),
+        "reasons": Reason.choices,
         "history": _history(project, proposal.agent),
     }
-    return render(request, "console/proposal.html", context | _exclusion(project, proposal.name))
+    if proposal.status == Proposal.Status.OPEN and not context["obstacle"]:
+        context |= offer_context(request, project, proposal.name, kind, proposal.change)
+    return render(request, "console/proposal.html", context)
 
 
-def _quality(project: Project, agent: str, days: int | None) -> Record | None:
-    return next((with_bars(quality.as_json()) for quality in agent_quality([project], days, agent)), None)
+def _findings(request: HttpRequest, project: Project, agent: str) -> dict[str, object]:
+    findings = findings_of(project, agent, period_choice(request).days, source=source_choice(request).value)
+    chosen, whose = finding_filter(request), switch(request, "sole", "Which findings", WHOSE)
+    if whose.key == "lost":
+        findings = findings.lost_without_agent()
+    elif whose.key:
+        findings = findings.sole()
+    findings = chosen.narrow(findings)
+    return {
+        "filter": chosen,
+        "whose": whose,
+        "findings": Pager(request, ROWS).page(findings),
+        "finding_count": findings.count(),
+        "reasons": Reason.choices,
+    }
+
+
+def _name(project: Project, agent: str) -> str:
+    """As it was last spelled."""
+    runs = Run.objects.filter(project=project, agent=agent).order_by("-started_at")
+    days = AgentDay.objects.filter(project=project, agent=agent).order_by("-day")
+    return runs.values_list("name", flat=True).first() or days.values_list("name", flat=True).first() or ""
+
+
+def _quality(project: Project, agent: str, days: int | None, source: str | None = None) -> Record | None:
+    """From the whole report, since advice compares a reviewer with its peers."""
+    for row in quality_report([project], days, source=source)["agents"]:
+        if agent_key(row["agent"]) == agent:
+            return with_bars(row)
+    return None
+
+
+def _versions(project: Project, agent: str, days: int | None, source: str | None) -> list[Record]:
+    return [with_bars(each.as_json()) for each in agent_quality([project], days, agent, source=source, by=SPLITS)]
 
 
 def _history(project: Project, agent: str) -> list[Decision]:
     own = Decision.objects.filter(Q(agent__iexact=agent) | Q(modification__agent=agent), project=project)
-    return list(own.order_by("-ts", "-id")[:HISTORY_SHOWN])
+    return list(own.select_related("modification").order_by("-ts", "-id")[:HISTORY_SHOWN])
 
 
-def _exclusion(project: Project, name: str) -> Record:
-    """What a person should know before excluding the agent."""
-    known = {"project": project, "name": name, "file": main_routing_file(project)}
-    if why := obstacle(project, name):
-        return known | {"obstacle": why}
-    preview, outlook = exclusion_preview(project, name), forecast(project, name)
-    return known | {"preview": preview, "forecast": outlook, "cautions": cautions(project, name)}
+def _other_roles(project: Project, agent: str) -> list[str]:
+    if not agent.startswith(ROLE_PREFIX):
+        return []
+    roles = AgentDay.objects.filter(project=project, agent__startswith=ROLE_PREFIX).exclude(agent=agent)
+    return list(roles.order_by("agent").values_list("agent", flat=True).distinct())

@@ -2,89 +2,130 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from canaries.quality_report import quality_report
+from canaries.models import Modification
+from canaries.quality_report import QUALITY_COLUMNS, quality_report
 from evidence.agents import agent_key
 from evidence.spreadsheet import to_csv
 from evidence.wire.fields import Record
-from hooks.cli.quality_text import QUALITY_COLUMNS
-from interverse_site.console.bars import score_bar, severity_bar
+from interverse_site.console.bars import fate_bar, score_bar, severity_bar
 from interverse_site.console.paging import Pager
-from interverse_site.console.scope import ProjectChoice, period_choice, project_choice
+from interverse_site.console.scope import ProjectChoice, Switch, period_choice, project_choice, source_choice, switch
 
 COLUMNS = {
-    "agent": "Agent",
+    "agent": "Reviewer",
     "score": "Score",
     "runs": "Runs",
     "findings": "Findings",
     "unique_findings": "Only it",
+    "fix_rate": "Fixed",
     "wrong_share": "Wrong",
-    "tokens": "Tokens",
-    "tokens_per_serious": "Per serious",
-    "trend": "Trend",
+    "cost_usd": "Cost",
+    "cost_per_useful": "Per useful",
 }
+SORTABLE = (*COLUMNS, "tokens", "tokens_per_serious", "trend")
 LEFT_ALIGNED = ("agent", "score", "findings", "trend")
 DEFAULT_ORDER = "-score"
 TRENDS = ("falling", "steady", "rising")
+SPLITS = {"": "Whole", "model": "By model", "prompt_version": "By prompt"}
+
+
+class Column(NamedTuple):
+    label: str
+    is_number: bool
+    direction: str | None
+    sort: str  # the order that a click asks for
 
 
 def agent_list(request: HttpRequest) -> HttpResponse:
-    choice = project_choice(request)
-    page = Pager(request, 50).page(_report(request, choice))
+    choice, order = project_choice(request), _order(request)
+    report = _report(request, choice)
+    page = Pager(request, 50).page(report["agents"])
     ids = {project.key: project.pk for project in choice.known}
+    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(**choice.lookup).live()}
+    agents = []
+    for row in map(with_bars, page.rows):
+        project_id = ids[row["project_key"]]
+        agents.append(row | {"project_id": project_id, "live_override": live.get((project_id, row["key"]))})
     context = {
-        "title": "Agents",
+        "title": "Reviewers",
         "choice": choice,
         "period": period_choice(request),
-        "order": _order(request),
-        "columns": [_column(name, _order(request)) for name in COLUMNS],
+        "source": source_choice(request),
+        "split": _split(request),
+        "columns": [_column(name, order) for name in COLUMNS],
         "page": page,
-        "agents": [with_bars(agent) | {"project_id": ids[agent["project_key"]]} for agent in page.rows],
+        "agents": agents,
+        "report": report,
     }
     return render(request, "console/agents.html", context)
 
 
 def agents_csv(request: HttpRequest) -> HttpResponse:
-    text = to_csv(QUALITY_COLUMNS, _report(request, project_choice(request)))
+    split = _split(request).key
+    columns = [*QUALITY_COLUMNS, split] if split and split not in QUALITY_COLUMNS else QUALITY_COLUMNS
+    text = to_csv(columns, _report(request, project_choice(request))["agents"])
     headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def with_bars(agent: Record) -> Record:
-    return agent | {"key": agent_key(agent["agent"]), "score_bar": score_bar(agent), "mix": severity_bar(agent)}
+    bars = {"score_bar": score_bar(agent), "mix": severity_bar(agent), "fates": fate_bar(agent)}
+    return agent | bars | {"key": agent_key(agent["agent"]), "is_wasted": _is_wasted(agent, "cost_per_useful")}
 
 
-def _report(request: HttpRequest, choice: ProjectChoice) -> list[Record]:
-    return _sorted(quality_report(choice.projects, period_choice(request).days)["agents"], _order(request))
+def _report(request: HttpRequest, choice: ProjectChoice) -> Record:
+    days, source, split = period_choice(request).days, source_choice(request).value, _split(request).key
+    report = quality_report(choice.projects, days, source=source, by=[split] if split else [])
+    return report | {"agents": _sorted(report["agents"], _order(request))}
+
+
+def _split(request: HttpRequest) -> Switch:
+    return switch(request, "by", "Split each reviewer", SPLITS)
 
 
 def _order(request: HttpRequest) -> str:
     asked = request.GET.get("sort", "")
-    return asked if asked.removeprefix("-") in COLUMNS else DEFAULT_ORDER
+    return asked if asked.removeprefix("-") in SORTABLE else DEFAULT_ORDER
 
 
 def _sorted(agents: Sequence[Record], order: str) -> list[Record]:
     """What is unknown comes last, in either direction."""
     column = order.removeprefix("-")
+    known, unknown = [], []
+    for agent in agents:
+        if _sort_value(agent, column) is None:
+            unknown.append(agent)
+        else:
+            known.append(agent)
+    known.sort(key=lambda agent: _sort_value(agent, column), reverse=order != column)
+    return known + unknown
 
-    def value(agent: Record) -> Any:
-        return TRENDS.index(agent[column]) if column == "trend" else agent[column]
 
-    known = [agent for agent in agents if agent[column] is not None]
-    known.sort(key=(lambda agent: agent_key(agent["agent"])) if column == "agent" else value, reverse=order != column)
-    return known + [agent for agent in agents if agent[column] is None]
+def _sort_value(agent: Record, column: str) -> Any:
+    if column == "agent":
+        return agent_key(agent["agent"])
+    if column == "trend" and agent["trend"]:
+        return TRENDS.index(agent["trend"])
+    return math.inf if _is_wasted(agent, column) else agent[column]
 
 
-def _column(name: str, order: str) -> Record:
+def _is_wasted(agent: Record, column: str) -> bool:
+    """It spent tokens, and its reports held nothing to divide them by."""
+    if not agent.get("tokens") or not agent["readable"]:
+        return False
+    if column == "cost_per_useful":
+        return agent.get("useful") == 0
+    return column == "tokens_per_serious" and agent[column] is None
+
+
+def _column(name: str, order: str) -> Column:
     first, second = (name, f"-{name}") if name == "agent" else (f"-{name}", name)
-    return {
-        "label": COLUMNS[name],
-        "is_number": name not in LEFT_ALIGNED,
-        "direction": {name: "ascending", f"-{name}": "descending"}.get(order),
-        "sort": second if order == first else first,
-    }
+    direction = {name: "ascending", f"-{name}": "descending"}.get(order)
+    return Column(COLUMNS[name], name not in LEFT_ALIGNED, direction, second if order == first else first)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from evidence.models import Fate
+
 RANKS = {"p0": "P0", "p1": "P1", "p2": "P2", "p3": "P3", "unranked": "unranked"}
 
 
@@ -30,9 +32,17 @@ def score_bar(agent: Mapping[str, Any]) -> ScoreBar | None:
 
 
 def severity_bar(counts: Mapping[str, Any]) -> list[Segment]:
-    present = {rank: counts[rank] for rank in RANKS if counts.get(rank)}
+    return _stacked(counts, RANKS)
+
+
+def fate_bar(counts: Mapping[str, Any]) -> list[Segment]:
+    return _stacked(counts, dict(Fate.choices))
+
+
+def _stacked(counts: Mapping[str, Any], labels: Mapping[str, Any]) -> list[Segment]:
+    present = {rank: counts[rank] for rank in labels if counts.get(rank)}
     total, start, segments = sum(present.values()), 0, []
     for rank, count in present.items():
-        segments.append(Segment(rank, RANKS[rank], count, f"{start / total:.1%}", f"{count / total:.1%}"))
+        segments.append(Segment(rank, labels[rank], count, f"{start / total:.1%}", f"{count / total:.1%}"))
         start += count
     return segments

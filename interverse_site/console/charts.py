@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from canaries.judge import MetricChange
 from canaries.judge.figures import figure
-from evidence.wire.fields import Record
 from interverse_site.console.comparison import Reading
 
 TOP, BOTTOM = 26, 176
@@ -19,6 +19,16 @@ MAX_STEPS = 5
 SMALLEST_AXIS = 0.005
 # Each side keeps this share of the width, however few its sessions.
 NARROWEST_SIDE = 0.36
+
+
+class Levels(NamedTuple):
+    """The lines of a chart. With no `low` there is no interval, and with no `high` it has no upper end."""
+
+    before: float | None
+    after: float | None
+    expected: float | None
+    low: float | None
+    high: float | None
 
 
 class Dot(NamedTuple):
@@ -56,6 +66,7 @@ class Chart:
     baseline_y: str
     mean_y: str
     interval: Band | None
+    expected_y: str = ""
     top, bottom, height = TOP, BOTTOM, BOTTOM - TOP
 
 
@@ -67,47 +78,40 @@ def axis_to(highest: float) -> Axis:
     return Axis(step, math.ceil(round(highest / step, 9)))
 
 
-def interval_of(metric: Record) -> tuple[float, float] | None:
-    """The judge's interval for the change, in the metric's own unit. An end that is open is infinite."""
-    before, low, high = metric["before"], metric.get("low_pct"), metric.get("high_pct")
-    if not before or (low is None and high is None):
-        return None
-    return 0 if low is None else before * (1 + low / 100), math.inf if high is None else before * (1 + high / 100)
-
-
-def chart_of(metric: Record, column: int, readings: Sequence[Reading]) -> Chart | None:
+def chart_of(metric: MetricChange, column: int, readings: Sequence[Reading]) -> Chart | None:
     """None if there is nothing to draw. `column` is the metric's place in each reading's values."""
-    known = [v for v in (metric["before"], metric["after"], *(r.values[column] for r in readings)) if v is not None]
+    levels = Levels(metric.before, metric.after, metric.expected, metric.low, metric.high)
+    return draw(levels, metric.unit, column, readings, is_share=metric.is_share)
+
+
+def draw(levels: Levels, unit: str, column: int, readings: Sequence[Reading], *, is_share: bool) -> Chart | None:
+    values = [levels.before, levels.after, levels.expected, *(reading.values[column] for reading in readings)]
+    known = [value for value in values if value is not None]
     if not known:
         return None
-    interval = interval_of(metric)
-    # A very wide interval runs off the top, and does not flatten the sessions.
-    highest = max(*known, min(interval[1], 1.5 * max(known)) if interval else 0)
-    axis = axis_to(1 if _is_share(metric) else highest)
+    highest, interval_top = max(known), math.inf if levels.high is None else levels.high
+    if levels.low is not None:
+        # A very wide interval runs off the top, and does not flatten the sessions.
+        highest = max(highest, min(interval_top, 1.5 * highest))
+    axis = axis_to(1 if is_share else highest)
+    band = None
+    if levels.low is not None:
+        band = Band(f"{axis.y(interval_top):.1f}", f"{axis.y(levels.low) - axis.y(interval_top):.1f}")
     before = [reading for reading in readings if not reading.is_after]
     after = [reading for reading in readings if reading.is_after and not reading.left_out]
     split = 100 * min(max(len(before) / max(len(before) + len(after), 1), NARROWEST_SIDE), 1 - NARROWEST_SIDE)
-    low, high = map(axis.y, interval or (0, 0))
     return Chart(
-        unit="share" if _is_share(metric) else unit_of(metric),
+        unit="share" if is_share else unit,
         ticks=axis.ticks,
         split=f"{split:.2f}%",
         after_width=f"{100 - split:.2f}%",
         before=_dots(before, column, axis, 0.5, split - 1),
         after=_dots(after, column, axis, split + 1, 99.5),
-        baseline_y=_level(axis, metric["before"]),
-        mean_y=_level(axis, metric["after"]),
-        interval=Band(f"{high:.1f}", f"{low - high:.1f}") if interval else None,
+        baseline_y=_level(axis, levels.before),
+        mean_y=_level(axis, levels.after),
+        interval=band,
+        expected_y=_level(axis, levels.expected),
     )
-
-
-def unit_of(metric: Record) -> str:
-    """The judge's `a finding` reads well only after a figure."""
-    return metric["unit"] if _is_share(metric) else f"per {metric['unit'].removeprefix('a ')}"
-
-
-def _is_share(metric: Record) -> bool:
-    return metric["unit"].startswith("of ")
 
 
 def _level(axis: Axis, value: float | None) -> str:

@@ -1,33 +1,73 @@
-"""The front page: what needs a decision, what is being watched, and whether hooks report."""
+"""The front page: what needs a decision, what reviews cost, what is being watched, and whether hooks report."""
 
 from __future__ import annotations
 
-from datetime import timedelta
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from canaries.admin.checkout import NamedCheckout, named_checkout
 from canaries.models import Canary, Checkout, Proposal
-from canaries.overrides_report import routing_drift
-from evidence.models import AgentDay
-from evidence.wire.fields import Record
+from canaries.overrides_report import Drift, routing_drift
+from canaries.quality_report import quality_report
+from canaries.savings import Saving, savings, total_saved
+from evidence.models import AgentDay, Project
+from evidence.quality import period_start
 from interverse_site.console.paging import Pager
-from interverse_site.console.scope import ProjectChoice, project_choice
+from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
 
 DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5
 SILENT_AFTER = timedelta(days=7)
 
 
+@dataclass
+class Waiting:
+    """One thing that needs a decision."""
+
+    alert: Canary | None = None
+    proposal: Proposal | None = None
+    drift: Drift | None = None
+    checkout: NamedCheckout | None = None  # where a refused commit can be tried again
+
+
+@dataclass(frozen=True)
+class Month:
+    since: datetime
+    runs: int
+    cost: float | None
+    unpriced_runs: int
+    fixed: int
+    decided: int  # findings whose fate is known
+    savings: list[Saving]
+
+    @property
+    def saved(self) -> float | None:
+        return total_saved(self.savings)
+
+    @property
+    def fix_rate(self) -> float | None:
+        return self.fixed / self.decided if self.decided else None
+
+
 def dashboard(request: HttpRequest) -> HttpResponse:
-    choice = project_choice(request)
+    choice, source = project_choice(request), source_choice(request)
     canaries, waiting = Canary.objects.filter(**choice.lookup).for_lists(), _waiting(choice)
-    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
+    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.alerts_to_tell())
+    page = Pager(request, DECISIONS_A_PAGE).page(waiting)
+    for item in page.rows:
+        if item.drift and item.drift.kind == "uncommitted":
+            item.checkout = named_checkout(item.drift.override.project)
     context = {
         "title": "Dashboard",
         "choice": choice,
-        "waiting": Pager(request, DECISIONS_A_PAGE).page(waiting),
+        "source": source,
+        "waiting": page,
         "waiting_count": len(waiting),
+        "month": _this_month(choice.projects, source.value),
         "active": list(canaries.active()[:RUNNING_SHOWN]),
         "active_count": canaries.active().count(),
         "outcomes": list(settled.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
@@ -38,11 +78,29 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     return render(request, "console/dashboard.html", context)
 
 
-def _waiting(choice: ProjectChoice) -> list[Record]:
+def _waiting(choice: ProjectChoice) -> list[Waiting]:
     """The most urgent first."""
-    proposals = Proposal.objects.open().filter(**choice.lookup).select_related("project")
+    alerts = Canary.objects.filter(**choice.lookup).alerts_to_tell().for_lists()
+    proposals = Proposal.objects.open().filter(**choice.lookup).select_related("project").order_by("id")
     return [
-        *({"alert": canary} for canary in Canary.objects.filter(**choice.lookup).open_alerts().for_lists()),
-        *({"proposal": proposal} for proposal in proposals.order_by("id")),
-        *({"drift": drift} for drift in routing_drift(choice.projects)),
+        *(Waiting(alert=canary) for canary in alerts),
+        *(Waiting(drift=drift) for drift in routing_drift(choice.projects)),
+        *(Waiting(proposal=proposal) for proposal in proposals),
     ]
+
+
+def _this_month(projects: Sequence[Project], source: str | None) -> Month:
+    days = timezone.now().day
+    report = quality_report(projects, days, source=source)
+    reviewers, since = report["agents"], period_start(days)
+    costs = [row["cost_usd"] for row in reviewers if row["cost_usd"] is not None]
+    fates = {fate: sum(row[fate] or 0 for row in reviewers) for fate in ("fixed", "dismissed", "left")}
+    return Month(
+        since=since,
+        runs=sum(row["runs"] for row in reviewers),
+        cost=sum(costs) if costs else None,
+        unpriced_runs=sum(row["unpriced_runs"] for row in reviewers),
+        fixed=fates["fixed"],
+        decided=sum(fates.values()),
+        savings=savings(projects, since),
+    )

@@ -1,68 +1,139 @@
-"""The list of recent reviews, and the page of one session."""
+"""The list of reviews, the page of one, and the page of a whole session."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from django.db.models import F
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
+from evidence.costs import prices_for, prices_for_each
 from evidence.ingest.corrections import UNDONE
-from evidence.models import Event, Evidence, Finding, Reason, Session, Use
-from evidence.quality import known_tokens
-from evidence.wire.fields import Record
-from interverse_site.console.bars import severity_bar
+from evidence.models import Evidence, Finding, Project, Reason, Review, Run, Session
+from evidence.totals.findings import MARK_EVENTS
+from interverse_site.console.bars import Segment, fate_bar
+from interverse_site.console.findings import faults_among, finding_filter, load_faults
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import runs_among
-from interverse_site.console.scope import project_choice
+from interverse_site.console.runs import RunTotals, priced
+from interverse_site.console.scope import project_choice, source_choice
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.
 LATEST_ROWS = 1000
-FINDINGS_A_PAGE = 200
+FINDINGS_A_PAGE = 50  # those of one fault count as one
+
+
+@dataclass(frozen=True)
+class Summary:
+    review: Review
+    totals: RunTotals
+    fates: list[Segment]
 
 
 def review_list(request: HttpRequest) -> HttpResponse:
-    choice = project_choice(request)
-    page = Pager(request, 30).page(Use.objects.filter(**choice.lookup).order_by("-started_at", "-id"))
-    projects = {project.pk: project for project in choice.known}
-    reviews = [_summary(use) | {"project": projects.get(use.project_id)} for use in page.rows]
-    return render(
-        request, "console/reviews.html", {"title": "Reviews", "choice": choice, "page": page, "reviews": reviews}
-    )
+    choice, source = project_choice(request), source_choice(request)
+    reviews = Review.objects.filter(**choice.lookup, **source.lookup).order_by("-started_at", "-id")
+    page = Pager(request, 30).page(reviews)
+    context = {"title": "Reviews", "choice": choice, "source": source, "page": page}
+    return render(request, "console/reviews.html", context | {"reviews": _summaries(page.rows, choice.known)})
+
+
+def one_review_page(request: HttpRequest, pk: int) -> HttpResponse:
+    review = get_object_or_404(Review.objects.select_related("project"), pk=pk)
+    runs = list(review.runs.defer("seen_fates").order_by("-started_at", "-id")[:LATEST_ROWS])[::-1]
+    findings = Finding.objects.filter(run__in=runs)
+    own_findings, reviewers = set(findings.values_list("pk", flat=True)), {run.agent for run in runs}
+    marks = []
+    for row in _marks(review.project, review.session_id):
+        named = row.context.get("finding")
+        if named in own_findings or (named is None and row.agent in reviewers):
+            marks.append(row)
+    context = {"title": review.description or f"Review in {review.project}", "review": review}
+    return render(request, "console/review.html", context | _contents(request, review.project, runs, marks))
 
 
 def review_page(request: HttpRequest, project_id: int, session_id: str) -> HttpResponse:
-    session = get_object_or_404(
-        Session.objects.select_related("project"), project__id=project_id, session_id=session_id
-    )
-    # The project is checked here and not in SQL, where it would tempt SQLite to scan the project's evidence.
-    latest = list(Evidence.objects.filter(session_id=session_id).order_by("-seq")[:LATEST_ROWS])
-    rows = [row for row in latest if row.project_id == project_id]
-    verdicts = {row.pk: row for row in rows if row.event == Event.VERDICT}
-    findings = Finding.objects.filter(verdict__in=list(verdicts)).order_by(
-        F("severity").asc(nulls_last=True), "-ts", "id"
-    )
-    page = Pager(request, FINDINGS_A_PAGE).page(findings)
-    corrections = [row for row in rows if row.event in (Event.CORRECTION, UNDONE)]
-    marks = {str(row.context.get("finding")): row for row in corrections if row.event == Event.CORRECTION}
+    """A whole session: its reviews, and the runs that did other jobs."""
+    sessions = Session.objects.select_related("project")
+    session = get_object_or_404(sessions, project__id=project_id, session_id=session_id)
+    project = session.project
+    # The project is checked here and not in SQL, where it would tempt SQLite to scan the project's rows.
+    latest = Run.objects.filter(session_id=session_id).defer("seen_fates").order_by("-started_at", "-id")
+    runs = [run for run in latest[:LATEST_ROWS] if run.project_id == project_id]
+    reviews = Review.objects.filter(pk__in={run.review_id for run in runs}).order_by("-started_at", "-id")
+    review_rows = Pager(request, 10, "reviews").page(reviews)
     context = {
-        "title": f"Review in {session.project.name}",
+        "title": f"Session in {project}",
         "session": session,
-        "project": session.project,
-        "page": page,
-        "findings": [(finding, verdicts[finding.verdict_id], marks.get(str(finding.pk))) for finding in page.rows],
-        "reasons": Reason.choices,
-        "runs": Pager(request, 25, "runs").page(runs_among(rows)),
-        "corrections": Pager(request, 25, "corrections").page(corrections),
-        "cut_to": LATEST_ROWS if len(latest) == LATEST_ROWS else None,
+        "review_page": review_rows,
+        "reviews": _summaries(review_rows.rows, [project]),
     }
-    return render(request, "console/review.html", context)
+    contents = _contents(request, project, runs, _marks(project, session_id))
+    return render(request, "console/session.html", context | contents)
 
 
-def _summary(use: Use) -> Record:
-    totals: Counter[str] = Counter()
-    for tally in use.tallies.values():
-        totals.update(tally)
-    tokens = known_tokens(totals)
-    return {"use": use, "agents": sorted(use.tallies), "totals": totals, "tokens": tokens, "mix": severity_bar(totals)}
+def finding_page(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect(finding_url(get_object_or_404(Finding.objects.select_related("run"), pk=pk)))
+
+
+def finding_url(finding: Finding) -> str:
+    """Its place on its review's page."""
+    run = finding.run
+    if run.review_id is None:
+        return f"{reverse('review', args=[run.project_id, run.session_id])}#finding-{finding.pk}"
+    faults = faults_among(Finding.objects.filter(run__review=run.review_id))
+    earlier = next((place for place, ids in enumerate(faults) if finding.pk in ids), 0)
+    query = {"page": earlier // FINDINGS_A_PAGE + 1} if earlier >= FINDINGS_A_PAGE else {}
+    return f"{reverse('review', args=[run.review_id], query=query)}#finding-{finding.pk}"
+
+
+def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: list[Evidence]) -> dict[str, object]:
+    """What the page of a review and that of a session share."""
+    findings, chosen = Finding.objects.filter(run__in=runs), finding_filter(request)
+    faults = faults_among(chosen.narrow(findings))
+    page = Pager(request, FINDINGS_A_PAGE).page(faults)
+    totals = RunTotals(priced(runs, prices_for(project)))
+    return {
+        "project": project,
+        "totals": totals,
+        "fates": fate_bar(_fate_counts(findings)),
+        "filter": chosen,
+        "page": page,
+        "faults": load_faults(page.rows),
+        "fault_count": len(faults),
+        "finding_count": sum(map(len, faults)),
+        "marked_by": {row.context.get("finding"): row.context.get("by") for row in marks if row.event != UNDONE},
+        "reasons": Reason.choices,
+        "runs": Pager(request, 25, "runs").page(totals.runs),
+        "corrections": Pager(request, 25, "corrections").page(marks),
+        "cut_to": LATEST_ROWS if len(runs) == LATEST_ROWS else None,
+    }
+
+
+def _marks(project: Project, session_id: str) -> list[Evidence]:
+    """Newest first, with those that were undone."""
+    rows = Evidence.objects.filter(session_id=session_id, event__in=(*MARK_EVENTS, UNDONE))
+    return [row for row in rows.order_by("-seq")[:LATEST_ROWS] if row.project_id == project.pk]
+
+
+def _fate_counts(findings: QuerySet[Finding]) -> Counter[str]:
+    return Counter(findings.values_list("fate", flat=True))
+
+
+def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[Summary]:
+    by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
+    runs, fates = defaultdict(list), defaultdict[int, Counter[str]](Counter)
+    for run in Run.objects.filter(review__in=reviews).defer("seen_fates"):
+        runs[run.review_id].append(run)
+    findings = Finding.objects.filter(run__review__in=reviews)
+    for review_id, fate, count in findings.values_list("run__review", "fate").annotate(Count("id")):
+        fates[review_id][fate] = count
+    summaries = []
+    for review in reviews:
+        review.project = by_id[review.project_id]
+        totals = RunTotals(priced(runs[review.pk], prices[review.project_id]))
+        summaries.append(Summary(review, totals, fate_bar(fates[review.pk])))
+    return summaries

@@ -1,49 +1,75 @@
-"""Runs, each a dispatch joined to its verdict. Either may be missing."""
+"""Runs as the pages show them: each with its cost and its findings by severity."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from evidence.models import Event, Evidence, Project
-from evidence.totals.session_log import run_name
-from evidence.totals.tallies import run_tokens
-from evidence.wire.fields import Record
+from evidence.costs import Prices
+from evidence.models import Run
 from interverse_site.console.bars import Segment, severity_bar
 
 
 @dataclass(frozen=True)
-class Run:
-    row: Evidence  # the dispatch, if there is one
-    verdict: Record
-
-    @property
-    def tokens(self) -> int | None:
-        return run_tokens(self.row)
+class PricedRun:
+    run: Run
+    cost: float | None
 
     @property
     def mix(self) -> list[Segment]:
-        ranked = {f"p{rank}": self.verdict.get(f"p{rank}_count") or 0 for rank in range(4)}
-        return severity_bar(
-            ranked | {"unranked": max((self.verdict.get("finding_count") or 0) - sum(ranked.values()), 0)}
-        )
+        return severity_bar(_severities(self.run))
 
 
-def runs_among(rows: Iterable[Evidence]) -> list[Run]:
-    """Newest first."""
-    dispatches, verdicts = {}, {}
-    for row in rows:
-        if row.event == Event.DISPATCH:
-            dispatches[row.session_id, row.agent, run_name(row)] = row
-        elif row.event == Event.VERDICT:
-            verdicts[row.session_id, row.agent, run_name(row)] = row
-    runs = [Run(row, verdicts[key].context if key in verdicts else {}) for key, row in (verdicts | dispatches).items()]
-    return sorted(runs, key=lambda run: (run.row.ts, run.row.pk), reverse=True)
+@dataclass(frozen=True)
+class RunTotals:
+    """What is unknown for every run is None."""
+
+    runs: Sequence[PricedRun]
+
+    @property
+    def reviewers(self) -> list[str]:
+        return sorted({each.run.name for each in self.runs}, key=str.lower)
+
+    @property
+    def cost(self) -> float | None:
+        known = [each.cost for each in self.runs if each.cost is not None]
+        return sum(known) if known else None
+
+    @property
+    def unpriced(self) -> int:
+        return sum(each.cost is None for each in self.runs)
+
+    @property
+    def tokens(self) -> int | None:
+        known = [each.run.tokens for each in self.runs if each.run.tokens is not None]
+        return sum(known) if known else None
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [each.run for each in self.runs if each.run.unfinished]
+
+    @property
+    def findings(self) -> int | None:
+        known = [each.run.finding_count for each in self.runs if each.run.finding_count is not None]
+        return sum(known) if known else None
+
+    @property
+    def mix(self) -> list[Segment]:
+        total: Counter[str] = Counter()
+        for each in self.runs:
+            total.update(_severities(each.run))
+        return severity_bar(total)
+
+    @property
+    def workflows(self) -> list[str]:
+        return sorted({each.run.workflow for each in self.runs} - {""})
 
 
-def latest_runs(project: Project, agent: str, count: int) -> list[Run]:
-    """One query an event, since only so does the index give the order."""
-    own = Evidence.objects.filter(project=project, agent=agent).order_by("-ts", "-id")
-    return runs_among(row for event in (Event.DISPATCH, Event.VERDICT) for row in own.filter(event=event)[:count])[
-        :count
-    ]
+def priced(runs: Iterable[Run], prices: Prices) -> list[PricedRun]:
+    return [PricedRun(run, prices.cost(run.usage)) for run in runs]
+
+
+def _severities(run: Run) -> dict[str, int]:
+    ranked = {"p0": run.p0_count or 0, "p1": run.p1_count or 0, "p2": run.p2_count or 0, "p3": run.p3_count or 0}
+    return ranked | {"unranked": max((run.finding_count or 0) - sum(ranked.values()), 0)}

@@ -1,4 +1,4 @@
-"""The project and the period that a page is asked about."""
+"""The project, the period and the source that a page is asked about."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from django.http import Http404, HttpRequest
 
-from evidence.models import Project
+from evidence.models import Project, Source
 
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "365": "1 year", "all": "All time"}
 DEFAULT_PERIOD = "90"
+SOURCES = {"": "Local and CI", Source.LOCAL.value: "Local", Source.CI.value: "CI"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,24 @@ class Period:
         return int(self.key) if self.key.isdecimal() else None
 
 
+@dataclass(frozen=True)
+class Switch:
+    """One query parameter with a few values, which a page shows as a row of links."""
+
+    parameter: str
+    label: str
+    choices: dict[str, str]
+    key: str
+
+    @property
+    def value(self) -> str | None:
+        return self.key or None
+
+    @property
+    def lookup(self) -> dict[str, str]:
+        return {self.parameter: self.key} if self.key else {}
+
+
 def project_choice(request: HttpRequest) -> ProjectChoice:
     known, asked = list(Project.objects.all()), request.GET.get("project")
     chosen = next((project for project in known if str(project.pk) == asked), None)
@@ -47,3 +66,13 @@ def project_choice(request: HttpRequest) -> ProjectChoice:
 def period_choice(request: HttpRequest) -> Period:
     asked = request.GET.get("days", "")
     return Period(asked if asked in PERIODS else DEFAULT_PERIOD)
+
+
+def source_choice(request: HttpRequest) -> Switch:
+    return switch(request, "source", "Where the reviews ran", SOURCES)
+
+
+def switch(request: HttpRequest, parameter: str, label: str, choices: dict[str, str], default: str = "") -> Switch:
+    """Anything that is not among the choices stands for the default, or for the first."""
+    wanted = [request.GET.get(parameter, "").lower(), default, *choices]
+    return Switch(parameter, label, choices, next(key for key in wanted if key in choices))

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from signals.companions.drawing import draw
-from signals.companions.survey import reasons_to_install, survey
+from signals.companions.survey import has_companion, reasons_to_install, survey
 from signals.live.budget import TIER_STEPS
 from signals.live.live_sessions import live_sessions
 from signals.live.pressure import PERCENT_STEPS
@@ -23,6 +23,7 @@ def signals_page(request: HttpRequest) -> HttpResponse:
         "sessions": [(each, datetime.fromtimestamp(now - each.age_seconds, UTC)) for each in live_sessions(now)],
         "pressure_steps": PERCENT_STEPS,
         "budget_steps": TIER_STEPS,
+        "has_companion": has_companion(graph["nodes"]),
         "drawing": draw(graph["nodes"], graph["edges"]),
         "edges": graph["edges"],
         "missing": [node | {"reasons": reasons_to_install(node, graph["edges"])} for node in missing],

@@ -8,6 +8,7 @@ from random import Random
 from evidence.ingest.corrections import correction_record
 from evidence.models import Finding, Reason
 from evidence.wire.fields import Record
+from evidence.wire.kinds import CorrectionRecord
 from evidence.wire.records import TOKEN_KINDS
 from hooks.pipeline.event_records import session_record
 from hooks.pipeline.run_records import SessionPlace, dispatch_record, result_records
@@ -37,7 +38,7 @@ def session_records(rng: Random, place: SessionPlace, start: float) -> Iterator[
     yield session_record(place.session, start + rng.uniform(0.7, 1) * LONGEST_SESSION, "ended")
 
 
-def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Record]:
+def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[CorrectionRecord]:
     for finding in findings:
         wrong, aside = WRONG_SHARES[finding.agent], SHARE_SET_ASIDE / 2
         if reason := rng.choices([*NOTES, None], [wrong, aside, aside, 1 - wrong - SHARE_SET_ASIDE])[0]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evidence.models import Event, Evidence, Project
+from evidence.totals.runs import run_tokens
 from evidence.totals.session_log import run_name
-from evidence.totals.tallies import run_tokens
 from evidence.wire.fields import Record
 from interverse_site.console.bars import Segment, severity_bar
 

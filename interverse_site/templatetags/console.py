@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
-from django.utils.html import format_html, format_html_join
+from django.utils.html import conditional_escape, format_html
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
+from canaries.judge import MetricChange
 from canaries.judge.figures import figure as judge_figure
+from canaries.kinds import EXCLUDE
+from canaries.models import Decision
 from canaries.watch.outcome import outcome_sentence
+from evidence import advice, costs
 from hooks.cli.quality_text import short_count
+from interverse_site.console.findings import fate_evidence
+from interverse_site.console.scope import Switch
 from signals.base.home import command_line
 from signals.base.text import counted
 
@@ -26,9 +34,13 @@ ACTION_LABELS = {
     "expired_unused": "Closed as unused",
     "inconclusive": "Closed as inconclusive",
 }
+JOB_LABELS = {"review": "Review", "check": "Check of a finding", "other": "Other work"}
+# As in Markdown, two backticks can enclose one.
+CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 
 register = template.Library()
 register.filter(counted)
+register.filter(fate_evidence)
 register.filter(outcome_sentence)
 
 
@@ -41,6 +53,23 @@ def is_demo() -> bool:
 @register.simple_tag
 def command(*arguments: str) -> str:
     return format_html('<code class="command">{}</code>', command_line(*arguments))
+
+
+@register.simple_tag
+def price_note() -> str:
+    return costs.LIST_PRICE_NOTE
+
+
+@register.inclusion_tag("console/parts/switch.html", takes_context=True, name="switch")
+def switch_links(context: template.RequestContext, switch: Switch, anchor: str = "") -> dict[str, object]:
+    """Each link keeps the rest of the query, and goes back to the first page."""
+    links = []
+    for key, label in switch.choices.items():
+        query = context.request.GET.copy()
+        query.pop("page", None)
+        query[switch.parameter] = key
+        links.append((label, f"?{query.urlencode()}{anchor and '#'}{anchor}", key == switch.key))
+    return {"switch": switch, "links": links}
 
 
 @register.filter
@@ -65,8 +94,23 @@ def figure(value: float | None) -> str:
 
 
 @register.filter
+def amount(value: float | None, metric: MetricChange) -> str:
+    return percent(value) if metric.is_share else figure(value)
+
+
+@register.filter
 def short(count: int | None) -> str:
     return UNKNOWN if count is None else short_count(count)
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    return costs.dollars(amount, UNKNOWN)
+
+
+@register.filter
+def magnitude(amount: float | None) -> float | None:
+    return None if amount is None else abs(amount)
 
 
 @register.filter
@@ -90,15 +134,38 @@ def action_label(action: str) -> str:
 
 
 @register.filter
+def decision_label(decision: Decision) -> str:
+    override = decision.modification
+    if decision.action == "applied" and override and override.kind != EXCLUDE.name:
+        return override.words.done
+    return action_label(decision.action)
+
+
+@register.filter
+def advice_label(action: str) -> str:
+    return advice.LABELS[advice.Action(action)]
+
+
+@register.filter
+def job_label(job: str) -> str:
+    return JOB_LABELS[job]
+
+
+@register.filter
+def item(mapping: Mapping[object, object] | None, key: object) -> object:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
 def label_of(choices: Iterable[tuple[str, str]], value: str) -> str:
     return dict(choices).get(value, value)
 
 
 @register.filter
 def with_code(message: object) -> str:
-    """Messages are written for a terminal, with commands in backticks."""
-    parts = enumerate(str(message).split("`"))
-    return format_html_join("", "{}", ((format_html("<code>{}</code>", text) if n % 2 else text,) for n, text in parts))
+    """What stands in backticks is code. All else is plain text, whatever markup it resembles."""
+    text = conditional_escape(message if isinstance(message, str) else str(message))
+    return mark_safe(CODE_SPAN.sub(lambda span: f"<code>{span[2].strip()}</code>", text))
 
 
 @register.filter

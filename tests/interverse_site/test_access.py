@@ -36,7 +36,8 @@ def actions(canary, proposal):
     project, finding = canary.project_id, Finding.objects.latest("id").pk
     arguments = {"revert": [canary.modification_id], "acknowledge": [canary.pk], "exclude": [project, "fd-peer"]}
     arguments |= {"approve": [proposal.pk], "keep": [proposal.pk], "sync": [project], "mark": [finding]}
-    arguments |= {"unblock": [project, "fd-peer"]}
+    arguments |= {"unblock": [project, "fd-peer"], "rename": [project, "role:a"], "undo_correction": [1]}
+    arguments |= {"apply": [project, "fd-peer", "model"]}
     assert set(arguments) == {p.name for p in get_resolver().url_patterns if "console.actions" in _view_of(p)}
     return [reverse(name, args=values) for name, values in arguments.items()]
 

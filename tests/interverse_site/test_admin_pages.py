@@ -22,9 +22,15 @@ from tests.support.admin import act, signed_in
 from tests.support.history import History
 from tests.support.sandbox import make_repository
 
-MODELS = [model for app in ("evidence", "canaries", "hooks") for model in apps.get_app_config(app).get_models()]
+TABLES = [model for app in ("evidence", "canaries", "hooks") for model in apps.get_app_config(app).get_models()]
+MODELS = [model for model in TABLES if admin.site.is_registered(model)]
 LONG = [model for model in MODELS if isinstance(admin.site.get_model_admin(model), LongListAdmin)]
-EDITABLE = {"project": {"change"}, "blacklistentry": {"add", "delete"}, "token": {"add", "change"}}
+EDITABLE = {
+    "project": {"change", "delete"},
+    "modification": {"add"},
+    "blacklistentry": {"add", "delete"},
+    "token": {"add", "change"},
+}
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -41,6 +47,7 @@ def fill(history, text):
     propose_agent(project, f"a{text}", text, text, confirmed=True)
     block_agent(project, f"c{text}", text, text)
     merge_projects(project_for(f"example.com/{text}"), project, text)
+    history.store([{"kind": "rates", "at": 1e9, "model": text, "usage": {"output_tokens": 1}, "cost_usd": 1}])
     create_token(text, [], text)
     Notification.objects.create(project=project, topic=text, destination=text, subject=text, body=text)
     Finding.objects.update(title=text, file=text)
@@ -55,6 +62,10 @@ def rows(client, model, **query):
 @pytest.fixture
 def boss(history):
     return signed_in("boss")
+
+
+def test_every_table_but_a_work_queue_is_listed():
+    assert [model.__name__ for model in TABLES if model not in MODELS] == ["VersionCheck"]
 
 
 def test_markup_stays_text_and_every_page_keeps_to_the_content_policy(boss, history):

@@ -1,5 +1,7 @@
 """Uses the console as a person does: reads a page's words and presses its buttons."""
 
+import time
+import uuid
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
@@ -8,9 +10,13 @@ from django.test import Client
 from django.urls import reverse
 
 from canaries.models import Proposal
-from evidence.models import Finding
+from evidence.models import Finding, Review
+from evidence.wire.records import TOKEN_KINDS
+from hooks.pipeline.event_records import session_record
+from tests.support.history import run_records
 
 PASSWORD = "a long enough phrase"
+PRICED_MODEL = "claude-sonnet-4-5"  # a run of `store_review` costs $1.50 on it
 
 
 def member(name, *groups):
@@ -78,7 +84,7 @@ class Page(HTMLParser):
         return Page(self.client, self.client.post(form.action, form.hidden | form.buttons[label] | fields, follow=True))
 
     def follow(self, text):
-        link = self.links[text]
+        link = self.links[text].partition("#")[0]
         here = self.response.wsgi_request.path if link.startswith("?") else ""
         return Page(self.client, self.client.get(here + link))
 
@@ -105,12 +111,40 @@ def raise_proposal(history, agent="fd-noisy"):
 
 def every_page(canary, proposal):
     """The address of each page of the console."""
-    project, finding = canary.project_id, Finding.objects.filter(agent=proposal.agent).latest("id")
+    project, latest = canary.project_id, Finding.objects.filter(agent=proposal.agent).latest("id")
     return [
         *map(reverse, ("dashboard", "canaries", "agents", "agents_csv", "reviews", "signals")),
         reverse("canary", args=[canary.pk]),
         reverse("proposal", args=[proposal.pk]),
         reverse("agent", args=[project, canary.modification.agent]),
         reverse("agent", args=[project, proposal.agent]),
-        reverse("review", args=[project, finding.verdict.session_id]),
+        reverse("review", args=[latest.run.review_id]),
+        *(reverse("agent", args=[project, proposal.agent], query={"kind": kind}) for kind in ("model", "guidance")),
+        reverse("review", args=[project, latest.run.session_id]),
     ]
+
+
+def finding(title, severity=1, **fields):
+    return {"severity": severity, "title": title} | fields
+
+
+def store_review(history, reports, *, session=None, fates=(), model=PRICED_MODEL, source="local", **run_fields):
+    """An hour later, one review. `reports` gives each reviewer's findings, and `fates` a fate and basis by title."""
+    history.clock.shift(3600)
+    session, now = session or f"session-{uuid.uuid4().hex}", time.time()
+    records = [session_record(session, now - 120, "started", str(history.root)) | {"source": source}]
+    for agent, findings in reports.items():
+        usage = {model: dict.fromkeys(TOKEN_KINDS, 0) | {"output_tokens": 100_000}}
+        fields = {"job": "review", "model": model, "usage": usage} | run_fields
+        run, verdict = run_records(session, agent, [], at=now - 90, tokens=100_000, **fields)
+        known = [
+            {"position": place, "title": each["title"], "fate": fate, "basis": basis}
+            for place, each in enumerate(findings or [])
+            for title, (fate, basis) in dict(fates).items()
+            if title == each["title"]
+        ]
+        ids = {name: run[name] for name in ("session", "run_id", "tool_use_id")}
+        records += [run] if findings is None else [run, verdict | {"findings": findings}]
+        records += [{"kind": "fates", "at": now - 10, "findings": known} | ids] if known else []
+    history.store([*records, session_record(session, now, "ended")])
+    return Review.objects.order_by("id").last()

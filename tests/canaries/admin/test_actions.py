@@ -112,7 +112,7 @@ def test_an_old_confirmation_page_does_not_revert_a_newer_override(boss, history
 
     page = confirm(boss, old_page)
 
-    assert "already reverted" in said(page)
+    assert f'<a href="/canaries/{newer.pk}/">Open the newer override</a>' in page.text
     assert Canary.objects.get(pk=newer.pk).status == "active"
 
 

@@ -2,7 +2,9 @@ import pytest
 
 from evidence.ingest.projects import project_for
 from evidence.models import Project, Session
+from signals.base.notices import open_alerts
 from tests.support.admin import act, confirm, said, signed_in
+from tests.support.console import member, raise_alert
 
 LIST = "/admin/evidence/project/"
 
@@ -42,3 +44,20 @@ def test_only_a_projects_name_can_be_edited(boss, other):
 
     other.refresh_from_db()
     assert (other.name, other.key, other.settings) == ("Shop front", "example.com/team/shop", {})
+
+
+def test_an_administrator_deletes_a_project_after_a_question(boss, history, other):
+    raise_alert(history)
+    address, sessions = f"{LIST}{history.project.pk}/delete/", Session.objects.count()
+    question = boss.get(address)
+    assert f"{sessions} sessions," in question.text and Project.objects.count() == 2
+    assert member("rita", "reviewer").get(address).status_code == 403
+    assert "Deleted" in said(confirm(boss, question))
+    assert Project.objects.get() == other and not Session.objects.exists() and not open_alerts(history.project.key)
+    assert "That project is deleted" in said(confirm(boss, question))
+
+
+def test_a_rename_keeps_projects_of_one_name_apart(boss, history):
+    blog = project_for("example.com/team/blog")
+    boss.post(f"{LIST}{blog.pk}/change/", {"name": "shop"})
+    assert len({str(project) for project in Project.objects.all()}) == 2

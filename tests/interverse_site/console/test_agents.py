@@ -5,7 +5,8 @@ import pytest
 from django.urls import reverse
 
 from canaries.models import Canary, Checkout, Decision, Modification, Proposal
-from tests.support.console import Page, member, raise_proposal, visit
+from evidence.ingest.projects import project_for
+from tests.support.console import Page, finding, member, raise_proposal, store_review, visit
 from tests.support.history import UNREAD, History, run_records
 from tests.support.sandbox import git, make_repository
 
@@ -15,15 +16,15 @@ def names(page):
 
 
 def test_each_heading_sorts_both_ways_and_the_unknown_stays_last(history, reviewer):
-    history.session({"fd-sharp": [0, 1], "Explore": UNREAD}, tokens=10)
+    history.session({"fd-sharp": [0, 1], "Explore": UNREAD}, tokens=10, job="review")
     history.session({"fd-dull": [3]}, tokens=5000)
     page = visit(reviewer, "agents")
     assert names(page) == ["fd-sharp", "fd-dull", "Explore"] and "1 P0 1 P1" in page.text
     assert names(page.follow("Score")) == ["fd-dull", "fd-sharp", "Explore"]
-    assert names(page.follow("Agent")) == ["Explore", "fd-dull", "fd-sharp"]
-    assert names(page.follow("Tokens"))[0] == names(page.follow("Tokens").follow("Tokens"))[-1] == "fd-dull"
+    assert names(page.follow("Reviewer")) == ["Explore", "fd-dull", "fd-sharp"]
+    assert names(visit(reviewer, "agents", sort="-tokens"))[0] == "fd-dull"
     for column in page.context["columns"]:
-        assert sorted(names(page.follow(column["label"]))) == sorted(names(page))
+        assert sorted(names(page.follow(column.label))) == sorted(names(page))
 
 
 def test_the_report_and_its_csv_keep_to_the_project_and_the_period(history, tmp_path):
@@ -67,7 +68,7 @@ def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(hi
     assert shared["title"] in page.follow("Next").text
     assert shared["title"] not in page.follow("That only it made").follow("Next").text
     older = visit(reviewer, "agent", history.project.pk, "fd-a", runs=2).context["runs"].rows
-    assert [(run.tokens, run.verdict["finding_count"]) for run in older] == [(1000, 1), (2500, 1)]
+    assert [(each.run.tokens, each.run.finding_count) for each in older] == [(1000, 1), (2500, 1)]
 
 
 def test_a_risky_exclusion_needs_its_box_ticked(history, reviewer):
@@ -85,7 +86,7 @@ def test_a_pending_exclusion_waits_on_the_dashboard_until_a_checkout_is_synced(h
     page = visit(reviewer, "agent", history.project.pk, "fd-style").press("Exclude")
     assert "Exclusion pending" in page.text and page.buttons == {"Revert"}
     history.look()
-    page = visit(reviewer, "dashboard").follow("Open agent fd-style").press("Sync this checkout")
+    page = visit(reviewer, "dashboard").follow("Open reviewer fd-style").press("Sync this checkout")
     assert "All clear" in page.text and Canary.objects.active().exists()
 
 
@@ -104,7 +105,7 @@ def test_approving_a_proposal_commits_and_opens_its_canary(history, reviewer):
     assert "would have saved 5,000 tokens in 5 runs" in proposal.text and f"main in {history.root}" in proposal.text
     assert "Proposal approved by rita" in proposal.press("Approve").text
     assert git(history.root, "log", "-1", "--format=%s") == "[interverse] Exclude fd-noisy from reviews"
-    assert "already closed (approved)" in proposal.press("Keep the agent").text
+    assert "already closed (approved by rita)" in proposal.press("Keep the agent").text
 
 
 def test_keeping_the_agent_closes_the_proposal(history, reviewer):
@@ -129,3 +130,66 @@ def test_what_does_not_exist_is_not_found(history, reviewer):
     for url in [*urls, f"/agents/{huge}/a/", f"/reviews/{huge}/a/", f"/canaries/{huge}/", f"/proposals/{huge}/"]:
         response = reviewer.get(url)
         assert response.status_code == 404 and "Page not found" in Page(reviewer, response).text
+
+
+def csv_rows(page):
+    return list(csv.DictReader(io.StringIO(page.client.get(page.links["Download CSV"]).text)))
+
+
+def test_a_reviewer_with_tokens_and_nothing_useful_sorts_as_the_worst_value(history, reviewer):
+    reports = {"fd-good": [finding("A lock is missing")], "fd-idle": [finding("Too wordy", 3)], "fd-unread": UNREAD}
+    store_review(history, reports, fates={"A lock is missing": ("fixed", "edit"), "Too wordy": ("left", "")})
+    page = visit(reviewer, "agents").follow("Per useful")
+    assert names(page) == ["fd-idle", "fd-good", "fd-unread"] and "None useful" in page.text
+    assert names(page.follow("Per useful")) == ["fd-good", "fd-idle", "fd-unread"]
+    assert names(visit(reviewer, "agents", sort="-tokens_per_serious"))[0] == "fd-idle"
+
+
+def test_runs_that_are_no_review_share_one_line_and_those_without_a_price_are_counted(history, reviewer):
+    store_review(history, {"fd-a": []}, model="homemade")
+    store_review(history, {"Explore": UNREAD, "Plan": UNREAD}, job="other")
+    page = visit(reviewer, "agents")
+    assert names(page) == ["fd-a"] and "are not scored: 2 runs, 200k tokens, $3.00" in page.text
+    assert "leave out 1 run without a known price" in page.text
+    assert "Other work" in visit(reviewer, "agent", history.project.pk, "Explore").text
+
+
+def test_advice_is_given_with_its_reason(history, reviewer):
+    for _ in range(10):
+        alarms = [finding("Remote code execution", 0), finding("The database is corrupted", 0)]
+        store_review(history, {"fd-loud": alarms}, fates={each["title"]: ("dismissed", "words") for each in alarms})
+    for page in (visit(reviewer, "agents"), visit(reviewer, "agent", history.project.pk, "fd-loud")):
+        assert "Exclude None of its 20 settled findings" in page.text
+
+
+def test_a_reviewer_is_split_by_model_and_by_prompt_version(history, reviewer):
+    store_review(history, {"fd-a": []}, prompt_version="v1")
+    store_review(history, {"fd-a": []}, prompt_version="v1", model="claude-haiku-4-5")
+    page = visit(reviewer, "agents")
+    costs = {row["model"]: float(row["cost_usd"]) for row in csv_rows(page.follow("By model"))}
+    assert costs == {"claude-sonnet-4-5": 1.5, "claude-haiku-4-5": 0.5}
+    assert [row["prompt_version"] for row in csv_rows(page.follow("By prompt"))] == ["v1"]
+    assert len(page.follow("fd-a").context["versions"]) == 2
+
+
+def test_the_report_its_csv_and_a_reviewers_page_keep_to_the_source(history, reviewer):
+    store_review(history, {"fd-a": [], "fd-b": []})
+    store_review(history, {"fd-a": [finding("A lock is missing")]}, source="ci")
+    page = visit(reviewer, "agents").follow("CI")
+    assert [(row["agent"], row["runs"]) for row in csv_rows(page)] == [("fd-a", "1")]
+    own = page.follow("fd-a")
+    assert len(own.context["runs"].rows) == 1 and own.follow("Local").context["finding_count"] == 0
+
+
+def test_projects_of_one_name_are_told_apart_in_the_page_and_the_csv(history, reviewer, tmp_path):
+    history.session({"fd-a": [1]})
+    history.project = project_for("example.com/team/shop")
+    history.session({"fd-a": [1]})
+    page = visit(reviewer, "agents")
+    shown = {row["project"] for row in csv_rows(page)}
+    assert len(shown) == 2 and all(f"fd-a {name} " in page.text for name in shown)
+
+
+def test_without_a_baseline_exclude_promises_no_date(history, reviewer):
+    history.session({"fd-a": [1], "fd-b": [1]})
+    assert "expect a decision" not in visit(reviewer, "agent", history.project.pk, "fd-a").text

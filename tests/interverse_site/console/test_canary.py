@@ -24,8 +24,8 @@ def drawn(page, tag, kind=None):
 def test_an_alert_is_told_in_one_sentence_and_drawn_session_by_session(history, reviewer):
     canary = raise_alert(history)
     page = visit(reviewer, "canary", canary.pk)
-    assert "Reviews got worse without fd-style: serious findings fell from 4.0 to 0.0 a reviewed session." in page.text
-    chart = page.context["metrics"][0]["chart"]
+    assert "Reviews got worse without fd-style: serious findings per reviewed session fell from 4.0 to 0.0" in page.text
+    chart = page.context["charts"][0][1]
     assert (len(chart.before), len(chart.after)) == (16, canary.uses_so_far)
     assert {dot.y for dot in chart.before} == {chart.baseline_y} != {dot.y for dot in chart.after} == {chart.mean_y}
     assert drawn(page, "line", "override") and drawn(page, "rect", "interval")
@@ -81,8 +81,11 @@ def test_an_old_page_does_not_revert_a_newer_override(history, reviewer):
     old = visit(reviewer, "canary", history.exclude("fd-style").pk)
     old.press("Revert")
     newer = history.exclude("fd-style")
-    assert "already reverted" in old.press("Revert").text
-    assert Modification.objects.live().get() == newer.modification
+    head = git(history.root, "rev-parse", "HEAD")
+    page = old.press("Revert", blacklist="on")
+    assert Modification.objects.live().get() == newer.modification and not BlacklistEntry.objects.exists()
+    assert git(history.root, "rev-parse", "HEAD") == head and "may run again" not in page.text
+    assert page.follow("Open the newer override").context["canary"] == newer
 
 
 def test_without_a_checkout_the_page_says_that_the_change_will_be_pending(history, reviewer):
@@ -98,7 +101,7 @@ def test_a_commit_that_git_refuses_is_reported_and_the_revert_stands(history, re
     canary = history.exclude("fd-style")
     (history.root / ".git" / "MERGE_HEAD").write_text(git(history.root, "rev-parse", "HEAD"))
     page = visit(reviewer, "canary", canary.pk).press("Revert")
-    assert "No commit was made" in page.text and "so fd-style may run again" in page.text
+    assert "No commit was made" in page.text and "was reverted on" in page.text
 
 
 def test_acknowledging_keeps_the_override_and_clears_the_dashboard(history, reviewer):
@@ -121,7 +124,7 @@ def test_a_threshold_canary_is_drawn_from_its_sessions_own_figures(history, revi
     for _ in range(5):
         history.session({"fd-peer": [2]}, [("fd-peer", "deprioritized")])
     page = visit(reviewer, "canary", canary.pk)
-    assert "corrections rose from 0.0 to 1.0 a session" in page.text and "5 sessions before, 5 after" in page.text
+    assert "corrections per session rose from 0.0 to 1.0" in page.text and "5 sessions before, 5 after" in page.text
     assert [reading.values[0] for reading in page.context["sessions"].rows] == [1] * 5 + [0] * 5
 
 
@@ -150,4 +153,4 @@ def test_a_canary_with_nothing_to_draw_says_why(history, reviewer):
     assert not drawn(page, "svg", "chart")
     history.clock.shift(15 * 86400)
     evaluate_all()
-    assert "No session ran without fd-style in time" in visit(member("vera", "viewer"), "canary", canary.pk).text
+    assert "No session counted in time" in visit(member("vera", "viewer"), "canary", canary.pk).text

@@ -3,8 +3,9 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interverse_site.console.charts import BOTTOM, MAX_STEPS, TOP, axis_to, chart_of
+from interverse_site.console.charts import BOTTOM, MAX_STEPS, TOP, Levels, axis_to, draw
 from interverse_site.console.comparison import Reading
+from interverse_site.released.charts import chart_of, interval_of
 
 FIGURES = st.none() | st.floats(0, 10**6)
 
@@ -17,11 +18,11 @@ def test_an_axis_starts_at_zero_and_reaches_the_highest_value_in_a_few_steps(hig
 
 
 @given(st.lists(FIGURES, max_size=30), st.lists(FIGURES, max_size=30), st.floats(0, 10), st.none() | st.floats(0, 1e8))
-def test_every_session_with_a_figure_lands_on_its_own_side_inside_the_plot(before, after, baseline, high_pct):
+def test_every_session_with_a_figure_lands_on_its_own_side_inside_the_plot(before, after, baseline, above):
     at = datetime(2026, 6, 1, tzinfo=UTC)
     readings = [Reading("id", at, side is after, [value]) for side in (before, after) for value in side]
-    metric = {"before": baseline, "after": None, "unit": "a run", "low_pct": -50, "high_pct": high_pct}
-    chart = chart_of(metric, 0, readings)
+    levels = Levels(baseline, None, None, baseline / 2, None if above is None else baseline + above)
+    chart = draw(levels, "per run", 0, readings, is_share=False)
     split = float(chart.split[:-1])
     for dots, values, left, right in ((chart.before, before, 0, split), (chart.after, after, split, 100)):
         assert len(dots) == sum(value is not None for value in values)
@@ -29,8 +30,12 @@ def test_every_session_with_a_figure_lands_on_its_own_side_inside_the_plot(befor
     assert not chart.interval or TOP <= float(chart.interval.y) <= BOTTOM - float(chart.interval.height) + 0.1
 
 
-def test_the_interval_of_a_change_is_drawn_in_the_metrics_own_unit():
+def test_a_released_metrics_interval_is_drawn_in_its_own_unit():
     chart = chart_of({"before": 4, "after": 2, "unit": "a run", "low_pct": -75, "high_pct": -25}, 0, [])
     level = {label: float(y) for y, label in chart.ticks}
     assert (float(chart.interval.y), float(chart.interval.height)) == (level["3"], level["1"] - level["3"])
     assert chart.unit == "per run"
+
+
+def test_a_shares_interval_ends_at_the_whole():
+    assert interval_of({"before": 0.5, "unit": "of corrections", "low_pct": 0, "high_pct": 400}) == (0.5, 1)

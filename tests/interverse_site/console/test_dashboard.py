@@ -1,7 +1,9 @@
+from datetime import UTC, datetime
+
 from canaries.models import Proposal
 from evidence.models import Project
 from signals.base.home import command_line
-from tests.support.console import member, raise_alert, raise_proposal, visit
+from tests.support.console import finding, member, raise_alert, raise_proposal, store_review, visit
 
 
 def test_an_empty_install_shows_the_next_step_and_no_table(db):
@@ -51,3 +53,15 @@ def test_a_routing_file_that_cannot_be_read_is_shown_with_its_project(history):
     broken.write_text("{")
     history.look()
     assert str(broken) in visit(member("vera", "viewer"), "dashboard").text
+
+
+def test_it_shows_what_reviews_cost_this_month_and_what_overrides_saved(history):
+    history.clock.move_to(datetime(2027, 3, 30, 9, tzinfo=UTC))
+    store_review(history, {"fd-a": [], "fd-idle": []})
+    history.clock.shift(86400)
+    history.exclude("fd-idle")
+    history.clock.shift(86400)
+    for _ in range(2):
+        store_review(history, {"fd-a": [finding("No lock")]}, fates={"No lock": ("fixed", "edit")})
+    text = visit(member("vera", "viewer"), "dashboard").text
+    assert "Reviews cost$3.00" in text and "Findings fixed100%" in text and "saved, as an estimate$3.00" in text

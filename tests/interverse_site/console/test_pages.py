@@ -21,7 +21,7 @@ from tests.support.history import History, run_records
 from tests.support.sandbox import make_repository
 
 MARKUP = "\"'><marquee>`<marquee>`"
-BIG_TABLES = re.compile(r'FROM "(evidence|findings|uses|sessions)"')
+BIG_TABLES = re.compile(r'FROM "(evidence|findings|uses|sessions|runs|reviews)"')
 
 
 def html_pages(client, canary, proposal):
@@ -94,9 +94,10 @@ def test_no_page_scans_or_sorts_a_big_table(history):
     urls += [f"{url}?project={history.project.pk}&sole=1&days=all" for url in urls]
     for sql in {sql for url in urls for sql in queries_of(client, url) if BIG_TABLES.search(sql)}:
         plan = " ".join(row[-1] for row in connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}"))
-        one_session = "session_id=?" in plan or "verdict_id=?" in plan
+        one_session = re.search(r"\((session_id|review_id|run_id|rowid)=\?", plan.partition(" SEARCH")[0])
         in_order = "INDEX" in plan and "TEMP B-TREE FOR ORDER BY" not in plan and "LIMIT" in sql
-        assert one_session or in_order or "started_at>?" in plan, (sql, plan)
+        is_counted = "COUNT(*)" in sql and "project_id=? AND agent=?" in plan
+        assert one_session or in_order or is_counted or "started_at>?" in plan, (sql, plan)
 
 
 @pytest.mark.parametrize("is_demo", [True, False])

@@ -1,8 +1,9 @@
 import pytest
 
-from evidence.models import AgentDay, Evidence, Finding
+from evidence.models import Evidence, Finding
+from evidence.quality import agent_quality
 from interverse_site.console import review
-from tests.support.console import visit
+from tests.support.console import finding, store_review, visit
 from tests.support.history import UNREAD, History
 from tests.support.sandbox import make_repository
 
@@ -17,28 +18,27 @@ def open_review(client, history, runs, **query):
 )
 def test_one_click_records_a_correction_and_who_made_it(history, reviewer, button, reason):
     page = open_review(reviewer, history, {"fd-a": [1]}).press(button)
-    correction, finding = Evidence.objects.get(event="override"), Finding.objects.get()
-    assert (correction.override_reason, correction.context["by"], finding.mark) == (reason, "rita", reason)
+    correction, marked = Evidence.objects.get(event="override"), Finding.objects.get()
+    assert (correction.override_reason, correction.context["by"], marked.mark) == (reason, "rita", reason)
     assert f"Marked {button.lower()} by rita" in page.text and page.buttons == {"Undo"}
-    assert page.response.redirect_chain[0][0].endswith(f"#finding-{finding.pk}")
+    assert page.response.redirect_chain[0][0].endswith(f"#finding-{marked.pk}")
 
 
 def test_undo_gives_the_agent_its_score_back_and_leaves_a_trace(history, reviewer):
     page = open_review(reviewer, history, {"fd-a": [1]})
-    worth = AgentDay.objects.get().worth
+    [before] = agent_quality([history.project])
     marked = page.press("Wrong")
-    assert AgentDay.objects.get().worth == 0 < worth
+    assert agent_quality([history.project])[0].score < before.score
     page = marked.press("Undo")
-    assert (AgentDay.objects.get().worth, AgentDay.objects.get().overrides) == (worth, 0)
+    assert agent_quality([history.project]) == [before]
     assert "Undone by rita" in page.text and "Wrong" in page.buttons
     assert marked.press("Undo").response.status_code == 200
 
 
 def test_a_finding_that_is_marked_twice_has_one_correction(history, reviewer):
     page = open_review(reviewer, history, {"fd-a": [1]})
-    for button in ("Wrong", "Wrong", "Already fixed"):
-        page.press(button)
-    assert Evidence.objects.get(event="override").override_reason == "already_fixed"
+    assert page.press("Wrong").text == page.press("Wrong").text
+    assert Evidence.objects.get(event="override").override_reason == "agent_wrong"
 
 
 def test_an_unknown_reason_is_refused(history, reviewer):
@@ -48,9 +48,9 @@ def test_an_unknown_reason_is_refused(history, reviewer):
 
 def test_the_most_severe_come_first_and_a_click_returns_to_its_own_page(history, reviewer):
     page = open_review(reviewer, history, {"fd-a": [None, *[2] * review.FINDINGS_A_PAGE], "fd-b": [0]})
-    assert page.context["findings"][0][0].severity == 0
+    assert page.context["faults"][0][0].severity == 0
     page = page.follow("Next").press("Wrong")
-    assert [(finding.rank, finding.mark) for finding, *_ in page.context["findings"]] == [
+    assert [(each.rank, each.mark) for [each] in page.context["faults"]] == [
         ("P2", "agent_wrong"),
         ("unranked", ""),
     ]
@@ -64,19 +64,54 @@ def test_a_session_shows_only_its_own_projects_findings(history, reviewer, tmp_p
 
 
 def test_a_report_that_could_not_be_read_is_not_shown_as_clean(history, reviewer):
-    page = open_review(reviewer, history, {"fd-a": UNREAD})
+    page = visit(reviewer, "review", store_review(history, {"fd-a": UNREAD}).pk)
     assert "Not known" in page.text and "No findings" not in page.text
     assert "No report read" in visit(reviewer, "reviews").text
 
 
 def test_a_very_long_session_says_that_it_is_cut(history, reviewer, monkeypatch):
     monkeypatch.setattr(review, "LATEST_ROWS", 2)
-    page = open_review(reviewer, history, {"fd-a": [1], "fd-b": [1]})
-    assert "Its latest 2 events are shown" in page.text and len(page.context["findings"]) == 1
+    page = open_review(reviewer, history, {"fd-a": [1], "fd-b": [1], "fd-c": [1]})
+    assert "Its latest 2 runs are shown" in page.text and page.context["finding_count"] == 2
 
 
 def test_recent_reviews_are_reached_from_the_navigation_newest_first(history, reviewer):
     sessions = [history.session({"fd-a": [1, 3]}) for _ in range(3)]
     page = visit(reviewer, "dashboard").follow("Reviews")
-    assert [each["use"].session_id for each in page.context["reviews"]] == sessions[::-1]
+    assert [each.review.session_id for each in page.context["reviews"]] == sessions[::-1]
     assert "1 P1 1 P3" in page.text
+
+
+def test_a_review_says_what_it_was_of_and_what_it_cost(history, reviewer):
+    about = {"description": "Review the refunds", "branch": "refunds", "folder": "/src/shop", "workflow": "simplify"}
+    text = visit(reviewer, "review", store_review(history, {"fd-a": [], "fd-b": []}, **about).pk).text
+    for part in ("Review the refunds", "branch refunds", "in /src/shop", "Review in simplify", "Cost$3.00", "$1.50"):
+        assert part in text
+    assert "subscription is not billed this way" in text and "$3.00" in visit(reviewer, "reviews").text
+
+
+def test_a_run_without_a_price_is_not_shown_as_free(history, reviewer):
+    text = visit(reviewer, "review", store_review(history, {"fd-a": []}, model="homemade").pk).text
+    assert "1 run without a price" in text and "$" not in text
+
+
+def test_a_run_that_was_cut_short_shows_as_unfinished(history, reviewer):
+    cut = store_review(history, {"fd-a": UNREAD}, unfinished=True)
+    assert "1 run did not finish, so findings may be missing: fd-a" in visit(reviewer, "review", cut.pk).text
+    assert "1 unfinished" in visit(reviewer, "reviews").text and "1 unfinished" in visit(reviewer, "agents").text
+
+
+def test_each_days_review_of_one_session_has_its_own_page(history, reviewer):
+    monday = store_review(history, {"fd-a": [finding("Totals are rounded twice")]}, session="long")
+    history.clock.shift(86400)
+    tuesday = store_review(history, {"fd-a": [finding("A lock is missing")]}, session="long")
+    page = visit(reviewer, "review", tuesday.pk)
+    assert monday != tuesday and "A lock is missing" in page.text and "rounded twice" not in page.text
+    assert [each.review for each in page.follow("Its whole session").context["reviews"]] == [tuesday, monday]
+
+
+def test_reviews_are_filtered_by_where_they_ran(history, reviewer):
+    local, in_ci = (store_review(history, {"fd-a": []}, source=source) for source in ("local", "ci"))
+    page = visit(reviewer, "reviews")
+    for label, reviews in (("Local", [local]), ("CI", [in_ci]), ("Local and CI", [in_ci, local])):
+        assert [each.review for each in page.follow(label).context["reviews"]] == reviews

@@ -28,3 +28,7 @@ def test_the_graph_tells_working_links_from_missing_companions(db, user_home):
     assert len({node["y"] for node in drawing.right}) == len(drawing.right)
     assert "✓ interflux" in page.text and "+ unheard-of" in page.text
     assert "unheard-of Recommended for homemade" in page.text
+
+
+def test_with_no_companion_installed_none_is_urged(db):
+    assert "/plugin install" not in visit(member("vera", "viewer"), "signals").text
