@@ -6,6 +6,7 @@ All times count back from the start of the demo, so that the same seed gives the
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -14,10 +15,12 @@ from canaries.ingest.storing import store_records
 from canaries.models import Canary
 from canaries.routing.survey import survey
 from evidence.ingest.projects import project_for
-from evidence.models import Finding, Project
-from evidence.wire.fields import Record, as_datetime
-from hooks.pipeline.run_records import SessionPlace
-from interverse_site.demo.repository import commit_exclusion, create_repository
+from evidence.models import Finding, Project, Source
+from evidence.wire.fields import as_datetime
+from evidence.wire.kinds import EvidenceRecord
+from hooks.pipeline.place import SessionPlace
+from interverse_site.demo.repository import commit_exclusion, commit_model_change, create_repository
+from interverse_site.demo.reviews import REVIEWERS, Reviewer
 from interverse_site.demo.sessions import LONGEST_SESSION, correction_records, session_id, session_records
 from signals.base.refusal import Refusal
 
@@ -26,24 +29,29 @@ DAYS = 49
 HOUR, DAY = 3600, 86400
 # By days before the demo. The first does no harm, the second takes away the best reviewer, and the third is recent.
 EXCLUSIONS = {
-    34: ("fd-game-design", "This is a shop, not a game: most of its findings are marked wrong."),
-    12: ("fd-correctness", "It is the slowest reviewer, and uses the most tokens."),
+    39: ("fd-game-design", "This is a shop, not a game: most of its findings are marked wrong."),
+    10: ("fd-correctness", "It is the slowest reviewer, and uses the most tokens."),
     3: ("fd-user-product", "It seldom finds anything serious."),
 }
+# The cheaper model reviews just as well. The edited prompt misses most of what the old one found.
+MODEL_DAY, CHEAPER_AGENT, CHEAPER_MODEL = 32, "fd-architecture", "sonnet"
+PROMPT_DAY, EDITED_AGENT, SHARPNESS_AFTER_EDIT = 20, "fd-performance", 0.2
+DAYS_BETWEEN_CI_REVIEWS = 6
 
 
 def simulate_history(parent: Path, now: float) -> Path:
     """Returns the repository, which it creates in `parent`."""
     rng, file = Random(SEED), create_repository(parent, now - DAYS * DAY)
     root, project = Path(file.root), project_for(file.root)
-    excluded: list[str] = []
     for days_ago in range(DAYS, 0, -1):
         day_start = now - days_ago * DAY
         if days_ago in EXCLUSIONS:
             agent, reason = EXCLUSIONS[days_ago]
             _store(project, [commit_exclusion(file, agent, reason, day_start)])
-            excluded.append(agent)
-        _work_a_day(rng, project, root, excluded, day_start)
+        if days_ago == MODEL_DAY:
+            reason = "Its findings are mostly minor, and it is the second dearest."
+            _store(project, [commit_model_change(file, CHEAPER_AGENT, CHEAPER_MODEL, reason, day_start)])
+        _work_a_day(rng, project, root, days_ago, day_start)
         for canary in Canary.objects.filter(project=project).active():
             evaluate_canary(canary, now=as_datetime(day_start + DAY))
     _store(project, survey(file))
@@ -51,16 +59,31 @@ def simulate_history(parent: Path, now: float) -> Path:
     return root
 
 
-def _work_a_day(rng: Random, project: Project, root: Path, excluded: list[str], day_start: float) -> None:
-    records: list[Record] = []
-    for hour in sorted(rng.sample(range(16, 24), rng.randint(2, 4))):
+def _panel(days_ago: int) -> list[Reviewer]:
+    panel = {reviewer.name: reviewer for reviewer in REVIEWERS}
+    if days_ago <= MODEL_DAY:
+        panel[CHEAPER_AGENT] = replace(panel[CHEAPER_AGENT], model=f"claude-{CHEAPER_MODEL}-4-5")
+    if days_ago <= PROMPT_DAY:
+        panel[EDITED_AGENT] = replace(panel[EDITED_AGENT], definition="Be brief.", sharpness=SHARPNESS_AFTER_EDIT)
+    return list(panel.values())
+
+
+def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_start: float) -> None:
+    excluded = [agent for since, (agent, _) in EXCLUSIONS.items() if days_ago <= since]
+    adjusted = [CHEAPER_AGENT] if days_ago <= MODEL_DAY else []
+    hours = dict.fromkeys(rng.sample(range(16, 24), rng.randint(2, 4)), Source.LOCAL)
+    if days_ago % DAYS_BETWEEN_CI_REVIEWS == 0:
+        hours[15] = Source.CI
+    records: list[EvidenceRecord] = []
+    for hour, source in sorted(hours.items()):
+        place = SessionPlace(session_id(rng), root, excluded, adjusted=adjusted, source=source.value)
         start = day_start + hour * HOUR + rng.uniform(0, HOUR - LONGEST_SESSION)
-        records += session_records(rng, SessionPlace(session_id(rng), root, excluded), start)
+        records += session_records(rng, place, start, _panel(days_ago))
     _store(project, records)
-    findings = Finding.objects.filter(project=project, ts__gte=as_datetime(day_start)).order_by("id")
+    findings = Finding.objects.filter(project=project, ts__gte=as_datetime(day_start + 16 * HOUR)).order_by("id")
     _store(project, list(correction_records(rng, list(findings))))
 
 
-def _store(project: Project, records: Sequence[Record]) -> None:
+def _store(project: Project, records: Sequence[object]) -> None:
     if rejected := store_records(project, records, from_hooks=True)["rejected"]:
         raise Refusal(f"A simulated record was refused: {rejected[0]['reason']}")

@@ -6,6 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from canaries.kinds import EXCLUDE, MODEL
 from canaries.routing.routing_entries import new_entry
 from canaries.routing.routing_file import RoutingFile
 from evidence.wire.fields import Record
@@ -31,9 +32,17 @@ def create_repository(parent: Path, at: float) -> RoutingFile:
 
 def commit_exclusion(file: RoutingFile, agent: str, reason: str, at: float) -> Record:
     """Returns the `routing` record that the worker would have sent at that time."""
-    entry = new_entry(agent, "exclude", reason, at) | {"created_by": AUTHOR}
-    file.edit(lambda _: False, [entry])
-    _commit(file, at, f"Exclude {agent} from reviews")
+    return _commit_entry(file, new_entry(agent, EXCLUDE.name, reason, at), f"Exclude {agent} from reviews", at)
+
+
+def commit_model_change(file: RoutingFile, agent: str, model: str, reason: str, at: float) -> Record:
+    entry = new_entry(agent, MODEL.name, reason, at) | {"model": model}
+    return _commit_entry(file, entry, MODEL.words(agent, entry).order, at)
+
+
+def _commit_entry(file: RoutingFile, entry: Record, subject: str, at: float) -> Record:
+    file.edit(lambda _: False, [entry | {"created_by": AUTHOR}])
+    _commit(file, at, subject)
     return file.observe() | {"at": at}
 
 

@@ -13,6 +13,7 @@ CATALOGUE = json.loads(Path(__file__).with_name("faults.json").read_text())
 CHANCES_OF_A_FAULT = 6  # of each kind, in one change
 NOTICED_BY_ITS_EXPERT, NOTICED_BY_A_NEIGHBOUR = 0.9, 0.2
 TIERS = ("Critical", "Important", "Medium", "Minor")
+FALSE_ALARMS = "alarms"
 
 
 class Fault(NamedTuple):
@@ -20,6 +21,8 @@ class Fault(NamedTuple):
     title: str
     place: str
     topic: str
+    detail: str = ""
+    function: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,52 +38,75 @@ class Reviewer:
     neighbours: tuple[str, ...] = ()  # topics in which it notices a few faults too
     attendance: float = 1.0
     wrong_share: float = 0.04
+    fixed_share: float = 0.8  # of its topic's faults
+    sharpness: float = NOTICED_BY_ITS_EXPERT
+    role: str = ""  # how its task is described, where it has no definition of its own
+    definition: str = "You review code."
 
 
 REVIEWERS = (
     Reviewer("fd-correctness", "correctness", 2.4, 0.7, 210_000, "claude-opus-4-5", ("safety", "speed")),
     Reviewer("fd-safety", "safety", 0.5, 0.6, 95_000, neighbours=("correctness",)),
-    Reviewer("fd-architecture", "design", 0.2, 1.3, 120_000, neighbours=("speed",), attendance=0.85),
-    Reviewer("fd-performance", "speed", 0.2, 0.8, 80_000, neighbours=("design",), attendance=0.7),
-    Reviewer("fd-user-product", "wording", 0.08, 0.9, 70_000, attendance=0.6, wrong_share=0.1),
-    Reviewer("fd-game-design", "play", 0.1, 1.2, 85_000, attendance=0.8, wrong_share=0.6),
-    Reviewer("pr-review-toolkit:comment-analyzer", "comments", 0, 0.8, 60_000, attendance=0.75),
+    Reviewer("fd-architecture", "design", 0.2, 1.8, 120_000, "claude-opus-4-5", ("speed",), fixed_share=0.75),
+    Reviewer("fd-performance", "speed", 0.2, 1.6, 80_000, neighbours=("design",)),
+    Reviewer("fd-user-product", "wording", 0.08, 0.9, 70_000, attendance=0.6, wrong_share=0.1, fixed_share=0.3),
+    Reviewer("fd-game-design", "play", 0.1, 1.2, 85_000, attendance=0.8, wrong_share=0.6, fixed_share=0),
+    Reviewer("pr-review-toolkit:comment-analyzer", "comments", 0, 0.8, 60_000, attendance=0.6),
+    Reviewer("general-purpose", "reuse", 0, 0.9, 55_000, attendance=0.6, role="Code reuse review"),
+    Reviewer("bug-hunter", FALSE_ALARMS, 2.2, 0, 150_000, attendance=0.7, wrong_share=0.1, fixed_share=0),
 )
 
 
 def faults_of_a_change(rng: Random) -> list[Fault]:
-    files, size = rng.sample(sorted(CATALOGUE["places"]), 3), rng.uniform(0.7, 1.3)
-    faults = []
+    size = rng.uniform(0.7, 1.3)
+    faults: list[Fault] = []
+    functions = [(file, name) for file, names in CATALOGUE["places"].items() for name in names]
+    rng.shuffle(functions)
     for reviewer in REVIEWERS:
-        for kind, mean, ranks in (("serious", reviewer.serious, (0, 1, 1, 1)), ("minor", reviewer.minor, (2, 2, 3))):
+        serious_ranks = (0,) if reviewer.topic == FALSE_ALARMS else (0, 1, 1, 1)
+        for kind, mean, ranks in (("serious", reviewer.serious, serious_ranks), ("minor", reviewer.minor, (2, 2, 3))):
             titles = CATALOGUE["topics"][reviewer.topic][kind]
             count = sum(rng.random() < size * mean / CHANCES_OF_A_FAULT for _ in range(CHANCES_OF_A_FAULT))
             for title in rng.sample(titles, min(count, len(titles))):
-                file = rng.choice(files)
-                function, place = rng.choice(CATALOGUE["places"][file]), f"{file}:{rng.randint(12, 420)}"
-                faults.append(Fault(rng.choice(ranks), title.format(f"{function}()"), place, reviewer.topic))
+                file, function = functions[len(faults) % len(functions)]
+                place, detail = f"{file}:{rng.randint(12, 900)}", CATALOGUE["details"][title]
+                faults.append(
+                    Fault(rng.choice(ranks), title.format(f"`{function}()`"), place, reviewer.topic, detail, function)
+                )
     return faults
 
 
+def faults_noticed(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> list[Fault]:
+    chances = dict.fromkeys(reviewer.neighbours, NOTICED_BY_A_NEIGHBOUR) | {reviewer.topic: reviewer.sharpness}
+    return sorted(fault for fault in faults if rng.random() < chances.get(fault.topic, 0))
+
+
 def write_report(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> str:
-    chances = dict.fromkeys(reviewer.neighbours, NOTICED_BY_A_NEIGHBOUR) | {reviewer.topic: NOTICED_BY_ITS_EXPERT}
-    noticed = sorted(fault for fault in faults if rng.random() < chances.get(fault.topic, 0))
+    return report_on(rng, faults_noticed(rng, reviewer, faults))
+
+
+def report_on(rng: Random, faults: Sequence[Fault]) -> str:
     layout = rng.choice((_tagged, _tiered, _table))
-    return "\n".join(["# Code review", "", *(layout(noticed) if noticed else ["No issues found."]), ""])
+    return "\n".join(["# Code review", "", *(layout(faults) if faults else ["No issues found."]), ""])
 
 
 def _tagged(faults: Sequence[Fault]) -> list[str]:
-    return [f"- [P{fault.severity}] {fault.place} — {fault.title}" for fault in faults]
+    lines = []
+    for fault in faults:
+        lines += [f"### [P{fault.severity}] {fault.title}", "", f"**File:** `{fault.place}`", "", fault.detail, ""]
+    return lines
 
 
 def _tiered(faults: Sequence[Fault]) -> list[str]:
     lines = []
     for severity, tier in enumerate(TIERS):
-        if own := [f"- {fault.place} — {fault.title}" for fault in faults if fault.severity == severity]:
+        if own := [
+            f"- **{each.title}** ({each.place})\n  {each.detail}" for each in faults if each.severity == severity
+        ]:
             lines += [f"## {tier}", "", *own, ""]
     return lines
 
 
 def _table(faults: Sequence[Fault]) -> list[str]:
-    rows = [f"| P{fault.severity} | {fault.title} | {fault.place} |" for fault in faults]
-    return ["| Severity | Finding | Location |", "|---|---|---|", *rows]
+    rows = [f"| P{fault.severity} | {fault.title} | {fault.place} | {fault.detail} |" for fault in faults]
+    return ["| Severity | Finding | Location | Details |", "|---|---|---|---|", *rows]

@@ -1,64 +1,118 @@
-"""Simulated sessions, as the records that the worker makes of real ones."""
+"""Simulated sessions: a change is reviewed, and then some findings are fixed, some dismissed and some left."""
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from random import Random
 
 from evidence.ingest.corrections import correction_record
-from evidence.models import Finding, Reason
-from evidence.wire.fields import Record
-from evidence.wire.kinds import CorrectionRecord
-from evidence.wire.records import TOKEN_KINDS
-from hooks.pipeline.event_records import session_record
-from hooks.pipeline.run_records import SessionPlace, dispatch_record, result_records
-from hooks.transcripts.run import Run
-from interverse_site.demo.reviews import REVIEWERS, faults_of_a_change, write_report
+from evidence.models import Fate, Finding, Reason, Source
+from evidence.wire.kinds import CorrectionRecord, EvidenceRecord
+from evidence.wire.records import USEFUL
+from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.session_records import session_record, transcript_records
+from hooks.transcripts.lines import LineReader
+from hooks.transcripts.session import read_session
+from interverse_site.demo.reviews import (
+    CATALOGUE,
+    REVIEWERS,
+    Fault,
+    Reviewer,
+    faults_noticed,
+    faults_of_a_change,
+    report_on,
+)
+from interverse_site.demo.transcript import TOKEN_SHARES, Task, Transcript
+
+__all__ = ["TOKEN_SHARES"]
 
 LONGEST_SESSION = 3000  # seconds
-TOKEN_SHARES = dict(zip(TOKEN_KINDS, (0.02, 0.22, 0.72, 0.04), strict=True))
 WRONG_SHARES = {reviewer.name: reviewer.wrong_share for reviewer in REVIEWERS}
 SHARE_SET_ASIDE = 0.04
+SHARE_MARKED_USEFUL = 0.05
+SHARE_CUT_SHORT = 0.01
 NOTES = {
     Reason.WRONG: ("The caller already handles this.", "Does not apply to this codebase.", ""),
     Reason.DEPRIORITIZED: ("True, but not for this release.", ""),
     Reason.ALREADY_FIXED: ("Fixed on the release branch.", ""),
 }
+SEARCH = Task("Explore", "Find the callers", "List the code that calls this.", "claude-haiku-4-5", 40_000, "Two do.")
 
 
 def session_id(rng: Random) -> str:
     return f"simulated-{rng.getrandbits(32):08x}"
 
 
-def session_records(rng: Random, place: SessionPlace, start: float) -> Iterator[Record]:
-    yield session_record(place.session, start, "started", str(place.root))
-    for run in _runs(rng, place.excluded or [], start):
-        yield dispatch_record(place, run, maybe_copied=False)
-        yield from result_records(place, run)
-    yield session_record(place.session, start + rng.uniform(0.7, 1) * LONGEST_SESSION, "ended")
+def session_records(
+    rng: Random, place: SessionPlace, start: float, panel: Sequence[Reviewer] = REVIEWERS
+) -> Iterator[EvidenceRecord]:
+    """As the worker reads them from its transcripts."""
+    present = [each for each in panel if each.name not in (place.excluded or []) and rng.random() < each.attendance]
+    with tempfile.TemporaryDirectory(dir=place.root.parent) as folder:
+        branch, change = rng.choice(list(CATALOGUE["changes"].values()))
+        transcript = Transcript(rng, Path(folder, f"{place.session}.jsonl"), place.root, branch, start)
+        reported = _review(rng, transcript, change, present)
+        if place.source != Source.CI:
+            _follow_up(rng, transcript, reported)
+        transcript.close()
+        reader = LineReader()
+        yield from transcript_records(place, read_session(str(transcript.path), reader), reader)
+    yield session_record(place.session, transcript.at + 60, "ended", source=place.source)
 
 
 def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[CorrectionRecord]:
+    """People mark few findings, and none that was fixed as wrong."""
     for finding in findings:
-        wrong, aside = WRONG_SHARES[finding.agent], SHARE_SET_ASIDE / 2
+        at = finding.ts.timestamp() + rng.uniform(900, 1200)
+        if finding.fate == Fate.FIXED:
+            if rng.random() < SHARE_MARKED_USEFUL:
+                yield correction_record(finding.agent, USEFUL, "Demo reviewer", at, f"#{finding.pk}")
+            continue
+        wrong, aside = WRONG_SHARES.get(finding.agent, 0), SHARE_SET_ASIDE / 2
         if reason := rng.choices([*NOTES, None], [wrong, aside, aside, 1 - wrong - SHARE_SET_ASIDE])[0]:
-            at, note = finding.ts.timestamp() + rng.uniform(400, 800), rng.choice(NOTES[reason])
-            yield correction_record(finding.agent, reason.value, "Demo reviewer", at, str(finding.pk), note)
+            note = rng.choice(NOTES[reason])
+            yield correction_record(finding.agent, reason.value, "Demo reviewer", at, f"#{finding.pk}", note)
 
 
-def _runs(rng: Random, excluded: Sequence[str], start: float) -> Iterator[Run]:
+def _review(rng: Random, transcript: Transcript, change: str, panel: Sequence[Reviewer]) -> list[Fault]:
+    """Returns the faults that were reported."""
+    transcript.ask(f"{change}, then have it reviewed.")
     if rng.random() < 0.4:
-        yield _run(rng, "Explore", "Simulated search of the code", "claude-haiku-4-5", 40_000, start + 60)
-    faults, review_at = faults_of_a_change(rng), start + rng.uniform(600, 1200)
-    for place, reviewer in enumerate(REVIEWERS):
-        if reviewer.name not in excluded and rng.random() < reviewer.attendance:
-            description = f"Simulated review: {reviewer.topic}"
-            run = _run(rng, reviewer.name, description, reviewer.model, reviewer.tokens, review_at + place)
-            run.endings.append((run.ended or start, write_report(rng, reviewer, faults)))
-            yield run
+        transcript.dispatch([SEARCH])
+    faults, tasks, reported = faults_of_a_change(rng), [], set()
+    for reviewer in panel:
+        report = None
+        if rng.random() >= SHARE_CUT_SHORT:
+            noticed = faults_noticed(rng, reviewer, faults)
+            reported.update(noticed)
+            report = report_on(rng, noticed)
+        prompt = f"Review the change on this branch, and report your findings by severity. Its aim: {change}."
+        description = reviewer.role or f"Review: {change}"
+        tasks.append(
+            Task(reviewer.name, description, prompt, reviewer.model, reviewer.tokens, report, reviewer.definition)
+        )
+    transcript.dispatch(tasks)
+    return sorted(reported)
 
 
-def _run(rng: Random, agent: str, description: str, model: str, usual_tokens: int, at: float) -> Run:
-    name, spent = f"{rng.getrandbits(64):016x}", usual_tokens * rng.lognormvariate(0, 0.3)
-    tokens = {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
-    return Run(f"a{name}", f"toolu_{name}", agent, description, model, at, at + rng.uniform(60, 360), tokens)
+def _follow_up(rng: Random, transcript: Transcript, faults: Sequence[Fault]) -> None:
+    fixed_shares = {reviewer.topic: reviewer.fixed_share for reviewer in REVIEWERS}
+    fixed, skipped = [], []
+    for fault in faults:
+        if rng.random() < fixed_shares[fault.topic]:
+            file, _, line = fault.place.partition(":")
+            transcript.edit(file, int(line), f"def {fault.function}(order):", f"def {fault.function}(order, request):")
+            fixed.append(f"- {fault.title}")
+        elif rng.random() < 0.6:
+            skipped.append(f"- {fault.title}")
+    summary = ["The review is done."]
+    if fixed:
+        summary += ["", "Fixed:", *fixed]
+    if skipped:
+        summary += ["", "Skipped, as these do not apply:", *skipped]
+    transcript.say("\n".join(summary))
+    transcript.ask("Good. Now write the release note.")
+    transcript.edit("CHANGES.md", 3, "## Next", "## This week")
+    transcript.say("The release note is written.")
