@@ -5,8 +5,9 @@ takes back (`stance`), and `index`, else `selection`, picks the one list to coun
 embedded JSON or YAML and against how the report sums itself up (`wording`). `folders` reads each file of a review.
 """
 
+from importlib import import_module
+
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders
-from evidence.reports.matching import convergence, same_finding, with_convergence
 from evidence.reports.output_folders import named_folders
 from evidence.reports.reading import read_final_message, read_findings_data, read_report
 from evidence.reports.results import Finding, Report
@@ -17,12 +18,16 @@ __all__ = [
     "FolderReading",
     "Report",
     "author_of",
-    "convergence",
     "named_folders",
     "read_final_message",
     "read_findings_data",
     "read_folders",
     "read_report",
-    "same_finding",
-    "with_convergence",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The release matched findings here. `evidence.faults` does that now."""
+    if name in ("convergence", "same_finding", "with_convergence"):
+        return getattr(import_module("evidence.reports.matching"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

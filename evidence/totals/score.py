@@ -1,4 +1,4 @@
-"""The quality score: the mean worth of an agent's readable runs, with an interval."""
+"""The quality score: how much of a reviewer's work turns out useful, from 0 to 1. docs/score.md gives the method."""
 
 from __future__ import annotations
 
@@ -6,11 +6,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# How much of the way to a perfect run one finding goes. None is an unranked finding.
-WEIGHTS = {0: 0.8, 1: 0.6, 2: 0.6, 3: 0.2, None: 0.6}
-# However many lesser findings a run makes, they are worth less than one P1.
-LESSER_CEILING = 0.35
-AGREEMENT_BONUS = 1.2
+# What a useful finding earns, by severity. None is an unranked finding.
+GAINS = {0: 3.0, 1: 2.0, 2: 1.0, 3: 0.5, None: 1.0}
+# A run costs as much as this many findings that came to nothing, so finding little scores low too.
+RUN_COST = 0.5
+# The worth of a run that finds nothing. It misleads nobody, so it ranks above one that makes only noise.
+QUIET_WORTH = 0.1
+# The score starts as if this many runs had earned nothing, so that few runs rank low.
+UNPROVEN_RUNS = 4
+UNIT = 1000
 Z_95 = 1.96
 
 
@@ -18,38 +22,6 @@ class Score(NamedTuple):
     value: float
     low: float
     high: float
-
-
-def run_worth(findings: Sequence[tuple[int | None, int]], wrong: int = 0) -> float:
-    """0 to 1, from the severity and convergence of the findings that stand, and how many others were wrong."""
-    if not findings:
-        return 0.0
-    serious = _combined([finding for finding in findings if finding[0] in (0, 1)])
-    lesser = LESSER_CEILING * _combined([finding for finding in findings if finding[0] not in (0, 1)])
-    return (1 - (1 - serious) * (1 - lesser)) * len(findings) / (len(findings) + wrong)
-
-
-def score(worth: float, runs: int) -> Score | None:
-    """Wilson's 95% interval. It is made for results of 0 or 1, so for worths in between it errs on the wide side."""
-    if runs <= 0:
-        return None
-    mean, spread = min(max(worth / runs, 0.0), 1.0), Z_95**2 / runs
-    centre = (mean + spread / 2) / (1 + spread)
-    margin = math.sqrt(spread * (mean * (1 - mean) + spread / 4)) / (1 + spread)
-    return Score(round(mean, 3), round(max(centre - margin, 0.0), 3), round(min(centre + margin, 1.0), 3))
-
-
-def _combined(findings: Sequence[tuple[int | None, int]]) -> float:
-    return 1 - math.prod(1 - WEIGHTS[rank] * (AGREEMENT_BONUS if agents > 1 else 1) for rank, agents in findings)
-
-
-# What a useful finding earns, by severity. None is an unranked finding.
-GAINS = {0: 3.0, 1: 2.0, 2: 1.0, 3: 0.5, None: 1.0}
-# A run that finds nothing misleads nobody, so it ranks above one that makes only noise.
-QUIET_GAIN = 0.1
-# The score starts as if this many runs had earned nothing, so that few runs rank low.
-UNPROVEN_RUNS = 4
-UNIT = 1000
 
 
 class ScoredFault(NamedTuple):
@@ -62,51 +34,63 @@ class ScoredFault(NamedTuple):
 
 
 class ScoreSums(NamedTuple):
-    """What runs add to a score. Every field can be summed; gains and noise are in thousandths of a finding."""
+    """What runs add to a score. Every field can be summed. A run adds UNIT in all: its worth, and the rest as noise."""
 
     gain: int = 0
     noise: int = 0
-    open_gain: int = 0
+    open_gain: int = 0  # the same two, for runs whose findings are all still open
     open_noise: int = 0
-    open_runs: int = 0  # runs with findings, all of them open
+    open_runs: int = 0
 
 
 def chance_useful(reviewers: int, panel: int) -> float:
-    """The chance that an open fault is useful, when so many of a panel of reviewers made it."""
-    if panel <= 1:
-        return 0.3
-    return 0.15 + 0.67 * min((reviewers - 1) / max(panel - 1, 2), 1.0)
+    """The chance that an open fault is useful, when so many of a panel of reviewers made it.
+
+    The line was fitted to reviews of known bugs. It stays at or above QUIET_WORTH, so that an open finding never
+    scores below silence.
+    """
+    chance = (reviewers - 0.4) / (0.7 * max(panel, reviewers) + 1.3)
+    return min(max(chance, QUIET_WORTH), 0.85)
 
 
 def run_sums(faults: Sequence[ScoredFault], panel: int) -> ScoreSums:
     """For one readable run. `panel` is the number of reviewers in its review whose findings are known."""
-    gain = noise = open_gain = open_noise = 0.0
+    gain = noise = 0.0
+    chances = []
     for fault in faults:
         if fault.is_useful or fault.fate == "fixed":
             gain += GAINS[fault.severity]
         elif fault.fate in ("dismissed", "left"):
             noise += 1
         else:
-            chance = chance_useful(fault.reviewers, panel)
-            open_gain += chance
-            open_noise += 1 - chance
-    is_open = bool(faults) and not gain and not noise
-    return ScoreSums(
-        round(UNIT * gain), round(UNIT * noise), round(UNIT * open_gain), round(UNIT * open_noise), int(is_open)
-    )
+            chances.append(chance_useful(fault.reviewers, panel))  # its severity is only a claim, and earns nothing
+    expected = _worth(gain + sum(chances), noise + len(chances) - sum(chances))
+    if faults and len(chances) == len(faults):
+        return ScoreSums(open_gain=expected, open_noise=UNIT - expected, open_runs=1)
+    worth = max(_worth(gain, noise), expected)
+    return ScoreSums(gain=worth, noise=UNIT - worth)
 
 
 def score_of(sums: ScoreSums, runs: int) -> Score | None:
-    """From the sums of so many readable runs. Open findings count only where they raise the score."""
+    """The mean worth of so many readable runs. Open findings count only where they raise it."""
     if runs <= 0:
         return None
-    settled = _share(sums.gain, sums.noise, runs - sums.open_runs)
-    expected = _share(sums.gain + sums.open_gain, sums.noise + sums.open_noise, runs)
-    return score(max(settled, expected) * runs, runs)
+    unproven = UNIT * UNPROVEN_RUNS
+    settled = sums.gain / (sums.gain + sums.noise + unproven)
+    expected = (sums.gain + sums.open_gain) / (sums.gain + sums.noise + sums.open_gain + sums.open_noise + unproven)
+    if settled > expected:
+        return with_interval(settled, max(runs - sums.open_runs, 1))
+    return with_interval(expected, runs)
 
 
-def _share(gain: int, noise: int, runs: int) -> float:
-    if runs <= 0:
-        return 0.0
-    share = (gain / UNIT + QUIET_GAIN * runs) / ((gain + noise) / UNIT + runs)
-    return share * runs / (runs + UNPROVEN_RUNS)
+def with_interval(value: float, runs: int) -> Score:
+    """Wilson's 95% interval. It is made for results of 0 or 1, so for those in between it errs on the wide side."""
+    spread = Z_95**2 / runs
+    centre = (value + spread / 2) / (1 + spread)
+    margin = math.sqrt(spread * (value * (1 - value) + spread / 4)) / (1 + spread)
+    return Score(round(value, 3), round(max(centre - margin, 0.0), 3), round(min(centre + margin, 1.0), 3))
+
+
+def _worth(gain: float, noise: float) -> int:
+    """Of one run, from 0 to UNIT."""
+    return round(UNIT * (gain + QUIET_WORTH * RUN_COST) / (gain + noise + RUN_COST))
