@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -14,8 +15,13 @@ from canaries.models import Canary
 from canaries.notify.notices import publish_notices
 from canaries.notify.notifications import announce_outcome
 from canaries.overrides import revert_override
+from canaries.refusals import NewerOverride
+from canaries.watch.observed import is_still_in_use, observe_changes
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project
+
+# An observed canary that was decided by a session older than this is history, however it arrived.
+NEWS_FOR = timedelta(days=7)
 
 
 def evaluate_all() -> None:
@@ -27,6 +33,7 @@ def evaluate_all() -> None:
 
 def evaluate_project(project: Project, *, announce: bool = True) -> None:
     """What follows any change to a project's evidence. Imports don't announce."""
+    observe_changes(project)
     evaluate_due(project, announce=announce)
     refresh_proposals(project, announce=announce)
     publish_notices(project)
@@ -58,19 +65,38 @@ def _judge(canary: Canary, announce: bool, now: datetime) -> None:
     if canary.status != Canary.Status.ACTIVE:
         # It stays due until the follow-up is done, so that a crash between the two loses nothing.
         canary.closed_at = canary.next_check_at = now
-        log_decision(
-            canary.project, canary.group_id, canary.status, "", canary.verdict_reason, canary.modification, now
-        )
-        if announce:
-            announce_outcome(canary)
+        if canary.is_observed:
+            _close_observed(canary, announce, now)
+        if not canary.is_observed or canary.status == Canary.Status.ALERT:
+            reason, at = canary.verdict_reason, canary.closed_at
+            log_decision(canary.project, canary.group_id, canary.status, "", reason, canary.modification, at)
+            if announce and not canary.is_history:
+                announce_outcome(canary)
     canary.save(update_fields=[field.name for field in Canary._meta.fields[1:] if field.name not in unchanged])
 
 
+def _close_observed(canary: Canary, announce: bool, now: datetime) -> None:
+    """Nobody asked for it, so it is news only as a fresh alert, and needs a decision only while its version runs."""
+    decided_at = canary.samples.order_by("ts").values_list("ts", flat=True).last() or canary.applied_at
+    canary.is_history = not announce or now - decided_at > NEWS_FOR
+    if canary.is_history:
+        canary.closed_at = decided_at
+    if canary.is_history or canary.status != Canary.Status.ALERT:
+        canary.reported_status = canary.status
+    if canary.is_history and canary.is_open_alert and not is_still_in_use(canary):
+        canary.acknowledged_at = now
+
+
 def _follow_up(canary: Canary) -> None:
-    if canary.is_open_alert and canary.confidence.canary_auto_revert and canary.modification:
+    if canary.reverts_by_itself:
         target = local_target(canary.project, actor="", commit=False)
         reason = "canary_auto_revert is on, and the canary raised an alert"
-        revert_override(target, canary.group_id, reason=reason, blacklist=True, override_id=canary.modification.pk)
+        # An exclusion that is reverted would be proposed again at once.
+        blacklist = canary.is_exclusion
+        with suppress(NewerOverride):
+            revert_override(
+                target, canary.group_id, reason=reason, blacklist=blacklist, override_id=canary.modification_id
+            )
         canary.refresh_from_db()
     publish_notices(canary.project)
     Canary.objects.filter(pk=canary.pk).update(next_check_at=None)

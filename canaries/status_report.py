@@ -11,6 +11,8 @@ from canaries.deciding.proposal_list import open_proposals
 from canaries.models import Canary, Checkout
 from canaries.overrides_report import routing_drift
 from canaries.records import METRICS
+from canaries.watch.figures import figures_of
+from canaries.watch.wording import subject_of
 from evidence.models import AgentDay, Project
 from evidence.wire.fields import Record
 
@@ -44,8 +46,10 @@ def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:
     return [
         {
             "canary_id": canary.pk,
-            "project": canary.project.name,
+            "project": str(canary.project),
             "agent": canary.group_id,
+            "kind": canary.kind,
+            "cause": canary.cause or None,
             "status": "monitoring" if canary.status == Canary.Status.ACTIVE else canary.status,
             "reason": canary.verdict_reason,
             "sample_count": canary.sample_count,
@@ -64,11 +68,17 @@ def _canary(canary: Canary) -> Record:
     return {
         "id": canary.pk,
         "project_key": canary.project.key,
-        "project": canary.project.name,
+        "project": str(canary.project),
         "agent": canary.group_id,
+        "kind": canary.kind,
+        "change": canary.change,
+        "subject": subject_of(canary),
+        "source": canary.source,
+        "cause": canary.cause or None,
+        "metrics": figures_of(canary),
         "in_force": bool(canary.modification and canary.modification.is_live),
         "judge": "statistical" if canary.is_statistical else "threshold",
-        **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "metrics", "notes")},
+        **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "notes")},
         **{name: _iso(getattr(canary, name)) for name in ("applied_at", "window_expires_at", "acknowledged_at")},
     }
 

@@ -8,6 +8,7 @@ from io import BufferedReader, TextIOWrapper
 from itertools import count
 from typing import Any, NamedTuple
 
+from canaries.judge import fates
 from canaries.judge.statistical import judge_change, judge_statistical
 from canaries.judge.team import KEYS
 from canaries.judge.threshold import judge_threshold, means
@@ -18,9 +19,8 @@ MAX_LINE_CHARACTERS = 4_000_000
 MAX_SESSIONS = 10_000
 MAX_COUNT = 10**12
 REQUIRED = ("dispatches", "overrides", "agent_wrong")
-OF_FATES = ("settled", "useful", "useful_serious")
 OF_ONE_FINDER = ("sole_serious", "sole_useful", "sole_useful_serious")
-CHECKED = (*KEYS, *OF_FATES, *OF_ONE_FINDER)
+CHECKED = (*KEYS, *fates.KEYS, *OF_ONE_FINDER)
 PARTS = (
     ("agent_wrong", "overrides"),
     ("serious", "findings"),
@@ -56,7 +56,8 @@ JUDGES: dict[str, Callable[[Case, Rules], Judgement]] = {"statistical": _by_stat
 def answer(case: Case, rule: str) -> dict[str, Any]:
     judgement = JUDGES[rule](case, Rules())
     status = "inconclusive" if judgement.status == "active" else judgement.status
-    return {"status": status, "uses": judgement.uses, "reason": judgement.reason, "cause": judgement.cause}
+    reason = f"{judgement.reason} {judgement.caveat}".rstrip()
+    return {"status": status, "uses": judgement.uses, "reason": reason, "cause": judgement.cause}
 
 
 def read_cases(stream: BufferedReader) -> Iterator[Case]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import sqrt
+from typing import NamedTuple
 
 from canaries.judge.metrics import (
     ENOUGH_COVER,
@@ -12,18 +13,28 @@ from canaries.judge.metrics import (
     enough_history,
     is_as_common,
 )
-from canaries.judge.peers import Panel, PeerSeries
+from canaries.judge.panels import Panel, Part
+from canaries.judge.peers import Events, PeerSeries
 from canaries.judge.ratio import Comparison
 from canaries.judge.series import Series
-from canaries.judge.tally import SILENT
+from canaries.judge.tally import SILENT, Point, Tally
 from canaries.judge.values import Rules
 
 # Peers with fewer events than this in the baseline would add more noise than they take away.
 ENOUGH_PEER_EVENTS = 10
 PEERS_ATTEND = 1 / 3
 # A loss of useful findings is the hardest harm to see, so it is given most of the false alerts.
-LESSER_METRIC_Z = 0.55
+LESSER_METRIC_Z = 0.8
 JOINT_TRY_Z = 0.35
+
+
+class Subject(NamedTuple):
+    """The reviewer that changed. `attended` has every session in which it ran."""
+
+    rules: Rules
+    agent: str
+    baseline: Sequence[Panel]
+    attended: Series
 
 
 class PerRun(Metric):
@@ -35,35 +46,37 @@ class PerRun(Metric):
     missing_before = "the baseline holds too few of its readable reports"
     missing_after = "none of its reports has been readable since"
 
-    def __init__(self, rules: Rules, agent: str, baseline: Sequence[Panel], attended: Series) -> None:
-        """`attended` has every session in which the reviewer ran."""
-        self.agent, self.attended = agent, attended
-        self.paired = PeerSeries(agent, baseline)
-        splits = [self.paired.split(panel) for panel in baseline]
-        for split in splits:
-            self.paired.earlier.add(split)
-        self.own = Series(panel.get(agent, SILENT) for panel in baseline)
-        self.peers = Series(map(self.paired.peers_point, splits))
-        super().__init__(rules, self.own)
-        self._choose_series()
+    def __init__(self, subject: Subject) -> None:
+        self.agent, self.attended, self.column = subject.agent, subject.attended, Part._fields.index(self.name)
+        self.own = Series(map(self._own_point, subject.baseline))
+        every_event = sum(part[self.column][0] for panel in subject.baseline for part in panel.values())
+        self.peer_events = every_event - self.own.before.events
+        self.paired = self._paired(subject.baseline) if self.peer_events >= ENOUGH_PEER_EVENTS else None
+        super().__init__(subject.rules, self.paired or self.own)
 
     @property
     def has_peers(self) -> bool:
         return self.shown is self.paired
 
     def take(self, panel: Panel) -> None:
-        split = self.paired.split(panel)
-        self.paired.later.add(split)
-        self.own.after.add(split.own)
-        self.peers.after.add(self.paired.peers_point(split))
-        self._choose_series()
+        self.own.after.add(self._own_point(panel))
+        if self.paired:
+            self.paired.take(self._events(panel))
+            # A few first sessions without a peer must not change the method.
+            due = PEERS_ATTEND * (self.own.after.sessions - MIN_BASELINE_SESSIONS)
+            self.shown = self.paired if self.paired.peers.after.sessions >= due else self.own
 
-    def _choose_series(self) -> None:
-        own, peers = self.own, self.peers
-        had_peers = peers.before.events >= ENOUGH_PEER_EVENTS and peers.before.sessions >= MIN_BASELINE_SESSIONS
-        # A few first sessions without a peer must not change the method.
-        still_has = peers.after.sessions >= PEERS_ATTEND * (own.after.sessions - MIN_BASELINE_SESSIONS)
-        self.shown = self.paired if had_peers and still_has else own
+    def _paired(self, baseline: Sequence[Panel]) -> PeerSeries | None:
+        paired = PeerSeries(self.agent, [self._events(panel) for panel in baseline])
+        beside = paired.peers.before
+        is_common = beside.sessions >= max(MIN_BASELINE_SESSIONS, PEERS_ATTEND * self.own.before.sessions)
+        return paired if is_common and beside.events >= ENOUGH_PEER_EVENTS else None
+
+    def _own_point(self, panel: Panel) -> Point:
+        return panel[self.agent][self.column] if panel else SILENT
+
+    def _events(self, panel: Panel) -> Events:
+        return {name: point for name, part in panel.items() if (point := part[self.column])[1]}
 
     def has_baseline(self) -> bool:
         return enough_history(self.own, self.rules)
@@ -83,7 +96,7 @@ class PerRun(Metric):
         return self.worse_z() - self.handicap if self._past_alert_pct(self.shown) else 0.0
 
     def scale(self) -> float:
-        return self.paired.rates[self.agent] if self.has_peers else 1.0
+        return self.paired.own_rate if self.paired and self.has_peers else 1.0
 
     def harm_step(self) -> float:
         return self.step / self.scale()
@@ -92,7 +105,7 @@ class PerRun(Metric):
         return f"{self.step} per run"
 
     def is_covered(self) -> bool:
-        used = self.peers if self.has_peers else self.own
+        used = self.paired.peers if self.paired and self.has_peers else self.own
         return used.after.sessions >= ENOUGH_COVER * self.rules.window_uses and is_as_common(self.own, self.attended)
 
 
@@ -106,7 +119,10 @@ class Useful(Loss):
     name, label = "useful", "Useful findings"
     missing_after = "none of its findings has had a known fate since"
     handicap = 0.0
-    noise: PerRun
+
+    def __init__(self, subject: Subject, noise: PerRun) -> None:
+        super().__init__(subject)
+        self.noise = noise
 
     def evidence(self) -> float:
         """Fewer useful findings, or fewer useful ones together with more of the others."""
@@ -133,10 +149,9 @@ class Noise(PerRun):
 
     def evidence(self) -> float:
         """A reviewer that says more of everything has not got noisier."""
-        own, useful = self.ratio(), self.useful.ratio()
-        if own is not None and useful is not None and own <= useful * (1 + self.rules.alert_pct / 100):
+        if not self._past_alert_pct(self.shown):
             return 0.0
-        return super().evidence()
+        return self.comparison().z(max(self.useful.ratio() or 1.0, 1.0)) - self.handicap
 
 
 class Serious(Loss):
@@ -147,7 +162,10 @@ class Serious(Loss):
 class Findings(Loss):
     name, label = "findings", "Findings"
     handicap = 0.2
-    serious: PerRun
+
+    def __init__(self, subject: Subject, serious: PerRun) -> None:
+        super().__init__(subject)
+        self.serious = serious
 
     def evidence(self) -> float:
         """Fewer nits are no harm: the serious findings must have fallen too, if there were any."""
@@ -163,10 +181,13 @@ class Corrected(PerRun):
     missing_before = "the baseline holds no corrections to compare with"
     missing_after = "its peers have had no corrections since"
     harm_ratio = HARM_RATIO
-    findings_per_run = 1.0
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(subject)
+        self.findings_per_run = Tally(panel[self.agent].findings for panel in subject.baseline if panel).rate or 1.0
 
     def has_baseline(self) -> bool:
-        return super().has_baseline() and any(self.paired.events.values())
+        return super().has_baseline() and bool(self.own.before.events or self.peer_events)
 
     def is_unexplained(self) -> bool:
         since = self.own.after

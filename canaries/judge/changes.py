@@ -6,6 +6,8 @@ from math import ceil
 from canaries.judge.change_metrics import PerRun
 from canaries.judge.figures import amount, interval_in_unit, movement, percent_change
 from canaries.judge.metrics import SHOWN_Z, Bars, Metric
+from canaries.judge.peers import PeerSeries
+from canaries.judge.series import Series
 from canaries.judge.values import MetricChange, State
 from signals.base.text import counted
 
@@ -35,19 +37,19 @@ def describe(metric: Metric, bars: Bars) -> MetricChange:
         is_share=metric.is_share,
         remark=_remark(metric, state, interval, bars),
     )
-    if isinstance(metric, PerRun) and metric.has_peers:
-        change = _beside_peers(change, metric)
+    if isinstance(metric.shown, PeerSeries):
+        change = _beside_peers(change, metric.shown.peers)
     reference = change.before if change.peers_before is None else change.expected
     low, high = interval_in_unit(reference, low_pct, high_pct, is_share=metric.is_share)
     figures = f"{_figures(change)}; " if metric.has_baseline() else ""
     return replace(change, low=low, high=high, sentence=f"{metric.label}: {figures}{change.remark}.")
 
 
-def _beside_peers(change: MetricChange, metric: PerRun) -> MetricChange:
-    before, after = metric.peers.before, metric.peers.after
+def _beside_peers(change: MetricChange, peers: Series) -> MetricChange:
+    before, after = peers.before, peers.after
     expected = None
-    if change.after and (ratio := metric.ratio()):
-        expected = change.after / ratio
+    if change.after and change.change_pct is not None and change.change_pct > -100:
+        expected = change.after / (1 + change.change_pct / 100)
     elif change.before is not None and before.rate and after.rate is not None:
         expected = change.before * after.rate / before.rate
     return replace(
@@ -67,7 +69,7 @@ def _interval(metric: Metric, bars: Bars) -> Interval:
     comparison = metric.comparison()
     below, above = (SHOWN_Z, bars.clear) if metric.worse == "up" else (bars.clear, SHOWN_Z)
     low, high = comparison.bound(below), comparison.bound(-above)
-    if metric.is_share and metric.shown.before.rate and not (isinstance(metric, PerRun) and metric.has_peers):
+    if metric.is_share and metric.shown.before.rate and not isinstance(metric.shown, PeerSeries):
         every = 1 / metric.shown.before.rate
         low, high = min(low or 0.0, every), min(every if high is None else high, every)
     return percent_change(1, low), percent_change(1, high)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from canaries.judge.metrics import MIN_BASELINE_SESSIONS
 from canaries.judge.values import Rules, UseCounts
 
+KEYS = ("settled", "useful", "useful_serious")
+
 AgentCounts = Mapping[str, float | None]
 
 

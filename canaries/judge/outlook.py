@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
 
+from canaries.judge.change_watch import ChangeWatch
 from canaries.judge.trial import AnyReading, Trial
 from canaries.judge.values import Rules, UseCounts
 from canaries.judge.watch import Watch
@@ -19,17 +20,24 @@ def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
     return f"There is no baseline: it takes {counted(needed, 'earlier session')}, and the project has {len(baseline)}."
 
 
-def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> list[str]:
+def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> list[str]:
     """What the history lacks, if it is too thin to detect anything. Either verdicts or corrections are enough."""
-    watch = Watch(agent, baseline, rules)
-    gaps = [_verdict_gap(watch), _correction_gap(watch)]
-    return [gap for gap in (baseline_gap(baseline, rules), *(gaps if all(gaps) else ())) if gap]
+    gaps = [baseline_gap(baseline, rules)]
+    if is_change:
+        gaps += _change_gaps(ChangeWatch(agent, baseline, rules)) if baseline else []
+    else:
+        watch = Watch(agent, baseline, rules)
+        either = [_verdict_gap(watch), _correction_gap(watch)]
+        gaps += either if all(either) else []
+    return [gap for gap in gaps if gap]
 
 
-def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> int:
+def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> int:
     """The sessions until a decision, if those to come are like the baseline's."""
     if baseline_gap(baseline, rules):
         return rules.window_uses
+    if is_change:
+        return further_uses(ChangeWatch(agent, baseline, rules))
     return further_uses(Watch(agent, baseline, rules))
 
 
@@ -67,3 +75,13 @@ def _correction_gap(watch: Watch) -> str | None:
     corrections, sessions = counted(int(before.events), "correction"), counted(before.sessions, "session")
     held = f"{corrections} of the other reviewers in {sessions}"
     return f"The history holds {held}; to see a doubling takes about {ENOUGH_EVENTS}, over several sessions."
+
+
+def _change_gaps(watch: ChangeWatch) -> list[str]:
+    main = watch.metrics[0]
+    if (events := round(main.own.before.events)) < ENOUGH_EVENTS:
+        findings = counted(events, f"{main.name} finding")
+        return [f"The history holds {findings} of this reviewer; to see a loss takes about {ENOUGH_EVENTS}."]
+    if not main.has_peers:
+        return ["Too few peers review beside it, so a change in the code could be taken for a change in the reviewer."]
+    return []

@@ -1,6 +1,6 @@
 """One reviewer's count of something, held against its peers' count of it in the same sessions."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import NamedTuple
@@ -15,17 +15,18 @@ PRIOR_EVENTS = 1.0
 DISPERSION_DOUBT = 0.5
 MAX_PERSISTENCE = 0.8
 
-# A session's events and runs, by reviewer.
-Panel = Mapping[str, Point]
+# One kind of event in one session: each reviewer's events over its runs.
+Events = Mapping[str, Point]
 
 
 class Split(NamedTuple):
-    """One session: the reviewer's events, its peers' events, and how many each leads one to expect."""
+    """One session in which the reviewer and a peer ran: the events of each, and how many their habits would give."""
 
-    own: Point
-    peer_events: float
-    expected_own: float
-    expected_of: dict[str, float]
+    own: float
+    peers: float
+    usual_own: float
+    usual_peers: float
+    usual_of: dict[str, float]
 
 
 class Pairs:
@@ -38,22 +39,18 @@ class Pairs:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.npq = self.npqq = self.nppq = 0.0
-        self.mix: Counter[str] = Counter()
+        self.mix: dict[str, float] = defaultdict(float)
 
     def add(self, split: Split) -> None:
-        expected = split.expected_own + sum(split.expected_of.values())
-        if not (split.expected_own and split.expected_of):
-            self.tally.add(SILENT)
-            return
-        p = split.expected_own / expected
-        q, own = 1 - p, split.own[0]
-        self.tally.add((own * q, split.peer_events * p))
-        npq = (own + split.peer_events) * p * q
+        p = split.usual_own / (split.usual_own + split.usual_peers)
+        q = 1 - p
+        self.tally.add((split.own * q, split.peers * p))
+        npq = (split.own + split.peers) * p * q
         self.npq += npq
         self.npqq += npq * q
         self.nppq += npq * p
-        for name, events in split.expected_of.items():
-            self.mix[name] += events * p  # type: ignore[assignment]  # Counter adds floats as well
+        for name, events in split.usual_of.items():
+            self.mix[name] += events * p
 
     def total(self, extra_spread: float = 0.0) -> Total:
         """Given its peers' count, a reviewer's is negative binomial. Both are scaled back to numbers of events."""
@@ -63,36 +60,43 @@ class Pairs:
 
 
 class PeerSeries(Series):
-    """The ratio of a reviewer's events to what its peers' lead one to expect, before and after."""
+    """The ratio of a reviewer's events to what its peers' lead one to expect, before and after.
 
-    def __init__(self, agent: str, baseline: Sequence[Panel]) -> None:
+    `peers` is their own events over their runs, with the run of a talkative peer counted as more than one.
+    """
+
+    def __init__(self, agent: str, baseline: Sequence[Events]) -> None:
         super().__init__(())
-        self.agent = agent
+        self.agent, self.peers = agent, Series(())
         self.rates, self.events = _usual_rates(baseline)
-        peers = [name for name in self.rates if name != agent]
-        self.usual_peer = sum(self.rates[name] for name in peers) / max(len(peers), 1)
+        self.own_rate = self.rates.pop(agent, 0.0)
+        self.peer_rate = sum(self.rates.values()) / max(len(self.rates), 1)
         self.earlier, self.later = Pairs(self.before), Pairs(self.after)
         self._comparison: tuple[int, Comparison] | None = None
+        for panel in baseline:
+            self._add(panel, self.earlier, self.peers.before)
 
-    def split(self, panel: Panel) -> Split:
-        own = panel.get(self.agent, SILENT)
-        peer_events, expected_of = 0.0, {}
+    def take(self, panel: Events) -> None:
+        self._add(panel, self.later, self.peers.after)
+
+    def _add(self, panel: Events, pairs: Pairs, peers: Tally) -> None:
+        own, own_runs = panel.get(self.agent, SILENT)
+        peer_events, usual_of = 0.0, {}
         for name, (events, runs) in panel.items():
-            if name != self.agent and name in self.rates:
+            if name in self.rates:
                 peer_events += events
-                expected_of[name] = runs * self.rates[name]
-        return Split(own, peer_events, own[1] * self.rates.get(self.agent, 0.0), expected_of)
-
-    def peers_point(self, split: Split) -> Point:
-        """The peers' events over their runs, with a talkative peer's run counted as more than one."""
-        if not (split.expected_own and split.expected_of):
-            return SILENT
-        return split.peer_events, sum(split.expected_of.values()) / self.usual_peer
+                usual_of[name] = runs * self.rates[name]
+        usual_own, usual_peers = own_runs * self.own_rate, sum(usual_of.values())
+        if usual_own and usual_peers:
+            pairs.add(Split(own, peer_events, usual_own, usual_peers, usual_of))
+            peers.add((peer_events, usual_peers / self.peer_rate))
+        else:
+            peers.add(SILENT)
 
     def as_counts(self, sizes: Series | None = None) -> Comparison:
-        if self._comparison is None or self._comparison[0] != len(self.after.points):
+        if self._comparison is None or self._comparison[0] != self.peers.after.sessions:
             comparison = Comparison(self.earlier.total(self._mix_spread()), self.later.total(), self._dispersion())
-            self._comparison = len(self.after.points), comparison
+            self._comparison = self.peers.after.sessions, comparison
         return self._comparison[1]
 
     def _mix_spread(self) -> float:
@@ -123,7 +127,7 @@ class PeerSeries(Series):
         return 1 + excess * (1 + persistence) / (1 - persistence)
 
 
-def _usual_rates(baseline: Sequence[Panel]) -> tuple[dict[str, float], dict[str, float]]:
+def _usual_rates(baseline: Sequence[Events]) -> tuple[dict[str, float], dict[str, float]]:
     """Each reviewer's events per run in a session of average size, and its events in all."""
     events: dict[str, float] = {}
     runs: dict[str, float] = {}

@@ -28,7 +28,7 @@ def judge_statistical(
     if judgement.status != "alert":
         return judgement
     cause, grounds = find_cause(agent, baseline[-HISTORY_USES:], judgement.metrics)
-    return replace(judgement, cause=cause, caveat=grounds, reason=f"{judgement.reason} {grounds}")
+    return replace(judgement, cause=cause, caveat=grounds)
 
 
 def judge_change(
@@ -43,7 +43,7 @@ def judge_change(
     grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
     if any(metric.peers_before is not None for metric in grounds):
         return judgement
-    return replace(judgement, caveat=NO_PEERS, reason=f"{judgement.reason} {NO_PEERS}")
+    return replace(judgement, caveat=NO_PEERS)
 
 
 def _replay(trial: Trial[AnyReading], samples: Sequence[UseCounts], alarm: str, out_of_time: bool) -> Judgement:

@@ -70,7 +70,7 @@ class MetricChange:
 class Judgement:
     """`uses` is how many samples were seen, and `uses_needed` how many more an active canary is likely to take.
 
-    An alert has a `cause`. A `caveat` is a sentence of the reason that limits what the outcome shows.
+    An alert has a `cause`. A `caveat` is a sentence to read after the reason.
     """
 
     status: Status

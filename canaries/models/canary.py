@@ -11,6 +11,7 @@ from django.utils import timezone
 from canaries.judge import EXTENSION, Means, Rules
 from canaries.kinds import EXCLUDE
 from canaries.models.override import Modification, kind_choices
+from evidence.agents import agent_key
 from evidence.confidence import Confidence, check_confidence
 from evidence.models import Project, Source
 
@@ -118,6 +119,10 @@ class Canary(models.Model):
     @property
     def rules(self) -> Rules:
         return rules_from(self.confidence, self.window_uses)
+
+    @property
+    def agent(self) -> str:
+        return agent_key(self.group_id)
 
     @property
     def is_exclusion(self) -> bool:

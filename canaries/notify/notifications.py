@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from canaries.models import Canary, Notification, Proposal
 from canaries.notify.destinations import destinations
+from canaries.watch.wording import subject_of
 from evidence.models import Project
 from evidence.wire.redaction import clean_text
 from signals.base.log import log_warning
@@ -23,8 +24,7 @@ GIVE_UP_AFTER = timedelta(days=7)
 
 def announce_outcome(canary: Canary) -> None:
     subject = f"canary for {canary.group_id}: {canary.get_status_display()}"
-    reverts = canary.status == Canary.Status.ALERT and canary.confidence.canary_auto_revert
-    body = canary.verdict_reason + (" The override is reverted automatically." if reverts else "")
+    body = " ".join([f"This canary watched {subject_of(canary)}.", canary.verdict_reason, *_what_follows(canary)])
     _store(canary.project, f"canary:{canary.pk}:{canary.status}", subject, body, f"/canaries/{canary.pk}/")
 
 
@@ -42,9 +42,21 @@ def send_notifications() -> None:
             failed.add(notification.destination)
 
 
+def _what_follows(canary: Canary) -> list[str]:
+    if canary.status != Canary.Status.ALERT:
+        return []
+    if canary.is_observed:
+        return ["Interverse did not make this change, and has nothing to revert."]
+    if canary.reverts_by_itself:
+        return ["The override is reverted automatically."]
+    if canary.confidence.canary_auto_revert:
+        return ["The override cannot explain the alert, so it is not reverted automatically."]
+    return []
+
+
 def _store(project: Project, topic: str, subject: str, body: str, page: str) -> None:
     message = {
-        "subject": printable(f"[Interverse] {project.name}: {subject}", 300),
+        "subject": printable(f"[Interverse] {project}: {subject}", 300),
         "body": f"{body}\n\n{settings.INTERVERSE_URL}{page}\n",
         "next_attempt_at": timezone.now(),
     }

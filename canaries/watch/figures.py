@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from canaries.judge import MetricChange, judge_threshold
 from canaries.judge.figures import interval_in_unit
 from canaries.judge.values import Means
-from canaries.models import Canary
+from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
 from evidence.wire.fields import Record
 
@@ -41,10 +41,11 @@ def figures_of(canary: Canary) -> list[Record]:
     return [figures if "remark" in figures else _completed(figures) for figures in canary.metrics]
 
 
-def sample_figures(canary: Canary) -> dict[str, dict[str, float | None]]:
-    """For each sample that counts, by its session, its value of each metric."""
+def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None) -> dict[str, dict[str, float | None]]:
+    """Each metric's value in each sample that counts, by session. `samples` are those, oldest first, if loaded."""
     metrics = metrics_of(canary)
-    samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
+    if samples is None:
+        samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
     figures: dict[str, dict[str, float | None]] = {}
     for index, sample in enumerate(samples):
         own = figures[sample.session_id] = {}

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from canaries.judge import EXTENSION, history_gaps, uses_to_decide
-from canaries.models import rules_from
-from canaries.watch.baselines import counts_of, earlier_uses
-from evidence.agents import agent_key
+from canaries.judge import history_gaps, uses_to_decide
+from canaries.judge.outlook import baseline_gap
+from canaries.kinds import EXCLUDE
+from canaries.models import Canary
+from canaries.watch.baselines import counts_of
+from canaries.watch.scope import comparable_uses
+from canaries.watch.watching import new_canary, refresh_baseline
 from evidence.models import Project, Use
 from evidence.wire.fields import Record
 from signals.base.text import counted
@@ -18,37 +22,49 @@ from signals.base.text import counted
 PACE_DAYS = 28
 
 
-def forecast(project: Project, agent: str, kind: str = "exclude") -> Record:
+def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Record:
     """`decision_date` (None if it cannot be told), a `sentence` about it, and `warnings`."""
-    now, settings = timezone.now(), project.confidence
-    rules = rules_from(settings, settings.canary_window_uses)
-    history = counts_of(earlier_uses(project, now, rules))
-    statistical = settings.canary_judge == "statistical"
-    needed = uses_to_decide(agent_key(agent), history, rules) if statistical else rules.window_uses
-    warnings = (
-        history_gaps(agent_key(agent), history, rules) if statistical or len(history) < rules.min_baseline else []
-    )
-    limit_days = settings.canary_window_days * (EXTENSION if statistical else 1)
-    last_day = (now + timedelta(days=limit_days)).date()
-    if not (pace := uses_a_day(project)):
+    canary = new_canary(project, agent, timezone.now(), kind)
+    refresh_baseline(canary)
+    history, rules, is_change = counts_of(canary.baseline or []), canary.rules, not canary.is_exclusion
+    if baseline_gap(history, rules):
         sentence = (
-            f"With no use in the last {PACE_DAYS} days, no decision date can be told. The canary ends by {last_day}."
+            "With no baseline, the canary cannot tell whether reviews get worse. "
+            "An import of earlier sessions would give it one."
         )
-        return {"decision_date": None, "sentence": sentence, "warnings": warnings}
-    days = math.ceil(needed / pace)
-    day = (now + timedelta(days=min(days, limit_days))).date()
-    if days > limit_days:
-        warnings.append(
-            f"At this pace the canary will see about {round(pace * limit_days)} of the {needed} uses that it needs "
-            f"before it ends on {last_day}. A larger canary_window_days would give it time."
-        )
-    expected = f"expect a decision around {day} ({counted(needed, 'use')})"
-    sentence = f"At this project's pace of {pace * 7:.1f} uses a week, {expected}."
-    return {"decision_date": day.isoformat(), "sentence": sentence, "warnings": warnings}
+        return _undated(sentence, history_gaps(agent, history, rules, is_change=is_change))
+    if not canary.is_statistical:
+        return _dated(canary, rules.window_uses, [])
+    needed = uses_to_decide(agent, history, rules, is_change=is_change)
+    return _dated(canary, needed, history_gaps(agent, history, rules, is_change=is_change))
 
 
-def uses_a_day(project: Project) -> float:
-    now, uses = timezone.now(), Use.objects.filter(project=project)
+def uses_a_day(project: Project, uses: QuerySet[Use] | None = None) -> float:
+    now = timezone.now()
+    if uses is None:
+        uses = Use.objects.filter(project=project)
     first = uses.order_by("started_at").values_list("started_at", flat=True).first()
     days = min(max((now - (first or now)) / timedelta(days=1), 1), PACE_DAYS)
     return uses.filter(started_at__gte=now - timedelta(days=days)).count() / days
+
+
+def _dated(canary: Canary, needed: int, warnings: list[str]) -> Record:
+    last_day, limit_days = canary.deadline.date(), (canary.deadline - canary.applied_at).days
+    pace = uses_a_day(canary.project, comparable_uses(canary))
+    if not pace:
+        sentence = f"With no review in the last {PACE_DAYS} days, no decision date can be told."
+        return _undated(f"{sentence} The canary ends by {last_day}.", warnings)
+    days = math.ceil(needed / pace)
+    day = (canary.applied_at + timedelta(days=min(days, limit_days))).date()
+    if days > limit_days:
+        warnings.append(
+            f"At this pace the canary will see about {round(pace * limit_days)} of the {needed} sessions that it needs "
+            f"before it ends on {last_day}. A larger canary_window_days would give it time."
+        )
+    expected = f"expect a decision around {day} ({counted(needed, 'session')})"
+    sentence = f"At this project's pace of {pace * 7:.1f} sessions per week, {expected}."
+    return {"decision_date": day.isoformat(), "sentence": sentence, "warnings": warnings}
+
+
+def _undated(sentence: str, warnings: list[str]) -> Record:
+    return {"decision_date": None, "sentence": sentence, "warnings": warnings}

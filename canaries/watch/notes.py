@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from evidence.models import Source
 from signals.base.text import counted
 
-# A model counts as an agent's usual one from this share of its uses on.
+# A model counts as an agent's usual one from this share of its sessions on.
 USUAL_SHARE = 0.5
 
 
 def overlap_note(other_agents: Iterable[str]) -> list[str]:
     if names := ", ".join(sorted(set(other_agents))):
-        return [f"It overlaps the canary of {names}, so a change may come from that override."]
+        return [f"It overlaps the canary of {names}, so what it sees may come from that change."]
     return []
+
+
+def source_note(source: str) -> list[str]:
+    return ["It compares only sessions that ran in CI."] if source == Source.CI else []
 
 
 def left_out_note(reasons: Iterable[str]) -> list[str]:
@@ -25,7 +30,7 @@ def left_out_note(reasons: Iterable[str]) -> list[str]:
 
 
 def model_note(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> list[str]:
-    """Each item says which model each agent ran on in one use."""
+    """Each item says which model each agent ran on in one session."""
     usual, since = _models(before), _models(after)
     changes = {
         f"{models.most_common(1)[0][0]} to {model}"
@@ -35,7 +40,7 @@ def model_note(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str,
         and models[model] / models.total() < USUAL_SHARE
     }
     if changes:
-        return [f"The agents' model changed ({'; '.join(sorted(changes))}), which may itself change what they find."]
+        return [f"The reviewers' model changed ({'; '.join(sorted(changes))}), which may itself change what they find."]
     return []
 
 

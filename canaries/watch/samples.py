@@ -1,20 +1,24 @@
-"""Keeps an active canary's samples in step with the project's uses."""
+"""Keeps an active canary's samples in step with the project's sessions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 from canaries.judge import EXTENSION, Means, means
+from canaries.kinds.model_change import MODELS
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
-from canaries.watch.baselines import judge_counts
-from evidence.agents import agent_key
+from canaries.watch.peers import Setup
+from canaries.watch.scope import comparable_uses, counts_for, is_listed, under_the_same_overrides
+from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.models import Use
 
 AGENT_RAN = "the agent ran"
 NO_OVERRIDE = "its checkout did not have the override"
+OTHER_MODEL = "the agent ran on another model"
+OTHER_VERSION = "the agent ran as another version"
 _FIELDS = ("ts", *METRICS, "counts", "left_out")
 
 
@@ -23,6 +27,7 @@ class Sampling:
     samples: list[CanarySample]  # oldest first
     models: list[dict[str, str]]  # of the samples that count
     next_settles_at: datetime | None = None
+    setups: list[Setup] = field(default_factory=list)  # of the samples that count
 
     @property
     def counted(self) -> list[CanarySample]:
@@ -36,7 +41,9 @@ def take_samples(canary: Canary, now: datetime) -> Sampling:
     sampling, changed = Sampling(imported, []), []
     room = canary.window_uses * (EXTENSION if canary.is_statistical else 1) - len(imported)
     until = max([canary.deadline, *(sample.ts for sample in stored.values())])  # a sample once taken stays
-    uses = Use.objects.filter(project_id=canary.project_id, started_at__gt=canary.samples_from, started_at__lte=until)
+    uses = comparable_uses(canary).filter(started_at__gt=canary.samples_from, started_at__lte=until)
+    if canary.is_observed:
+        uses = uses.filter(under_the_same_overrides(canary))
     taken = {sample.session_id for sample in imported}
     for use in uses.order_by("started_at", "id").iterator(200):
         if len(sampling.models) >= room:
@@ -50,7 +57,9 @@ def take_samples(canary: Canary, now: datetime) -> Sampling:
         if old is None or any(getattr(old, name) != getattr(sample, name) for name in _FIELDS):
             changed.append(sample)
         sampling.samples.append(sample)
-        sampling.models += [] if sample.left_out else [use.agent_models]
+        if not sample.left_out:
+            sampling.models.append(use.agent_models)
+            sampling.setups.append(Setup(use.versions, use.adjusted))
     canary.samples.filter(session_id__in=list(stored)).delete()
     CanarySample.objects.bulk_create(
         changed, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
@@ -67,7 +76,7 @@ def sample_means(samples: Sequence[CanarySample]) -> Means | None:
 
 
 def _sample(canary: Canary, use: Use) -> CanarySample:
-    counts = judge_counts(use.tallies)
+    counts = counts_for(canary, use.tallies)
     own = asdict(means([counts]) or Means(0.0, 0.0, 0.0))
     return CanarySample(
         canary=canary, session_id=use.key, ts=use.started_at, counts=counts, left_out=_why_not(canary, use), **own
@@ -77,7 +86,21 @@ def _sample(canary: Canary, use: Use) -> CanarySample:
 def _why_not(canary: Canary, use: Use) -> str:
     if not canary.is_statistical:
         return ""
-    agent = agent_key(canary.group_id)
-    if use.tallies.get(agent, {}).get("runs"):
-        return AGENT_RAN
-    return NO_OVERRIDE if use.excluded is not None and agent not in use.excluded else ""
+    if canary.is_observed:
+        return "" if ran_as(use.versions, canary.agent, Version(**canary.change["after"])) else OTHER_VERSION
+    if canary.is_exclusion:
+        is_scoped = canary.modification is not None and canary.modification.is_scoped
+        if use.tallies.get(canary.agent, {}).get("runs") and not is_scoped:
+            return AGENT_RAN
+    in_force = use.excluded if canary.is_exclusion else use.adjusted
+    if in_force is not None and not is_listed(canary.project, canary.agent, in_force):
+        return NO_OVERRIDE
+    return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
+
+
+def _ran_on_another_model(canary: Canary, use: Use) -> bool:
+    """A provider's id need not name the model, so only one that names another counts against it."""
+    if "model" not in canary.change:
+        return False
+    others = [name for name in MODELS if name != canary.change["model"]]
+    return any(name in version.model for version in versions_in(use.versions, canary.agent) for name in others)

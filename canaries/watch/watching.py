@@ -7,18 +7,20 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from canaries.judge import Judgement, Means, judge_statistical, judge_threshold
-from canaries.models import Canary, Modification
-from canaries.models.canary import VersionCheck
+from canaries.judge import Judgement, Means, judge_change, judge_statistical, judge_threshold
+from canaries.kinds import EXCLUDE
+from canaries.models import Canary, Modification, VersionCheck
 from canaries.records import METRICS
 from canaries.watch import notes
-from canaries.watch.baselines import baseline_means, counts_of, earlier_uses
+from canaries.watch.baselines import baseline_means, baseline_of, counts_of
 from canaries.watch.figures import SERIES, set_metrics
+from canaries.watch.peers import UnchangedPeers
 from canaries.watch.samples import Sampling, sample_means, take_samples
-from evidence.agents import agent_key
+from canaries.watch.scope import choose_source
+from canaries.watch.wording import subject_of
 from evidence.models import Project
 
-__all__ = ["SERIES", "note_changed_uses", "refresh_canary", "start_canary"]
+__all__ = ["SERIES", "new_canary", "note_changed_uses", "refresh_baseline", "refresh_canary", "start_canary"]
 
 
 def note_changed_uses(project: Project, since: datetime | None = None) -> None:
@@ -30,16 +32,14 @@ def note_changed_uses(project: Project, since: datetime | None = None) -> None:
         check.save()
 
 
-def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
+def new_canary(project: Project, agent: str, at: datetime, kind: str = EXCLUDE.name) -> Canary:
+    """Not saved, and with no baseline yet."""
     confidence = project.confidence
-    canary = Canary.objects.create(
+    return Canary(
         project=project,
-        modification=override,
-        group_id=override.group_id,
-        kind=override.kind,
-        change=override.change,
-        file=override.target_file,
-        commit_sha=override.commit_sha,
+        group_id=agent,
+        kind=kind,
+        counts_faults=True,
         applied_at=at,
         samples_from=at,
         settings=asdict(confidence),
@@ -47,6 +47,13 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
         window_expires_at=at + timedelta(days=confidence.canary_window_days),
         baseline=[],
     )
+
+
+def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
+    canary = new_canary(project, override.group_id, at, override.kind)
+    canary.modification, canary.change = override, override.change
+    canary.file, canary.commit_sha = override.target_file, override.commit_sha
+    canary.save()
     # Its outcome is left to `evaluation`, which also announces it.
     if refresh_canary(canary, now) != Canary.Status.ACTIVE:
         canary.next_check_at = now
@@ -57,16 +64,18 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
 def refresh_canary(canary: Canary, now: datetime) -> str:
     """Recompute its baseline, samples and figures, and return the status that they call for. The caller saves."""
     if canary.baseline is not None and not canary.baseline_is_current:
-        _refresh_baseline(canary)
+        refresh_baseline(canary)
     sampling = take_samples(canary, now)
-    judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline)
+    judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline or _is_abandoned(canary, sampling))
     if judgement.status != "active":
         _drop_samples_after(canary, sampling, judgement.uses)
     _set_means(canary, "avg", sample_means(sampling.counted))
     canary.uses_so_far, canary.sample_count = len(sampling.counted), len(sampling.samples)
     canary.uses_needed = judgement.uses_needed
     canary.next_check_at = min(canary.deadline, sampling.next_settles_at or canary.deadline)
-    canary.notes = _notes(canary, sampling)
+    canary.notes = [judgement.caveat] if judgement.caveat else []
+    canary.notes += _notes(canary, sampling)
+    canary.cause = judgement.cause or ""
     set_metrics(canary, judgement.metrics)
     unused = not sampling.counted and now >= (canary.deadline if sampling.next_settles_at else canary.window_expires_at)
     if not sampling.counted and now < canary.window_expires_at:
@@ -76,9 +85,12 @@ def refresh_canary(canary: Canary, now: datetime) -> str:
     return Canary.Status.EXPIRED_UNUSED if unused else judgement.status
 
 
-def _refresh_baseline(canary: Canary) -> None:
-    canary.baseline = earlier_uses(canary.project, canary.applied_at, canary.rules)
-    canary.baseline_is_current = True
+def refresh_baseline(canary: Canary) -> None:
+    if not canary.is_observed:
+        canary.source = choose_source(canary)
+    canary.baseline = baseline_of(canary)
+    # With no earlier session, the first later one settles the source.
+    canary.baseline_is_current = bool(canary.baseline)
     before = baseline_means(canary.baseline, canary.rules)
     _set_means(canary, "baseline", before)
     window = canary.baseline[-canary.window_uses :]
@@ -86,13 +98,25 @@ def _refresh_baseline(canary: Canary) -> None:
 
 
 def _judge(canary: Canary, sampling: Sampling, *, out_of_time: bool) -> Judgement:
-    counted = sampling.counted
-    if canary.is_statistical:
-        before, after = counts_of(canary.baseline or []), [sample.counts or {} for sample in counted]
-        return judge_statistical(agent_key(canary.group_id), before, after, canary.rules, out_of_time=out_of_time)
-    means_now = sample_means(counted)
-    judgement = judge_threshold(canary.baseline_means, means_now, len(counted), canary.rules, out_of_time=out_of_time)
-    return replace(judgement, uses=len(counted))
+    counted, rules = sampling.counted, canary.rules
+    if not canary.is_statistical:
+        means = canary.baseline_means, sample_means(counted)
+        return replace(judge_threshold(*means, len(counted), rules, out_of_time=out_of_time), uses=len(counted))
+    after = [sample.counts or {} for sample in counted]
+    if not canary.is_exclusion:
+        peers = UnchangedPeers(canary)
+        beside = [peers.keep(counts, setup) for counts, setup in zip(after, sampling.setups, strict=True)]
+        judgement = judge_change(canary.group_id, peers.before(), beside, rules, out_of_time=out_of_time)
+        return replace(judgement, cause=None) if canary.is_observed else judgement
+    before = counts_of(canary.baseline or [])
+    judgement = judge_statistical(canary.group_id, before, after, rules, out_of_time=out_of_time)
+    return judgement if canary.counts_faults else replace(judgement, cause=None, caveat="")
+
+
+def _is_abandoned(canary: Canary, sampling: Sampling) -> bool:
+    """Whether an observed version has gone out of use. Nobody would close its canary."""
+    latest = sampling.samples[-max(canary.window_uses, canary.rules.min_baseline) :]
+    return canary.is_observed and len(latest) >= canary.window_uses and all(sample.left_out for sample in latest)
 
 
 def _drop_samples_after(canary: Canary, sampling: Sampling, uses: int) -> None:
@@ -109,16 +133,19 @@ def _set_means(canary: Canary, prefix: str, means: Means | None) -> None:
 
 
 def _notes(canary: Canary, sampling: Sampling) -> list[str]:
+    own = notes.source_note(canary.source) + notes.left_out_note(sample.left_out for sample in sampling.samples)
+    if not canary.is_exclusion:
+        return own  # peers that changed as well are left out, so they need no note
     others = Canary.objects.filter(project_id=canary.project_id).exclude(group_id__iexact=canary.group_id)
     overlapping = others.filter(Q(closed_at=None) | Q(closed_at__gt=canary.applied_at), applied_at__lte=canary.deadline)
     earlier_models = [use["models"] for use in (canary.baseline or [])[-canary.window_uses :]]
     return [
         *notes.overlap_note(overlapping.values_list("group_id", flat=True)),
         *notes.model_note(earlier_models, sampling.models),
-        *notes.left_out_note(sample.left_out for sample in sampling.samples),
+        *own,
     ]
 
 
 def _unused_reason(canary: Canary) -> str:
     days = (canary.window_expires_at - canary.applied_at).days
-    return f"No session used the override within {days} days, so nothing is known of its effect."
+    return f"No session counted within {days} days of {subject_of(canary)}, so nothing is known of its effect."

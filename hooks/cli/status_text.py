@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from canaries.kinds import EXCLUDE, KINDS
+from canaries.kinds.kind import Words
 from canaries.records import METRICS
 from evidence.wire.fields import Record
 from signals.base.home import command_line
@@ -17,8 +19,9 @@ def status_lines(report: Record, *, name_projects: bool) -> Iterator[str]:
     """What needs a decision comes first. With `name_projects`, each next step works from any folder."""
     canaries = report["canaries"]
     alerts = [canary for canary in canaries if _is_open_alert(canary)]
-    active = [canary for canary in canaries if canary["status"] == "active"]
+    active = sorted((canary for canary in canaries if canary["status"] == "active"), key=_is_observed)
     closed = [canary for canary in canaries if canary["status"] != "active" and not _is_open_alert(canary)]
+    closed.sort(key=_is_observed)
     blocks = [
         *(list(_canary_lines(canary, name_projects)) for canary in alerts),
         *(proposal_lines(proposal, name_project=name_projects) for proposal in report["proposals"]),
@@ -35,43 +38,62 @@ def status_lines(report: Record, *, name_projects: bool) -> Iterator[str]:
 
 def proposal_lines(proposal: Record, *, name_project: bool) -> list[str]:
     approve, keep = (_command(action, proposal, name_project) for action in ("approve", "keep"))
+    order = _words(proposal).order
     return [
-        f"Proposal in {proposal['project']}: exclude {proposal['agent']}",
-        *(f"  {proposal[part]}" for part in ("reason", "saves", "loses")),
-        f"  To exclude it: {approve}",
-        f"  To keep it: {keep}",
+        f"Proposal in {proposal['project']}: {order[0].lower()}{order[1:]}",
+        *(f"  {proposal[part]}" for part in ("reason", "saves", "loses") if proposal[part]),
+        f"  To approve it: {approve}",
+        f"  To keep the agent as it is: {keep}",
     ]
 
 
 def progress_bar(done: int, target: int) -> str:
     filled = min(BAR_WIDTH * done // max(target, 1), BAR_WIDTH)
-    return f"[{'#' * filled}{'-' * (BAR_WIDTH - filled)}] {done}/{target} uses"
+    return f"[{'#' * filled}{'-' * (BAR_WIDTH - filled)}] {done}/{target} sessions"
 
 
 def _is_open_alert(canary: Record) -> bool:
     return canary["status"] == "alert" and not canary["acknowledged_at"]
 
 
+def _is_observed(canary: Record) -> bool:
+    return canary.get("kind") == "observed"
+
+
+def _words(subject: Record) -> Words:
+    """An older server names no kind, and has only exclusions."""
+    return KINDS.get(subject.get("kind", ""), EXCLUDE).words(subject["agent"], subject.get("change", {}))
+
+
 def _canary_lines(canary: Record, name_project: bool) -> Iterator[str]:
-    state = (
-        "ALERT"
-        if _is_open_alert(canary)
-        else canary["status"].replace("_", " ").replace("alert", "alert, acknowledged")
-    )
+    state = canary["status"].replace("_", " ")
+    if state == "alert":
+        state = "ALERT" if _is_open_alert(canary) else "alert, acknowledged"
     since = canary["applied_at"][:10]
     yield f"{canary['agent']} in {canary['project']}: {state} (canary {canary['id']}, since {since})"
+    if canary.get("kind", EXCLUDE.name) != EXCLUDE.name:
+        yield f"  For {canary['subject']}."
     left = "" if canary["days_left"] is None else f", {counted(canary['days_left'], 'day')} left"
     yield f"  {progress_bar(canary['uses_so_far'], canary['target_uses'])}{left}"
     if canary["verdict_reason"]:
         yield f"  {canary['verdict_reason']}"
     yield from (f"  - {figure}" for figure in _figures(canary))
+    yield from (f"  {step}" for step in _next_steps(canary, name_project))
+
+
+def _next_steps(canary: Record, name_project: bool) -> list[str]:
+    revert, acknowledge = (_command(action, canary, name_project) for action in ("revert", "acknowledge"))
+    if _is_observed(canary):
+        if _is_open_alert(canary):
+            return [f"Interverse did not make this change, so it cannot revert it. To silence the alert: {acknowledge}"]
+        return []
     if _is_open_alert(canary):
-        yield f"  To bring the agent back: {_command('revert', canary, name_project)}"
-        yield f"  To keep it excluded: {_command('acknowledge', canary, name_project)}"
-    elif canary["status"] == "active":
-        yield "  Next: keep reviewing as usual. Each session that runs an agent becomes a sample."
-    elif canary["status"] in ("inconclusive", "expired_unused") and canary["in_force"]:
-        yield f"  The override stands, no longer watched. To lift it: {_command('revert', canary, name_project)}"
+        return [f"To revert the {_words(canary).noun}: {revert}", f"To keep it: {acknowledge}"]
+    if canary["status"] == "active":
+        return ["Next: keep reviewing as usual. The sessions that hold a review become its samples."]
+    if canary["status"] in ("inconclusive", "expired_unused") and canary["in_force"]:
+        return [f"The override stands, no longer watched. To revert it: {revert}"]
+    return []
 
 
 def _figures(canary: Record) -> list[str]:
@@ -86,8 +108,8 @@ def _figures(canary: Record) -> list[str]:
 def _first_step(report: Record) -> list[str]:
     if report["has_evidence"]:
         return [
-            "No canaries yet. One starts when you exclude an agent.",
-            f"  To compare the agents: {command_line('quality')}",
+            "No canaries yet. One starts with each override, and when a reviewer's model or prompt changes.",
+            f"  To compare the reviewers: {command_line('quality')}",
             f"  To exclude one: {command_line('override', 'apply', 'AGENT')}",
         ]
     return [

@@ -39,12 +39,23 @@ def untold_alerts(payload: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _texts(alert: dict[str, Any], root: str) -> tuple[str, str]:
     agent = printable(as_text(alert.get("agent")), 200)
-    revert = f"`{command_line('override', 'revert', agent)}`"
-    if os.path.exists(client_config_path(SLASH_REVERT)) or os.path.exists(os.path.join(root, ".claude", SLASH_REVERT)):
-        revert = f"/interverse:revert {agent} or {revert}"
+    subject = printable(as_text(alert.get("subject")), 400) or f"the exclusion of {agent}"
+    acknowledge = f"`{command_line('override', 'acknowledge', agent)}`"
+    if alert.get("kind") == "observed":
+        choice = f"Interverse did not make this change, so it cannot revert it. To silence the alert: {acknowledge}."
+    else:
+        choice = f"To revert it: {_revert(agent, root)}. To keep it: {acknowledge}."
+    # A long reason is cut, and with it the sentence that gives the cause.
+    doubt = ", though that cannot explain it" if alert.get("cause") == "elsewhere" else ""
     text = (
-        f"Interverse canary alert: reviews may have got worse since {agent} was excluded. "
-        f"{printable(as_text(alert.get('reason')), REASON_LENGTH)} "
-        f"To bring it back: {revert}. To keep it excluded: `{command_line('override', 'acknowledge', agent)}`."
+        f"Interverse canary alert: reviews may have got worse since {subject}{doubt}. "
+        f"{printable(as_text(alert.get('reason')), REASON_LENGTH)} {choice}"
     )
     return f"{text} Mention this to the user. Do not revert or acknowledge it unless the user asks you to.", text
+
+
+def _revert(agent: str, root: str) -> str:
+    command = f"`{command_line('override', 'revert', agent)}`"
+    if os.path.exists(client_config_path(SLASH_REVERT)) or os.path.exists(os.path.join(root, ".claude", SLASH_REVERT)):
+        return f"/interverse:revert {agent} or {command}"
+    return command

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from evidence.models import Source
 from hooks.cli.project_command import ProjectCommand
 from hooks.cli.status_text import status_lines
 from signals.base.command import add_json_option
@@ -12,11 +13,14 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         self.add_project_option(parser, with_all=True)
+        parser.add_argument("--source", choices=Source.values, help="only canaries that compare such sessions")
         add_json_option(parser)
 
-    def handle(self, *args: Any, project: str | None, json: bool, **options: Any) -> None:
+    def handle(self, *args: Any, project: str | None, json: bool, source: str | None = None, **options: Any) -> None:
         backend = self.place_to_report_on(project, everything=options["all"]).backend
         report = backend.call("status")
+        if source:
+            report["canaries"] = [each for each in report["canaries"] if each.get("source", Source.LOCAL) == source]
         for warning in report["warnings"]:
             self.warn(warning)
         if json:

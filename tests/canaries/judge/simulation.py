@@ -101,3 +101,82 @@ HARMFUL = {
     "it gave half the serious findings": Project(excluded=Reviewer(5, 0.6)),
     "the same, in bursty reviews": Project(excluded=Reviewer(5, 0.6), burstiness=1),
 }
+
+
+CHANGED = "fd-changed"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One reviewer changes and goes on running. The first four are factors that apply from the change on.
+
+    `moods` is how much a reviewer varies by itself, beyond the review's size; a mood lasts with chance `streak`.
+    """
+
+    useful: float = 1.0
+    noise: float = 1.0
+    bugs: float = 1.0  # what the code does to every reviewer's useful findings
+    size: float = 1.0
+    peers: tuple[float, ...] = (1.0, 0.7, 1.3)  # how talkative each is
+    peers_after: int | None = None
+    attends: float = 0.8
+    per_run: float = 1.5
+    history: int = 60
+    moods: float = 0.0
+    streak: float = 0.0
+    fates: bool = True
+
+    def case(self, rng):
+        team = {CHANGED: 1.0} | _named(self.peers)
+        staying = dict(list(team.items())[: None if self.peers_after is None else 1 + self.peers_after])
+        before = Change(**vars(self) | {"useful": 1, "noise": 1, "bugs": 1, "size": 1})
+        return {
+            "agent": CHANGED,
+            "kind": "change",
+            "baseline": before._sessions(rng, team, self.history),
+            "canary": self._sessions(rng, staying, 60),
+        }
+
+    def _sessions(self, rng, team, number):
+        sessions, moods = [], {}
+        for _ in range(number):
+            size, session = self.size * rng.gammavariate(2.5, 0.4), {}
+            for name, talk in team.items():
+                if name not in moods or rng.random() >= self.streak:
+                    moods[name] = rng.gammavariate(1 / self.moods, self.moods) if self.moods else 1.0
+                if name == CHANGED or rng.random() < self.attends:
+                    session[name] = self._run(rng, self.per_run * size * talk * moods[name], name == CHANGED)
+            sessions.append(session)
+        return sessions
+
+    def _run(self, rng, mean, is_changed):
+        useful = _poisson(rng, mean * self.bugs * (self.useful if is_changed else 1))
+        noise = _poisson(rng, mean * (self.noise if is_changed else 1))
+        useful_serious = _thinned(rng, useful, 0.4)
+        counts = ran(0, 0, useful + noise, useful_serious + _thinned(rng, noise, 0.2))
+        return counts | {"useful": useful, "useful_serious": useful_serious} if self.fates else counts
+
+
+SAFE_CHANGES = {
+    "cleaner code in smaller reviews": Change(bugs=0.7, size=0.7),
+    "one peer, and cleaner code": Change(peers=(1.0,), bugs=0.5),
+    "the most talkative peer leaves": Change(peers=(0.4, 0.6, 3.0), peers_after=2),
+    "peers seldom attend": Change(attends=0.3, size=0.6),
+    "no peer": Change(peers=()),
+    "20 earlier sessions": Change(history=20),
+    "a quiet team": Change(per_run=0.5),
+    "reviewers vary by themselves": Change(moods=0.5),
+    "they do so in streaks": Change(moods=0.3, streak=0.7),
+    "it finds more of everything": Change(useful=1.5, noise=1.5),
+    "no fates, smaller reviews": Change(fates=False, size=0.5),
+}
+HARMFUL_CHANGES = {
+    "useful findings halve, one peer": Change(useful=0.5, peers=(1.0,)),
+    "they fall to a third, no peer": Change(useful=0.33, peers=()),
+    "they halve in larger reviews": Change(useful=0.5, size=2),
+    "they halve, in a quiet team": Change(useful=0.5, per_run=0.5),
+    "they fall to a third, reviewers vary": Change(useful=0.33, moods=0.5),
+    "they fall to a third, 20 earlier sessions": Change(useful=0.33, history=20),
+    "noise doubles": Change(noise=2),
+    "all findings halve, no fates": Change(useful=0.5, noise=0.5, fates=False),
+}

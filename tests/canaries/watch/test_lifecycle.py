@@ -162,7 +162,7 @@ def test_a_canary_keeps_the_settings_that_it_started_with(laptop):
     watch(laptop, 1, canary_window_uses=7)
     laptop.configure(canary_window_uses=1, canary_judge="threshold", canary_alert_pct="x")
     review(laptop, REST)
-    assert "[##------------------] 1/7 uses, 14 days left" in laptop.run("status")
+    assert "[##------------------] 1/7 sessions, 14 days left" in laptop.run("status")
     assert "canary_alert_pct" in laptop.warnings.getvalue()
 
 

@@ -1,0 +1,112 @@
+"""A changed reviewer's peers: which of them stayed as they were, and how each did before and after."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from canaries.judge import UseCounts, fates
+from canaries.models import Canary
+from canaries.watch.versions import Version, ran_as, versions_in
+from evidence.costs import Prices, prices_for
+from evidence.models import Job, Run
+from evidence.wire.fields import Record
+
+
+class Setup(NamedTuple):
+    """How a session's reviewers were set up: a use's `versions` and `adjusted`."""
+
+    versions: Mapping[str, Sequence[Sequence[str]]]
+    adjusted: Sequence[str] | None
+
+
+class Side(NamedTuple):
+    """All but `runs` are per run, and None if not known."""
+
+    runs: int
+    findings: float | None
+    useful: float | None
+    cost_usd: float | None
+
+
+class Row(NamedTuple):
+    agent: str
+    is_changed: bool
+    before: Side
+    after: Side
+
+
+class UnchangedPeers:
+    """Leaves a peer out of each session in which it was not set up as it usually was just before the change."""
+
+    def __init__(self, canary: Canary) -> None:
+        self.agent = canary.agent
+        self.baseline = [(use["counts"], Setup(use["versions"], use["adjusted"])) for use in canary.baseline or []]
+        seen: dict[str, list[tuple[Version, bool]]] = defaultdict(list)
+        for counts, setup in self.baseline:
+            for peer in counts:
+                seen[peer].append((versions_in(setup.versions, peer)[-1], peer in (setup.adjusted or ())))
+        recent = canary.rules.min_baseline
+        self.usual = {peer: Counter(reversed(own[-recent:])).most_common(1)[0][0] for peer, own in seen.items()}
+
+    def before(self) -> list[UseCounts]:
+        return [self.keep(counts, setup) for counts, setup in self.baseline]
+
+    def keep(self, counts: UseCounts, setup: Setup) -> UseCounts:
+        return {name: own for name, own in counts.items() if name == self.agent or self._is_as_usual(name, setup)}
+
+    def _is_as_usual(self, peer: str, setup: Setup) -> bool:
+        if peer not in self.usual:
+            return False
+        version, is_adjusted = self.usual[peer]
+        is_adjusted_alike = setup.adjusted is None or (peer in setup.adjusted) == is_adjusted
+        return is_adjusted_alike and ran_as(setup.versions, peer, version)
+
+
+def beside_peers(canary: Canary) -> list[Row]:
+    """The reviewers of the sessions that it compares, with its own first."""
+    agent, prices = canary.agent, prices_for(canary.project)
+    earlier = {use["session"]: use["counts"] for use in canary.baseline or []}
+    later = {sample.session_id: sample.counts or {} for sample in canary.samples.filter(left_out="")}
+    before = _sides(canary, earlier, Q(started_at__lte=canary.samples_from), prices)
+    after = _sides(canary, later, Q(started_at__gt=canary.samples_from), prices)
+    nothing = Side(0, None, None, None)
+    rows = [Row(canary.group_id, True, before.get(agent, nothing), after.get(agent, nothing))]
+    for peer in sorted({*before, *after} - {agent}):
+        rows.append(Row(peer, False, before.get(peer, nothing), after.get(peer, nothing)))
+    return rows
+
+
+def _sides(canary: Canary, sessions: Mapping[str, Record], period: Q, prices: Prices) -> dict[str, Side]:
+    sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for use in sessions.values():
+        has_fates = fates.has_fates(use) or not fates.has_findings(use)
+        for agent, counts in use.items():
+            own = sums[agent]
+            own["runs"] += max(counts["dispatches"], counts["verdicts"])
+            own["readable"] += counts["readable"]
+            own["findings"] += counts["findings"] or 0
+            own["runs_with_fates"] += counts["readable"] * has_fates
+            own["useful"] += fates.useful(counts)
+    any_fates = any(map(fates.has_fates, sessions.values()))
+
+    session_ids = {key.partition("#")[0] for key in sessions}
+    runs = Run.objects.filter(period, project_id=canary.project_id, session_id__in=session_ids, job=Job.REVIEW)
+    for agent, usage in runs.filter(agent__in=list(sums)).values_list("agent", "usage"):
+        if (cost := prices.cost(usage)) is not None:
+            sums[agent]["priced_runs"] += 1
+            sums[agent]["cost"] += cost
+
+    sides = {}
+    for agent, own in sums.items():
+        useful = _per(own["useful"], own["runs_with_fates"]) if any_fates else None
+        findings, cost = _per(own["findings"], own["readable"]), _per(own["cost"], own["priced_runs"])
+        sides[agent] = Side(int(own["runs"]), findings, useful, cost)
+    return sides
+
+
+def _per(total: float, runs: float) -> float | None:
+    return total / runs if runs else None

@@ -1,0 +1,95 @@
+"""Which of a project's sessions a canary may compare, and the counts that its judge reads of each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+
+from canaries.models import Canary, Modification
+from evidence.agents import is_same_agent
+from evidence.models import Project, Source, Use
+from evidence.totals.reviewers import Naming
+from evidence.totals.tallies import FAULT_PARTS
+from evidence.wire.fields import Record
+
+Tallies = Mapping[str, Mapping[str, int]]
+
+RECENT = timedelta(days=28)
+LOSSES = ("serious", "useful", "useful_serious")
+
+
+def comparable_uses(canary: Canary, source: str | None = None) -> QuerySet[Use]:
+    """Those of one source that hold a review. For a change, the reviewer itself must be in them."""
+    uses = Use.objects.filter(project_id=canary.project_id, source=source or canary.source).defer("parts")
+    return uses.exclude(tallies={}) if canary.is_exclusion else uses.filter(_with_agent(canary))
+
+
+def choose_source(canary: Canary) -> str:
+    """Where the agent has lately been reviewing, with enough sessions for a baseline. People's sessions win a tie."""
+    uses = Use.objects.filter(project_id=canary.project_id)
+    if not uses.filter(source=Source.CI).exists():
+        return Source.LOCAL.value
+    needed = canary.rules.min_baseline
+
+    def fitness(source: str) -> tuple[bool, ...]:
+        uses = comparable_uses(canary, source)
+        earlier = uses.filter(started_at__lte=canary.applied_at)
+        sessions = earlier[:needed].count()
+        is_recent = earlier.filter(_with_agent(canary), started_at__gte=canary.applied_at - RECENT).exists()
+        return is_recent and sessions == needed, is_recent, sessions == needed, sessions > 0, uses.exists()
+
+    return max((Source.LOCAL.value, Source.CI.value), key=fitness)
+
+
+def under_the_same_overrides(canary: Canary) -> Q:
+    """Sessions that no other override of the agent sets apart from the moment at which the canary began."""
+    overrides = Modification.objects.filter(project_id=canary.project_id, agent=canary.agent)
+    sessions = Q()
+    for _, start, end in overrides.exclude(pk=canary.modification_id or 0).periods():
+        if canary.is_observed and start <= canary.applied_at and (end is None or canary.applied_at < end):
+            sessions &= Q(started_at__gte=start) & (Q(last_run_at__lte=end) if end else Q())
+        else:
+            sessions &= Q(last_run_at__lt=start) | (Q(started_at__gte=end) if end else Q())
+    return sessions
+
+
+def is_listed(project: Project, agent: str, entries: Iterable[str] | None) -> bool:
+    """Whether a routing file's entries name the agent. They may spell it otherwise, or by a role's former name."""
+    return any(is_same_agent(Naming.of(project).renamed(name), agent) for name in entries or ())
+
+
+def judge_counts(tallies: Tallies) -> dict[str, Record]:
+    """Each finding counts for itself, whatever became of it."""
+    counts: dict[str, Record] = {}
+    for agent, tally in tallies.items():
+        own = counts[agent] = {}
+        for name in ("dispatches", "overrides", "agent_wrong", "verdicts", "readable"):
+            own[name] = tally.get(name, 0)
+        for name in ("findings", "serious"):
+            own[name] = tally.get(name, 0) if own["readable"] else None
+    return counts
+
+
+def counts_for(canary: Canary, tallies: Tallies) -> dict[str, Record]:
+    """An exclusion is judged on the whole review, where a fault counts once. A change is judged on each reviewer."""
+    counts = judge_counts(tallies)
+    if not canary.counts_faults:
+        return counts
+    for agent, tally in tallies.items():
+        own = counts[agent]
+        if not own["readable"]:
+            continue
+        own["settled"] = tally.get("settled", 0)
+        for name in LOSSES:
+            own[name] = tally.get(name, 0)
+            if canary.is_exclusion and f"{name}_parts" in tally:
+                own[name] = tally[f"{name}_parts"] / FAULT_PARTS
+            if canary.is_exclusion and agent == canary.agent:
+                own[f"sole_{name}"] = tally.get(f"sole_{name}", 0)
+    return counts
+
+
+def _with_agent(canary: Canary) -> Q:
+    return Q(tallies__has_key=canary.agent)

@@ -1,0 +1,79 @@
+"""A reviewer's versions: the model and the prompt that it ran with, and which of them are new."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from canaries.judge import HISTORY_USES
+from evidence.costs.rates import plain_name
+
+
+class Version(NamedTuple):
+    """A part that is not known is empty, and matches any."""
+
+    model: str
+    prompt_version: str
+
+    def matches(self, other: Version) -> bool:
+        return all(own == theirs or not (own and theirs) for own, theirs in zip(self, other, strict=True))
+
+
+UNKNOWN = Version("", "")
+
+
+class Sighting(NamedTuple):
+    """The version that a reviewer ended one session on. `is_our_model` if an override chose its model."""
+
+    at: datetime
+    version: Version
+    is_our_model: bool = False
+
+
+class Switch(NamedTuple):
+    """A new version. It had not been seen since `unseen_since`."""
+
+    at: datetime
+    before: Version
+    after: Version
+    unseen_since: datetime
+
+
+def versions_in(versions: Mapping[str, Sequence[Sequence[str]]], agent: str) -> list[Version]:
+    """From a use's `versions`, in order. One model has several names, by provider and by window."""
+    return [Version(plain_name(model), prompt) for model, prompt in versions.get(agent, ())] or [UNKNOWN]
+
+
+def ran_as(versions: Mapping[str, Sequence[Sequence[str]]], agent: str, version: Version) -> bool:
+    return all(own.matches(version) for own in versions_in(versions, agent))
+
+
+def find_switches(sightings: Iterable[Sighting], enough: int) -> Iterator[Switch]:
+    """A model or prompt is new if none of the reviewer's recent sessions had it, so two that alternate are new once.
+
+    It is held against the latest other version that was seen in `enough` of those sessions.
+    """
+    recent: deque[Sighting] = deque(maxlen=max(HISTORY_USES, 2 * enough))
+    for sighting in sightings:
+        is_new = recent and sighting.version != recent[-1].version and _is_new(sighting, recent)
+        if is_new and (before := _established(sighting.version, recent, enough)):
+            yield Switch(sighting.at, before, sighting.version, recent[0].at)
+        recent.append(sighting)
+
+
+def _is_new(sighting: Sighting, recent: Sequence[Sighting]) -> bool:
+    model, prompt = sighting.version
+    models = {each.version.model for each in recent if not each.is_our_model} - {""}
+    prompts = {each.version.prompt_version for each in recent} - {""}
+    has_new_model = bool(model and models) and model not in models and not sighting.is_our_model
+    return has_new_model or (bool(prompt and prompts) and prompt not in prompts)
+
+
+def _established(new: Version, recent: Sequence[Sighting], enough: int) -> Version | None:
+    sessions = Counter(each.version for each in reversed(recent))
+    for version in sessions:
+        if not version.matches(new) and sum(n for other, n in sessions.items() if other.matches(version)) >= enough:
+            return version
+    return None

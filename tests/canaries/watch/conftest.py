@@ -1,0 +1,52 @@
+import time
+
+import pytest
+
+from canaries.ingest.storing import store_records
+from hooks.pipeline.event_records import session_record
+from tests.support.history import run_records
+
+
+class Reviews:
+    """Sessions in which each reviewer has its own findings, fates and version."""
+
+    def __init__(self, history):
+        self.history, self.made = history, 0
+
+    def records(self, team, source="local", **every_run):
+        """`team` gives each reviewer its severities, or a dict of those as `found` with `fates` and a run's fields."""
+        self.history.clock.shift(3600)
+        self.made += 1
+        name, now = f"review-{self.made}", time.time()
+        records = [session_record(name, now - 120, "started", str(self.history.root)) | {"source": source}]
+        for agent, own in team.items():
+            fields = {"model": "claude-sonnet-4-5", "prompt_version": "v1", "job": "review", **every_run}
+            fields |= own if isinstance(own, dict) else {"found": own}
+            found, fates, titles = fields.pop("found"), fields.pop("fates", ()), fields.pop("titles", ())
+            fields["usage"] = {fields["model"]: {"output_tokens": 1000}}
+            run, *verdicts = run_records(name, agent, found, at=now - 90, **fields)
+            records += [run, *verdicts]
+            findings = verdicts[0]["findings"] if verdicts else []
+            for position, finding in enumerate(findings):
+                word = titles[position] if titles else f"{agent[3:]}{position}"
+                finding |= {"title": f"Broken {word}" if titles else word, "file": f"{word}.py"}
+            if fates:
+                seen = [
+                    {"position": position, "title": findings[position]["title"], "fate": fate, "basis": "words"}
+                    for position, fate in enumerate(fates)
+                ]
+                ids = {key: run[key] for key in ("session", "run_id", "tool_use_id")}
+                records.append({"kind": "fates", "at": now - 10, "findings": seen, **ids})
+        return [*records, session_record(name, now, "ended") | {"source": source}]
+
+    def play(self, sessions, team, **options):
+        """They arrive as one batch."""
+        self.history.store([record for _ in range(sessions) for record in self.records(team, **options)])
+
+    def import_(self, records):
+        assert not store_records(self.history.project, records)["rejected"]
+
+
+@pytest.fixture
+def reviews(history):
+    return Reviews(history)
