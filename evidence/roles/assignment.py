@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from evidence.agents import ROLE_PREFIX, SKILL_PREFIX, WORKFLOW_AGENT, agent_name, built_in_type
-from evidence.roles.jobs import CHECK, OTHER, REVIEW, is_surely_a_review, job_of, job_of_name, verifies_a_plan
+from evidence.roles.jobs import (
+    CHECK,
+    OTHER,
+    REVIEW,
+    asks_for_work,
+    is_surely_a_review,
+    is_told_to_work,
+    job_of,
+    job_of_name,
+    verifies_a_plan,
+)
 from evidence.roles.naming import role_of, stand_in
 from evidence.roles.request import Request
 from evidence.roles.setting import mapped_role, renamed
-from evidence.roles.words import LEARNING, WORKING, leading_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,8 +52,7 @@ def assign(
 ) -> Assignment:
     """`skill` is the one at work when the run began. A run with a skill and no description of its own is its fork."""
     skill = skill.strip().removeprefix("/")
-    is_forked = bool(skill) and description.strip().removeprefix("/").partition(" ")[0] in ("", skill)
-    is_forked = is_forked and (description.strip() in ("", skill) or description.lstrip().startswith("/"))
+    is_forked = bool(skill) and (description.strip() in ("", skill) or description.startswith("/"))
     request = Request("" if is_forked else description, prompt)
     generic = built_in_type(subagent_type)
     if not generic:
@@ -55,9 +63,9 @@ def assign(
 
 
 def _named_agent(name: str, request: Request, skill: str) -> Assignment:
-    by_name = job_of_name(name)
+    by_name = job_of_name(name, request.description)
     asked = job_of(request, is_in_review=by_name == REVIEW)
-    if by_name == REVIEW and asked == OTHER and leading_word(request.description) not in WORKING:
+    if by_name == REVIEW and asked == OTHER and not asks_for_work(request.description):
         job: str | None = REVIEW  # a reviewer that is told to look into something still reviews
     elif by_name == CHECK or (by_name == OTHER and "synthesize" in name.lower()):
         job = by_name
@@ -76,12 +84,10 @@ def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[st
     workflow = skill or ("workflow" if generic == WORKFLOW_AGENT else "")
     is_in_review = skill == "simplify" or job_of_name(skill) == REVIEW
     job = job_of(request, is_in_review=is_in_review)
-    lead = leading_word(request.description)
-
-    told = mapped_role(request, roles) or stand_in(request)
-    if told and (job != OTHER or _is_only_unusual(request, lead, roles)):
-        job = CHECK if job == CHECK else REVIEW
-        return Assignment(job, renamed(told, roles), workflow, is_sure=True)
+    if is_told_to_work(request) and job == OTHER:
+        return Assignment(job, generic, workflow, is_sure=False)
+    if told := mapped_role(request, roles, is_other=job == OTHER) or (job != OTHER and stand_in(request)):
+        return Assignment(CHECK if job == CHECK else REVIEW, renamed(told, roles), workflow, is_sure=True)
     if job == CHECK:
         return Assignment(job, renamed(CHECKER, roles), workflow, is_sure=True)
     if job != REVIEW:
@@ -94,10 +100,3 @@ def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[st
     else:
         reviewer = generic
     return Assignment(job, renamed(reviewer, roles), workflow, is_surely_a_review(request))
-
-
-def _is_only_unusual(request: Request, lead: str, roles: Mapping[str, str]) -> bool:
-    """A team's phrase makes a review of any task, unless a verb outside the phrase asks for other work."""
-    if lead not in WORKING and lead not in LEARNING:
-        return not request.opening or leading_word(request.opening) not in WORKING
-    return any(leading_word(Request(phrase, "").description) == lead for phrase in roles)

@@ -7,9 +7,8 @@ from evidence.roles.request import Request
 from evidence.roles.words import (
     AND,
     ANGLES,
+    ASPECTS,
     BREAK,
-    CLAIMS,
-    CONFIRMING,
     FILLER,
     LEARNING,
     LINKS,
@@ -22,13 +21,24 @@ from evidence.roles.words import (
     has_phrase,
     is_label,
     leading_word,
+    phrases_of,
     word_set,
     words_of,
 )
 
 REVIEW, CHECK, OTHER = "review", "check", "other"
 
-REVIEWING_TYPES = REVIEWING | word_set("sentinel guardian skeptic adversary linter")
+CONFIRMING = word_set(
+    "verify verifier verifying verification validate validator validating validation confirm refute score scorer "
+    "scoring rate filter triage challenge disprove adjudicate judge"
+)
+FINDINGS = word_set("finding findings candidate candidates confidence")
+CLAIMS = FINDINGS | word_set("issue issues bug bugs vuln vulnerability")
+CHECKING = word_set("verify validate check verification validation assess evaluate")
+
+# "finder" is left out: a `pattern-finder` only searches.
+REVIEWING_TYPES = (REVIEWING - {"finder"}) | word_set("sentinel guardian skeptic adversary")
+CHECKING_TYPES = word_set("checker verifier validator")
 # Popular reviewers whose names do not say so.
 REVIEWING_NAMES = word_set(
     "comment-analyzer pr-test-analyzer type-design-analyzer performance-oracle architecture-strategist "
@@ -36,158 +46,165 @@ REVIEWING_NAMES = word_set(
 )
 WORKING_TYPES = word_set(
     "implementer implementor developer dev coder fixer writer builder executor resolver researcher explorer locator "
-    "planner synthesizer synthesize orchestrator runner generator guide setup"
+    "planner synthesizer synthesize orchestrator runner generator guide setup receiving"
 )
-# After "review", these make it the subject of a task: "Review comments", "Code review fixes".
-AFTERMATH = word_set("comments feedback findings fixes page ui form screen component endpoint system workflow skill")
-PLAN_PARTS = word_set("plan phase task step spec story implementation requirements criteria acceptance claims")
-CHORES = word_set("eligibility eligible summary status exists exist")
-FAULT_WORDS = (
-    "issue", "bug", "problem", "finding", "correct", "severity", "violat", "vulnerab", "concern", "flag", "verdict",
-    "critical", "gap", "wrong", "missing", "quality",
-)  # fmt: skip
-LEARNING_WORDS = ("understand", "summar", "explore", "find out", "explain", "research", "overview")
-REVIEW_ELSEWHERE = (
-    "レビュー",
-    "审查",
-    "審查",
-    "评审",
-    "审核",
-    "리뷰",
-    "ревью",
-    "revisar",
-    "revisión",
-    "revisão",
-    "revue",
+# After "review", these make it what a task is about: "PR review threads", "Product review form".
+ABOUT_REVIEWS = word_set(
+    "comments feedback findings threads results report page ui form screen component endpoint system workflow skill"
 )
+PLAN_PARTS = word_set("plan plans phase task step spec story implementation requirements criteria acceptance claims")
+CHORES = word_set("eligibility eligible summary exists exist passes builds")
+POLITE = FILLER | word_set("please i need want to your job is can thoroughly carefully doing performing conducting as")
+
+FAULT_WORDS = word_set(
+    "issue bug problem finding correct severity violat vulnerab concern flag verdict critical gap wrong missing quality"
+)
+LEARNING_WORDS = ("understand", "explore", "find out", "research", "overview", "learn")
+VERDICT_WORDS = ("confirmed", "plausible", "refuted", "false positive")
+REVIEW_ELSEWHERE = word_set("レビュー 审查 審查 评审 审核 리뷰 ревью revisar revisión revisão revue")
 
 
-def job_of_name(name: str) -> str | None:
+def job_of_name(name: str, description: list[str] | None = None) -> str | None:
     """What an agent's or a skill's own name says. A plugin's name says nothing: it holds all kinds."""
     *folders, last = name.lower().split(":")
     words = words_of(last)
-    if WORKING_TYPES.intersection(words) or leading_word(words) in WORKING or "receiving" in words:
-        return OTHER
-    if CONFIRMING.intersection(words) and (CLAIMS.intersection(words) or REVIEWING.intersection(words)):
-        return CHECK
     if last.startswith("fd-") or last.removeprefix("ce-") in REVIEWING_NAMES or "review" in folders[1:]:
         return REVIEW
-    is_reviewer = REVIEWING_TYPES.intersection(words) - {"finder"}  # a "pattern-finder" only searches
-    return REVIEW if is_reviewer else None
+    if words and words[-1] in REVIEWERS - {"finder"}:
+        return REVIEW
+    if WORKING_TYPES.intersection(words) or leading_word(words) in WORKING:
+        return OTHER
+    if CONFIRMING.intersection(words) and (CLAIMS | REVIEWING).intersection(words):
+        return CHECK
+    is_checking = CHECKING_TYPES.intersection(words) and CHECKING.intersection(description or [])
+    return REVIEW if is_checking or REVIEWING_TYPES.intersection(words) else None
 
 
 def job_of(request: Request, *, is_in_review: bool) -> str | None:
     """`is_in_review`: the agent is a reviewer by name, or a review workflow dispatched it."""
+    if asks_for_work(request.description):
+        return OTHER
     if _asks_for_a_check(request, is_in_review):
         return CHECK
     described, prompted = _described_job(request), prompted_job(request)
-    if described == REVIEW:
-        return OTHER if _is_told_to_work(request) or _only_wants_to_learn(request) else REVIEW
+    if (described or prompted) == REVIEW:
+        return OTHER if is_told_to_work(request) or _only_wants_to_learn(request) else REVIEW
     if described == OTHER:
-        # "Find bugs in the diff" searches by its verb, and reviews by its prompt.
-        is_open = leading_word(request.description) not in WORKING and not CHORES.intersection(request.description)
-        return REVIEW if is_open and prompted == REVIEW and _has_persona(request) else OTHER
-    if prompted is None and is_in_review:
-        return REVIEW
-    return prompted
+        # "Trace the callers" learns by its verb, and reviews if its prompt begins by saying so.
+        begins_so = any(REVIEWING.intersection(sentence) for sentence in request.sentences(1))
+        return REVIEW if prompted == REVIEW and begins_so and not CHORES.intersection(request.description) else OTHER
+    is_a_part_of_it = is_in_review and (named_aspects(request.description) or request.mentions(*FAULT_WORDS))
+    return prompted or (REVIEW if is_a_part_of_it else None)
+
+
+def asks_for_work(description: list[str]) -> bool:
+    """By its first verb, which may follow a label: "Driver: fix the page", but not "Review: fix for the page"."""
+    label = description[: description.index(BREAK)] if BREAK in description else []
+    if leading_word(description) in WORKING:
+        return not _is_review_of(description)
+    is_plain_label = 0 < len(label) <= 2 and not (REVIEWING | LOOKING | ANGLES | CONFIRMING).intersection(label)
+    return is_plain_label and leading_word(description[len(label) :]) in WORKING
 
 
 def is_surely_a_review(request: Request) -> bool:
     """The description or the prompt says so in plain words, and neither also asks for changes."""
-    for words in (request.description, *request.sentences(1)):
-        for index, word in enumerate(words[1:]):
-            if word in WORKING and words[index] in (AND, "then"):
+    words = request.description
+    for sentence in (words, *request.sentences(1)):
+        for index, word in enumerate(sentence[1:]):
+            if word in WORKING and sentence[index] in (AND, "then") and word not in ("write", "post", "reply"):
                 return False
     if prompted_job(request) == REVIEW:
         return True
-    words = request.description
     for index, word in enumerate(words):
         if word in REVIEWING or word in ANGLES:
             # "Design review page" may be a page to design.
             return words[0] not in VERBS_OR_NOUNS or _ends_a_phrase(words, index)
-    return False
+    return bool(request.mentions(*FAULT_WORDS)) and prompted_job(request) is None
 
 
 def verifies_a_plan(request: Request) -> bool:
     """As in "Verify Phase 2": work is held against what was planned."""
-    words = request.description
-    if leading_word(words) not in ("verify", "validate", "verification"):
+    if leading_word(request.description) not in ("verify", "validate", "verification"):
         return False
     if request.mentions("implemented correctly", "correctly implemented", "was implemented", "against the plan"):
         return True
-    return bool(PLAN_PARTS.intersection(words)) and not {"pass", "passes", "build", "builds"}.intersection(words)
+    return bool(PLAN_PARTS.intersection(request.description)) and "pass" not in request.description
 
 
 def prompted_job(request: Request) -> str | None:
     """The first sentence of the prompt that asks for something."""
     for sentence in request.sentences(4):
         words = _without_preamble(sentence)
-        lead = leading_word(words)
+        lead, first_phrase = leading_word(words), [*phrases_of(words), []][0]
         if lead in WORKING or lead in LEARNING - {"read", "look", "get"}:
             return OTHER
         is_persona = sentence[0] in ("you", "act", "as") or len(sentence) <= 4
-        if lead in REVIEWING or (is_persona and REVIEWING.intersection(_up_to_link(words))):
-            return REVIEW
-        if REVIEWERS.intersection(_up_to_link(words)) - {"finder"}:
+        names = REVIEWING if is_persona else REVIEWERS - {"finder"}
+        if lead in REVIEWING or (lead not in ("read", "get") and _names_a_review(first_phrase, names)):
             return REVIEW
     return None
+
+
+def _names_a_review(phrase: list[str], names: frozenset[str]) -> bool:
+    """ "You are a code reviewer" does, and "The reviewer found two bugs" does not."""
+    for index, word in enumerate(phrase):
+        if word in names:
+            return _ends_a_phrase(phrase, index) or phrase[index + 1].endswith("ing") or phrase[index + 1] in names
+    return False
 
 
 def _described_job(request: Request) -> str | None:
     words = request.description
     lead = leading_word(words)
-    if lead in WORKING or CHORES.intersection(words):
+    if CHORES.intersection(words) and lead not in REVIEWING:
         return OTHER
     for index, word in enumerate(words):
         if word in REVIEWING or (word in ANGLES and word != "focus"):
-            return _job_around(request, index)
+            return _job_around(words, index)
     if verifies_a_plan(request):
         return REVIEW
-    if (LOOKING.intersection(words) or lead == "find") and named_aspects([word for word in words if word != "find"]):
+    if (LOOKING.intersection(words) or lead == "find") and named_aspects(words):
         return REVIEW if request.mentions(*FAULT_WORDS) or not request.prompt else None
+    if words[:1] == ["run"] and not LOOKING.intersection(words):
+        return OTHER
     if lead in LEARNING or lead in VERBS_OR_NOUNS:
-        return None if named_aspects(words) else OTHER
+        return None if named_aspects(words) and lead != "simplify" else OTHER
     text = " ".join(words)
     return REVIEW if any(word in text for word in REVIEW_ELSEWHERE) and prompted_job(request) != OTHER else None
 
 
-def _job_around(request: Request, index: int) -> str | None:
+def _job_around(words: list[str], index: int) -> str | None:
     """The description has a word for reviewing at `index`, which may also be what the task is about."""
-    words = request.description
     lead = leading_word(words)
     if lead == words[index]:
         return REVIEW
     if lead in LEARNING or lead == "find":
+        return REVIEW if words[index] in REVIEWERS and index == len(words) - 1 else OTHER
+    if lead in VERBS_OR_NOUNS and lead not in ASPECTS and not _ends_a_phrase(words, index):
         return OTHER
-    if AFTERMATH.intersection(words[index + 1 : index + 2]):
-        return None
-    if lead in VERBS_OR_NOUNS and not named_aspects([lead]) and not _ends_a_phrase(words, index):
-        return None
-    return REVIEW
+    return None if ABOUT_REVIEWS.intersection(words[index + 1 : index + 2]) else REVIEW
+
+
+def _is_review_of(words: list[str]) -> bool:
+    """As in "Merge readiness review" and "Commit review", where the first word is no verb."""
+    return words[0] in ("merge", "commit", "deploy", "refactor", "upgrade") and words[-1] in REVIEWING
 
 
 def _asks_for_a_check(request: Request, is_in_review: bool) -> bool:
     words = request.description
-    if leading_word(words) in WORKING:
-        return False
-    has_verdicts = request.mentions("confirmed", "plausible", "refuted", "false positive") >= 2
-    if has_phrase(words, "false positive") or has_phrase(words, "fp"):
-        return not REVIEWING.intersection(words)
-    if not CONFIRMING.intersection(words[:3]):
-        return False
-    if REVIEWING.intersection(words) and not CLAIMS.intersection(words):
+    if has_phrase(words, "false positive") or has_phrase(words, "false positives") or "fp" in words:
+        return leading_word(words) not in LEARNING
+    if not CONFIRMING.intersection(words[:3]) or (REVIEWING.intersection(words) and not CLAIMS.intersection(words)):
         return False  # "Input validation review"
-    if has_verdicts or "confidence" in words or {"finding", "findings", "candidate", "candidates"}.intersection(words):
+    if FINDINGS.intersection(words) or request.mentions(*VERDICT_WORDS) >= 2:
         return True
-    if "fix" in words or "fixes" in words or leading_word(words) not in CONFIRMING:
+    lead = leading_word(words)
+    if lead not in CONFIRMING or not CLAIMS.intersection(words) or "fix" in words or "fixes" in words:
         return False
-    is_of_a_claim = bool(CLAIMS.intersection(words))
-    return (is_of_a_claim and (is_in_review or request.mentions("review", "flagged") > 0)) or (
-        is_of_a_claim and leading_word(words) == "score"
-    )
+    return is_in_review or lead == "score" or request.mentions("review", "flagged") > 0
 
 
-def _is_told_to_work(request: Request) -> bool:
+def is_told_to_work(request: Request) -> bool:
     for sentence in request.sentences(1):
         return leading_word(_without_preamble(sentence)) in WORKING and not REVIEWING.intersection(sentence[:6])
     return False
@@ -195,33 +212,22 @@ def _is_told_to_work(request: Request) -> bool:
 
 def _only_wants_to_learn(request: Request) -> bool:
     """As in "Review the existing auth code", to see how it works."""
-    is_bare_verb = leading_word(request.description) in ("review", "audit") and not named_aspects(request.description)
-    return is_bare_verb and request.mentions(*LEARNING_WORDS) > 0 and not request.mentions(*FAULT_WORDS)
-
-
-def _has_persona(request: Request) -> bool:
-    return any(REVIEWING.intersection(sentence) for sentence in request.sentences(1))
+    words = request.description
+    has_a_role = REVIEWING.intersection(words[1:]) or named_aspects(words) or request.mentions("reviewer")
+    return not has_a_role and request.mentions(*LEARNING_WORDS) > 0 and not request.mentions(*FAULT_WORDS)
 
 
 def _ends_a_phrase(words: list[str], index: int) -> bool:
     for following in words[index + 1 : index + 2]:
-        return following in LINKS | FILLER | SUBJECTS or following == BREAK or is_label(following)
+        is_small = following in LINKS or following in FILLER or following in SUBJECTS
+        return is_small or following in (BREAK, AND, "who") or is_label(following)
     return True
 
 
 def _without_preamble(sentence: list[str]) -> list[str]:
     """Drops "In /some/folder," and "Please"."""
-    words = sentence
-    if words[0] == "in" and AND in words:
-        words = words[words.index(AND) + 1 :]
-    polite = word_set("please i need want to your job is can thoroughly carefully doing performing conducting as")
-    while words and (words[0] in polite or words[0] in FILLER):
-        words = words[1:]
-    return words
-
-
-def _up_to_link(words: list[str]) -> list[str]:
+    words = sentence[sentence.index(AND) + 1 :] if sentence[0] == "in" and AND in sentence else sentence
     for index, word in enumerate(words):
-        if word in LINKS:
-            return words[:index]
-    return words
+        if word not in POLITE:
+            return words[index:]
+    return []

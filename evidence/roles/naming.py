@@ -16,21 +16,26 @@ from evidence.roles.words import (
     SUBJECTS,
     is_label,
     phrases_of,
+    word_set,
 )
 
 MAX_ROLE_WORDS = 3
+MAX_ROLE_LENGTH = 60
+PROFESSIONS = word_set("architect engineer developer designer manager coach lead specialist expert analyst owner")
 DOCUMENTS = ("plan", "design", "spec")
-_ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES
+_ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES | {"find"}
 
 
 def role_of(request: Request) -> str:
     """The description comes first, since it is stored and the prompt is not. "" where neither names a role."""
-    return described_role(request.description) or _persona(request) or _kind_of_document(request.description)
-
-
-def described_role(words: list[str]) -> str:
+    words = request.description
     phrases = phrases_of(words)
-    return _angle(words) or _before_review(phrases, known_only=True) or named_aspects(words) or _before_review(phrases)
+    if len(phrases) > 1 and words[0] in REVIEWERS:
+        # "Reviewer: CSS and HTML" is worded anew each time, while its prompt's title stays.
+        return _title(request) or _free_name(phrases[1][:MAX_ROLE_WORDS])[:MAX_ROLE_LENGTH]
+    phrases = phrases[1:] if words[:2] == ["simplify", BREAK] else phrases
+    role = _angle(words) or _before_review(phrases, known_only=True) or named_aspects(words) or _before_review(phrases)
+    return (role or _persona(request) or _title(request) or _kind_of_document(words))[:MAX_ROLE_LENGTH]
 
 
 def named_aspects(words: list[str]) -> str:
@@ -59,7 +64,7 @@ def stand_in(request: Request) -> str:
 
 
 def _is_fd_name(word: str) -> bool:
-    return word.startswith("fd-") and word[3:].replace("-", "").isalnum()
+    return word.startswith("fd-") and len(word) <= MAX_ROLE_LENGTH and word[3:].replace("-", "").isalnum()
 
 
 def _angle(words: list[str]) -> str:
@@ -99,8 +104,21 @@ def _persona(request: Request) -> str:
                 if word in REVIEWERS and (name := _free_name(phrase[:index], known_only=True)):
                     return name
     for sentence in sentences[:1]:
+        if "matches" in sentence and ("specification" in sentence or "spec" in sentence):
+            return "spec"
         if "only" in sentence and "for" in sentence:
             return named_aspects(sentence[sentence.index("for") :])
+    return ""
+
+
+def _title(request: Request) -> str:
+    """As in "You are Ada, Database Architect"."""
+    for sentence in request.sentences(1):
+        if sentence[:2] == ["you", "are"] and AND in sentence[3:5]:
+            title = sentence[sentence.index(AND) + 1 :]
+            for index, word in enumerate(title[: MAX_ROLE_WORDS + 1]):
+                if word in PROFESSIONS:
+                    return _free_name(title[:index])
     return ""
 
 

@@ -18,11 +18,6 @@ LOOKING = word_set(
     "evaluation inspect inspection examine pass verify verification validate validation expert specialist agent"
 )
 ANGLES = word_set("angle lens perspective persona dimension focus")
-CONFIRMING = word_set(
-    "verify verifier verifying verification validate validator validating validation confirm refute score scorer "
-    "scoring rate filter triage challenge disprove adjudicate judge"
-)
-CLAIMS = word_set("finding findings candidate candidates issue issues bug bugs vuln vulnerability positive positives")
 
 WORKING = word_set(
     "implement implementing implementer fix fixing fixer add adding write writing create creating update updating "
@@ -58,14 +53,14 @@ SUBJECTS = word_set(
 _ASPECTS = (
     "reuse|duplication|quality|efficiency|altitude|correctness|safety|reliability|concurrency|consistency|completeness|"
     "robustness|resilience|privacy|style|logic|clarity|complexity|naming|coherence|feasibility|scope|adversarial|design|"
-    "plan|ux|integrity|dead code|error handling|data integrity|api contract|removed behavior,removed behaviour|"
+    "plan|ux,usability|integrity|dead code|error handling|data integrity|api contract|removed behavior,removed behaviour|"
     "simplification,simplify,simplicity,simplifications,simplifier|security,vulnerability,vulnerabilities|"
     "performance,perf|architecture,architectural,architect,arch|accessibility,a11y|i18n|spec,specs,specification|"
-    "bugs,bug|conventions,convention|standards|guidelines|requirements|regressions,regression|tests,test,testing|"
+    "bugs,bug|conventions,convention|standards|guidelines|requirements|regressions,regression|test,tests,testing|"
     "test coverage,coverage|test quality|docs,documentation,doc|comments,comment|types,type design,type safety|"
     "silent failures,silent failure|edge cases,edge case|best practices|claude md,claude.md,agents.md|"
-    "history,git history,git blame,blame,historical context|line by line,line scan|cross file|"
-    "previous prs,previous pr,prior pr,prior prs,past pr,past prs"
+    "history,git history,git blame,blame,git history context,history context,historical context|line by line,line scan|cross file|"
+    "previous prs,previous pr comments,prior pr comments,past pr comments,previous pr,prior pr,prior prs,past pr,past prs"
 )
 ASPECTS: dict[str, str] = {}
 for _entry in _ASPECTS.split("|"):

@@ -12,7 +12,7 @@ from canaries.routing.routing_entries import (
     has_scope,
     routing_path,
 )
-from evidence.agents import built_in_type, is_same_agent
+from evidence.agents import ROLE_PREFIX, built_in_type, is_same_agent
 from evidence.project_files import CONFIDENCE_FILE
 from hooks.client.events import AGENT_TOOLS
 from hooks.client.place import checkout_of
@@ -38,6 +38,17 @@ class Overrides:
         self.adjustments = adjustments
         self.roles = roles
 
+    def entry_for(self, reviewers: list[str], entries: list[Entry]) -> Entry | None:
+        for entry in entries:
+            agent = entry_agent(entry)
+            if self.roles and agent.startswith(ROLE_PREFIX):
+                from evidence.roles import renamed
+
+                agent = renamed(agent, self.roles)  # a renamed role's entry keeps its old name
+            if any(is_same_agent(reviewer, agent) for reviewer in reviewers):
+                return entry
+        return None
+
 
 def answer_dispatch(payload: Payload, now: float) -> Payload | None:
     """A denial, a rewritten call, guidance for an agent that is starting, or None."""
@@ -48,11 +59,11 @@ def answer_dispatch(payload: Payload, now: float) -> Payload | None:
         return _on_start(payload, overrides) if overrides.adjustments else None
 
     reviewers = _reviewers_started(payload, overrides)
-    if exclusion := _entry_for(reviewers, overrides.exclusions):
+    if exclusion := overrides.entry_for(reviewers, overrides.exclusions):
         from hooks.fast.dispatch_denial import deny
 
         return deny(payload, entry_agent(exclusion), now)
-    if adjustment := _entry_for(reviewers, overrides.adjustments):
+    if adjustment := overrides.entry_for(reviewers, overrides.adjustments):
         from hooks.fast.rewriting import adjust
 
         return adjust(payload, adjustment)
@@ -78,7 +89,12 @@ def _enforced(payload: Payload) -> Overrides | None:
     settings = {key.strip().lower(): value for key, value in written.items()}
     if settings.get("enforce_overrides") is False:
         return None
-    return Overrides(checkout.root, exclusions, adjustments, as_dict(settings.get("reviewer_roles")))
+    roles = as_dict(settings.get("reviewer_roles"))
+    if role_names := as_dict(notices.get("role_names")):
+        from evidence.roles import with_renames
+
+        roles = with_renames(roles, role_names)
+    return Overrides(checkout.root, exclusions, adjustments, roles)
 
 
 def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
@@ -118,13 +134,5 @@ def _on_start(payload: Payload, overrides: Overrides) -> Payload | None:
 
     agent_type = as_text(payload.get("agent_type"))
     reviewer = expected_skill(payload) if built_in_type(agent_type) else agent_type
-    adjustment = _entry_for([reviewer], overrides.adjustments)
+    adjustment = overrides.entry_for([reviewer], overrides.adjustments)
     return guide_start(payload, adjustment) if adjustment else None
-
-
-def _entry_for(reviewers: list[str], entries: list[Entry]) -> Entry | None:
-    for entry in entries:
-        agent = entry_agent(entry)
-        if any(is_same_agent(reviewer, agent) for reviewer in reviewers):
-            return entry
-    return None
