@@ -51,15 +51,17 @@ SUBJECTS = word_set(
 
 # What a reviewer looks for, and the one name of each. Two words win over one.
 _ASPECTS = (
-    "reuse|duplication|quality|efficiency|altitude|correctness|safety|reliability|concurrency|consistency|completeness|"
-    "robustness|resilience|privacy|style|logic|clarity|complexity|naming|coherence|feasibility|scope|adversarial|design|"
-    "plan|ux,usability|integrity|dead code|error handling|data integrity|api contract|removed behavior,removed behaviour|"
-    "simplification,simplify,simplicity,simplifications,simplifier|security,vulnerability,vulnerabilities|"
-    "performance,perf|architecture,architectural,architect,arch|accessibility,a11y|i18n|spec,specs,specification|"
-    "bugs,bug|conventions,convention|standards|guidelines|requirements|regressions,regression|test,tests,testing|"
-    "test coverage,coverage|test quality|docs,documentation,doc|comments,comment|types,type design,type safety|"
-    "silent failures,silent failure|edge cases,edge case|best practices|claude md,claude.md,agents.md|"
-    "history,git history,git blame,blame,git history context,history context,historical context|line by line,line scan|cross file|"
+    "reuse|duplication|quality|efficiency|altitude|correctness|safety|reliability|concurrency|consistency|"
+    "completeness|robustness|resilience|privacy|style|logic|clarity|complexity|naming|coherence|feasibility|scope|"
+    "adversarial|design|plan|ux,usability|integrity|dead code|error handling|data integrity|api contract|"
+    "removed behavior,removed behaviour|simplification,simplify,simplicity,simplifications,simplifier|"
+    "security,vulnerability,vulnerabilities|performance,perf|architecture,architectural,architect,arch|"
+    "accessibility,a11y|i18n|spec,specs,specification|bugs,bug|conventions,convention|standards|guidelines|"
+    "requirements|regressions,regression|test,tests,testing|test coverage,coverage|test quality|"
+    "docs,documentation,doc|comments,comment|types,type design,type safety|silent failures,silent failure|"
+    "edge cases,edge case|best practices|claude md,claude.md,agents.md|"
+    "history,git history,git blame,blame,git history context,history context,historical context|"
+    "line by line,line scan|cross file|"
     "previous prs,previous pr comments,prior pr comments,past pr comments,previous pr,prior pr,prior prs,past pr,past prs"
 )
 ASPECTS: dict[str, str] = {}

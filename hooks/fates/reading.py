@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -55,19 +55,17 @@ class Bookmark:
 
 def read_events(path: str, bookmarks: dict[str, Bookmark], since: float, reviewers: Collection[str]) -> Iterator[Event]:
     """Moves the bookmarks. `reviewers` are the ids of runs whose own writing is their report."""
-    streams = []
+    streams: list[Iterable[Event]] = []
     for file in [path, *run_transcripts(path)]:
         name = os.path.basename(file)
+        bookmark = bookmarks.setdefault(name, Bookmark())
         if file == path:
-            marks = _MAIN_MARKS
-        else:
-            is_reviewer = name.removeprefix("agent-").removesuffix(".jsonl") in reviewers
-            marks = _REVIEWER_MARKS if is_reviewer else _WORKER_MARKS
-        events = _Thread(marks, is_main=file == path).events(
-            _new_lines(file, bookmarks.setdefault(name, Bookmark()), since)
-        )
-        # A session can have more subagents than a process may have open files.
-        streams.append(events if file == path else iter(list(events)))
+            streams.append(_Thread(_MAIN_MARKS, is_main=True).events(_new_lines(file, bookmark, since)))
+            continue
+        is_reviewer = name.removeprefix("agent-").removesuffix(".jsonl") in reviewers
+        thread = _Thread(_REVIEWER_MARKS if is_reviewer else _WORKER_MARKS, is_main=False)
+        # Read at once: a session can have more subagents than a process may have open files.
+        streams.append(list(thread.events(_new_lines(file, bookmark, 0 if is_reviewer else since))))
     return heapq.merge(*streams, key=lambda event: event.at)
 
 

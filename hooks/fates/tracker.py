@@ -41,9 +41,11 @@ class Tracker:
 
     def take(self, event: Event) -> None:
         self._move_to(event.at)
-        if not self.current:
-            return
         match event:
+            case Outcome():
+                self._take_outcome(event)
+            case _ if not self.current:
+                pass
             case Prompt():
                 self._take_prompt(event)
             case Message():
@@ -52,8 +54,6 @@ class Tracker:
                 self._take_handover(event)
             case Edit():
                 self._take_edit(event)
-            case Outcome():
-                self._take_outcome(event)
 
     def take_check(self, check: Check) -> None:
         earlier = [report for report in self.reports if report.reported_at <= check.at]
@@ -91,8 +91,9 @@ class Tracker:
                 for watch, _ in named:
                     watch.evidence.skip_fit *= OVERRULED
         for report in self.current:
-            report.since.prompts += 1
-            report.since.other_prompts += not is_about_them and len(prompt.text.split()) > 3
+            if report.reported_at < prompt.at:
+                report.since.prompts += 1
+                report.since.other_prompts += not is_about_them and len(prompt.text.split()) > 3
         for watch in self.index.watches:
             watch.evidence.promised_fit = 0
 
@@ -144,7 +145,8 @@ class Tracker:
         weigh_edit(edit, self.current, self.index)
 
     def _take_outcome(self, outcome: Outcome) -> None:
-        watches = [watch for report in self.current for watch in report.watches]
+        """A reviewer may give outcomes before its last message, so this goes by when its run began."""
+        watches = [watch for report in self.reports if report.started_at <= outcome.at for watch in report.watches]
         fits = Index(watches).fits(outcome.text)
         for number, watch in enumerate(watches):
             if outcome.line and watch.line == outcome.line and watch.is_in(outcome.file):

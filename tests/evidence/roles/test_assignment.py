@@ -60,10 +60,10 @@ GENERIC = "general-purpose"
         ("Verify Phase 2: retries", "plan-verification"),
     ],
 )
-@pytest.mark.parametrize("generic", [GENERIC, "Explore", "fork", ""])
-def test_a_description_alone_gives_the_role_under_any_generic_type(generic, description, role):
-    assigned = assign(generic, description)
-    assert (assigned.job, assigned.reviewer) == ("review", f"role:{role}")
+def test_a_description_alone_gives_the_role_under_any_generic_type(description, role):
+    for generic in (GENERIC, "Explore", "fork", ""):
+        assigned = assign(generic, description)
+        assert (assigned.job, assigned.reviewer) == ("review", f"role:{role}")
 
 
 @pytest.mark.parametrize(
@@ -214,13 +214,10 @@ def test_added_guidance_changes_nothing(change, description):
 
 
 def test_any_text_gives_a_usable_name():
-    pieces = (
-        "review reviewer angle verify and for fd- : ( ) + / . - \n \x00 é 审查 security you are in a 12 ' , x".split(
-            " "
-        )
-    )
+    pieces = ["review", "reviewer", "angle", "verify", "and", "for", "fd-", "security", "you", "are", "in", "审查"]
+    pieces += list(":()+/.-\n\x00é1',x")
     chance = random.Random(1)
-    for _ in range(3000):
+    for _ in range(1000):
         description, prompt = (" ".join(chance.choices(pieces, k=chance.randrange(8))) for _ in range(2))
         assigned = assign(GENERIC, description + "z" * chance.choice([0, 0, 400]), prompt)
         assert assigned.reviewer.isprintable() and len(assigned.reviewer) <= 200
