@@ -62,7 +62,8 @@ _ASPECTS = (
     "edge cases,edge case|best practices|claude md,claude.md,agents.md|"
     "history,git history,git blame,blame,git history context,history context,historical context|"
     "line by line,line scan|cross file|"
-    "previous prs,previous pr comments,prior pr comments,past pr comments,previous pr,prior pr,prior prs,past pr,past prs"
+    "previous prs,previous pr comments,prior pr comments,past pr comments,previous pr,"
+    "prior pr,prior prs,past pr,past prs"
 )
 ASPECTS: dict[str, str] = {}
 for _entry in _ASPECTS.split("|"):

@@ -60,7 +60,7 @@ def answer_dispatch(payload: Payload, now: float) -> Payload | None:
 
     reviewers = _reviewers_started(payload, overrides)
     if exclusion := overrides.entry_for(reviewers, overrides.exclusions):
-        from hooks.fast.dispatch_denial import deny
+        from hooks.fast.denial import deny
 
         return deny(payload, entry_agent(exclusion), now)
     if adjustment := overrides.entry_for(reviewers, overrides.adjustments):
