@@ -10,7 +10,7 @@ from evidence.ingest.verdicts import align_verdict, unknown_verdict
 from evidence.models import Event, Evidence
 from evidence.reports.results import STATUSES
 from evidence.session_ids import NO_SESSION
-from evidence.totals.session_log import SessionLog
+from evidence.totals.session_log import SessionLog, goes_by
 from evidence.totals.uses import RUN_EVENTS, SILENCE
 from evidence.wire.fields import BadRecord, Record, as_datetime
 from evidence.wire.kinds import ImportedRecord
@@ -37,12 +37,13 @@ def _store_in_run(log: SessionLog, event: str, record: ImportedRecord, at: datet
     """Its rows name no run. Each is taken for one of ours, else for the missing half of a run, else for a new run."""
     half, description = "dispatch" if event == Event.DISPATCH else "verdict", record["context"].get("description")
     ours, incomplete = [], []
-    for run in log.runs_of(record["agent"]):
+    for run in log.runs:
         row = getattr(run, half)
         if row is None and abs(run.log_rows[0].ts - at) < SILENCE:
             incomplete.append(run)
         elif row and not is_imported(row) and "imported_as" not in row.context:
             ours.append(run)
+    ours, incomplete = ([run for run in runs if goes_by(run, record["agent"])] for runs in (ours, incomplete))
     if twin := nearest_run(ours, at, description):
         log.set_context(getattr(twin, half), imported_as=key)
         log.by_key[key] = getattr(twin, half)

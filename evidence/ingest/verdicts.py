@@ -139,7 +139,8 @@ def _is_second_report(verdict: Evidence, agent: str) -> bool:
 
 def _take_imported(log: SessionLog, agent: str, started: datetime) -> Evidence | None:
     """The bash plugin's verdicts name no run, so one that it has no dispatch for may be this run's."""
-    holders = [run for run in log.runs if not run.dispatch and is_imported(run.verdict) and goes_by(run, agent)]
+    nameless = (run for run in log.runs if not run.tool_use_id and not run.run_id and not run.dispatch)
+    holders = [run for run in nameless if is_imported(run.verdict) and goes_by(run, agent)]
     if (holder := nearest_run(holders, started)) is None:
         return None
     log.remove_run(holder)
