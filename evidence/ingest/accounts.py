@@ -1,4 +1,4 @@
-"""Merges two accounts of one run, as the context of its dispatch holds them. Their order changes nothing."""
+"""Merges two accounts of one run, as the context of its dispatch holds them."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ def merge_accounts(old: Record, new: Record) -> Record:
             merged[name] = first.get(name) or second.get(name, "")
     _copy(merged, better, "job", "standing")
     further, behind = (new, old) if _progress(new) >= _progress(old) else (old, new)
-    _copy(merged, further, "unfinished", "reader")
+    _copy(merged, further, "reader")
+    # The call's result, which says that a run was cut short or brings its late report, adds no tokens to it.
+    is_only_its_end = "ended_at" in new and TOKEN_KINDS[0] not in new and new.get("reader") == further.get("reader")
+    _copy(merged, new if is_only_its_end else further, "unfinished")
     if model := further.get("model") if TOKEN_KINDS[0] in further else old.get("model"):
         merged["model"] = model
     if further.get("reader") != behind.get("reader"):
@@ -63,10 +66,10 @@ def merge_accounts(old: Record, new: Record) -> Record:
     return merged
 
 
-def _progress(account: Mapping[str, Any]) -> tuple[int, int, bool, bool]:
+def _progress(account: Mapping[str, Any]) -> tuple[int, int, bool]:
     """Of one reader's accounts, the one that saw more of the run knows how it ended."""
     tokens = sum(account.get(kind, 0) for kind in TOKEN_KINDS)
-    return account.get("reader", 0), tokens, "ended_at" in account, account.get("unfinished", False)
+    return account.get("reader", 0), tokens, "ended_at" in account
 
 
 def _copy(merged: Record, account: Mapping[str, Any], *names: str) -> None:

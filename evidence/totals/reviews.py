@@ -11,6 +11,7 @@ from evidence.totals.session_log import SessionLog
 REVIEW_PAUSE = timedelta(minutes=30)
 # Calls made in one reply start within this time of each other, and a quick one may be over before the next begins.
 ONE_REPLY = timedelta(seconds=5)
+UNKNOWN_END = timedelta(minutes=1)  # how long a run is taken to last at least
 
 
 def group_reviews(runs: Sequence[Run]) -> list[list[Run]]:
@@ -78,7 +79,8 @@ class _Group:
         before = self._latest.get(run.agent)
         if before is None or run.started_at < self._busy_until[run.agent]:
             return True
-        return run.started_at - before.started_at < ONE_REPLY and run.description != before.description
+        together = ONE_REPLY if before.ended_at else UNKNOWN_END
+        return run.started_at - before.started_at < together and run.description != before.description
 
     def _is_elsewhere(self, run: Run) -> bool:
         places = [(_told(self.runs[0], name), _told(run, name)) for name in ("branch", "folder")]

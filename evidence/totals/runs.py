@@ -28,6 +28,7 @@ def describe_run(log: SessionLog, run: Run) -> None:
     counts = role.job == Job.REVIEW and not unfinished
     if not counts:
         result = {}
+    is_readable = has_findings(result)
     log.set(
         run,
         agent=agent_key(role.reviewer),
@@ -41,11 +42,11 @@ def describe_run(log: SessionLog, run: Run) -> None:
         usage=_usage(told),
         tokens=run_tokens(dispatch) if dispatch else None,
         status=result.get("verdict_status") or "",
-        is_readable=has_findings(result),
+        is_readable=is_readable,
         **{name: told.get(name) or "" for name in ("subagent_type", "model", "prompt_version")},
         description=(told.get("description") or "")[:500],  # the bash plugin's are longer
         **{name: result.get(name) or "" for name in ("summary", "detail_path")},
-        **{name: result.get(name) for name in COUNT_KEYS},
+        **{name: result.get(name) or (0 if is_readable else None) for name in COUNT_KEYS},
     )
     if verdict and counts:
         release_findings(log, verdict)

@@ -114,6 +114,21 @@ def test_a_run_that_an_import_saw_unfinished_is_finished_by_a_later_one(project)
         assert runs(project, "unfinished", "finding_count") == [(False, 1)]
 
 
+@pytest.mark.parametrize("last", [{}, {"tokens": None}])
+def test_how_a_run_ended_may_be_told_later_with_no_more_tokens(project, last):
+    [run] = run_records("s", "fd-a", reader=1, job="review")
+    for unfinished in (False, True, False, True):
+        store(project, run | last | {"unfinished": unfinished}, run | {"tokens": None, "ended_at": None})
+        assert runs(project, "unfinished") == [(unfinished,)]
+        store(project, run | {"unfinished": unfinished})
+
+
+def test_unranked_findings_are_none_of_any_severity_and_a_number_alone_says_nothing_of_them(project):
+    run, verdict = run_records("s", "fd-b", [], at=time.time() + 1)
+    store(project, *run_records("s", "fd-a", [None, None]), run, verdict | {"findings": None, "count": 3})
+    assert runs(project, "finding_count", "p0_count", "p3_count") == [(2, 0, 0), (3, None, None)]
+
+
 def test_where_the_request_tells_nothing_the_answer_decides(project):
     store(
         project, *run_records("s", "helper", [2], reader=1), *run_records("s", "helper", at=time.time() + 60, reader=1)
