@@ -95,7 +95,7 @@ class ReviewAdmin(LongListAdmin):
         return link("Its runs", "admin:evidence_run_changelist", review__id__exact=review.pk)
 
     def view_on_site(self, review: Review) -> str:
-        return reverse("review", args=[review.project_id, review.session_id])
+        return reverse("review", args=[review.pk])
 
 
 @admin.register(Run)
@@ -107,7 +107,7 @@ class RunAdmin(LongListAdmin):
     json_fields = ("usage",)
 
     def view_on_site(self, run: Run) -> str:
-        return reverse("review", args=[run.project_id, run.session_id])
+        return reverse("review", args=[run.review_id] if run.review_id else [run.project_id, run.session_id])
 
 
 @admin.register(Finding)
@@ -118,8 +118,7 @@ class FindingAdmin(LongListAdmin):
     search_fields, search_help_text = ("run__session_id", "agent"), SESSION_OR_AGENT_HELP
 
     def view_on_site(self, finding: Finding) -> str:
-        review = [finding.project_id, finding.run.session_id]
-        return reverse("review", args=review, fragment=f"finding-{finding.pk}")
+        return reverse("finding", args=[finding.pk])
 
 
 @admin.register(Use)

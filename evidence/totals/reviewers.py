@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evidence.agents import ROLE_PREFIX, agent_key, agent_name, built_in_type
 from evidence.models import Project, Run
-from evidence.roles import OTHER, REVIEW, assign, renamed
+from evidence.roles import OTHER, REVIEW, assign, renamed, with_renames
 from evidence.wire.records import FINAL_MESSAGE
 
 _Request = tuple[str, str | None, str]  # a reviewer, a job if the request tells it, and a workflow
@@ -25,7 +25,7 @@ class Naming:
 
     @classmethod
     def of(cls, project: Project) -> Naming:
-        return cls(project.role_names | project.confidence.reviewer_roles)
+        return cls(with_renames(project.confidence.reviewer_roles, project.role_names))
 
     def renamed(self, reviewer: str) -> str:
         return renamed(reviewer, self.roles) if self.roles else reviewer

@@ -5,7 +5,7 @@ from canaries.marks import mark_finding
 from canaries.models import Canary
 from canaries.rebuilding import rebuild_project, rename_reviewer
 from evidence.ingest.journal import SESSION_TABLES
-from evidence.models import AgentDay, Finding, Run, SpendDay, Use
+from evidence.models import AgentDay, Finding, Project, Run, SpendDay, Use
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality
 from tests.support.plugins import write_json
@@ -83,9 +83,10 @@ def test_roles_that_were_joined_stay_joined_and_can_be_parted(history):
     history.look()
     history.session({"role:dry": [1]}, [("role:dry", "agent_wrong")], **told)
     assert reviewers(history) == {"role:reuse": 3}
+    write_json(history.root / CONFIDENCE_FILE, {"reviewer_roles": {"role:dry": "role:reuse"}})
+    history.look()
     rename_reviewer(history.project, "role:reuse", "role:dry")
     assert reviewers(history) == {"role:dry": 3}
-    write_json(history.root / CONFIDENCE_FILE, {"reviewer_roles": {"role:reuse": "role:reuse"}})
-    history.look()
+    Project.objects.update(role_names={}, settings={})
     rebuild_project(history.project)
     assert reviewers(history) == {"role:dry": 2, "role:reuse": 1}

@@ -12,7 +12,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from canaries.models import Canary, Proposal
-from evidence.models import Evidence, Project, Use
+from evidence.models import Evidence, Project, Review, Use
 from hooks.queue.outbox import BATCH_RECORDS
 from signals.base.files import Lock
 from tests.benchmarks.scale.filling import AGENTS, session_records
@@ -68,6 +68,11 @@ def _paths():
     yield from (f"{path}?days=all" for path in (reverse("agents"), reverse("agent", args=[busiest.pk, AGENTS[0]])))
     yield reverse("agent", args=[busiest.pk, AGENTS[0]])
     yield reverse("review", args=[busiest.pk, session])
+    yield reverse("review", args=[Review.objects.filter(**own).latest("started_at").pk])
+    yield f"{reverse('reviews')}?source=ci"
+    yield from (f"{reverse('agents')}?days=all&{query}" for query in ("source=local", "by=model"))
+    for query in ("severity=1&fate=fixed", "lost=1", "source=ci"):
+        yield f"{reverse('agent', args=[busiest.pk, AGENTS[0]])}?days=all&{query}"
     for canary in (Canary.objects.filter(**own).earliest("id"), Canary.objects.filter(**own).latest("id")):
         yield from (reverse(name, args=[canary.pk]) for name in ("canary", "admin:canaries_canary_change"))
     yield from (reverse("proposal", args=[proposal.pk]) for proposal in Proposal.objects.all()[:1])

@@ -14,7 +14,10 @@ CHECK, OTHER = {"job": "check"}, {"job": "other"}
         pytest.param([("a", 0, {}), ("b", 5, {}), ("a", 100, {}), ("b", 101, {})], [1, 1, 2, 2], id="second round"),
         pytest.param([("a", 0, {}), ("a", 1, {}), ("a", 2, {})], [1, 1, 1], id="one agent three times at once"),
         pytest.param(
-            [("a", 10 * n, {"description": focus, "ended_at": None}) for n, focus in enumerate(("Bugs", "Style", "Tests"))],
+            [
+                ("a", 10 * n, {"description": focus, "ended_at": None})
+                for n, focus in enumerate(("Bugs", "Style", "Tests"))
+            ],
             [1, 1, 1],
             id="at once, with no known ends",
         ),
