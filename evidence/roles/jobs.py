@@ -99,11 +99,11 @@ def job_of(request: Request, *, is_in_review: bool) -> str | None:
 
 def asks_for_work(description: list[str]) -> bool:
     """By its first verb, which may follow a label: "Driver: fix the page", but not "Review: fix for the page"."""
-    label = description[: description.index(BREAK)] if BREAK in description else []
     if leading_word(description) in WORKING:
         return not _is_review_of(description)
+    label = description[: description.index(BREAK)] if BREAK in description else []
     is_plain_label = 0 < len(label) <= 2 and not (REVIEWING | LOOKING | ANGLES | CONFIRMING).intersection(label)
-    return is_plain_label and leading_word(description[len(label) :]) in WORKING
+    return is_plain_label and asks_for_work(description[len(label) + 1 :])
 
 
 def is_surely_a_review(request: Request) -> bool:

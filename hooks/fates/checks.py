@@ -30,7 +30,7 @@ def refuted_by(check: Check, index: Index) -> list[Watch]:
     parts = [part for part in _PART.split(answer) if _VERDICT.search(part)]
     if len({_refutes(part, prompt) for part in parts}) > 1 or len(parts) > 2:
         texts = [part[:400] for part in parts if _refutes(part, prompt)]
-        return [index.watches[number] for number in index.about(texts)]
+        return [index.watches[number] for text in texts for number in index.about([text])]
     if not _refutes(answer, prompt):
         return []
     fits: dict[int, float] = {}

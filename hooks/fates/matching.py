@@ -15,6 +15,9 @@ MIN_FIT = 0.3
 ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
 # A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
 NEARLY = 0.7
+ALMOST = 0.95  # the same, where the text quotes the best one's title, or the two are at different places
+QUOTED = 0.9
+APART_LINES = 40
 MAX_SUBJECTS = 4
 
 
@@ -43,11 +46,13 @@ class Index:
         return self._fits(text, terms_of(text))
 
     def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
-        """The findings that any one of these is about."""
+        """The findings that any one of these is about. The first is the whole text, and the others are its parts."""
         found: dict[int, float] = {}
         for text in readings:
             for number, fit in self._explaining(text, least).items():
                 found[number] = max(fit, found.get(number, 0))
+            if max(found.values(), default=0) >= QUOTED and text is readings[0]:
+                break
         return found
 
     def _explaining(self, text: str, least: float) -> dict[int, float]:
@@ -61,7 +66,8 @@ class Index:
             if best is None or fits[best] < least:
                 break
             for number, fit in fits.items():
-                if fit >= max(least, NEARLY * fits[best]):
+                is_close = fits[best] < QUOTED and not _are_apart(self.watches[number], self.watches[best])
+                if fit >= max(least, (NEARLY if is_close else ALMOST) * fits[best]):
                     found.setdefault(number, fit)
             explained.update(self.watches[best].title_terms, self.watches[best].detail_terms)
         return found
@@ -83,3 +89,11 @@ class Index:
                 is_elsewhere = named_files and self.files[number] and self.files[number] not in named_files
                 fits[number] = weight / sqrt(size * self.sizes[number]) * (ELSEWHERE if is_elsewhere else 1)
         return fits
+
+
+def _are_apart(first: Watch, second: Watch) -> bool:
+    if not first.file or not second.file:
+        return False
+    return not first.is_in(second.file) or bool(
+        first.line and second.line and abs(first.line - second.line) > APART_LINES
+    )

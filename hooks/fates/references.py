@@ -29,7 +29,8 @@ _PLACE = re.compile(r"([\w-]{1,80}\.\w{1,8})`?(?::| line |, line )(\d{1,7})")
 _LABEL = re.compile(r"\b[a-z]{1,8}\d?-?\d{1,3}\b")
 _REST = re.compile(rf"\bthe rest\b|\beverything else|\b(?:others|(?:other|remaining) (?:\w+ ){{0,2}}{_NOUN})\b")
 _ALL = re.compile(
-    rf"\b(?:all|both|every|each)(?: of)?(?: the| these| those)?(?: \w+){{0,3}} (?:{_NOUN}|feedback)\b|\bthem all\b|"
+    rf"\b(?:all|both)(?: of)?(?: the| these| those)?(?: \w+){{0,3}} (?:{_NOUN}|feedback)\b|"
+    r"\b(?:every|each) (?:finding|issue)\b|\bthem all\b|"
     r"\b(?:fixed|fixing|fix|addressed|address|applied|skipping|skipped) (?:all|both|everything)(?: \w+)?\W*$|"
     r"^\W*(?:all|both)(?: \w+)? (?:are |were )?(?:now )?(?:fixed|addressed|resolved|false positives)"
 )

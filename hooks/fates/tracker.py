@@ -100,13 +100,17 @@ class Tracker:
     def _take_message(self, message: Message) -> None:
         has_edited = self.latest[0].since.edits > 0
         statements = list(statements_of(message.text, has_edited=has_edited))
+        general = []
         for statement in statements:
             if statement.stance is not None:
-                _record(self._named(statement), statement.stance)
+                named = self._named(statement)
+                _record(named, statement.stance)
+                if not (named and statement.is_item):
+                    general.append(statement)
         if not self.latest[-1].since.edits:
             self._note_presentation([statement for statement in statements if statement.is_item])
         if not self.latest[-1].since.other_prompts:
-            for statement in statements:
+            for statement in general:
                 self._take_sweeping(statement, has_edited)
 
     def _note_presentation(self, items: list[Statement]) -> None:

@@ -98,7 +98,7 @@ def test_the_prompt_gives_the_role_where_the_description_does_not(prompt, role):
         ("Task 5: product review form", "You are implementing Task 5."),
         ("Fix security review findings", ""),
         ("Address review comments", ""),
-        ("Driver: fix the review page", ""),
+        ("dev-1: Driver: fix the review page", ""),
         ("Build reuse review page", "The shop needs a page for reviews of reused goods."),
         ("Explore the review system", ""),
         ("Research security audit tools", ""),

@@ -39,7 +39,7 @@ def test_an_enrolled_laptop_sends_the_fates_and_none_of_the_work(sandbox, tmp_pa
     laptop = Sandbox(tmp_path / "ada", origin="https://example.com/team/shop.git")
     with Server(sandbox) as server:
         token = {"INTERVERSE_TOKEN": server.token("ada")}
-        laptop.run("install", "--project", "--no-import", "--server", server.url, env=token)
+        laptop.run("install", "--project", ".", "--no-import", "--server", server.url, env=token)
 
         assert review_and_fix(laptop) == FATES
 

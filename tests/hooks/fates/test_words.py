@@ -51,6 +51,16 @@ def test_all_and_the_rest_take_in_what_was_not_named(story):
     assert story.edit(12).say("Fixed the SQL injection. Skipping the rest.").fates() == [FIXED, SKIPPED, SKIPPED]
 
 
+def test_a_listed_title_is_about_its_own_finding_only(tmp_path):
+    titles = [
+        "`ship()` makes a query for all of the items",
+        "`ship()` makes a slow query",
+        "`pay()` makes a slow query",
+    ]
+    story = Story(tmp_path).review([{"severity": 2, "title": title} for title in titles]).edit(1)
+    assert story.say(f"Fixed:\n- {titles[0]}\n- {titles[2]}").fates() == ["fixed words", "left", "fixed words"]
+
+
 def test_all_may_be_all_of_one_severity(story):
     assert story.edit(70).say("I fixed all the critical issues.").fates() == [FIXED, "left", "left"]
 
