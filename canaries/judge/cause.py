@@ -6,8 +6,8 @@ from canaries.judge import fates
 from canaries.judge.values import Cause, MetricChange, UseCounts
 from evidence.agents import agent_key
 
-# The exclusion explains a fall if it accounts for most of it, or for a good part where the rest may be chance.
-MOST, GOOD_PART = 0.55, 1 / 3
+# It explains a fall if it accounts for a large part of it, or for a smaller one where the rest may be chance.
+LARGE_PART, SMALLER_PART = 0.45, 1 / 3
 
 
 def find_cause(agent: str, baseline: Sequence[UseCounts], metrics: Sequence[MetricChange]) -> tuple[Cause, str]:
@@ -26,7 +26,7 @@ def find_cause(agent: str, baseline: Sequence[UseCounts], metrics: Sequence[Metr
 
 def _explains(share: float, metric: MetricChange) -> bool:
     fall, least_fall = -(metric.change_pct or 0) / 100, -(metric.high_pct or 0) / 100
-    return share >= MOST * fall or share >= max(GOOD_PART * fall, least_fall)
+    return share >= LARGE_PART * fall or share >= max(SMALLER_PART * fall, least_fall)
 
 
 def _sole_share(agent: str, baseline: Sequence[UseCounts], name: str) -> float:

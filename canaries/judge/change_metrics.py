@@ -62,9 +62,14 @@ class PerRun(Metric):
         self.own.after.add(self._own_point(panel))
         if self.paired:
             self.paired.take(self._events(panel))
-            # A few first sessions without a peer must not change the method.
-            due = PEERS_ATTEND * (self.own.after.sessions - MIN_BASELINE_SESSIONS)
-            self.shown = self.paired if self.paired.peers.after.sessions >= due else self.own
+            self.shown = self.paired if self._can_use(self.paired.peers.after) else self.own
+
+    def _can_use(self, peers: Tally) -> bool:
+        """A few first sessions without a peer do not change the method. Peers with no events cannot excuse a rise."""
+        sessions = self.own.after.sessions - MIN_BASELINE_SESSIONS
+        if self.worse == "up" and sessions >= 0 and not peers.events:
+            return False
+        return peers.sessions >= PEERS_ATTEND * sessions
 
     def _paired(self, baseline: Sequence[Panel]) -> PeerSeries | None:
         paired = PeerSeries(self.agent, [self._events(panel) for panel in baseline])
@@ -77,6 +82,9 @@ class PerRun(Metric):
 
     def _events(self, panel: Panel) -> Events:
         return {name: point for name, part in panel.items() if (point := part[self.column])[1]}
+
+    def why_not_comparable(self) -> str:
+        return "its peers have had none to hold it against" if self.own.comparable else self.missing_after
 
     def has_baseline(self) -> bool:
         return enough_history(self.own, self.rules)
@@ -151,7 +159,8 @@ class Noise(PerRun):
         """A reviewer that says more of everything has not got noisier."""
         if not self._past_alert_pct(self.shown):
             return 0.0
-        return self.comparison().z(max(self.useful.ratio() or 1.0, 1.0)) - self.handicap
+        growth = (self.useful.ratio() or 1.0) / (1 + self.rules.alert_pct / 100)
+        return self.comparison().z(max(growth, 1.0)) - self.handicap
 
 
 class Serious(Loss):
@@ -179,7 +188,7 @@ class Findings(Loss):
 class Corrected(PerRun):
     name, label = "corrections", "Corrections"
     missing_before = "the baseline holds no corrections to compare with"
-    missing_after = "its peers have had no corrections since"
+    missing_after = "it has not run since"
     harm_ratio = HARM_RATIO
 
     def __init__(self, subject: Subject) -> None:

@@ -96,7 +96,7 @@ def _remark(metric: Metric, state: State, interval: Interval, bars: Bars) -> str
     if not metric.has_baseline():
         return f"not judged, as {metric.missing_before}"
     if not metric.shown.comparable:
-        return metric.missing_after
+        return metric.why_not_comparable()
     if state == "alert":
         return _alarm(metric, least)
     if state == "clear" and metric.worse == "down" and not metric.shown.before.events:

@@ -28,7 +28,7 @@ MANY_CORRECTIONS_A_FINDING = 0.2
 # To clear a metric, its sessions must fill this much of the window, and be this much as common as in the baseline.
 ENOUGH_COVER = 0.5
 # Two metrics of useful findings take the place of one of serious findings, and share its false alerts.
-SECOND_METRIC_Z = 0.15
+SECOND_METRIC_Z = 0.25
 
 
 class Bars(NamedTuple):
@@ -88,6 +88,9 @@ class Metric(ABC):
 
     def needed_to_pass(self) -> bool:
         return True
+
+    def why_not_comparable(self) -> str:
+        return self.missing_after
 
     def is_worth_showing(self) -> bool:
         return True

@@ -42,8 +42,8 @@ class Pairs:
         self.mix: dict[str, float] = defaultdict(float)
 
     def add(self, split: Split) -> None:
-        p = split.usual_own / (split.usual_own + split.usual_peers)
-        q = 1 - p
+        usual = split.usual_own + split.usual_peers
+        p, q = split.usual_own / usual, split.usual_peers / usual
         self.tally.add((split.own * q, split.peers * p))
         npq = (split.own + split.peers) * p * q
         self.npq += npq

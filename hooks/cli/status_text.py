@@ -15,7 +15,7 @@ BAR_WIDTH = 20
 CLOSED_SHOWN = 10
 
 
-def status_lines(report: Record, *, name_projects: bool) -> Iterator[str]:
+def status_lines(report: Record, *, name_projects: bool, source: str | None = None) -> Iterator[str]:
     """What needs a decision comes first. With `name_projects`, each next step works from any folder."""
     canaries = report["canaries"]
     alerts = [canary for canary in canaries if _is_open_alert(canary)]
@@ -31,7 +31,7 @@ def status_lines(report: Record, *, name_projects: bool) -> Iterator[str]:
     if len(closed) > CLOSED_SHOWN:
         blocks.append([f"{len(closed) - CLOSED_SHOWN} older canaries are left out; --json has them all."])
     if not canaries:
-        blocks.append(_first_step(report))
+        blocks.append([f"No canary compares sessions whose source is {source}."] if source else _first_step(report))
     for index, block in enumerate(blocks):
         yield from ["", *block] if index else block
 

@@ -26,4 +26,4 @@ class Command(ProjectCommand):
         if json:
             self.print_json(report)
             return
-        self.say_all(status_lines(report, name_projects=bool(project) or not backend.project))
+        self.say_all(status_lines(report, name_projects=bool(project) or not backend.project, source=source))

@@ -34,6 +34,8 @@ def test_cases_saved_on_windows_read_like_clean_ones(encoding):
         ("9" * 5000, "number that is too long"),
         ("x" * (MAX_LINE_CHARACTERS + 1), "longer than the limit"),
         (line(agent=3), '"agent" must be'),
+        (line(kind="rename"), '"kind" must be one of'),
+        (line(ran(0, 0, 1, 0, useful=2)), '"useful" cannot be more than "findings"'),
         (line(canary=None), '"canary" must be a list'),
         (line(baseline=[{}] * (MAX_SESSIONS + 1)), "at most 10,000 sessions"),
         (line(baseline=[{}, 4]), "baseline session 2 must be an object"),
@@ -55,10 +57,14 @@ def test_a_malformed_line_is_refused_with_its_number_and_cause(bad, cause):
 scalars = st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | st.text(max_size=2) | st.just([])
 
 
-@given(st.sampled_from([*ran(), "verdicts", "readable", "other"]), scalars)
-def test_any_value_of_a_count_is_answered_or_refused(key, value):
+@given(
+    st.sampled_from([*ran(), "verdicts", "readable", "useful", "settled", "sole_serious", "other"]),
+    scalars,
+    st.sampled_from(["exclude", "change"]),
+)
+def test_any_value_of_a_count_is_answered_or_refused(key, value, kind):
     try:
-        assert answer(parse_case(line(ran(3) | {key: value})), "statistical")["uses"] <= 20
+        assert answer(parse_case(line(ran(3) | {key: value}, agent="fd-a", kind=kind)), "statistical")["uses"] <= 20
     except Refusal as refusal:
         assert "canary session 1" in str(refusal)
 

@@ -184,3 +184,42 @@ def test_thin_history_says_what_is_missing(baseline, missing):
     gaps = history_gaps(GONE, baseline, Rules())
     assert len(gaps) == len(missing)
     assert all(words in gap for words, gap in zip(missing, gaps, strict=True))
+
+
+@pytest.mark.parametrize("since", [ran(2, 2, 3, 1), ran(1, 0, 3, 1), ran(1, 1, 12, 1)])
+def test_corrections_that_go_from_none_to_many_are_no_pass(since):
+    judgement = judge([{"fd-a": ran(0, 0, 3, 1)}] * 40, [{"fd-a": since}] * 60)
+    assert judgement.status == "inconclusive"
+    assert "there are many now" in metric(judgement, "corrections").remark
+
+
+@pytest.mark.parametrize("readable", [3, 12])
+def test_a_few_readable_sessions_among_many_are_no_pass(readable):
+    rich = {"fd-a": ran(1, 0, 20, 10), "fd-b": ran(0, 0, 20, 10)}
+    judgement = judge([rich] * 50, [corrected(1)] * (50 - readable) + [rich] * readable, out_of_time=True)
+    assert judgement.status == "inconclusive"
+    assert metric(judgement, "serious").remark == "too few sessions show it to rule harm out"
+
+
+@pytest.mark.parametrize("samples", [1, 3, 20])
+def test_the_interval_of_a_share_never_passes_all_of_it(samples):
+    share = metric(judge([corrected(1, 1), corrected(1, 0)] * 10, [corrected(1, 1)] * samples), "wrong_share")
+    assert share.is_share and 0 <= share.low <= share.high <= 1
+    assert share.before * (1 + share.high_pct / 100) <= 1
+
+
+@pytest.mark.parametrize(("sole", "cause"), [(None, "override"), (3, "override"), (0, "elsewhere")])
+def test_an_exclusion_explains_only_the_loss_of_what_the_agent_alone_found(sole, cause):
+    judgement = judge([REVIEW | {GONE: ran(0, 0, 4, 3, sole_serious=sole)}] * 20, [REVIEW] * 20)
+    assert (judgement.status, judgement.cause) == ("alert", cause)
+
+
+def test_an_exclusion_does_not_explain_the_corrections_of_others():
+    assert judge([corrected(1) | {GONE: ran()}] * 20, [corrected(3)] * 20).cause == "elsewhere"
+
+
+def test_findings_that_are_still_open_are_not_lost():
+    fixed, still_open = ({"fd-a": ran(0, 0, 4, 2, useful=number, settled=number)} for number in (4, 0))
+    judgement = judge([fixed] * 30, [fixed, still_open] * 30)
+    assert (judgement.status, metric(judgement, "useful").after) == ("passed", 4)
+    assert judge([fixed] * 30, [still_open] * 60).status == "inconclusive"

@@ -5,6 +5,9 @@ import random
 import pytest
 
 from canaries.models import BlacklistEntry, Canary
+from hooks.fast.alerts import untold_alerts
+from signals.base.checkout import find_checkout
+from signals.base.notices import write_notices
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
 
@@ -40,6 +43,7 @@ def raise_alert(laptop, **settings):
         review(laptop, REST)
 
 
+@pytest.mark.slow
 def test_excluding_one_of_three_unchanged_agents_raises_no_alert(laptop):
     assert "expect a decision around" in watch(laptop, 20, corrections=1)
     for _ in range(20):
@@ -48,6 +52,7 @@ def test_excluding_one_of_three_unchanged_agents_raises_no_alert(laptop):
     assert laptop.json("evaluate_canaries", "--fail-on-alert")
 
 
+@pytest.mark.slow
 def test_tripled_corrections_raise_an_alert_before_the_window_is_full(laptop):
     chance = random.Random(1)
     for _ in range(30):
@@ -116,12 +121,10 @@ def test_projects_never_mix(laptop):
     assert canary(laptop)["sample_count"] == 0
 
 
-def test_a_project_with_neither_verdicts_nor_corrections_is_never_told_that_it_is_safe(history):
-    for _ in range(30):
-        history.session(dict.fromkeys(TEAM))
+def test_a_project_with_neither_verdicts_nor_corrections_is_never_told_that_it_is_safe(history, reviews):
+    reviews.play(30, dict.fromkeys(TEAM))
     watched = history.exclude("fd-style")
-    for _ in range(60):
-        history.session(dict.fromkeys(REST))
+    reviews.play(60, dict.fromkeys(REST))
     watched.refresh_from_db()
     assert watched.status == "inconclusive"
 
@@ -209,3 +212,18 @@ def test_a_window_cut_short_decides_on_the_samples_that_it_has(laptop):
     review(laptop, TEAM)
     Canary.objects.update(window_expires_at=Canary.objects.get().applied_at)
     assert [(row["status"], row["sample_count"]) for row in laptop.json("evaluate_canaries")] == [("passed", 1)]
+
+
+def test_an_observed_alert_offers_no_revert_to_the_model_or_the_user(laptop):
+    key = find_checkout(str(laptop.project)).project_key
+    alert = {"canary_id": 1, "agent": "fd-api", "kind": "observed", "subject": "the edit of fd-api's prompt"}
+    write_notices(key, {"alerts": [alert]})
+    [(_, told)] = untold_alerts({"session_id": "s", "cwd": str(laptop.project)})
+    assert "since the edit of fd-api's prompt" in told and "override revert" not in told
+
+
+def test_status_filters_by_source(laptop):
+    watch(laptop, 1)
+    counts = [len(laptop.json("status", "--source", source)["canaries"]) for source in ("local", "ci")]
+    assert counts == [1, 0]
+    assert "No canary compares" in laptop.run("status", "--source", "ci")
