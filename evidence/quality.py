@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple, TypeVar
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 
-from django.db.models import Min, Q, QuerySet, Sum
+from django.db.models import Q
 from django.utils import timezone
 
 from evidence.agents import agent_key
-from evidence.costs import prices_for_each
-from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, Finding, FindingQuerySet, Project, SpendDay
+from evidence.models import DAY_COUNTS, Finding, FindingQuerySet, Project
+from evidence.totals.reading import Key, Selection, Spend, priced_spends, summed_counts
 from evidence.totals.score import Score, ScoreSums, score_of
-from evidence.wire.kinds import Usage
-from evidence.wire.records import USAGE_KINDS
 
 TREND_DAYS = 30
 TREND_MIN_RUNS = 5
@@ -24,22 +22,7 @@ TREND_MIN_CHANGE = 0.1
 SPLITS = ("model", "prompt_version")
 _SCORE_COUNTS = ("readable", *ScoreSums._fields)
 _REVIEW_COUNTS = tuple(name for name in DAY_COUNTS if not name.startswith("other_"))
-
-Totals = TypeVar("Totals", AgentDay, SpendDay)
-
-
-@dataclass
-class Spend:
-    """Of the runs whose tokens, and the prices of all whose models, are known."""
-
-    runs: int = 0
-    useful: int = 0
-    dollars: float = 0.0
-    usage: Usage = field(default_factory=dict)
-
-    @property
-    def cost(self) -> float | None:
-        return round(self.dollars, 8) if self.runs else None
+_REVIEWERS = Q(runs__gt=0) | Q(overrides__gt=0)
 
 
 class OtherRuns(NamedTuple):
@@ -156,29 +139,33 @@ def agent_quality(
 ) -> list[AgentQuality]:
     """One entry for each project and reviewer, best score first. `days` None is all history; `by` is of SPLITS."""
     projects, splits = list(projects), [name for name in SPLITS if name in by]
-    columns = ["project_id", "agent", *splits]
-    trend_days = TREND_DAYS if days is None else min(TREND_DAYS, days // 2)
-    recent = Q(day__gte=period_start(trend_days).date())
-    sums: dict[str, Any] = {f"total_{name}": Sum(name) for name in _REVIEW_COUNTS}
-    sums |= {f"total_recent_{name}": Sum(name, filter=recent) for name in _SCORE_COUNTS}
-    rows = _chosen(AgentDay, projects, days, agent, source).filter(Q(runs__gt=0) | Q(overrides__gt=0))
-    spends = _spends(projects, _chosen(SpendDay, projects, days, agent, source).filter(is_review=True), columns)
+    chosen = Selection(projects, _first_day(days), agent, source)
+    recent = chosen._replace(since=_first_day(TREND_DAYS if days is None else min(TREND_DAYS, days // 2)))
+    totals: dict[Key, Counter[str]] = defaultdict(Counter)
+    names: dict[Key, str] = {}
+    for key, name, sums in summed_counts(chosen, _REVIEW_COUNTS, splits, _REVIEWERS):
+        totals[key].update(sums, open=sums["findings"] - sums["fixed"] - sums["dismissed"] - sums["left"])
+        names[key] = min(name, names.get(key, name))
+    for key, _, sums in summed_counts(recent, _SCORE_COUNTS, splits, _REVIEWERS):
+        totals[key].update({f"recent_{name}": count for name, count in sums.items()})
+    spends = priced_spends(chosen, splits, is_review=True)
     found = []
-    for row in rows.values(*columns).annotate(shown=Min("name"), **sums):
-        totals = Counter({name.removeprefix("total_"): int(row[name] or 0) for name in sums})
-        totals["open"] = totals["findings"] - totals["fixed"] - totals["dismissed"] - totals["left"]
-        spend, split = spends[tuple(row[name] for name in columns)], {name: row[name] for name in splits}
-        found.append(AgentQuality(row["project_id"], row["agent"], row["shown"], totals, spend, split))
+    for key, name in names.items():
+        project_id, reviewer, *split = key
+        found.append(
+            AgentQuality(project_id, reviewer, name, totals[key], spends[key], dict(zip(splits, split, strict=True)))
+        )
     return sorted(found, key=_rank)
 
 
 def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> OtherRuns:
-    projects = list(projects)
-    rows = _chosen(AgentDay, projects, days, None, source).filter(other_runs__gt=0)
-    sums = rows.aggregate(count=Sum("other_runs", default=0), spent=Sum("other_tokens", default=0))
-    spends = _spends(projects, _chosen(SpendDay, projects, days, None, source).filter(is_review=False), ["project_id"])
-    total = Spend(sum(spend.runs for spend in spends.values()), 0, sum(spend.dollars for spend in spends.values()))
-    return OtherRuns(sums["count"], int(sums["spent"]) or None, total.cost, sums["count"] - total.runs)
+    chosen, totals = Selection(list(projects), _first_day(days), None, source), Counter[str]()
+    for _, _, sums in summed_counts(chosen, ("other_runs", "other_tokens"), (), Q(other_runs__gt=0)):
+        totals.update(sums)
+    spends = priced_spends(chosen, (), is_review=False).values()
+    priced = Spend(runs=sum(spend.runs for spend in spends), dollars=sum(spend.dollars for spend in spends))
+    runs = totals["other_runs"]
+    return OtherRuns(runs, totals["other_tokens"] or None, priced.cost, runs - priced.runs)
 
 
 def findings_of(project: Project, agent: str, days: int | None = None, *, source: str | None = None) -> FindingQuerySet:
@@ -204,38 +191,8 @@ def _ratio(part: float, whole: int, places: int) -> float | None:
     return round(part / whole, places) if whole else None
 
 
-def _chosen(
-    model: type[Totals], projects: Sequence[Project], days: int | None, agent: str | None, source: str | None
-) -> QuerySet[Totals]:
-    rows = model.objects.filter(project__in=projects)
-    if days is not None:
-        rows = rows.filter(day__gte=period_start(days).date())
-    if agent is not None:
-        rows = rows.filter(agent=agent_key(agent))
-    return rows.filter(source=source) if source else rows
-
-
-def _spends(projects: Sequence[Project], rows: QuerySet[SpendDay], columns: Sequence[str]) -> dict[tuple, Spend]:
-    """By the values of those columns, of which the first is the project's id."""
-    alike: dict[tuple, dict[str, Any]] = defaultdict(dict)  # the runs that used one set of models, by model
-    sums = {f"total_{name}": Sum(name) for name in SPEND_COUNTS}
-    for row in rows.values(*columns, "model_set", "billed_model").annotate(**sums):
-        counts = {name: int(row[f"total_{name}"]) for name in SPEND_COUNTS}
-        key = tuple(row[name] for name in columns)
-        alike[key, row["model_set"] or row["billed_model"]][row["billed_model"]] = counts
-    prices = prices_for_each(projects)
-    spends: dict[tuple, Spend] = defaultdict(Spend)
-    for (key, _), by_model in alike.items():
-        if (dollars := prices[key[0]].cost(by_model)) is None:
-            continue
-        spend = spends[key]
-        spend.dollars += dollars
-        for model, counts in by_model.items():
-            spend.runs += counts["runs"]
-            spend.useful += counts["useful"]
-            before = spend.usage.get(model, {})
-            spend.usage[model] = {kind: before.get(kind, 0) + counts[kind] for kind in USAGE_KINDS}
-    return spends
+def _first_day(days: int | None) -> date | None:
+    return None if days is None else period_start(days).date()
 
 
 def _score(totals: Mapping[str, int]) -> Score | None:

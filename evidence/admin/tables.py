@@ -12,6 +12,7 @@ from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
 from evidence.ingest.corrections import UNDONE
 from evidence.models import (
     AgentDay,
+    AgentMonth,
     Event,
     Evidence,
     Finding,
@@ -22,6 +23,7 @@ from evidence.models import (
     Run,
     Session,
     SpendDay,
+    SpendMonth,
     Use,
 )
 from evidence.totals.findings import MARKED_USEFUL
@@ -133,7 +135,7 @@ class UseAdmin(LongListAdmin):
         return Truncator(", ".join(sorted(use.tallies))).chars(120)
 
 
-@admin.register(AgentDay)
+@admin.register(AgentDay, AgentMonth)
 class AgentDayAdmin(LongListAdmin):
     list_display = (
         "day",
@@ -152,7 +154,7 @@ class AgentDayAdmin(LongListAdmin):
     search_fields, search_help_text = ("agent",), AGENT_HELP
 
 
-@admin.register(SpendDay)
+@admin.register(SpendDay, SpendMonth)
 class SpendDayAdmin(LongListAdmin):
     list_display = ("day", "project", agent_link, "billed_model", "is_review", "input_tokens", "output_tokens")
     list_filter = (BY_PROJECT, "day")

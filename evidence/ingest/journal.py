@@ -12,7 +12,7 @@ from django.db.models import Model
 
 from evidence.agents import BUILT_IN_AGENTS, built_in_type, known_spelling
 from evidence.db.bulk import chunks, delete_all, save_all
-from evidence.models import AgentDay, Evidence, Finding, Project, Review, Run, Session, Use
+from evidence.models import AgentMonth, Evidence, Finding, Project, Review, Run, Session, Use
 from evidence.totals.agent_days import DayChanges
 from evidence.totals.reviewers import Naming
 from evidence.totals.session_log import SessionLog
@@ -59,7 +59,7 @@ class Journal:
     @cached_property
     def agents(self) -> set[str]:
         """The names under which the project's runs are counted."""
-        return set(AgentDay.objects.filter(project=self.project).values_list("name", flat=True).distinct())
+        return set(AgentMonth.objects.filter(project=self.project).values_list("name", flat=True).distinct())
 
     def spelled(self, agent: str) -> str:
         """The client takes `Cart Reviewer` for `cart-reviewer`, so a loose spelling joins the agent that we know."""

@@ -12,7 +12,17 @@ from evidence.ingest.journal import SESSION_TABLES, Journal, delete_sessions
 from evidence.ingest.rebuilding import apply_renames
 from evidence.ingest.runs import take_account
 from evidence.ingest.verdicts import open_verdict, retell_verdict, run_for_verdict
-from evidence.models import AgentDay, Evidence, Finding, ModelRate, Project, Run, Session, Source, SpendDay, Use
+from evidence.models import (
+    TOTALS_TABLES,
+    Evidence,
+    Finding,
+    ModelRate,
+    Project,
+    Run,
+    Session,
+    Source,
+    Use,
+)
 from evidence.totals.agent_days import DayChanges
 from evidence.totals.findings import MARK_EVENTS, standing_marks
 from evidence.totals.runs import release_findings
@@ -37,8 +47,8 @@ def move_evidence(source: Project, into: Project) -> None:
     for use in Use.objects.filter(project=source).iterator(500):
         days.add(use)
     days.save(into)
-    for totals in (AgentDay, SpendDay):
-        totals.objects.filter(project=source).delete()
+    for totals in TOTALS_TABLES:
+        totals._default_manager.filter(project=source).delete()
     for table in (*SESSION_TABLES, ModelRate):
         table._default_manager.filter(project=source).update(project=into)
     apply_renames(into)
@@ -66,6 +76,7 @@ def _join_times(log: SessionLog, other: Session) -> None:
         start_seen=session.start_seen or other.start_seen,
         checkout=session.checkout or other.checkout,
         source=other.source if other.source == Source.CI else session.source,
+        receipt="",
         early_fates=session.early_fates + other.early_fates,
     )
 

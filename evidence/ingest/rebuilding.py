@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 
 from django.db import transaction
 from django.db.models import Max, Min
@@ -12,13 +12,12 @@ from django.db.models import Max, Min
 from evidence.agents import agent_key
 from evidence.db.bulk import chunks
 from evidence.ingest.journal import Journal
-from evidence.models import AgentDay, Event, Evidence, Project, Run, Session, SpendDay, Use
-from evidence.totals.agent_days import DayChanges
+from evidence.models import TOTALS_TABLES, AgentDay, Event, Evidence, Project, Run, Session, Use
+from evidence.totals.agent_days import DayChanges, next_month
 from evidence.totals.reviewers import Naming
 from evidence.totals.runs import release_findings
 
 SESSIONS_PER_TRANSACTION = 200
-DAYS_PER_TRANSACTION = timedelta(days=30)
 WORTH_A_NOTICE = 2000
 
 
@@ -62,17 +61,18 @@ def apply_renames(project: Project) -> None:
 def rebuild_day_totals(project: Project) -> None:
     """From the uses alone. Pruning takes a session's counts out with it, so nothing else is in the totals."""
     first, last = _days_with_totals(project)
+    first = first.replace(day=1)
     while first <= last:
         with transaction.atomic():
-            _rebuild_days(Project.objects.lock(project), first, first + DAYS_PER_TRANSACTION)
-        first += DAYS_PER_TRANSACTION
+            _rebuild_days(Project.objects.lock(project), first, next_month(first))
+        first = next_month(first)
 
 
 def _days_with_totals(project: Project) -> tuple[date, date]:
     uses = Use.objects.filter(project=project).aggregate(first=Min("started_at"), last=Max("last_run_at"))
     days = [moment.date() for moment in uses.values() if moment]
-    for model in (AgentDay, SpendDay):
-        days += filter(None, model.objects.filter(project=project).aggregate(Min("day"), Max("day")).values())
+    for model in TOTALS_TABLES:
+        days += filter(None, model._default_manager.filter(project=project).aggregate(Min("day"), Max("day")).values())
     return min(days, default=date.max), max(days, default=date.min)
 
 
@@ -83,6 +83,6 @@ def _rebuild_days(project: Project, first: date, end: date) -> None:
     for use in uses.only("started_at", "source", "parts").iterator(500):
         days.add(use)
     days.keep_between(first, end)
-    for model in (AgentDay, SpendDay):
-        model.objects.filter(project=project, day__gte=first, day__lt=end).delete()
+    for model in TOTALS_TABLES:
+        model._default_manager.filter(project=project, day__gte=first, day__lt=end).delete()
     days.save(project)

@@ -33,6 +33,8 @@ def store_session(journal: Journal, record: SessionRecord) -> None:
     log.saw(at)
     if record["checkout"]:
         log.set(log.session, checkout=checkout_label(journal.machine, record["checkout"]))
+    if receipt := record.get("receipt"):
+        log.set(log.session, receipt=receipt)
     if record.get("source") == Source.CI:  # for good: a later import elsewhere cannot know where it ran
         log.set(log.session, source=Source.CI.value)
     if record["state"] == "started":

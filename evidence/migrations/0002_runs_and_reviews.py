@@ -9,6 +9,74 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="AgentMonth",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("agent", models.CharField(max_length=200)),
+                ("day", models.DateField(db_index=True)),
+                (
+                    "source",
+                    models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
+                ),
+                ("model", models.CharField(blank=True, max_length=100)),
+                ("prompt_version", models.CharField(blank=True, max_length=64)),
+                ("name", models.CharField(max_length=200)),
+                ("uses", models.IntegerField(default=0)),
+                ("runs", models.IntegerField(default=0)),
+                ("verdicts", models.IntegerField(default=0)),
+                ("readable", models.IntegerField(default=0, help_text="Verdicts with known counts.")),
+                (
+                    "contested",
+                    models.IntegerField(
+                        default=0, help_text="Readable verdicts in reviews where a peer found something."
+                    ),
+                ),
+                ("findings", models.IntegerField(default=0)),
+                ("p0", models.IntegerField(default=0)),
+                ("p1", models.IntegerField(default=0)),
+                ("p2", models.IntegerField(default=0)),
+                ("p3", models.IntegerField(default=0)),
+                ("unranked", models.IntegerField(default=0)),
+                ("serious", models.IntegerField(default=0)),
+                ("sole", models.IntegerField(default=0, help_text="Findings that only this agent made.")),
+                ("sole_serious", models.IntegerField(default=0)),
+                ("wrong_findings", models.IntegerField(default=0)),
+                ("overrides", models.IntegerField(default=0, verbose_name="corrections")),
+                ("agent_wrong", models.IntegerField(default=0)),
+                ("tokens", models.BigIntegerField(default=0)),
+                ("costed_runs", models.IntegerField(default=0, help_text="Runs whose tokens are known.")),
+                (
+                    "judged_tokens",
+                    models.BigIntegerField(default=0, help_text="Tokens of runs with a readable verdict."),
+                ),
+                (
+                    "judged_serious",
+                    models.IntegerField(default=0, help_text="Serious findings of runs whose tokens are known."),
+                ),
+                ("unfinished", models.IntegerField(default=0)),
+                ("fixed", models.IntegerField(default=0)),
+                ("dismissed", models.IntegerField(default=0)),
+                ("left", models.IntegerField(default=0)),
+                ("useful", models.IntegerField(default=0, help_text="Findings that were fixed or marked useful.")),
+                ("sole_useful", models.IntegerField(default=0)),
+                (
+                    "lost",
+                    models.IntegerField(default=0, help_text="Sole faults that were useful, or are serious and open."),
+                ),
+                ("lost_serious", models.IntegerField(default=0)),
+                ("gain", models.BigIntegerField(default=0)),
+                ("noise", models.BigIntegerField(default=0)),
+                ("open_gain", models.BigIntegerField(default=0)),
+                ("open_noise", models.BigIntegerField(default=0)),
+                ("open_runs", models.IntegerField(default=0)),
+                ("other_runs", models.IntegerField(default=0, help_text="Checks, and runs that were no review.")),
+                ("other_tokens", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "db_table": "agent_months",
+            },
+        ),
+        migrations.CreateModel(
             name="ModelRate",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -136,6 +204,36 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "spend_days",
+            },
+        ),
+        migrations.CreateModel(
+            name="SpendMonth",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("agent", models.CharField(max_length=200)),
+                ("day", models.DateField(db_index=True)),
+                (
+                    "source",
+                    models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
+                ),
+                ("model", models.CharField(blank=True, max_length=100)),
+                ("prompt_version", models.CharField(blank=True, max_length=64)),
+                ("is_review", models.BooleanField()),
+                (
+                    "model_set",
+                    models.CharField(blank=True, help_text="A digest; empty for runs of one model.", max_length=20),
+                ),
+                ("billed_model", models.CharField(blank=True, max_length=100)),
+                ("runs", models.IntegerField(default=0, help_text="Counted in one row of each set, as `useful` is.")),
+                ("useful", models.IntegerField(default=0)),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("cache_creation_input_tokens", models.BigIntegerField(default=0)),
+                ("cache_read_input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cache_creation_1h_input_tokens", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "db_table": "spend_months",
             },
         ),
         migrations.RemoveConstraint(
@@ -314,6 +412,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="session",
+            name="receipt",
+            field=models.CharField(
+                blank=True, editable=False, help_text="What was last imported of it.", max_length=100
+            ),
+        ),
+        migrations.AddField(
+            model_name="session",
             name="source",
             field=models.CharField(choices=[("local", "local"), ("ci", "CI")], default="local", max_length=10),
         ),
@@ -350,11 +455,20 @@ class Migration(migrations.Migration):
             model_name="session",
             index=models.Index(condition=models.Q(("is_stale", True)), fields=["project"], name="session_stale"),
         ),
+        migrations.AddIndex(
+            model_name="use",
+            index=models.Index(fields=["project", "source", "started_at"], name="use_by_source"),
+        ),
         migrations.AddConstraint(
             model_name="agentday",
             constraint=models.UniqueConstraint(
                 fields=("project", "day", "agent", "source", "model", "prompt_version"), name="agent_day_once"
             ),
+        ),
+        migrations.AddField(
+            model_name="agentmonth",
+            name="project",
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="evidence.project"),
         ),
         migrations.AddField(
             model_name="modelrate",
@@ -428,6 +542,17 @@ class Migration(migrations.Migration):
             name="project",
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="evidence.project"),
         ),
+        migrations.AddField(
+            model_name="spendmonth",
+            name="project",
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="evidence.project"),
+        ),
+        migrations.AddConstraint(
+            model_name="agentmonth",
+            constraint=models.UniqueConstraint(
+                fields=("project", "day", "agent", "source", "model", "prompt_version"), name="agent_month_once"
+            ),
+        ),
         migrations.AddIndex(
             model_name="review",
             index=models.Index(fields=["session_id"], name="review_by_session"),
@@ -446,7 +571,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["project", "agent", "started_at"], name="run_by_agent"),
+            index=models.Index(fields=["project", "agent", "started_at", "id", "source"], name="run_by_agent"),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -467,6 +592,23 @@ class Migration(migrations.Migration):
                     "billed_model",
                 ),
                 name="spend_day_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="spendmonth",
+            constraint=models.UniqueConstraint(
+                fields=(
+                    "project",
+                    "day",
+                    "agent",
+                    "source",
+                    "model",
+                    "prompt_version",
+                    "is_review",
+                    "model_set",
+                    "billed_model",
+                ),
+                name="spend_month_once",
             ),
         ),
     ]

@@ -36,6 +36,9 @@ def fill_runs(apps: Any, schema_editor: Any) -> None:
         last = some[-1]
     Finding.objects.update(run=models.Subquery(Run.objects.filter(verdict=models.OuterRef("verdict")).values("id")))
     Session.objects.update(is_stale=True)
+    # Each session's counts go back in when it is rebuilt.
+    apps.get_model("evidence", "AgentDay").objects.all().delete()
+    apps.get_model("evidence", "Use").objects.update(parts={"days": [], "spend": []})
     if schema_editor.connection.vendor == "postgresql":
         schema_editor.connection.check_constraints()  # a table with checks still pending cannot be altered
 

@@ -20,6 +20,7 @@ class Session(models.Model):
     start_seen = models.BooleanField(default=False, help_text="Off where the start is only the first event seen.")
     checkout = models.CharField(max_length=1200, blank=True)
     source = models.CharField(max_length=10, choices=Source.choices, default=Source.LOCAL.value)
+    receipt = models.CharField(max_length=100, blank=True, editable=False, help_text="What was last imported of it.")
     early_fates = models.JSONField(default=list, editable=False, help_text="Fates that arrived before their run.")
     is_stale = models.BooleanField(default=False, editable=False, help_text="Its figures wait to be worked out again.")
 

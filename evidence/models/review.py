@@ -86,7 +86,7 @@ class Run(models.Model):
         db_table = "runs"
         indexes = [
             models.Index(fields=["session_id"], name="run_by_session"),
-            models.Index(fields=["project", "agent", "started_at"], name="run_by_agent"),
+            models.Index(fields=["project", "agent", "started_at", "id", "source"], name="run_by_agent"),
             models.Index(fields=["started_at", "id", "project", "job", "source"], name="run_by_time"),
         ]
 

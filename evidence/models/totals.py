@@ -28,7 +28,10 @@ class Use(models.Model):
     class Meta:
         db_table = "uses"
         constraints = [models.UniqueConstraint(fields=["session_id", "project", "number"], name="use_once")]
-        indexes = [models.Index(fields=["project", "started_at"], name="use_by_project")]
+        indexes = [
+            models.Index(fields=["project", "started_at"], name="use_by_project"),
+            models.Index(fields=["project", "source", "started_at"], name="use_by_source"),
+        ]
 
     def __str__(self) -> str:
         return self.key
@@ -38,8 +41,11 @@ class Use(models.Model):
         return self.session_id if self.number == 1 else f"{self.session_id}#{self.number}"
 
 
-class DayTotals(models.Model):
-    """Sums over the runs that one agent began on one day, apart for each thing that a report can filter or split by."""
+class Totals(models.Model):
+    """Sums over the runs that one agent began on one day, apart for each thing that a report can filter or split by.
+
+    They are kept by month too, under its first day, so that a report on years reads few more rows than one on weeks.
+    """
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     agent = models.CharField(max_length=200)
@@ -51,12 +57,15 @@ class DayTotals(models.Model):
     class Meta:
         abstract = True
 
+    def __str__(self) -> str:
+        return f"{self.agent} from {self.day}"
 
-DAY_KEY = ("day", "agent", "source", "model", "prompt_version")
-SPEND_KEY = (*DAY_KEY, "is_review", "model_set", "billed_model")
+
+DAY_GROUP = ("agent", "source", "model", "prompt_version")
+SPEND_GROUP = (*DAY_GROUP, "is_review", "model_set", "billed_model")
 
 
-class AgentDay(DayTotals):
+class AgentTotals(Totals):
     """All but `other_runs` and `other_tokens` count reviews only. Scores are summed in thousandths."""
 
     name = models.CharField(max_length=200)
@@ -98,14 +107,10 @@ class AgentDay(DayTotals):
     other_tokens = models.BigIntegerField(default=0)
 
     class Meta:
-        db_table = "agent_days"
-        constraints = [models.UniqueConstraint(fields=["project", *DAY_KEY], name="agent_day_once")]
-
-    def __str__(self) -> str:
-        return f"{self.name} on {self.day}"
+        abstract = True
 
 
-class SpendDay(DayTotals):
+class SpendTotals(Totals):
     """Tokens, so that dollars follow from the prices of the day on which a report is read.
 
     A run has no price if any model that it used has none, so runs are kept apart by their set of models.
@@ -123,15 +128,36 @@ class SpendDay(DayTotals):
     cache_creation_1h_input_tokens = models.BigIntegerField(default=0)
 
     class Meta:
+        abstract = True
+
+
+class AgentDay(AgentTotals):
+    class Meta:
+        db_table = "agent_days"
+        constraints = [models.UniqueConstraint(fields=["project", "day", *DAY_GROUP], name="agent_day_once")]
+
+
+class AgentMonth(AgentTotals):
+    class Meta:
+        db_table = "agent_months"
+        constraints = [models.UniqueConstraint(fields=["project", "day", *DAY_GROUP], name="agent_month_once")]
+
+
+class SpendDay(SpendTotals):
+    class Meta:
         db_table = "spend_days"
-        constraints = [models.UniqueConstraint(fields=["project", *SPEND_KEY], name="spend_day_once")]
-
-    def __str__(self) -> str:
-        return f"{self.agent} on {self.day}"
+        constraints = [models.UniqueConstraint(fields=["project", "day", *SPEND_GROUP], name="spend_day_once")]
 
 
-def _counts_of(model: type[DayTotals]) -> tuple[str, ...]:
+class SpendMonth(SpendTotals):
+    class Meta:
+        db_table = "spend_months"
+        constraints = [models.UniqueConstraint(fields=["project", "day", *SPEND_GROUP], name="spend_month_once")]
+
+
+def _counts_of(model: type[Totals]) -> tuple[str, ...]:
     return tuple(f.name for f in model._meta.fields if isinstance(f, models.IntegerField) and not f.primary_key)
 
 
 DAY_COUNTS, SPEND_COUNTS = _counts_of(AgentDay), _counts_of(SpendDay)
+TOTALS_TABLES: tuple[type[Totals], ...] = (AgentDay, AgentMonth, SpendDay, SpendMonth)

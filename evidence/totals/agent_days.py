@@ -1,17 +1,17 @@
-"""Keeps the daily totals in step with the uses."""
+"""Keeps the daily and monthly totals in step with the uses."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from evidence.db.bulk import chunks, delete_all, save_all
-from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, Project, SpendDay, Use
-from evidence.models.totals import DAY_KEY, SPEND_KEY, DayTotals
+from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth, Use
+from evidence.models.totals import DAY_GROUP, SPEND_GROUP, AgentTotals, Totals
 
-Changes = dict[tuple[Any, ...], Counter[str]]
+Changes = dict[tuple[Any, ...], Counter[str]]  # by day and group
 
 
 class DayChanges:
@@ -32,11 +32,13 @@ class DayChanges:
                 del changes[place]
 
     def save(self, project: Project) -> None:
-        self._save(project, AgentDay, DAY_KEY, DAY_COUNTS, self._days)
-        self._save(project, SpendDay, SPEND_KEY, SPEND_COUNTS, self._spend)
+        self._save(project, AgentDay, DAY_GROUP, DAY_COUNTS, self._days)
+        self._save(project, SpendDay, SPEND_GROUP, SPEND_COUNTS, self._spend)
+        self._save(project, AgentMonth, DAY_GROUP, DAY_COUNTS, _by_month(self._days))
+        self._save(project, SpendMonth, SPEND_GROUP, SPEND_COUNTS, _by_month(self._spend))
 
     def _apply(self, use: Use, change: Callable[[Counter[str], Mapping[str, int]], None]) -> None:
-        if not use.parts:  # until an upgrade has rebuilt it, a use counts whole on its first day
+        if not use.parts:  # one that a program made by hand
             for agent, tally in use.tallies.items():
                 change(self._days[use.started_at.date(), agent, use.source, "", ""], tally)
             return
@@ -47,10 +49,10 @@ class DayChanges:
             change(self._spend[date.fromisoformat(day), agent, use.source, *rest], counts)
 
     def _save(
-        self, project: Project, model: type[DayTotals], key: Sequence[str], counts: Sequence[str], changes: Changes
+        self, project: Project, model: type[Totals], group: Sequence[str], counts: Sequence[str], changes: Changes
     ) -> None:
         changes = {place: change for place, change in changes.items() if any(change.values())}
-        stored = {}
+        key, stored = ("day", *group), {}
         for days in chunks(list({place[0] for place in changes})):
             for row in model._default_manager.filter(project=project, day__in=days):
                 stored[tuple(getattr(row, name) for name in key)] = row
@@ -59,7 +61,7 @@ class DayChanges:
             row = stored.get(place) or model(project_id=project.pk, **dict(zip(key, place, strict=True)))
             for name in counts:
                 setattr(row, name, getattr(row, name) + change[name])
-            if isinstance(row, AgentDay) and not row.name:
+            if isinstance(row, AgentTotals) and not row.name:
                 row.name = self.names.get(row.agent, row.agent)
             if any(getattr(row, name) for name in counts):
                 kept.append(row)
@@ -67,3 +69,15 @@ class DayChanges:
                 emptied.append(row.pk)
         delete_all(model, emptied)
         save_all(model, kept)
+
+
+def next_month(day: date) -> date:
+    """Its first day."""
+    return (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+
+
+def _by_month(changes: Changes) -> Changes:
+    months: Changes = defaultdict(Counter)
+    for (day, *group), change in changes.items():
+        months[day.replace(day=1), *group].update(change)
+    return months

@@ -17,6 +17,7 @@ class SessionRecord(TypedDict):
     state: str  # started, seen or ended
     checkout: NotRequired[str]
     source: NotRequired[str]  # local or ci
+    receipt: NotRequired[str]  # by which a later import knows that it can skip the session
 
 
 class RunRecord(TypedDict):

@@ -82,6 +82,7 @@ EVIDENCE_SHAPES: dict[str, Shape] = {
         "state": f.one_of("started", "seen", "ended"),
         "checkout": f.label(1000),
         "source": f.defaulted(f.one_of("local", "ci"), "local"),
+        "receipt": f.label(100),
     },
     "run": {
         "session": f.session_id,

@@ -5,7 +5,7 @@ from canaries.marks import mark_finding
 from canaries.models import Canary
 from canaries.rebuilding import rebuild_project, rename_reviewer
 from evidence.ingest.journal import SESSION_TABLES
-from evidence.models import AgentDay, Finding, Project, Run, SpendDay, Use
+from evidence.models import TOTALS_TABLES, AgentDay, Finding, Project, Run, SpendDay, Use
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality
 from tests.support.plugins import write_json
@@ -15,7 +15,7 @@ DAY = 86400
 
 def everything():
     rows = [list(model.objects.order_by("id").values()) for model in SESSION_TABLES]
-    for model in (AgentDay, SpendDay):
+    for model in TOTALS_TABLES:
         rows.append(sorted(repr(row[1:]) for row in model.objects.values_list()))
     return rows
 

@@ -60,6 +60,15 @@ def test_other_runs_are_one_line_apart_from_reviewers(history):
     assert other_runs([history.project], source="ci") == (0, None, None, 0)
 
 
+def test_a_period_counts_its_days_once_wherever_the_months_begin(history):
+    ages = (0, 1, 15, 31, 32, 61, 62, 100)
+    history.store(
+        [record for age in ages for record in run_records(f"s{age}", "fd-a", [1], at=time.time() - age * 86400)]
+    )
+    for days in (1, 2, 31, 32, 33, 62, 63, 101):
+        assert figures(history, "runs", days=days) == [(sum(age < days for age in ages),)]
+
+
 def test_a_periods_findings_are_those_that_it_counts_also_across_midnight(history):
     midnight = time.time() // 86400 * 86400
     history.store(run_records("s", "fd-a", [1], at=midnight - 60) + run_records("s", "fd-a", [1, 2], at=midnight + 60))

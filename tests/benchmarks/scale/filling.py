@@ -16,7 +16,8 @@ from canaries.models import Canary
 from evidence.ingest.corrections import correction_record
 from evidence.ingest.journal import SESSION_TABLES
 from evidence.ingest.projects import project_for
-from evidence.models import AgentDay, Evidence, Finding, Review, Run, Session, SpendDay
+from evidence.ingest.rebuilding import rebuild_day_totals
+from evidence.models import Evidence, Finding, Review, Run, Session
 from evidence.wire.records import READER
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
@@ -24,7 +25,6 @@ from tests.support.history import run_records
 AGENTS = ("fd-safety", "fd-quality", "fd-architecture", "fd-performance", "fd-style")
 DAYS, DAY = 365, 86400
 SESSIONS_A_DAY = (141, *[7] * 19)
-TABLES = (*SESSION_TABLES, AgentDay, SpendDay)
 FATES = ("fixed", "fixed", "dismissed", "left", "open")
 ID_STEP = 10_000
 
@@ -54,6 +54,7 @@ def fill(sandbox):
         store_records(project, list(_day(chance, project, sessions, yesterday)), from_hooks=True)
     _copy_to_earlier_days()
     for project, sessions in zip(projects, SESSIONS_A_DAY, strict=True):
+        rebuild_day_totals(project)
         _start_canaries(
             project, [*(DAY * days for days in range(50, 300, 50)), *[DAY * 7 / sessions] * 5], yesterday + DAY
         )
@@ -87,7 +88,7 @@ def _start_canaries(project, ages, now):
 @transaction.atomic
 def _copy_to_earlier_days():
     cursor = connection.cursor()
-    for model in TABLES:
+    for model in SESSION_TABLES:
         columns, table = [field.column for field in model._meta.fields], model._meta.db_table
         rows = list(model.objects.values_list(*(field.attname for field in model._meta.fields)))
         names = ", ".join(map(connection.ops.quote_name, columns))
