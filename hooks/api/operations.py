@@ -165,12 +165,14 @@ def projects(caller: Caller, _arguments: Record) -> Record:
 
 
 def sessions(caller: Caller, arguments: Record) -> Record:
-    """The project of each of these sessions that is already stored."""
+    """The project of each of these sessions that is already stored, and the receipt of its last import."""
     visible = {project.pk: project.key for project in caller.projects}
     stored = Session.objects.filter(session_id__in=_SESSIONS(arguments)["sessions"]).order_by("-id")
-    return {
-        "projects": {name: visible[pk] for name, pk in stored.values_list("session_id", "project_id") if pk in visible}
-    }
+    keys, receipts = {}, {}
+    for session, project_id, receipt in stored.values_list("session_id", "project_id", "receipt"):
+        if project_id in visible:
+            keys[session], receipts[session] = visible[project_id], receipt
+    return {"projects": keys, "receipts": {session: receipt for session, receipt in receipts.items() if receipt}}
 
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
