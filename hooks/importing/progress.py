@@ -18,9 +18,9 @@ Advance = Callable[[int], None]
 def progress(console: Console, doing: str, total: int) -> Iterator[Advance]:
     """Gives a function to call with the amount done so far."""
     if console.is_terminal:
-        with Progress(console=console, transient=True) as bar:
+        with Progress(console=console, transient=True, auto_refresh=False) as bar:  # a thread would hinder forking
             task = bar.add_task(doing, total=total)
-            yield lambda done: bar.update(task, completed=done)
+            yield lambda done: bar.update(task, completed=done, refresh=True)
         return
     console.print(f"{doing}...")
     shown, shown_at = 0, time.monotonic()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from canaries.records import clean_record
+from evidence.db.bulk import chunks
 from evidence.wire.fields import BadRecord, Record
+from evidence.wire.kinds import SessionRecord
 from hooks.api.backend import Backend
 from hooks.queue import outbox
 from signals.base.text import counted
@@ -61,16 +63,29 @@ class Sender:
     def __init__(self, backend: Backend, totals: ImportTotals) -> None:
         self.backend, self.totals = backend, totals
         self.waiting: list[Record] = []
+        self._last_receipt: list[SessionRecord] = []
         totals.projects.add(backend.project)
 
-    def add(self, records: Iterable[Record]) -> None:
+    def receipts(self, sessions: list[str]) -> dict[str, str]:
+        """An older server keeps none."""
+        found: dict[str, str] = {}
+        for some in chunks(sessions):
+            found |= self.backend.call("sessions", sessions=some).get("receipts", {})
+        return found
+
+    def add(self, records: Iterable[Mapping[str, object]]) -> None:
         for record in records:
-            try:
-                self.waiting.append(clean_record(record))
+            try:  # the store cleans them itself, but no secret may leave this machine
+                self.waiting.append(clean_record(record) if self.backend.server else dict(record))
             except BadRecord as error:
                 self._refuse(str(error))
             if len(self.waiting) >= outbox.BATCH_RECORDS:
                 self.flush()
+
+    def vouch(self, receipt: SessionRecord) -> None:
+        """The last receipt waits for `finish`, so that an import killed before then has something left to do."""
+        self.add(self._last_receipt)
+        self._last_receipt = [receipt]
 
     def flush(self) -> None:
         for batch in outbox.batches(self.waiting):
@@ -84,6 +99,8 @@ class Sender:
     def finish(self) -> None:
         self.flush()
         self.backend.send([], source="import")
+        if self._last_receipt:
+            self.backend.send([dict(receipt) for receipt in self._last_receipt], more=True)
 
     def _refuse(self, why: str) -> None:
         self.totals.skipped[f"record(s) that cannot be stored: {why}"] += 1

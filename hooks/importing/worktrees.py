@@ -20,7 +20,12 @@ class Finder:
 
     def __init__(self, folders: Iterable[str]) -> None:
         self._known = {c.main: c for c in map(find_checkout, filter(os.path.isdir, set(folders))) if c.git_folder}
+        self._roots = {checkout.project_key: checkout.root for checkout in self._known.values()}
         self.project_of = cache(self._project_of)
+
+    def checkout_of(self, project: str) -> str:
+        """The root of one that is still there, among those met so far."""
+        return self._roots.get(project, "")
 
     def _project_of(self, folder: str, branch: str) -> str | None:
         if not os.path.isabs(folder):
@@ -33,6 +38,7 @@ class Finder:
         around = find_checkout(above)
         # A home folder that is a repository of dotfiles does not own all that was ever beneath it.
         if around.git_folder and around.root not in (os.path.realpath(os.path.expanduser("~")), "/"):
+            self._roots.setdefault(around.project_key, around.root)
             return around.project_key
         near = [
             os.path.join(parent, name) for parent in (above, os.path.dirname(above)) for name in list_folder(parent)
@@ -40,6 +46,7 @@ class Finder:
         candidates = self._known | {
             path: find_checkout(path) for path in near if os.path.isdir(os.path.join(path, ".git"))
         }
+        self._roots = {checkout.project_key: checkout.root for checkout in candidates.values()} | self._roots
         for is_its_own in (_still_lists, _is_named_for):
             if len(keys := {c.project_key for c in candidates.values() if is_its_own(c, folder, branch)}) == 1:
                 return keys.pop()

@@ -71,6 +71,7 @@ def _dispatched(runs: RunRecords, entry: Entry) -> None:
         if turns:
             own = turns[0]
             call = replace(call, prompt=own.prompt, skill=own.skill or call.skill, branch=own.branch)
+            call.started = call.started if entry["is_resumed"] else own.started
     elif len(turns) > 1 and entry["is_resumed"]:
         call = joined(turns[-1], call)
     elif turns and not entry["is_resumed"]:
@@ -120,7 +121,7 @@ def _call_of(entry: Entry, told: RunFields) -> Run:
     """The run as hooks alone saw it."""
     call = Run(
         run_id=entry["run_id"],
-        tool_use_id=entry["tool_use_id"],
+        tool_use_id=told.get("tool_use_id", ""),
         agent_type=told["agent_type"],
         description=told.get("description", ""),
         nickname=told.get("nickname", ""),

@@ -10,7 +10,10 @@ from signals.base.files import read_object, write_object
 from signals.base.session_state import state_path
 
 KEPT_LAUNCHES = 200
-_KEPT_FIELDS = ("agent_type", "output_folder", "description", "nickname", "skill", "job", "reviewer", "workflow")
+_KEPT_FIELDS = (
+    *("tool_use_id", "agent_type", "description", "nickname", "skill", "output_folder"),
+    *("job", "reviewer", "workflow"),
+)
 
 
 def remember_launch(entry: Entry) -> None:

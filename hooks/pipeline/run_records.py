@@ -18,6 +18,7 @@ from hooks.pipeline.answers import Answer, final_text, spoken_answer, written_an
 from hooks.pipeline.definitions import version_on_disk
 from hooks.pipeline.place import SessionPlace
 from hooks.transcripts.turns import Run
+from hooks.transcripts.usage import tokens_of
 from signals.base.checkout import find_checkout
 
 __all__ = ["SessionPlace"]
@@ -102,14 +103,16 @@ def worktree_of(place: SessionPlace, folder: str) -> SessionPlace:
     if folder != str(place.root) and os.path.isdir(folder):
         checkout = find_checkout(folder)
         if checkout.git_folder and checkout.main == find_checkout(str(place.root)).main:
-            return replace(place, root=Path(checkout.root))
+            return replace(place, root=Path(checkout.root), settings_root=place.settings_root or str(place.root))
     return place
 
 
 def _read(place: SessionPlace, run: Run, told: Assignment | None = None) -> Reading:
     asked = told if told and not run.prompt else _assignment(place, run)
     job, saw_prompt = asked.job, bool(run.prompt or told)
-    if run.is_resumed and assign(DEFAULT_AGENT, "", run.follow_up).job == OTHER:
+    if job in (OTHER, None) and run.phase and run.data:
+        job = assign(DEFAULT_AGENT, run.phase).job or job  # its workflow asked for data, in a phase such as "Review"
+    elif run.is_resumed and assign(DEFAULT_AGENT, "", run.follow_up).job == OTHER:
         job = OTHER  # a reviewer that is told to mend what it found
     elif run.is_resumed and run.is_main_thread and job == REVIEW:
         job = None
@@ -137,7 +140,7 @@ def _assignment(place: SessionPlace, run: Run) -> Assignment:
     description = run.description
     if run.is_teammate and built_in_type(run.agent_type):
         description = f"{run.nickname}: {description}"
-    return assign(run.agent_type, description, run.prompt, skill=run.skill, roles=place.settings.reviewer_roles)
+    return assign(run.agent_type, description, run.prompt, skill=run.skill, roles=place.roles)
 
 
 def _run_record(place: SessionPlace, run: Run, reading: Reading, maybe_copied: bool) -> RunRecord:
@@ -157,7 +160,7 @@ def _run_record(place: SessionPlace, run: Run, reading: Reading, maybe_copied: b
         "description": run.description,
         "model": run.model,
         "prompt_version": _prompt_version(place, run),
-        "tokens": run.tokens,
+        "tokens": run.tokens if run.usage is None else tokens_of(run.usage),
         "usage": run.usage,
         "unfinished": run.unfinished and not reading.answers,
         "branch": run.branch,

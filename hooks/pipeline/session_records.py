@@ -5,22 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evidence.wire.kinds import EvidenceRecord, RatesRecord, SessionRecord
-from evidence.wire.records import LONG_CACHE
 from hooks.fates import session_fates
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.run_records import RunRecords
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, runs_of
-from signals.base.fastjson import as_dict, as_number
-
-# Our kinds of token, and the client's names for them in a `cost-state` line.
-_COST_STATE_KINDS = {
-    "input_tokens": "inputTokens",
-    "cache_creation_input_tokens": "cacheCreationInputTokens",
-    "cache_read_input_tokens": "cacheReadInputTokens",
-    "output_tokens": "outputTokens",
-    LONG_CACHE: "cacheCreationEphemeral1hInputTokens",
-}
+from hooks.transcripts.usage import usage_in_cost_state
+from signals.base.fastjson import as_number
 
 
 def session_record(session: str, at: float, state: str, checkout: str = "", source: str = "local") -> SessionRecord:
@@ -45,10 +36,9 @@ def _rates_records(transcript: Transcript) -> Iterator[RatesRecord]:
     """What the client says that each model's tokens cost, unless it guessed or the sum pays for searches too."""
     if transcript.last_seen is None or transcript.cost_state.get("hasUnknownModelCost"):
         return
-    for model, given in as_dict(transcript.cost_state.get("modelUsage")).items():
-        spent = as_dict(given)
+    for model, usage in usage_in_cost_state(transcript.cost_state).items():
+        spent = transcript.cost_state["modelUsage"][model]
         cost = as_number(spent.get("costUSD"))
-        usage = {kind: max(int(as_number(spent.get(name)) or 0), 0) for kind, name in _COST_STATE_KINDS.items()}
-        if cost and cost > 0 and any(usage.values()) and not spent.get("webSearchRequests"):
+        if cost and cost > 0 and not spent.get("webSearchRequests"):
             name = model.removesuffix("[1m]")  # replies name the model without its window
             yield {"kind": "rates", "at": transcript.last_seen, "model": name, "usage": usage, "cost_usd": cost}

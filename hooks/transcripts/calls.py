@@ -9,8 +9,9 @@ from evidence.agents import DEFAULT_AGENT
 from hooks.client.events import AGENT_TOOLS
 from hooks.client.tail import text_of
 from hooks.transcripts import frames
-from hooks.transcripts.lines import Line, blocks_of, time_of
+from hooks.transcripts.lines import Line, blocks_of, is_tool_result, time_of
 from hooks.transcripts.turns import KEPT_MESSAGES, Run
+from hooks.transcripts.usage import Spending
 from signals.base.fastjson import as_dict, as_text
 
 # How a result begins when the subagent had started and then failed. Denials and unknown types read otherwise.
@@ -36,6 +37,8 @@ class CallReader:
         """Most lines are of other tools, and are never parsed."""
         if self._awaited and any(i.decode(errors="replace") in self._awaited for i in _ANSWERED_CALL.findall(raw)):
             return True
+        if is_tool_result(raw):
+            return False
         if self._latest and (b"<task-notification>" in raw or b"<teammate-message" in raw):
             return True
         return bool(_CALL.search(raw))
@@ -102,6 +105,10 @@ class CallReader:
         call.model = as_text(result.get("resolvedModel"))
         call.is_teammate = result.get("status") == "teammate_spawned"
         call.nickname = as_text(result.get("name")) or call.nickname
+        if result.get("totalToolUseCount") == 0:  # the usage is that of the last request, here the only one
+            spending = Spending()
+            spending.count(call.tool_use_id, {"model": call.model, "usage": result.get("usage")})
+            call.usage = spending.usage()
         self._start(call)
         if result.get("status") not in LAUNCHED and not text.startswith("Async agent launched"):
             report = frames.report_in(result.get("content") or block.get("content"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hooks.transcripts.turns import Run
-from hooks.transcripts.usage import summed, tokens_of
+from hooks.transcripts.usage import summed
 
 # A call is written before the agent's first line, but by another writer.
 CLOCK_SLACK_SECONDS = 2
@@ -21,6 +21,7 @@ def joined(own: Run, call: Run) -> Run:
         description=own.description or call.description,
         prompt=own.prompt or call.prompt,
         model=own.model or call.model,
+        usage=own.usage or call.usage,
         skill=own.skill or call.skill,
         nickname=call.nickname or own.nickname,
         is_teammate=own.is_teammate or call.is_teammate,
@@ -105,7 +106,6 @@ def with_later_files(runs: list[Run]) -> list[Run]:
             teammates[run.nickname] = run
         elif not run.agent_type and run.nickname and (teammate := teammates.get(run.nickname)):
             teammate.usage = summed([teammate.usage, run.usage])
-            teammate.tokens = tokens_of(teammate.usage)
             teammate.ended = run.ended or teammate.ended
             teammate.messages = [*teammate.messages, *run.messages]
             teammate.unfinished = teammate.unfinished and not teammate.messages

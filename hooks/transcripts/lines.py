@@ -15,6 +15,7 @@ from signals.base.fastjson import as_dict, as_list
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 BUFFER_BYTES = 1 << 18
+RESULT_HEAD_BYTES = 800
 
 Line = dict[str, Any]
 
@@ -59,6 +60,11 @@ class LineReader:
                 yield line
             elif line:
                 self.broken_lines += 1
+
+
+def is_tool_result(raw: bytes) -> bool:
+    """Most bytes are in these. The mark comes before the result's text, and quotes inside any text are escaped."""
+    return raw.find(b'"tool_result"', 0, RESULT_HEAD_BYTES) >= 0
 
 
 def time_of(line: Line) -> float | None:

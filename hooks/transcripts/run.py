@@ -19,7 +19,8 @@ def read_turns(path: str, reader: LineReader) -> list[Run]:
     meta = read_object(f"{stem}.meta.json")
     turns = TurnReader(as_text(meta.get("toolUseId")))
     for raw in reader.lines(path):
-        turns.take(reader.parse(raw))
+        if turns.wants(raw):
+            turns.take(reader.parse(raw))
     runs = turns.finish()
     for run in runs:
         run.run_id = _agent_id(path)
@@ -42,6 +43,7 @@ def _agent_id(path: str) -> str:
 def _describe(run: Run, meta: Line) -> None:
     run.agent_type = as_text(meta.get("agentType"))
     run.description = as_text(meta.get("description"))
+    run.phase = as_text(meta.get("workflowPhase"))
     run.nickname = as_text(meta.get("name")) or run.nickname
     if not run.is_resumed:
         run.tool_use_id = as_text(meta.get("toolUseId"))

@@ -99,8 +99,7 @@ def main_thread_runs(transcript: Transcript) -> list[Run]:
         return []
     turns, reader = TurnReader(), LineReader()
     for raw in reader.lines(transcript.path):
-        line = reader.parse(raw)
-        if not line.get("isSidechain"):
+        if turns.wants(raw) and not (line := reader.parse(raw)).get("isSidechain"):
             turns.take(line)
     runs = [run for run in turns.finish() if run.first_reply_id]
     for run in runs:

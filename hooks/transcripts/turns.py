@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from evidence.wire.kinds import Tokens, Usage
 from evidence.wire.records import digest
+from hooks.client.events import AGENT_TOOLS
 from hooks.fast.spend import FORK_FRAME
 from hooks.transcripts import frames
-from hooks.transcripts.lines import Line, blocks_of, time_of
+from hooks.transcripts.lines import Line, blocks_of, is_tool_result, time_of
 from hooks.transcripts.usage import SYNTHETIC_MODEL, Spending, tokens_of
 from signals.base.fastjson import as_dict, as_list, as_text
 
@@ -50,6 +51,7 @@ class Run:
     follow_up: str = ""  # what a resumed agent was asked; `prompt` stays its first request
     is_main_thread: bool = False
     is_in_workflow: bool = False
+    phase: str = ""  # of its workflow
     nickname: str = ""  # a teammate's, or the name that a dispatch gave
     is_teammate: bool = False
     skill: str = ""
@@ -78,6 +80,11 @@ class TurnReader:
         self._has_request = False
         self._version = ""
         self._begin(Run())
+
+    def wants(self, raw: bytes) -> bool:
+        if is_tool_result(raw):  # it may begin a fork, or name the sender of a message
+            return not self._has_request or any(name in (*AGENT_TOOLS, "SendMessage") for name in self._tools)
+        return not raw.startswith(b'{"type":"api-request')
 
     def take(self, line: Line) -> None:
         kind = line.get("type")

@@ -9,10 +9,18 @@ from evidence.wire.records import LONG_CACHE, TOKEN_KINDS, USAGE_KINDS
 from hooks.client.tail import token_count
 from hooks.fast.spend import advisor_passes
 from hooks.transcripts.lines import Line
-from signals.base.fastjson import as_dict, as_text
+from signals.base.fastjson import as_dict, as_number, as_text
 
 UNKNOWN_MODEL = "unknown"
 SYNTHETIC_MODEL = "<synthetic>"
+# Our kinds of token, and the client's names for them in a `cost-state` line.
+_COST_STATE_KINDS = {
+    "input_tokens": "inputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+    "output_tokens": "outputTokens",
+    LONG_CACHE: "cacheCreationEphemeral1hInputTokens",
+}
 
 
 class Spending:
@@ -38,6 +46,16 @@ class Spending:
         if key in self._replies and (earlier := self._replies[key][1]) != tokens:
             tokens = {kind: max(tokens[kind], earlier[kind]) for kind in USAGE_KINDS}
         self._replies[key] = (as_text(model) or UNKNOWN_MODEL, tokens)
+
+
+def usage_in_cost_state(line: Line) -> Usage:
+    """A whole session's, of each model that spent any."""
+    usage = {}
+    for model, spent in as_dict(line.get("modelUsage")).items():
+        counts = {kind: as_number(as_dict(spent).get(name)) or 0 for kind, name in _COST_STATE_KINDS.items()}
+        if any(counts.values()) and min(counts.values()) >= 0:
+            usage[model] = {kind: int(count) for kind, count in counts.items()}
+    return usage
 
 
 def summed(usages: Iterable[Usage | None]) -> Usage | None:

@@ -1,71 +1,139 @@
-"""`import_transcripts` on 1 GB of simulated transcripts, from the page cache into a new embedded database.
+"""`import_transcripts` against ccusage, on the same transcripts, from the page cache into a new embedded database.
 
-Every tool call is an assistant line captured from the client, and a result of 0.2 to 40 kB of source code, which
-the client writes twice. Half of the bytes are subagents' transcripts, and one session is 200 MB.
+The corpus repeats real sessions, with their reviews, fixes and prose, under new ids. Their tool results had been
+removed, so each gets 0.2 to 40 kB of source code back, which the client writes twice. Without the optional folder of
+outside data, the project's own small sessions stand in, which hold far less prose.
+
+INTERVERSE_BENCH_CCUSAGE names a ccusage; else the one on the PATH is used. INTERVERSE_BENCH_MEGABYTES sets the size.
 """
 
 import json
+import os
 import random
+import re
+import shutil
+import subprocess
 import tempfile
+import time
 import uuid
+from pathlib import Path
 
-from tests.support.measuring import with_memory
-from tests.support.paths import FIXTURES, ROOT
-from tests.support.sandbox import Sandbox
-from tests.support.sessions import Session, report
+from tests.support.measuring import timed
+from tests.support.paths import FIXTURES, ROOT, SHARED
+from tests.support.sandbox import Sandbox, make_repository
 
-TOTAL_BYTES, LARGEST_BYTES = 10**9, 200 * 10**6
-MIN_MEGABYTES_A_SECOND, MAX_MEGABYTES = 100, 150
-AGENTS = ("fd-safety", "fd-quality", "fd-performance", "fd-style")
+MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "500"))
+MAX_FIRST_RATIO, MAX_REPEAT_RATIO, MAX_MEMORY, MAX_INSTALL_SECONDS = 3, 1, 300, 60
 RESULT_SIZES = (200, 200, 500, 500, 1000, 1000, 2000, 4000, 8000, 40_000)
-RUN_BYTES = 250_000
+KEPT_RESULTS = ("Agent", "Task", "TaskOutput", "SendMessage", "Skill", "Edit", "MultiEdit", "Write")
+IDS = re.compile(rb"((?:toolu|msg|req)_)")
 
 
 class Corpus:
     def __init__(self, sandbox):
-        self.sandbox, self.chance, self.size, self.runs = sandbox, random.Random(1), 0, 0
-        captured = next(FIXTURES.glob("transcripts/*/*/subagents/agent-a06c*.jsonl")).read_text().splitlines()
-        self.call = next(line for line in captured if '"type":"tool_use"' in line and '"type":"assistant"' in line)
-        self.reply_id = json.loads(self.call)["message"]["id"]
-        code = "".join(path.read_text() for path in sorted((ROOT / "evidence").glob("*.py")))
-        self.results = [self._result(code[:size]) for size in RESULT_SIZES]
+        self.folder, self.root = sandbox.user_home / ".claude" / "projects", sandbox.root
+        self.chance, self.size, self.sessions = random.Random(1), 0, 0
+        self.code = "".join(path.read_text() for path in sorted((ROOT / "evidence").rglob("*.py")))
+        real = SHARED / "data" / "sessions"
+        self.source = real if real.is_dir() else FIXTURES / "misread"
 
-    def add_session(self, own_bytes):
-        session = Session(self.sandbox, hooked=False)
-        session.start()
-        self._fill(session.transcript, own_bytes)
-        for agent in AGENTS:
-            run = session.launch(agent)
-            self._fill(session.run_transcript(run), RUN_BYTES)
-            session.finish(run, report(*self.chance.choices(range(4), k=self.chance.randrange(6))))
-            self.runs += 1
-        session.end()
+    def fill(self, size):
+        originals = [self._restored(path) for path in sorted(self.source.glob("*/*.jsonl"))]
+        while self.size < size:
+            self._add(*originals[self.sessions % len(originals)])
 
-    def _fill(self, path, size):
-        with path.open("a") as file:
-            while file.tell() < size:
-                file.write(
-                    f"{self.call.replace(self.reply_id, uuid.uuid4().hex)}\n{self.chance.choice(self.results)}\n"
-                )
-            self.size += file.tell()
+    def _restored(self, path):
+        """Its project, its id, and its files by their path after the id."""
+        project = self.root / "projects" / path.parent.name
+        if not project.exists():
+            make_repository(project)
+        files = [path, *path.with_suffix("").rglob("*.jsonl")]
+        after_id = len(str(path.with_suffix("")))
+        return project, path.stem, {str(file)[after_id:]: self._with_results(file, project) for file in files}
 
-    @staticmethod
-    def _result(text):
-        block = {"tool_use_id": "toolu_0", "type": "tool_result", "content": text}
-        return json.dumps({"type": "user", "message": {"content": [block]}, "toolUseResult": {"stdout": text}})
+    def _with_results(self, path, project):
+        lines, tools = [], {}
+        for line in map(json.loads, path.read_text().splitlines()):
+            content = line.get("message", {}).get("content")
+            for block in content if isinstance(content, list) else ():
+                if block["type"] == "tool_use":
+                    tools[block["id"]] = block["name"]
+                elif block["type"] == "tool_result" and tools.get(block["tool_use_id"]) not in KEPT_RESULTS:
+                    block["content"] = self.code[: self.chance.choice(RESULT_SIZES)]
+                    line["toolUseResult"] = {"stdout": block["content"]}
+            if "cwd" in line:
+                line["cwd"] = str(project)
+            lines.append(json.dumps(line, separators=(",", ":"), ensure_ascii=False) + "\n")
+        return "".join(lines).encode(errors="replace")
+
+    def _add(self, project, old_id, files):
+        new_id = str(uuid.UUID(int=self.chance.getrandbits(128)))
+        for name, text in files.items():
+            path = self.folder / project.name / f"{new_id}{name}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = IDS.sub(rb"\g<1>%05d" % self.sessions, text.replace(old_id.encode(), new_id.encode()))
+            self.size += path.write_bytes(text)
+        self.sessions += 1
+
+
+def with_memory_of_all(command, **options):
+    """Its seconds, its output, and the peak of the resident megabytes of it and its children together."""
+    peak, began = 0, time.perf_counter()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, **options)
+        while process.poll() is None:
+            peak = max(peak, _resident(process.pid))
+            time.sleep(0.02)
+        seconds = time.perf_counter() - began
+        assert process.returncode == 0
+        output.seek(0)
+        return seconds, output.read(), peak / 10**6
+
+
+def _resident(pid):
+    """Pages that forked processes share count for each of them. It needs Linux."""
+    try:
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return own + sum(map(_resident, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    except OSError:
+        return 0
+
+
+def ccusage_seconds(sandbox):
+    program = os.environ.get("INTERVERSE_BENCH_CCUSAGE") or shutil.which("ccusage")
+    if not program:
+        return None
+    env = sandbox.env | {"PATH": os.environ["PATH"]}
+    seconds, output = timed([program, "daily", "--offline", "--json"], env=env, cwd=sandbox.project)
+    assert json.loads(output)["daily"], "ccusage found no transcripts"
+    return seconds
 
 
 def main() -> bool:
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(folder)
         corpus = Corpus(sandbox)
-        corpus.add_session(LARGEST_BYTES)
-        while corpus.size < TOTAL_BYTES:
-            corpus.add_session(600_000)
-        command = sandbox.command("import_transcripts", "--json")
-        seconds, output, peak = with_memory(command, env=sandbox.env, cwd=sandbox.project)
-    added, rate = json.loads(output)["added"], corpus.size / 10**6 / seconds
-    assert added["dispatches"] == added["verdicts"] == corpus.runs, added
-    print(f"{corpus.size / 10**6:,.0f} MB, {added['sessions']} sessions, {corpus.runs} runs in {seconds:.1f} s")
-    print(f"  {rate:.0f} MB/s (at least {MIN_MEGABYTES_A_SECOND}), peak memory {peak:.0f} MB (under {MAX_MEGABYTES})")
-    return rate >= MIN_MEGABYTES_A_SECOND and peak < MAX_MEGABYTES
+        corpus.fill(MEGABYTES * 10**6)
+        command, options = sandbox.command("import_transcripts", "--json"), {"env": sandbox.env, "cwd": sandbox.project}
+        before = ccusage_seconds(sandbox)
+        first, output, peak = with_memory_of_all(command, **options)
+        after = ccusage_seconds(sandbox)
+        repeat, again = timed(command, **options)
+        [(findings, decided)] = sandbox.rows("SELECT count(*), sum(fate <> 'open') FROM findings")
+        shutil.rmtree(sandbox.home)
+        install, _ = timed(sandbox.command("install", "--import"), **options)
+    added = json.loads(output)["added"]
+    assert added["sessions"] == corpus.sessions and json.loads(again)["already_there"] == added, added
+
+    print(f"{corpus.size / 10**6:,.0f} MB from {corpus.source.name}: {added['sessions']:,} sessions, ", end="")
+    print(f"{added['dispatches']:,} runs, {findings:,} findings, {decided:,} with a fate")
+    print(f"  first import {first:.1f} s, repeat {repeat:.1f} s, {peak:.0f} MB in all processes (under {MAX_MEMORY})")
+    print(f"  install --import {install:.1f} s (at most {MAX_INSTALL_SECONDS})")
+    is_met = peak < MAX_MEMORY and install <= MAX_INSTALL_SECONDS
+    if before is None:
+        print("  against ccusage: skipped, since there is none on the PATH or in INTERVERSE_BENCH_CCUSAGE")
+        return is_met
+    theirs = (before + after) / 2
+    print(f"  ccusage {theirs:.1f} s: first import {first / theirs:.1f}x (at most {MAX_FIRST_RATIO}), ", end="")
+    print(f"repeat {repeat / theirs:.1f}x (at most {MAX_REPEAT_RATIO})")
+    return is_met and first <= MAX_FIRST_RATIO * theirs and repeat <= MAX_REPEAT_RATIO * theirs

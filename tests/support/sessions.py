@@ -59,16 +59,16 @@ class Session:
         answer = self.send("pre_tool_use_agent_background_plugin", tool_input={"subagent_type": agent})
         return bool(answer) and answer["hookSpecificOutput"]["permissionDecision"] == "deny"
 
-    def launch(self, agent, prompt="Review the change.", model="claude-sonnet-5-6"):
+    def launch(self, agent, prompt="Review the change.", model="claude-sonnet-5-6", description="Review"):
         run = Run(agent, "a" + uuid.uuid4().hex[:16], "toolu_" + uuid.uuid4().hex[:24], model)
-        asked = {"subagent_type": agent, "description": "Review", "prompt": prompt}
+        asked = {"subagent_type": agent, "description": description, "prompt": prompt}
         response = {"status": "async_launched", "agentId": run.run_id, "resolvedModel": model}
         call = {"type": "tool_use", "id": run.tool_use_id, "name": "Agent", "input": asked}
         result = {"type": "tool_result", "tool_use_id": run.tool_use_id, "content": "Launched."}
         self._write(self.transcript, "assistant", {"id": uuid.uuid4().hex, "content": [call]})
         self._write(self.transcript, "user", {"content": [result]}, toolUseResult=response)
         self._write(self.run_transcript(run), "user", {"content": prompt})
-        meta = {"agentType": agent, "description": "Review", "toolUseId": run.tool_use_id, "model": model}
+        meta = {"agentType": agent, "description": description, "toolUseId": run.tool_use_id, "model": model}
         self.run_transcript(run).with_suffix(".meta.json").write_text(json.dumps(meta))
         event = {"tool_input": asked, "tool_response": response, "tool_use_id": run.tool_use_id}
         self.send("post_tool_use_agent_background_plugin", **event)

@@ -16,7 +16,13 @@ class Command(ProjectCommand):
     help = "Bring in past sessions, with their dispatches, tokens and verdicts. Running it twice changes nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", nargs="?", metavar="DIR", help="default: Claude Code's projects folder")
+        parser.add_argument(
+            "folder",
+            nargs="?",
+            metavar="DIR",
+            help="a folder of transcripts, one transcript, stream-json output or an execution file; "
+            "default: Claude Code's projects folder",
+        )
         parser.add_argument(
             "--project",
             metavar="DIR",
@@ -34,7 +40,7 @@ class Command(ProjectCommand):
         total = sum(file.size for file in files)
         doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
         with progress(self.console(stderr=True), doing, total) as advance:
-            totals = TranscriptImport(files, only=only, is_named=is_named).run(advance)
+            totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance)
         if json:
             self.print_json(totals.as_json())
             return

@@ -127,4 +127,4 @@ def test_install_offers_the_import_and_ends_with_a_quality_report(sandbox):
     asked = sandbox.run("install", stdin=its_other_end).stdout
     os.close(terminal)
     os.close(its_other_end)
-    assert "Bring them in?" in asked and "dispatches 2" in asked and "Agents in shop" in asked
+    assert "Bring them in?" in asked and "dispatches 2" in asked and "too little to go on" in asked
