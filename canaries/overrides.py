@@ -45,6 +45,8 @@ def apply_override(
             result.messages.insert(0, _what_came_of(target, answer, words))
         else:
             result.messages.insert(0, f"The {words.title} is pending: {SYNC_HINT} to write it and start its canary.")
+    if checked != KINDS[kind].check(change or {}):
+        result.warnings.append(f"What looked like a secret was redacted from the {words.noun}.")
     if target.file and not read_confidence(target.file.root)[0].enforce_overrides:
         result.warnings.append(f"enforce_overrides is off in this checkout, so no hook enforces the {words.noun}.")
     outlook = [answer["preview"]["saves"], answer["preview"]["loses"], answer["forecast"]["sentence"]]

@@ -1,3 +1,4 @@
+import shutil
 import time
 from random import Random
 
@@ -8,7 +9,7 @@ from canaries.deciding.proposals import propose_agent
 from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
 from canaries.merging import merge_projects
-from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Proposal
+from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Proposal
 from canaries.overrides import revert_override
 from evidence.ingest.corrections import correction_record
 from evidence.ingest.projects import project_for
@@ -206,3 +207,45 @@ def test_a_project_is_merged_neither_into_itself_nor_twice(history, other):
     merge_projects(other.project, history.project, "Test")
     with pytest.raises(Refusal, match="meanwhile"):
         merge_projects(other.project, history.project, "Test")
+
+
+def share_routing_file(one, other):
+    shutil.copytree(one.root / ".claude", other.root / ".claude", dirs_exist_ok=True)
+    other.clock.shift(60)
+    other.look()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+class TestOverridesOfOneAgent:
+    def test_two_of_one_entry_become_the_one_that_was_decided(self, history, other, order):
+        canary = history.exclude("fd-style")
+        share_routing_file(history, other)
+
+        merge_projects(*[other.project, history.project][::order], "Test")
+
+        assert Modification.objects.get() == canary.modification and Canary.objects.get() == canary
+        assert sorted(canary.modification.decision_set.values_list("action", flat=True)) == ["adopted", "applied"]
+        assert read_notices(other.project.key)["reverted"] == []
+
+    def test_an_entry_that_one_project_reverted_stays_reverted(self, history, other, order):
+        lifted = history.exclude("fd-style").modification.entry_ids
+        share_routing_file(history, other)
+        revert_override(history.target(), "fd-style", blacklist=True)
+
+        [said] = merge_projects(*[other.project, history.project][::order], "Test")
+
+        assert said.startswith("Reverted the exclusion of fd-style")
+        assert Modification.objects.get().status == "reverted" and BlacklistEntry.objects.exists()
+        assert read_notices(other.project.key)["reverted"] == lifted
+
+    @pytest.mark.parametrize("is_blacklisted_last", [True, False])
+    def test_of_a_blacklisting_and_an_exclusion_the_later_stands(self, history, other, order, is_blacklisted_last):
+        steps = [lambda: history.exclude("fd-style"), lambda: block_agent(other.project, "fd-style", "Test")]
+        for step in steps if is_blacklisted_last else reversed(steps):
+            history.clock.shift(60)
+            step()
+
+        assert merge_projects(*[other.project, history.project][::order], "Test")
+
+        assert BlacklistEntry.objects.exists() is is_blacklisted_last
+        assert Modification.objects.live().exists() is not is_blacklisted_last

@@ -5,35 +5,18 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from canaries.models import Canary, Decision, Modification, Proposal
-from evidence.models import Project
+from canaries.deciding.decisions import block_agent
+from canaries.ledger import DatabaseLedger
+from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
+from canaries.overrides import apply_override, revert_override
+from canaries.refusals import NewerOverride
+from canaries.routing.git import commit_file
+from evidence.models import Project, Run
+from evidence.roles.limits import MAIN_THREAD
+from evidence.wire.fields import BadRecord
+from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, statuses, write_routing
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
-
-ROUTING = ".claude/routing-overrides.json"
-BY_HAND = {"agent": "fd-style", "action": "exclude", "reason": "Noisy", "created": "2026-05-01T00:00:00Z"}
-
-
-@pytest.fixture
-def shop(laptop):
-    Session(laptop).play({"fd-safety": report(1), "fd-style": report(3), "fd-docs": report(), "Explore": "Found it."})
-    return laptop
-
-
-def entries(shop):
-    return json.loads((shop.project / ROUTING).read_text())["overrides"]
-
-
-def write_routing(shop, *overrides, **more):
-    return shop.write(ROUTING, json.dumps({"version": 1, "overrides": list(overrides), **more}))
-
-
-def commits(shop):
-    return int(git(shop.project, "rev-list", "--count", "HEAD"))
-
-
-def statuses():
-    return list(Canary.objects.order_by("id").values_list("status", flat=True))
 
 
 def test_apply_and_revert_each_commit_one_file_and_leave_staged_work_staged(shop):
@@ -287,3 +270,61 @@ def test_a_checkout_with_odd_spaces_in_its_path_is_found_again(shop):
     odd = make_repository(shop.root / "my  cart ")
     shop.run("override", "apply", "fd-x", "--yes", cwd=odd)
     assert "Committed" in shop.run("override", "revert", "fd-x", "--project", "my  cart ")
+
+
+def test_a_revert_from_a_stale_page_changes_nothing_and_names_the_newer_override(history):
+    old = history.exclude("fd-style").modification
+    revert_override(history.target(), "fd-style")
+    apply_override(history.target(commit=False), "fd-style", confirmed=True)
+    before = git(history.root, "rev-parse", "HEAD")
+
+    with pytest.raises(NewerOverride, match="Nothing was changed.*fd-style is excluded") as raised:
+        revert_override(history.target(), "fd-style", blacklist=True, override_id=old.pk)
+
+    assert raised.value.override_id == Modification.objects.live().get().pk
+    assert not BlacklistEntry.objects.exists() and git(history.root, "rev-parse", "HEAD") == before
+
+
+def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch):
+    def revert_meanwhile(*arguments):
+        DatabaseLedger(history.project, "Ana").decide(action="revert", agent="fd-style", blacklist=True)
+        return commit_file(*arguments)
+
+    monkeypatch.setattr("canaries.routing.git.commit_file", revert_meanwhile)
+    result = apply_override(history.target(), "fd-style", confirmed=True)
+
+    assert "reverted while it was being applied" in result.messages[0]
+    assert list(Modification.objects.values_list("status", flat=True)) == ["reverted"]
+
+
+def test_an_action_that_is_not_known_is_refused_and_unblocks_nobody(history):
+    block_agent(history.project, "fd-style", "Test")
+    with pytest.raises(BadRecord, match="action must be one of"):
+        DatabaseLedger(history.project, "Test").decide(action="silence", agent="fd-style")
+    assert BlacklistEntry.objects.exists()
+
+
+def test_a_short_name_is_taken_where_it_fits_one_agent(shop):
+    Session(shop).play({"kit:code-reviewer": report(1), "kit:tester": report(2), "lab:tester": report(2)})
+    with pytest.raises(CommandError, match="kit:tester, lab:tester"):
+        shop.run("override", "apply", "tester")
+    assert "Excluded kit:code-reviewer" in shop.run("override", "apply", "code-reviewer")
+    shop.run("override", "revert", "code-reviewer", "--blacklist")
+    assert "kit:code-reviewer is no longer" in shop.run("override", "unblock", "code-reviewer")
+
+
+def test_every_spelling_of_an_agent_has_the_one_override(shop):
+    write_routing(shop, BY_HAND | {"agent": "FD Style"})
+    with pytest.raises(CommandError, match="already excluded"):
+        shop.run("override", "apply", "fd_style", "--yes")
+    assert Canary.objects.get().group_id == "fd-style"
+    shop.run("override", "revert", "fd-style", "--blacklist")
+    assert entries(shop) == []
+    with pytest.raises(CommandError, match="blacklisted"):
+        shop.run("override", "apply", "FDStyle", "--yes")
+
+
+def test_apply_says_where_the_client_cannot_stop_the_agent(shop):
+    Run.objects.filter(agent="fd-style").update(workflow=MAIN_THREAD)
+    shop.run("override", "apply", "fd-style")
+    assert "no hook can reach" in shop.warnings.getvalue() and "no hook can reach" in shop.run("override", "list")

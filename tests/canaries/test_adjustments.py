@@ -1,0 +1,145 @@
+import io
+
+import pytest
+from django.core.management import CommandError
+
+from canaries.deciding.guidance_draft import draft_guidance
+from canaries.kinds import GUIDANCE, KINDS
+from canaries.kinds.guidance import FINDINGS_INDEX_REQUEST, MAX_TEXT_LENGTH
+from canaries.ledger import DatabaseLedger
+from canaries.models import Canary, Modification, Proposal
+from canaries.overrides import apply_override
+from evidence.models import Finding, Project
+from evidence.reports import read_report
+from signals.base.refusal import Refusal
+from tests.canaries.checkouts import PROMPT, commits, dispatched, entries, overrides, statuses, write_routing
+from tests.support.sandbox import git
+
+EXAMPLES = {"exclude": {}, "model": {"model": "haiku"}, "guidance": {"text": "No {braces}."}}
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_every_kind_has_its_words_and_is_committed_watched_and_reverted(history, kind):
+    words = kind.words("fd-style", kind.check(EXAMPLES[kind.name]))
+    result = apply_override(history.target(), "fd-style", confirmed=True, kind=kind.name, change=EXAMPLES[kind.name])
+    assert result.messages[0] == f"{words.done}, and started its canary."
+    assert git(history.root, "log", "-1", "--format=%s") == f"[interverse] {words.order}"
+    assert Canary.objects.get().kind == kind.name
+
+
+def test_a_model_change_rewrites_dispatches_until_it_is_reverted(shop):
+    shop.run("override", "model", "fd-style", "--to", "Haiku", "--reason", "Dear")
+    [entry] = entries(shop, "adjustments")
+    assert (entry["action"], entry["model"], entry["reason"]) == ("model", "haiku", "Dear") and entries(shop) == []
+    assert dispatched(shop, "fd-style")["model"] == "haiku" and "On haiku" in shop.run("override", "list")
+    assert "runs on its own model again" in shop.run("override", "revert", "fd-style")
+    assert "model" not in dispatched(shop, "fd-style") and commits(shop) == 3 and statuses() == ["reverted"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        (["model", "fd-style", "--to", "claude-haiku-5-5"], "would fail every dispatch"),
+        (["model", "fd-style"], "with --to"),
+        (["guide", "fd-style"], "Say what to add"),
+        (["guide", "fd-style", "--text", " "], "no text"),
+        (["guide", "fd-style", "--text", "x" * 2001], "limit is 2,000"),
+        (["guide", "fd-style", "--text", "Be kind\U000e0041"], "U\\+E0041"),
+        (["guide", "fd-style", "--from-findings"], "no dismissed findings"),
+        (["apply", "fd-style", "--to", "haiku"], "does not take that"),
+    ],
+)
+def test_a_change_that_cannot_work_is_refused_at_once(laptop, arguments, why):
+    with pytest.raises(CommandError, match=why):
+        laptop.run("override", *arguments, "--yes")
+    assert not Modification.objects.exists()
+
+
+def test_an_agent_has_one_override_at_a_time(shop):
+    shop.run("override", "model", "fd-style", "--to", "haiku")
+    for action in (["apply"], ["guide", "--findings-index"], ["model", "--to", "opus"]):
+        with pytest.raises(CommandError, match="runs on haiku.*revert that one first"):
+            shop.run("override", action[0], "fd-style", *action[1:], "--yes")
+
+
+def test_a_cross_cutting_agent_can_be_guided_without_a_caution_and_no_secret_is_committed(shop):
+    shop.run("override", "guide", "fd-safety", "--text", "One.\n\n  Two.", "--findings-index")
+    prompt = dispatched(shop, "fd-safety")["prompt"]
+    assert prompt.startswith(PROMPT) and "One.\n\n  Two." in prompt and prompt.endswith(FINDINGS_INDEX_REQUEST)
+    shop.run("override", "guide", "fd-style", "--text", "Our key ghp_" + "a1B2" * 9 + " is known.")
+    assert "a1B2" not in str(entries(shop, "adjustments")) and "redacted" in shop.warnings.getvalue()
+
+
+def test_the_index_that_guidance_asks_for_can_be_read():
+    [finding] = read_report(FINDINGS_INDEX_REQUEST.split("\n\n")[1]).findings
+    assert (finding.severity, finding.file, finding.line) == (1, "path/to/file.py", 42)
+
+
+def test_adjustments_that_are_no_list_are_left_alone(shop):
+    write_routing(shop, adjustments={"fd-style": "haiku"})
+    with pytest.raises(CommandError, match="not a list"):
+        shop.run("override", "model", "fd-style", "--to", "haiku")
+    assert not Modification.objects.exists()
+
+
+def test_a_pending_adjustment_is_kept_from_where_an_older_laptop_looks_for_exclusions(shop):
+    ledger = DatabaseLedger(Project.objects.get(), "Ana")
+    ledger.decide(action="model", agent="fd-style", change={"model": "haiku"})
+    assert ledger.notices()["pending"] == []
+    shop.run("override", "sync")
+    assert overrides() == [("model", "applied")] and dispatched(shop, "fd-style")["model"] == "haiku"
+
+
+class TestDrafts:
+    @pytest.fixture
+    def title(self, shop):
+        Finding.objects.filter(agent="fd-style").update(fate="dismissed", title="Rename x\x1b[2J to total")
+        return "Rename x to total"
+
+    def test_without_a_person_to_ask_nothing_changes(self, shop, title):
+        with pytest.raises(CommandError, match="Nothing was changed.*--yes"):
+            shop.run("override", "guide", "fd-style", "--from-findings")
+        assert not Modification.objects.exists()
+
+    @pytest.mark.parametrize("reply", ["y\n", "\n"])
+    def test_at_a_terminal_it_is_shown_and_then_asked_about(self, shop, title, monkeypatch, reply):
+        terminal = io.StringIO(reply)
+        terminal.isatty = lambda: True
+        monkeypatch.setattr("sys.stdin", terminal)
+        if reply == "\n":
+            with pytest.raises(CommandError, match="Nothing was changed"):
+                shop.run("override", "guide", "fd-style", "--from-findings")
+        else:
+            said = shop.run("override", "guide", "fd-style", "--from-findings")
+            assert said.index(title) < said.index("[y/N]")
+        assert (title in dispatched(shop, "fd-style")["prompt"]) is (reply == "y\n")
+
+    def test_what_came_back_most_often_leads_and_the_draft_fits(self):
+        once = [(f"{number} " + "long " * 60, "a/" * 80) for number in range(50)]
+        draft = draft_guidance([*once, ("Add a docstring", "a.py"), ("add a docstring", "b.py")])
+        assert draft.splitlines()[1] == '- "Add a docstring" (a.py)' and len(draft) <= MAX_TEXT_LENGTH
+        assert GUIDANCE.check({"text": draft})["text"] == draft and draft_guidance([]) == ""
+
+
+class TestProposals:
+    def propose(self, kind, change):
+        made = {"agent": "fd-style", "name": "fd-style", "road": "person", "reason": "Advised."}
+        Proposal.objects.create(project=Project.objects.get(), kind=kind, change=change, **made)
+
+    def test_approving_one_makes_an_override_of_its_kind(self, shop):
+        self.propose("model", {"model": "haiku"})
+        shop.run("override", "approve", "fd-style")
+        assert overrides() == [("model", "applied")] and Proposal.objects.get().status == "approved"
+
+    def test_guidance_is_shown_before_it_is_approved(self, shop):
+        self.propose("guidance", {"text": "Skip naming."})
+        with pytest.raises(CommandError, match="Nothing was changed"):
+            shop.run("override", "approve", "fd-style")
+        assert "Skip naming." in shop.run("override", "approve", "fd-style", "--yes")
+        assert "Skip naming." in dispatched(shop, "fd-style")["prompt"]
+
+    def test_an_older_laptops_approval_never_makes_an_exclusion_of_one(self, shop):
+        self.propose("model", {"model": "haiku"})
+        with pytest.raises(Refusal, match="no exclusion: Move fd-style to haiku"):
+            DatabaseLedger(Project.objects.get(), "Ana").decide(action="approve", agent="fd-style", confirmed=True)
+        assert not Modification.objects.exists()
