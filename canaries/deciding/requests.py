@@ -10,6 +10,7 @@ from typing import ClassVar
 from canaries.answers import Answer
 from canaries.deciding import decisions, proposals
 from canaries.deciding.limits import limits_of_override
+from canaries.deciding.proposal_preview import override_preview
 from canaries.deciding.spellings import overrides_of, recorded_spelling
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import Modification, Proposal
@@ -57,7 +58,7 @@ class Apply(Request):
         outlook["warnings"] += filter(None, [limits_of_override(override), *project.settings_warnings])
         answer = _answer(True, override)
         answer["entry"], answer["forecast"] = override.entry, outlook
-        answer["preview"] = proposals.exclusion_preview(project, agent)
+        answer["preview"] = dict(override_preview(project, agent, kind.name, change))
         return answer
 
     def as_json(self) -> Record:

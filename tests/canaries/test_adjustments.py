@@ -58,7 +58,7 @@ def test_a_change_that_cannot_work_is_refused_at_once(laptop, arguments, why):
 def test_an_agent_has_one_override_at_a_time(shop):
     shop.run("override", "model", "fd-style", "--to", "haiku")
     for action in (["apply"], ["guide", "--findings-index"], ["model", "--to", "opus"]):
-        with pytest.raises(CommandError, match="runs on haiku.*revert that one first"):
+        with pytest.raises(CommandError, match=r"runs on haiku.*revert that one first"):
             shop.run("override", action[0], "fd-style", *action[1:], "--yes")
 
 
@@ -97,7 +97,7 @@ class TestDrafts:
         return "Rename x to total"
 
     def test_without_a_person_to_ask_nothing_changes(self, shop, title):
-        with pytest.raises(CommandError, match="Nothing was changed.*--yes"):
+        with pytest.raises(CommandError, match=r"Nothing was changed.*--yes"):
             shop.run("override", "guide", "fd-style", "--from-findings")
         assert not Modification.objects.exists()
 

@@ -278,7 +278,7 @@ def test_a_revert_from_a_stale_page_changes_nothing_and_names_the_newer_override
     apply_override(history.target(commit=False), "fd-style", confirmed=True)
     before = git(history.root, "rev-parse", "HEAD")
 
-    with pytest.raises(NewerOverride, match="Nothing was changed.*fd-style is excluded") as raised:
+    with pytest.raises(NewerOverride, match=r"Nothing was changed.*fd-style is excluded") as raised:
         revert_override(history.target(), "fd-style", blacklist=True, override_id=old.pk)
 
     assert raised.value.override_id == Modification.objects.live().get().pk

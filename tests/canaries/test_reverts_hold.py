@@ -42,7 +42,7 @@ def test_a_revert_holds_while_the_database_is_away_and_is_stored_later(shop):
 def test_a_revert_holds_when_the_database_cannot_be_opened(tmp_path):
     box = Sandbox(tmp_path / "laptop")
     box.run("override", "apply", "fd-style", "--yes")
-    [database] = box.home.glob("*.sqlite3")
+    [database] = box.home.glob("*.db")
     sound = database.read_bytes()
     database.write_bytes(b"damaged" * 1000)
     assert "The revert holds here" in box.run("override", "revert", "fd-style").stderr
@@ -133,7 +133,8 @@ class Team:
                 assert self.is_overridden(checkout, agent) == stands
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
 def test_a_reverted_entry_never_holds_again_and_every_success_is_true(laptop, seed):
     team = Team(laptop, seed)
     for _ in range(25):

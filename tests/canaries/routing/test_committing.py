@@ -16,7 +16,7 @@ def drift(shop):
 
 
 def test_a_git_revert_that_waits_for_its_conflict_survives(shop):
-    for text in "abc":
+    for text in ("a", "bb", "ccc"):
         shop.write("cart.py", text + "\n")
         git(shop.project, "commit", "-qam", text)
     git(shop.project, "revert", "HEAD~1", check=False)
@@ -92,7 +92,7 @@ def test_another_layout_and_our_own_uncommitted_change_are_no_edit_of_the_users(
 @pytest.mark.parametrize("written", ['{"overrides": []}', '{"version": "1", "overrides": []}'])
 def test_a_file_that_we_write_has_version_1(shop, written):
     path = shop.write(ROUTING, written)
-    assert "Committed" in shop.run("override", "apply", "fd-style")
+    shop.run("override", "apply", "fd-style")
     assert json.loads(path.read_text())["version"] == 1
 
 

@@ -13,7 +13,7 @@ def results(folder, level, overrides=None, **document):
     (folder / ".claude").mkdir()
     (folder / ".claude/routing-overrides.json").write_text(json.dumps(document))
     found = check_routing(find_checkout(str(folder)), lambda: {"warnings": [], "pending": []}, overrides)
-    return [str(result) for result in found if level in vars(result).values()]
+    return [result.message for result in found if result.level == level]
 
 
 @pytest.mark.parametrize(
