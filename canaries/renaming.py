@@ -12,14 +12,14 @@ from canaries.deciding.decisions import close_proposal, deciding, log_decision
 from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
 from canaries.file_changes import Result
 from canaries.ledger import DatabaseLedger, Target
-from canaries.models import Canary, Decision, Proposal
+from canaries.models import OBSERVED, Canary, Decision, Proposal
 from canaries.rebuilding import rename_reviewer
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE
-from evidence.roles import renamed, role_name
+from evidence.roles import renamed, role_name, with_renames
 from signals.base.fastjson import as_dict, decode
 from signals.base.files import read_bytes
 from signals.base.refusal import Refusal
@@ -61,7 +61,7 @@ def _checked_names(project: Project, old: str, given: str) -> tuple[str, str]:
     if new == old:
         raise Refusal(f"{old} has that name already.")
     # A name that was given up stands for its successor, unless this takes it back.
-    successor = renamed(new, project.role_names | project.confidence.reviewer_roles)
+    successor = renamed(new, with_renames(project.confidence.reviewer_roles, project.role_names))
     new = new if successor == old else successor
     recorded = agent_key(recorded_spelling(project, new))
     return old, (new if recorded == old else recorded)
@@ -95,8 +95,9 @@ def _move_decisions(project: Project, old: str, new: str) -> None:
     Decision.objects.filter(project=project, agent__iexact=old).update(agent=new)
     # A closed canary's figures are frozen under the name that it had.
     canaries = Canary.objects.filter(project=project, group_id__iexact=old)
-    canaries.open_alerts().update(group_id=new)
     canaries.active().update(group_id=new, baseline_is_current=False, next_check_at=timezone.now() + REFILING)
+    canaries.open_alerts().update(group_id=new)
+    canaries.filter(kind=OBSERVED).update(group_id=new)  # or its change would be found again under the new name
 
 
 def _remember(project: Project, old: str, new: str) -> None:

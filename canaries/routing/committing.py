@@ -21,7 +21,7 @@ class Edit:
         self.cautions = file.commit_cautions()
         self._notes = CommitNotes(file.path)
         self._was_dirty = bool(git.file_state(file.root, file.relative))
-        self._was_ours = not self._was_dirty or not file.has_own_edit()
+        self._was_ours = not self.cautions or not file.has_own_edit()
         self._entries_before = self._entry_ids()
 
     def commit(self, subject: str, *, anyway: bool = False) -> str | None:
