@@ -91,7 +91,7 @@ def _follow_up(canary: Canary) -> None:
     if canary.reverts_by_itself:
         target = local_target(canary.project, actor="", commit=False)
         reason = "canary_auto_revert is on, and the canary raised an alert"
-        # An exclusion that is reverted would be proposed again at once.
+        # The blacklist bars every kind, which is too much after a gentler one.
         blacklist = canary.is_exclusion
         with suppress(NewerOverride):
             revert_override(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
-from canaries.judge.metrics import (
+from canaries.judge.metric import (
     ENOUGH_COVER,
     HARM_RATIO,
     MIN_BASELINE_SESSIONS,

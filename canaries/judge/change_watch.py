@@ -14,7 +14,7 @@ from canaries.judge.change_metrics import (
     Useful,
     UsefulSerious,
 )
-from canaries.judge.metrics import Bars, bars_at
+from canaries.judge.metric import Bars, bars_at
 from canaries.judge.panels import Panel, read_panel, regulars
 from canaries.judge.series import Series
 from canaries.judge.tally import Point

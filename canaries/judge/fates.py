@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from canaries.judge.metrics import MIN_BASELINE_SESSIONS
+from canaries.judge.metric import MIN_BASELINE_SESSIONS
 from canaries.judge.values import Rules, UseCounts
 
 KEYS = ("settled", "useful", "useful_serious")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from canaries.judge import fates
-from canaries.judge.metrics import MIN_SESSIONS
+from canaries.judge.metric import MIN_SESSIONS
 from canaries.judge.tally import Point
 from canaries.judge.team import KEYS, read_session
 from canaries.judge.values import UseCounts

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from canaries.judge.cause import find_cause
 from canaries.judge.change_watch import ChangeWatch
-from canaries.judge.changes import describe
+from canaries.judge.describing import describe
 from canaries.judge.outlook import baseline_gap, further_uses
 from canaries.judge.trial import AnyReading, Trial
 from canaries.judge.values import EXTENSION, HISTORY_USES, Judgement, MetricChange, Rules, Status, UseCounts
@@ -41,7 +41,7 @@ def judge_change(
     if judgement.status == "alert":
         judgement = replace(judgement, cause="override")
     grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
-    if any(metric.peers_before is not None for metric in grounds):
+    if any(metric.peers_before is not None or metric.state == "not_judged" for metric in grounds):
         return judgement
     return replace(judgement, caveat=NO_PEERS)
 

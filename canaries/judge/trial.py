@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from canaries.judge.metrics import Bars, Metric, bars_at
+from canaries.judge.metric import Bars, Metric, bars_at
 from canaries.judge.values import EXTENSION, Rules, Status, UseCounts
 
 AnyReading = TypeVar("AnyReading")

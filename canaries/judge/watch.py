@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from canaries.judge import fates
-from canaries.judge.metrics import (
-    MIN_BASELINE_SESSIONS,
+from canaries.judge.exclusion_metrics import (
     ClaimedFindings,
     Corrections,
     SeriousFindings,
@@ -12,6 +11,7 @@ from canaries.judge.metrics import (
     UsefulSeriousFindings,
     WrongShare,
 )
+from canaries.judge.metric import MIN_BASELINE_SESSIONS
 from canaries.judge.series import Series
 from canaries.judge.tally import Point
 from canaries.judge.team import Reading, Session, Team, read_session

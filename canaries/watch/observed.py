@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.judge.metrics import MIN_SESSIONS
+from canaries.judge.metric import MIN_SESSIONS
 from canaries.kinds import GUIDANCE, MODEL
-from canaries.models import OBSERVED, Canary, Modification, Period, VersionCheck
+from canaries.models import OBSERVED, Canary, Modification, Period, VersionCheck, rules_from
 from canaries.watch.baselines import SEARCH_DEPTH, history_length
 from canaries.watch.scope import is_listed
 from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
@@ -20,6 +20,9 @@ from canaries.watch.watching import new_canary, refresh_baseline, refresh_canary
 from evidence.models import Project, Run, Use
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
+GLANCE = 10
+
+Versions = dict[str, list[list[str]]]
 
 
 class Seen(NamedTuple):
@@ -27,7 +30,7 @@ class Seen(NamedTuple):
 
     started_at: datetime
     last_run_at: datetime
-    versions: dict[str, list[list[str]]]
+    versions: Versions
     adjusted: list[str] | None
 
 
@@ -54,7 +57,7 @@ def is_still_in_use(canary: Canary) -> bool:
     """Whether the reviewer's latest run was of the version that an observed canary watches."""
     runs = Run.objects.filter(project_id=canary.project_id, agent=canary.agent, source=canary.source)
     latest = runs.order_by("-started_at").values_list("model", "prompt_version").first()
-    return latest is not None and versions_in({"": [latest]}, "")[0].matches(Version(**canary.change["after"]))
+    return latest is not None and Version.of(*latest).matches(Version(**canary.change["after"]))
 
 
 def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[str, list[Seen]]]:
@@ -64,10 +67,19 @@ def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[
     rows = uses.filter(started_at__gte=since) if since else uses
     for source, *columns in rows.order_by("started_at", "id").values_list("source", *Seen._fields).iterator():
         changed[source].append(Seen(*columns))
-    depth = SEARCH_DEPTH * history_length(new_canary(project, "", timezone.now()).rules)
+    depth = SEARCH_DEPTH * history_length(rules_from(project.confidence, project.confidence.canary_window_uses))
     for source, own in changed.items():
         earlier = uses.filter(source=source, started_at__lt=own[0].started_at).order_by("-started_at", "-id")
-        yield source, [*map(Seen._make, reversed(earlier.values_list(*Seen._fields)[:depth])), *own]
+        if _any_version_differs(own, earlier.values_list("versions", flat=True)[:GLANCE]):
+            yield source, [*map(Seen._make, reversed(earlier.values_list(*Seen._fields)[:depth])), *own]
+
+
+def _any_version_differs(uses: Sequence[Seen], just_before: Iterable[Versions]) -> bool:
+    """Nearly always each reviewer ran as it last did, and a few rows show that. `just_before` is newest first."""
+    last: Versions = {}
+    for versions in just_before:
+        last = versions | last
+    return any(own[-1:] != last.get(agent, [])[-1:] for use in uses for agent, own in use.versions.items())
 
 
 def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]) -> dict[str, list[Sighting]]:

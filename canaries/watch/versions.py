@@ -17,6 +17,11 @@ class Version(NamedTuple):
     model: str
     prompt_version: str
 
+    @classmethod
+    def of(cls, model: str, prompt_version: str) -> Version:
+        """One model has several names, by provider and by window."""
+        return cls(plain_name(model), prompt_version)
+
     def matches(self, other: Version) -> bool:
         return all(own == theirs or not (own and theirs) for own, theirs in zip(self, other, strict=True))
 
@@ -42,8 +47,8 @@ class Switch(NamedTuple):
 
 
 def versions_in(versions: Mapping[str, Sequence[Sequence[str]]], agent: str) -> list[Version]:
-    """From a use's `versions`, in order. One model has several names, by provider and by window."""
-    return [Version(plain_name(model), prompt) for model, prompt in versions.get(agent, ())] or [UNKNOWN]
+    """From a use's `versions`, in order."""
+    return [Version.of(*pair) for pair in versions.get(agent, ())] or [UNKNOWN]
 
 
 def ran_as(versions: Mapping[str, Sequence[Sequence[str]]], agent: str, version: Version) -> bool:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from canaries.kinds import KINDS
+from canaries.kinds import GUIDANCE, KINDS, MODEL
 from canaries.models import Canary
 
 
 def subject_of(canary: Canary) -> str:
     """Such as `the exclusion of fd-style`."""
     agent = canary.group_id
+    if canary.kind == MODEL.name:
+        return f"the move of {agent} to {canary.change['model']}"
+    if canary.kind == GUIDANCE.name:
+        return f"the guidance for {agent}"
     if not canary.is_observed:
-        model = canary.change.get("model")
-        return (
-            f"the move of {agent} to {model}"
-            if model
-            else f"the {KINDS[canary.kind].words(agent, canary.change).title}"
-        )
+        return f"the {KINDS[canary.kind].noun} of {agent}"
     before, after = canary.change["before"], canary.change["after"]
     changes = []
     if _differ(before["model"], after["model"]):

@@ -5,7 +5,7 @@ from math import ceil
 
 from canaries.judge.change_metrics import PerRun
 from canaries.judge.figures import amount, interval_in_unit, movement, percent_change
-from canaries.judge.metrics import SHOWN_Z, Bars, Metric
+from canaries.judge.metric import SHOWN_Z, Bars, Metric
 from canaries.judge.peers import PeerSeries
 from canaries.judge.series import Series
 from canaries.judge.values import MetricChange, State

@@ -1,0 +1,3 @@
+from canaries.judge.describing import Interval, describe
+
+__all__ = ["Interval", "describe"]
