@@ -7,8 +7,9 @@ from dataclasses import replace
 from evidence.reports.locations import bare_line, is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding, titled
-from evidence.reports.severity import EMOJI, SEVERITIES, UNRANKED, rank_of
-from evidence.reports.tables import explanation_in, read_row
+from evidence.reports.severity import EMOJI, SEVERITIES, UNRANKED, mentions_severity, rank_of
+from evidence.reports.stance import is_marked_failed
+from evidence.reports.tables import explanation_in, names_findings, read_row
 from evidence.reports.tags import Headline, field_of, plain, read_headline
 from evidence.reports.wording import says_none
 
@@ -26,7 +27,8 @@ _NOT_EXPLANATIONS = (*_SEVERITY_FIELDS, *_PLACE_FIELDS, "line", "confidence", "c
 def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     """None for a node that cannot be a finding."""
     if node.kind == "row":
-        return read_row(node.text, node.header)
+        may_be_one = section_rank is not None or is_marked_failed(node) or mentions_severity(node.text)
+        return read_row(node.text, node.header) if may_be_one or names_findings(node.header) else None
     own_field = field_of(node.text)
     if own_field and node.kind != "heading" and not any(field_of(child.text) for child in node.children):
         return Headline(None, "", read_headline(node.text).title) if section_rank is not None else None
@@ -102,7 +104,7 @@ def _is_bare_fact(line: str) -> bool:
 
 def _after(title: str, line: str) -> str:
     rest = plain(line).partition(title)[2].lstrip(" .:—–-|") if title else ""
-    return "" if is_place(rest) else rest
+    return "" if rest.count(" ") < 2 or is_place(rest) else rest  # a word or two are a tag, such as "(P1)"
 
 
 def _place(node: Node, fields: dict[str, str]) -> tuple[str, int | None]:

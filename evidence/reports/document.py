@@ -1,23 +1,24 @@
 """Reads a report in whichever layout it has."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 from evidence.reports import wording
 from evidence.reports.embedded import embedded_reports, split_front_matter
 from evidence.reports.entries import Entry
 from evidence.reports.grouping import is_numbered
-from evidence.reports.index import indexed_findings
+from evidence.reports.index import indexed_findings, with_details
 from evidence.reports.outline import Node, outline, split_fences
 from evidence.reports.results import Finding, Report, one_line, report_of
 from evidence.reports.sections import Section
 from evidence.reports.selection import best_list, listed_findings, scan
-from evidence.reports.stance import asks_for_a_change
+from evidence.reports.stance import signs_of_fault
 from evidence.reports.structured import status_of
 from evidence.reports.tags import plain
 
 # A report sums itself up in its first and last few remarks.
-_EDGE_REMARKS = 5
+_EDGE_REMARKS = 7
 
 
 class Document:
@@ -49,7 +50,9 @@ class Document:
     def data(self, *, review: bool) -> Report | None:
         """Front matter outranks the prose. Ranked prose outranks a fence, which may be quoted code."""
         if header := next(embedded_reports([self.front_matter], review=review), None):
-            return header if header.findings or not self.listed else None
+            if header.findings:
+                return replace(header, findings=tuple(with_details(header.findings, self.scan.entries)))
+            return None if self.listed else header
         if self.is_ranked:
             return None
         found = [*embedded_reports([self.prose], review=review), *embedded_reports(self.blocks, review=False)]
@@ -69,12 +72,9 @@ class Document:
             return entries
         if entries[0].presumed and (entries[0].recap or (self._finds_nothing and not is_numbered(entries[0].node))):
             return []
-        signs = [
-            wording.describes_defect(entry.finding.title.removeprefix("No ")) + asks_for_a_change(entry.node)
-            for entry in entries
-        ]
+        signs = [signs_of_fault(entry.node, entry.finding.title) for entry in entries]
         if self._finds_nothing:
-            return entries if 2 * signs.count(2) > len(entries) + self.scan.not_findings else []
+            return entries if sum(signs) > len(entries) + self.scan.not_findings else []
         if 2 * signs.count(0) <= len(entries):
             return entries
         return [entry for entry, count in zip(entries, signs, strict=True) if count == 2]
@@ -87,7 +87,8 @@ class Document:
             return False  # it was about to go on
         tiers = {section.rank for section in self.sections if section.role == "tier"}
         is_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self.lists_findings)
-        all_passed = self.scan.not_findings and not self.scan.uncountable and not self.scan.entries
+        is_doubtful = self.scan.uncountable or self.scan.entries or wording.names_defect(self._summing_up)
+        all_passed = self.scan.not_findings and not is_doubtful
         return bool(is_empty or all_passed) or self._finds_nothing or self._approves
 
     @cached_property

@@ -11,7 +11,7 @@ from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.sections import Section
 from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
-from evidence.reports.stance import asks_for_a_change, finds_fault, is_cleared, is_marked_failed
+from evidence.reports.stance import asks_for_a_change, is_cleared, is_marked_failed, signs_of_fault
 from evidence.reports.tables import names_findings
 from evidence.reports.tags import Headline, is_settled, read_headline
 from evidence.reports.wording import describes_defect, says_none
@@ -69,11 +69,11 @@ class Scan:
             if node.section:
                 self._read_section(node, node.section, replace(scope, beside_tiers=has_tiers))
             elif not headline or _LEGEND.match(node.text):
-                self._read_inside(node, replace(scope, rank=None))
-            elif holds_findings(node, headline):
+                self._read_inside(node, scope, None)
+            elif node.children and holds_findings(node, headline):
                 rank = scope.rank if node.kind == style else None
                 rank = UNRANKED if rank is None and has_numbered_lists and is_numbered(node) else rank
-                self._read_inside(node, replace(scope, rank=headline.rank if headline.rank in SEVERITIES else rank))
+                self._read_inside(node, scope, headline.rank if headline.rank in SEVERITIES else rank)
             elif headline.rank is not None or node.kind == style:
                 self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
             elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
@@ -81,14 +81,14 @@ class Scan:
             elif style is None and _looks_like_a_finding(node, headline):
                 presumed.append((node, headline))
             else:
-                self._read_inside(node, replace(scope, rank=None))
+                self._read_inside(node, scope, None)
         self._presume(presumed, scope)
 
-    def _read_inside(self, node: Node, scope: Scope) -> None:
+    def _read_inside(self, node: Node, scope: Scope, rank: int | None) -> None:
         if node.kind in ("heading", "lead", "text"):
             self.remarks.append(node)
         if node.children:
-            self.read(node, replace(scope, file=locate(node.text)[0] or scope.file))
+            self.read(node, replace(scope, rank=rank, file=locate(node.text)[0] or scope.file))
 
     def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
         if section.role not in ("closed", "tier"):
@@ -101,6 +101,8 @@ class Scan:
             self._read_list(node, replace(scope, rank=section.rank))
         elif section.role != "closed":
             self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
+        elif re.match(r"no |pass$", section.name):
+            self.not_findings += 1
         elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
             inner = Scan(self.in_index)
             inner.read(node, Scope())
@@ -112,7 +114,7 @@ class Scan:
         is_empty = says_none(opening) or bool(_EMPTY_TITLE.search(node.text))
         before = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
         self.empty_sections += is_empty
-        self.read(node, replace(scope, rank=None) if is_empty else scope)
+        self.read(node, replace(scope, rank=None if is_empty else scope.rank, file=locate(node.text)[0] or scope.file))
         after = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
         if before == after and not _COUNT.match(opening):
             self._read_prose(node, scope)
@@ -136,11 +138,13 @@ class Scan:
     def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
         """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
         standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
-        faulting = sum(node.kind == "row" or finds_fault(node, line.title) for node, line in standing)
+        faulting = sum(node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing)
         for node, headline in standing:
-            if 2 * faulting >= len(standing) or is_marked_failed(node):
+            is_likely = 2 * faulting >= len(standing) or is_marked_failed(node)
+            if is_likely or (_opens_with_line(node.text) and len(headline.title.split()) > 5):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
-                self.entries.append(Entry(UNRANKED, finding, node, scope.recap, aside=True, presumed=True))
+                recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
+                self.entries.append(Entry(UNRANKED, finding, node, recap, aside=True, presumed=True))
 
     def _is_cleared(self, node: Node, headline: Headline, rank: int) -> bool:
         if rank != NOT_A_FINDING and (self.in_index or not is_cleared(node, headline.title, ranked=rank != UNRANKED)):
@@ -171,17 +175,22 @@ class Scan:
 
 def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     if node.kind == "row":
-        return bool(node.header) and names_findings(node.header) and bool(locate(node.text)[0])
-    if is_numbered(node) or opens_with_place(node.text) or is_marked_failed(node):
+        return is_marked_failed(node) or bool(node.header and names_findings(node.header) and locate(node.text)[0])
+    if is_numbered(node) or _opens_with_line(node.text) or is_marked_failed(node):
         return not node.text.rstrip("*").endswith(":") or is_numbered(node)
     if any(child.kind == "heading" or child.section for child in node.children):
         return False
     if len(fields_of(node)) > 1:
         return True
-    is_titled = node.kind != "text" and not node.text.rstrip("*").endswith(":") and not says_none(node.text)
+    if node.kind == "text" or node.text.rstrip("*").endswith(":") or says_none(node.text):
+        return False
     has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
     signs = describes_defect(headline.title) + asks_for_a_change(node) + has_place + is_titled_paragraph(node)
-    return is_titled and signs > 1
+    return signs > 1
+
+
+def _opens_with_line(text: str) -> bool:
+    return opens_with_place(text) or bool(re.match(r"\W*Lines? \d+[\d–*-]*:", text))
 
 
 def _placed(finding: Finding, scope: Scope) -> Finding:
@@ -190,4 +199,5 @@ def _placed(finding: Finding, scope: Scope) -> Finding:
 
 def _is_count(node: Node, headline: Headline) -> bool:
     """A line such as `P1: 2`."""
-    return not headline.label and bool(_COUNT.match(headline.title) or not (headline.title or node.children))
+    is_number = _COUNT.match(headline.title) or re.match(r"\W*\w+:\W*\d+ \|", node.text)
+    return not headline.label and bool(is_number or not (headline.title or node.children))

@@ -7,13 +7,13 @@ from evidence.reports.details import fields_of, headline_of, starts_with_tag, st
 from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.sections import Section
-from evidence.reports.severity import RANKS, SEVERITIES
+from evidence.reports.severity import RANKS, SEVERITIES, mentions_severity
 from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
-from evidence.reports.wording import names_defect
+from evidence.reports.wording import names_defect, says_none
 
 _NUMBERED = re.compile(r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])", re.I)
-_LISTS = ("tier", "findings")
+_LISTS = {"tier", "findings"}
 _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
 _RANKED_DEFECTS = re.compile(r"\W*(critical|important|major|minor)(?: \w+){1,3}s\W*", re.I)
 _TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
@@ -21,17 +21,17 @@ _NAMED_A_FINDING = re.compile(r"\W*(?:finding|issue|bug) ?#?\d", re.I)
 
 
 def regroup(nodes: list[Node]) -> list[Node]:
-    """Puts what follows a finding at its own depth under it, and frees what merely comes after it."""
+    """Puts what follows a finding at its own depth under it, and gives each section its true role."""
     among_numbered = any(node.kind == "heading" and not node.section and is_numbered(node) for node in nodes)
     grouped: list[Node] = []
     for node in _without_introductions(nodes):
         if grouped and _belongs_to(node, grouped[-1]):
             grouped[-1].children.append(node)
         else:
-            section, children = _true_section(node, among_numbered), list(node.children)
-            grouped.append(
-                Node(node.kind, node.text, node.level, section, node.rest, node.number, node.header, children)
-            )
+            grouped.append(replace(node, section=_true_section(node, among_numbered), children=list(node.children)))
+    last = grouped[-1] if grouped else None
+    if last and last.kind == "lead" and len(last.children) > 1 and says_none(last.children[-1].text):
+        grouped.append(last.children.pop())  # the report's last word, and not this finding's
     return grouped
 
 
@@ -50,9 +50,8 @@ def _true_section(node: Node, among_numbered: bool) -> Section | None:
     """`Naming issues` with a severity of its own is a finding, and `P1 — Glitchy` above a list is a tier."""
     if not (section := node.section):
         return _as_tier(node)
-    if section.role == "closed" and any(
-        c.kind == "heading" and c.section and c.section.role in _LISTS for c in node.children
-    ):
+    inner_roles = {child.section.role for child in node.children if child.section and child.kind == "heading"}
+    if section.role == "closed" and inner_roles & _LISTS:
         return None
     if section.role not in ("findings", "recap") or " " not in section.name:
         return section
@@ -64,7 +63,7 @@ def _true_section(node: Node, among_numbered: bool) -> Section | None:
 
 
 def _as_tier(node: Node) -> Section | None:
-    if not node.children or node.kind not in ("heading", "lead", "bullet"):
+    if not node.children or node.kind not in ("heading", "lead", "bullet") or not mentions_severity(node.text):
         return None
     if _is_list(node) and (match := _RANKED_DEFECTS.fullmatch(node.text)) and names_defect(node.text):
         return Section("tier", node.text.lower(), RANKS[match[1].lower()])
@@ -72,16 +71,15 @@ def _as_tier(node: Node) -> Section | None:
     if headline.rank not in SEVERITIES or headline.label or is_numbered(node) or locate(node.text)[0]:
         return None
     is_short = len(headline.title.split()) <= (0 if node.kind == "bullet" else 2)
-    holds_titles = node.kind == "heading" and all(
-        c.kind in ("heading", "lead") and is_numbered(c) for c in node.children
-    )
+    titles = [child for child in node.children if child.kind in ("heading", "lead") and is_numbered(child)]
+    holds_titles = node.kind == "heading" and len(titles) == len(node.children)
     return Section("tier", node.text.lower(), headline.rank) if holds_titles or (is_short and _is_list(node)) else None
 
 
 def _is_list(node: Node) -> bool:
-    """Whether it holds a list, perhaps with a closing paragraph."""
-    listed = [child.kind in ("bullet", "number", "row") and not field_of(child.text) for child in node.children]
-    return bool(listed) and listed[0] and all(listed[:-1])
+    """Whether it holds a list, perhaps with closing paragraphs."""
+    kinds = ["field" if field_of(child.text) else child.kind for child in node.children]
+    return bool(kinds) and kinds[0] != "text" and set(kinds) <= {"bullet", "number", "row", "text"}
 
 
 def _without_introductions(nodes: list[Node]) -> list[Node]:
@@ -154,8 +152,6 @@ def _is_topic(node: Node) -> bool:
 def _ranks_something(node: Node) -> bool:
     if node.section:
         return node.section.role in _LISTS and bool(node.children or node.rest)
-    headline = headline_of(node, None)
-    is_marked = bool(headline and headline.rank in SEVERITIES) or (
-        node.kind in ("heading", "bullet") and is_marked_failed(node)
-    )
-    return is_marked or any(map(_ranks_something, node.children))
+    headline = headline_of(node, None) if mentions_severity(node.text) else None
+    is_failed = node.kind in ("heading", "bullet") and is_marked_failed(node)
+    return bool(headline and headline.rank in SEVERITIES) or is_failed or any(map(_ranks_something, node.children))

@@ -1,6 +1,6 @@
 """Reads a report's Findings Index, which outranks its other lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -22,11 +22,11 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
         if (findings := _read(index)) is None:
             continue
         if not findings or any(finding.severity is not None for finding in findings):
-            return _with_details(findings, body)
+            return with_details(findings, body)
         unranked = unranked or findings
     if unranked is None or any(entry.rank != UNRANKED for entry in body):
         return None
-    return _with_details(unranked, body)
+    return with_details(unranked, body)
 
 
 def _indexes(holder: Node) -> Iterator[Node]:
@@ -99,14 +99,21 @@ def _without_remarks(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _with_details(findings: list[Finding], body: list[Entry]) -> list[Finding]:
-    """An index seldom gives lines or explanations. The fullest entry with the same id or title does."""
+def with_details(findings: Sequence[Finding], body: list[Entry]) -> list[Finding]:
+    """An index seldom gives lines or explanations. The details do: by id or title, or else in the same order."""
     fullest: dict[str, Finding] = {}
     for entry in sorted(body, key=lambda entry: len(entry.finding.detail) + bool(entry.finding.line)):
         fullest[entry.finding.label] = fullest[entry.finding.title.lower()] = entry.finding
+    titles = {finding.title for finding in findings}
+    reworded = [entry.finding for entry in body if entry.finding.title not in titles and not entry.recap]
+    in_order = [finding.severity for finding in reworded[: len(findings)]] == [f.severity for f in findings]
     completed = []
-    for finding in findings:
+    for position, finding in enumerate(findings):
         full = fullest.get(finding.label or finding.title.lower(), finding)
+        if in_order and not finding.label:
+            full = reworded[position]
         placed = full if full.line and not finding.line else finding
-        completed.append(replace(finding, file=placed.file, line=placed.line, detail=full.detail))
+        completed.append(
+            replace(finding, file=placed.file, line=placed.line, detail=max(finding.detail, full.detail, key=len))
+        )
     return completed

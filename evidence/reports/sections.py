@@ -36,7 +36,8 @@ _FINDINGS = re.compile(
     rf"(?:(?!no\b|\d|verdict|summary)\w+ ){{0,3}}{_PROBLEMS}(?<=s)(?: (?:found|identified|report|and \w+|by \w+"
     rf"|in detail|{_URGENCY}))?"
     r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
-    r"|(?:required|requested) changes|changes (?:required|requested)|punch list|(?!no )(?:\w+ )?(?:issue|bug) found"
+    r"|(?:required|requested) changes|changes (?:required|requested)|punch list|actionable(?: items)?"
+    r"|(?!no |none|nothing|not )(?:\w+ ){1,2}(?<!not )found"
 )
 _CLOSED = re.compile(
     r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts)"
@@ -45,11 +46,12 @@ _CLOSED = re.compile(
     r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings)|false positives"
     r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
     r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
-    r"|(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
+    r"|(?!not )(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
     r"|(?:relevant|key) files|files (?:involved|referenced)|(?:review )?scope|methodology|verification"
     r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
-    r"|below (?:the )?threshold"
-    r"|(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out|not flagged)(?: \w+){0,3}"
+    r"|below (?:the )?threshold|not worth \w+|no (?:issues|action|changes?)(?: needed)?"
+    rf"|(?!verified {_PROBLEMS})(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out"
+    rf"|not flagged)(?: \w+){{0,3}}"
 )
 _SETTLED = re.compile(
     r"(?:(?:issues|findings|bugs) )?(?:fixed|resolved|addressed)(?: (?:issues|findings|items))?"
@@ -59,6 +61,7 @@ _RECAP = re.compile(
     r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations?|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
     rf"|(?:key|top|main) (?:findings|takeaways|risks)|top \d+ (?:\w+ )?{_PROBLEMS}|tl dr|bottom line|overall"
+    r"|(?:\w+ ){0,2}order(?: of \w+)?|what to (?:do|fix)(?: \w+){0,2}"
 )
 # Words of a heading that speaks of an index and does not begin one.
 _ABOUT_AN_INDEX = r"(?:the|an?|no|in|of|to|from|without|missing|format|template|example|sample)"
@@ -74,7 +77,10 @@ _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks
 _MOST_WORDS = 10
 _BREAK = re.compile(r": | [—–-]{1,2} ")
 
-_INTRODUCES_PASSES = re.compile(r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed)|checks? out|met)\b")
+_INTRODUCES_PASSES = re.compile(
+    r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed|considered)|checks? out|(?<!not )met"
+    r"|(?:rest|else) (?:is|are|looks?) (?:fine|good|clean|correct))\b"
+)
 _INTRODUCES_FINDINGS = re.compile(
     r"\b(?:here(?: are|'s| is)(?: the| my)?|following|found|identified|two|three|four|five|a few|a couple(?: of)?|some)"
     rf" (?P<what>(?:(?!no )\S+ ){{0,3}}?(?:{_PROBLEMS}|suggestions|nits|cleanups))\b"
@@ -92,7 +98,7 @@ class Section:
 
 @lru_cache(maxsize=1024)
 def section_named(heading: str) -> Section | None:
-    if len(heading) > 120:
+    if len(heading) > 120 or heading.lstrip("* ").startswith("`"):
         return None
     if section := _section(heading):
         return section
@@ -110,12 +116,10 @@ def section_introduced_by(sentence: str) -> Section | None:
     if not sentence.rstrip("* ").endswith(":"):
         return None
     name = sentence.rpartition(". ")[2].lower()
-    if _INTRODUCES_PASSES.search(name):
-        return Section("closed", name)
-    if not (match := _INTRODUCES_FINDINGS.search(name)):
-        return None
-    rank = rank_of(match["what"])
-    return Section("tier", name, rank) if rank in SEVERITIES else Section("findings", name)
+    if match := _INTRODUCES_FINDINGS.search(name):
+        rank = rank_of(match["what"])
+        return Section("tier", name, rank) if rank in SEVERITIES else Section("findings", name)
+    return Section("closed", name) if _INTRODUCES_PASSES.search(name) else None
 
 
 def _is_advice(text: str) -> bool:

@@ -48,8 +48,13 @@ def _repeats(entry: Entry, others: list[Entry]) -> bool:
     return any(2 * len(words.intersection(other.finding.title.lower().split())) >= len(words) for other in others[:50])
 
 
-def _doubt(entry: Entry) -> tuple[bool, bool, bool]:
-    return entry.recap, entry.presumed, entry.presumed and not is_numbered(entry.node)
+def _doubt(entry: Entry) -> tuple[bool, int]:
+    """Surest is a list that is announced, then one of numbered titles, of numbered lines, and any other."""
+    if not entry.presumed:
+        return entry.recap, 0
+    if not is_numbered(entry.node):
+        return entry.recap, 3
+    return entry.recap, 2 if entry.node.kind == "number" else 1
 
 
 def ranked_by_letter(findings: list[Finding]) -> list[Finding]:

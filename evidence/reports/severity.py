@@ -1,6 +1,7 @@
 """The words that reviewers rank findings with."""
 
 import re
+from functools import lru_cache
 
 NOT_A_FINDING = -1
 UNRANKED = 4
@@ -21,7 +22,16 @@ EMOJI = {"🔴": 0, "🚨": 0, "⛔": 0, "🛑": 0, "🟠": 1, "🟡": 2, "🔵"
 
 _BY_LETTERS = {word.replace(" ", ""): rank for word, rank in RANKS.items()}
 _FIRST_WORD = re.compile(rf"[\W_]*({WORD})s?(?![a-z0-9])", re.I)
+_ONLY_WORDS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz" else 32 for byte in range(256))
+_KEY_WORDS = {key.encode() for word in RANKS for key in (word.replace(" ", ""), word.split()[-1].rstrip("01234"))}
 _CODE = re.compile(r"\bP([0-4])\b")
+
+
+@lru_cache(maxsize=2048)
+def mentions_severity(text: str) -> bool:
+    """Most lines do not, and this is far quicker than reading them to find that out."""
+    words = text.lower().encode(errors="ignore").translate(_ONLY_WORDS).split()
+    return not _KEY_WORDS.isdisjoint(words) or any(map(text.__contains__, EMOJI))
 
 
 def rank_of(value: str) -> int | None:

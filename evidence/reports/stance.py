@@ -5,7 +5,14 @@ from functools import lru_cache
 
 from evidence.reports.outline import Node
 from evidence.reports.tags import cells_of, field_of, plain
-from evidence.reports.wording import PROBLEM, describes_defect, has_reservation, names_defect, speaks_of_the_rest
+from evidence.reports.wording import (
+    PROBLEM,
+    describes_defect,
+    has_reservation,
+    names_defect,
+    says_none,
+    speaks_of_the_rest,
+)
 
 _FILLER = (
     r"(?:(?:all|looks?|seems|is|are|it's|this|that|it|which|so|confirm(?:ed)?|verified|actually|already|also|both"
@@ -26,7 +33,7 @@ _NOT_A_FAULT = (
 )
 _NO_ACTION = (
     r"no (?:fix|action|changes?)(?: (?:is )?(?:needed|required|warranted|necessary))?|not actionable|skip|skipped"
-    r"|not worth \w+(?: \w+)?|(?:keep|leave|leaving)(?: it)?(?: as.is| alone)?|nothing to \w+|none(?: \w+)?"
+    r"|not worth \w+(?: \w+)?|(?:keep|leave|leaving)(?: it)?(?: as.is| alone)?|nothing to \w+"
 )
 _DISMISSAL = re.compile(
     rf"{_FILLER}(?:{_GOOD}(?: and [\w-]+| as.is| as written| here| in practice)?|{_NO_FAULT}|{_NOT_A_FAULT}"
@@ -34,15 +41,15 @@ _DISMISSAL = re.compile(
 )
 _DENIAL = re.compile(rf"{_FILLER}{_NOT_A_FAULT}")
 _WITHDRAWAL = re.compile(
-    r"(?:i |i'm |so )?(?:retract|withdraw|disregard|scratch|dropping|removing)\w*"
-    r"(?: (?:this|that)(?: finding| issue| one)?)?|never ?mind"
+    r"withdrawn|retracted|disregard|never ?mind|(?:i |i'm )?(?:retract|withdraw|disregard|scratch)\w* th(?:is"
+    r"|at)(?: \w+)?"
 )
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:re-?(?:read|check|examin)\w*|on (?:closer|second|further|reflection)|wait|actually)\b"
 )
 _PRAISE = re.compile(
-    rf"^{_GOOD}\b|\b(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}\b|\b(?:correctly|properly|appropriately|well-\w+)\b"
-    r"|\b(?:does not|doesn't) duplicate\b|\bnot duplicat\w+"
+    rf"^(?:correct|good|clean|excellent|appropriate)\b(?! the| up)|\b(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}\b"
+    r"|\b(?:correctly|properly|appropriately|well-\w+|(?:does not|doesn't|not) duplicat\w+)\b"
 )
 _PASSED = re.compile(r"[✅✓✔☑]|^\W*(?:VERIFIED|PASS)\b")
 _FAILED = re.compile(r"[❌✗✘⚠]|\b(?:FAIL(?:ED|S)?|MISSING|INACCURATE|INCORRECT|MISMATCH|VIOLATION)\b")
@@ -62,16 +69,16 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
     if is_marked_failed(node):
         return False
     if node.kind == "row":
-        return any(_PASSED.match(cell) or _is_verdict_of_none(cell) for cell in cells_of(node.text)[1:])
+        return any(_PASSED.match(cell) or _DENIAL.match(_words(cell)) for cell in cells_of(node.text)[1:])
     lines = [_words(part.text) for part in (node, *node.walk()) if part.kind != "row"]
     heading = _words(title)
-    if _PASSED.search(node.text[:4] if ranked and node.kind != "heading" else node.text) or _is_retracted(lines):
-        return True
-    if not has_reservation(heading) and any(map(_DISMISSAL.fullmatch, _clauses(heading))):
+    is_ticked = _PASSED.search(node.text[:4] if ranked and node.kind != "heading" else node.text)
+    has_passing_tag = any(map(_DISMISSAL.fullmatch, _clauses(heading)[:1] + _clauses(heading)[-1:]))
+    if _is_retracted(lines) or ((is_ticked or has_passing_tag) and not has_reservation(heading)):
         return True
     if ranked:
         return bool(_DENIAL.fullmatch(_SENTENCE_END.split(lines[-1])[-1].strip(". ")))
-    if _PRAISE.search(heading) and not describes_defect(_PRAISE.split(heading)[0]) and not has_reservation(heading):
+    if _PRAISE.search(heading) and not describes_defect(_PRAISE.sub("", heading)) and not has_reservation(heading):
         return not asks_for_a_change(node)
     return any(map(_dismisses, _judgements(node, heading, lines)))
 
@@ -79,23 +86,22 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
 def is_marked_failed(node: Node) -> bool:
     """In a checklist, the mark stands on the entry's line or opens its verdict."""
     verdicts = [child.text for child in node.children[:3] if child.kind == "lead" or child.section]
-    return any(_FAILED.search(_CODE.sub("", text[:120])) for text in (node.text, *verdicts))
-
-
-def _is_verdict_of_none(cell: str) -> bool:
-    return bool(re.match(rf"{_NOT_A_FAULT}|no action|pass$", _words(cell)))
+    return any(
+        _FAILED.search(text, 0, 120) and _FAILED.search(_CODE.sub("", text[:120])) for text in (node.text, *verdicts)
+    )
 
 
 def asks_for_a_change(node: Node) -> bool:
     return any(_ASKS_FOR_A_CHANGE.search(_words(part.text)) for part in (node, *node.walk()))
 
 
-def finds_fault(node: Node, title: str) -> bool:
-    if re.match(r"\W*(?:Issue|Bug|Problem) #?\d", node.text):
-        return True
-    if describes_defect(title[:100]) or is_marked_failed(node) or asks_for_a_change(node):
-        return True
-    return any(names_defect(part.text) for part in (node, *node.walk()))
+def signs_of_fault(node: Node, title: str) -> int:
+    """0 to 2: whether its title complains, and whether its explanation does. A mark of failure is both."""
+    if is_marked_failed(node) or re.match(r"\W*(?:Issue|Bug) #?\d", node.text):
+        return 2
+    explanation = [plain(node.text).partition(title or " ")[2], *(part.text for part in node.walk())]
+    is_explained = asks_for_a_change(node) or any(map(names_defect, explanation))
+    return describes_defect(title[:100].removeprefix("No ")) + is_explained
 
 
 def _is_retracted(lines: list[str]) -> bool:
@@ -122,8 +128,8 @@ def _judgements(node: Node, heading: str, lines: list[str]) -> list[str]:
 
 
 def _dismisses(judgement: str) -> bool:
-    clauses = _clauses(judgement)
-    return bool(clauses and _DISMISSAL.fullmatch(clauses[0])) and not has_reservation(judgement)
+    is_dismissal = says_none(judgement) or any(map(_DISMISSAL.fullmatch, _clauses(judgement)[:1]))
+    return is_dismissal and not has_reservation(judgement)
 
 
 def _clauses(text: str) -> list[str]:

@@ -43,6 +43,8 @@ def first_text(entry: dict[str, Any], *keys: str) -> str:
 def report_in(data: object, *, review: bool) -> Report | None:
     """With `review`, the data is known to be a review's, so a bare list of findings needs no other sign of that."""
     fields: dict[str, Any] = data if isinstance(data, dict) else {"findings": data}
+    if len(fields) == 1 and isinstance(wrapped := next(iter(fields.values())), dict):
+        fields = wrapped
     entries = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
     if entries is None:
         return None

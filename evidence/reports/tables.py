@@ -1,6 +1,7 @@
 """Reads a table's row as a finding."""
 
 import re
+from functools import lru_cache
 
 from evidence.reports.locations import is_place
 from evidence.reports.severity import rank_of
@@ -17,6 +18,7 @@ _OTHER_SCALE = re.compile(r"confidence|effort|likelihood|probability|complexity|
 _NOT_FINDINGS = re.compile(r"count|total|number of|# of|meaning|definition|criteria|(?:findings|issues)$")
 
 
+@lru_cache(maxsize=64)
 def names_findings(header: tuple[str, ...]) -> bool:
     return not header or _column(header, _TITLE_COLUMNS) is not None
 

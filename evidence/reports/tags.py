@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evidence.reports.locations import is_place
-from evidence.reports.severity import EMOJI, RANKS, WORD, rank_of
+from evidence.reports.severity import EMOJI, WORD, mentions_severity, rank_of
 
 _STANDARD = r"UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"
 _ID = f"(?!{_STANDARD})" + r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
@@ -13,7 +13,7 @@ _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
 _IS_TAG = re.compile(
     rf"(?:\[x\])?[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
-    r"(?:[ -](?:severity|priority|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|/\w+|,[^.]{1,40}"
+    r"(?:[ -](?:severity|priority|impact|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|/\w+|,[^.]{1,40}"
     r"| ?\([^()]{0,60}\))?[\W_]*",
     re.I,
 )
@@ -28,11 +28,10 @@ _UNSEPARATED = re.compile(
 _DECORATION = re.compile(r"[^\w`\"'./$<@~\ue000]*(?:\.(?=[ *])[^\w`\"'./$<@~\ue000]*)?")
 _STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
-_LETTERS = re.compile(r"p\d|[a-z]+")
-_SEVERITY_WORDS = {*RANKS, *(word.replace(" ", "") for word in RANKS), "fix", "nice", "needs", "existing"}
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
 _LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
+_BREAK = re.compile(r" [—–-]{1,2} |: ")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
 _QUOTED = re.compile(r'`[^`]{12,}`|"[^"]{12,}"')
 _FIELD = re.compile(
@@ -105,6 +104,8 @@ def tag_rank(text: str) -> int | None:
 
 def id_of(text: str) -> str:
     word = text.strip("*`[]_:. ").removeprefix("Finding ")
+    if " " in word or word.isalpha():
+        return ""
     return word if (_IS_ID.fullmatch(word) or _RANKED_ID.fullmatch(word)) and not re.fullmatch(r"P\d", word) else ""
 
 
@@ -115,6 +116,11 @@ def id_rank(label: str) -> int | None:
 
 @lru_cache(maxsize=2048)
 def read_headline(text: str) -> Headline:
+    if not mentions_severity(text):
+        _, label, rest = (
+            _leading_tags(text) if re.search(r"\d|^\W*(?:Finding|Issue|Bug)", text[:24]) else (None, "", text)
+        )
+        return Headline(None, label, _title(text, rest))
     if "|" in text and len(cells := cells_of(text)) > 1 and (line := read_cells(cells)).rank is not None:
         return line
     rank, label, rest = _leading_tags(text)
@@ -166,8 +172,6 @@ def _undecorated(text: str) -> str:
 
 def _later_tag(text: str) -> tuple[int | None, str]:
     """A severity after the title's start: `Title (P1)`, `auth.py:4 — blocker — title`, `Title. Severity: high`."""
-    if _SEVERITY_WORDS.isdisjoint(_LETTERS.findall(text.lower())) and not any(map(text.__contains__, EMOJI)):
-        return None, text
     prose = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
     for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
         word = match[match.lastindex or 0]
@@ -176,7 +180,7 @@ def _later_tag(text: str) -> tuple[int | None, str]:
             rank = rank_of(among[1])
         if rank is not None and (rank >= 0 or word.startswith(("IMP", "INFO", "Info"))) and _is_emphatic(match, word):
             return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
-    end = re.search(r" [—–-]{1,2} |: ", text)
+    end = _BREAK.search(text)
     if end and is_place(text[: end.start()]):
         rank, _, rest = _leading_tags(text[end.end() :])
         return rank, text if rank is None else rest
@@ -199,5 +203,7 @@ def _title(line: str, rest: str) -> str:
     lead, closed, _ = rest.partition("**")
     opened = line[: line.find(lead)].count("**") % 2
     title = plain(lead if closed and opened and len(lead.split()) > 1 and not is_place(lead) else rest)
-    parts = re.split(r" [—–-]{1,2} |: ", title, maxsplit=1)
-    return (parts[-1] if is_place(parts[0]) else title).rstrip(":. ")
+    parts = _BREAK.split(title, maxsplit=1)
+    title = (parts[-1] if is_place(parts[0]) else title).rstrip(":. ")
+    unopened = re.match(r"[^(\[`]*([)\]])", title)  # its opening bracket was taken for decoration
+    return ("(" if unopened[1] == ")" else "[") + title if unopened else title

@@ -3,7 +3,10 @@
 import re
 
 PROBLEM = r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|vulnerabilit(?:y|ies)|violations?|gaps?)"
-_REMARK = rf"(?:{PROBLEM}|blockers?|suggestions?|warnings?|nits?|opportunit(?:y|ies)|simplifications?|regressions?)"
+_REMARK = (
+    rf"(?:{PROBLEM}|blockers?|suggestions?|warnings?|nits?|opportunit(?:y|ies)|simplifications?|regressions?"
+    r"|discrepanc\w+)"
+)
 _SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)|p[01])"
 _QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
 _STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
@@ -19,23 +22,22 @@ _CLEAN = re.compile(
     r"\b(?:no|zero|0|(?:not|n't) (?:find|see|identify|spot) any) (?!(?:other|further|more|additional|open)\b)"
     rf"(?P<kind>{_QUALIFIERS})(?:{_REMARK}\b(?! (?:tracker|template|number|index))|\w+ (?:\w+ )?(?:found|detected"
     r"|identified|needed|required|warranted|recommended)\b)"
-    r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|stood out|stands out)|\bfound (?:nothing"
-    r"|none)\b"
+    r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|stood out|stands out)"
+    r"|\bfound (?:nothing|none)\b|(?:not|n't) find any (?:way|case)"
     rf"|\b(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
     r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:^|: )\W*(?:clean|none)(?:\W*$|[.*]| [—–-])",
     re.I,
 )
 _THE_CHANGE = (
     r"(?:code|changes?|diff|fix(?:es)?|implementations?|pr|patch|commit|refactor\w*|plan|design|approach|work"
-    r"|everything|all|this|overall,? \w+)(?: \([^()]*\))?"
+    r"|requirements|everything|all|this|overall,? \w+)(?: \([^()]*\))?"
 )
 _APPROVAL = re.compile(
     r"\b(?:lgtm|approved?|ship it|(?:ready|safe|good|ok) to (?:merge|ship|land|go)(?!\W*(?:no|with)\b)|checks? out"
     r"|compliant|all (?:\w+ ){0,3}(?:met|satisfied|verified)|(?:checks|review|verification|validation) pass\w*"
     r"|(?:matches|meets) (?:the|all)"
     rf"|(?:{_THE_CHANGE} (?:is|are|looks?)|^\W*looks?) (?:\w+ )?(?:good|fine|clean|correct|correctly|sound|solid"
-    rf"|right|safe"
-    r"|appropriate|complete|at the right))\b|(?:^|: )\W*(?:pass|passed)\W*$",
+    r"|right|safe|appropriate|efficient|complete|at the right))\b|(?:^|: )\W*(?:pass|passed)\W*$",
     re.I,
 )
 _REFUSAL = re.compile(
@@ -53,8 +55,8 @@ _SOME = re.compile(
     r"\b(?<![#.:-])(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
     r"|a couple of|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with|prev|prior|earlier)[\w/-]+ ){0,2}"
     rf"(?:{_REMARK}|cleanups?|P[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
-    r"|\b(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b",
-    re.I,
+    r"|\b(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b|^\W*issues found\W*$",
+    re.I | re.M,
 )
 _VERDICT = re.compile(
     r"^[\W\d_]{0,10}(?:(?:overall|final|review|ship) )?"
