@@ -14,7 +14,7 @@ PACKAGES = ("canaries", "evidence", "hooks", "interverse_site", "signals")
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 SOURCE = "".join(path.read_text() for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
 OURS = sorted(name for name, app in get_commands().items() if app in PACKAGES)
-VARIABLE = re.compile(r"\bINTERVERSE_(?!TEST_)[A-Z_]*[A-Z]\b")
+VARIABLE = re.compile(r"\bINTERVERSE_(?!TEST_|BENCH_)[A-Z_]*[A-Z]\b")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-KEPT = ("PATH", "TMPDIR", "INTERVERSE_TEST_DATABASE_URL")
+KEPT = ("PATH", "TMPDIR", "INTERVERSE_TEST_DATABASE_URL", "INTERVERSE_BENCH_CCUSAGE", "INTERVERSE_BENCH_MEGABYTES")
 
 
 def is_met(name):

@@ -1,7 +1,8 @@
 """Time and memory of every hook event and of the status line, against a Python that does nothing.
 
 Each run follows a run of `python -c pass`, and the figure is the median of their ratios. A hook that starts the
-worker pays for starting it, and the next run waits until the worker is done.
+worker pays for starting it, and the next run waits until the worker is done. The project has a role excluded and an
+agent guided, so that every dispatch is looked at in full.
 """
 
 import json
@@ -14,6 +15,9 @@ from tests.support.paths import FIXTURES, ROOT, payload
 from tests.support.sandbox import Sandbox
 
 MAX_RATIO = 2.25
+MAX_AS_INSTALLED = 1.8
+MAX_ON_EVERY_TOOL_CALL = 1.3
+EVERY_TOOL_CALL = ("PostToolUse", "PostToolUse in a subagent")
 MAX_MEGABYTES = 20
 MAX_GROWTH = 1.1  # "no longer", give or take the noise
 LARGE_BYTES = 200 * 10**6
@@ -22,6 +26,7 @@ WORKER_RUNS = 21
 SESSION = "985e2cf1-59d9-4996-8447-dbca908aa02f"
 NOTHING = [sys.executable, "-c", "pass"]
 STARTS = {"plain": [sys.executable, ROOT / "manage.py"], "installed": [sys.executable, "-E", "-S", ROOT / "manage.py"]}
+ADJUSTED = payload("pre_tool_use_agent_background_plugin")["tool_input"]["subagent_type"]
 BUDGET = {"INTERSTAT_TOKEN_BUDGET": "12000"}
 
 # Label -> payload, environment, runs.
@@ -32,6 +37,8 @@ CASES = {
     "PostToolUse of Agent": ("post_tool_use_agent_foreground", BUDGET, RUNS),
     "PostToolUseFailure": ("post_tool_use_failure_bash", {}, RUNS),
     "PreToolUse of Agent": ("pre_tool_use_agent_foreground", {}, RUNS),
+    "PreToolUse, rewritten": ("pre_tool_use_agent_background_plugin", {}, RUNS),
+    "SubagentStart": ("subagent_start_foreground", {}, RUNS),
     "UserPromptSubmit": ("user_prompt_submit", {}, RUNS),
     "SessionStart": ("session_start_startup_interactive", BUDGET, WORKER_RUNS),
     "SubagentStop": ("subagent_stop_foreground", BUDGET, WORKER_RUNS),
@@ -47,6 +54,9 @@ class Bench:
         captured = shutil.copytree(FIXTURES / "transcripts" / "-home-dev-shop", self.sandbox.root / "transcripts")
         self.small = captured / f"{SESSION}.jsonl"
         self.env = self.sandbox.env | {"CLAUDE_PROJECT_DIR": str(self.sandbox.project)}
+        self.sandbox.run("override", "apply", "role:reuse", "--yes")
+        self.sandbox.run("override", "guide", ADJUSTED, "--text", "Leave formatting to the linter.", "--yes")
+        assert "updatedInput" in self.run(*self.job("installed", *CASES["PreToolUse, rewritten"][:2]))[1]
 
     def job(self, start, name, env, transcript=None):
         """The command, stdin and environment of one run."""
@@ -82,6 +92,7 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder)
         print(f"Times `python -c pass`, at most {MAX_RATIO}; peak memory under {MAX_MEGABYTES} MB")
+        print(f"As installed, at most {MAX_AS_INSTALLED}, and {MAX_ON_EVERY_TOOL_CALL} on every tool call")
         print(f"{'':28}{'plain':>18}{'installed':>18}{'memory':>10}")
         met = [against_nothing(bench, label, *case) for label, case in CASES.items()]
         print(f"With a {LARGE_BYTES // 10**6} MB transcript: times a small one, at most {MAX_GROWTH}")
@@ -97,7 +108,8 @@ def against_nothing(bench, label, name, env, runs):
     nothing, (plain, installed) = (NOTHING, "", {}), (bench.job(start, name, env) for start in STARTS)
     pairs = [bench.against(nothing, job, runs) for job in (plain, installed)]
     peak = max(bench.megabytes(*job) for job in (plain, installed))
-    met = all(ratio <= MAX_RATIO for _, ratio in pairs) and peak < MAX_MEGABYTES
+    limit = MAX_ON_EVERY_TOOL_CALL if label in EVERY_TOOL_CALL else MAX_AS_INSTALLED
+    met = pairs[0][1] <= MAX_RATIO and pairs[1][1] <= limit and peak < MAX_MEGABYTES
     return report(label, "".join(f"{ours:8.1f} ms {ratio:5.2f}x" for ours, ratio in pairs), peak, met)
 
 
