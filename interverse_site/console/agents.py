@@ -77,7 +77,12 @@ def agents_csv(request: HttpRequest) -> HttpResponse:
 
 def with_bars(agent: Record) -> Record:
     bars = {"score_bar": score_bar(agent), "mix": severity_bar(agent), "fates": fate_bar(agent)}
-    return agent | bars | {"key": agent_key(agent["agent"]), "is_wasted": _is_wasted(agent, "cost_per_useful")}
+    cost = agent.get("cost_usd")
+    value = {
+        "cost_per_run": None if cost is None else cost / (agent["runs"] - agent["unpriced_runs"]),
+        "is_wasted": _is_wasted(agent, "cost_per_useful"),
+    }
+    return agent | bars | value | {"key": agent_key(agent["agent"])}
 
 
 def _report(request: HttpRequest, choice: ProjectChoice) -> Record:

@@ -25,7 +25,7 @@ def titles(page):
 def test_a_finding_shows_its_detail_label_place_fate_and_the_evidence(history, reviewer):
     review = store_review(history, {"fd-a": [INJECTION]}, fates={INJECTION["title"]: ("fixed", "edit")})
     text = visit(reviewer, "review", review.pk).text
-    for part in (INJECTION["detail"], "“S1” in its answer", "shop/search.py:40", "Fixed After the report, the session"):
+    for part in (INJECTION["detail"], "labelled “S1”", "shop/search.py:40", "Fixed After the report, the session"):
         assert part in text
 
 
