@@ -42,7 +42,8 @@ def judged_figures(sample: CanarySample) -> str:
     """Those that raised an alert come first, in bold."""
     canary = sample.canary
     if not hasattr(canary, "judged"):  # worked out once for all its samples on the page
-        canary.judged = metrics_of(canary), sample_figures(canary)  # type: ignore[attr-defined]
+        counted = [each for each in canary.samples.all() if not each.left_out]
+        canary.judged = metrics_of(canary), sample_figures(canary, counted)  # type: ignore[attr-defined]
     metrics, figures = canary.judged  # type: ignore[attr-defined]
     lines = []
     for metric in sorted(metrics, key=lambda metric: metric.state != "alert"):
@@ -56,6 +57,12 @@ def judged_figures(sample: CanarySample) -> str:
 SAMPLE_FIGURES = ("override_rate", rounded_fp_rate, "finding_density")
 
 
+def _with_canaries(samples: QuerySet[CanarySample]) -> QuerySet[CanarySample]:
+    """And with all that `judged_figures` reads."""
+    siblings = Prefetch("samples", CanarySample.objects.defer("counts").order_by("ts", "id"))
+    return samples.prefetch_related(Prefetch("canary", Canary.objects.defer("baseline").prefetch_related(siblings)))
+
+
 @admin.register(CanarySample)
 class SampleAdmin(LongListAdmin):
     list_display = ("ts", "canary", sample_link, judged_figures, *SAMPLE_FIGURES, "left_out")
@@ -66,7 +73,7 @@ class SampleAdmin(LongListAdmin):
     json_fields = ("counts",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
-        return super().get_queryset(request).prefetch_related(Prefetch("canary", Canary.objects.defer("baseline")))
+        return _with_canaries(super().get_queryset(request))
 
 
 class SampleInline(admin.TabularInline):
@@ -75,7 +82,7 @@ class SampleInline(admin.TabularInline):
     ordering = ("ts", "id")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
-        return super().get_queryset(request).prefetch_related("canary")
+        return _with_canaries(super().get_queryset(request))
 
 
 class OpenAlertFilter(admin.SimpleListFilter):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,7 +17,7 @@ from canaries.overrides_report import routing_drift
 from canaries.quality_report import quality_report
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
-from evidence.models import AgentDay, Project, Reason, Run
+from evidence.models import AgentDay, FindingQuerySet, Project, Reason, Run
 from evidence.quality import SPLITS, agent_quality, findings_of
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
@@ -23,7 +25,7 @@ from interverse_site.console.findings import finding_filter
 from interverse_site.console.offers import KIND_LABELS, offer_context
 from interverse_site.console.paging import Pager
 from interverse_site.console.runs import priced
-from interverse_site.console.scope import period_choice, source_choice, switch
+from interverse_site.console.scope import period_with_reviews, source_choice, switch
 
 ROWS = 10
 HISTORY_SHOWN = 20
@@ -32,7 +34,7 @@ WHOSE = {"": "All", "1": "That only it made", "lost": "That excluding it would l
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project, key = get_object_or_404(Project, pk=project_id), agent_key(agent)
-    period, source = period_choice(request), source_choice(request)
+    period, source = period_with_reviews(request, project=project, agent=key), source_choice(request)
     history, name = _history(project, key), _name(project, key)
     if not name and key in project.role_names:
         return redirect("agent", project.pk, project.role_names[key])
@@ -45,7 +47,6 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         .order_by("-started_at", "-id")
     )
     run_page = Pager(request, ROWS, "runs").page(runs)
-    run_page.rows[:] = priced(run_page.rows, prices_for(project))
     override = Modification.objects.filter(project=project, agent=key).live().first()
     blacklisting = BlacklistEntry.objects.filter(project=project, pattern_key=key).first()
     canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
@@ -58,7 +59,7 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "source": source,
         "quality": _quality(project, key, period.days, source.value),
         "versions": _versions(project, key, period.days, source.value),
-        "runs": run_page,
+        "runs": replace(run_page, rows=priced(run_page.rows, prices_for(project))),
         "history": history,
         "override": override,
         "blacklisting": blacklisting,
@@ -73,7 +74,11 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
     }
     if not override and not blacklisting:
         context |= offer_context(request, project, name, KINDS[kind.key], {})
-    return render(request, "console/agent.html", context | _findings(request, project, key))
+    return render(
+        request,
+        "console/agent.html",
+        context | _findings(request, findings_of(project, key, period.days, source=source.value)),
+    )
 
 
 def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -98,8 +103,7 @@ def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "console/proposal.html", context)
 
 
-def _findings(request: HttpRequest, project: Project, agent: str) -> dict[str, object]:
-    findings = findings_of(project, agent, period_choice(request).days, source=source_choice(request).value)
+def _findings(request: HttpRequest, findings: FindingQuerySet) -> dict[str, object]:
     chosen, whose = finding_filter(request), switch(request, "sole", "Which findings", WHOSE)
     if whose.key == "lost":
         findings = findings.lost_without_agent()

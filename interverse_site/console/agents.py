@@ -16,7 +16,15 @@ from evidence.spreadsheet import to_csv
 from evidence.wire.fields import Record
 from interverse_site.console.bars import fate_bar, score_bar, severity_bar
 from interverse_site.console.paging import Pager
-from interverse_site.console.scope import ProjectChoice, Switch, period_choice, project_choice, source_choice, switch
+from interverse_site.console.scope import (
+    Period,
+    ProjectChoice,
+    Switch,
+    period_with_reviews,
+    project_choice,
+    source_choice,
+    switch,
+)
 
 COLUMNS = {
     "agent": "Reviewer",
@@ -45,7 +53,8 @@ class Column(NamedTuple):
 
 def agent_list(request: HttpRequest) -> HttpResponse:
     choice, order = project_choice(request), _order(request)
-    report = _report(request, choice)
+    period = period_with_reviews(request, **choice.lookup)
+    report = _report(request, choice, period)
     page = Pager(request, 50).page(report["agents"])
     ids = {project.key: project.pk for project in choice.known}
     live = {(each.project_id, each.agent): each for each in Modification.objects.filter(**choice.lookup).live()}
@@ -56,7 +65,7 @@ def agent_list(request: HttpRequest) -> HttpResponse:
     context = {
         "title": "Reviewers",
         "choice": choice,
-        "period": period_choice(request),
+        "period": period,
         "source": source_choice(request),
         "split": _split(request),
         "columns": [_column(name, order) for name in COLUMNS],
@@ -68,9 +77,10 @@ def agent_list(request: HttpRequest) -> HttpResponse:
 
 
 def agents_csv(request: HttpRequest) -> HttpResponse:
-    split = _split(request).key
+    choice, split = project_choice(request), _split(request).key
+    report = _report(request, choice, period_with_reviews(request, **choice.lookup))
     columns = [*QUALITY_COLUMNS, split] if split and split not in QUALITY_COLUMNS else QUALITY_COLUMNS
-    text = to_csv(columns, _report(request, project_choice(request))["agents"])
+    text = to_csv(columns, report["agents"])
     headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 
@@ -85,9 +95,9 @@ def with_bars(agent: Record) -> Record:
     return agent | bars | value | {"key": agent_key(agent["agent"])}
 
 
-def _report(request: HttpRequest, choice: ProjectChoice) -> Record:
-    days, source, split = period_choice(request).days, source_choice(request).value, _split(request).key
-    report = quality_report(choice.projects, days, source=source, by=[split] if split else [])
+def _report(request: HttpRequest, choice: ProjectChoice, period: Period) -> Record:
+    source, split = source_choice(request).value, _split(request).key
+    report = quality_report(choice.projects, period.days, source=source, by=[split] if split else [])
     return report | {"agents": _sorted(report["agents"], _order(request))}
 
 

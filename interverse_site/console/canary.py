@@ -10,6 +10,7 @@ from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
 from canaries.overrides_report import routing_drift
 from canaries.watch.outcome import outcome_remarks
+from canaries.watch.peers import beside_peers
 from canaries.watch.wording import subject_of
 from evidence.agents import agent_key
 from interverse_site.console.charts import chart_of
@@ -41,6 +42,7 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
         "newer": newer,
         "newer_url": override_url(newer) if newer else "",
         "remarks": outcome_remarks(canary),
+        "peers": [] if canary.is_exclusion else beside_peers(canary),
         "metrics": metrics,
         "charts": [(metric, chart_of(metric, column, readings)) for column, metric in enumerate(metrics)],
         "has_expected": any(metric.expected is not None for metric in metrics),

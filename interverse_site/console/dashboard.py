@@ -56,7 +56,7 @@ class Month:
 def dashboard(request: HttpRequest) -> HttpResponse:
     choice, source = project_choice(request), source_choice(request)
     canaries, waiting = Canary.objects.filter(**choice.lookup).for_lists(), _waiting(choice)
-    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.alerts_to_tell())
+    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
     page = Pager(request, DECISIONS_A_PAGE).page(waiting)
     for item in page.rows:
         if item.drift and item.drift.kind == "uncommitted":
@@ -80,7 +80,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
 
 def _waiting(choice: ProjectChoice) -> list[Waiting]:
     """The most urgent first."""
-    alerts = Canary.objects.filter(**choice.lookup).alerts_to_tell().for_lists()
+    alerts = Canary.objects.filter(**choice.lookup).open_alerts().for_lists()
     proposals = Proposal.objects.open().filter(**choice.lookup).select_related("project").order_by("id")
     return [
         *(Waiting(alert=canary) for canary in alerts),

@@ -19,8 +19,8 @@ EVIDENCE = {
     "person": "A person's mark settled this fault.",
     "tool": "The session reported this outcome with its findings tool.",
     "check": "Another agent checked it.",
-    "edit": "After the report, the session edited the place or the code that it names.",
-    "edit+words": "After the report, the session edited what it names, and the model said that it was fixed.",
+    "edit": "The session then edited the place or the code that it names.",
+    "edit+words": "The session edited what it names, and said that it was fixed.",
 }
 EVIDENCE_BY_FATE = {
     (Fate.FIXED.value, "words"): "The model said that it fixed this.",

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from django.http import Http404, HttpRequest
 
-from evidence.models import Project, Source
+from evidence.models import AgentDay, Project, Source
+from evidence.quality import period_start
 
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "365": "1 year", "all": "All time"}
 DEFAULT_PERIOD = "90"
@@ -66,6 +67,15 @@ def project_choice(request: HttpRequest) -> ProjectChoice:
 def period_choice(request: HttpRequest) -> Period:
     asked = request.GET.get("days", "")
     return Period(asked if asked in PERIODS else DEFAULT_PERIOD)
+
+
+def period_with_reviews(request: HttpRequest, **lookup: object) -> Period:
+    """Unless one is asked for, all time where the usual period would be empty, as after an import of old sessions."""
+    period = period_choice(request)
+    if "days" in request.GET or period.days is None:
+        return period
+    recent = AgentDay.objects.filter(day__gte=period_start(period.days).date(), runs__gt=0, **lookup)
+    return period if recent.exists() else Period("all")
 
 
 def source_choice(request: HttpRequest) -> Switch:

@@ -34,8 +34,8 @@ EXCLUSIONS = {
     3: ("fd-user-product", "It seldom finds anything serious."),
 }
 # The cheaper model reviews just as well. The edited prompt misses most of what the old one found.
-MODEL_DAY, CHEAPER_AGENT, CHEAPER_MODEL = 32, "fd-architecture", "sonnet"
-PROMPT_DAY, EDITED_AGENT, SHARPNESS_AFTER_EDIT = 20, "fd-performance", 0.2
+MODEL_DAY, CHEAPER_AGENT, CHEAPER_MODEL = 30, "fd-architecture", "sonnet"
+PROMPT_DAY, EDITED_AGENT, SHARPNESS_AFTER_EDIT = 17, "fd-performance", 0.15
 DAYS_BETWEEN_CI_REVIEWS = 6
 
 

@@ -47,8 +47,8 @@ class Reviewer:
 REVIEWERS = (
     Reviewer("fd-correctness", "correctness", 2.4, 0.7, 210_000, "claude-opus-4-5", ("safety", "speed")),
     Reviewer("fd-safety", "safety", 0.5, 0.6, 95_000, neighbours=("correctness",)),
-    Reviewer("fd-architecture", "design", 0.2, 1.8, 120_000, "claude-opus-4-5", ("speed",), fixed_share=0.75),
-    Reviewer("fd-performance", "speed", 0.2, 1.6, 80_000, neighbours=("design",)),
+    Reviewer("fd-architecture", "design", 0.2, 2.8, 120_000, "claude-opus-4-5", fixed_share=0.9),
+    Reviewer("fd-performance", "speed", 0.2, 1.8, 80_000),
     Reviewer("fd-user-product", "wording", 0.08, 0.9, 70_000, attendance=0.6, wrong_share=0.1, fixed_share=0.3),
     Reviewer("fd-game-design", "play", 0.1, 1.2, 85_000, attendance=0.8, wrong_share=0.6, fixed_share=0),
     Reviewer("pr-review-toolkit:comment-analyzer", "comments", 0, 0.8, 60_000, attendance=0.6),

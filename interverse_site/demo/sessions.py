@@ -30,7 +30,8 @@ __all__ = ["TOKEN_SHARES"]
 
 LONGEST_SESSION = 3000  # seconds
 WRONG_SHARES = {reviewer.name: reviewer.wrong_share for reviewer in REVIEWERS}
-SHARE_SET_ASIDE = 0.04
+NEVER_RIGHT = {reviewer.name for reviewer in REVIEWERS if not reviewer.fixed_share}
+SHARE_SET_ASIDE = 0.08
 SHARE_MARKED_USEFUL = 0.05
 SHARE_CUT_SHORT = 0.01
 NOTES = {
@@ -70,8 +71,9 @@ def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Cor
             if rng.random() < SHARE_MARKED_USEFUL:
                 yield correction_record(finding.agent, USEFUL, "Demo reviewer", at, f"#{finding.pk}")
             continue
-        wrong, aside = WRONG_SHARES.get(finding.agent, 0), SHARE_SET_ASIDE / 2
-        if reason := rng.choices([*NOTES, None], [wrong, aside, aside, 1 - wrong - SHARE_SET_ASIDE])[0]:
+        wrong = WRONG_SHARES.get(finding.agent, 0)
+        aside = 0 if finding.agent in NEVER_RIGHT else SHARE_SET_ASIDE / 2
+        if reason := rng.choices([*NOTES, None], [wrong, aside, aside, 1 - wrong - 2 * aside])[0]:
             note = rng.choice(NOTES[reason])
             yield correction_record(finding.agent, reason.value, "Demo reviewer", at, f"#{finding.pk}", note)
 

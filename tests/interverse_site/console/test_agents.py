@@ -193,3 +193,12 @@ def test_projects_of_one_name_are_told_apart_in_the_page_and_the_csv(history, re
 def test_without_a_baseline_exclude_promises_no_date(history, reviewer):
     history.session({"fd-a": [1], "fd-b": [1]})
     assert "expect a decision" not in visit(reviewer, "agent", history.project.pk, "fd-a").text
+
+
+def test_a_history_that_is_all_old_is_shown_without_asking(history):
+    history.session({"fd-a": [1]})
+    history.clock.shift(200 * 86400)
+    viewer = member("vera", "viewer")
+    assert [row["agent"] for row in csv_rows(visit(viewer, "agents"))] == ["fd-a"]
+    assert visit(viewer, "agent", history.project.pk, "fd-a").context["finding_count"] == 1
+    assert "No review ran in this period" in visit(viewer, "agents", days=90).text

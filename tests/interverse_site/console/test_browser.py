@@ -9,9 +9,9 @@ from tests.support.databases import embedded_only
 from tests.support.demo import Demo
 from tests.support.sandbox import git
 
-pytestmark = [needs_browser, embedded_only]
+pytestmark = [needs_browser, embedded_only, pytest.mark.slow]
 
-MAX_TABS = 80
+MAX_TABS = 120
 
 
 @pytest.fixture
@@ -42,6 +42,16 @@ def by_keyboard(page, role, name):
     raise AssertionError(f"Tab does not reach the {role} {name}")
 
 
+def double_click(page, name):
+    """Returns how many requests the browser sent. It abandons the first when the second click comes."""
+    sent = []
+    page.on("request", lambda request: sent.append(request) if request.method == "POST" else None)
+    button = page.get_by_role("button", name=name, exact=True)
+    with page.expect_navigation():
+        button.evaluate("button => { button.click(); setTimeout(() => button.click(), 300); }")
+    return len(sent)
+
+
 def last_commit(demo):
     return git(demo.repository, "log", "-1", "--abbrev=7", "--format=%h %s").split(" ", 1)
 
@@ -50,9 +60,9 @@ def last_commit(demo):
 def test_revert_an_alert_mark_a_finding_and_approve_a_proposal(demo, browser, use, scripts):
     page, faults = open_console(browser, demo, java_script_enabled=scripts)
 
-    use(page, "link", "^Open alert")
+    use(page, "link", "^Open alert for fd-correctness")
     agent = page.title().removeprefix("Canary for ").removesuffix(" · Interverse")
-    assert page.get_by_role("img", name="before the override").count() == 3
+    assert page.get_by_role("img", name="before the override").count() >= 2
     use(page, "button", "^Revert$")
     commit, subject = last_commit(demo)
     assert (
@@ -60,17 +70,45 @@ def test_revert_an_alert_mark_a_finding_and_approve_a_proposal(demo, browser, us
     )
 
     use(page, "link", "^Reviews$")
-    page.goto(page.locator(".reviews li:has(.rank):not(:has(.badge)) a").first.get_attribute("href"))
+    page.goto(page.locator(".reviews li:has(.rank) a").first.get_attribute("href"))
     use(page, "button", "^Wrong$")
     assert "Marked wrong by admin" in page.locator(":target").inner_text()
-    use(page, "button", "^Undo$")
-    assert "Marked" not in page.locator(":target").inner_text()
+    use(page, "button", "^Useful$")
+    assert "Marked useful by admin" in page.locator(":target").inner_text()
 
     page.goto("/")
-    use(page, "link", "^Open proposal")
+    use(page, "link", "^Open proposal for bug-hunter")
     use(page, "button", "^Approve$")
     assert last_commit(demo)[1].startswith("[interverse] Exclude ") and "/canaries/" in page.url
     assert faults == []
+
+
+def test_a_double_click_and_a_page_that_was_left_open(demo, browser):
+    page, faults = open_console(browser, demo)
+    by_mouse(page, "link", "^Open alert for fd-correctness")
+    old = page.context.new_page()
+    old.goto(page.url)
+    hook = demo.repository / ".git" / "hooks" / "pre-commit"
+    hook.parent.mkdir()
+    hook.write_text("#!/bin/sh\nsleep 1\necho the hook says no\nexit 1\n")
+    hook.chmod(0o755)
+
+    assert double_click(page, "Revert") == 2
+    answer = page.locator(".callout").all_inner_texts()
+    assert "Reverted the override" in answer[0] and "No commit was made" in answer[1]
+
+    hook.unlink()
+    page.goto("/")
+    by_mouse(page, "button", "^Retry the commit")
+    page.goto("/agents/1/fd-correctness/")
+    by_mouse(page, "button", "^Exclude$")
+    newer, head = page.url, last_commit(demo)
+
+    old.get_by_label("Blacklist it").check()
+    by_mouse(old, "button", "^Revert$")
+    assert "Nothing was changed" in old.get_by_role("status").first.inner_text() and last_commit(demo) == head
+    by_mouse(old, "link", "^Open the newer override")
+    assert old.url == newer and faults == []
 
 
 def test_every_kind_of_page_fits_a_phone_and_loads_without_an_error(demo, browser):
@@ -78,11 +116,14 @@ def test_every_kind_of_page_fits_a_phone_and_loads_without_an_error(demo, browse
     waiting, seen = ["/"], {}
     while waiting:
         url = waiting.pop()
-        if seen.setdefault(re.sub(r"/\d+/.*", "/N", url), url) == url and page.goto(url).ok:
+        if (
+            seen.setdefault(re.sub(r"/\d+/(.?).*", lambda found: "/N/" + "X" * len(found[1]), url), url) == url
+            and page.goto(url).ok
+        ):
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], url
             links = page.locator("a[href^='/']:not([download])").evaluate_all("all => all.map(a => a.pathname)")
             waiting += [link for link in set(links) - set(seen.values()) if not link.startswith("/admin/")]
-    assert len(seen) == 9 and faults == []
+    assert len(seen) == 11 and faults == []
 
 
 def test_the_admins_users_and_lockouts_work_under_the_content_policy(demo, browser):

@@ -9,7 +9,9 @@ from django.db import connection
 from canaries.evaluation import evaluate_all
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification
 from canaries.records import METRICS
+from hooks.pipeline.session_records import session_record
 from tests.support.console import member, raise_alert, visit
+from tests.support.history import run_records
 from tests.support.sandbox import git
 
 
@@ -25,6 +27,7 @@ def test_an_alert_is_told_in_one_sentence_and_drawn_session_by_session(history, 
     canary = raise_alert(history)
     page = visit(reviewer, "canary", canary.pk)
     assert "Reviews got worse without fd-style: serious findings per reviewed session fell from 4.0 to 0.0" in page.text
+    assert "which the exclusion can explain" in page.text
     chart = page.context["charts"][0][1]
     assert (len(chart.before), len(chart.after)) == (16, canary.uses_so_far)
     assert {dot.y for dot in chart.before} == {chart.baseline_y} != {dot.y for dot in chart.after} == {chart.mean_y}
@@ -154,3 +157,34 @@ def test_a_canary_with_nothing_to_draw_says_why(history, reviewer):
     history.clock.shift(15 * 86400)
     evaluate_all()
     assert "No session counted in time" in visit(member("vera", "viewer"), "canary", canary.pk).text
+
+
+def review_with(history, findings, **run_fields):
+    """fd-style and a steady peer, both of whose findings all get fixed."""
+    session = history.session({"fd-peer": [1, 2]}, fates={"fd-peer": "fixed"}, ended=False)
+    records = run_records(session, "fd-style", findings, at=time.time() - 90, fates="fixed", **run_fields)
+    history.store([*records, session_record(session, time.time(), "ended")])
+
+
+def test_an_observed_change_needs_a_decision_only_once_it_alerts_and_has_nothing_to_revert(history, reviewer):
+    for _ in range(16):
+        review_with(history, [1, 1, 2, 2], prompt_version="old")
+    for _ in range(30):
+        review_with(history, [], prompt_version="new")
+        if Canary.objects.open_alerts().exists():
+            break
+        assert "All clear" in visit(reviewer, "dashboard").text
+    page = visit(reviewer, "dashboard").follow("Open alert for fd-style")
+    assert "Watches the edit of fd-style's prompt" in page.text and page.buttons == {"Acknowledge"}
+    assert [(row.agent, row.before.useful, row.after.useful) for row in page.context["peers"]] == [
+        ("fd-style", 4, 0),
+        ("fd-peer", 2, 2),
+    ]
+    assert "Beside its peers" in page.text and drawn(page, "line", "expected")
+    assert not page.press("Acknowledge").buttons and "All clear" in visit(reviewer, "dashboard").text
+
+
+def test_the_admins_samples_show_the_figure_that_raised_the_alert(history, reviewer):
+    canary = raise_alert(history)
+    for address in (f"/admin/canaries/canary/{canary.pk}/change/", "/admin/canaries/canarysample/"):
+        assert reviewer.get(address).text.count("<strong>Serious findings: 0.0</strong>") == canary.uses_so_far

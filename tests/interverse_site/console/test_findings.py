@@ -25,7 +25,7 @@ def titles(page):
 def test_a_finding_shows_its_detail_label_place_fate_and_the_evidence(history, reviewer):
     review = store_review(history, {"fd-a": [INJECTION]}, fates={INJECTION["title"]: ("fixed", "edit")})
     text = visit(reviewer, "review", review.pk).text
-    for part in (INJECTION["detail"], "labelled “S1”", "shop/search.py:40", "Fixed After the report, the session"):
+    for part in (INJECTION["detail"], "labelled “S1”", "shop/search.py:40", "Fixed The session then edited"):
         assert part in text
 
 
@@ -34,7 +34,7 @@ def test_the_findings_of_one_fault_stand_together(history, reviewer):
     page = visit(reviewer, "review", store_review(history, {"fd-a": [INJECTION, other], "fd-b": [NIT, REWORDED]}).pk)
     shown = [[each.title for each in fault] for fault in page.context["faults"]]
     assert shown == [[INJECTION["title"], REWORDED["title"]], [other["title"]], [NIT["title"]]]
-    assert "Findings 4 of 3 faults" in page.text and "One fault, in 2 findings" in page.text
+    assert "Findings 4 covering 3 faults" in page.text and "One fault, in 2 findings" in page.text
 
 
 @pytest.mark.parametrize(

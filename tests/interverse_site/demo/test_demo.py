@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from canaries.models import Canary, Decision, Proposal
-from evidence.models import AgentDay, Evidence, Finding, Session
+from canaries.models import Canary, Proposal
+from canaries.watch.peers import beside_peers
+from evidence.models import Evidence, Fate, Finding, Project, Reason, Session
+from evidence.quality import agent_quality
 from interverse_site.demo import __main__ as process
 from interverse_site.demo import live
 from interverse_site.demo.history import simulate_history
@@ -19,33 +21,50 @@ from tests.support.sandbox import git
 
 pytestmark = embedded_only
 
-OUTCOMES = [("fd-game-design", "passed"), ("fd-correctness", "alert"), ("fd-user-product", "active")]
+OUTCOMES = [
+    ("fd-game-design", "exclude", "passed"),
+    ("fd-architecture", "model", "passed"),
+    ("fd-performance", "observed", "alert"),
+    ("fd-correctness", "exclude", "alert"),
+    ("fd-user-product", "exclude", "active"),
+]
 
 
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["2026-03-29T00:00:01", "2028-02-29T23:59:59", "2031-01-04T06:30:00"])
-def test_the_four_states_hold_at_any_date_and_hour(transactional_db, clock, tmp_path, moment):
+def test_its_story_holds_at_any_date_and_hour(transactional_db, clock, tmp_path, moment):
     now = datetime.fromisoformat(moment).replace(tzinfo=UTC)
     clock.move_to(now)
 
     simulate_history(tmp_path, now.timestamp())
 
-    passed, alert, running = canaries = list(Canary.objects.order_by("id"))
-    assert [(canary.group_id, canary.status) for canary in canaries] == OUTCOMES
-    assert alert.is_open_alert and running.uses_so_far > 0 and running.days_left > 7
-    assert passed.closed_at < alert.applied_at < alert.closed_at < running.applied_at
-    assert Decision.objects.get(action="passed").ts == passed.closed_at
-    assert list(Proposal.objects.values_list("name", "status")) == [("pr-review-toolkit:comment-analyzer", "open")]
+    passed, cheaper, edited, alert, active = canaries = list(Canary.objects.order_by("applied_at"))
+    assert [(canary.group_id, canary.kind, canary.status) for canary in canaries] == OUTCOMES
+    assert alert.is_open_alert and alert.cause == "override" and edited.is_open_alert
+    assert active.uses_so_far > 0 and active.days_left > 7
+    assert passed.closed_at < alert.applied_at < alert.closed_at < active.applied_at
+    own = beside_peers(cheaper)[0]
+    assert own.after.cost_usd < own.before.cost_usd
+    assert list(Proposal.objects.values_list("name", "kind", "status")) == [("bug-hunter", "exclude", "open")]
     assert not Evidence.objects.filter(ts__gt=now).exists()
     assert Session.objects.earliest("start_ts").start_ts < now - timedelta(weeks=6)
     assert not Session.objects.exclude(session_id__startswith="simulated-").exists()
-    assert all(day.readable == day.runs for day in AgentDay.objects.exclude(agent="explore"))
-    assert set(Finding.objects.values_list("severity", flat=True)) == {0, 1, 2, 3}
-    assert set(Finding.objects.values_list("mark", flat=True)) == {"", "agent_wrong", "deprioritized", "already_fixed"}
-    assert Finding.objects.filter(convergence__gt=1).exists()
+    reviewers = {quality.key: quality for quality in agent_quality(Project.objects.all())}
+    assert reviewers["bug-hunter"].score.value < reviewers["role:reuse"].score.value
+    for quality in reviewers.values():
+        assert quality.totals["readable"] + quality.totals["unfinished"] == quality.totals["runs"]
+        assert quality.cost_usd and not quality.unpriced_runs
+    assert values_of("severity") == {0, 1, 2, 3} and values_of("fate") == set(Fate.values)
+    assert values_of("mark") == {"", *Reason.values} and values_of("source") == {"local", "ci"}
+    assert "" not in values_of("detail") and True in values_of("is_useful") and 2 in values_of("convergence")
+
+
+def values_of(field):
+    return set(Finding.objects.values_list(field, flat=True))
 
 
 def test_its_live_sessions_show_every_level(clock):
@@ -56,6 +75,7 @@ def test_its_live_sessions_show_every_level(clock):
     assert sum(session.budget_percent is not None for session in sessions) == 3
 
 
+@pytest.mark.slow
 def test_revert_works_in_it_and_nothing_of_the_users_is_touched(tmp_path):
     demo = Demo(tmp_path)
     user = demo.sandbox
@@ -82,10 +102,10 @@ def test_revert_works_in_it_and_nothing_of_the_users_is_touched(tmp_path):
 
     with demo:
         database = demo.repository.parent / ".interverse" / "interverse.db"
-        assert query(database, "SELECT group_id, status FROM canary ORDER BY id") == OUTCOMES
+        assert query(database, "SELECT group_id, kind, status FROM canary ORDER BY applied_at") == OUTCOMES
         demo.sign_in()
         assert "simulated-shop" in demo.get("/admin/canaries/canary/").text
-        [(alert,)] = query(database, "SELECT id FROM canary WHERE status = 'alert'")
+        [(alert,)] = query(database, "SELECT id FROM canary WHERE group_id = 'fd-correctness'")
         head = git(demo.repository, "rev-parse", "HEAD")
 
         demo.submit("/admin/canaries/canary/", action="revert", _selected_action=alert, post="yes")
@@ -116,6 +136,7 @@ def test_stopping_it_while_it_starts_leaves_nothing(tmp_path, stop):
     assert not contents(demo.scratch)
 
 
+@pytest.mark.slow
 def test_a_port_that_was_asked_for_and_is_taken_is_refused(tmp_path):
     demo = Demo(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
