@@ -29,7 +29,7 @@ from interverse_site.console.scope import period_with_reviews, source_choice, sw
 
 ROWS = 10
 HISTORY_SHOWN = 20
-WHOSE = {"": "All", "1": "That only it made", "lost": "That excluding it would lose"}
+WHOSE = {"": "All", "1": "Only it made", "lost": "Lost if excluded"}
 
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:

@@ -15,7 +15,7 @@ from evidence.agents import agent_key
 from evidence.models import Project
 from interverse_site.console.scope import switch
 
-KIND_LABELS = {EXCLUDE.name: "Exclude it", MODEL.name: "Change its model", GUIDANCE.name: "Add guidance"}
+KIND_LABELS = {EXCLUDE.name: "Exclusion", MODEL.name: "Other model", GUIDANCE.name: "Guidance"}
 REFUSED_DRAFT = "refused_draft"
 
 

@@ -66,7 +66,7 @@ def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(hi
     page = visit(reviewer, "agent", history.project.pk, "fd-a")
     assert "11 serious findings that only this agent made" in page.text and "13,500 tokens in 12 runs" in page.text
     assert shared["title"] in page.follow("Next").text
-    assert shared["title"] not in page.follow("That only it made").follow("Next").text
+    assert shared["title"] not in page.follow("Only it made").follow("Next").text
     older = visit(reviewer, "agent", history.project.pk, "fd-a", runs=2).context["runs"].rows
     assert [(each.run.tokens, each.run.finding_count) for each in older] == [(1000, 1), (2500, 1)]
 

@@ -28,7 +28,7 @@ def head(history):
 
 
 def test_a_cheaper_model_is_previewed_applied_and_reverted(history, page):
-    page = page.follow("Change its model")
+    page = page.follow("Other model")
     assert "Saved $" in page.text and "against $1.50" in page.text and "Extra cost" in page.follow("Opus").text
     canary = page.press("Apply")
     assert adjustment(history)["model"] == "haiku" and Canary.objects.get().kind == "model"
@@ -39,12 +39,12 @@ def test_a_cheaper_model_is_previewed_applied_and_reverted(history, page):
 
 
 def test_a_model_that_the_client_would_not_take_is_refused(history, page):
-    assert "would fail every dispatch" in page.follow("Change its model").press("Apply", model="gpt").text
+    assert "would fail every dispatch" in page.follow("Other model").press("Apply", model="gpt").text
     assert not Modification.objects.exists()
 
 
 def test_guidance_from_findings_is_a_draft_and_only_the_edited_text_is_applied(history, page):
-    page = page.follow("Add guidance")
+    page = page.follow("Guidance")
     assert not page.context["offer"].change.get("text")
     draft = page.follow("Draft it from its dismissed findings")
     assert NAG["title"] in draft.context["offer"].change["text"] and not Modification.objects.exists()
@@ -57,7 +57,7 @@ def test_guidance_from_findings_is_a_draft_and_only_the_edited_text_is_applied(h
 
 
 def test_guidance_that_is_refused_is_not_lost(page):
-    answer = page.follow("Add guidance").press("Apply", text="Long. " * 400)
+    answer = page.follow("Guidance").press("Apply", text="Long. " * 400)
     assert "the limit is 2,000" in answer.text and answer.context["offer"].change["text"] == "Long. " * 400
 
 
