@@ -65,7 +65,8 @@ def _shell_edits(at: float, command: str) -> list[Edit]:
     for removal in _REMOVAL.findall(command):
         paths += _PATH.findall(removal)
     hunks = []
-    if _IN_PLACE.search(command):
+    is_in_place = _IN_PLACE.search(command) is not None
+    if is_in_place:
         paths += _PATH.findall(command)
         for first, last in _SED_LINES.findall(command):
             count = max(int(last or first) - int(first) + 1, 1)
@@ -73,4 +74,4 @@ def _shell_edits(at: float, command: str) -> list[Edit]:
     elif _SCRIPTED.search(command):
         paths += _PATH.findall(command)
     kept = [path for path in dict.fromkeys(paths) if not path.startswith(("/tmp/", "/dev/")) or path.count("/") > 2]
-    return [Edit(at, path, command, hunks=tuple(hunks)) for path in kept[:MAX_SHELL_PATHS]]
+    return [Edit(at, path, command, hunks=tuple(hunks), is_new_file=not is_in_place) for path in kept[:MAX_SHELL_PATHS]]

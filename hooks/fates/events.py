@@ -47,6 +47,11 @@ class Edit:
     hunks: tuple[Hunk, ...] = ()  # only the main thread's transcript has them
     is_new_file: bool = False
 
+    @property
+    def is_write_up(self) -> bool:
+        """A new report or note, which may repeat every finding."""
+        return self.is_new_file and self.path.lower().endswith((".md", ".txt", ".rst", ".mdx", ".json", ".partial"))
+
 
 @dataclass(frozen=True)
 class Outcome:

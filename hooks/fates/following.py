@@ -42,8 +42,7 @@ def follow_fates(
     """The fates that have changed. `records` and `checks` are those of one event, and `at` is its time."""
     path = state_path(session, STATE_SUFFIX)
     progress = _load(path)
-    if progress.reports and all(map(is_over, progress.reports)) and all(r.told_at < at for r in progress.reports):
-        progress.reports = []
+    progress.reports = [report for report in progress.reports if not is_over(report) or report.told_at >= at]
     for report in reports_in(records):
         if add_report(progress.reports, report) and report.reported_at < progress.read_until:
             _rewind(progress)

@@ -16,7 +16,6 @@ AT_THE_LINE = 2
 NEAR_THE_LINE = 10
 SOME_WORDS = 1.5
 MANY_WORDS = 2.5
-PROSE = (".md", ".txt", ".rst", ".mdx")
 
 
 def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> None:
@@ -33,7 +32,7 @@ def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> No
     for watch, distance in zip(watches, distances, strict=True):
         shared = _shared(watch, changed, index)
         if not watch.file:
-            strength = _without_a_file(watch, edit, changed, shared)
+            strength = _without_a_file(watch, changed, shared)
         elif distance is None:
             is_the_one = in_the_file == 1 and shared + _shared(watch, terms_of(edit.around), index) > 0
             strength = PLAIN if shared >= MANY_WORDS or is_the_one else _by_words(shared)
@@ -55,9 +54,7 @@ def _by_words(shared: float) -> int:
     return LIKELY if shared >= SOME_WORDS else SAME_FILE
 
 
-def _without_a_file(watch: Watch, edit: Edit, changed: set[int], shared: float) -> int:
-    if edit.is_new_file and edit.path.lower().endswith(PROSE):
-        return UNTOUCHED  # a write-up of the review
+def _without_a_file(watch: Watch, changed: set[int], shared: float) -> int:
     names = [term for term in watch.title_terms if is_name(term)]
     if names and changed.issuperset(names) and shared >= MANY_WORDS + SOME_WORDS:
         return PLAIN

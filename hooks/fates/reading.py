@@ -27,6 +27,7 @@ NOT_A_PERSON = (
     "<task-",
     "<teammate",
     "<local-",
+    "<command-",
     "<system-",
     "<bash-",
     "<agent-",

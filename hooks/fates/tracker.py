@@ -22,7 +22,10 @@ MAX_EDITS = 100
 PLANNED = 0.85
 OVERRULED = 0.5
 
-_ABOUT_A_REVIEW = re.compile(r"(?i)\b(?:findings?|feedback|them|these|those|go ahead|(?:fix|address) (?:all|it))\b")
+# A prompt with these goes on with the review, or ends the day.
+_NO_OTHER_WORK = re.compile(
+    r"(?i)\b(?:findings?|feedback|them|these|those|go ahead|(?:fix|address) (?:all|it)|that(?:'s| is) all|bye|later)\b"
+)
 
 
 def is_over(report: WatchedReport) -> bool:
@@ -81,7 +84,7 @@ class Tracker:
         self.index = Index(watches)
 
     def _take_prompt(self, prompt: Prompt) -> None:
-        is_about_them = _ABOUT_A_REVIEW.search(prompt.text[:200]) is not None
+        is_about_them = _NO_OTHER_WORK.search(prompt.text[:200]) is not None
         for statement in statements_of(prompt.text[:2000], has_edited=False):
             named = self._named(statement)
             is_about_them = is_about_them or bool(named)
@@ -140,6 +143,8 @@ class Tracker:
                 _record([(self.index.watches[number], PLANNED * fit) for number, fit in fits.items()], Stance.FIXED)
 
     def _take_edit(self, edit: Edit) -> None:
+        if edit.is_write_up and not any(watch.is_in(edit.path) for watch in self.index.watches):
+            return
         for report in self.current:
             report.since.edits += 1
         for watch in self.index.watches:

@@ -4,7 +4,7 @@ from tests.hooks.fates.story import Story
 
 
 def test_a_session_that_ends_with_its_review_leaves_the_findings_open(story):
-    assert story.say("The review found three things.").ask("thanks").fates() == ["open"] * 3
+    assert story.say("The review found three things.").ask("Thanks, that is all for now").fates() == ["open"] * 3
 
 
 def test_a_session_that_turns_to_other_work_leaves_them(story):
@@ -37,7 +37,7 @@ def test_a_subagents_edit_is_known_by_what_it_names(story):
 def test_writing_the_review_down_fixes_nothing(story):
     story.use("Write", {"file_path": "/shop/src/cart.py", "content": "find_item SQL injection"}, by="a0")
     story.use("Write", {"file_path": "/shop/REVIEW.md", "content": "The README omits the retry limit"})
-    assert "fixed" not in " ".join(story.fates())
+    assert story.fates() == ["open"] * 3
 
 
 @pytest.mark.parametrize(
