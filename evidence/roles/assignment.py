@@ -11,12 +11,12 @@ from evidence.roles.jobs import (
     is_surely_a_review,
     is_told_to_work,
     job_of,
-    job_of_name,
     verifies_a_plan,
 )
 from evidence.roles.naming import role_of, stand_in
 from evidence.roles.request import Request
 from evidence.roles.setting import mapped_role, renamed
+from evidence.roles.telling_names import job_of_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def assign(
 ) -> Assignment:
     """`skill` is the one at work when the run began. A run with a skill and no description of its own is its fork."""
     skill = skill.strip().removeprefix("/")
-    is_forked = bool(skill) and (description.strip() in ("", skill) or description.startswith("/"))
+    is_forked = bool(skill) and (description.strip() in ("", skill) or _is_a_command(description))
     request = Request("" if is_forked else description, prompt)
     generic = built_in_type(subagent_type)
     if not generic:
@@ -100,3 +100,8 @@ def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[st
     else:
         reviewer = generic
     return Assignment(job, renamed(reviewer, roles), workflow, is_surely_a_review(request))
+
+
+def _is_a_command(description: str) -> bool:
+    """As in "/code-review high"."""
+    return description.startswith("/") and not description.split()[0].endswith(":")

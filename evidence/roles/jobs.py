@@ -23,7 +23,6 @@ from evidence.roles.words import (
     leading_word,
     phrases_of,
     word_set,
-    words_of,
 )
 
 REVIEW, CHECK, OTHER = "review", "check", "other"
@@ -34,26 +33,15 @@ CONFIRMING = word_set(
 )
 FINDINGS = word_set("finding findings candidate candidates confidence")
 CLAIMS = FINDINGS | word_set("issue issues bug bugs vuln vulnerability")
-CHECKING = word_set("verify validate check verification validation assess evaluate")
 
-# "finder" is left out: a `pattern-finder` only searches.
-REVIEWING_TYPES = (REVIEWING - {"finder"}) | word_set("sentinel guardian skeptic adversary")
-CHECKING_TYPES = word_set("checker verifier validator")
-# Popular reviewers whose names do not say so.
-REVIEWING_NAMES = word_set(
-    "comment-analyzer pr-test-analyzer type-design-analyzer performance-oracle architecture-strategist "
-    "pattern-recognition-specialist"
-)
-WORKING_TYPES = word_set(
-    "implementer implementor developer dev coder fixer writer builder executor resolver researcher explorer locator "
-    "planner synthesizer synthesize orchestrator runner generator guide setup receiving"
-)
 # After "review", these make it what a task is about: "PR review threads", "Product review form".
 ABOUT_REVIEWS = word_set(
     "comments feedback findings threads results report page ui form screen component endpoint system workflow skill"
 )
 PLAN_PARTS = word_set("plan plans phase task step spec story implementation requirements criteria acceptance claims")
 CHORES = word_set("eligibility eligible summary exists exist passes builds")
+HUNTING = word_set("look find identify scan hunt")
+FAULTS = word_set("bugs vulnerabilities defects flaws")
 POLITE = FILLER | word_set("please i need want to your job is can thoroughly carefully doing performing conducting as")
 
 FAULT_WORDS = word_set(
@@ -64,22 +52,6 @@ VERDICT_WORDS = ("confirmed", "plausible", "refuted", "false positive")
 REVIEW_ELSEWHERE = word_set("レビュー 审查 審查 评审 审核 리뷰 ревью revisar revisión revisão revue")
 
 
-def job_of_name(name: str, description: list[str] | None = None) -> str | None:
-    """What an agent's or a skill's own name says. A plugin's name says nothing: it holds all kinds."""
-    *folders, last = name.lower().split(":")
-    words = words_of(last)
-    if last.startswith("fd-") or last.removeprefix("ce-") in REVIEWING_NAMES or "review" in folders[1:]:
-        return REVIEW
-    if words and words[-1] in REVIEWERS - {"finder"}:
-        return REVIEW
-    if WORKING_TYPES.intersection(words) or leading_word(words) in WORKING:
-        return OTHER
-    if CONFIRMING.intersection(words) and (CLAIMS | REVIEWING).intersection(words):
-        return CHECK
-    is_checking = CHECKING_TYPES.intersection(words) and CHECKING.intersection(description or [])
-    return REVIEW if is_checking or REVIEWING_TYPES.intersection(words) else None
-
-
 def job_of(request: Request, *, is_in_review: bool) -> str | None:
     """`is_in_review`: the agent is a reviewer by name, or a review workflow dispatched it."""
     if asks_for_work(request.description):
@@ -87,6 +59,8 @@ def job_of(request: Request, *, is_in_review: bool) -> str | None:
     if _asks_for_a_check(request, is_in_review):
         return CHECK
     described, prompted = _described_job(request), prompted_job(request)
+    if described is None and _also_asks_for_changes(request.description):
+        return None
     if (described or prompted) == REVIEW:
         return OTHER if is_told_to_work(request) or _only_wants_to_learn(request) else REVIEW
     if described == OTHER:
@@ -109,10 +83,8 @@ def asks_for_work(description: list[str]) -> bool:
 def is_surely_a_review(request: Request) -> bool:
     """The description or the prompt says so in plain words, and neither also asks for changes."""
     words = request.description
-    for sentence in (words, *request.sentences(1)):
-        for index, word in enumerate(sentence[1:]):
-            if word in WORKING and sentence[index] in (AND, "then") and word not in ("write", "post", "reply"):
-                return False
+    if any(map(_also_asks_for_changes, (words, *request.sentences(1)))):
+        return False
     if prompted_job(request) == REVIEW:
         return True
     for index, word in enumerate(words):
@@ -128,7 +100,7 @@ def verifies_a_plan(request: Request) -> bool:
         return False
     if request.mentions("implemented correctly", "correctly implemented", "was implemented", "against the plan"):
         return True
-    return bool(PLAN_PARTS.intersection(request.description)) and "pass" not in request.description
+    return bool(PLAN_PARTS.intersection(request.description)) and not request.prompt.startswith("run ")
 
 
 def prompted_job(request: Request) -> str | None:
@@ -136,6 +108,8 @@ def prompted_job(request: Request) -> str | None:
     for sentence in request.sentences(4):
         words = _without_preamble(sentence)
         lead, first_phrase = leading_word(words), [*phrases_of(words), []][0]
+        if lead in HUNTING and FAULTS.intersection(words[:7]):
+            return REVIEW
         if lead in WORKING or lead in LEARNING - {"read", "look", "get"}:
             return OTHER
         is_persona = sentence[0] in ("you", "act", "as") or len(sentence) <= 4
@@ -164,6 +138,10 @@ def _described_job(request: Request) -> str | None:
     if verifies_a_plan(request):
         return REVIEW
     if (LOOKING.intersection(words) or lead == "find") and named_aspects(words):
+        # "Analyze error handling" is as often a wish to understand it.
+        may_explore = lead in ("analyze", "analyse", "find") and named_aspects(words) not in ("bugs", "security")
+        if may_explore:
+            return REVIEW if request.mentions(*FAULT_WORDS) > 2 and not request.mentions(*LEARNING_WORDS) else None
         return REVIEW if request.mentions(*FAULT_WORDS) or not request.prompt else None
     if words[:1] == ["run"] and not LOOKING.intersection(words):
         return OTHER
@@ -176,13 +154,24 @@ def _described_job(request: Request) -> str | None:
 def _job_around(words: list[str], index: int) -> str | None:
     """The description has a word for reviewing at `index`, which may also be what the task is about."""
     lead = leading_word(words)
+    if _also_asks_for_changes(words):
+        return None
     if lead == words[index]:
-        return REVIEW
+        return None if words[index + 1 : index + 2] in (["feedback"], ["findings"]) else REVIEW
     if lead in LEARNING or lead == "find":
         return REVIEW if words[index] in REVIEWERS and index == len(words) - 1 else OTHER
     if lead in VERBS_OR_NOUNS and lead not in ASPECTS and not _ends_a_phrase(words, index):
         return OTHER
     return None if ABOUT_REVIEWS.intersection(words[index + 1 : index + 2]) else REVIEW
+
+
+def _also_asks_for_changes(words: list[str]) -> bool:
+    """As in "Review and fix". To write or post a report changes nothing."""
+    for index, word in enumerate(words[1:]):
+        is_change = word in WORKING and word not in ("write", "post", "reply")
+        if words[index] in (AND, "then") and (is_change or (word == "simplify" and words[0] == "review")):
+            return True
+    return False
 
 
 def _is_review_of(words: list[str]) -> bool:
@@ -199,14 +188,20 @@ def _asks_for_a_check(request: Request, is_in_review: bool) -> bool:
     if FINDINGS.intersection(words) or request.mentions(*VERDICT_WORDS) >= 2:
         return True
     lead = leading_word(words)
-    if lead not in CONFIRMING or not CLAIMS.intersection(words) or "fix" in words or "fixes" in words:
+    if lead not in CONFIRMING or "fix" in words or "fixes" in words or verifies_a_plan(request):
         return False
-    return is_in_review or lead == "score" or request.mentions("review", "flagged") > 0
+    if request.mentions("this finding", "candidate", "false positive", "a real bug", "this issue"):
+        return is_in_review or request.mentions("review", "confidence", "verdict") > 0
+    is_of_a_review = is_in_review or lead == "score" or request.mentions("review", "flagged") > 0
+    return is_of_a_review and bool(CLAIMS.intersection(words))
 
 
 def is_told_to_work(request: Request) -> bool:
     for sentence in request.sentences(1):
-        return leading_word(_without_preamble(sentence)) in WORKING and not REVIEWING.intersection(sentence[:6])
+        words = _without_preamble(sentence)
+        if words[:1] in (["design"], ["plan"], ["build"]) and words[1:2] in (["a"], ["an"], ["the"]):
+            return True
+        return leading_word(words) in WORKING and not REVIEWING.intersection(sentence[:6])
     return False
 
 
@@ -214,7 +209,8 @@ def _only_wants_to_learn(request: Request) -> bool:
     """As in "Review the existing auth code", to see how it works."""
     words = request.description
     has_a_role = REVIEWING.intersection(words[1:]) or named_aspects(words) or request.mentions("reviewer")
-    return not has_a_role and request.mentions(*LEARNING_WORDS) > 0 and not request.mentions(*FAULT_WORDS)
+    wants_to_learn = request.mentions(*LEARNING_WORDS) > 0 or prompted_job(request) == OTHER
+    return wants_to_learn and not has_a_role and not request.mentions(*FAULT_WORDS)
 
 
 def _ends_a_phrase(words: list[str], index: int) -> bool:

@@ -23,7 +23,7 @@ MAX_ROLE_WORDS = 3
 MAX_ROLE_LENGTH = 60
 PROFESSIONS = word_set("architect engineer developer designer manager coach lead specialist expert analyst owner")
 DOCUMENTS = ("plan", "design", "spec")
-_ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES | {"find"}
+_ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES | {"find", "identify"}
 
 
 def role_of(request: Request) -> str:
@@ -33,8 +33,11 @@ def role_of(request: Request) -> str:
     if len(phrases) > 1 and words[0] in REVIEWERS:
         # "Reviewer: CSS and HTML" is worded anew each time, while its prompt's title stays.
         return _title(request) or _free_name(phrases[1][:MAX_ROLE_WORDS])[:MAX_ROLE_LENGTH]
-    phrases = phrases[1:] if words[:2] == ["simplify", BREAK] else phrases
+    if words[:1] in (["simplify"], ["/simplify"]) and named_aspects(words[1:]):
+        words, phrases = words[1:], phrases_of(words[1:])  # the workflow's name
     role = _angle(words) or _before_review(phrases, known_only=True) or named_aspects(words) or _before_review(phrases)
+    if not role and phrases and not REVIEWING.intersection(words):
+        role = _free_name(phrases[0], known_only=True)  # "Cross-file tracer"
     return (role or _persona(request) or _title(request) or _kind_of_document(words))[:MAX_ROLE_LENGTH]
 
 
@@ -89,7 +92,7 @@ def _before_review(phrases: list[list[str]], *, known_only: bool = False) -> str
                 continue
             before = phrase[:index]
             is_known = any(map(_aspect, _joined(before)))
-            may_be_new = not known_only and (word in REVIEWING or word in ANGLES)
+            may_be_new = not known_only and (word in REVIEWING or word in ANGLES) and before[-1:] != ["code"]
             if (is_known or may_be_new) and (name := _free_name(before)):
                 return name
     return ""

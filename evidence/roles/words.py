@@ -46,7 +46,7 @@ FILLER = word_set(
 )
 SUBJECTS = word_set(
     "pr mr pull diff diffs change changes changed commit commits branch patch fix fixes implementation impl work file "
-    "files feature story ticket new recent latest uncommitted staged codebase repo project merge"
+    "files feature story ticket new recent latest uncommitted staged codebase repo project merge document module"
 )
 
 # What a reviewer looks for, and the one name of each. Two words win over one.
