@@ -10,8 +10,8 @@ WORKFLOW = "workflow"  # a run's workflow, when the Workflow tool started it
 MAIN_THREAD = "--agent"  # and when it was the session's own thread
 
 
-def limits_of(agent: str, kind: str = "exclude", workflows: Iterable[str] = ()) -> str:
-    """Sentences for a person who overrides this reviewer, or "". `workflows` are those that its runs came from."""
+def limits_of(agent: str, kind: str = "exclude", workflows: Iterable[str] = (), types: Iterable[str] = ()) -> str:
+    """Sentences for a person who overrides this reviewer, or "". Its runs had these `workflows` and agent `types`."""
     key, seen = agent_key(agent), set(workflows)
     sentences = []
     if key.startswith(SKILL_PREFIX) and kind == "model":
@@ -19,6 +19,8 @@ def limits_of(agent: str, kind: str = "exclude", workflows: Iterable[str] = ()) 
             f"Claude Code gives no way to change the model of a forked skill, so {agent} keeps its own. "
             "Set `model` in the skill's front matter."
         )
+    if kind == "model" and "fork" in {key, *types}:
+        sentences.append(f"Where {agent} runs as a fork of the session, Claude Code keeps it on the session's model.")
     if built_in_type(agent):
         sentences.append(
             f"Only Agent calls to {agent} that have no role and are not plainly other work are affected. "

@@ -9,13 +9,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-import orjson
-
 from evidence.roles.words import WORKING, leading_word, words_of
 from hooks.client.events import AGENT_TOOLS
 from hooks.fates.edits import EDIT_TOOLS, edits_of_call, may_edit
 from hooks.fates.events import Edit, Event, Handover, Message, Outcome, Prompt
-from hooks.transcripts.lines import MAX_LINE_BYTES, Line, blocks_of, time_of
+from hooks.transcripts.lines import MAX_LINE_BYTES, Line, LineReader, blocks_of, is_tool_result, time_of
 from hooks.transcripts.session import run_transcripts
 from signals.base.fastjson import as_dict, as_list, as_number, as_text
 
@@ -81,7 +79,7 @@ def _new_lines(path: str, bookmark: Bookmark, since: float) -> Iterator[bytes]:
         with open(path, "rb", BUFFER_BYTES) as file:
             file.seek(bookmark.next)
             while raw := file.readline(MAX_LINE_BYTES):
-                if len(raw) < MAX_LINE_BYTES and not raw.endswith(b"\n") and not _parse(raw):
+                if len(raw) < MAX_LINE_BYTES and not raw.endswith(b"\n") and not LineReader().parse(raw):
                     return
                 is_early = bookmark.first == bookmark.next and not _has_reached(raw, since)
                 bookmark.next += len(raw)
@@ -102,13 +100,6 @@ def _has_reached(raw: bytes, since: float) -> bool:
     return moment is not None and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() >= since
 
 
-def _parse(raw: bytes) -> Line:
-    try:
-        return as_dict(orjson.loads(raw))
-    except ValueError:
-        return {}
-
-
 @dataclass
 class _Thread:
     """One transcript. An edit waits for its result, since it may fail or be refused."""
@@ -121,7 +112,7 @@ class _Thread:
         for raw in lines:
             if not self._may_matter(raw):
                 continue
-            line = _parse(raw)
+            line = LineReader().parse(raw)
             at = time_of(line)
             if at is None:
                 continue
@@ -131,7 +122,7 @@ class _Thread:
                 yield from self._user_line(at, line)
 
     def _may_matter(self, raw: bytes) -> bool:
-        if b'"tool_result"' not in raw:
+        if not is_tool_result(raw):
             return self.marks.search(raw) is not None
         if self.is_main and b'"structuredPatch"' in raw:
             return True

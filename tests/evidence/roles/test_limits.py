@@ -9,6 +9,7 @@ def test_each_way_of_running_that_no_hook_can_reach_is_named():
     assert "claude --agent" in limits_of("fd-safety", workflows=[MAIN_THREAD])
     assert "one agent of a Workflow" in limits_of("fd-safety", workflows=[WORKFLOW])
     assert "model of a forked skill" in limits_of("skill:code-review", "model")
+    assert "as a fork" in limits_of("role:reuse", "model", types=["fork"])
     assert "have no role" in limits_of("Explore")
 
 
