@@ -37,7 +37,7 @@ def status_of(verdict: str) -> Status | None:
 
 def first_text(entry: dict[str, Any], *keys: str) -> str:
     values = (entry.get(key) for key in keys)
-    return next((str(value) for value in values if type(value) in (str, int) and value != ""), "")
+    return next((str(value) for value in values if type(value) in (str, int, float) and value != ""), "")
 
 
 def report_in(data: object, *, review: bool) -> Report | None:

@@ -98,7 +98,8 @@ def test_json_may_hold_raw_control_characters_and_stray_backslashes():
 
 
 def test_findings_given_as_data_are_read_like_a_report():
-    entry = {"file": "a.py", "line": 3, "summary": "Lost write", "failure_scenario": WHY, "severity": "important"}
+    entry = {"file": "a.py", "line": 3.0, "summary": "Lost write", "failure_scenario": WHY, "severity": "important"}
+    assert read_findings_data([entry]).findings == (Finding(1, "Lost write", "", "a.py", 3),)
     assert read_findings_data({"level": "high", "findings": [entry]}) == read_report(json.dumps([entry]))
     assert read_findings_data({"findings": []}).findings == ()
 
