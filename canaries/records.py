@@ -18,8 +18,6 @@ from signals.base.text import printable
 
 METRICS = tuple(field.name for field in fields(Means))
 REASON_LENGTH = 500
-# These apply, revert or steer an override, so whoever may not decide may not send them.
-DECIDING_KINDS = frozenset({"routing", "revert", "imported_override", "imported_blacklist", "settings"})
 
 
 def clean_change(kind: Kind, given: object) -> Record:
@@ -32,14 +30,14 @@ def clean_change(kind: Kind, given: object) -> Record:
 
 
 def _adjustment(raw: Any) -> Record | None:
-    """None for a kind that only a newer laptop knows, which must not cost the rest of its record."""
+    """None for a kind or a change that only a newer laptop accepts, which must not cost the rest of its record."""
     entry = f.shaped(_OVERRIDE_ENTRY)(raw)
     if entry["action"] not in ADJUSTMENTS:
         return None
     try:
         return entry | {"change": clean_change(ADJUSTMENTS[entry["action"]], raw.get("change"))}
-    except BadChange as error:
-        raise BadRecord(f"must be valid: {error}") from None
+    except BadChange:
+        return None
 
 
 def _adjustments(raw: Any) -> list[Record]:

@@ -36,11 +36,11 @@ class Sighting:
 
 def store_routing(journal: Journal, record: RoutingRecord) -> None:
     project, now = journal.project, timezone.now()
-    at = now if record.get("is_fresh") else min(as_datetime(record["at"]), now)
+    at = min(as_datetime(record["at"]), now)
     place = {"project": project, "machine": journal.machine, "path": record["checkout"]}
     checkout = Checkout.objects.filter(**place).first() or Checkout(**place, seen_at=at)
-    has_clock_gone_back = checkout.seen_at > now
-    sighting = Sighting(record, checkout, at, is_newest=at >= checkout.seen_at or has_clock_gone_back)
+    has_been_overtaken = not record.get("is_fresh") and at < checkout.seen_at <= now
+    sighting = Sighting(record, checkout, at, is_newest=not has_been_overtaken)
     entries = _override_entries(record)
     if record.get("in_ci"):
         _confirm_only(sighting, entries)
@@ -108,10 +108,10 @@ def _override_for(sighting: Sighting, agent: str, entry: SeenEntry, *, is_known:
     live = overrides_of(sighting.checkout.project, agent).live().first()
     if live and (live.kind, live.change) == (entry["action"], entry["change"]):
         return live
-    if not sighting.is_newest:
-        return None
     if live:
-        if live.status == Modification.Status.PENDING or (is_known and not _was_edited_in_place(sighting, live)):
+        if live.status == Modification.Status.PENDING or not sighting.is_newest:
+            return None
+        if is_known and not _was_edited_in_place(sighting, live):
             return None
         why = f"The routing file of {sighting.checkout} has another override of {live.group_id}."
         supersede(live, f"No longer watched. {why}")

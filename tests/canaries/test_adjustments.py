@@ -13,7 +13,10 @@ from evidence.models import Finding, Project
 from evidence.reports import read_report
 from signals.base.refusal import Refusal
 from tests.canaries.checkouts import PROMPT, commits, dispatched, entries, overrides, statuses, write_routing
-from tests.support.sandbox import git
+from tests.hooks.team.conftest import ORIGIN, enrol
+from tests.support.sandbox import Sandbox, git
+from tests.support.server import Server
+from tests.support.sessions import Session, report
 
 EXAMPLES = {"exclude": {}, "model": {"model": "haiku"}, "guidance": {"text": "No {braces}."}}
 
@@ -88,6 +91,28 @@ def test_a_pending_adjustment_is_kept_from_where_an_older_laptop_looks_for_exclu
     assert ledger.notices()["pending"] == []
     shop.run("override", "sync")
     assert overrides() == [("model", "applied")] and dispatched(shop, "fd-style")["model"] == "haiku"
+
+
+@pytest.mark.slow
+def test_a_teams_laptop_adjusts_through_the_server_and_reverts_while_it_is_away(sandbox, tmp_path):
+    north = Sandbox(tmp_path / "north", ORIGIN)
+    with Server(sandbox) as server:
+        enrol(north, server, server.token("north"))
+        Session(north).play({"kit:stylist": report(3), "fd-safety": report(1)})
+        [finding] = north.json("findings", "stylist")["findings"]
+        north.run("correct", "kit:stylist", "--finding", str(finding["id"]), "--reason", "agent_wrong")
+        north.run("override", "guide", "stylist", "--from-findings", "--yes")
+        north.run("override", "model", "fd-safety", "--to", "sonnet")
+        assert finding["title"] in dispatched(north, "kit:stylist")["prompt"]
+        assert sorted(canary["kind"] for canary in north.json("status")["canaries"]) == ["guidance", "model"]
+
+        server.kill()
+        north.run("override", "revert", "stylist")
+        assert dispatched(north, "kit:stylist")["prompt"] == PROMPT
+        server.start()
+        listed = {row["kind"]: row["status"] for row in north.json("override", "list")["overrides"]}
+        assert listed == {"guidance": "reverted", "model": "applied"}
+        north.wait_for_worker()
 
 
 class TestDrafts:

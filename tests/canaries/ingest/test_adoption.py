@@ -53,6 +53,12 @@ def test_a_look_that_waited_in_the_outbox_does_not_replace_a_newer_one(history):
     assert len(Checkout.objects.get().entries) == 1
 
 
+def test_an_entry_is_adopted_from_a_laptop_whose_clock_has_gone_back(history):
+    history.file.edit(lambda _: False, [BY_HAND])
+    history.store([history.file.observe() | {"at": time.time() - 3600}])
+    assert statuses() == ["active"]
+
+
 def test_a_new_entry_for_a_blacklisted_agent_never_holds(shop):
     block_agent(Project.objects.get(), "fd-style", "Test")
     write_routing(shop, BY_HAND)
@@ -77,6 +83,13 @@ class TestHandWrittenAdjustments:
         Session(shop).start()
         Session(shop).start()
         assert Modification.objects.get().change == {"model": "haiku"} and statuses() == ["active"]
+
+    def test_one_that_only_a_newer_laptop_accepts_does_not_cost_the_rest(self, history):
+        history.file.edit(lambda _: False, [BY_HAND | {"agent": "fd-docs"}, ON_HAIKU])
+        seen = history.file.observe()
+        [known] = seen["adjustments"]
+        history.store([seen | {"adjustments": [known | {"action": "effort"}, known | {"change": {"model": "new"}}]}])
+        assert overrides() == [("exclude", "applied")]
 
     def test_an_edit_supersedes_it_and_so_does_editing_it_back(self, shop):
         for model in ("haiku", "sonnet", "haiku"):
