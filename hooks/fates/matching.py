@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from math import sqrt
 
 from hooks.fates.terms import is_name, terms_of
@@ -11,6 +11,7 @@ from hooks.fates.watches import Watch
 
 NAME_WEIGHT = 2.0
 DETAIL_WEIGHT = 0.45
+UNKNOWN_WORD = 0.6
 MIN_FIT = 0.3
 ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
 # A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
@@ -21,25 +22,34 @@ APART_LINES = 40
 MAX_SUBJECTS = 4
 
 
+class _Weights(dict[int, float]):
+    """A word that most findings hold is the subject of the review, and tells none from another."""
+
+    def __init__(self, holders: Mapping[int, Sized]) -> None:
+        self.holders = holders
+
+    def __missing__(self, term: int) -> float:
+        count = len(self.holders.get(term, ()))
+        rarity = 1 / sqrt((count + 1) / 2) if count else UNKNOWN_WORD
+        self[term] = rarity * (NAME_WEIGHT if is_name(term) else 1)
+        return self[term]
+
+
 class Index:
     def __init__(self, watches: Sequence[Watch]) -> None:
         self.watches = watches
-        holders = Counter(term for watch in watches for term in {*watch.title_terms, *watch.detail_terms})
-        # A word that most findings hold is the subject of the review, and tells none from another.
-        self.rarity = {term: 1 / sqrt(1 + (count - 1) / 2) for term, count in holders.items()}
-        self.postings: dict[int, list[tuple[int, float]]] = defaultdict(list)
         self.files = [watch.file.rpartition("/")[2] for watch in watches]
         self.file_names = set(self.files) - {""}
-        self.sizes = []
+        self.holders: dict[int, list[tuple[int, float]]] = defaultdict(list)
         for number, watch in enumerate(watches):
-            for term in watch.title_terms:
-                self.postings[term].append((number, self.weight(term)))
-            for term in watch.detail_terms:
-                self.postings[term].append((number, self.weight(term) * DETAIL_WEIGHT))
-            self.sizes.append(min(max(sum(map(self.weight, watch.title_terms)), 3), 8))
+            for terms, share in ((watch.title_terms, 1), (watch.detail_terms, DETAIL_WEIGHT)):
+                for term in terms:
+                    self.holders[term].append((number, share))
+        self.weights = _Weights(self.holders)
+        self.sizes = [min(max(self.weight_of(watch.title_terms), 3), 8) for watch in watches]
 
-    def weight(self, term: int) -> float:
-        return self.rarity.get(term, 0.6) * (NAME_WEIGHT if is_name(term) else 1)
+    def weight_of(self, terms: Iterable[int]) -> float:
+        return sum(map(self.weights.__getitem__, terms))
 
     def fits(self, text: str) -> dict[int, float]:
         """By each finding's place in `watches`. A fit of 1 is about that of a finding's own title."""
@@ -75,13 +85,13 @@ class Index:
     def _fits(self, text: str, terms: set[int], explained: Set[int] = frozenset()) -> dict[int, float]:
         shared: dict[int, float] = defaultdict(float)
         counts: dict[int, int] = defaultdict(int)
-        for term in terms - explained:
-            for number, weight in self.postings.get(term, ()):
-                shared[number] += weight
+        for term in (terms & self.holders.keys()) - explained:
+            for number, share in self.holders[term]:
+                shared[number] += self.weights[term] * share
                 counts[number] += 1
         if not shared:
             return {}
-        size = max(sum(map(self.weight, terms)), 3)
+        size = max(self.weight_of(terms), 3)
         named_files = {name for name in self.file_names if name in text}
         fits = {}
         for number, weight in shared.items():

@@ -62,9 +62,8 @@ def _without_a_file(watch: Watch, changed: set[int], shared: float) -> int:
 
 
 def _shared(watch: Watch, terms: set[int], index: Index) -> float:
-    in_title = sum(index.weight(term) for term in watch.title_terms if term in terms)
-    in_detail = sum(index.weight(term) for term in watch.detail_terms if term in terms)
-    return in_title + DETAIL_WEIGHT * in_detail
+    in_title, in_detail = terms.intersection(watch.title_terms), terms.intersection(watch.detail_terms)
+    return index.weight_of(in_title) + DETAIL_WEIGHT * index.weight_of(in_detail)
 
 
 def _distance(watch: Watch, hunks: Sequence[Hunk]) -> int | None:
