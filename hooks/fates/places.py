@@ -14,6 +14,7 @@ MAX_PROMPTS = 2
 MAX_EDITS = 40
 AT_THE_LINE = 2
 NEAR_THE_LINE = 10
+SMALL_EDIT_LINES = 10
 SOME_WORDS = 1.5
 MANY_WORDS = 2.5
 
@@ -28,18 +29,27 @@ def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> No
     changed = terms_of(edit.changed)
     distances = [_distance(watch, edit.hunks) for watch in watches]
     nearest = min((distance for distance in distances if distance is not None), default=0)
-    in_the_file = sum(bool(watch.file) for watch in watches)
+    likeliest = _likeliest([watch for watch in watches if watch.file], edit, index) if None in distances else None
     for watch, distance in zip(watches, distances, strict=True):
         shared = _shared(watch, changed, index)
         if not watch.file:
             strength = _without_a_file(watch, changed, shared)
         elif distance is None:
-            is_the_one = in_the_file == 1 and shared + _shared(watch, terms_of(edit.around), index) > 0
-            strength = PLAIN if shared >= MANY_WORDS or is_the_one else _by_words(shared)
+            strength = PLAIN if shared >= MANY_WORDS or watch is likeliest else _by_words(shared)
         else:
             strength = _by_place(distance, shared, is_nearest=distance == nearest)
         watch.evidence.edit = max(watch.evidence.edit, strength)
         watch.evidence.drift += _drift(watch, edit.hunks)
+
+
+def _likeliest(in_the_file: list[Watch], edit: Edit, index: Index) -> Watch | None:
+    """Where no lines can be compared, a small edit is for the one finding that shares clearly more words with it."""
+    if not in_the_file or (len(in_the_file) > 1 and (edit.hunks or edit.changed.count("\n") > SMALL_EDIT_LINES)):
+        return None
+    terms = terms_of(f"{edit.changed} {edit.around}") - terms_of(edit.path)
+    ranked = sorted(in_the_file, key=lambda watch: -_shared(watch, terms, index))
+    best, second = [*(_shared(watch, terms, index) for watch in ranked[:2]), 0][:2]
+    return ranked[0] if best > 2 * second else None
 
 
 def _by_place(distance: int, shared: float, *, is_nearest: bool) -> int:

@@ -34,6 +34,11 @@ def test_a_subagents_edit_is_known_by_what_it_names(story):
     assert story.use("Edit", given, by="worker").fates() == ["fixed edit", "left", "left"]
 
 
+def test_a_small_edit_without_lines_is_for_the_finding_that_it_is_most_like(story):
+    given = {"file_path": "/shop/src/cart.py", "old_string": "pass", "new_string": "raise error"}
+    assert story.use("Edit", given, by="worker").fates() == ["left", "fixed edit", "left"]
+
+
 def test_writing_the_review_down_fixes_nothing(story):
     story.use("Write", {"file_path": "/shop/src/cart.py", "content": "find_item SQL injection"}, by="a0")
     story.use("Write", {"file_path": "/shop/REVIEW.md", "content": "The README omits the retry limit"})
