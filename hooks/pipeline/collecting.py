@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
 from evidence.wire.fields import Record
-from hooks.fast.spooling import BEAD_SETTINGS, FORMAT
+from hooks.fast.spooling import BEAD_SETTINGS
 from hooks.fast.troubles import EVERY_PROJECT, end_trouble, note_trouble
+from hooks.pipeline.entries import MAX_ENTRY_BYTES, BadEntry, Entry, read_entry
 from hooks.pipeline.event_records import event_records
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
@@ -18,14 +19,15 @@ from hooks.queue.spool import SPOOL, waiting
 from hooks.team.enrolment import Enrolment
 from signals.base import fastjson
 from signals.base.checkout import find_checkout
-from signals.base.files import read_bytes, read_object, remove, write_object
+from signals.base.files import read_object, remove, write_object
 from signals.base.home import home_path
 from signals.base.log import log_failure, log_warning
 from signals.base.refusal import Refusal
 from signals.base.session_state import state_path
 
+__all__ = ["MAX_ENTRY_BYTES", "bead_settings", "collect_spool", "recorded_project"]
+
 ENTRIES_A_ROUND = 200
-MAX_ENTRY_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 3
 
 
@@ -36,10 +38,6 @@ class _Place:
     parcel: Parcel
     routing_path: str
     is_in_ci: bool
-
-
-class BadEntry(Exception):
-    pass
 
 
 def collect_spool(stuck: dict[str, str] | None = None) -> None:
@@ -68,11 +66,11 @@ def _collect(paths: list[str], stuck: dict[str, str]) -> None:
     places: dict[tuple[object, ...], _Place] = {}
     for path in paths:
         try:
-            _add_entry(_read(path), enrolment, places)
+            _add_entry(read_entry(path), enrolment, places)
         except (BadEntry, OSError) as error:
             if _is_our_trouble(error):
                 raise
-            outbox.set_aside_file(path, f"{type(error).__name__}: {error}")
+            outbox.set_aside_file(path, str(error))
         except Exception as error:
             log_failure(f"Reading the event {path}", error)
             stuck[path] = f"Reading an event failed: {type(error).__name__}: {error}."
@@ -94,7 +92,7 @@ def _load_enrolment() -> Enrolment:
     return enrolment
 
 
-def _add_entry(entry: Record, enrolment: Enrolment, places: dict[tuple[object, ...], _Place]) -> None:
+def _add_entry(entry: Entry, enrolment: Enrolment, places: dict[tuple[object, ...], _Place]) -> None:
     project = _project_of(entry)
     records = list(outbox.cleaned(event_records(entry), project))
     parcel = Parcel(
@@ -104,9 +102,9 @@ def _add_entry(entry: Record, enrolment: Enrolment, places: dict[tuple[object, .
         root=entry["root"],
         bead_env=bead_settings(entry["env"]),
         names_database=entry["names_database"],
-        databases=entry.get("databases"),
+        databases=entry["databases"],
     )
-    place = _Place(parcel, entry["routing_path"], is_in_ci=entry.get("source") == "ci")
+    place = _Place(parcel, entry["routing_path"], is_in_ci=entry["source"] == "ci")
     key = (parcel.lane, parcel.root, repr(parcel.bead_env), place.routing_path, place.is_in_ci)
     places.setdefault(key, place).parcel.records += records
 
@@ -128,24 +126,14 @@ def _is_our_trouble(error: Exception) -> bool:
     )
 
 
-def _read(path: str) -> Record:
-    try:
-        entry = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
-    except ValueError as error:
-        raise BadEntry(str(error)) from None
-    if entry.get("format") != FORMAT or not {"event", "session", "root", "project", "env"} <= entry.keys():
-        raise BadEntry("it is not a spool entry of a format that this version knows")
-    return entry
-
-
-def _project_of(entry: Record) -> str:
+def _project_of(entry: Entry) -> str:
     """A worktree is often deleted just before its session's last event."""
     known = recorded_project(entry["session"])
     if known and not os.path.isdir(entry["root"]):
         return known
     if known != entry["project"]:
         write_object(_project_marker(entry["session"]), {"project": entry["project"]})
-    return str(entry["project"])
+    return entry["project"]
 
 
 def _project_marker(session: str) -> str:

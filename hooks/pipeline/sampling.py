@@ -2,6 +2,7 @@
 
 import time
 
+from canaries.records import clean_record
 from hooks.api.backend import Backend
 from hooks.backends import backend_for
 from hooks.pipeline.collecting import recorded_project
@@ -18,5 +19,6 @@ def end_session(asked: Backend, session: str) -> bool:
         server = asked.server
         project = backend_for("", server).call("sessions", sessions=[session])["projects"].get(session, "")
     if project:
-        backend_for(project, server).send([session_record(session, time.time(), "ended")], more=True)
+        ending = clean_record(session_record(session, time.time(), "ended"))
+        backend_for(project, server).send([ending], more=True)
     return bool(project)

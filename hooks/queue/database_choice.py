@@ -50,6 +50,6 @@ def _without_password(url: str) -> str:
     if not slashes:
         return "?"  # no URL, so any part of it may be a password
     address, _, query = rest.partition("?")
-    login, at, place = address.rpartition("@")
-    options = "&".join(option for option in query.split("&") if "password" not in option.partition("=")[0])
-    return f"{scheme.replace('postgresql', 'postgres')}://{login.partition(':')[0]}{at}{place}?{options}".rstrip("?")
+    options = "&".join(option for option in query.split("&") if not option.partition("=")[0].endswith("password"))
+    login, at, place = f"{address}?{options}".rstrip("?").rpartition("@")
+    return f"{scheme.replace('postgresql', 'postgres')}://{login.partition(':')[0]}{at}{place}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 from canaries.records import clean_record
@@ -126,7 +126,7 @@ def _is_texts(settings: object) -> bool:
     return isinstance(settings, dict) and all(isinstance(value, str) for value in settings.values())
 
 
-def cleaned(records: Iterable[Record], project: str) -> Iterator[Record]:
+def cleaned(records: Iterable[Mapping[str, object]], project: str) -> Iterator[Record]:
     """Nothing reaches the outbox or the server with a secret in its text."""
     for record in records:
         try:

@@ -3,7 +3,9 @@ import re
 
 import pytest
 from django.apps import apps
+from django.contrib.auth.models import User
 from django.core import serializers
+from django.core.management import CommandError
 
 from evidence.ingest.projects import project_for
 from hooks.models import Token
@@ -95,3 +97,25 @@ def test_a_viewer_can_neither_create_nor_revoke(boss):
     assert viewer.post(f"{LIST}add/", {"name": "Mine"}).status_code == 403
     assert viewer.get(f"{LIST}{token.pk}/change/").status_code == 200
     assert find_token(secret).revoked_at is None
+
+
+def test_a_token_can_have_an_owner_and_be_record_only(boss):
+    owner = User.objects.create_user("south")
+
+    page = boss.post(f"{LIST}add/", {"name": "CI", "owner": owner.pk, "record_only": "on"})
+
+    assert Token.objects.values_list("owner__username", "record_only").get() == ("south", True)
+    assert "INTERVERSE_SERVER" in page.text
+    assert "install --project . --server" in boss.post(f"{LIST}add/", {"name": "Laptop"}).text
+
+
+def test_the_command_makes_such_tokens_too(laptop):
+    User.objects.create_user("south")
+    with pytest.raises(CommandError, match="Nobody signs in as north"):
+        laptop.run("token", "create", "ci", "--owner", "north")
+    laptop.run("token", "create", "ci", "--owner", "south", "--record-only")
+    User.objects.update(is_active=False)
+
+    [listed] = laptop.json("token", "list")["tokens"]
+    assert (listed["owner"], listed["record_only"], listed["works"]) == ("south", True, False)
+    assert "south (deactivated)" in laptop.run("token", "list")

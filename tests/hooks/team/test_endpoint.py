@@ -3,19 +3,20 @@ import random
 import time
 
 import pytest
+from django.contrib.auth.models import User
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from canaries.models import Checkout, Decision
-from canaries.records import CANARY_SHAPES
+from canaries.records import CANARY_SHAPES, DECIDING_KINDS
 from evidence.ingest.corrections import correction_record
 from evidence.models import Evidence, Project, ProjectAlias
 from evidence.wire.records import EVIDENCE_SHAPES, TOKEN_KINDS
 from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
 from hooks.pipeline.event_records import session_record
-from hooks.team import endpoint
+from hooks.team import endpoint, record_only
 from hooks.team.client import MAX_BODY_BYTES
 from hooks.team.throttle import Throttle
 from hooks.team.tokens import create_token, revoke_token
@@ -260,3 +261,63 @@ def test_no_json_body_is_a_server_error(post, clock, data, operation):
     body |= data.draw(st.dictionaries(st.sampled_from(list(body)), ODD | JSON, max_size=3))
     answer = post(operation, json.dumps(data.draw(st.sampled_from([body] * 9 + [data.draw(JSON)]))).encode())
     assert answer.status_code == 200 or (answer.status_code in (400, 422) and answer.json()["error"])
+
+
+def test_a_record_only_token_sends_evidence_and_reads_notices(post):
+    token = create_token("ci", record_only=True)[1]
+    answer = post("records", {"records": run_records("one", "fd-safety", [1])}, token).json()
+    assert (answer["rejected"], answer["notices"]["reverted"], Evidence.objects.count()) == ([], [], 2)
+    assert post("notices", token=token).status_code == 200
+    assert post("projects", token=token).json()["projects"] == []
+
+
+@pytest.mark.parametrize("operation", sorted(OPERATIONS.keys() - {"records", "notices", "sessions", "projects"}))
+def test_a_record_only_token_can_neither_decide_nor_read_reports(post, operation):
+    asked = {"action": "apply", "agent": "fd-style", "confirmed": True}
+    status, error = refusal(post(operation, asked, create_token("ci", record_only=True)[1]))
+    assert status == 403 and "can only send records" in error
+    assert not Project.objects.exists()
+
+
+def test_a_record_only_token_decides_nothing_through_records(post):
+    post("records", {"records": [routing_record()]})
+    before = post("overrides").json(), Decision.objects.count(), Project.objects.get().settings
+    records = [*sound_records(), routing_record(exclusions=[]), {"kind": "run"}, 7]
+    answer = post("records", {"records": records, "origin": OTHER}, create_token("ci", record_only=True)[1]).json()
+    rejected = [records[rejection["index"]] for rejection in answer["rejected"]]
+    kinds = {record["kind"] for record in rejected if record != 7}
+    assert 7 in rejected and kinds == {"revert", "imported_override", "imported_blacklist", "run"}
+    assert (post("overrides").json(), Decision.objects.count(), Project.objects.get().settings) == before
+    assert not ProjectAlias.objects.exists()
+
+
+def test_every_kind_of_record_is_either_evidence_or_a_decision():
+    assert sorted([*record_only.EVIDENCE, *DECIDING_KINDS]) == sorted([*EVIDENCE_SHAPES, *CANARY_SHAPES])
+
+
+def test_a_token_stops_while_its_owner_is_deactivated_and_for_good_when_they_are_deleted(post):
+    owner = User.objects.create_user("south")
+    token = create_token("south", owner=owner)[1]
+    User.objects.update(is_active=False)
+    assert refusal(post("status", token=token)) == (401, "The token belongs to a person who has been deactivated.")
+    User.objects.update(is_active=True)
+    assert post("status", token=token).status_code == 200
+    owner.delete()
+    assert refusal(post("status", token=token)) == (401, "The token has been revoked.")
+
+
+def test_a_token_bound_to_a_released_key_serves_every_spelling_of_it(post):
+    token, secret = create_token("south")
+    Token.objects.filter(pk=token.pk).update(projects=["ssh.github.com/acme/till"])
+    for key in ("ssh.github.com/acme/till", "github.com/acme/till"):
+        assert post("records", {"project": key, "records": []}, secret).status_code == 200
+    assert Project.objects.count() == 1
+
+
+def test_a_bound_token_cannot_claim_another_repository_as_its_new_origin(post):
+    post("records", {"records": [], "origin": OTHER}, create_token("south", [ORIGIN])[1])
+    assert Project.objects.known_as(OTHER) is None
+    post("records", {"records": [], "origin": OTHER})
+    assert Project.objects.known_as(OTHER).key == SHOP
+    post("notices", {"origin": OTHER, "separate": True})
+    assert Project.objects.known_as(OTHER) is None

@@ -1,6 +1,7 @@
 """Which projects reach the server, and what the server does with what they say of themselves."""
 
 import fcntl
+import os
 import sys
 import time
 
@@ -10,7 +11,7 @@ from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_
 from tests.support.databases import embedded_only
 from tests.support.history import run_records
 from tests.support.paths import ROOT
-from tests.support.sandbox import make_repository
+from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
 
 pytestmark = embedded_only
@@ -142,3 +143,48 @@ main()
     assert server.submit("/overrides/1/revert/", reason="Test").status == 302
     assert count(server, "modifications WHERE status = 'reverted'") == 1
     assert "templates" in touched.read_text() and bait not in touched.read_text()
+
+
+def test_a_checkout_whose_origin_changes_stays_with_its_team(server, north):
+    enrol(north, server, server.token("north"), "--project", north.project)
+    git(north.project, "remote", "set-url", "origin", "https://git.example.invalid/globex/store.git")
+    Session(north).play(REVIEW)
+    assert north.json("quality")["agents"][0]["project_key"] == SHOP and not has_database(north)
+    assert server.rows("SELECT key FROM project_aliases") == [("git.example.invalid/globex/store",)]
+    assert "origin is now git.example.invalid/globex/store" in north.run("doctor").stdout
+
+
+def test_a_checkout_that_began_without_an_origin_is_enrolled_by_its_origin(server, north):
+    git(north.project, "remote", "remove", "origin")
+    north.run("install", "--project", north.project)
+    git(north.project, "remote", "add", "origin", ORIGIN)
+    enrol(north, server, server.token("north", ORIGIN), "--project", north.project)
+    Session(north).play(REVIEW)
+    assert north.json("quality")["agents"][0]["project_key"] == SHOP and projects_on(server) == [SHOP]
+
+
+def test_enrolling_the_whole_laptop_first_lists_what_that_sends(server, north, diary):
+    Session(north, folder=diary, hooked=False).play(REVIEW)
+    env = {"INTERVERSE_TOKEN": server.token("north")}
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"\n")
+    declined = north.run("install", "--server", server.url, env=env, stdin=terminal, check=False)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "git.example.invalid/north/diary" in declined.stdout and "Nothing was enrolled" in declined.stderr
+    assert not (north.home / "team.json").exists()
+    said = north.run("install", "--server", server.url, env=env).stdout
+    assert said.index("git.example.invalid/north/diary") < said.index("Connected to")
+
+
+def test_a_refused_token_is_told_once_at_a_sessions_start_until_it_is_mended(server, north, diary):
+    enrol(north, server, server.token("first"), "--project", north.project)
+    server.sandbox.run("token", "revoke", "first")
+    Session(north).play(REVIEW)
+    north.wait_for_worker()
+    session = Session(north)
+    told = session.start()["systemMessage"]
+    assert "has been revoked" in told and "install --project" in told
+    assert session.prompt() is session.start() is Session(north, folder=diary).start() is None
+    enrol(north, server, server.token("second"), "--project", north.project)
+    assert Session(north).start() is None

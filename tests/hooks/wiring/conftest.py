@@ -78,3 +78,10 @@ def wire(sandbox):
         subprocess.run([sys.executable, "-c", code], env=environment, cwd=sandbox.project, check=True)
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def managed(tmp_path, monkeypatch):
+    """In place of the machine's own folder of managed settings."""
+    monkeypatch.setattr("hooks.wiring.managed_settings.FOLDER", tmp_path / "managed")
+    return tmp_path / "managed"

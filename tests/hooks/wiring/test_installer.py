@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.client.events import HOOKED_EVENTS
+from hooks.wiring import git_exclude
 from hooks.wiring.installer import install, uninstall
 from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks
 from hooks.wiring.settings_file import backup_path
 from hooks.wiring.shell_lines import our_line, status_line
 from signals.base.refusal import Refusal
 from tests.support.plugins import cache_plugin, write_json
-from tests.support.sandbox import git
+from tests.support.sandbox import git, make_repository
 
 AWKWARD = """it's a "$HOME" $1 `x` folder"""
 LINT = {"type": "command", "command": "lint.sh"}
@@ -287,3 +288,22 @@ def test_the_uninstall_command_undoes_a_project_install(sandbox, wire):
     assert "Removed the hooks" in sandbox.run("uninstall", "--project", ".").stdout
     assert not local(sandbox.project).exists()
     assert "not a folder" in sandbox.run("uninstall", "--project", "nowhere", check=False).stderr
+
+
+def test_the_wiring_of_a_submodule_stays_out_of_its_commits(project):
+    inner = make_repository(project.parent / "inner")
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", "-q", inner, "lib")
+    install(project / "lib")
+    assert git(project / "lib", "status", "--porcelain", "--untracked-files=all") == ""
+
+
+def test_an_earlier_versions_list_of_hidden_files_is_replaced_and_then_removed(project, monkeypatch):
+    exclude = project / ".git/info/exclude"
+    original = exclude.read_text()
+    with monkeypatch.context() as patch:
+        patch.setattr(git_exclude, "WRITTEN", git_exclude.WRITTEN[:-2])
+        install(project)
+    install(project)
+    assert git(project, "status", "--porcelain") == "" and exclude.read_text().count("# interverse") == 1
+    uninstall(project)
+    assert exclude.read_text() == original

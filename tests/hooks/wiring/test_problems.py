@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from hooks.client.events import HOOKED_EVENTS
+from hooks.wiring.hook_entries import hook_groups
 from hooks.wiring.installer import install
 from hooks.wiring.problems import wiring_problems
+from hooks.wiring.shell_lines import hook_line
 from tests.support.plugins import cache_plugin, write_json
 
 
@@ -99,3 +102,63 @@ def test_intercheck_doubles_our_work_only_in_versions_that_watch_the_context(use
     assert wiring_problems(None) == []
     write_json(folder / "hooks/context-monitor.sh", {})
     assert "plugin disable intercheck@market" in only_problem()
+
+
+def change(settings, edit):
+    wired = json.loads(settings.read_text())
+    edit(wired)
+    write_json(settings, wired)
+
+
+def guard(**changes):
+    return {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]} | changes
+
+
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        (lambda wired: wired["hooks"]["PreToolUse"].append(guard(matcher=["Bash"])), "matcher"),
+        (lambda wired: wired["hooks"]["PreToolUse"].append(guard(hooks=[{"command": "true"}])), "type"),
+        (lambda wired: wired["hooks"]["PreToolUse"][0]["hooks"][0].update(timeout="5"), "timeout"),
+        (lambda wired: wired.update(permissions={"allow": "Bash"}), "permissions.allow"),
+        (lambda wired: wired.update(permissions={"defaultMode": ["plan"]}), "defaultMode"),
+        (lambda wired: wired.update(cleanupPeriodDays="90"), "cleanupPeriodDays"),
+        (lambda wired: wired.update(env={"CLAUDE_CODE_SIMPLE": "1"}), "CLAUDE_CODE_SIMPLE"),
+    ],
+)
+def test_a_setting_for_which_the_client_skips_our_hooks_is_an_error(settings, mistake, named):
+    install(None)
+    change(settings, mistake)
+    assert named in only_problem() and wiring_problems(None)[0].kind == "losing events"
+
+
+def test_a_mistake_that_the_client_skips_alone_is_no_problem(settings, project):
+    install(None)
+    change(settings, lambda wired: wired["hooks"]["Stop"].append(guard(matcher=["Bash"])))
+    write_json(project / ".claude/settings.json", {"model": 1, "disableAllHooks": True})
+    assert wiring_problems(project) == []
+
+
+@pytest.mark.parametrize("name", ["managed-settings.json", "managed-settings.d/10-hooks.json"])
+@pytest.mark.parametrize(
+    "policy", [{"disableAllHooks": True}, {"allowManagedHooksOnly": True}, {"strictPluginOnlyCustomization": ["hooks"]}]
+)
+def test_managed_settings_that_stop_our_hooks_are_named(settings, managed, name, policy):
+    install(None)
+    change(settings, lambda wired: wired.update(disableAllHooks=False))
+    write_json(managed / name, policy)
+    assert str(managed / name) in only_problem() and next(iter(policy)) in only_problem()
+
+
+def test_hooks_in_the_managed_settings_count_as_wiring(managed):
+    write_json(managed / "managed-settings.json", {"allowManagedHooksOnly": True, "hooks": hook_groups(hook_line())})
+    assert wiring_problems(None) == []
+
+
+def test_hooks_that_an_earlier_version_wrote_are_named_for_what_they_miss(settings, monkeypatch):
+    install(None)
+    monkeypatch.setitem(HOOKED_EVENTS, "PreToolUse", HOOKED_EVENTS["PreToolUse"] + "|NewTool")
+    monkeypatch.setitem(HOOKED_EVENTS, "NewEvent", None)
+    assert "do not listen to NewEvent, PreToolUse of NewTool" in only_problem()
+    install(None)
+    assert wiring_problems(None) == []

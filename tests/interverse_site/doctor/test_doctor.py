@@ -14,9 +14,13 @@ from django.utils import timezone
 
 from canaries.models import Notification
 from evidence.ingest.projects import project_for
+from evidence.models import Project
 from hooks.models import Token
 from hooks.queue import outbox
+from hooks.team.enrolment import Enrolment
 from interverse_site.doctor.configuration import ENV_FILE_SETTINGS
+from interverse_site.doctor.projects import check_project
+from signals.base.checkout import find_checkout
 from signals.base.log import log_error, log_warning
 from tests.support.databases import embedded_only, postgresql_only, query
 from tests.support.interspect import ROUTING
@@ -209,3 +213,27 @@ def test_a_laptop_checks_its_server_and_token_and_gets_no_database(sandbox, tmp_
         assert re.match("error: .*revoked.*install --project .* --server", run_doctor(laptop)["team server"])
     assert re.match("error: .*cannot be reached", run_doctor(laptop)["team server"])
     assert not (laptop.home / "interverse.db").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["~/.interverse/team.json", "~/.interverse/wiring.json", ".clavain/interspect/confidence.json"]
+)
+def test_a_damaged_settings_file_is_an_error_that_names_it(laptop, doctor, name):
+    laptop.write(os.path.expanduser(name), '{"a": 1,}')
+    assert re.match(f"error: .*{os.path.basename(name)}", doctor()["settings"])
+
+
+def test_two_projects_that_are_one_repository_are_named(doctor):
+    for key in ("ssh.github.com/acme/till", "github.com/acme/till"):
+        Project.objects.create(key=key, name="till")
+    assert "are one repository. Merge" in doctor()["project"]
+
+
+def test_a_project_that_is_not_set_up_for_the_laptops_team_is_named(laptop):
+    enrolment = Enrolment({"enrolled": {"other": {"server": "https://reviews.example.invalid"}}}, {})
+    [result] = check_project(find_checkout(str(laptop.project)), enrolment, has_data=False)
+    assert result.level == "warning" and f"--project {laptop.project}" in result.remedy
+
+
+def test_nothing_is_advertised_to_someone_with_no_companion(laptop):
+    assert "interflux" not in laptop.run("companions", "list") + json.dumps(examined(laptop.project))

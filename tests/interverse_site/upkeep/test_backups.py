@@ -216,3 +216,16 @@ def test_a_restore_that_fails_halfway_changes_nothing(sandbox):
     before = content(sandbox)
     assert "nothing was changed" in refusal(sandbox, "restore", backup, "--yes")
     assert content(sandbox) == before
+
+
+@postgresql_only
+def test_a_schema_that_the_url_selects_is_backed_up_and_restored_there_alone(sandbox):
+    plain = dict(sandbox.env)
+    query(database(sandbox), "CREATE SCHEMA reviews")
+    sandbox.env["DATABASE_URL"] += "?options=-c%20search_path%3Dreviews"
+    fill(sandbox, "fd-style")
+    backup = back_up(sandbox)
+    fill(sandbox, "fd-later")
+    sandbox.run("restore", backup, "--yes")
+    assert query(plain["DATABASE_URL"], "SELECT group_id FROM reviews.modifications") == [("fd-style",)]
+    assert "backup of the schema reviews" in refusal(sandbox, "restore", backup, "--yes", env=plain)

@@ -1,0 +1,91 @@
+import pytest
+
+from canaries.models import Canary
+from evidence.ingest import projects
+from evidence.ingest.projects import delete_project, key_of_project_named, project_for
+from evidence.models import Finding, Project
+from evidence.project_labels import labels_for
+from signals.base.notices import read_notices
+from signals.base.refusal import Refusal
+from tests.support.sandbox import git, make_repository
+from tests.support.sessions import Session, report
+
+OLD, NEW = "https://example.invalid/old/shop.git", "git@example.invalid:new/shop.git"
+REVIEW = {"fd-safety": report(1)}
+
+
+def sessions_by_project():
+    return {project.key: project.session_set.count() for project in Project.objects.all()}
+
+
+@pytest.fixture
+def moved(laptop):
+    git(laptop.project, "remote", "add", "origin", OLD)
+    Session(laptop).play(REVIEW)
+    git(laptop.project, "remote", "set-url", "origin", NEW)
+    Session(laptop).play(REVIEW)
+    return laptop
+
+
+def test_a_checkout_whose_origin_changes_stays_in_its_project_and_new_clones_join_it(moved):
+    Session(moved, folder=make_repository(moved.root / "clone", NEW)).play(REVIEW)
+    assert sessions_by_project() == {"example.invalid/old/shop": 3}
+
+
+def test_a_checkout_that_has_become_another_repository_can_be_separated(moved):
+    said = moved.run("install", "--project", moved.project, "--separate", "--no-import")
+    Session(moved).play(REVIEW)
+    assert "now in the project example.invalid/new/shop" in said
+    assert sessions_by_project() == {"example.invalid/old/shop": 2, "example.invalid/new/shop": 1}
+
+
+def test_a_project_with_a_released_key_is_found_under_every_spelling(db):
+    project = Project.objects.create(key="ssh.dev.azure.com/v3/acme/web/shop", name="shop")
+    spellings = ["dev.azure.com/acme/web/_git/shop", "acme.visualstudio.com/web/_git/shop"]
+    assert [project_for(key) for key in spellings] == [project, project]
+    assert sorted(project.all_keys()) == sorted([project.key, *spellings])
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        ({"a.com/x/shop": "shop", "a.com/x/till": "till"}, ["", ""]),
+        ({"a.com/x/shop": "Shop", "a.com/y/shop": "shop"}, ["x/Shop", "y/shop"]),
+        ({"a.com/x/shop": "shop", "b.com/x/shop": "shop"}, ["a.com/x/shop", "b.com/x/shop"]),
+        ({"a.com/x/shop": "shop", "/home/me/store": "shop"}, ["x/shop", "shop (me/store)"]),
+    ],
+)
+def test_namesakes_get_as_much_of_their_keys_as_tells_them_apart(names, labels):
+    assert list(labels_for(names).values()) == labels
+
+
+def test_labels_come_and_go_with_a_namesake_and_name_a_project(db):
+    first, second = project_for("a.com/x/shop"), project_for("a.com/y/shop")
+    listed = Project.objects.values("key", "name")
+    assert list(map(str, Project.objects.all())) == ["x/shop", "y/shop"]
+    assert key_of_project_named("X/shop", listed) == first.key
+    with pytest.raises(Refusal, match="Several"):
+        key_of_project_named("shop", listed)
+    delete_project(second)
+    assert str(Project.objects.get()) == "shop"
+
+
+def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(laptop, monkeypatch):
+    monkeypatch.setattr(projects, "SESSIONS_AT_ONCE", 1)
+    for folder in (laptop.project, laptop.project, make_repository(laptop.root / "till")):
+        Session(laptop, folder=folder).play(REVIEW)
+    laptop.run("override", "apply", "fd-safety", "--yes")
+    shop = Project.objects.get(name="shop")
+    delete_project(shop)
+    delete_project(shop)
+    assert [finding.project.name for finding in Finding.objects.all()] == ["till"]
+    assert not Canary.objects.exists() and read_notices(shop.key) == {}
+
+
+def test_a_damaged_settings_file_leaves_the_projects_settings_as_they_were(laptop):
+    laptop.configure(canary_window_uses=7)
+    Session(laptop).start()
+    laptop.write(".clavain/interspect/confidence.json", '{"canary_window_uses": 7,}')
+    Session(laptop).start()
+    project = Project.objects.get()
+    assert project.confidence.canary_window_uses == 7 and "cannot be read" in project.settings_warnings[0]
