@@ -17,7 +17,7 @@ from hooks.team.client import NotPermitted
 from hooks.wiring.installer import existing_folder, install
 from hooks.wiring.problems import why_hooks_are_skipped
 from signals.base.checkout import find_checkout
-from signals.base.home import client_config_path, command_line
+from signals.base.home import client_config_path, command_line, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
@@ -64,7 +64,7 @@ class Command(ProjectCommand):
             store_backlog(self.warn)
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
-            self._report(project)
+            self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
         except Refusal as error:
             self.warn(f"The hooks are wired, but there is no report yet: {error}")
 
