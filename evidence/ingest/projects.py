@@ -113,8 +113,10 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
 
 
 def store_settings(journal: Journal, record: Record) -> None:
-    project, at = journal.project, min(as_datetime(record["at"]), timezone.now())
-    if project.settings_at is None or at >= project.settings_at:
+    project, now = journal.project, timezone.now()
+    at = min(as_datetime(record["at"]), now)
+    # A time in the future is from a clock that has since been put right.
+    if project.settings_at is None or not at < project.settings_at <= now:
         # A damaged file says nothing of the settings, and an older laptop leaves out those that it does not know.
         if not any(map(is_about_damage, record["warnings"])):
             project.settings = project.settings | record["values"]

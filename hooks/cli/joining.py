@@ -11,6 +11,7 @@ from getpass import getpass
 from evidence.db.database import has_database, prepare_database
 from evidence.ingest.projects import release_origin
 from evidence.models import Project
+from evidence.project_labels import labels_for
 from hooks.fast.troubles import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue import outbox
@@ -60,12 +61,20 @@ def leave_team(project: str | None) -> list[str]:
     return ["This machine is enrolled with no server, and uses its own database."]
 
 
-def project_to_enrol(checkout: Checkout) -> str:
+def join_with_checkout(server: str, checkout: Checkout) -> list[str]:
+    key = _key_for_team(checkout)
+    lines = join_team(server, key)
+    if checkout.git_folder:
+        remember_project(checkout.common_folder, key)
+    return lines
+
+
+def _key_for_team(checkout: Checkout) -> str:
     """A checkout that began without an origin is known here by its path, which would mean nothing to the team."""
     key, origin = checkout.project_key, checkout.origin_key
-    if key.startswith("/") and key != origin and not Enrolment.load().server_of(key):
-        remember_project(checkout.common_folder, origin)
-    return checkout.project_key
+    enrolment = Enrolment.load()
+    is_with_a_team = key in enrolment.enrolled and not enrolment.keeps_out(key)
+    return origin if key.startswith("/") and not is_with_a_team else key
 
 
 def separate(checkout: Checkout) -> list[str]:
@@ -120,7 +129,8 @@ def _projects_of_machine(enrolment: Enrolment, server: str, bound: list[str]) ->
 def _scope(projects: list[str]) -> str:
     if EVERY_PROJECT in projects:
         return "Every project on this machine now reports to it. `install --project DIR --no-server` keeps one out."
-    names = ", ".join(map(project_name, projects)) or "none"
+    labels = labels_for({key: project_name(key) for key in projects})
+    names = ", ".join(labels[key] or project_name(key) for key in projects) or "none"
     return f"Only these projects report to it: {names}. `install --project DIR --server URL` adds one."
 
 

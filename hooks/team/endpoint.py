@@ -24,7 +24,7 @@ from hooks.team import record_only
 from hooks.team.client import MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
 from hooks.team.throttle import Throttle
 from hooks.team.tokens import find_token, note_seen
-from hooks.team.versions import LEVEL
+from hooks.team.versions import LEVEL, for_first_version
 from signals.base import fastjson
 from signals.base.log import log_warning
 from signals.base.refusal import Refusal
@@ -88,11 +88,9 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         else:
             follow_origin(caller.project_key, envelope["origin"])
     answer = _run(operation, token, caller, body)
-    if "level" in body:  # a laptop that does not ask would print it with its report
-        answer = answer | {"level": LEVEL}
     if caller.project_key and operation != "projects":
-        return notices(caller, {}) | answer
-    return answer
+        answer = notices(caller, {}) | answer
+    return answer | {"level": LEVEL} if "level" in body else for_first_version(answer)
 
 
 def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:

@@ -1,4 +1,4 @@
-"""What a laptop does when its server runs an older Interverse: it says so, and keeps what that server would lose."""
+"""What a laptop and a server do when the other runs an older Interverse."""
 
 from __future__ import annotations
 
@@ -7,15 +7,23 @@ from collections.abc import Mapping, Sequence
 
 from evidence.wire.fields import Record
 
-# A laptop sends its level, and a server answers with its own. One that gives none is of version 0.1.
+# A laptop sends its level, and the server then answers with its own. Either is of version 0.1 if it gives none.
 LEVEL = 2
 
 # What version 0.1 reads of a report's arguments. It ignores any other, and so would answer another question.
 FIRST_ARGUMENTS = {"quality": ("agent", "days"), "status": (), "overrides": ()}
 # Version 0.1 stores these without their newer fields. Sent again, they fill those in.
-GROWN_KINDS = ("session", "run", "verdict", "review")
+GROWN_KINDS = ("run", "verdict", "review")
 
 _NOT_UNDERSTOOD = re.compile(r"kind must be one of|\w+ record: ")
+
+
+def for_first_version(answer: Record) -> Record:
+    """Its hooks word every alert as that of an exclusion, so they are told of no other."""
+    if "notices" not in answer:
+        return answer
+    alerts = [alert for alert in answer["notices"]["alerts"] if alert.get("kind", "exclude") == "exclude"]
+    return answer | {"notices": answer["notices"] | {"alerts": alerts}}
 
 
 def ignored_arguments(operation: str, arguments: Mapping[str, object]) -> list[str]:
@@ -35,6 +43,6 @@ def worth_sending_again(records: Sequence[Record], rejected: Sequence[Record]) -
         if index in reasons:
             if is_not_understood(reasons[index]):
                 kept.append(record)
-        elif record["kind"] in GROWN_KINDS:
+        elif record["kind"] in GROWN_KINDS or record.get("source") == "ci":
             kept.append(record)
     return kept

@@ -50,7 +50,7 @@ def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     if has_data:
         project = Project.objects.known_as(checkout.project_key)
         stored = project.last_event_at if project else Project.objects.aggregate(last=Max("last_event_at"))["last"]
-        last, place = stored.timestamp() if stored else None, f"in {project.name if project else 'any project'}"
+        last, place = stored.timestamp() if stored else None, f"in {project or 'any project'}"
     remedy = "Start a new Claude Code session where the hooks are wired, and run doctor again."
     if last is None:
         yield Result(WARNING, f"No hook event has been seen {place}.", remedy)

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.core.management.base import CommandParser
 
 from hooks.cli.first_report import first_report
-from hooks.cli.joining import join_team, leave_team, project_to_enrol, separate
+from hooks.cli.joining import join_team, join_with_checkout, leave_team, separate
 from hooks.cli.project_command import ProjectCommand
 from hooks.cli.quality_text import print_quality
 from hooks.importing.transcripts import find_sessions
@@ -50,8 +50,10 @@ class Command(ProjectCommand):
             if checkout is None:
                 raise Refusal("Name the checkout to separate: `install --project DIR --separate`.")
             self.say_all(separate(checkout))
-        if server is not None:
-            self.say_all(join_team(server, project_to_enrol(checkout) if checkout else None, self._agrees_to_enrol))
+        if server is not None and checkout:
+            self.say_all(join_with_checkout(server, checkout))
+        elif server is not None:
+            self.say_all(join_team(server, None, self._agrees_to_enrol))
         elif options["no_server"]:
             self.say_all(leave_team(checkout.project_key if checkout else None))
         self.say_all(install(project))

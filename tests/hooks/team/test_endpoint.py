@@ -9,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from canaries.models import Checkout, Decision
-from canaries.records import CANARY_SHAPES, DECIDING_KINDS
+from canaries.records import CANARY_SHAPES
 from evidence.ingest.corrections import correction_record
 from evidence.models import Evidence, Project, ProjectAlias
 from evidence.wire.records import EVIDENCE_SHAPES, TOKEN_KINDS
@@ -292,7 +292,8 @@ def test_a_record_only_token_decides_nothing_through_records(post):
 
 
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
-    assert sorted([*record_only.EVIDENCE, *DECIDING_KINDS]) == sorted([*EVIDENCE_SHAPES, *CANARY_SHAPES])
+    deciding = [*record_only.IGNORED, "revert", "imported_override", "imported_blacklist"]
+    assert sorted([*record_only.EVIDENCE, *deciding]) == sorted([*EVIDENCE_SHAPES, *CANARY_SHAPES])
 
 
 def test_a_token_stops_while_its_owner_is_deactivated_and_for_good_when_they_are_deleted(post):

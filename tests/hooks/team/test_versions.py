@@ -2,6 +2,7 @@
 
 import pytest
 
+from hooks.team.versions import for_first_version
 from tests.hooks.team.conftest import enrol, files_in
 from tests.released.conftest import release_archive, released_without_database  # noqa: F401
 from tests.support.sandbox import Sandbox
@@ -29,5 +30,11 @@ def test_what_an_older_server_does_not_know_is_sent_once_it_is_upgraded(released
         laptop.run("record_sample")
 
         assert [run["source"] for run in laptop.json("runs")["runs"]] == ["ci"]
-        assert [finding["fate_basis"] for finding in laptop.json("findings")["findings"]] == ["person"]
+        assert server.rows("SELECT is_useful FROM findings") == [(1,)]
         assert not files_in(laptop, "held") + files_in(laptop, "outbox") + files_in(laptop, "set-aside")
+
+
+def test_an_older_laptop_hears_only_of_exclusions_alerts():
+    alerts = [{"kind": kind} for kind in ("exclude", "model", "observed")]
+    answer = for_first_version({"notices": {"alerts": alerts, "reverted": ["a"]}})
+    assert answer == {"notices": {"alerts": alerts[:1], "reverted": ["a"]}}
