@@ -11,6 +11,7 @@ from evidence.roles.jobs import (
     is_surely_a_review,
     is_told_to_work,
     job_of,
+    may_change_things,
     verifies_a_plan,
 )
 from evidence.roles.naming import role_of, stand_in
@@ -87,9 +88,10 @@ def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[st
     if is_told_to_work(request) and job == OTHER:
         return Assignment(job, generic, workflow, is_sure=False)
     if told := mapped_role(request, roles, is_other=job == OTHER) or (job != OTHER and stand_in(request)):
-        return Assignment(CHECK if job == CHECK else REVIEW, renamed(told, roles), workflow, is_sure=True)
+        job = CHECK if job == CHECK else REVIEW
+        return Assignment(job, renamed(told, roles), workflow, is_sure=not may_change_things(request))
     if job == CHECK:
-        return Assignment(job, renamed(CHECKER, roles), workflow, is_sure=True)
+        return Assignment(job, renamed(CHECKER, roles), workflow, is_sure=not may_change_things(request))
     if job != REVIEW:
         return Assignment(job, generic, workflow, is_sure=False)
 

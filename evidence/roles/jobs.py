@@ -83,7 +83,7 @@ def asks_for_work(description: list[str]) -> bool:
 def is_surely_a_review(request: Request) -> bool:
     """The description or the prompt says so in plain words, and neither also asks for changes."""
     words = request.description
-    if any(map(_also_asks_for_changes, (words, *request.sentences(1)))):
+    if may_change_things(request):
         return False
     if prompted_job(request) == REVIEW:
         return True
@@ -92,6 +92,10 @@ def is_surely_a_review(request: Request) -> bool:
             # "Design review page" may be a page to design.
             return words[0] not in VERBS_OR_NOUNS or _ends_a_phrase(words, index)
     return bool(request.mentions(*FAULT_WORDS)) and prompted_job(request) is None
+
+
+def may_change_things(request: Request) -> bool:
+    return any(map(_also_asks_for_changes, (request.description, *request.sentences(1))))
 
 
 def verifies_a_plan(request: Request) -> bool:

@@ -69,11 +69,7 @@ class Tracker:
             return
         self.current, self.latest = current, []
         for report in current:
-            if (
-                self.latest
-                and report.started_at > self.latest[-1].reported_at
-                and _was_answered(self.latest[-1], report)
-            ):
+            if self.latest and _begins_a_review(report, self.latest[-1]):
                 self.latest = []
             self.latest.append(report)
         watches = []
@@ -90,6 +86,8 @@ class Tracker:
             is_about_them = is_about_them or bool(named)
             if statement.stance is Stance.SKIPPED:
                 _record(named, statement.stance)
+                if not self.latest[-1].since.other_prompts:
+                    self._take_sweeping(statement, has_edited=False)
             elif statement.stance is Stance.FIXING:
                 for watch, _ in named:
                     watch.evidence.skip_fit *= OVERRULED
@@ -177,9 +175,10 @@ class Tracker:
         return named
 
 
-def _was_answered(earlier: WatchedReport, later: WatchedReport) -> bool:
+def _begins_a_review(later: WatchedReport, earlier: WatchedReport) -> bool:
     """Reviewers that run one after another, with nothing done in between, make one review."""
-    return earlier.since.edits > later.since.edits or earlier.since.prompts > later.since.prompts
+    was_answered = earlier.since.edits > later.since.edits or earlier.since.prompts > later.since.prompts
+    return was_answered and later.started_at > earlier.reported_at
 
 
 def _record(named: Sequence[tuple[Watch, float]], stance: Stance) -> None:

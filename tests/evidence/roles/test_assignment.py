@@ -135,6 +135,7 @@ def test_other_work_keeps_its_type_and_is_never_sure(description, prompt):
 )
 def test_a_request_that_may_be_for_changes_is_not_sure(description, prompt):
     assert not assign(GENERIC, description, prompt).is_sure
+    assert not assign(GENERIC, description, prompt, roles={"security": "safety", "reuse": "dry"}).is_sure
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,11 @@ def test_all_and_the_rest_take_in_what_was_not_named(story):
     assert story.edit(12).say("Fixed the SQL injection. Skipping the rest.").fates() == [FIXED, SKIPPED, SKIPPED]
 
 
+def test_a_person_may_decline_the_rest(story):
+    story.ask("Fix the SQL injection. Ignore the rest.").edit(12)
+    assert story.fates() == ["fixed edit", SKIPPED, SKIPPED]
+
+
 def test_a_listed_title_is_about_its_own_finding_only(tmp_path):
     titles = [
         "`ship()` makes a query for all of the items",
