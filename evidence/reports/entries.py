@@ -140,7 +140,9 @@ class Scan:
         standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
         faulting = sum(node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing)
         for node, headline in standing:
-            is_likely = 2 * faulting >= len(standing) or is_marked_failed(node)
+            # Among topics that passed, one that names a line and asks for a change is the one that did not.
+            stands_out = len(standing) < len(candidates) and bool(locate(node.text)[1]) and asks_for_a_change(node)
+            is_likely = 2 * faulting >= len(standing) or is_marked_failed(node) or stands_out
             if is_likely or (_opens_with_line(node.text) and len(headline.title.split()) > 5):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort

@@ -49,7 +49,8 @@ _CLOSED = re.compile(
     r"|(?!not )(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
     r"|(?:relevant|key) files|files (?:involved|referenced)|(?:review )?scope|methodology|verification"
     r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
-    r"|below (?:the )?threshold|not worth \w+|no (?:issues|action|changes?)(?: needed)?"
+    r"|below (?:the )?threshold|not worth \w+|(?:\w+ ){1,3}(?:with|but) no (?:issues|findings|concerns)(?: found)?"
+    r"|no (?:issues|action|changes?)(?: needed)?"
     rf"|(?!verified {_PROBLEMS})(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out"
     rf"|not flagged)(?: \w+){{0,3}}"
 )

@@ -32,7 +32,8 @@ _NOT_A_FAULT = (
     r"|false (?:positive|alarm)|non-issue|works as intended)(?: here| after all)?"
 )
 _NO_ACTION = (
-    r"no (?:fix|action|changes?)(?: (?:is )?(?:needed|required|warranted|necessary))?|not actionable|skip|skipped"
+    r"no (?:fix|action|changes?)(?: (?:is )?(?:needed|required|warranted|necessary))?|not (?:actionable|applicable)"
+    r"|skip|skipped"
     r"|not worth \w+(?: \w+)?|(?:keep|leave|leaving)(?: it)?(?: as.is| alone)?|nothing to \w+"
 )
 _DISMISSAL = re.compile(

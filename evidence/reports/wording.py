@@ -22,7 +22,7 @@ _CLEAN = re.compile(
     r"\b(?:no|zero|0|(?:not|n't) (?:find|see|identify|spot) any) (?!(?:other|further|more|additional|open)\b)"
     rf"(?P<kind>{_QUALIFIERS})(?:{_REMARK}\b(?! (?:tracker|template|number|index))|\w+ (?:\w+ )?(?:found|detected"
     r"|identified|needed|required|warranted|recommended)\b)"
-    r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|stood out|stands out)"
+    r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|actionable|stood out|stands out)"
     r"|\bfound (?:nothing|none)\b|(?:not|n't) find any (?:way|case)"
     rf"|\b(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
     r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:^|: )\W*(?:clean|none)(?:\W*$|[.*]| [—–-])",
