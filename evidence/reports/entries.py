@@ -138,11 +138,13 @@ class Scan:
     def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
         """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
         standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
+        is_checklist = len(standing) < len(candidates)
         faulting = sum(node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing)
         for node, headline in standing:
-            # Among topics that passed, one that names a line and asks for a change is the one that did not.
-            stands_out = len(standing) < len(candidates) and bool(locate(node.text)[1]) and asks_for_a_change(node)
-            is_likely = 2 * faulting >= len(standing) or is_marked_failed(node) or stands_out
+            # A list with checks that passed is a checklist. Unless most of the rest find fault, each stands alone.
+            stands_out = bool(locate(node.text)[1]) and asks_for_a_change(node)
+            is_likely = 2 * faulting >= len(standing) + is_checklist or (is_checklist and stands_out)
+            is_likely |= is_marked_failed(node)
             if is_likely or (_opens_with_line(node.text) and len(headline.title.split()) > 5):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
