@@ -13,6 +13,7 @@ NOTIFICATION = "<task-notification>"
 TEAMMATE_MESSAGE = "<teammate-message"
 INTERRUPTION = "[Request interrupted by user"
 
+_RESUMING_FRAME = "The coordinator sent a message"
 _INDENTED_FRAME = re.compile(r"^\[(?:Subagent hand-back|Workflow harness)[^\n]*\n", re.MULTILINE)
 _RESUME_HINT = re.compile(r"^agentId: \S+ \(", re.MULTILINE)
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
@@ -31,9 +32,12 @@ class Notification:
 
 
 def request_in(text: str) -> str:
-    """What a subagent was asked, from the first message of its transcript."""
+    """What a subagent was asked, from the message that began or resumed it."""
     if text.startswith(FORK_FRAME):
         return text.partition("</fork-boilerplate>")[2].strip().removeprefix("Your directive:").strip()
+    if text.startswith(_RESUMING_FRAME):
+        message = text.partition("\n")[2]
+        return (message.rpartition("\n\nAddress this before")[0] or message).strip()
     if text.startswith(TEAMMATE_MESSAGE):
         return next((message for _, message in teammate_messages(text)), text)
     return _unindented(text).strip()

@@ -125,7 +125,8 @@ class TurnReader:
             self._is_at_rest = self._is_at_rest and "tool use" not in text
         elif self._last and _is_request(line, text):
             self._end_turn()
-            self._begin(Run(prompt=self._run.prompt, follow_up=text, is_resumed=True, skill=self._run.skill))
+            follow_up = frames.request_in(text)
+            self._begin(Run(prompt=self._run.prompt, follow_up=follow_up, is_resumed=True, skill=self._run.skill))
             self._note_start(line)
 
     def _take_reply(self, line: Line) -> None:

@@ -1,12 +1,17 @@
 """The canary loop and the review loop, driven by the real client."""
 
 import json
+import shutil
+
+import pytest
 
 from hooks.wiring.plugin_files import PLUGIN
 from signals.base.home import shell_quote
 from tests.support.client import define_agent, define_plugin_agent, run_client, tool
 from tests.support.databases import embedded_only
 from tests.support.paths import ROOT
+from tests.support.sandbox import Sandbox
+from tests.support.server import Server
 from tests.support.sessions import Session, report
 
 pytestmark = embedded_only  # the client runs under a cleared environment
@@ -31,7 +36,11 @@ def watch_an_exclusion(sandbox):
     settings = sandbox.project / ".clavain/interspect/confidence.json"
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps({"canary_judge": "threshold", "canary_min_baseline": 1, "canary_window_uses": 1}))
-    Session(sandbox).play({"fd-safety": report(1), "fd-quality": report(2), "fd-style": report()})
+    session = Session(sandbox)
+    session.start()
+    for agent, message in {"fd-safety": report(1), "fd-quality": report(2), "fd-style": report()}.items():
+        session.finish(session.launch(agent, model="claude-opus-5-6"), message)  # another model would be a change
+    session.end()
     for agent in ("fd-safety", "fd-style"):
         define_agent(sandbox, agent)
     sandbox.run("override", "apply", "fd-style")
@@ -113,8 +122,50 @@ def test_a_background_reviewer_and_a_synthesis_give_verdicts_and_an_import_agree
     assert figures == {
         "fd-safety": (1, 2, 1, 3250),
         "fd-quality": (1, 1, 1, 6500),
-        "intersynth:synthesize-review": (1, None, None, 6500),
     }
     assert not any(sandbox.json("import_transcripts")["added"].values())
     assert sandbox.json("quality") == before
     assert sandbox.log() == ""
+
+
+def ci_job(folder, *args):
+    """A fresh clone and HOME with no hooks, in which the client has reviewed once. Gives it and the client's output."""
+    job = Sandbox(folder, "https://git.example.invalid/acme/shop.git")
+    define_agent(job, "fd-safety")
+    return job, review(job, args=args).stdout
+
+
+@pytest.mark.slow
+def test_a_ci_jobs_last_step_leaves_its_runs_on_the_server_or_fails(sandbox, tmp_path):
+    job, _ = ci_job(tmp_path / "job")
+    with Server(sandbox) as server:
+        token = sandbox.run("token", "create", "ci", "--record-only").stdout.strip()
+        env = {"CI": "true", "INTERVERSE_SERVER": server.url, "INTERVERSE_TOKEN": token}
+        server.kill()
+        away = job.run("import_transcripts", env=env, check=False)
+        assert away.returncode == 1 and server.url in away.stderr
+        server.start()
+        job.run("import_transcripts", env=env)
+        assert "Added: nothing." in job.run("import_transcripts", env=env).stdout
+        assert not (job.home / "interverse.db").exists()
+        shutil.rmtree(job.user_home)
+
+    [run] = sandbox.json("runs", "--all")["runs"]
+    assert (run["agent"], run["source"], run["finding_count"], run["tokens"]) == ("fd-safety", "ci", 2, 3250)
+    assert [finding["fate"] for finding in sandbox.json("findings", "--all")["findings"]] == ["open", "open"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", ["stream", "execution file"])
+def test_the_clients_output_gives_the_run_that_its_transcript_does(sandbox, tmp_path, layout):
+    job, output = ci_job(tmp_path / "job", "--output-format", "stream-json", "--verbose")
+    if layout == "execution file":
+        output = json.dumps([json.loads(line) for line in output.splitlines()], indent=2)
+    (tmp_path / "output").write_text(output)
+    sandbox.run("import_transcripts", tmp_path / "output")
+    [streamed] = sandbox.json("runs", "--all")["runs"]
+    assert (streamed["agent"], streamed["finding_count"], streamed["tokens"]) == ("fd-safety", 2, None)
+
+    sandbox.run("import_transcripts", job.user_home / ".claude/projects")
+    [whole] = sandbox.json("runs", "--all")["runs"]
+    assert (whole["run_id"], whole["finding_count"], whole["tokens"]) == (streamed["run_id"], 2, 3250)

@@ -1,3 +1,4 @@
+import json
 import time
 
 import pytest
@@ -179,3 +180,11 @@ def test_a_session_resumed_without_a_budget_loses_its_signal(session, monkeypatc
     monkeypatch.delenv("INTERSTAT_TOKEN_BUDGET")
     session.send("session_start_resume")
     assert session.signal(BUDGET) is None
+
+
+def test_a_forks_copy_of_its_parents_reply_is_not_spent_and_an_advisors_tokens_are(session):
+    directive = {"type": "user", "message": {"content": [{"type": "text", "text": "<fork-boilerplate>\nGo."}]}}
+    passes = [{"type": "message", "output_tokens": 100}, {"type": "advisor_message", "input_tokens": 500}]
+    append(session.subagent(), reply_line("parents", input_tokens=60_000) + json.dumps(directive) + "\n")
+    append(session.subagent(), reply_line("own", output_tokens=100, iterations=passes))
+    assert spent(session) == 600

@@ -24,7 +24,7 @@ CAPTURES = {
     "edits": [("general-purpose", None)],
     "fork_type": [("fork", 2)],
     "forked_skill": [("perf-reviewer", 2)],
-    "interactive_and_teams": [("careful", 2), ("role:security", 2), ("skill:code-review", 2), ("spammer", 2)],
+    "interactive_and_teams": [("careful", 2), ("role:security", 2), ("skill:code-review", 3), ("spammer", 2)],
     "report_findings": [("pr-review-toolkit:code-reviewer", 3)],
     "same_line": [("careful", 1), ("pr-review-toolkit:comment-analyzer", 1)],
     "simplify": [("role:altitude", 0), ("role:efficiency", 0), ("role:reuse", 1), ("role:simplification", 1)],
