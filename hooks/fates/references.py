@@ -28,8 +28,9 @@ _MAY_NAME = re.compile(rf"\d|the (?:{_ORDINAL})")
 _PLACE = re.compile(r"([\w-]{1,80}\.\w{1,8})`?(?::| line |, line )(\d{1,7})")
 _LABEL = re.compile(r"\b[a-z]{1,8}\d?-?\d{1,3}\b")
 _REST = re.compile(rf"\bthe rest\b|\beverything else|\b(?:others|(?:other|remaining) (?:\w+ ){{0,2}}{_NOUN})\b")
+_QUALIFIER = "|".join((r"\d+|the|these|those|two|three|four|five|six|and|review\S*|reported|remaining", *SEVERITIES))
 _ALL = re.compile(
-    rf"\b(?:all|both)(?: of)?(?: the| these| those)?(?: \w+){{0,3}} (?:{_NOUN}|feedback)\b|"
+    rf"\b(?:all|both)(?: of)?(?: (?:{_QUALIFIER})){{0,6}} (?:{_NOUN}|feedback)\b|"
     r"\b(?:every|each) (?:finding|issue)\b|\bthem all\b|"
     r"\b(?:fixed|fixing|fix|addressed|address|applied|skipping|skipped) (?:all|both|everything)(?: \w+)?\W*$|"
     r"^\W*(?:all|both)(?: \w+)? (?:are |were )?(?:now )?(?:fixed|addressed|resolved|false positives)"
@@ -63,7 +64,7 @@ def named_together(text: str, reports: Sequence[WatchedReport], *, is_skip: bool
     """As in "all three issues", "the rest" and "the nits". Only those of which nothing else has been said."""
     text = text.lower()
     watches = [watch for report in reports for watch in report.watches]
-    if not (_ALL.search(text) or _REST.search(text) or _OF_A_SEVERITY.search(text)):
+    if not (_ALL.search(text) or (is_skip and _REST.search(text)) or _OF_A_SEVERITY.search(text)):
         return watches if len(watches) == 1 and _IT.search(text) else []
     if severities := {SEVERITIES[word] for word in _SEVERITY.findall(text)}:
         watches = [watch for watch in watches if watch.severity in severities]

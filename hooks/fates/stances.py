@@ -28,7 +28,7 @@ _DID = (
     "clarified|patched|hardened|reworded|restored"
 )
 _START = r"^\W{0,6}"
-_CLAUSE_START = rf"(?:{_START}|[—–:|(→.]\s?\W{{0,4}}|\s-\s\W{{0,4}})"
+_CLAUSE_START = rf"(?:{_START}|[—–:|(→.,]\s?\W{{0,4}}|\s-\s\W{{0,4}})"
 _ABOUT_TO = r"let me|let's|i'll|i will|i'm going to|going to|i need to|we'll|will"
 
 _REFUSES = _any_of(
@@ -38,7 +38,7 @@ _REFUSES = _any_of(
     r"\b(?:i|we)(?:'ll|'m|'ve|'re| will| am| have| also)? (?:\w+ly )?(?:skip|defer|declin|dismiss|ignor|leav|left)",
     r"\blet(?: me|'s) (?:skip|leave|ignore|defer)",
     r"\b(?:is|are|was|were) (?:skipped|deferred|dismissed|refuted)\W*$",
-    r"false[- ](?:positive|alarm)",
+    r"(?<!not a )(?<!n't a )(?<!not )\bfalse[- ](?:positive|alarm)",
     r"\bno (?:code )?(?:change|action|fix)s? (?:is |are )?(?:needed|required|necessary)",
     r"\b(?:won't|will not|not going to|didn't|did not|don't|do not|no need to) (?:fix|address|act on|bother)",
     r"\bi (?:won't|will not|didn't|did not|have not|haven't) (?:chang|appl|touch|fix|address)",
@@ -51,7 +51,7 @@ _DOUBTS = _any_of(
     r"(?:\bnot|n't) (?:worth|apply|applicable|needed|make (?:\w+ )?sense)",
     r"out[- ]of[- ]scope|outside (?:the|this) (?:scope|diff|pr)",
     r"\bby design|(?:\bis|\bare|[—–(:]) ?intentional|\bfine as[- ]is",
-    r"\b(?:negligible|acceptable|overkill|premature|disagree|follow-up)\b",
+    r"\b(?:negligible|(?<!not )acceptable|overkill|premature|disagree|follow-up)\b",
     r"\b(?:finding|claim|reviewer|agent|one|that|this) (?:is|was) (?:wrong|incorrect|mistaken|invalid)",
     r"already (?:handled|covered|guarded|validated)",
 )
@@ -65,6 +65,17 @@ _PROPOSES = _any_of(
     r"\?\W*$|\b(?:must|should|could|would|can|needs? to be)[- ]\w",
     r"\b(?:recommend|suggest|propos|remain|want me|if you\b|to be fixed|not yet|unfixed|still\b|before merg)",
     r"\bwait(?:ing)? (?:for|on)",
+)
+# Words that look like a fix, or a refusal, and tell of neither.
+_NOT_YET = _any_of(
+    r"\b(?:still|remains?|pending|todo|backlog|unfixed|reverted|tried to)\b",
+    r"\b(?:separate|another|later|future) (?:pr|commit)\b",
+    r"(?:\bnot|n't) (?:yet |been |all )|\| ?\W{0,3}open\b|\bif you\b",
+)
+_LOOKS = _any_of(
+    r"\bwhether\b|\bmake sure\b|\?[*_ ]*$",
+    rf"\b(?:{_ABOUT_TO}) (?:first )?(?:read|look|check|see|verify|confirm|use \w+ to)\b(?!.*\b(?:and|then) fix)",
+    rf"{_START}\w+ing [^.,:;]{{0,120}} (?:would|could|might|is optional)\b",
 )
 _FIXED = _any_of(
     rf"(?:{_START}|\b(?:i|we)(?:'ve| have)? (?:also |just |now )?|^\W*(?:also|and|then|done\W+) ?)(?:{_DID})\b",
@@ -80,21 +91,21 @@ _FIXING = _any_of(
 )
 _FIXING_HEADING = _any_of(r"\b(?:fixing|applying|addressing|will (?:fix|apply|address|do))\b", r"^\W*(?:to )?fix\W*$")
 _FIXED_HEADING = _any_of(
-    r"\b(?:fixed|applied|addressed|resolved|changed|updated|done|committed|what i did)\b",
-    r"\b(?:fixes|changes|cleanups?|improvements)\b",
+    r"\b(?:fixed|applied|addressed|resolved|changed|updated|committed|what i did|fixes|cleanups?)\b",
+    r"^\W*(?:(?:all|what's|key|code|summary of|here are the|the) )?(?:done|changes|improvements)\b",
 )
 
 
 def sentence_stance(text: str) -> Stance | None:
     text = text.lower()
-    if text.rstrip("*_ ").endswith("?"):
+    if only_looks(text):
         return None
     if _REFUSES.search(text):
         return Stance.SKIPPED
     if _FIXED.search(text) and not _PROPOSES.search(text[:40]):
-        return Stance.FIXED
-    if _FIXING.search(text) and " if you" not in text:
-        return Stance.FIXING
+        return unless_undone(text, Stance.FIXED)
+    if _FIXING.search(text):
+        return unless_undone(text, Stance.FIXING)
     return Stance.SKIPPED if _DOUBTS.search(text) else None
 
 
@@ -116,4 +127,13 @@ def item_stance(text: str, inherited: Stance | None) -> Stance | None:
     """An item's reasons use all kinds of words, so only a plain statement sets its list's stance aside."""
     if inherited is None:
         return sentence_stance(text)
-    return Stance.SKIPPED if _REFUSES.search(text.lower()) else inherited
+    return Stance.SKIPPED if _REFUSES.search(text.lower()) else unless_undone(text, inherited)
+
+
+def only_looks(text: str) -> bool:
+    return _LOOKS.search(text.lower()) is not None
+
+
+def unless_undone(text: str, stance: Stance | None) -> Stance | None:
+    """A fix that is still to come, or was taken back, is none."""
+    return None if stance is not Stance.SKIPPED and _NOT_YET.search(text.lower()) else stance

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hooks.fates.stances import Stance, heading_stance, item_stance, sentence_stance
+from hooks.fates.stances import Stance, heading_stance, item_stance, only_looks, sentence_stance, unless_undone
 
 MAX_MESSAGE = 20_000
 MAX_LINE = 1500
@@ -15,10 +15,11 @@ _ITEM = re.compile(r"(?:[-*•+]|\*{0,2}#?(\d{1,3})[.):]\*{0,2}|\|\s?\*{0,2}#?(\
 _NUMBERED_HEADING = re.compile(r"#{1,6} \W{0,4}(?:(?:issue|finding) )?#?(\d{1,3})[.):]", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])")
 _TURN = re.compile(
-    r"(?:[;,]|\s[—–-])?\s(?:but|and|while|though)?\s?"
+    r"(?:[;,]|\s[—–-])?(?<!\bI)\s(?:but|and|while|though|so)?\s?"
     r"(?=(?:I\S{0,3} (?:am |will )?)?(?:skipp|leaving|left |deferr|ignor))"
     r"|;\s|,?\sbut\s"
 )
+_REFERS_BACK = re.compile(r"(?i)^\W*(?:it|this|that|these|they)\b|\b(?:it|that|this|them|both)(?: \w+){0,3}\W*$")
 _ASIDE = re.compile(r"\([^()]{0,300}\)")
 _LABEL_END = re.compile(r"\s[—–-]\s|:\s|\s\|\s")
 
@@ -77,19 +78,18 @@ def _prose_lines(message: str) -> Iterator[str]:
 
 def _paragraph(line: str, section: Stance | None, has_edited: bool) -> Iterator[Statement]:
     label, colon, rest = line.partition(":")
-    if colon and rest.strip("* ") and len(label) < 45 and (labelled := heading_stance(label, has_edited=has_edited)):
-        section = labelled
-    statements = []
+    if colon and rest.strip("* ") and len(label) < 45 and not only_looks(rest):
+        section = heading_stance(label, has_edited=has_edited) or section
+    before = ""
     for sentence in _SENTENCE_END.split(line):
         stance = None
         for clause in _TURN.split(sentence):
-            stance = sentence_stance(clause) or (stance if " but " not in sentence else None)
-            statements.append(Statement(clause, item_stance(clause, section) if section else stance))
-    stances = {statement.stance for statement in statements} - {None}
-    if len(statements) > 1 and len(stances) == 1 and len(line) < 600:
-        # "The loop has no task to read from. No change needed."
-        yield Statement(line, stances.pop())
-    yield from statements
+            stance = sentence_stance(clause) or (unless_undone(clause, stance) if " but " not in sentence else None)
+            if stance and before and (len(clause.split()) <= 4 or _REFERS_BACK.search(clause)):
+                # "The loop has no task to read from. No change needed."
+                yield Statement(f"{before} {clause}", stance)
+            yield Statement(clause, item_stance(clause, section) if section else stance)
+            before = "" if stance else f"{before} {clause}"[-300:]
 
 
 def _introduced(line: str, last: Statement, section: Stance | None, has_edited: bool) -> Stance | None:

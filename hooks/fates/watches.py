@@ -14,6 +14,8 @@ TOGETHER_FIT = 0.2
 # The plainer the edit, the less the words have to fit, and the more they weigh against a refusal.
 FIT_FOR_A_FIX = {UNTOUCHED: 0.5, SAME_FILE: 0.45, LIKELY: 0.35, PLAIN: 0}
 WEIGHT_OF_A_FIX = {UNTOUCHED: 0.8, SAME_FILE: 0.9, LIKELY: 1.1, PLAIN: 1.6}
+# A refusal that fits this share as well as the fix leaves the matter undecided.
+CONTRADICTING = 0.7
 
 
 @dataclass
@@ -64,6 +66,8 @@ class Watch:
             return DISMISSED, "check"
         if seen.is_skipped():
             return DISMISSED, "words"
+        if seen.edit < PLAIN and seen.skip_fit > max(TOGETHER_FIT, CONTRADICTING * seen.fix_fit):
+            return None
         if seen.is_all_fixed or seen.fix_fit > FIT_FOR_A_FIX[seen.edit if self.file else max(seen.edit, SAME_FILE)]:
             return FIXED, "edit+words" if seen.edit else "words"
         return (FIXED, "edit") if seen.edit >= PLAIN else None

@@ -13,6 +13,7 @@ FIXED, SKIPPED = "fixed edit+words", "dismissed words"
         "Fixed the first, skipping the second.",
         "I fixed the first finding. Skipping the second: it is intended.",
         "Fixed #1 and skipped #2.",
+        "Fixed the SQL injection. The swallowed payment errors were there before, so I left them.",
         "Fixed S1. S2 is a false positive.",
         "Fixed the injection in find_item, but I'm leaving the swallowed payment errors as they are.",
         "Fixed src/cart.py:12. No change needed at cart.py:40.",
@@ -40,6 +41,44 @@ def test_a_fix_and_a_refusal_are_read_in_many_wordings(story, message):
 )
 def test_relaying_proposing_and_promising_settle_nothing(story, message):
     assert story.say(message).fates() == ["open"] * 3
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Fixed the SQL injection. The swallowed payment errors remain.",
+        "I fixed the SQL injection in find_item; payment errors are still swallowed.",
+        "Fixed the SQL injection.\n\n## Remaining\n- Payment errors are swallowed\n- README omits the retry limit",
+        "Fixed the injection. Next I could address the swallowed payment errors, if you like.",
+        "Let me make sure payment errors are really swallowed before changing anything.",
+        "Now the swallowed payment errors: let me read the code first.",
+        "## Fixes\n| Finding | Status |\n|--|--|\n| SQL injection | Fixed |\n| Payment errors swallowed | Pending |",
+        "**Issues found and fixed:**\n- SQL injection\n\n**Other issues found:**\n- Payment errors are swallowed",
+        "Fixed:\n- SQL injection\n\nStill to do:\n- Payment errors are swallowed",
+        "Fixed:\n- SQL injection\nOpen:\n- Payment errors are swallowed",
+        "The review of your changes found:\n- Payment errors are swallowed\n- The README omits the retry limit",
+        "Review done. Findings:\n- Payment errors are swallowed",
+        "The review is done:\n- Payment errors are swallowed\n- The README omits the retry limit",
+        "### Review of the changes\n- Payment errors are swallowed",
+        "- Payment errors are swallowed. Fix: raise them.\n- Add the retry limit to the README",
+        "All tests pass. All issues are listed above.",
+        "Fixed 1 of 3 issues.",
+        "Not all issues are fixed.",
+        "I fixed all the lint issues.",
+        "Fixed the injection and two other issues in the tests.",
+        "I fixed the SQL injection, which is not a false positive.",
+        "The swallowed payment errors are a real bug, not a false positive.",
+        "Checking whether the swallowed payment errors are a false positive.",
+        "Don't skip the swallowed payment errors.",
+        "The swallowed payment errors are not acceptable.",
+        "Fixed the injection. I'll fix the swallowed payment errors in a separate PR.",
+        "Fixed the injection. Added the swallowed payment errors to the backlog as issue #41.",
+        "Fixed the injection. I tried to fix the swallowed payment errors, but reverted it because tests broke.",
+    ],
+)
+def test_what_is_still_to_do_or_only_looked_at_is_neither_fixed_nor_dismissed(story, message):
+    fates = story.edit(12).say(message).edit(90, path="/shop/other.py").fates()
+    assert fates[0].startswith("fixed") and fates[1:] == ["left", "left"]
 
 
 def test_a_promise_counts_once_an_edit_follows(story):
