@@ -109,7 +109,7 @@ _RULES = (
         "token",
         ("token", "auth", "credential", "sig", "key", "pass", "secret", "cookie", "sess"),
         re.compile(
-            rf"""(?:{_PASSWORD}|{_KEY}|[?&]sig|session(?:_?id)?|sessid|cookie: [\w.-]{{1,40}}(?==))"""
+            rf"""(?:{_PASSWORD}|{_KEY}|[?&]sig|sess(?:ion)?id|cookie: [\w.-]{{1,40}}(?==))"""
             rf"""[\w-]{{0,20}}+{_IS_SET_TO}["'`]?(?P<secret>[^\s"'`,;&=]{{12,}}+=*)"""
         ),
         lambda _before, value, _after: is_random(value, 12),

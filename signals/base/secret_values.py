@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-_PLACEHOLDER = re.compile(r"[$<{(\[*…]|%[s(]|\.\.\.|x{4}|your[_ -]", re.IGNORECASE)
-_CODE = re.compile(r"[A-Za-z_][\w.?]*[(\[]|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+\W*$")
+_PLACEHOLDER = re.compile(r"[<{(\[…]|\$[{(]|\$[a-z_]+\d?\W*$| \+ |%[s(]|\*{3}|\.{3}|x{4}|your[_ -]", re.IGNORECASE)
+_CODE = re.compile(r"[A-Za-z_][\w.?]*(?:[(\[]|::)|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+\W*$")
 _PLACE = re.compile(r"\.[a-z]{1,5}(?::[\d:-]+)?\W*$|^(?:https?:/|~|\.{0,2})/[a-z._-]+(?:/|$)|^https?://")
 _WORD_BREAK = re.compile(r"[\W_]+")
 # Words as people write them, in one case or with capitals inside, perhaps with a short number: oauth2, getV2Token.
-_WORDS = re.compile(r"\d{0,4}|(?:[a-z]{1,15}+|[A-Z]{1,15}+)\d{0,3}|(?:[A-Z]{0,4}[a-z]{2,15}+\d{0,3}+|V\d)++[A-Z]{0,4}")
+_WORDS = re.compile(r"\d{0,4}|(?:[a-z]{1,15}+|[A-Z]{1,15}+)\d{0,3}|(?:[A-Z]{0,4}[a-z]{2,15}+\d{0,5}+|V\d)++[A-Z]{0,4}")
 _NAME = re.compile(r"[\w-]+(?=\W*$)")
 _NO_VALUES = re.compile(
     r"none|null|nil|undefined|true|false|str(?:ing)?|bytes|text|required|optional|empty|.*(?:pass|pwd|secret|key)[a-z_]*",
@@ -32,7 +32,7 @@ def is_password(before: str, value: str, after: str) -> bool:
         return True
     if _is_code(value):
         return False
-    word = value.rstrip(".:)")
+    word = value.rstrip(".:)}")
     if not word.replace("_", "").replace("-", "").isalpha():
         return len(word) >= 6 or before.endswith("=")
     if _NO_VALUES.fullmatch(word):
