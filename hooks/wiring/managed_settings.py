@@ -3,12 +3,14 @@
 import sys
 from pathlib import Path
 
+from hooks.wiring.settings_file import SettingsFile, peek
 from signals.base.home import client_config_path
 
 FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 
 
-def managed_paths() -> list[Path]:
+def managed_files() -> list[SettingsFile]:
     """Each overrides those before it. The last is the client's copy of the settings that it fetches."""
     parts = sorted(FOLDER.glob("managed-settings.d/[!.]*.json"))
-    return [FOLDER / "managed-settings.json", *parts, Path(client_config_path("remote-settings.json"))]
+    paths = [FOLDER / "managed-settings.json", *parts, Path(client_config_path("remote-settings.json"))]
+    return [SettingsFile(path, None, peek(path)) for path in paths]

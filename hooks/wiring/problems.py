@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 from hooks.client.events import HOOKED_EVENTS
 from hooks.wiring.installer import place_command
-from hooks.wiring.managed_settings import managed_paths
+from hooks.wiring.managed_settings import managed_files
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
 from hooks.wiring.presence import all_hooks, our_hooks
-from hooks.wiring.setting_types import fatal_mistakes
 from hooks.wiring.settings_file import SettingsFile, load, peek, settings_layers, settings_path
 from hooks.wiring.shell_lines import our_line
+from hooks.wiring.skipping import skipped_files, switches_against_us
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
-from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.fastjson import as_dict, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
 from signals.companions.plugins import OWN_NAME
@@ -27,7 +27,6 @@ FIRST_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
     *("PostToolUseFailure", "SubagentStop", "Stop", "SessionEnd"),
 )
-HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
 class Problem(NamedTuple):
@@ -47,7 +46,7 @@ def wiring_problems(project: Path | None) -> list[Problem]:
         problems += [
             Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it.") for file in by_hand
         ]
-    elif not by_hand and not any(our_hooks(file.settings) for file in _managed_files()):
+    elif not by_hand and not any(our_hooks(file.settings) for file in managed_files()):
         problems += _plugin_problems(project)
     return [*problems, *why_hooks_are_skipped(project), *(Problem(*work) for work in doubled_work(project))]
 
@@ -55,7 +54,8 @@ def wiring_problems(project: Path | None) -> list[Problem]:
 def why_hooks_are_skipped(project: Path | None) -> list[Problem]:
     """What would keep the client from running hooks that are wired."""
     files, _ = _load_layers(project)
-    return [*_skipped_files(files), *_switched_off(files)]
+    causes = [*skipped_files(files, list(filter(_is_wired_by_hand, files))), *switches_against_us(files)]
+    return [Problem(text, remedy, "losing events") for text, remedy in causes]
 
 
 def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem]]:
@@ -144,56 +144,3 @@ def _is_run_from_a_clone(marketplace: str) -> bool:
     known = peek(Path(client_config_path("plugins", "known_marketplaces.json")))
     folder = as_text(as_dict(as_dict(known.get(marketplace)).get("source")).get("path"))
     return bool(folder) and os.path.exists(os.path.join(folder, ".venv", "bin", "python"))
-
-
-def _skipped_files(files: list[SettingsFile]) -> Iterator[Problem]:
-    for file in files:
-        runs_us = our_hooks(file.settings) or _is_wired_by_hand(file) or _enables_plugin(file)
-        if runs_us and (mistake := next(fatal_mistakes(file.settings), None)):
-            text = f"Claude Code skips all of {file.path}, with Interverse's hooks: {mistake}."
-            yield Problem(text, "Fix that in an editor.", "losing events")
-
-
-def _enables_plugin(file: SettingsFile) -> bool:
-    return any(key.partition("@")[0] == OWN_NAME for key in as_dict(file.settings.get("enabledPlugins")))
-
-
-def _switched_off(files: list[SettingsFile]) -> Iterator[Problem]:
-    loaded = [file for file in files if not any(fatal_mistakes(file.settings))]
-    managed = _managed_files()
-    is_managed_too = any(our_hooks(file.settings) for file in managed)
-    path, value = _last_setting(managed if is_managed_too else loaded + managed, "disableAllHooks")
-    if value is True:
-        text = f"{path} switches off all hooks, so nothing is recorded."
-        yield Problem(text, 'Remove its "disableAllHooks", or ask whoever manages it to.', "losing events")
-    if not is_managed_too:
-        yield from _forbidden(managed, is_by_plugin=any(map(_enables_plugin, loaded + managed)))
-    variables = dict(os.environ)
-    for file in loaded + managed:
-        variables |= as_dict(file.settings.get("env"))
-    for name in HOOKLESS_MODES:
-        if str(variables.get(name, "")).lower() in ("1", "true", "yes", "on"):
-            text = f"With {name} set, Claude Code runs no hooks, so nothing is recorded."
-            yield Problem(text, 'Remove it from the environment, or from "env" in the settings.', "losing events")
-
-
-def _forbidden(managed: list[SettingsFile], *, is_by_plugin: bool) -> Iterator[Problem]:
-    ask = "Ask whoever manages it to add Interverse's hooks there. Until then, import_transcripts brings in your runs."
-    path, value = _last_setting(managed, "allowManagedHooksOnly")
-    if value is True and not any(map(_enables_plugin, managed)):
-        yield Problem(f'{path} has "allowManagedHooksOnly", so nothing is recorded.', ask, "losing events")
-    path, value = _last_setting(managed, "strictPluginOnlyCustomization")
-    if (value is True or "hooks" in as_list(value)) and not is_by_plugin:
-        text = f'{path} allows only plugins\' hooks ("strictPluginOnlyCustomization"), so nothing is recorded.'
-        yield Problem(text, "Uninstall, and use Interverse's plugin instead.", "losing events")
-
-
-def _managed_files() -> list[SettingsFile]:
-    return [SettingsFile(path, None, peek(path)) for path in managed_paths()]
-
-
-def _last_setting(files: list[SettingsFile], name: str) -> tuple[Path | None, object]:
-    for file in reversed(files):
-        if name in file.settings:
-            return file.path, file.settings[name]
-    return None, None

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import sys
 import time
 
@@ -188,3 +189,19 @@ def test_a_refused_token_is_told_once_at_a_sessions_start_until_it_is_mended(ser
     assert session.prompt() is session.start() is Session(north, folder=diary).start() is None
     enrol(north, server, server.token("second"), "--project", north.project)
     assert Session(north).start() is None
+
+
+@pytest.mark.parametrize("scope", [["--project", "."], []], ids=["project", "user"])
+def test_install_in_a_job_hears_what_has_been_reverted_and_the_job_decides_nothing(server, north, new_laptop, scope):
+    enrol(north, server, server.token("north"), "--project", north.project)
+    north.run("override", "apply", "fd-style", "--yes")
+    job = new_laptop("job")
+    shutil.copytree(north.project / ".claude", job.project / ".claude", ignore=shutil.ignore_patterns("settings*"))
+    north.run("override", "revert", "fd-style")
+    token = server.sandbox.run("token", "create", "ci", "--record-only").stdout.strip()
+    env = settings_for(server, token) | {"CI": "true"}
+    assert "only sends records" in job.run("install", *scope, env=env).stdout
+    assert not Session(job, env=env).is_denied("fd-style")
+    for command in (["override", "apply", "fd-safety", "--yes"], ["override", "revert", "fd-style"], ["quality"]):
+        assert "can only send records" in job.run(*command, env=env, check=False).stderr
+    assert count(server, "modifications") == 1 and not has_database(job)

@@ -65,6 +65,9 @@ def test_a_job_with_no_hooks_sends_its_runs_in_one_step(server, job):
     token = server.sandbox.run("token", "create", "ci", "--record-only").stdout.strip()
     env = settings_for(server, token) | {"CI": "true"}
     review(job, ["fd-safety"], env=env)
+    own_database = env | {"INTERVERSE_SERVER": "", "INTERVERSE_HOME": str(job.root / "summary")}
+    job.run("import_transcripts", env=own_database)
+    assert "negative prices" in job.run("findings", "--markdown", env=own_database).stdout
 
     finish(job, env)
 
