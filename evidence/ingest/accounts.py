@@ -29,7 +29,7 @@ def account_of(record: RunRecord) -> Record:
     reader = record.get("reader", 0)
     if reader or record.get("job"):
         account["standing"] = [reader, record.get("saw_prompt", False), "job" in account, "ended_at" in account]
-    if reader and any(_progress(account)):
+    if reader and (tokens or "ended_at" in account):
         account["reader"] = reader
     return account
 
@@ -48,15 +48,12 @@ def merge_accounts(old: Record, new: Record) -> Record:
             merged[name] = first.get(name) or second.get(name, "")
     _copy(merged, better, "job", "standing")
     further, behind = (new, old) if _progress(new) >= _progress(old) else (old, new)
-    _copy(merged, further, "reader")
-    # The call's result, which says that a run was cut short or brings its late report, adds no tokens to it.
-    is_only_its_end = "ended_at" in new and TOKEN_KINDS[0] not in new and new.get("reader") == further.get("reader")
-    _copy(merged, new if is_only_its_end else further, "unfinished")
+    _copy(merged, further, "reader", "unfinished")
     if model := further.get("model") if TOKEN_KINDS[0] in further else old.get("model"):
         merged["model"] = model
     if further.get("reader") != behind.get("reader"):
         # A newer reader may find that fewer tokens were the run's own.
-        _copy(merged, further if TOKEN_KINDS[0] in further else behind, *_SPEND)
+        _copy(merged, further, *_SPEND)
         _copy(merged, further if "ended_at" in further else behind, "ended_at")
         return merged
     for name in (*TOKEN_KINDS, "ended_at"):
@@ -66,10 +63,10 @@ def merge_accounts(old: Record, new: Record) -> Record:
     return merged
 
 
-def _progress(account: Mapping[str, Any]) -> tuple[int, int, bool]:
-    """Of one reader's accounts, the one that saw more of the run knows how it ended."""
+def _progress(account: Mapping[str, Any]) -> tuple[bool, int, int, bool]:
+    """The account that saw more of the run knows how it ended. One without tokens never saw its transcript."""
     tokens = sum(account.get(kind, 0) for kind in TOKEN_KINDS)
-    return account.get("reader", 0), tokens, "ended_at" in account
+    return TOKEN_KINDS[0] in account, account.get("reader", 0), tokens, "ended_at" in account
 
 
 def _copy(merged: Record, account: Mapping[str, Any], *names: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evidence.agents import ROLE_PREFIX, agent_key, agent_name, built_in_type
-from evidence.models import Project, Run
+from evidence.models import Evidence, Project, Run
 from evidence.roles import OTHER, REVIEW, assign, renamed, with_renames
 from evidence.wire.records import FINAL_MESSAGE
 
@@ -37,7 +37,7 @@ class Naming:
         if job is None:
             # A release's reader left no verdict where it could not read one, so its silence tells nothing.
             may_be_unread = "standing" not in told and not built_in_type(given)
-            job = REVIEW if run.verdict or may_be_unread else OTHER
+            job = REVIEW if standing_verdict(run) or may_be_unread else OTHER
             reviewer = reviewer if job == REVIEW else agent_name(told.get("subagent_type") or reviewer)
         if run.verdict and job == REVIEW and _tells_more(run.verdict.source, reviewer):
             reviewer = run.verdict.source
@@ -58,6 +58,15 @@ class Naming:
         ours = assign(given, told.get("description") or "", skill=told.get("workflow", ""), roles=self.roles)
         has_report_file = run.verdict is not None and run.verdict.context.get("basis", FINAL_MESSAGE) != FINAL_MESSAGE
         return ours.reviewer, REVIEW if has_report_file else ours.job, ours.workflow
+
+
+def standing_verdict(run: Run) -> Evidence | None:
+    """None also where a newer reader has read the run to its end, and found no report in what an older took for one."""
+    if run.dispatch and run.verdict and run.verdict.context.get("basis") == FINAL_MESSAGE:
+        told = run.dispatch.context
+        if "ended_at" in told and told.get("reader", 0) > run.verdict.context.get("reader", 0):
+            return None
+    return run.verdict
 
 
 def _tells_more(reported_as: str, reviewer: str) -> bool:

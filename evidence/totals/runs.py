@@ -7,6 +7,7 @@ from typing import Any
 
 from evidence.agents import agent_key
 from evidence.models import Evidence, Job, Run
+from evidence.totals.reviewers import standing_verdict
 from evidence.totals.session_log import SessionLog
 from evidence.wire.fields import as_datetime
 from evidence.wire.kinds import Usage
@@ -25,7 +26,7 @@ def describe_run(log: SessionLog, run: Run) -> None:
     role = log.naming.role_of(run)
     wrote_report = has_findings(result) and result["basis"] != FINAL_MESSAGE
     unfinished = bool(told.get("unfinished")) and not wrote_report
-    counts = role.job == Job.REVIEW and not unfinished
+    counts = role.job == Job.REVIEW and not unfinished and standing_verdict(run) is not None
     if not counts:
         result = {}
     is_readable = has_findings(result)

@@ -97,13 +97,13 @@ def test_only_a_finished_review_has_findings_and_they_come_back_with_ids_and_mar
     )
     before = list(Finding.objects.order_by("id").values())
 
-    store(project, run | told | {"reader": 1})
+    store(project, verdict | {"reader": 1}, run | told | {"reader": 1})
     assert not Finding.objects.exists() and runs(project, "finding_count", "status") == [(None, "")]
     [quality] = agent_quality([project])
     assert (quality.score, quality.totals["unfinished"]) == (None, told["job"] == "review")
     assert other_runs([project]).runs == (told["job"] != "review")
 
-    store(project, run | {"job": "review", "reader": 2})
+    store(project, run | {"job": "review", "reader": 2}, verdict | {"reader": 2})
     assert list(Finding.objects.order_by("id").values()) == before
 
 
@@ -114,13 +114,24 @@ def test_a_run_that_an_import_saw_unfinished_is_finished_by_a_later_one(project)
         assert runs(project, "unfinished", "finding_count") == [(False, 1)]
 
 
-@pytest.mark.parametrize("last", [{}, {"tokens": None}])
-def test_how_a_run_ended_may_be_told_later_with_no_more_tokens(project, last):
+def test_how_a_run_ended_may_be_told_later_with_no_more_tokens(project):
     [run] = run_records("s", "fd-a", reader=1, job="review")
-    for unfinished in (False, True, False, True):
-        store(project, run | last | {"unfinished": unfinished}, run | {"tokens": None, "ended_at": None})
+    for unfinished in (False, True, False):
+        store(project, run | {"unfinished": unfinished}, run | {"tokens": None, "ended_at": None})
         assert runs(project, "unfinished") == [(unfinished,)]
-        store(project, run | {"unfinished": unfinished})
+
+
+def test_an_import_that_lacks_a_runs_transcript_takes_nothing_from_it(project):
+    run, verdict = run_records("s", "fd-a", [1])
+    store(project, run, verdict, run | {"reader": 1, "job": "review", "tokens": None, "unfinished": True})
+    assert runs(project, "unfinished", "finding_count", "tokens") == [(False, 1, 1000)]
+
+
+@pytest.mark.parametrize(("job", "stored"), [("review", "review"), (None, "other")])
+def test_what_an_older_reader_took_for_a_report_goes_when_a_newer_finds_none(project, job, stored):
+    run, verdict = run_records("s", "helper", [0])
+    store(project, run, verdict, run | {"reader": 1, "job": job})
+    assert runs(project, "job", "finding_count") == [(stored, None)] and not Finding.objects.exists()
 
 
 def test_unranked_findings_are_none_of_any_severity_and_a_number_alone_says_nothing_of_them(project):
