@@ -16,5 +16,5 @@ def _finish_upgrade(**signal: Any) -> None:
     from evidence.db.database import pending_migrations
     from evidence.ingest.rebuilding import rebuild_stale_sessions
 
-    if "plan" in signal and not pending_migrations():  # `flush` sends the signal too, with no plan
+    if "plan" in signal and not pending_migrations():  # there is no plan where the tables are new or emptied
         rebuild_stale_sessions()

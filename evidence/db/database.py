@@ -13,9 +13,11 @@ from contextlib import closing, contextmanager
 import django
 from django.apps import apps
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from signals.base.files import Lock, make_folder
 from signals.base.home import command_line, home_path
@@ -110,11 +112,25 @@ def _migrate() -> None:
     check_it_is_ours(tables)
     if connection.vendor == "sqlite":
         connection.cursor().execute("PRAGMA journal_mode=WAL")
+        if not tables:
+            _create_tables()
+            return
         if "projects" in tables:
             copy_database(dated_path(home_path("backups"), BEFORE_UPGRADE, ".db"))
     # First, so that a first run cut short is still recognised as ours.
     call_command("migrate", "evidence", verbosity=0, interactive=False, skip_checks=True)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create_tables() -> None:
+    """All at once, as the migrations would leave them. Replaying those would take most of a first command's time."""
+    recorder = MigrationRecorder(connection)
+    with connection.schema_editor() as editor:
+        for model in (recorder.migration_qs.model, *apps.get_models()):
+            editor.create_model(model)
+        done = [recorder.migration_qs.model(app=app, name=name) for app, name in MigrationLoader(None).disk_migrations]
+        recorder.migration_qs.bulk_create(done)
+        emit_post_migrate_signal(0, False, connection.alias)
 
 
 def check_it_is_ours(tables: set[str]) -> None:

@@ -56,7 +56,7 @@ def test_a_stop_that_comes_before_its_dispatch_event_is_the_same_run(laptop):
 
 def test_prose_gives_no_verdict(laptop):
     session = Session(laptop)
-    run = session.launch("code-explorer", prompt="Find the cart module.")
+    run = session.launch("Explore", prompt="Find the cart module.", description="Explore the cart")
     session.finish(run, "The cart is in cart.py.\n\n1. It sums prices\n2. It has no tests")
     session.end()
     assert verdicts() == []
