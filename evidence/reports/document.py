@@ -70,6 +70,9 @@ class Document:
         """A report that comes out clean lists what it checked. There, an unranked list must find fault to count."""
         if not entries or not all(entry.aside for entry in entries) or not (self._finds_nothing or self._approves):
             return entries
+        conclusions = [node.text for node in self.scan.remarks[-2:] if node.section and node.section.role == "recap"]
+        if wording.says_clean(plain("\n".join(conclusions))):
+            return []
         if entries[0].presumed and (entries[0].recap or (self._finds_nothing and not is_numbered(entries[0].node))):
             return []
         signs = [signs_of_fault(entry.node, entry.finding.title) for entry in entries]
@@ -103,6 +106,8 @@ class Document:
     def _summing_up(self) -> str:
         """The lines that speak for the whole report. "No issues" under one of several topics does not."""
         remarks = [node.text for node in self.scan.remarks]
+        if not self.scan.entries:
+            remarks.append(self.prose.rpartition("\n")[2])  # the last word, even if it stands in a passed check
         local = set(_under_topics(self.root)) - set(remarks[-1:])
         remarks = [text for text in remarks if text not in local]
         edges = remarks[:_EDGE_REMARKS] + remarks[_EDGE_REMARKS:][-_EDGE_REMARKS:]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from evidence.reports.bundles import is_bundle, members_of, states_several
 from evidence.reports.details import fields_of, finding_at, headline_of
-from evidence.reports.grouping import entry_style, holds_findings, is_numbered, is_titled_paragraph, regroup
+from evidence.reports.grouping import entry_style, holds_findings, is_numbered, is_titled_paragraph, is_topic, regroup
 from evidence.reports.locations import locate, opens_with_place
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
@@ -31,7 +31,7 @@ class Entry:
     recap: bool  # it stands in a summary, so it probably repeats another
     aside: bool  # it is unranked, in a report that may rank the same thing elsewhere
     presumed: bool = False  # no section or severity calls it a finding: it only looks like one
-    loose: bool = False  # it has a severity, but stands in no section of findings
+    loose: bool = False  # it has a severity, of its own, and stands in no tier
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,9 @@ class Scan:
         ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
         has_tiers = any(node.section and node.section.role == "tier" for node in nodes)
         has_numbered_lists = any(n.section and n.section.role == "findings" and is_numbered(n) for n in nodes)
+        # Where one bullet looks like a finding, so may the others.
+        bullets = [(n, line) for n, line in zip(nodes, headlines, strict=True) if line and n.kind == "bullet"]
+        has_faults = style is None and any(_looks_like_a_finding(*bullet) for bullet in bullets)
         presumed = []
         for node, headline in zip(nodes, headlines, strict=True):
             if node.section:
@@ -78,7 +81,7 @@ class Scan:
                 self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
             elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
                 self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
-            elif style is None and _looks_like_a_finding(node, headline):
+            elif has_faults if node.kind == "bullet" else style is None and _looks_like_a_finding(node, headline):
                 presumed.append((node, headline))
             else:
                 self._read_inside(node, scope, None)
@@ -138,13 +141,14 @@ class Scan:
     def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
         """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
         standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
+        signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing]
+        # In a list of topics, some of which passed, each entry must find fault by itself.
         is_checklist = len(standing) < len(candidates)
-        faulting = sum(node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing)
-        for node, headline in standing:
-            # A list with checks that passed is a checklist. Unless most of the rest find fault, each stands alone.
-            stands_out = bool(locate(node.text)[1]) and asks_for_a_change(node)
-            is_likely = 2 * faulting >= len(standing) + is_checklist or (is_checklist and stands_out)
-            is_likely |= is_marked_failed(node)
+        is_faulting = 2 * sum(signs) >= len(standing)
+        for (node, headline), faults in zip(standing, signs, strict=True):
+            is_likely = is_faulting or is_marked_failed(node)
+            if is_checklist and is_topic(node):
+                is_likely = faults and (is_likely or asks_for_a_change(node))
             if is_likely or (_opens_with_line(node.text) and len(headline.title.split()) > 5):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
@@ -161,10 +165,11 @@ class Scan:
     def _add(self, node: Node, headline: Headline, scope: Scope, *, beside_ranked: bool = False) -> None:
         rank = scope.rank if headline.rank is None else headline.rank
         fields = fields_of(node)
+        opening = [child.text[:16] for child in node.children[:1] if child.kind == "text"]
         if self.in_index and headline.rank is not None and (members := members_of(node.text)):
             for member in members:
                 self._add(Node("bullet", member, node.level), replace(read_headline(member), rank=rank), scope)
-        elif not self.in_index and (is_settled(node.text) or is_settled(fields.get("status", ""))):
+        elif not self.in_index and any(map(is_settled, (node.text, fields.get("status", ""), *opening))):
             self.settled += 1
         elif is_bundle(node.text):
             self.bundles += 1
@@ -174,7 +179,7 @@ class Scan:
             recap = scope.recap or (node.kind == "row" and scope.rank is None and not names_findings(node.header))
             aside = rank == UNRANKED and headline.rank is None and not (scope.beside_tiers or beside_ranked)
             finding = _placed(finding_at(node, headline, rank, fields), scope)
-            self.entries.append(Entry(rank, finding, node, recap, aside, loose=scope.rank is None))
+            self.entries.append(Entry(rank, finding, node, recap, aside, loose=scope.rank not in SEVERITIES))
 
 
 def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
@@ -203,5 +208,5 @@ def _placed(finding: Finding, scope: Scope) -> Finding:
 
 def _is_count(node: Node, headline: Headline) -> bool:
     """A line such as `P1: 2`."""
-    is_number = _COUNT.match(headline.title) or re.match(r"\W*\w+:\W*\d+ \|", node.text)
+    is_number = _COUNT.match(headline.title) or re.match(r"\W*\w+:\W*\d+ [|(]", node.text)
     return not headline.label and bool(is_number or not (headline.title or node.children))

@@ -10,12 +10,14 @@ from evidence.reports.sections import Section
 from evidence.reports.severity import RANKS, SEVERITIES, mentions_severity
 from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
-from evidence.reports.wording import names_defect, says_none
+from evidence.reports.wording import says_none
 
-_NUMBERED = re.compile(r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])", re.I)
+_NUMBERED = re.compile(
+    r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),", re.I
+)
 _LISTS = {"tier", "findings"}
 _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
-_RANKED_DEFECTS = re.compile(r"\W*(critical|important|major|minor)(?: \w+){1,3}s\W*", re.I)
+_RANKED_THINGS = re.compile(r"\W*(critical|important|major|minor)(?: (?!files|notes|changes)\w+){1,3}s\W*", re.I)
 _TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
 _NAMED_A_FINDING = re.compile(r"\W*(?:finding|issue|bug) ?#?\d", re.I)
 
@@ -65,7 +67,7 @@ def _true_section(node: Node, among_numbered: bool) -> Section | None:
 def _as_tier(node: Node) -> Section | None:
     if not node.children or node.kind not in ("heading", "lead", "bullet") or not mentions_severity(node.text):
         return None
-    if _is_list(node) and (match := _RANKED_DEFECTS.fullmatch(node.text)) and names_defect(node.text):
+    if _is_list(node) and (match := _RANKED_THINGS.fullmatch(node.text)):
         return Section("tier", node.text.lower(), RANKS[match[1].lower()])
     headline = read_headline(node.text)
     if headline.rank not in SEVERITIES or headline.label or is_numbered(node) or locate(node.text)[0]:
@@ -124,7 +126,7 @@ def only_groups(node: Node) -> bool:
     titles = [child for child in node.children if child.kind in ("heading", "lead") and not child.section]
     if node.kind == "heading" and any(map(is_numbered, titles)):
         return True
-    if node.kind == "heading" and _is_topic(node) and sum(map(is_titled_paragraph, titles)) > 1:
+    if node.kind == "heading" and is_topic(node) and sum(map(is_titled_paragraph, titles)) > 1:
         return True
     name = node.text.replace(f" ({len(node.children)})", "")
     is_category = node.kind in ("heading", "lead") and len(name.split()) < 3 and not re.search(r"\d", name)
@@ -139,14 +141,15 @@ def holds_findings(node: Node, headline: Headline) -> bool:
         return any(line and line.rank in SEVERITIES and (line.label or c.kind == "heading") for c, line in inner)
     if only_groups(node):
         return True
-    if _NAMED_A_FINDING.match(node.text) or len(fields_of(node)) > 1 or (is_numbered(node) and not _is_topic(node)):
+    if _NAMED_A_FINDING.match(node.text) or len(fields_of(node)) > 1 or (is_numbered(node) and not is_topic(node)):
         return False
     return any(map(_ranks_something, node.children))
 
 
-def _is_topic(node: Node) -> bool:
-    """A few words such as `2. Error handling`, where a finding's title is a statement."""
-    return len(re.findall(r"[^\W\d]+", re.sub(r"`[^`]*`|\(.*\)", "", node.text))) <= 5
+def is_topic(node: Node) -> bool:
+    """A question, or a few words such as `2. Error handling`, where a finding's title is a statement."""
+    title = re.sub(r"`[^`]*`|\(.*\)", "", node.text.removeprefix("**").partition("**")[0])
+    return title.endswith("?") or len(re.findall(r"[^\W\d]+", title)) <= 5
 
 
 def _ranks_something(node: Node) -> bool:

@@ -28,6 +28,7 @@ _NAMED_RANKS = {
     "should address": 1,
     "should change": 1,
     "consider": 3,
+    "could improve": 3,
     "consider improving": 3,
     "improvement opportunities": 3,
     "recommended removals": 3,
@@ -51,7 +52,7 @@ _CLOSED = re.compile(
     r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
     r"|below (?:the )?threshold|not worth \w+|(?:\w+ ){1,3}(?:with|but) no (?:issues|findings|concerns)(?: found)?"
     r"|no (?:issues|action|changes?)(?: needed)?"
-    rf"|(?!verified {_PROBLEMS})(?:(?:issues|findings) )?(?:verified|checked|dismissed|ruled out"
+    rf"|(?!verified {_PROBLEMS})(?:(?:issues|findings) )?(?:verified|checked|dismissed|filtered|rejected|ruled out"
     rf"|not flagged)(?: \w+){{0,3}}"
 )
 _SETTLED = re.compile(
@@ -61,7 +62,7 @@ _SETTLED = re.compile(
 _RECAP = re.compile(
     r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations?|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
-    rf"|(?:key|top|main) (?:findings|takeaways|risks)|top \d+ (?:\w+ )?{_PROBLEMS}|tl dr|bottom line|overall"
+    r"|(?:key|main) (?:findings|takeaways|risks)|top (?!level)(?:\w+ ){0,2}\w+s|tl dr|bottom line|overall"
     r"|(?:\w+ ){0,2}order(?: of \w+)?|what to (?:do|fix)(?: \w+){0,2}"
 )
 # Words of a heading that speaks of an index and does not begin one.

@@ -8,7 +8,7 @@ from evidence.reports.entries import Entry, Scan, Scope
 from evidence.reports.grouping import is_numbered
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
-from evidence.reports.severity import UNRANKED
+from evidence.reports.severity import SEVERITIES, UNRANKED
 
 _ID_LETTERS = {"C": 0, "H": 1, "M": 2, "L": 3}
 
@@ -25,7 +25,9 @@ def listed_findings(entries: list[Entry]) -> list[Finding]:
 
 def best_list(entries: list[Entry]) -> list[Entry]:
     """Ranked entries, else a list under Findings, else one that looks like it. A summary counts where it has more."""
-    ranked = [entry for entry in entries if not entry.aside]
+    tiered = (position for position, entry in enumerate(entries) if entry.rank in SEVERITIES and not entry.loose)
+    musings = {id(entry) for entry in entries[: next(tiered, 0)] if _is_remark(entry)}  # before the report proper
+    ranked = [entry for entry in entries if not entry.aside and id(entry) not in musings]
     detailed = [entry for entry in ranked if not entry.recap]
     summarised = _fullest([entry for entry in ranked if entry.recap and entry.finding.label])
     if len(summarised) > len(detailed):
@@ -38,9 +40,14 @@ def best_list(entries: list[Entry]) -> list[Entry]:
     if not detailed:
         return _fullest(max(ranked, unranked, key=len))
     is_the_main_list = len(unranked) > len(detailed) and (not unranked[0].presumed or is_numbered(unranked[0].node))
-    if is_the_main_list and all(entry.loose for entry in detailed):
+    if is_the_main_list and all(map(_is_remark, detailed)):
         return _fullest(unranked + [entry for entry in detailed if not _repeats(entry, unranked)])
     return _fullest(detailed)
+
+
+def _is_remark(entry: Entry) -> bool:
+    """A paragraph such as "**Minor:** …", which stands in no list."""
+    return entry.loose and entry.node.kind in ("lead", "text") and not entry.finding.label
 
 
 def _repeats(entry: Entry, others: list[Entry]) -> bool:

@@ -26,7 +26,9 @@ _UNSEPARATED = re.compile(
     r"|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
 )
 _DECORATION = re.compile(r"[^\w`\"'./$<@~\ue000]*(?:\.(?=[ *])[^\w`\"'./$<@~\ue000]*)?")
-_STATED = re.compile(rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])", re.I)
+_STATED = re.compile(
+    rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])|(?<=\. )({WORD}) severity\.", re.I
+)
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
