@@ -4,13 +4,6 @@ from __future__ import annotations
 
 import os
 
-from canaries.routing.routing_entries import (
-    UnreadableRouting,
-    adjustments_in_force,
-    entry_agent,
-    exclusions_in_force,
-    routing_path,
-)
 from evidence.agents import DEFAULT_AGENT, built_in_type
 from evidence.project_files import CONFIDENCE_FILE, review_folders
 from hooks.client.place import checkout_of
@@ -21,7 +14,6 @@ from signals.base.checkout import Checkout, find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import list_folder, read_object, write_object
 from signals.base.home import home_path, is_ci
-from signals.base.notices import read_notices
 from signals.base.session_state import state_path
 
 TYPE_CHECKING = False
@@ -50,7 +42,10 @@ def spool_event(payload: Payload, now: float) -> None:
 
 
 def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
-    excluded, adjusted = _overridden(checkout)
+    from canaries.routing.routing_entries import routing_path
+
+    gives_runs = payload["hook_event_name"] in ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
+    excluded, adjusted = _overridden(checkout) if gives_runs else (None, None)
     databases = named_databases(os.environ)
     return {
         **_run_fields(payload, checkout.root),
@@ -141,6 +136,14 @@ def _report(text: str) -> str:
 
 def _overridden(checkout: Checkout) -> tuple[list[str] | None, list[str] | None]:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
+    from canaries.routing.routing_entries import (
+        UnreadableRouting,
+        adjustments_in_force,
+        entry_agent,
+        exclusions_in_force,
+    )
+    from signals.base.notices import read_notices
+
     if not os.path.isdir(checkout.root):
         return None, None
     notices = read_notices(checkout.project_key)

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evidence.agents import agent_key, built_in_type
-from evidence.faults import pair_findings
-from evidence.reports import Finding, Report, author_of, read_final_message, read_findings_data, read_report
+from evidence.reports import Report, author_of, read_final_message, read_findings_data, read_report
 from evidence.reports.results import report_of
 from hooks.transcripts.turns import Run, Said
 
@@ -46,9 +45,11 @@ def spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
         if (report := read_findings_data(data)) is not None:
             return Answer(at, report)
     read = read_report if is_review else read_final_message
+    answers = _sent_answer(run, read)
     # A second pass repeats the list, and a restarted agent's "nothing more" does not take it back.
-    endings = _read_each(reversed(run.endings), read)
-    answers = _sent_answer(run, read) + endings
+    for ending in reversed(run.endings):
+        if not any(answer.report.findings for answer in answers):
+            answers += _read_each([ending], read)
     if found := next((answer for answer in answers if answer.report.findings), None):
         return found
     clean = [answer for answer in answers if answer.report.findings is not None]
@@ -69,17 +70,16 @@ def final_text(run: Run) -> str:
 
 
 def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]:
-    """A teammate reports in any number of messages. Most are talk, so one of several has to be plainly a report."""
-    answers = _read_each(run.messages, read if len(run.messages) == 1 else read_final_message)
+    """A teammate reports in any number of messages. Where some are plainly reports, the others are talk."""
+    answers = _read_each(run.messages, read_final_message) if len(run.messages) > 1 else []
+    if not any(answer.report.findings for answer in answers):
+        answers = _read_each(run.messages, read)
     with_findings = [answer for answer in answers if answer.report.findings]
     if len(with_findings) < 2:
         return with_findings or answers
-    findings: list[Finding] = []
-    for answer in with_findings:
-        told = answer.report.findings or ()
-        repeats = pair_findings(findings, told)
-        findings += [finding for finding, earlier in zip(told, repeats, strict=True) if earlier is None]
-    return [Answer(with_findings[0].at, report_of(findings))]
+    # One report may be sent to several others.
+    findings = dict.fromkeys(finding for answer in with_findings for finding in answer.report.findings or ())
+    return [Answer(with_findings[0].at, report_of(list(findings)))]
 
 
 def _is_longest(run: Run) -> bool:
