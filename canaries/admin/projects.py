@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from canaries.admin.feedback import refusals_shown
 from canaries.merging import merge_projects
+from canaries.notify.notices import publish_notices
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
+from evidence.agents import ROLE_PREFIX
 from evidence.ingest.projects import delete_project
 from evidence.models import Project
 from evidence.project_labels import refresh_labels
+from evidence.roles import role_name
 from signals.base.text import counted
 
 
@@ -31,14 +36,34 @@ class MergeForm(forms.Form):
         )
 
 
+class ProjectForm(forms.ModelForm):
+    role_names = forms.JSONField(
+        required=False,
+        widget=forms.Textarea({"class": "vLargeTextField", "rows": 4}),
+        help_text="The new name of each role that was renamed or joined. To part two roles, remove the entry here and "
+        "from reviewer_roles in the project's settings file, then run interverse rebuild.",
+    )
+
+    def clean_role_names(self) -> dict[str, str]:
+        names = self.cleaned_data["role_names"] or {}
+        if not isinstance(names, dict) or not all(map(_is_role, [*names, *names.values()])):
+            raise forms.ValidationError('Give an object of roles, such as {"role:dry": "role:reuse"}.')
+        return names
+
+
+def _is_role(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(ROLE_PREFIX) and bool(role_name(name))
+
+
 @admin.register(Project)
 class ProjectAdmin(BaseAdmin):
     list_display = ("__str__", "key", "last_event_at", "sessions")
     list_filter = ("last_event_at",)
     search_fields = ("name", "label", "key", "aliases__key")
     actions = ("merge",)
+    form = ProjectForm
     readonly_fields = ("label", "key", "earlier_keys", "last_event_at", "sessions", "settings_at")
-    json_fields = ("settings", "settings_warnings", "role_names")
+    json_fields = ("settings", "settings_warnings")
 
     has_change_permission = admin.ModelAdmin.has_change_permission
     has_delete_permission = admin.ModelAdmin.has_delete_permission
@@ -72,8 +97,9 @@ class ProjectAdmin(BaseAdmin):
         return link("Its sessions", "admin:evidence_session_changelist", project__id__exact=project.pk)
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
-        obj.save(update_fields=["name"])  # the worker may have written the rest since it was read
+        obj.save(update_fields=form.changed_data)  # the worker may have written the rest since it was read
         refresh_labels()
+        transaction.on_commit(partial(publish_notices, obj))
 
     def has_merge_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(["evidence.change_project", "evidence.delete_project"])

@@ -27,7 +27,7 @@ class Answer(NamedTuple):
 
 
 def answered_once(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """For a view that records a decision and redirects. Its answer is repeated only while no later decision exists."""
+    """For a view that changes something and redirects. Its answer is repeated only while no later decision exists."""
 
     @wraps(view)
     def once(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -42,14 +42,20 @@ def answered_once(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
                 _say(request, first.said)
                 return HttpResponseRedirect(first.location)
             response = view(request, *args, **kwargs)
-            after = _latest_decision()
-            if after != before and isinstance(response, HttpResponseRedirect):
-                said = _take_messages(request)
-                answers.set(key, Answer(response.url, said, after))
-                _say(request, said)
+            if isinstance(response, HttpResponseRedirect):
+                answer = Answer(response.url, _take_messages(request), _latest_decision())
+                _say(request, answer.said)
+                if answer.latest_decision != before or _is_plain_success(request, answer):
+                    answers.set(key, answer)
             return response
 
     return once
+
+
+def _is_plain_success(request: HttpRequest, answer: Answer) -> bool:
+    """Such as a commit that was tried again. Without a token, a later request could not be told from a second click."""
+    levels = {level for level, _ in answer.said}
+    return levels == {messages.SUCCESS} and "csrfmiddlewaretoken" in request.POST
 
 
 def _form_key(request: HttpRequest) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from evidence.costs import Prices
-from evidence.models import Run
+from evidence.models import Job, Run
 from interverse_site.console.bars import Segment, severity_bar
 
 
@@ -29,7 +29,7 @@ class RunTotals:
 
     @property
     def reviewers(self) -> list[str]:
-        return sorted({each.run.name for each in self.runs}, key=str.lower)
+        return sorted({each.run.name for each in self.runs if each.run.job == Job.REVIEW}, key=str.lower)
 
     @property
     def cost(self) -> float | None:
@@ -47,7 +47,7 @@ class RunTotals:
 
     @property
     def unfinished(self) -> list[Run]:
-        return [each.run for each in self.runs if each.run.unfinished]
+        return [each.run for each in self.runs if each.run.unfinished and each.run.job == Job.REVIEW]
 
     @property
     def findings(self) -> int | None:

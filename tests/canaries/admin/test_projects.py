@@ -2,7 +2,7 @@ import pytest
 
 from evidence.ingest.projects import project_for
 from evidence.models import Project, Session
-from signals.base.notices import open_alerts
+from signals.base.notices import open_alerts, read_notices
 from tests.support.admin import act, confirm, said, signed_in
 from tests.support.console import member, raise_alert
 
@@ -39,7 +39,7 @@ def test_merging_needs_leave_to_change_and_to_delete_projects(history, other):
     assert Project.objects.count() == 2
 
 
-def test_only_a_projects_name_can_be_edited(boss, other):
+def test_a_projects_name_can_be_edited_and_not_its_key_or_settings(boss, other):
     boss.post(f"{LIST}{other.pk}/change/", {"name": "Shop front", "key": "changed", "settings": '{"a": 1}'})
 
     other.refresh_from_db()
@@ -61,3 +61,11 @@ def test_a_rename_keeps_projects_of_one_name_apart(boss, history):
     blog = project_for("example.com/team/blog")
     boss.post(f"{LIST}{blog.pk}/change/", {"name": "shop"})
     assert len({str(project) for project in Project.objects.all()}) == 2
+
+
+def test_the_names_given_to_roles_can_be_edited_and_hooks_are_told(boss, other):
+    address = f"{LIST}{other.pk}/change/"
+    for bad in ('["role:a"]', '{"role:a": 1}', '{"role:a": "fd-safety"}'):
+        assert "Give an object of roles" in boss.post(address, {"name": "shop", "role_names": bad}).text
+    boss.post(address, {"name": "shop", "role_names": '{"role:dry": "role:reuse"}'})
+    assert read_notices(other.key)["role_names"] == {"role:dry": "role:reuse"}

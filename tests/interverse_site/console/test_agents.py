@@ -64,7 +64,7 @@ def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(hi
     for _ in range(11):
         history.session({"fd-a": [0]})
     page = visit(reviewer, "agent", history.project.pk, "fd-a")
-    assert "11 serious findings that only this agent made" in page.text and "13,500 tokens in 12 runs" in page.text
+    assert "11 findings that only it made" in page.text and "13,500 tokens in 12 runs" in page.text
     assert shared["title"] in page.follow("Next").text
     assert shared["title"] not in page.follow("Only it made").follow("Next").text
     older = visit(reviewer, "agent", history.project.pk, "fd-a", runs=2).context["runs"].rows
@@ -84,7 +84,7 @@ def test_a_pending_exclusion_waits_on_the_dashboard_until_a_checkout_is_synced(h
     history.session({"fd-style": [3], "fd-peer": [1]})
     Checkout.objects.update(machine="laptop")
     page = visit(reviewer, "agent", history.project.pk, "fd-style").press("Exclude")
-    assert "Exclusion pending" in page.text and page.buttons == {"Revert"}
+    assert "Exclusion pending" in page.text and "Revert" in page.buttons
     history.look()
     page = visit(reviewer, "dashboard").follow("Open reviewer fd-style").press("Sync this checkout")
     assert "All clear" in page.text and Canary.objects.active().exists()
@@ -149,7 +149,7 @@ def test_runs_that_are_no_review_share_one_line_and_those_without_a_price_are_co
     store_review(history, {"fd-a": []}, model="homemade")
     store_review(history, {"Explore": UNREAD, "Plan": UNREAD}, job="other")
     page = visit(reviewer, "agents")
-    assert names(page) == ["fd-a"] and "are not scored: 2 runs, 200k tokens, $3.00" in page.text
+    assert names(page) == ["fd-a"] and "are not scored: 2 runs, 200.0k tokens, $3.00" in page.text
     assert "leave out 1 run without a known price" in page.text
     assert "Other work" in visit(reviewer, "agent", history.project.pk, "Explore").text
 

@@ -113,7 +113,9 @@ def test_a_refused_commit_stays_on_the_dashboard_until_a_retry_succeeds(history,
     dashboard = visit(page.client, "dashboard").press("Retry the commit")
     assert "No commit was made" in dashboard.text and "Retry the commit" in dashboard.buttons
     merging.unlink()
-    assert "All clear" in dashboard.press("Retry the commit").text and not git(history.root, "status", "--porcelain")
+    for _click in range(2):
+        text = dashboard.press("Retry the commit").text
+        assert "Committed" in text and "All clear" in text and not git(history.root, "status", "--porcelain")
 
 
 def test_a_role_is_renamed_and_then_joined_to_another(history, reviewer):
