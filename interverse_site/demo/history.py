@@ -80,8 +80,10 @@ def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_st
         start = day_start + hour * HOUR + rng.uniform(0, HOUR - LONGEST_SESSION)
         records += session_records(rng, place, start, _panel(days_ago))
     _store(project, records)
+    # A generator of its own, so that later sessions do not depend on how these were read.
+    marking = Random(rng.random())
     findings = Finding.objects.filter(project=project, ts__gte=as_datetime(day_start + 16 * HOUR)).order_by("id")
-    _store(project, list(correction_records(rng, list(findings))))
+    _store(project, list(correction_records(marking, list(findings))))
 
 
 def _store(project: Project, records: Sequence[object]) -> None:

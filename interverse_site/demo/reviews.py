@@ -53,7 +53,7 @@ REVIEWERS = (
     Reviewer("fd-game-design", "play", 0.1, 1.2, 85_000, attendance=0.8, wrong_share=0.6, fixed_share=0),
     Reviewer("pr-review-toolkit:comment-analyzer", "comments", 0, 0.8, 60_000, attendance=0.6),
     Reviewer("general-purpose", "reuse", 0, 0.9, 55_000, attendance=0.6, role="Code reuse review"),
-    Reviewer("bug-hunter", FALSE_ALARMS, 2.2, 0, 150_000, attendance=0.7, wrong_share=0.1, fixed_share=0),
+    Reviewer("bug-hunter", FALSE_ALARMS, 2.2, 0, 150_000, attendance=0.7, wrong_share=0, fixed_share=0),
 )
 
 

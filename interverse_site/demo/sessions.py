@@ -10,7 +10,7 @@ from random import Random
 from evidence.ingest.corrections import correction_record
 from evidence.models import Fate, Finding, Reason, Source
 from evidence.wire.kinds import CorrectionRecord, EvidenceRecord
-from evidence.wire.records import USEFUL
+from evidence.wire.records import TOKEN_KINDS, USEFUL
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import session_record, transcript_records
 from hooks.transcripts.lines import LineReader
@@ -24,11 +24,10 @@ from interverse_site.demo.reviews import (
     faults_of_a_change,
     report_on,
 )
-from interverse_site.demo.transcript import TOKEN_SHARES, Task, Transcript
-
-__all__ = ["TOKEN_SHARES"]
+from interverse_site.demo.transcript import Task, Transcript
 
 LONGEST_SESSION = 3000  # seconds
+TOKEN_SHARES = dict(zip(TOKEN_KINDS, (0.02, 0.22, 0.72, 0.04), strict=True))
 WRONG_SHARES = {reviewer.name: reviewer.wrong_share for reviewer in REVIEWERS}
 NEVER_RIGHT = {reviewer.name for reviewer in REVIEWERS if not reviewer.fixed_share}
 SHARE_SET_ASIDE = 0.08
@@ -39,7 +38,6 @@ NOTES = {
     Reason.DEPRIORITIZED: ("True, but not for this release.", ""),
     Reason.ALREADY_FIXED: ("Fixed on the release branch.", ""),
 }
-SEARCH = Task("Explore", "Find the callers", "List the code that calls this.", "claude-haiku-4-5", 40_000, "Two do.")
 
 
 def session_id(rng: Random) -> str:
@@ -82,7 +80,8 @@ def _review(rng: Random, transcript: Transcript, change: str, panel: Sequence[Re
     """Returns the faults that were reported."""
     transcript.ask(f"{change}, then have it reviewed.")
     if rng.random() < 0.4:
-        transcript.dispatch([SEARCH])
+        request, usage = "List the code that calls this.", _usage(rng, 40_000)
+        transcript.dispatch([Task("Explore", "Find the callers", request, "claude-haiku-4-5", usage, "Two views do.")])
     faults, tasks, reported = faults_of_a_change(rng), [], set()
     for reviewer in panel:
         report = None
@@ -92,11 +91,15 @@ def _review(rng: Random, transcript: Transcript, change: str, panel: Sequence[Re
             report = report_on(rng, noticed)
         prompt = f"Review the change on this branch, and report your findings by severity. Its aim: {change}."
         description = reviewer.role or f"Review: {change}"
-        tasks.append(
-            Task(reviewer.name, description, prompt, reviewer.model, reviewer.tokens, report, reviewer.definition)
-        )
+        usage = _usage(rng, reviewer.tokens)
+        tasks.append(Task(reviewer.name, description, prompt, reviewer.model, usage, report, reviewer.definition))
     transcript.dispatch(tasks)
     return sorted(reported)
+
+
+def _usage(rng: Random, usual_tokens: int) -> dict[str, int]:
+    spent = usual_tokens * rng.lognormvariate(0, 0.3)
+    return {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
 
 
 def _follow_up(rng: Random, transcript: Transcript, faults: Sequence[Fault]) -> None:

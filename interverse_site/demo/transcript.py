@@ -9,9 +9,6 @@ from pathlib import Path
 from random import Random
 
 from evidence.wire.fields import Record
-from evidence.wire.records import TOKEN_KINDS
-
-TOKEN_SHARES = dict(zip(TOKEN_KINDS, (0.02, 0.22, 0.72, 0.04), strict=True))
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Task:
     description: str
     prompt: str
     model: str
-    tokens: int
+    usage: dict[str, int]
     answer: str | None
     definition: str = ""
 
@@ -72,8 +69,6 @@ class Transcript:
         _write_lines(self.path, [*self.lines, {"type": "cost-state", "sessionId": self.path.stem}])
 
     def _write_run(self, name: str, task: Task, start: float, end: float) -> None:
-        spent = task.tokens * self.rng.lognormvariate(0, 0.3)
-        usage = {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
         content: list[Record] = [{"type": "text", "text": task.answer}]
         if task.answer is None:
             content = [{"type": "tool_use", "id": f"toolu_{self._name()}", "name": "Read", "input": {}}]
@@ -82,7 +77,7 @@ class Transcript:
         lines = [
             self._line("user", start, {"role": "user", "content": task.prompt}),
             self._line("attachment", start, {}) | {"attachment": snapshot},
-            self._reply(end, content, model=task.model, usage=usage, stop_reason=stop_reason),
+            self._reply(end, content, model=task.model, usage=task.usage, stop_reason=stop_reason),
         ]
         path = self.path.with_suffix("") / "subagents" / f"agent-a{name}.jsonl"
         _write_lines(path, [line | {"agentId": f"a{name}", "isSidechain": True} for line in lines])
