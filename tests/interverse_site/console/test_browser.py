@@ -47,8 +47,9 @@ def double_click(page, name):
     sent = []
     page.on("request", lambda request: sent.append(request) if request.method == "POST" else None)
     button = page.get_by_role("button", name=name, exact=True)
-    with page.expect_navigation():
-        button.evaluate("button => { button.click(); setTimeout(() => button.click(), 300); }")
+    button.evaluate("button => { button.click(); setTimeout(() => button.click(), 300); }")
+    page.get_by_role("status").first.wait_for()
+    page.wait_for_load_state()
     return len(sent)
 
 
