@@ -40,6 +40,12 @@ def override_preview(
 
 
 def preview_from(project: Project, quality: AgentQuality, kind: str, change: Mapping[str, object]) -> Preview:
+    if not quality.totals["runs"]:
+        return _plain(
+            quality,
+            f"It has reviewed nothing in the last {PROPOSAL_DAYS} days, so the saving is not known.",
+            "Nor is what would be lost.",
+        )
     if kind == EXCLUDE.name:
         return of_exclusion(quality)
     if kind == MODEL.name:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from canaries.deciding.proposal_rules import KIND_OF_ADVICE
 from canaries.kinds import EXCLUDE, KINDS
-from evidence.advice import MIN_RUNS, Action
+from evidence.advice import LABELS, MIN_RUNS, Action
 from evidence.costs import dollars
 from evidence.wire.fields import Record
 from signals.base.home import command_line
@@ -26,7 +27,7 @@ def _cost(agents: Sequence[Record]) -> str:
     runs, unpriced = _sum(agents, "runs"), _sum(agents, "unpriced_runs")
     reviews = f"{counted(runs, 'review run')} by {counted(len(agents), 'reviewer')}"
     if unpriced == runs:
-        return f"What your {reviews} cost is not known, for want of their tokens or of a price."
+        return f"Recorded: {reviews}. Their cost is not known, because their tokens or their models' prices are not."
     cost = dollars(sum(agent["cost_usd"] or 0 for agent in agents))
     left_out = f", not counting {counted(unpriced, 'run')} with no known price" if unpriced else ""
     return f"Your {reviews} cost {cost} at list prices{left_out}."
@@ -52,7 +53,12 @@ def _next_step(agents: Sequence[Record], proposals: Sequence[Record]) -> list[st
         most = max(agent["readable"] for agent in agents)
         needed = f"a reviewer needs {MIN_RUNS} readable runs, and the most that any has is {most}"
         return [f"There is too little to go on for a change: {needed}."]
-    return ["No change is proposed for now."]
+    changes = [agent for agent in agents if agent["advice"] in KIND_OF_ADVICE and not agent["override"]]
+    if not changes:
+        return ["No change is worth making for now."]
+    best = max(changes, key=lambda agent: (agent["cost_usd"] or 0, agent["runs"]))
+    advice = f"{best['agent']}: {LABELS[Action(best['advice'])].lower()}. {best['advice_reason']}"
+    return [f"The change most worth considering, over all of the history, is for {advice}"]
 
 
 def _sum(agents: Sequence[Record], name: str) -> int:

@@ -58,6 +58,13 @@ def fetch_list(backend: Backend, operation: str, limit: int, **asked: object) ->
             return rows, after is not None
 
 
+def narrowed_to(options: dict[str, Any]) -> str:
+    """The words that say what an empty list was narrowed to."""
+    agent = f" of {options['agent']}" if options["agent"] else ""
+    is_filtered = any(options.get(name) for name in ("session", "review", "days", "source", "fate"))
+    return f"{agent} that fits those options" if is_filtered else agent
+
+
 def current_session() -> str | None:
     """The session of Claude Code in which this command runs."""
     session = os.environ.get("CLAUDE_CODE_SESSION_ID")

@@ -6,6 +6,7 @@ import json
 
 from django.core.management import call_command
 
+from canaries.deciding.proposal_preview import override_preview
 from canaries.quality_report import quality_report
 from hooks.cli.first_report import first_report
 from tests.support.months import OPUS, Reviewer, reviews
@@ -83,4 +84,11 @@ def test_the_first_report_says_plainly_when_there_is_too_little(history):
     reviews(history, 3, {"fd-a": Reviewer([1])})
     assert "all are still open. There is too little to go on for a change" in told(history)
     reviews(history, 7, {"fd-a": Reviewer([1], "fixed")})
-    assert told(history).endswith("No change is proposed for now.")
+    assert told(history).endswith("No change is worth making for now.")
+
+
+def test_the_first_report_gives_advice_from_a_history_too_old_for_a_proposal(history):
+    reviews(history, 10, team())
+    reviews(history, 1, {"fd-sharp": Reviewer([1])}, hours=24 * 100)
+    assert "over all of the history, is for fd-loud: exclude. None of its 30" in told(history)
+    assert "reviewed nothing in the last 90 days" in override_preview(history.project, "fd-loud")["saves"]
