@@ -14,15 +14,13 @@ from canaries.deciding.safeguards import check_excludable, demand_confirmation
 from canaries.deciding.spellings import blacklisting_of, overrides_of
 from canaries.kinds import EXCLUDE
 from canaries.kinds.kind import Kind
-from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Proposal
+from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.notify.notices import publish_notices
-from canaries.record_types import RevertRecord
 from canaries.refusals import NewerOverride
 from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, entry_id, new_entry
 from evidence.agents import agent_key, is_same_agent
-from evidence.ingest.journal import Journal
 from evidence.models import Project
-from evidence.wire.fields import Record, as_datetime
+from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
 
@@ -122,61 +120,10 @@ def decide_revert(
             problem = f"Nothing was changed: that override has ended, and a newer one stands: {override.words.state}."
             raise NewerOverride(problem, override.pk)
         if override:
-            _revert(project, override, actor, reason)
+            mark_reverted(project, override, actor, reason)
         if blacklist:
             block_agent(project, agent, actor, reason, override)
     return override is not None
-
-
-def store_revert(journal: Journal, record: RevertRecord) -> None:
-    """A revert made while the ledger was away. It reaches the entries that it names, and no override applied since."""
-    project, agent = journal.project, record["agent"]
-    known = list(overrides_of(project, agent))
-    entries = set(record["entries"] or _entries_meant(journal, record, known))
-    named = [override for override in known if entries.intersection(override.entry_ids)]
-    if not named and record["entries"]:
-        named = [_unheard_of(project, agent)]
-    if not named:
-        return
-    override = next((override for override in named if override.is_live), named[-1])
-    add_entries(override, entries)
-    if override.is_live:
-        decide_revert(project, agent, record["by"], record["reason"], blacklist=record["blacklist"])
-        return
-    if override.status == Modification.Status.SUPERSEDED:
-        _revert(project, override, record["by"], record["reason"])
-    if record["blacklist"] and not any(other.is_live for other in known) and not _is_decided_since(override):
-        block_agent(project, agent, record["by"], record["reason"])  # a teammate reverted it first
-
-
-def _unheard_of(project: Project, agent: str) -> Modification:
-    """A row to carry the ids of entries that were reverted before any report of them arrived."""
-    return Modification.objects.create(
-        project=project,
-        group_id=agent,
-        agent=agent_key(agent),
-        ts=timezone.now(),
-        target_file=DEFAULT_ROUTING_PATH,
-        status=Modification.Status.SUPERSEDED,
-        origin=Modification.Origin.ADOPTED,
-    )
-
-
-def _entries_meant(journal: Journal, record: RevertRecord, known: list[Modification]) -> list[str]:
-    """An older laptop names no entries, but has just said what its checkouts hold. Only failing that does time tell."""
-    checkouts = Checkout.objects.filter(project=journal.project, machine=journal.machine)
-    held: set[str] = set().union(*checkouts.values_list("entries", flat=True))
-    meant = [override for override in known if held.intersection(override.entry_ids)]
-    if not meant:
-        meant = [override for override in known if override.ts <= as_datetime(record["at"])]
-    return meant[-1].entry_ids if meant else []
-
-
-def _is_decided_since(override: Modification) -> bool:
-    """Whether its agent's place on the blacklist has been decided since it was reverted."""
-    reverted = override.decision_set.filter(action="reverted").order_by("id").last()
-    decisions = Decision.objects.filter(project=override.project, agent__iexact=override.group_id)
-    return decisions.filter(pk__gt=reverted.pk if reverted else 0, action__in=("blacklisted", "unblocked")).exists()
 
 
 def add_entries(override: Modification, entry_ids: Iterable[str]) -> None:
@@ -195,7 +142,7 @@ def supersede(override: Modification, why: str) -> None:
     override.canary_set.open_alerts().update(acknowledged_at=now)
 
 
-def _revert(project: Project, override: Modification, actor: str, reason: str) -> None:
+def mark_reverted(project: Project, override: Modification, actor: str, reason: str) -> None:
     now = timezone.now()
     if override.is_live:
         for replaced in overrides_of(project, override.agent).filter(status=Modification.Status.SUPERSEDED):
@@ -203,7 +150,9 @@ def _revert(project: Project, override: Modification, actor: str, reason: str) -
     override.status = Modification.Status.REVERTED
     override.reverted_at, override.reverted_by, override.revert_reason = now, actor, reason
     override.save()
-    summary = f"Reverted {f'by {actor}' if actor else 'automatically'}{f': {reason}' if reason else ''}".rstrip(".")
+    summary = f"Reverted by {actor}" if actor else "Reverted automatically"
+    if reason:
+        summary += f": {reason}".rstrip(".")
     for canary in override.canary_set.all():
         was_active = canary.status == Canary.Status.ACTIVE
         earlier = "Its last report said" if was_active else f"Its outcome was {canary.get_status_display()}"

@@ -13,4 +13,6 @@ def limits_of_override(override: Modification) -> str:
     """Empty where it reaches every run."""
     runs = Run.objects.filter(project_id=override.project_id, agent=override.agent)
     recent = runs.filter(started_at__gte=period_start(PROPOSAL_DAYS))
-    return limits_of(override.group_id, override.kind, recent.order_by().values_list("workflow", flat=True).distinct())
+    ways = list(recent.order_by().values_list("workflow", "subagent_type").distinct())
+    workflows, types = {workflow for workflow, _ in ways}, {subagent_type for _, subagent_type in ways}
+    return limits_of(override.group_id, override.kind, workflows, types)

@@ -56,7 +56,7 @@ def _override_entries(record: RoutingRecord) -> list[SeenEntry]:
     """In order of precedence."""
     for entry in record["exclusions"]:
         entry["action"] = EXCLUDE.name
-    return record["exclusions"] + (record["adjustments"] or [])
+    return record["exclusions"] + (record.get("adjustments") or [])
 
 
 def _confirm_only(sighting: Sighting, entries: list[SeenEntry]) -> None:
