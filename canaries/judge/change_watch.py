@@ -23,7 +23,7 @@ from canaries.judge.values import HISTORY_USES, Rules, UseCounts
 from evidence.agents import agent_key
 
 # In standard errors. docs/judge.md gives the error rates that they lead to.
-FIRST_BARS, LAST_BARS = Bars(alert=4.0, clear=2.7), Bars(alert=2.45, clear=1.5)
+FIRST_BARS, LAST_BARS = Bars(alert=4.0, clear=3.0), Bars(alert=2.45, clear=1.65)
 
 
 class ChangeWatch(Trial[Panel]):
