@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
+from typing import NamedTuple
 
 from canaries.judge.change_watch import ChangeWatch
 from canaries.judge.trial import AnyReading, Trial
@@ -13,6 +14,13 @@ from signals.base.text import counted
 ENOUGH_EVENTS = 10
 
 
+class Outlook(NamedTuple):
+    """The sessions until a decision, if those to come are like the baseline's, and what that lacks to show anything."""
+
+    uses: int
+    gaps: list[str]
+
+
 def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
     needed = max(rules.min_baseline, 1)
     if len(baseline) >= needed:
@@ -20,25 +28,20 @@ def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
     return f"There is no baseline: it takes {counted(needed, 'earlier session')}, and the project has {len(baseline)}."
 
 
-def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> list[str]:
-    """What the history lacks, if it is too thin to detect anything. Either verdicts or corrections are enough."""
-    gaps = [baseline_gap(baseline, rules)]
+def outlook_of(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> Outlook:
     if is_change:
-        gaps += _change_gaps(ChangeWatch(agent, baseline, rules)) if baseline else []
-    else:
-        watch = Watch(agent, baseline, rules)
-        either = [_verdict_gap(watch), _correction_gap(watch)]
-        gaps += either if all(either) else []
-    return [gap for gap in gaps if gap]
+        change = ChangeWatch(agent, baseline, rules)
+        return _played_on(change, baseline, _change_gaps(change) if baseline else [])
+    exclusion = Watch(agent, baseline, rules)
+    return _played_on(exclusion, baseline, _exclusion_gaps(exclusion))
 
 
-def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> int:
-    """The sessions until a decision, if those to come are like the baseline's."""
-    if baseline_gap(baseline, rules):
-        return rules.window_uses
-    if is_change:
-        return further_uses(ChangeWatch(agent, baseline, rules))
-    return further_uses(Watch(agent, baseline, rules))
+def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> list[str]:
+    return outlook_of(agent, baseline, rules).gaps
+
+
+def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> int:
+    return outlook_of(agent, baseline, rules).uses
 
 
 def further_uses(watch: Trial[AnyReading]) -> int:
@@ -48,10 +51,22 @@ def further_uses(watch: Trial[AnyReading]) -> int:
     return watch.uses - seen
 
 
+def _played_on(watch: Trial[AnyReading], baseline: Sequence[UseCounts], gaps: list[str]) -> Outlook:
+    if gap := baseline_gap(baseline, watch.rules):
+        return Outlook(watch.rules.window_uses, [gap, *gaps])
+    return Outlook(further_uses(watch), gaps)
+
+
 def _likely_future(watch: Trial[AnyReading]) -> Iterator[AnyReading]:
     """The baseline and the samples by turns, since a change seen so far is partly chance."""
     history = cycle(reversed(watch.history))
     return chain.from_iterable(zip(history, cycle(list(watch.seen)), strict=False)) if watch.seen else history
+
+
+def _exclusion_gaps(watch: Watch) -> list[str]:
+    """Either verdicts or corrections are enough."""
+    verdicts, corrections = _verdict_gap(watch), _correction_gap(watch)
+    return [verdicts, corrections] if verdicts and corrections else []
 
 
 def _verdict_gap(watch: Watch) -> str | None:

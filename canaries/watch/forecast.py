@@ -8,8 +8,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from canaries.judge import history_gaps, uses_to_decide
-from canaries.judge.outlook import baseline_gap
+from canaries.judge.outlook import outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
 from canaries.watch.baselines import counts_of
@@ -26,17 +25,16 @@ def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Record:
     """`decision_date` (None if it cannot be told), a `sentence` about it, and `warnings`."""
     canary = new_canary(project, agent, timezone.now(), kind)
     refresh_baseline(canary)
-    history, rules, is_change = counts_of(canary.baseline or []), canary.rules, not canary.is_exclusion
-    if baseline_gap(history, rules):
+    outlook = outlook_of(agent, counts_of(canary.baseline or []), canary.rules, is_change=not canary.is_exclusion)
+    if canary.baseline_means is None:
         sentence = (
             "With no baseline, the canary cannot tell whether reviews get worse. "
             "An import of earlier sessions would give it one."
         )
-        return _undated(sentence, history_gaps(agent, history, rules, is_change=is_change))
+        return _undated(sentence, outlook.gaps)
     if not canary.is_statistical:
-        return _dated(canary, rules.window_uses, [])
-    needed = uses_to_decide(agent, history, rules, is_change=is_change)
-    return _dated(canary, needed, history_gaps(agent, history, rules, is_change=is_change))
+        return _dated(canary, canary.window_uses, [])
+    return _dated(canary, outlook.uses, outlook.gaps)
 
 
 def uses_a_day(project: Project, uses: QuerySet[Use] | None = None) -> float:

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from canaries.judge import Rules, history_gaps, judge_change, judge_statistical, uses_to_decide
+from canaries.judge import Rules, judge_change, judge_statistical
+from canaries.judge.outlook import outlook_of
 from canaries.judge.statistical import NO_PEERS
 from tests.canaries.judge.simulation import CHANGED, HARMFUL_CHANGES, SAFE_CHANGES, ran
 from tests.canaries.judge.test_properties import RULES, agent_counts
@@ -102,9 +103,9 @@ def test_corrections_from_none_to_many_are_no_pass():
 
 
 def test_thin_history_says_what_is_missing():
-    gaps = [history_gaps(CHANGED, [use] * 20, Rules(), is_change=True) for use in (review(), {CHANGED: USUAL})]
+    gaps = [outlook_of(CHANGED, [use] * 20, Rules(), is_change=True).gaps for use in (review(), {CHANGED: USUAL})]
     assert gaps[0] == [] and "Too few peers" in gaps[1][0]
-    assert "0 useful findings" in history_gaps(CHANGED, [review(fated(0))] * 20, Rules(), is_change=True)[0]
+    assert "0 useful findings" in outlook_of(CHANGED, [review(fated(0))] * 20, Rules(), is_change=True).gaps[0]
 
 
 @st.composite
@@ -124,7 +125,7 @@ def test_any_counts_give_finite_figures(baseline, samples):
         judgement = any_judge(CHANGED, baseline * 4, samples * 2, RULES)
         json.dumps(asdict(judgement), allow_nan=False)
         assert all(len(metric.after_values) == judgement.uses for metric in judgement.metrics)
-    assert 1 <= uses_to_decide(CHANGED, baseline * 4, RULES, is_change=True) <= 12
+    assert 1 <= outlook_of(CHANGED, baseline * 4, RULES, is_change=True).uses <= 12
 
 
 @settings(max_examples=20)
