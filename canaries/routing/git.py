@@ -29,7 +29,7 @@ class GitRefused(Exception):
 
 
 class NotVersioned(GitRefused):
-    """The file is meant to stay out of git, so there is nothing to try again."""
+    """The file is kept out of this repository's commits, so there is nothing to try again."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,12 @@ def commit_file(root: str, path: str, message: str) -> str | None:
     git_folder = find_checkout(root).git_folder
     if not git_folder:
         raise NotVersioned(f"{root} is not a git repository")
+    real = os.path.realpath(os.path.join(root, path))
+    if find_checkout(os.path.dirname(real)).root != find_checkout(root).root:
+        raise NotVersioned(f"{real} is in a submodule, or outside this repository")
     state = _status(root, path)
+    if not state and is_hidden(root, path):
+        raise NotVersioned(f"git has been told to overlook changes to {path}")
     if not state:
         return None
     if state == "!!":
@@ -52,16 +57,16 @@ def commit_file(root: str, path: str, message: str) -> str | None:
         raise GitRefused(f"git cannot commit one file in the middle of {operation}")
     before = _resolve(root, "HEAD")
     if state == "??":
-        _git(root, "add", "--intent-to-add", "--", _literal(path))
+        _git(root, "add", "--intent-to-add", "--", _pathspec(root, path))
     try:
-        _git(root, "commit", "--quiet", "--only", "--message", message, "--", _literal(path))
+        _git(root, "commit", "--quiet", "--only", "--message", message, "--", _pathspec(root, path))
     except GitRefused:
         # A post-commit hook can run out of time after the commit has been made.
         if _resolve(root, "HEAD") == before or _status(root, path):
             if state == "??":
-                _git(root, "reset", "--quiet", "--", _literal(path))
+                _git(root, "reset", "--quiet", "--", _pathspec(root, path))
             raise
-    return _git(root, "rev-list", "-1", "HEAD", "--", _literal(path))
+    return _git(root, "rev-list", "-1", "HEAD", "--", _pathspec(root, path))
 
 
 def file_state(root: str, path: str) -> str:
@@ -70,6 +75,11 @@ def file_state(root: str, path: str) -> str:
         return _status(root, path).replace("!!", "") if find_checkout(root).git_folder else ""
     except GitRefused:
         return ""
+
+
+def is_hidden(root: str, path: str) -> bool:
+    """Whether git tracks the file but does not look at it: a sparse checkout, skip-worktree or assume-unchanged."""
+    return _answer(root, "ls-files", "-v", "--", _pathspec(root, path))[:1] in ("S", "s", "h")
 
 
 def is_detached(root: str) -> bool:
@@ -85,14 +95,14 @@ def is_bare(root: str) -> bool:
 
 def committed_text(root: str, path: str) -> str:
     """The file as HEAD has it; empty if it lacks it, or git cannot tell."""
-    return _answer(root, "cat-file", "blob", f"HEAD:./{path}")
+    return _answer(root, "cat-file", "blob", f"HEAD:./{_behind_links(root, path)}")
 
 
 def commit_that_added(root: str, path: str, text: str) -> Commit | None:
     """The last commit to change how often `text` is in the file."""
     try:
         found = _git(
-            root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", _literal(path)
+            root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", _pathspec(root, path)
         ).split()
     except (GitRefused, ValueError):
         return None
@@ -104,7 +114,7 @@ def user_name(root: str) -> str:
 
 
 def _status(root: str, path: str) -> str:
-    return _git(root, "status", "--porcelain", "--untracked-files=all", "--ignored", "--", _literal(path))[:2]
+    return _git(root, "status", "--porcelain", "--untracked-files=all", "--ignored", "--", _pathspec(root, path))[:2]
 
 
 def _unfinished_operation(root: str, git_folder: str) -> str:
@@ -119,8 +129,13 @@ def _resolve(root: str, name: str) -> str:
     return _answer(root, "rev-parse", "--quiet", "--verify", name)
 
 
-def _literal(path: str) -> str:
-    return f":(literal){path}"
+def _pathspec(root: str, path: str) -> str:
+    return f":(literal){_behind_links(root, path)}"
+
+
+def _behind_links(root: str, path: str) -> str:
+    """git tracks a link as a link, and it is the file behind it that changes."""
+    return os.path.relpath(os.path.realpath(os.path.join(root, path)), os.path.realpath(root))
 
 
 def _answer(root: str, *arguments: str) -> str:

@@ -64,6 +64,11 @@ class RoutingFile:
     def read_to_edit(self) -> dict[str, Any]:
         """Hooks make the best of a damaged character or number. Writing the file again would make the damage final."""
         document = self.read()
+        if not os.path.exists(self.path) and git.is_hidden(self.root, self.relative):
+            raise UnreadableRouting(
+                f"{self.relative} is outside this sparse checkout, where none of its overrides holds: "
+                f"`git sparse-checkout add {os.path.dirname(self.relative)}` brings it in"
+            )
         try:
             if os.path.exists(self.path) and (data := read_bytes(self.path)).strip():
                 json.dumps(json.loads(data), allow_nan=False)

@@ -1,13 +1,14 @@
 import json
 
 import pytest
+from django.core.management import CommandError
 
 from canaries.ledger import main_routing_file
 from canaries.models import Checkout
 from canaries.routing.routing_file import RoutingFile
 from evidence.models import Project
 from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, statuses, write_routing
-from tests.support.sandbox import git
+from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session
 
 
@@ -115,3 +116,37 @@ def test_the_web_acts_on_a_worktree_where_the_repository_is_bare(laptop):
     Session(laptop, folder=top / "main").start()
     assert Checkout.objects.count() == 1
     assert main_routing_file(Project.objects.get()).root == str(top / "main")
+
+
+def test_a_file_outside_a_sparse_checkout_is_not_replaced_by_a_new_one(shop):
+    shop.run("override", "apply", "fd-style")
+    git(shop.project, "sparse-checkout", "set", "src")
+    with pytest.raises(CommandError, match="sparse-checkout add"):
+        shop.run("override", "apply", "fd-docs")
+    shop.run("override", "revert", "fd-style")
+    assert commits(shop) == 2 and statuses() == ["reverted"] and not (shop.project / ROUTING).exists()
+
+
+@pytest.mark.parametrize(("link", "to"), [(".claude", "shared"), (ROUTING, "../shared/routing-overrides.json")])
+def test_the_file_behind_a_link_is_committed(shop, link, to):
+    shop.write("shared/routing-overrides.json", "{}")
+    (shop.project / link).parent.mkdir(exist_ok=True)
+    (shop.project / link).symlink_to(to)
+    git(shop.project, "add", "--all")
+    git(shop.project, "commit", "-qm", "Link")
+    assert "Committed" in shop.run("override", "apply", "fd-style")
+    assert "fd-style" in git(shop.project, "show", "HEAD:shared/routing-overrides.json")
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_file_that_git_overlooks_is_said_not_to_be_committed(shop, flag):
+    shop.run("override", "apply", "fd-style")
+    git(shop.project, "update-index", flag, ROUTING)
+    shop.run("override", "apply", "fd-docs")
+    assert "No commit was made: git has been told to overlook" in shop.warnings.getvalue()
+
+
+def test_a_file_in_a_repository_of_its_own_is_said_not_to_be_committed(shop):
+    make_repository(shop.project / ".claude")
+    shop.run("override", "apply", "fd-style")
+    assert "submodule" in shop.warnings.getvalue() and Session(shop).is_denied("fd-style")
