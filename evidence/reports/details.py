@@ -84,7 +84,7 @@ def fields_of(node: Node) -> dict[str, str]:
 def finding_at(node: Node, headline: Headline, rank: int, fields: dict[str, str]) -> Finding:
     lines = [part.text for part in node.walk() if not _is_bare_fact(part.text)]
     title = headline.title
-    if not title or is_place(title) or field_of(node.text):
+    if not title or is_place(title) or re.fullmatch(r"Lines? [\d\W]+", title) or field_of(node.text):
         first_line = re.sub(r"^\w+: ", "", plain(lines[0])) if lines else ""
         title = plain(_field(fields, _TITLE_FIELDS)) or first_line or title
     own_line = explanation_in(node.text, title) if node.kind == "row" else _after(title, node.text)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from evidence.reports.bundles import is_bundle, members_of, states_several
+from evidence.reports.bundles import is_bundle, members_of
 from evidence.reports.details import fields_of, finding_at, headline_of
 from evidence.reports.grouping import entry_style, holds_findings, is_numbered, is_titled_paragraph, is_topic, regroup
 from evidence.reports.locations import locate, opens_with_place
@@ -11,7 +11,7 @@ from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.sections import Section
 from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
-from evidence.reports.stance import asks_for_a_change, is_cleared, is_marked_failed, signs_of_fault
+from evidence.reports.stance import asks_for_a_change, is_cleared, is_marked_failed, praises, signs_of_fault
 from evidence.reports.tables import names_findings
 from evidence.reports.tags import Headline, is_settled, read_headline
 from evidence.reports.wording import describes_defect, says_none
@@ -91,7 +91,10 @@ class Scan:
         if node.kind in ("heading", "lead", "text"):
             self.remarks.append(node)
         if node.children:
+            before = len(self.entries)
             self.read(node, replace(scope, rank=rank, file=locate(node.text)[0] or scope.file))
+            if node.kind != "text" and praises(node.text):  # what it lists are its reasons
+                self.entries[before:] = [entry for entry in self.entries[before:] if not entry.presumed]
 
     def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
         if section.role not in ("closed", "tier"):
@@ -124,9 +127,6 @@ class Scan:
 
     def _read_prose(self, node: Node, scope: Scope) -> None:
         """A section without a list. Each paragraph that names a line is a finding, and so is a tier's only one."""
-        if node.rest and states_several(node.text):
-            self.bundles += 1
-            return
         paragraphs = [child for child in regroup(node.children) if child.kind == "text"]
         paragraphs = [Node("text", node.rest, node.level, children=node.children)] if node.rest else paragraphs
         findings = [paragraph for paragraph in paragraphs if locate(paragraph.text)[1]]

@@ -10,7 +10,6 @@ from evidence.reports.sections import Section
 from evidence.reports.severity import RANKS, SEVERITIES, mentions_severity
 from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
-from evidence.reports.wording import says_none
 
 _NUMBERED = re.compile(
     r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),", re.I
@@ -31,9 +30,6 @@ def regroup(nodes: list[Node]) -> list[Node]:
             grouped[-1].children.append(node)
         else:
             grouped.append(replace(node, section=_true_section(node, among_numbered), children=list(node.children)))
-    last = grouped[-1] if grouped else None
-    if last and last.kind == "lead" and len(last.children) > 1 and says_none(last.children[-1].text):
-        grouped.append(last.children.pop())  # the report's last word, and not this finding's
     return grouped
 
 

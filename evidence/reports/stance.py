@@ -50,7 +50,7 @@ _SECOND_THOUGHTS = re.compile(
 )
 _PRAISE = re.compile(
     rf"^(?:correct|good|clean|excellent|appropriate)\b(?! the| up)|\b(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}\b"
-    r"|\b(?:correctly|properly|appropriately|well-\w+|(?:does not|doesn't|not) duplicat\w+)\b"
+    r"|\b(?:correctly|properly|appropriately|well-\w+|is the right .*|(?:does not|doesn't|not) duplicat\w+)\b"
 )
 _PASSED = re.compile(r"[✅✓✔☑]|^\W*(?:VERIFIED|PASS)\b")
 _FAILED = re.compile(r"[❌✗✘⚠]|\b(?:FAIL(?:ED|S)?|MISSING|INACCURATE|INCORRECT|MISMATCH|VIOLATION)\b")
@@ -79,9 +79,15 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
         return True
     if ranked:
         return bool(_DENIAL.fullmatch(_SENTENCE_END.split(lines[-1])[-1].strip(". ")))
-    if _PRAISE.search(heading) and not describes_defect(_PRAISE.sub("", heading)) and not has_reservation(heading):
+    if praises(title):
         return not asks_for_a_change(node)
     return any(map(_dismisses, _judgements(node, heading, lines)))
+
+
+def praises(title: str) -> bool:
+    words = _words(title)
+    is_praise = _PRAISE.search(words) or _PASSED.search(title)
+    return bool(is_praise) and not describes_defect(_PRAISE.sub("", words)) and not has_reservation(words)
 
 
 def is_marked_failed(node: Node) -> bool:
@@ -135,7 +141,7 @@ def _dismisses(judgement: str) -> bool:
 
 def _clauses(text: str) -> list[str]:
     stripped = (clause.strip() for clause in _CLAUSE_END.split(text))
-    return [clause for clause in stripped if clause and clause != "code"]
+    return [clause for clause in stripped if clause and clause not in ("code", "confirm")]
 
 
 @lru_cache(maxsize=1024)

@@ -69,7 +69,7 @@ _DEFECT = re.compile(
     r"|re-?implement\w*|hard.?cod\w+|inconsisten\w+|mislead\w+|wast\w+|overflows?|deadlocks?|mismatch\w*|never|vague"
     r"|un(?:safe|used|checked|handled|tested|necessar\w+|bounded|clear|reachable|validated|escaped|documented))\b"
 )
-_AVERTED = re.compile(r"\b(?:no|not|nothing is|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$")
+_AVERTED = re.compile(r"\b(?:no|not|nothing(?: is)?|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$")
 _NEGATION = re.compile(r"\b(?:not|no|without|should|only|too|assum\w+)\b|n't")
 _FAILED = re.compile(
     r"\b(?:could not|couldn't|unable to|cannot|failed to) (?:\w+ )?(?:review|read|access|open|find(?! any))\b", re.I
