@@ -16,6 +16,7 @@ from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import session_record, transcript_records
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import read_session
+from signals.base.log import log_failure
 from signals.base.refusal import Refusal
 
 # Less than this is read sooner than processes are started.
@@ -39,11 +40,21 @@ class SessionRead:
     reader: LineReader  # with the count of what it could not read
 
 
-def read_sessions(tasks: Sequence[Task]) -> Iterator[SessionRead]:
+def read_sessions(tasks: Sequence[Task]) -> Iterator[SessionRead | None]:
+    """None for a session that our own code failed on."""
     readers = min(_cores(), MAX_READERS, len(tasks))
     if readers < 2 or sum(task.file.size for task in tasks) < PARALLEL_BYTES:
-        return map(_read, tasks)
+        return map(_try_to_read, tasks)
     return _read_in_parallel(tasks, readers)
+
+
+def _try_to_read(task: Task) -> SessionRead | None:
+    """One session must not keep a person from all the others. It gets no receipt, so the next import tries again."""
+    try:
+        return _read(task)
+    except Exception as error:
+        log_failure(f"Reading {task.file.path}", error)
+        return None
 
 
 def _read(task: Task) -> SessionRead:
@@ -55,16 +66,16 @@ def _read(task: Task) -> SessionRead:
     return SessionRead(records, session_record(place.session, at or 0, state, source=place.source), reader)
 
 
-def _read_in_parallel(tasks: Sequence[Task], readers: int) -> Iterator[SessionRead]:
+def _read_in_parallel(tasks: Sequence[Task], readers: int) -> Iterator[SessionRead | None]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
     # Forked readers share this process's memory, as long as their collectors leave it alone.
     pool = ProcessPoolExecutor(readers, get_context("fork"), initializer=_start_reader)
-    ahead: deque[Future[SessionRead]] = deque()
+    ahead: deque[Future[SessionRead | None]] = deque()
     try:
         for task in tasks:
-            ahead.append(pool.submit(_read, task))
+            ahead.append(pool.submit(_try_to_read, task))
             if len(ahead) >= SESSIONS_AHEAD:
                 yield ahead.popleft().result()
         while ahead:

@@ -36,6 +36,11 @@ class ImportTotals:
     added: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)  # by what and why
     projects: set[str] = field(default_factory=set)
+    failures: int = 0  # of what was skipped, how much should have been stored
+
+    def fail(self, why: str, count: int = 1) -> None:
+        self.skipped[why] += count
+        self.failures += count
 
     def as_json(self) -> Record:
         known = {noun: max(count - self.added[noun], 0) for noun, count in self.found.items()}
@@ -103,7 +108,7 @@ class Sender:
             self.backend.send([dict(receipt) for receipt in self._last_receipt], more=True)
 
     def _refuse(self, why: str) -> None:
-        self.totals.skipped[f"record(s) that cannot be stored: {why}"] += 1
+        self.totals.fail(f"record(s) that cannot be stored: {why}")
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -29,6 +29,7 @@ from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, read_start
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, is_ci
+from signals.base.log import log_path
 
 __all__ = ["MAX_WAITING_RECORDS", "SessionFile", "TranscriptImport", "find_sessions"]
 
@@ -54,7 +55,10 @@ class TranscriptImport:
             work = self._changed(self._addressed(list(self._transcripts(scratch))))
             done = sum(file.size for file in self.files) - sum(task.file.size for task, _ in work)
             for (task, sender), read in zip(work, read_sessions([task for task, _ in work]), strict=True):
-                self._send(task, read, sender)
+                if read:
+                    self._send(task, read, sender)
+                else:
+                    self.totals.fail(f"session(s) that Interverse failed to read: see {log_path()}")
                 advance(done := done + task.file.size)
         for sender in dict.fromkeys(sender for _, sender in work):
             sender.finish()
@@ -134,7 +138,7 @@ class TranscriptImport:
                 self._seen_runs.add(identity)
         receipt = Receipt(seal_of(task), new["run"], new["verdict"], read.reader.broken_lines)
         self._count(receipt)
-        self.totals.skipped["file(s) that cannot be read"] += read.reader.unreadable_files
+        self.totals.fail("file(s) that cannot be read", read.reader.unreadable_files)
         sender.add([*read.records, read.last])
         if not read.reader.unreadable_files:
             sender.vouch({**read.last, "receipt": str(receipt)})

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import ntpath
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evidence.agents import agent_key, built_in_type
@@ -67,6 +68,19 @@ def final_text(run: Run) -> str:
         return json.dumps(run.data[-1][1])
     said = run.messages or run.endings
     return said[-1][1] if said else ""
+
+
+def with_relative_files(report: Report, folders: list[str]) -> Report:
+    """Agents often give absolute paths, which name a person's home and differ between checkouts."""
+    if not report.findings:
+        return report
+    # A finding's file has forward slashes and no drive.
+    prefixes = [ntpath.splitdrive(folder)[1].replace("\\", "/") + "/" for folder in folders if folder]
+    findings = []
+    for finding in report.findings:
+        prefix = next(filter(finding.file.startswith, prefixes), "")
+        findings.append(replace(finding, file=finding.file.removeprefix(prefix)))
+    return replace(report, findings=tuple(findings))
 
 
 def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]:

@@ -16,7 +16,8 @@ from hooks.fates import follow_fates
 from hooks.pipeline.entries import Entry, RunFields, check_entry
 from hooks.pipeline.launches import launch_of, main_agent_of, remember_launch, remember_main_agent
 from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.run_records import RunRecords, review_records, worktree_of
+from hooks.pipeline.review_folders import review_records, worktree_of
+from hooks.pipeline.run_records import RunRecords
 from hooks.pipeline.session_records import session_record, transcript_records
 from hooks.transcripts.joining import Pairing, is_repeated, joined
 from hooks.transcripts.lines import LineReader

@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
-from evidence.reports import named_folders, read_folders
+from evidence.reports import named_folders
 from evidence.roles import CHECK, OTHER, REVIEW, Assignment, assign
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW
 from evidence.wire.kinds import EvidenceRecord, ReviewRecord, RunRecord, VerdictRecord
 from evidence.wire.records import READER
 from hooks.fates import Check
-from hooks.pipeline.answers import Answer, final_text, spoken_answer, written_answers
+from hooks.pipeline.answers import Answer, final_text, spoken_answer, with_relative_files, written_answers
 from hooks.pipeline.definitions import version_on_disk
 from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.review_folders import review_records, worktree_of
 from hooks.transcripts.turns import Run
-from hooks.transcripts.usage import tokens_of
-from signals.base.checkout import find_checkout
-
-__all__ = ["SessionPlace"]
-
-# A file may be stamped a moment after the event that tells of it.
-WRITE_SLACK_SECONDS = 2
+from hooks.transcripts.usage import model_id, tokens_of
 
 ResultRecord = VerdictRecord | ReviewRecord
 
@@ -65,48 +59,6 @@ class RunRecords:
         return [*self._runs, *sorted(self._results, key=lambda record: (record["kind"] == "review", record["at"]))]
 
 
-def dispatch_record(place: SessionPlace, run: Run, *, maybe_copied: bool) -> RunRecord:
-    return _run_record(place, run, _read(place, run), maybe_copied)
-
-
-def result_records(place: SessionPlace, run: Run) -> list[ResultRecord]:
-    return _result_records(place, run, _read(place, run))
-
-
-def review_records(place: SessionPlace, at: float, synthesis_id: str, named: Sequence[Path] = ()) -> list[ReviewRecord]:
-    """With no synthesis, this is a sweep of the usual folders for runs that ended without an event."""
-    usual = [place.root / folder for folder in place.review_folders]
-    records = []
-    # A synthesis that names a folder of reports still writes its verdict files to the usual one.
-    for folders, is_named in ((named[:1], True), (usual[:1] if named else usual, False)):
-        existing = [folder for folder in folders if os.path.isdir(folder) and (is_named or folder not in named[:1])]
-        results = []
-        for found in read_folders(existing, inside=place.root).results:
-            if found.written_at <= at + WRITE_SLACK_SECONDS:
-                results.append(place.result(found.agent, found.basis, found.written_at, found.report, found.path))
-        if results:
-            record = ReviewRecord(
-                kind="review",
-                session=place.session,
-                at=at,
-                id=synthesis_id,
-                named=is_named,
-                found_by="synthesis" if synthesis_id else "sweep",
-                results=results,
-            )
-            records.append(record)
-    return records[::-1]  # verdict files first: their summaries are written for people
-
-
-def worktree_of(place: SessionPlace, folder: str) -> SessionPlace:
-    """The same session, in the worktree that `folder` is in: a session's root stays on its first checkout."""
-    if folder != str(place.root) and os.path.isdir(folder):
-        checkout = find_checkout(folder)
-        if checkout.git_folder and checkout.main == find_checkout(str(place.root)).main:
-            return replace(place, root=Path(checkout.root), settings_root=place.settings_root or str(place.root))
-    return place
-
-
 def _read(place: SessionPlace, run: Run, told: Assignment | None = None) -> Reading:
     asked = told if told and not run.prompt else _assignment(place, run)
     job, saw_prompt = asked.job, bool(run.prompt or told)
@@ -144,7 +96,7 @@ def _assignment(place: SessionPlace, run: Run) -> Assignment:
 
 
 def _run_record(place: SessionPlace, run: Run, reading: Reading, maybe_copied: bool) -> RunRecord:
-    started = run.started or run.ended or 0.0
+    started = run.started or 0.0
     return {
         "kind": "run",
         "session": place.session,
@@ -158,7 +110,7 @@ def _run_record(place: SessionPlace, run: Run, reading: Reading, maybe_copied: b
         "saw_prompt": reading.saw_prompt,
         "subagent_type": run.agent_type,
         "description": run.description,
-        "model": run.model,
+        "model": model_id(run.model),
         "prompt_version": _prompt_version(place, run),
         "tokens": run.tokens if run.usage is None else tokens_of(run.usage),
         "usage": run.usage,
@@ -186,9 +138,10 @@ def _result_records(place: SessionPlace, run: Run, reading: Reading) -> list[Res
         return [*review_records(place, run.ended, run.run_id or run.tool_use_id, named_folders(text, place.root))]
     records: list[ResultRecord] = []
     for answer in reading.answers:
+        report = with_relative_files(answer.report, [str(worktree_of(place, run.folder).root), run.folder])
         basis, path = ("report", Path(answer.path)) if answer.path else ("final message", None)
         verdict: VerdictRecord = {
-            **place.result(reading.reviewer, basis, answer.at, answer.report, path),
+            **place.result(reading.reviewer, basis, answer.at, report, path),
             "kind": "verdict",
             "session": place.session,
             "at": run.started or answer.at,

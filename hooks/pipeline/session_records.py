@@ -10,7 +10,7 @@ from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.run_records import RunRecords
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, runs_of
-from hooks.transcripts.usage import usage_in_cost_state
+from hooks.transcripts.usage import model_id, usage_in_cost_state
 from signals.base.fastjson import as_number
 
 
@@ -40,5 +40,10 @@ def _rates_records(transcript: Transcript) -> Iterator[RatesRecord]:
         spent = transcript.cost_state["modelUsage"][model]
         cost = as_number(spent.get("costUSD"))
         if cost and cost > 0 and not spent.get("webSearchRequests"):
-            name = model.removesuffix("[1m]")  # replies name the model without its window
-            yield {"kind": "rates", "at": transcript.last_seen, "model": name, "usage": usage, "cost_usd": cost}
+            yield {
+                "kind": "rates",
+                "at": transcript.last_seen,
+                "model": model_id(model),
+                "usage": usage,
+                "cost_usd": cost,
+            }

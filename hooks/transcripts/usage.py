@@ -45,7 +45,12 @@ class Spending:
         tokens[LONG_CACHE] = token_count(as_dict(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
         if key in self._replies and (earlier := self._replies[key][1]) != tokens:
             tokens = {kind: max(tokens[kind], earlier[kind]) for kind in USAGE_KINDS}
-        self._replies[key] = (as_text(model) or UNKNOWN_MODEL, tokens)
+        self._replies[key] = (model_id(as_text(model)) or UNKNOWN_MODEL, tokens)
+
+
+def model_id(name: str) -> str:
+    """As replies give it. Elsewhere the client adds the size of the window."""
+    return name.removesuffix("[1m]")
 
 
 def usage_in_cost_state(line: Line) -> Usage:

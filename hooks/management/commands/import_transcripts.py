@@ -7,7 +7,7 @@ from hooks.cli.project_command import ProjectCommand
 from hooks.importing.progress import progress
 from hooks.importing.transcripts import TranscriptImport, find_sessions
 from signals.base.command import add_json_option
-from signals.base.home import client_config_path
+from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
@@ -43,5 +43,7 @@ class Command(ProjectCommand):
             totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance)
         if json:
             self.print_json(totals.as_json())
-            return
-        self.say_all(totals.lines())
+        else:
+            self.say_all(totals.lines())
+        if is_ci() and (totals.failures or not totals.found):  # nobody reads the log of a step that passed
+            raise Refusal("Not everything was stored." if totals.failures else "No session was found to store.")

@@ -1,11 +1,13 @@
 import os
 import shutil
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError
 
 from evidence.models import Evidence, Project
 from evidence.totals.tallies import run_tokens
+from hooks.transcripts.session import read_session
 from tests.support.paths import FIXTURES, shared
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
@@ -128,3 +130,17 @@ def test_install_offers_the_import_and_ends_with_a_quality_report(sandbox):
     os.close(terminal)
     os.close(its_other_end)
     assert "Bring them in?" in asked and "dispatches 2" in asked and "too little to go on" in asked
+
+
+def test_a_session_that_we_fail_on_holds_up_no_other_and_fails_a_ci_step(laptop, monkeypatch):
+    odd, _ = past_session(laptop), past_session(laptop)
+
+    def read_all_but_one(path, reader):
+        return {}["our own mistake"] if odd.id in path else read_session(path, reader)
+
+    with mock.patch("hooks.importing.reading.read_session", read_all_but_one):
+        assert laptop.json("import_transcripts")["added"]["sessions"] == 1 and "our own mistake" in laptop.log()
+        monkeypatch.setenv("CI", "true")
+        with pytest.raises(CommandError, match="Not everything was stored"):
+            laptop.run("import_transcripts")
+    assert laptop.json("import_transcripts")["added"]["sessions"] == 1

@@ -61,7 +61,7 @@ class Files:
     def write(self, name, lines):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(json.dumps(line | {"cwd": "/shop"}) + "\n" for line in lines))
+        path.write_text("".join(json.dumps({"cwd": "/shop"} | line) + "\n" for line in lines))
 
     def agent(self, lines, name="a1", **meta):
         self.write(f"s/subagents/agent-{name}.jsonl", lines)
@@ -237,3 +237,11 @@ def test_rates_come_from_the_last_cost_state_where_it_prices_only_tokens(files):
     [rate] = files.records([user("Hello"), state(0.1), state(0.2)], "rates")
     assert (rate["model"], rate["cost_usd"], rate["usage"]["input_tokens"]) == ("m", 0.2, 1000)
     assert files.records([user("Hello"), state(0.2, hasUnknownModelCost=True)], "rates") == []
+
+
+@pytest.mark.parametrize("folder", ["/home/ann/shop", "C:\\Users\\ann\\shop"])
+def test_a_findings_file_is_relative_and_a_models_name_has_no_window(files, folder):
+    found = [{"file": folder + ("/src/db.py" if "/" in folder else "\\src\\db.py"), "summary": "The cursor leaks"}]
+    main = [dispatch() | {"cwd": folder}, result("t1", json.dumps(found), status="completed", resolvedModel="m[1m]")]
+    assert files.records(main, "verdict")[0]["findings"][0]["file"] == "src/db.py"
+    assert files.runs(main, "model") == [(1, "m")]

@@ -1,16 +1,21 @@
 import json
+import random
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from canaries.records import clean_record
+from hooks.importing.streams import lay_out
 from hooks.pipeline.event_records import transcript_records
 from hooks.pipeline.run_records import SessionPlace
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.run import read_run
 from hooks.transcripts.session import read_session
+from tests.support.paths import FIXTURES
 from tests.support.sessions import Session, report
 
+ROUNDS = 6
 STAMP = "2026-06-01T12:00:00Z"
 KEYS = st.sampled_from(["type", "message", "content", "usage", "id", "name", "input", "tool_use_id", "toolUseResult"])
 WORDS = st.sampled_from(["assistant", "user", "tool_use", "text", "Agent", "Write", "t1"]) | st.none() | st.integers()
@@ -70,3 +75,51 @@ def test_lines_of_any_shape_never_hide_a_good_run(tmp_path, junk):
     read_run(path, LineReader())
     records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
     assert "good" in [clean_record(record).get("tool_use_id") for record in records]
+
+
+def mutated(value, chance):
+    """The same JSON, with now and then a value of another type."""
+    if chance.random() < 0.03:
+        return chance.choice([None, 7, -1.5, True, "", "x", [], ["x"], [{}], {}, {"type": []}])
+    if isinstance(value, dict):
+        return {key: mutated(item, chance) for key, item in value.items()}
+    return [mutated(item, chance) for item in value] if isinstance(value, list) else value
+
+
+def read_whole(path, tmp_path):
+    records = transcript_records(SessionPlace("s", tmp_path), read_session(str(path), LineReader()), LineReader())
+    return [record["kind"] for record in records]
+
+
+@pytest.mark.parametrize("source", [FIXTURES / "misread", FIXTURES / "transcripts"], ids=lambda path: path.name)
+def test_real_lines_with_values_of_the_wrong_type_never_stop_the_reader(tmp_path, source):
+    chance, kinds = random.Random(1), set()
+    originals = {path: path.read_text().splitlines() for path in source.glob("*/**/*.json*")}
+    for _ in range(ROUNDS):
+        for path, lines in originals.items():
+            copy = tmp_path / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_text("".join(json.dumps(mutated(json.loads(line), chance)) + "\n" for line in lines))
+        for path in tmp_path.glob("*/*.jsonl"):
+            kinds.update(read_whole(path, tmp_path))
+    assert {"session", "run", "verdict"} <= kinds
+
+
+def test_a_stream_with_values_of_the_wrong_type_never_stops_the_reader(tmp_path):
+    task = {"type": "system", "task_id": "a1", "tool_use_id": "t1", "task_type": "local_agent", "status": "completed"}
+    messages = [
+        {"type": "system", "subtype": "init", "cwd": "/shop", "written_at": STAMP},
+        reply("m1", call("Agent", subagent_type="fd-a")),
+        task | {"subtype": "task_started", "description": "Review", "subagent_type": "fd-a", "prompt": "Review."},
+        reply("m2", call("Read", "t2")) | {"parent_tool_use_id": "t1", "agent_id": "a1"},
+        task | {"subtype": "task_notification", "summary": report(1), "report_message_uuids": []},
+        result("t1", "Done.") | {"tool_use_result": {"agentId": "a1", "status": "completed"}},
+        {"type": "result", "num_turns": 0, "modelUsage": {"m": {"inputTokens": 5, "costUSD": 0.1}}},
+    ]
+    chance, kinds = random.Random(1), set()
+    for number in range(10 * ROUNDS):
+        stream = tmp_path / "stream"
+        stream.write_text(json.dumps([mutated(message | {"session_id": "s"}, chance) for message in messages]))
+        for path in lay_out(str(stream), str(tmp_path / str(number)), LineReader()):
+            kinds.update(read_whole(path, tmp_path))
+    assert {"run", "verdict", "rates"} <= kinds
