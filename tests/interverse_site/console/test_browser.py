@@ -102,6 +102,7 @@ def test_a_double_click_and_a_page_that_was_left_open(demo, browser):
     page.goto("/")
     by_mouse(page, "button", "^Retry the commit")
     page.goto("/agents/1/fd-correctness/")
+    page.get_by_label("Go ahead all the same").check()
     by_mouse(page, "button", "^Exclude$")
     newer, head = page.url, last_commit(demo)
 
