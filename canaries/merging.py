@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from canaries.deciding.decisions import deciding, log_decision
+from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
 from canaries.merging_overrides import reconcile_overrides
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
@@ -30,6 +31,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
             move_evidence(source, into)
             _move_decisions(source, into)
             _take_place_of(source, into)
+            follow_renames(into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
             note_changed_uses(into)
             refresh_labels()

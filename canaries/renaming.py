@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from datetime import timedelta
 
-from django.utils import timezone
-
-from canaries.deciding.decisions import close_proposal, deciding, log_decision
+from canaries.deciding.decisions import deciding, log_decision
+from canaries.deciding.renames import follow_renames
 from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
 from canaries.file_changes import Result
 from canaries.ledger import DatabaseLedger, Target
-from canaries.models import OBSERVED, Canary, Decision, Proposal
 from canaries.rebuilding import rename_reviewer
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
@@ -25,8 +22,6 @@ from signals.base.files import read_bytes
 from signals.base.refusal import Refusal
 
 SETTING = "reviewer_roles"
-# How long a running canary waits for the runs to be filed under the new name, should nothing wake it sooner.
-REFILING = timedelta(minutes=10)
 
 
 def rename_role(target: Target, old: str, new: str) -> Result:
@@ -41,8 +36,9 @@ def rename_role(target: Target, old: str, new: str) -> Result:
         is_join = _is_in_use(project, new)
         if is_join:
             _check_joinable(project, old, new)
-        _move_decisions(project, old, new)
+        _check_not_blacklisted(project, old, new)
         _remember(project, old, new)
+        follow_renames(project)
         log_decision(project, new, "renamed", target.ledger.actor, f"{'Took in' if is_join else 'Was'} {old}")
     result = Result([f"Joined {old} to {new}." if is_join else f"Renamed {old} to {new}."], details={"agent": new})
     _write_setting(target, result, old, new)
@@ -81,23 +77,9 @@ def _check_joinable(project: Project, old: str, new: str) -> None:
             )
 
 
-def _move_decisions(project: Project, old: str, new: str) -> None:
-    blacklisted = blacklisting_of(project, new).exclude(pk__in=blacklisting_of(project, old)).exists()
-    if blacklisted and overrides_of(project, old).live().exists():
+def _check_not_blacklisted(project: Project, old: str, new: str) -> None:
+    if overrides_of(project, old).live().exists() and blacklisting_of(project, new).exists():
         raise Refusal(f"Nothing was changed: {new} is blacklisted, and {old} has an override.")
-    if blacklisted:
-        blacklisting_of(project, old).delete()
-    else:
-        blacklisting_of(project, old).update(pattern_key=new)
-    close_proposal(project, old, Proposal.Status.WITHDRAWN, "")
-    Proposal.objects.filter(project=project, agent=old).update(agent=new)
-    overrides_of(project, old).update(agent=new, group_id=new)
-    Decision.objects.filter(project=project, agent__iexact=old).update(agent=new)
-    # A closed canary's figures are frozen under the name that it had.
-    canaries = Canary.objects.filter(project=project, group_id__iexact=old)
-    canaries.active().update(group_id=new, baseline_is_current=False, next_check_at=timezone.now() + REFILING)
-    canaries.open_alerts().update(group_id=new)
-    canaries.filter(kind=OBSERVED).update(group_id=new)  # or its change would be found again under the new name
 
 
 def _remember(project: Project, old: str, new: str) -> None:

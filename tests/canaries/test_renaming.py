@@ -4,6 +4,7 @@ import pytest
 
 from canaries.deciding.decisions import block_agent
 from canaries.ledger import DatabaseLedger, Target, local_target
+from canaries.merging import merge_projects
 from canaries.models import BlacklistEntry, Canary, Modification
 from canaries.renaming import rename_role
 from evidence.models import Project, Run
@@ -81,3 +82,10 @@ def test_settings_that_do_not_parse_are_left_alone(shop, target):
 def test_what_cannot_be_renamed_is_refused(target, old, new, why):
     with pytest.raises(Refusal, match=why):
         rename_role(target, old, new)
+
+
+def test_an_override_follows_a_rename_that_a_merged_project_brings(shop, target):
+    shop.run("override", "apply", "reuse")
+    other = Project.objects.create(key="example.invalid/old", name="old", role_names={"role:reuse": "role:dry"})
+    merge_projects(other, target.ledger.project, "Ana")
+    assert Modification.objects.get().agent == Canary.objects.get().group_id == "role:dry" and "role:dry" in roles()
