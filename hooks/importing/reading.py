@@ -7,13 +7,12 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from evidence.wire.kinds import EvidenceRecord, SessionRecord
 from hooks.importing.files import SessionFile
 from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import session_record, transcript_records
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import read_session
 from signals.base.log import log_failure
@@ -40,12 +39,13 @@ class SessionRead:
     reader: LineReader  # with the count of what it could not read
 
 
-def read_sessions(tasks: Sequence[Task]) -> Iterator[SessionRead | None]:
+def read_sessions(tasks: Sequence[Task]) -> Generator[SessionRead | None]:
     """None for a session that our own code failed on."""
     readers = min(_cores(), MAX_READERS, len(tasks))
     if readers < 2 or sum(task.file.size for task in tasks) < PARALLEL_BYTES:
-        return map(_try_to_read, tasks)
-    return _read_in_parallel(tasks, readers)
+        yield from map(_try_to_read, tasks)
+    else:
+        yield from _read_in_parallel(tasks, readers)
 
 
 def _try_to_read(task: Task) -> SessionRead | None:
@@ -58,6 +58,9 @@ def _try_to_read(task: Task) -> SessionRead | None:
 
 
 def _read(task: Task) -> SessionRead:
+    # Loading the readers of reports and fates would be a good part of an import that finds nothing new.
+    from hooks.pipeline.session_records import session_record, transcript_records
+
     place, reader = task.place, LineReader()
     transcript = read_session(task.file.path, reader)
     records = list(transcript_records(place, transcript, reader))

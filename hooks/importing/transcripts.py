@@ -5,8 +5,9 @@ from __future__ import annotations
 import glob
 import os
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -22,8 +23,9 @@ from hooks.importing.receipts import Receipt, seal_of
 from hooks.importing.sending import ImportTotals, Sender
 from hooks.importing.streams import lay_out
 from hooks.importing.worktrees import Finder
-from hooks.pipeline.collecting import recorded_project
 from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.session_projects import recorded_project
+from hooks.queue.outbox import BATCH_RECORDS
 from hooks.team.enrolment import Enrolment
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.session import Transcript, read_start
@@ -33,8 +35,7 @@ from signals.base.log import log_path
 
 __all__ = ["MAX_WAITING_RECORDS", "SessionFile", "TranscriptImport", "find_sessions"]
 
-# With many projects, none fills a batch, and together they would fill the memory.
-MAX_WAITING_RECORDS = 5000
+MAX_WAITING_RECORDS = BATCH_RECORDS  # projects are sent one after another, so only one batch waits
 BROKEN_LINES = "broken line(s): not JSON, cut short or over 16 MiB"
 NO_SESSION = "file(s) with no session in them: no line gives a folder and a time"
 
@@ -52,17 +53,21 @@ class TranscriptImport:
 
     def run(self, advance: Advance) -> ImportTotals:
         with tempfile.TemporaryDirectory() as scratch:
-            work = self._changed(self._addressed(list(self._transcripts(scratch))))
-            done = sum(file.size for file in self.files) - sum(task.file.size for task, _ in work)
-            for (task, sender), read in zip(work, read_sessions([task for task, _ in work]), strict=True):
-                if read:
-                    self._send(task, read, sender)
-                else:
-                    self.totals.fail(f"session(s) that Interverse failed to read: see {log_path()}")
-                advance(done := done + task.file.size)
-        for sender in dict.fromkeys(sender for _, sender in work):
-            sender.finish()
+            addressed = self._addressed(list(self._transcripts(scratch)))
+            work = {sender: self._changed(sender, tasks) for sender, tasks in addressed.items()}
+            self._import({sender: tasks for sender, tasks in work.items() if tasks}, advance)
         return self.totals
+
+    def _import(self, work: dict[Sender, list[Task]], advance: Advance) -> None:
+        """One project is stored while the next is being read."""
+        every_task = [task for tasks in work.values() for task in tasks]
+        done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
+        with closing(read_sessions(every_task)) as reads:
+            for sender, tasks in work.items():
+                for task in tasks:
+                    self._send(task, next(reads), sender)
+                    advance(done := done + task.file.size)
+                sender.finish()
 
     def _transcripts(self, scratch: str) -> Iterator[SessionFile]:
         """A stream tells less than the client's own transcript of that session, which is read if it is here."""
@@ -81,17 +86,17 @@ class TranscriptImport:
                 own = glob.glob(os.path.join(glob.escape(client_config_path("projects")), "*", name))
                 yield described(own[0]) if own else replace(described(path), state=file.state)
 
-    def _addressed(self, files: Sequence[SessionFile]) -> list[tuple[Task, Sender]]:
+    def _addressed(self, files: Sequence[SessionFile]) -> dict[Sender, list[Task]]:
         starts = [read_start(file.path) for file in files]
         finder, stored = Finder([self._checkout.root, *(start.folder for start in starts)]), _stored_projects(starts)
         root_of, source = cache(_root_of), "ci" if is_ci() else "local"
-        work = []
+        work = defaultdict(list)
         for file, start in zip(files, starts, strict=True):
             if sender := self._sender_for(start, finder, stored):
                 root = root_of(start.folder)
                 checkout = root if os.path.isdir(root) else finder.checkout_of(sender.backend.project) or root
                 place = SessionPlace(start.session_id, Path(root), source=source, settings_root=checkout)
-                work.append((Task(file, place), sender))
+                work[sender].append(Task(file, place))
         return work
 
     def _sender_for(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> Sender | None:
@@ -114,22 +119,22 @@ class TranscriptImport:
             self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
         return self._senders[project]
 
-    def _changed(self, work: list[tuple[Task, Sender]]) -> list[tuple[Task, Sender]]:
+    def _changed(self, sender: Sender, tasks: list[Task]) -> list[Task]:
         """Those that are already stored as they are now are only counted."""
-        sessions: dict[Sender, list[str]] = {}
-        for task, sender in work:
-            sessions.setdefault(sender, []).append(task.place.session)
-        receipts = {sender: sender.receipts(ids) for sender, ids in sessions.items()}
+        receipts = sender.receipts([task.place.session for task in tasks])
         changed = []
-        for task, sender in work:
-            receipt = Receipt.parse(receipts[sender].get(task.place.session, ""))
+        for task in tasks:
+            receipt = Receipt.parse(receipts.get(task.place.session, ""))
             if receipt and receipt.seal == seal_of(task):
                 self._count(receipt)
             else:
-                changed.append((task, sender))
+                changed.append(task)
         return changed
 
-    def _send(self, task: Task, read: SessionRead, sender: Sender) -> None:
+    def _send(self, task: Task, read: SessionRead | None, sender: Sender) -> None:
+        if read is None:
+            self.totals.fail(f"session(s) that Interverse failed to read: see {log_path()}")
+            return
         new: Counter[str] = Counter()
         for record in read.records:
             if record["kind"] == "run" or record["kind"] == "verdict":
@@ -142,10 +147,6 @@ class TranscriptImport:
         sender.add([*read.records, read.last])
         if not read.reader.unreadable_files:
             sender.vouch({**read.last, "receipt": str(receipt)})
-        senders = list(filter(None, self._senders.values()))
-        if sum(len(sender.waiting) for sender in senders) > MAX_WAITING_RECORDS:
-            for sender in senders:
-                sender.flush()
 
     def _count(self, receipt: Receipt) -> None:
         found = Counter(sessions=1, dispatches=receipt.dispatches, verdicts=receipt.verdicts)

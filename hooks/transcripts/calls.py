@@ -41,7 +41,7 @@ class CallReader:
             return False
         if self._latest and (b"<task-notification>" in raw or b"<teammate-message" in raw):
             return True
-        return bool(_CALL.search(raw))
+        return b'"tool_use"' in raw and _CALL.search(raw) is not None
 
     def take(self, line: Line) -> None:
         kind, at = line.get("type"), time_of(line)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from canaries.records import clean_record
 from hooks.importing.streams import lay_out
 from hooks.pipeline.event_records import transcript_records
-from hooks.pipeline.run_records import SessionPlace
+from hooks.pipeline.place import SessionPlace
 from hooks.transcripts.lines import LineReader
 from hooks.transcripts.run import read_run
 from hooks.transcripts.session import read_session
