@@ -17,7 +17,8 @@ _PLACE_FIELDS = ("file", "location", "where", "path")
 _TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale")
 _SEVERITY_FIELDS = ("severity", "priority", "criticality")
 _ONE_FINDING = re.compile(
-    r"\W*(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion))\b"
+    r"\W*(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
+    r"|thing(?= to)))\b"
     r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
     re.I,
 )
@@ -43,7 +44,9 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     for line in (node, *_parts(node)):
         if (rank := stated_severity(line)) is not None:
             return replace(headline, rank=rank)
-    if section_rank == UNRANKED and node.text.lstrip("*")[:1] in EMOJI:
+    if (section_rank == UNRANKED or (node.kind == "heading" and section_rank is None)) and node.text.lstrip("*")[
+        :1
+    ] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
     return replace(headline, rank=None)
 

@@ -73,12 +73,13 @@ class Document:
         conclusions = [node.text for node in self.scan.remarks[-2:] if node.section and node.section.role == "recap"]
         if wording.says_clean(plain("\n".join(conclusions))):
             return []
-        if entries[0].presumed and (entries[0].recap or (self._finds_nothing and not is_numbered(entries[0].node))):
+        is_unmarked = entries[0].presumed and not is_numbered(entries[0].node)
+        if (entries[0].presumed and entries[0].recap) or (is_unmarked and self._finds_nothing):
             return []
         signs = [signs_of_fault(entry.node, entry.finding.title) for entry in entries]
         if self._finds_nothing:
             return entries if sum(signs) > len(entries) + self.scan.not_findings else []
-        if 2 * signs.count(0) <= len(entries):
+        if not is_unmarked and 2 * signs.count(0) <= len(entries):
             return entries
         return [entry for entry, count in zip(entries, signs, strict=True) if count == 2]
 
@@ -96,7 +97,8 @@ class Document:
 
     @cached_property
     def _finds_nothing(self) -> bool:
-        return wording.says_clean(self._summing_up)
+        is_bare_none = self.prose.strip("(*.)").lower() == "none"
+        return is_bare_none or wording.says_clean(self._summing_up)
 
     @cached_property
     def _approves(self) -> bool:

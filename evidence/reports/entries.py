@@ -145,11 +145,13 @@ class Scan:
         # In a list of topics, some of which passed, each entry must find fault by itself.
         is_checklist = len(standing) < len(candidates)
         is_faulting = 2 * sum(signs) >= len(standing)
+        statements = [node.text for node, line in standing if len(line.title.split()) > 5]
+        has_places = any(locate(text)[1] or _opens_with_line(text) for text in statements)
         for (node, headline), faults in zip(standing, signs, strict=True):
             is_likely = is_faulting or is_marked_failed(node)
             if is_checklist and is_topic(node):
                 is_likely = faults and (is_likely or asks_for_a_change(node))
-            if is_likely or (_opens_with_line(node.text) and len(headline.title.split()) > 5):
+            if is_likely or (has_places and not is_checklist):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
                 self.entries.append(Entry(UNRANKED, finding, node, recap, aside=True, presumed=True))

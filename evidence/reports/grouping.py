@@ -12,7 +12,9 @@ from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
 
 _NUMBERED = re.compile(
-    r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),", re.I
+    r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),"
+    r"|\W*(?-i:[A-H])[.)] ",
+    re.I,
 )
 _LISTS = {"tier", "findings"}
 _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")

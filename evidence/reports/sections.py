@@ -37,7 +37,8 @@ _FINDINGS = re.compile(
     rf"(?:(?!no\b|\d|verdict|summary)\w+ ){{0,3}}{_PROBLEMS}(?<=s)(?: (?:found|identified|report|and \w+|by \w+"
     rf"|in detail|{_URGENCY}))?"
     r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
-    r"|(?:required|requested) changes|changes (?:required|requested)|punch list|actionable(?: items)?"
+    r"|(?:required|requested) changes|changes (?:required|requested|needed)(?: before .*)?|missing requirements"
+    r"|extra (?:\w+ )?work|punch list|actionable(?: items)?"
     r"|(?!no |none|nothing|not )(?:\w+ ){1,2}(?<!not )found"
 )
 _CLOSED = re.compile(
@@ -62,7 +63,7 @@ _SETTLED = re.compile(
 _RECAP = re.compile(
     r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations?|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
-    r"|(?:key|main) (?:findings|takeaways|risks)|top (?!level)(?:\w+ ){0,2}\w+s|tl dr|bottom line|overall"
+    r"|(?:key|main) (?:findings|takeaways|risks)|top (?!level)(?:\w+ ){0,2}\w+s|tl dr|bottom line|overall|result"
     r"|(?:\w+ ){0,2}order(?: of \w+)?|what to (?:do|fix)(?: \w+){0,2}"
 )
 # Words of a heading that speaks of an index and does not begin one.

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from evidence.reports.outline import Node
 from evidence.reports.tags import cells_of, field_of, plain
@@ -25,7 +26,7 @@ _GOOD = (
 _NO_FAULT = (
     rf"no (?:[\w-]+ ){{0,3}}(?:{PROBLEM}|leaks?|duplicat\w+|regressions?|dead code|overlap|waste|injection|races?)"
     r"(?: (?:found|detected|identified|here|there|introduced|(?:in|beyond|to|with) .*))?"
-    r"|no (?!tests?\b)(?:[\w-]+ ){1,3}(?:found|detected|identified)|not duplicated"
+    r"|no (?!tests?\b)(?:[\w-]+ ){1,3}(?:found|detected|identified)|not duplicated|no existing \w+"
 )
 _NOT_A_FAULT = (
     r"(?:not (?:actually |really )?an? (?:\w+ ){0,2}(?:bug|issue|problem|finding|concern|opportunity|vulnerability)"
@@ -92,7 +93,8 @@ def praises(title: str) -> bool:
 
 def is_marked_failed(node: Node) -> bool:
     """In a checklist, the mark stands on the entry's line or opens its verdict."""
-    verdicts = [child.text for child in node.children[:3] if child.kind == "lead" or child.section]
+    opening = takewhile(lambda child: not says_none(child.text), node.children[:3])
+    verdicts = [child.text for child in opening if child.kind == "lead" or child.section]
     return any(
         _FAILED.search(text, 0, 120) and _FAILED.search(_CODE.sub("", text[:120])) for text in (node.text, *verdicts)
     )

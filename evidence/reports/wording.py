@@ -23,9 +23,9 @@ _CLEAN = re.compile(
     rf"(?P<kind>{_QUALIFIERS})(?:{_REMARK}\b(?! (?:tracker|template|number|index))|\w+ (?:\w+ )?(?:found|detected"
     r"|identified|needed|required|warranted|recommended)\b)"
     r"|\bnothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|actionable|stood out|stands out)"
-    r"|\bfound (?:nothing|none)\b|(?:not|n't) find any (?:way|case)"
+    r"|\bfound (?:nothing|none)\b|(?:not|n't) find any(?:thing| way| case)"
     rf"|\b(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
-    r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:^|: )\W*(?:clean|none)(?:\W*$|[.*]| [—–-])",
+    r"|\b(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:^|: )\W*clean(?:\W*$|[.*]| [—–-])",
     re.I,
 )
 _THE_CHANGE = (
@@ -41,7 +41,8 @@ _APPROVAL = re.compile(
     re.I,
 )
 _REFUSAL = re.compile(
-    r"❌|\b(?:not|n't|cannot|non|once|after|until|if)[ -](?:\w+ ){0,3}$|\bwith (?:\w+ )?(?:fix|follow|chang)", re.I
+    r"❌|\b(?:not|n't|cannot|non|once|before|after|until|if)[ -](?:\w+ ){0,3}$|\bwith (?:\w+ )?(?:fix|follow|chang)",
+    re.I,
 )
 _TOOL = re.compile(
     r"\b(?:ruff|mypy|eslint|lint\w*|tsc|pytest|shellcheck|clippy|compil\w+|build|ran)\b|source file", re.I
@@ -54,7 +55,7 @@ _RESERVATION = re.compile(
 _SOME = re.compile(
     r"\b(?<![#.:-])(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
     r"|a couple of|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with|prev|prior|earlier)[\w/-]+ ){0,2}"
-    rf"(?:{_REMARK}|cleanups?|P[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
+    rf"(?:{_REMARK}|cleanups?|things?|P[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
     r"|\b(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b|^\W*issues found\W*$",
     re.I | re.M,
 )
