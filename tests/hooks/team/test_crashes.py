@@ -85,6 +85,7 @@ def assert_each_stored_once(server, machine):
     assert totals == [(2 * sessions, 3 * sessions, 2 * sessions * TOKENS_A_RUN)]
 
 
+@pytest.mark.slow
 def test_100_kills_in_the_middle_of_work_and_replays_lose_and_double_nothing(server, machine, monkeypatch):
     chance, laptop = random.Random(7), machine.sandbox
     laptop.run("override", "apply", "fd-style", "--yes", env=machine.env)
@@ -117,6 +118,7 @@ def test_100_kills_in_the_middle_of_work_and_replays_lose_and_double_nothing(ser
     assert [count(server, rows) for rows in ("modifications", "canary", "canary_samples")] == [1, 1, machine.sessions]
 
 
+@pytest.mark.slow
 def test_a_day_offline_is_stored_as_it_happened(server, machine):
     server.kill()
     began = time.time() - 86400

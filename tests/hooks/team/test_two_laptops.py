@@ -65,6 +65,7 @@ def wait_for_post(webhook, words):
     return found
 
 
+@pytest.mark.slow
 def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a_commit(server, laptops, webhook):
     north, south = laptops
     for laptop in islice(cycle(laptops), 16):
@@ -82,7 +83,7 @@ def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a
     sampled = server.rows("SELECT DISTINCT checkout FROM sessions JOIN canary_samples USING (session_id)")
     assert {checkout.partition(":")[2] for (checkout,) in sampled} == {str(laptop.project) for laptop in laptops}
     for laptop in laptops:
-        assert new_session(laptop)[1].count("since fd-races was excluded") == 1
+        assert new_session(laptop)[1].count("since the exclusion of fd-races") == 1
 
     (posted,) = wait_for_post(webhook, "canary for fd-races: alert")
     page = server.get(posted["message"].split()[-1].removeprefix(server.url))
