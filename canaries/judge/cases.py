@@ -84,8 +84,8 @@ def parse_case(line: str) -> Case:
     agent = case.get("agent")
     if not isinstance(agent, str) or not agent.strip():
         raise Refusal('"agent" must be the name of the agent that was excluded or changed')
-    kind = case.get("kind") or "exclude"
-    if not isinstance(kind, str) or kind not in KINDS:
+    kind = str(case.get("kind") or "exclude").strip().lower()
+    if kind not in KINDS:
         raise Refusal(f'"kind" must be one of {", ".join(KINDS)}')
     return Case(agent, _sessions(case, "baseline"), _sessions(case, "canary"), is_change=KINDS[kind])
 

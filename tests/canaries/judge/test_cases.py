@@ -54,6 +54,11 @@ def test_a_malformed_line_is_refused_with_its_number_and_cause(bad, cause):
     assert cause in str(refusal.value)
 
 
+@pytest.mark.parametrize(("kind", "is_change"), [(None, False), ("exclude", False), (" Change", True), ("model", True)])
+def test_the_kind_chooses_the_judge(kind, is_change):
+    assert parse_case(line(kind=kind)).is_change is is_change
+
+
 scalars = st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | st.text(max_size=2) | st.just([])
 
 
