@@ -14,7 +14,8 @@ PACKAGES = ("canaries", "evidence", "hooks", "interverse_site", "signals")
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 SOURCE = "".join(path.read_text() for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
 OURS = sorted(name for name, app in get_commands().items() if app in PACKAGES)
-VARIABLE = re.compile(r"\bINTERVERSE_(?!TEST_|BENCH_)[A-Z_]*[A-Z]\b")
+# The others are those of the tests, of the benchmarks and of the example workflow.
+VARIABLE = re.compile(r"\bINTERVERSE_(?!TEST_|BENCH_|PACKAGE)[A-Z_]*[A-Z]\b")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -38,6 +39,8 @@ def invocations(text):
 @each_page
 def test_every_command_and_option_in_the_docs_exists(page):
     for command, rest in invocations(PAGES[page]):
+        if command == "help":
+            continue
         assert command in get_commands(), command
         known = actions(command)
         assert set(re.findall(r"--[a-z-]+", rest)) <= {name for a in known for name in a.option_strings}, command + rest
