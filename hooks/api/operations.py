@@ -161,7 +161,7 @@ def rebuild(caller: Caller, arguments: Record) -> Record:
 
 
 def projects(caller: Caller, _arguments: Record) -> Record:
-    return {"projects": [{"key": project.key, "name": project.name} for project in caller.projects]}
+    return {"projects": [{"key": p.key, "name": p.name, "label": str(p)} for p in caller.projects]}
 
 
 def sessions(caller: Caller, arguments: Record) -> Record:

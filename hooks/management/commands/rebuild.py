@@ -21,9 +21,9 @@ class Command(ProjectCommand):
         rebuilt = []
         for known in backend.call("projects")["projects"]:
             sessions = _rebuild(backend_for(known["key"], backend.server, backend.actor))
-            rebuilt.append({"project": known["name"], "project_key": known["key"], "sessions": sessions})
+            rebuilt.append({"project": known["label"], "project_key": known["key"], "sessions": sessions})
             if not options["json"]:
-                self.say(f"Rebuilt {counted(sessions, 'session')} of {known['name']} ({known['key']}).")
+                self.say(f"Rebuilt {counted(sessions, 'session')} of {known['label']} ({known['key']}).")
         if options["json"]:
             self.print_json({"projects": rebuilt})
         elif not rebuilt:
