@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateField, Field, ForeignKey, JSONField, Model
+from django.db.models import DateField, DateTimeField, Field, ForeignKey, JSONField, Model
+from django.db.models.base import ModelState
 
 T = TypeVar("T")
+Row = TypeVar("Row", bound=Model)
 ROWS_A_QUERY = 500
 
 
 def chunks(items: Sequence[T], size: int = ROWS_A_QUERY) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def new_row(model: type[Row], **columns: Any) -> Row:
+    """As `model(**columns)`, at a tenth of the cost, for columns under their own names such as `project_id`."""
+    shared, own = _defaults(model)
+    instance = model.__new__(model)
+    instance.__dict__.update(shared, **{name: make() for name, make in own.items()}, _state=ModelState())
+    instance.__dict__.update(columns)
+    return instance
 
 
 def save_all(model: type[Model], instances: Sequence[Model]) -> None:
@@ -57,17 +69,30 @@ def _take_related_ids(fields: Sequence[Field[Any, Any]], instances: Sequence[Mod
 
 def _reader(fields: Sequence[Field[Any, Any]]) -> Callable[[Model], list[Any]]:
     """Text, numbers and flags go to the database as they are."""
-    names = [field.attname for field in fields]
-    adapters = [
-        (index, partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS]))
-        for index, field in enumerate(fields)
-        if isinstance(field, DateField | JSONField)
-    ]
+    operations = connections[DEFAULT_DB_ALIAS].ops
+    read = itemgetter(*(field.attname for field in fields))
+    adapt_time = cache(operations.adapt_datetimefield_value)  # a run's rows share their time
+    adapters: list[tuple[int, Callable[[Any], Any]]] = []
+    for index, field in enumerate(fields):
+        if isinstance(field, DateField):
+            adapters.append(
+                (index, adapt_time if isinstance(field, DateTimeField) else operations.adapt_datefield_value)
+            )
+        elif isinstance(field, JSONField):
+            adapters.append((index, partial(operations.adapt_json_value, encoder=None)))
 
     def values(instance: Model) -> list[Any]:
-        row = [instance.__dict__[name] for name in names]
+        row = list(read(instance.__dict__))
         for index, adapt in adapters:
-            row[index] = adapt(row[index])
+            if row[index] is not None:
+                row[index] = adapt(row[index])
         return row
 
     return values
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    """Those that all instances can share, and the empty lists and objects that each needs its own of."""
+    shared = {field.attname: field.get_default() for field in model._meta.fields}
+    return shared, {name: type(value) for name, value in shared.items() if isinstance(value, dict | list)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from evidence.db.bulk import new_row
 from evidence.models import Job, Review, Run
 from evidence.totals.session_log import SessionLog
 
@@ -36,7 +37,7 @@ def store_reviews(log: SessionLog, groups: Sequence[Sequence[Run]]) -> None:
     log.reviews, review_of = [], {}
     for runs in groups:
         review = next((free.pop(id(run.review)) for run in runs if id(run.review) in free), None)
-        review = review or Review(project_id=log.session.project_id, session_id=log.session.session_id)
+        review = review or new_row(Review, project_id=log.session.project_id, session_id=log.session.session_id)
         log.set(
             review,
             started_at=runs[0].started_at,

@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Model
 
 from evidence.agents import agent_key
+from evidence.db.bulk import new_row
 from evidence.models import Event, Evidence, Finding, Review, Run, Session, Use
 from evidence.totals.reviewers import Naming
 
@@ -52,7 +53,8 @@ class SessionLog:
 
     def add(self, event: str, source: str, ts: datetime, key: str, **fields: Any) -> Evidence:
         self.last_seq += 1
-        row = Evidence(
+        row = new_row(
+            Evidence,
             project_id=self.session.project_id,
             session_id=self.session.session_id,
             seq=self.last_seq,
@@ -70,7 +72,7 @@ class SessionLog:
 
     def add_run(self, started: datetime) -> Run:
         """The caller gives it its dispatch or its verdict."""
-        run = Run(project_id=self.session.project_id, session_id=self.session.session_id, started_at=started)
+        run = new_row(Run, project_id=self.session.project_id, session_id=self.session.session_id, started_at=started)
         self.hold_run(run)
         self.touch(run)
         return run
@@ -85,7 +87,8 @@ class SessionLog:
             self.turns[run_id].append(run)
 
     def add_finding(self, verdict: Evidence, **fields: Any) -> Finding:
-        finding = Finding(verdict=verdict, project_id=verdict.project_id, agent=verdict.agent, ts=verdict.ts, **fields)
+        finding = new_row(Finding, project_id=verdict.project_id, agent=verdict.agent, ts=verdict.ts, **fields)
+        finding.verdict = verdict
         self._findings[id(verdict)].append(finding)
         self.touch(finding)
         if finding.pk:
@@ -121,8 +124,13 @@ class SessionLog:
 
     def set(self, instance: Model, **values: Any) -> None:
         """Change fields, and remember to write the row only if one of them differs."""
+        columns = instance.__dict__
         for name, value in values.items():
-            if getattr(instance, name, None) != value:
+            if name in columns:
+                if columns[name] != value:
+                    columns[name] = value
+                    self.changed[id(instance)] = instance
+            elif getattr(instance, name, None) != value:  # a related row
                 setattr(instance, name, value)
                 self.changed[id(instance)] = instance
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from evidence.agents import agent_key
+from evidence.db.bulk import new_row
 from evidence.models import Event, Evidence, Job, Run, Use
 from evidence.session_ids import NO_SESSION
 from evidence.totals.agent_days import DayChanges
@@ -50,7 +51,9 @@ def rebuild_uses(log: SessionLog, days: DayChanges) -> list[datetime]:
             starts += [use_now.started_at, values["started_at"]] if _is_news(use_now, values) else []
             log.set(use_now, **values)
         else:
-            use_now = Use(project_id=log.session.project_id, session_id=log.session.session_id, number=number, **values)
+            use_now = new_row(
+                Use, project_id=log.session.project_id, session_id=log.session.session_id, number=number, **values
+            )
             log.touch(use_now)
             starts.append(use_now.started_at)
         days.add(use_now)
