@@ -13,17 +13,16 @@ from hooks.fast.spooling import BEAD_SETTINGS
 from hooks.fast.troubles import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.pipeline.entries import MAX_ENTRY_BYTES, BadEntry, Entry, read_entry
 from hooks.pipeline.event_records import event_records
+from hooks.pipeline.session_projects import record_project, recorded_project
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL, waiting
 from hooks.team.enrolment import Enrolment
-from signals.base import fastjson
 from signals.base.checkout import find_checkout
-from signals.base.files import read_object, remove, write_object
+from signals.base.files import remove
 from signals.base.home import home_path
 from signals.base.log import log_failure, log_warning
 from signals.base.refusal import Refusal
-from signals.base.session_state import state_path
 
 __all__ = ["MAX_ENTRY_BYTES", "bead_settings", "collect_spool", "recorded_project"]
 
@@ -54,11 +53,6 @@ def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
     """What `bd` needs of a session's environment, if that session asks for beads."""
     wanted = env.get("INTERSYNTH_AUTO_BEAD", "").strip().lower() == "true"
     return {name: env[name] for name in BEAD_SETTINGS if name in env} if wanted else None
-
-
-def recorded_project(session: str) -> str:
-    """The project that this machine's hooks put a session in, if they did lately."""
-    return fastjson.as_text(read_object(_project_marker(session)).get("project"))
 
 
 def _collect(paths: list[str], stuck: dict[str, str]) -> None:
@@ -132,12 +126,8 @@ def _project_of(entry: Entry) -> str:
     if known and not os.path.isdir(entry["root"]):
         return known
     if known != entry["project"]:
-        write_object(_project_marker(entry["session"]), {"project": entry["project"]})
+        record_project(entry["session"], entry["project"])
     return entry["project"]
-
-
-def _project_marker(session: str) -> str:
-    return state_path(session, ".project")
 
 
 def _survey(file: RoutingFile) -> list[Record]:

@@ -5,8 +5,8 @@ import time
 from canaries.records import clean_record
 from hooks.api.backend import Backend
 from hooks.backends import backend_for
-from hooks.pipeline.collecting import recorded_project
 from hooks.pipeline.event_records import session_record
+from hooks.pipeline.session_projects import recorded_project
 from hooks.team.enrolment import Enrolment
 
 
