@@ -76,6 +76,8 @@ def asks_for_work(description: list[str]) -> bool:
     if leading_word(description) in WORKING:
         return not _is_review_of(description)
     label = description[: description.index(BREAK)] if BREAK in description else []
+    if label in (["driver"], ["builder"], ["coder"]):
+        return not REVIEWING.intersection(description)
     is_plain_label = 0 < len(label) <= 2 and not (REVIEWING | LOOKING | ANGLES | CONFIRMING).intersection(label)
     return is_plain_label and asks_for_work(description[len(label) + 1 :])
 

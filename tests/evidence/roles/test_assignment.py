@@ -177,6 +177,11 @@ def test_a_named_agent_is_its_own_reviewer_whatever_its_job(agent, description, 
     assert (assigned.job, assigned.reviewer) == (job, agent)
 
 
+def test_a_label_that_names_a_maker_says_that_the_job_is_other_work():
+    assert assign(GENERIC, "dev-1: Driver: cart totals").job == "other"
+    assert assign(GENERIC, "Builder: security review").job == "review"
+
+
 def test_a_generic_type_is_spelled_as_the_client_spells_it():
     assert [assign(given).reviewer for given in ("General Purpose", "explore", "")] == [GENERIC, "Explore", GENERIC]
 
