@@ -44,13 +44,7 @@ def review_list(request: HttpRequest) -> HttpResponse:
 def one_review_page(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review.objects.select_related("project"), pk=pk)
     runs = list(review.runs.defer("seen_fates").order_by("-started_at", "-id")[:LATEST_ROWS])[::-1]
-    findings = Finding.objects.filter(run__in=runs)
-    own_findings, reviewers = set(findings.values_list("pk", flat=True)), {run.agent for run in runs}
-    marks = []
-    for row in _marks(review.project, review.session_id):
-        named = row.context.get("finding")
-        if named in own_findings or (named is None and row.agent in reviewers):
-            marks.append(row)
+    marks = _marks_of_review(review, runs)
     context = {"title": review.description or f"Review in {review.project}", "review": review}
     return render(request, "console/review.html", context | _contents(request, review.project, runs, marks))
 
@@ -117,6 +111,27 @@ def _marks(project: Project, session_id: str) -> list[Evidence]:
     """Newest first, with those that were undone."""
     rows = Evidence.objects.filter(session_id=session_id, event__in=(*MARK_EVENTS, UNDONE))
     return [row for row in rows.order_by("-seq")[:LATEST_ROWS] if row.project_id == project.pk]
+
+
+def _marks_of_review(review: Review, runs: list[Run]) -> list[Evidence]:
+    """A correction that names no finding belongs to the last review before it in which its reviewer ran."""
+    own_findings = set(Finding.objects.filter(run__in=runs).values_list("pk", flat=True))
+    session_runs = Run.objects.filter(session_id=review.session_id).order_by("-started_at")
+    columns = ("project_id", "agent", "started_at", "review_id")
+    reviews_of = defaultdict(list)
+    for project_id, agent, started_at, review_id in session_runs.values_list(*columns)[:LATEST_ROWS]:
+        if project_id == review.project_id and review_id:
+            reviews_of[agent].append((started_at, review_id))
+    marks = []
+    for row in _marks(review.project, review.session_id):
+        if named := row.context.get("finding"):
+            is_own = named in own_findings
+        else:
+            earlier = [review_id for started_at, review_id in reviews_of[row.agent] if started_at <= row.ts]
+            is_own = earlier[:1] == [review.pk]
+        if is_own:
+            marks.append(row)
+    return marks
 
 
 def _fate_counts(findings: QuerySet[Finding]) -> Counter[str]:

@@ -20,6 +20,11 @@ class PricedRun:
     def mix(self) -> list[Segment]:
         return severity_bar(_severities(self.run))
 
+    @property
+    def summary(self) -> str:
+        """Where its findings are listed, it would only repeat the first."""
+        return "" if self.run.is_readable and self.run.finding_count else self.run.summary
+
 
 @dataclass(frozen=True)
 class RunTotals:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from canaries.models import Canary, Modification, Proposal
+from canaries.models import Canary, Checkout, Modification, Proposal
 from evidence.models import Run
 from tests.support.console import finding, store_review, visit
 from tests.support.sandbox import git
@@ -125,3 +125,15 @@ def test_a_role_is_renamed_and_then_joined_to_another(history, reviewer):
     assert renamed.context["name"] == "role:duplication" and renamed.context["other_roles"] == ["role:reuse"]
     joined = renamed.press("Rename", name="role:reuse")
     assert joined.context["quality"]["runs"] == Run.objects.filter(agent="role:reuse").count() == 2
+
+
+def test_no_retry_is_offered_for_a_commit_that_was_refused_on_another_machine(history, page):
+    (history.root / ".git" / "MERGE_HEAD").write_text(head(history))
+    page.press("Exclude")
+    Checkout.objects.update(machine="laptop")
+    (history.root / ".git" / "MERGE_HEAD").unlink()
+    git(history.root, "add", "--all")
+    git(history.root, "commit", "-qm", "By hand")
+    history.look()
+    dashboard = visit(page.client, "dashboard")
+    assert "No commit was made in laptop:" in dashboard.text and not dashboard.buttons

@@ -1,6 +1,6 @@
 import pytest
 
-from evidence.models import Evidence, Finding
+from evidence.models import Evidence, Finding, Review
 from evidence.quality import agent_quality
 from interverse_site.console import review
 from tests.support.console import finding, store_review, visit
@@ -115,3 +115,11 @@ def test_reviews_are_filtered_by_where_they_ran(history, reviewer):
     page = visit(reviewer, "reviews")
     for label, reviews in (("Local", [local]), ("CI", [in_ci]), ("Local and CI", [in_ci, local])):
         assert [each.review for each in page.follow(label).context["reviews"]] == reviews
+
+
+def test_a_correction_without_a_finding_is_on_the_page_of_the_review_before_it(history, reviewer):
+    for corrections in ([], [("fd-a", "agent_wrong")], []):
+        history.session({"fd-a": []}, corrections, name="long")
+        history.clock.shift(3 * 3600)
+    shown = [visit(reviewer, "review", each.pk).buttons for each in Review.objects.order_by("started_at")]
+    assert shown == [set(), {"Undo"}, set()]
