@@ -92,7 +92,7 @@ def _needs(project: Project) -> list[_Need]:
     needs = []
     for canary in Canary.objects.filter(project=project).active().defer("series"):
         # A baseline skips sessions that cannot be compared, so it may reach further back than its length.
-        compared = [datetime.fromisoformat(use["at"]) for use in canary.baseline[:1]]
+        compared = [datetime.fromisoformat(use["at"]) for use in (canary.baseline or [])[:1]]
         start = min([_history_start(project, canary.source, canary.applied_at, canary.rules), *compared])
         needs.append(_Need(canary.source, start, FOR_CANARIES))
     for source in Source.values:

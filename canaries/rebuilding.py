@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
 from canaries.watch.watching import note_changed_uses
 from evidence.agents import agent_key
@@ -52,6 +53,7 @@ def rename_reviewer(project: Project, old: str, new: str) -> None:
 
 
 def _follow_up(project: Project) -> None:
+    follow_renames(project)
     with transaction.atomic():
         note_changed_uses(Project.objects.lock(project))
     evaluate_project(project, announce=False)

@@ -41,7 +41,19 @@ def replace_findings(log: SessionLog, run: Run, verdict: Evidence, reported: Seq
             log.add_finding(verdict, **values)
     kept = set(map(id, pairs))
     if gone := [finding for finding in stored if id(finding) not in kept]:
-        _drop(log, verdict, gone)
+        marks = standing_marks(log)
+        remember_dropped(log, verdict, [finding for finding in gone if finding.pk in marks])
+    for finding in gone:
+        log.remove_finding(verdict, finding)
+
+
+def dropped_from(verdict: Evidence) -> list[Finding]:
+    return [Finding(**fields) for fields in verdict.context.get(DROPPED, [])]
+
+
+def remember_dropped(log: SessionLog, verdict: Evidence, findings: Sequence[Finding]) -> None:
+    if entries := [{name: getattr(finding, name) for name in _DROPPED_FIELDS} for finding in findings]:
+        log.set_context(verdict, **{DROPPED: [*verdict.context.get(DROPPED, []), *entries]})
 
 
 def pair_with_stored(stored: Sequence[Finding], reported: Sequence[ReportedFinding]) -> list[Finding | None]:
@@ -74,22 +86,13 @@ def reported_again(findings: Sequence[Finding]) -> list[ReportedFinding]:
     ]
 
 
-def _drop(log: SessionLog, verdict: Evidence, findings: Sequence[Finding]) -> None:
-    marks = standing_marks(log)
-    for finding in findings:
-        log.remove_finding(verdict, finding)
-        if finding.pk in marks:
-            fields = {name: getattr(finding, name) for name in _DROPPED_FIELDS}
-            log.set_context(verdict, **{DROPPED: [*verdict.context.get(DROPPED, []), fields]})
-
-
 def _reclaim(log: SessionLog, run: Run, new: dict[int, ReportedFinding]) -> dict[int, int]:
     """The ids that new findings had before, by position. An older reader took a resumed agent's turns for one run."""
     ids: dict[int, int] = {}
     for turn in log.turns.get(run.run_id) or [run]:
         if turn.verdict and (dropped := turn.verdict.context.get(DROPPED)):
             positions = [position for position in new if position not in ids]
-            pairs = pair_with_stored([Finding(**fields) for fields in dropped], [new[n] for n in positions])
+            pairs = pair_with_stored(dropped_from(turn.verdict), [new[n] for n in positions])
             ids |= {position: finding.pk for position, finding in zip(positions, pairs, strict=True) if finding}
             log.set_context(turn.verdict, **{DROPPED: [old for old in dropped if old["id"] not in ids.values()]})
     return ids

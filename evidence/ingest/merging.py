@@ -5,7 +5,7 @@ from __future__ import annotations
 from evidence.db.bulk import chunks
 from evidence.ingest.corrections import UNDONE, undo_marks
 from evidence.ingest.fates import deliver_early_fates, keep_fates
-from evidence.ingest.findings import pair_with_stored, reported_again
+from evidence.ingest.findings import dropped_from, pair_with_stored, remember_dropped, reported_again
 from evidence.ingest.identity import IMPORTED, is_imported
 from evidence.ingest.imported import store_imported
 from evidence.ingest.journal import SESSION_TABLES, Journal, delete_sessions
@@ -100,7 +100,10 @@ def _retell(journal: Journal, log: SessionLog, other: SessionLog, theirs: Run) -
     retell_verdict(journal, log, run, other, verdict)
     keep_fates(log, run, theirs.seen_fates)
     release_findings(log, ours)
-    return _twins(log, log.findings(ours), other.findings(verdict))
+    twins, marks = _twins(log, log.findings(ours), other.findings(verdict)), standing_marks(other)
+    unpaired = [finding for finding in other.findings(verdict) if finding.pk in marks and finding.pk not in twins]
+    remember_dropped(log, ours, dropped_from(verdict) + unpaired)
+    return twins
 
 
 def _retell_imported(journal: Journal, row: Evidence) -> None:

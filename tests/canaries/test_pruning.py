@@ -139,3 +139,10 @@ def test_each_source_keeps_its_own_baseline_and_a_rebuild_brings_nothing_back(hi
     before = totals()
     rebuild_project(history.project)
     assert totals() == before
+
+
+def test_an_imported_canary_that_has_only_means_for_a_baseline_holds_nothing_up(history):
+    reviews(history, 101, 500)
+    history.exclude("fd-style")
+    Canary.objects.update(baseline=None)
+    assert prune(history, 365).deleted["sessions"] == 1

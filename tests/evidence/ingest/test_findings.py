@@ -1,9 +1,12 @@
 import time
 from dataclasses import asdict
 
+from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
+from canaries.merging import merge_projects
 from canaries.rebuilding import rebuild_project
 from evidence import reports
+from evidence.ingest.projects import project_for
 from evidence.models import Evidence, Finding
 from evidence.project_files import CONFIDENCE_FILE
 from tests.support.history import run_records
@@ -57,3 +60,15 @@ def test_a_mark_follows_its_finding_to_the_turn_that_a_newer_reader_finds_it_in(
     history.store(records)
     found = Finding.objects.get(pk=marked.pk)
     assert (found.mark, found.run.tool_use_id) == ("agent_wrong", resumed["tool_use_id"])
+
+
+def test_a_mark_outlasts_a_merge_in_which_the_other_projects_reading_wins(history):
+    run, verdict = run_records("s", "fd-a", [LEAK])
+    moved = project_for("moved")
+    store_records(moved, [run, verdict])
+    marked = Finding.objects.get()
+    mark_finding(marked, "useful", "Ada")
+    history.store([run, verdict | {"reader": 1, "findings": [asdict(INJECTION)]}])
+    merge_projects(moved, history.project, "Ada")
+    history.store([verdict | {"reader": 2}])
+    assert list(Finding.objects.values_list("pk", "is_useful")) == [(marked.pk, True)]
