@@ -169,3 +169,33 @@ def test_the_clients_output_gives_the_run_that_its_transcript_does(sandbox, tmp_
     sandbox.run("import_transcripts", job.user_home / ".claude/projects")
     [whole] = sandbox.json("runs", "--all")["runs"]
     assert (whole["run_id"], whole["finding_count"], whole["tokens"]) == (streamed["run_id"], 2, 3250)
+
+
+@pytest.mark.slow
+def test_a_resumed_reviewer_and_one_at_its_turn_limit_are_recorded_as_an_import_has_them(sandbox):
+    sandbox.run("install")
+    define_agent(sandbox, "fd-safety")
+    brief = sandbox.user_home / ".claude/agents/fd-brief.md"
+    brief.write_text("---\nname: fd-brief\ndescription: Reviews code\nmaxTurns: 1\n---\nReview.\n")
+    first = tool("Agent", subagent_type="fd-safety", description="Review", prompt="check cart.py", name="ann")
+    first["input"]["run_in_background"] = False
+    script = {
+        "review the cart": [
+            [first, dispatch("fd-brief", "check briefly")],
+            [tool("SendMessage", to="ann", summary="Again", message="now the other file")],
+            "Waiting.",
+        ],
+        "check cart.py": [FINDINGS],
+        "now the other file": [report(2)],
+        "check briefly": [[FINDINGS, tool("Read", file_path=str(sandbox.project / "cart.py"))]],
+    }
+    run_client(sandbox, script, "review the cart", args=["--allowedTools", "Agent,Read,SendMessage"])
+
+    runs = (
+        "SELECT agent, finding_count, unfinished, tokens, length(prompt_version) FROM runs ORDER BY agent, started_at"
+    )
+    expected = [("fd-brief", None, 1, 3250, 12), ("fd-safety", 2, 0, 3250, 12), ("fd-safety", 1, 0, 3250, 12)]
+    assert sandbox.rows(runs) == expected
+    shutil.rmtree(sandbox.home)
+    sandbox.run("import_transcripts")
+    assert sandbox.rows(runs) == expected
