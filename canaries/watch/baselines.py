@@ -29,6 +29,8 @@ def baseline_of(canary: Canary) -> list[Record]:
     length = history_length(canary.rules)
     if canary.is_exclusion:
         uses = list(islice(_without_the_override(canary), length))
+        if len(uses) < canary.rules.min_baseline:  # an agent that was adjusted did at least review
+            uses = list(islice(_without_the_override(canary, exclusions_only=True), length))
     else:
         uses = _of_one_version(canary, list(islice(_without_the_override(canary), SEARCH_DEPTH * length)))
     return [_entry(canary, use) for use in reversed(uses[:length])]
@@ -42,12 +44,16 @@ def baseline_means(baseline: Sequence[Record], rules: Rules) -> Means | None:
     return means(counts_of(baseline[-rules.window_uses :])) if len(baseline) >= rules.min_baseline else None
 
 
-def _without_the_override(canary: Canary) -> Iterator[Use]:
+def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> Iterator[Use]:
     """Newest first. An entry that was adopted may have held since it was written, until a session shows otherwise."""
     agent, held_since = canary.agent, _written_at(canary)
-    uses = comparable_uses(canary).filter(under_the_same_overrides(canary), started_at__lte=canary.applied_at)
+    alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
+    uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at)
     for use in uses.order_by("-started_at", "-id").iterator(HISTORY_USES):
-        if not canary.is_observed and is_listed(canary.project, agent, [*(use.excluded or ()), *(use.adjusted or ())]):
+        entries = list(use.excluded or ())
+        if not exclusions_only:
+            entries += use.adjusted or ()
+        if not canary.is_observed and is_listed(canary.project, agent, entries):
             continue
         if held_since and use.started_at >= held_since and use.excluded is None and agent not in use.tallies:
             continue

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 from canaries.judge import EXTENSION, Means, means
+from canaries.kinds import GUIDANCE
 from canaries.kinds.model_change import MODELS
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
@@ -94,6 +95,9 @@ def _why_not(canary: Canary, use: Use) -> str:
             return AGENT_RAN
     in_force = use.excluded if canary.is_exclusion else use.adjusted
     if in_force is not None and not is_listed(canary.project, canary.agent, in_force):
+        return NO_OVERRIDE
+    # Hooks of the first release report exclusions alone, and apply no guidance. An import reports neither.
+    if canary.kind == GUIDANCE.name and use.adjusted is None and use.excluded is not None:
         return NO_OVERRIDE
     return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
 

@@ -43,9 +43,11 @@ def choose_source(canary: Canary) -> str:
     return max((Source.LOCAL.value, Source.CI.value), key=fitness)
 
 
-def under_the_same_overrides(canary: Canary) -> Q:
+def under_the_same_overrides(canary: Canary, *, exclusions_only: bool = False) -> Q:
     """Sessions that no other override of the agent sets apart from the moment at which the canary began."""
     overrides = Modification.objects.filter(project_id=canary.project_id, agent=canary.agent)
+    if exclusions_only:
+        overrides = overrides.exclusions()
     sessions = Q()
     for _, start, end in overrides.exclude(pk=canary.modification_id or 0).periods():
         if canary.is_observed and start <= canary.applied_at and (end is None or canary.applied_at < end):

@@ -99,6 +99,22 @@ def test_guidance_is_judged_beside_peers_whatever_the_rule_for_exclusions(histor
     assert (latest().kind, latest().status) == ("guidance", "passed")
 
 
+def test_a_laptop_of_the_first_release_gives_no_sample_of_guidance(history, reviews):
+    apply_override(history.target(), "fd-own", kind="guidance", change={"text": "No nits."}, confirmed=True)
+    reviews.play(1, team(), excluded=[])
+    reviews.play(1, team(), excluded=[], adjusted=["fd-own"])
+    assert (latest().sample_count, latest().uses_so_far) == (2, 1)
+
+
+@pytest.mark.parametrize(("before", "baseline"), [(15, 15), (2, 18)])
+def test_an_exclusion_makes_do_with_adjusted_sessions_only_if_it_must(history, reviews, before, baseline):
+    reviews.play(before, team())
+    move_to_haiku(history)
+    reviews.play(16, team(model=HAIKU), adjusted=["fd-own"])
+    revert_override(history.target(), "fd-own")
+    assert len(history.exclude("fd-own").baseline) == baseline
+
+
 def test_an_edited_prompt_is_watched_and_its_alert_has_nothing_to_revert(history, reviews, usual):
     configure(history, canary_auto_revert=True)
     reviews.play(1, team(useful=0, prompt_version="v2"))
