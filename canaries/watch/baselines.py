@@ -18,6 +18,7 @@ from signals.base.timestamps import parse_utc
 
 # A reviewer's earlier version is looked for in this many times the sessions of a baseline.
 SEARCH_DEPTH = 3
+MAX_SEARCH_DEPTH = 10
 
 
 def history_length(rules: Rules) -> int:
@@ -49,7 +50,9 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
     agent, held_since = canary.agent, _written_at(canary)
     alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
     uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at)
-    for use in uses.order_by("-started_at", "-id").iterator(HISTORY_USES):
+    # Outside a transaction, PostgreSQL gathers all of a cursor's rows before it gives the first.
+    limit = MAX_SEARCH_DEPTH * history_length(canary.rules)
+    for use in uses.order_by("-started_at", "-id")[:limit].iterator(HISTORY_USES):
         entries = list(use.excluded or ())
         if not exclusions_only:
             entries += use.adjusted or ()
