@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from evidence.models import Fate
-
 RANKS = {"p0": "P0", "p1": "P1", "p2": "P2", "p3": "P3", "unranked": "unranked"}
+FATES = {fate: fate for fate in ("fixed", "dismissed", "left", "open")}
 
 
 class ScoreBar(NamedTuple):
@@ -36,10 +35,10 @@ def severity_bar(counts: Mapping[str, Any]) -> list[Segment]:
 
 
 def fate_bar(counts: Mapping[str, Any]) -> list[Segment]:
-    return _stacked(counts, dict(Fate.choices))
+    return _stacked(counts, FATES)
 
 
-def _stacked(counts: Mapping[str, Any], labels: Mapping[str, Any]) -> list[Segment]:
+def _stacked(counts: Mapping[str, Any], labels: Mapping[str, str]) -> list[Segment]:
     present = {rank: counts[rank] for rank in labels if counts.get(rank)}
     total, start, segments = sum(present.values()), 0, []
     for rank, count in present.items():
