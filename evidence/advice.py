@@ -7,11 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import median
+from typing import TYPE_CHECKING
 
 from evidence.costs import dollars
 from evidence.costs.families import cheaper_family
-from evidence.quality import AgentQuality
 from signals.base.text import counted
+
+if TYPE_CHECKING:
+    from evidence.quality import AgentQuality
 
 MIN_RUNS = 10
 MIN_PEER_RUNS = 3

@@ -60,6 +60,11 @@ def read_confidence(root: str) -> tuple[Confidence, list[str]]:
     return check_confidence(values)
 
 
+def is_about_damage(warning: str) -> bool:
+    """Whether a warning of `read_confidence` says that the whole file could not be read."""
+    return warning.startswith((f"{CONFIDENCE_FILE} cannot be read", f"{CONFIDENCE_FILE} must hold"))
+
+
 def check_confidence(values: Mapping[str, Any]) -> tuple[Confidence, list[str]]:
     given = {key.strip().lower(): value for key, value in values.items()}
     taken: dict[str, Any] = {}

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from evidence.models import Project
-
 
 def refresh_labels() -> None:
     """Call it after a project is created, renamed, merged or deleted."""
+    from evidence.models import Project  # a laptop needs the rest, and has no database
+
     rows = list(Project.objects.order_by("id").values_list("key", "name", "label"))
     labels = labels_for({key: name for key, name, _ in rows})
     for key, _, label in rows:

@@ -13,13 +13,13 @@ from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, Finding, FindingQuerySet, Project
+from evidence.quality_columns import SPLITS
 from evidence.totals.reading import Key, Selection, Spend, priced_spends, summed_counts
 from evidence.totals.score import Score, ScoreSums, score_of
 
 TREND_DAYS = 30
 TREND_MIN_RUNS = 5
 TREND_MIN_CHANGE = 0.1
-SPLITS = ("model", "prompt_version")
 _SCORE_COUNTS = ("readable", *ScoreSums._fields)
 _REVIEW_COUNTS = tuple(name for name in DAY_COUNTS if not name.startswith("other_"))
 _REVIEWERS = Q(runs__gt=0) | Q(overrides__gt=0)

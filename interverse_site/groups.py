@@ -7,8 +7,9 @@ from typing import Any
 
 from django.apps import apps as installed_apps
 from django.apps.registry import Apps
+from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.contrib.auth.models import User
+from django.db.models import Model
 
 VIEWER, REVIEWER = "viewer", "reviewer"
 
@@ -34,8 +35,8 @@ def create_groups(*, using: str, apps: Apps = installed_apps, **_signal: Any) ->
     groups.get_or_create(name=REVIEWER)[0].permissions.add(*reading, *deciding)
 
 
-def are_the_last_administrators(users: Iterable[User]) -> bool:
+def are_the_last_administrators(users: Iterable[Model]) -> bool:
     """Whether no superuser could log in without them, where one can now."""
-    active = User.objects.filter(is_active=True, is_superuser=True)
+    active = get_user_model().objects.filter(is_active=True, is_superuser=True)
     able = set(active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).values_list("pk", flat=True))
     return bool(able) and able <= {user.pk for user in users}

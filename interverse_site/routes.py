@@ -14,7 +14,6 @@ from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from canaries.admin.repeats import answered_once
 from interverse_site.groups import VIEW
 
 View = Callable[..., HttpResponse]
@@ -37,6 +36,8 @@ def page(route: str, view: View, name: str) -> URLPattern:
 
 
 def action(route: str, view: View, name: str, permission: str) -> URLPattern:
+    from canaries.admin.repeats import answered_once  # the rest of this module can be imported before Django is set up
+
     @permission_required(permission, raise_exception=True)
     @wraps(view)
     def on_post(request: HttpRequest, **arguments: Any) -> HttpResponse:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from evidence.models import Source
 from signals.base.text import counted
 
 # A model counts as an agent's usual one from this share of its sessions on.
@@ -19,7 +18,7 @@ def overlap_note(other_agents: Iterable[str]) -> list[str]:
 
 
 def source_note(source: str) -> list[str]:
-    return ["It compares only sessions that ran in CI."] if source == Source.CI else []
+    return ["It compares only sessions that ran in CI."] if source == "ci" else []
 
 
 def left_out_note(reasons: Iterable[str]) -> list[str]:

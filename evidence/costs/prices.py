@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from evidence.costs.listed import listed_rates
 from evidence.costs.observed import Bill, rates_from_bills
 from evidence.costs.rates import Rates, Tokens, completed_rates, plain_name
-from evidence.models import ModelRate, Project
+
+if TYPE_CHECKING:
+    from evidence.models import ModelRate, Project
 
 BILLS_A_MODEL = 12
 
@@ -45,6 +48,8 @@ class ClientBills:
 
     @cached_property
     def _by_model(self) -> dict[str, list[ModelRate]]:
+        from evidence.models import ModelRate  # wording a price needs no database
+
         rows = defaultdict(list)
         for row in ModelRate.objects.order_by("-at", "-id"):
             rows[plain_name(row.model)].append(row)

@@ -10,9 +10,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from evidence.confidence import is_about_damage
 from evidence.ingest.journal import Journal, delete_sessions
 from evidence.models import Project, ProjectAlias, Session
-from evidence.project_files import CONFIDENCE_FILE
 from evidence.project_labels import refresh_labels
 from evidence.wire.fields import Record, as_datetime
 from signals.base.checkout import find_checkout, project_name
@@ -126,11 +126,6 @@ def store_settings(journal: Journal, record: Record) -> None:
             if project.label.endswith(project.name.lower()):
                 project.label = project.label.removesuffix(project.name.lower()) + project.name
         project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
-
-
-def is_about_damage(warning: str) -> bool:
-    """Whether a warning of `read_confidence` says that the whole file could not be read."""
-    return warning.startswith((f"{CONFIDENCE_FILE} cannot be read", f"{CONFIDENCE_FILE} must hold"))
 
 
 def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:

@@ -25,7 +25,7 @@ from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
 from evidence.models import Fate, Project, Session, Source
 from evidence.project_labels import refresh_labels
-from evidence.quality import SPLITS
+from evidence.quality_columns import SPLITS
 from evidence.wire import fields as f
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from getpass import getpass
 
 from evidence.db.database import has_database, prepare_database
-from evidence.ingest.projects import release_origin
-from evidence.models import Project
 from evidence.project_labels import labels_for
 from hooks.fast.troubles import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
@@ -86,6 +84,9 @@ def separate(checkout: Checkout) -> list[str]:
         RemoteBackend(key, server, origin=origin).call("notices", separate=True)
     elif has_database():
         prepare_database()
+        from evidence.ingest.projects import release_origin
+        from evidence.models import Project
+
         release_origin(key, origin)
         if not Project.objects.known_as(origin):
             write_notices(origin, {})

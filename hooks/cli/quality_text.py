@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from canaries.kinds import KINDS
-from canaries.quality_report import QUALITY_COLUMNS
 from evidence.advice import LABELS, Action
 from evidence.costs import LIST_PRICE_NOTE, dollars
-from evidence.quality import SPLITS
+from evidence.quality_columns import QUALITY_COLUMNS, SPLITS
 from evidence.wire.fields import Record
 from hooks.cli import markdown
 from signals.base.command import InterverseCommand

@@ -18,7 +18,8 @@ from canaries.quality_report import quality_report
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
 from evidence.models import AgentDay, FindingQuerySet, Project, Reason, Run
-from evidence.quality import SPLITS, agent_quality, findings_of
+from evidence.quality import agent_quality, findings_of
+from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
 from interverse_site.console.findings import finding_filter

@@ -10,8 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from canaries.models import Modification
-from canaries.quality_report import QUALITY_COLUMNS, quality_report
+from canaries.quality_report import quality_report
 from evidence.agents import agent_key
+from evidence.quality_columns import QUALITY_COLUMNS
 from evidence.spreadsheet import to_csv
 from evidence.wire.fields import Record
 from interverse_site.console.bars import fate_bar, score_bar, severity_bar

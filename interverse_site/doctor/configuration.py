@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from evidence.confidence import read_confidence
-from evidence.ingest.projects import is_about_damage
+from evidence.confidence import is_about_damage, read_confidence
 from evidence.project_files import CONFIDENCE_FILE
 from hooks.team.enrolment import Enrolment
 from hooks.wiring.projects import known_projects

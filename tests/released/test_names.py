@@ -70,6 +70,15 @@ def test_an_old_path_can_be_a_programs_first_import(statement):
     assert subprocess.run([sys.executable, "-c", statement], cwd=ROOT).returncode == 0
 
 
+def test_what_needed_no_settings_still_needs_none(user_home):
+    modules = "canaries.notes, evidence.quality_text, hooks.team.joining"
+    modules += ", interverse_site.doctor.configuration, interverse_site.groups, interverse_site.routes"
+    assert (
+        subprocess.run([sys.executable, "-c", f"import {modules}"], cwd=ROOT, env={"HOME": str(user_home)}).returncode
+        == 0
+    )
+
+
 def test_a_path_that_never_existed_is_still_not_found():
     with pytest.raises(ModuleNotFoundError, match=r"evidence\.nothing"):
         import_module("evidence.nothing")

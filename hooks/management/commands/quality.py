@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from canaries.quality_report import QUALITY_COLUMNS
-from evidence.quality import SPLITS
+from evidence.quality_columns import QUALITY_COLUMNS, SPLITS
 from evidence.spreadsheet import to_csv
 from hooks.cli.project_command import ProjectCommand, add_period_options
 from hooks.cli.quality_text import print_quality, quality_markdown
