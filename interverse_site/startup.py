@@ -24,13 +24,14 @@ READING_EVIDENCE = {
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
-    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
+    gc.disable()  # until Django is loaded
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that is not UTF-8
     try:
         _run(arguments, settings_module)
         sys.stdout.flush()
+        gc.freeze()  # spares the collections of Python's shutdown
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
@@ -54,7 +55,15 @@ def _run(arguments: list[str], settings_module: str) -> None:
     with database_errors():
         if arguments and not {"--help", "-h"} & set(arguments):
             _prepare(arguments[0])
+        _resume_collecting()
         execute_from_command_line([sys.argv[0], *arguments])
+
+
+def _resume_collecting() -> None:
+    """What has been loaded by now stays, so no collection need look at it again."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
+    gc.enable()
 
 
 def _load_settings(settings_module: str) -> None:
@@ -69,6 +78,14 @@ def _load_settings(settings_module: str) -> None:
         os.environ[ENVIRONMENT_VARIABLE] = theirs
 
 
+def _leave_admin_unloaded() -> None:
+    """An import shows no page, and loading the admin's would be a tenth of one that finds nothing new."""
+    from django.conf import settings
+
+    without_pages = {"interverse_site.apps.AdminConfig": "django.contrib.admin.apps.SimpleAdminConfig"}
+    settings.INSTALLED_APPS = [without_pages.get(app, app) for app in settings.INSTALLED_APPS]
+
+
 def _prepare(command: str) -> None:
     import django
     from django.core.management import get_commands
@@ -77,6 +94,8 @@ def _prepare(command: str) -> None:
     from evidence.db.database import prepare_database
     from hooks.pipeline.worker import store_backlog
 
+    if command == "import_transcripts":
+        _leave_admin_unloaded()
     django.setup()
     # On a server, `migrate` is how a person agrees to share a database with another application.
     is_by_hand = command in ("migrate", "showmigrations") and connection.vendor != "sqlite"

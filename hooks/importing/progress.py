@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import Progress
 
 QUIET_SECONDS = 1
 
@@ -18,6 +17,8 @@ Advance = Callable[[int], None]
 def progress(console: Console, doing: str, total: int) -> Iterator[Advance]:
     """Gives a function to call with the amount done so far."""
     if console.is_terminal:
+        from rich.progress import Progress
+
         with Progress(console=console, transient=True, auto_refresh=False) as bar:  # a thread would hinder forking
             task = bar.add_task(doing, total=total)
             yield lambda done: bar.update(task, completed=done, refresh=True)

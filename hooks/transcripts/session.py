@@ -44,14 +44,9 @@ def read_session(path: str, reader: LineReader) -> Transcript:
     transcript, last = Transcript(path), deque[bytes](maxlen=LAST_LINES)
     calls, sidechains = CallReader(transcript.calls, transcript.unanswered), _Sidechains()
     for raw in reader.lines(path):
-        head = raw[:HEAD_BYTES]
-        if not transcript.folder or b'"agent-setting"' in head:
-            _take_start(transcript, LineReader().parse(raw))
-        if b'"isSidechain":true' in head or b'"isSidechain": true' in head:
-            sidechains.take(reader.parse(raw))
-        elif b'"cost-state"' in head:
-            transcript.cost_state = reader.parse(raw)
-        elif calls.wants(raw):
+        # Nearly every line has this mark, and none of those that are looked for here.
+        is_usual = transcript.folder and raw.find(b'"isSidechain":false', 0, HEAD_BYTES) >= 0
+        if (is_usual or not _take_unusual(transcript, raw, reader, sidechains)) and calls.wants(raw):
             calls.take(reader.parse(raw))
         last.append(raw if len(raw) < 1 << 20 else b"{}")
     _take_end(transcript, [LineReader().parse(raw) for raw in last])
@@ -113,6 +108,20 @@ def _files_beside(transcript: Transcript) -> list[str]:
     names = {f"agent-{call.run_id}.jsonl" for call in transcript.calls.values() if "/" not in call.run_id}
     paths = [os.path.join(os.path.dirname(transcript.path), name) for name in sorted(names)]
     return [path for path in paths if os.path.isfile(path)]
+
+
+def _take_unusual(transcript: Transcript, raw: bytes, reader: LineReader, sidechains: _Sidechains) -> bool:
+    """Whether the line was none of the main thread's own."""
+    head = raw[:HEAD_BYTES]
+    if not transcript.folder or b'"agent-setting"' in head:
+        _take_start(transcript, LineReader().parse(raw))
+    if b'"isSidechain":true' in head or b'"isSidechain": true' in head:
+        sidechains.take(reader.parse(raw))
+    elif b'"cost-state"' in head:
+        transcript.cost_state = reader.parse(raw)
+    else:
+        return False
+    return True
 
 
 def _take_start(transcript: Transcript, line: Line) -> None:

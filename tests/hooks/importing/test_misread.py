@@ -15,7 +15,7 @@ def in_words(run, findings):
     if run["finding_count"] is None:
         return "no verdict"
     ranks = Counter(f["severity"] for f in findings if f["tool_use_id"] == run["tool_use_id"])
-    counts = [f"{count} {'unranked' if rank is None else f'P{str(rank)[-1]}'}" for rank, count in ranks.items()]
+    counts = [f"{count} {rank}" for rank, count in ranks.items()]
     return ", ".join(sorted(counts, key=lambda words: words.split()[1])) or "0 findings"
 
 
