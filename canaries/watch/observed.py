@@ -45,8 +45,8 @@ def observe_changes(project: Project) -> None:
         if check is None:
             return
         checks.delete()
-        periods = Modification.objects.filter(project=project).periods()
         for source, uses in _uses_to_search(project, check.since):
+            periods = Modification.objects.filter(project=project).periods()
             for agent, sightings in _sightings(project, uses, periods).items():
                 for switch in find_switches(sightings, project.confidence.canary_min_baseline):
                     if check.since is None or switch.at >= check.since:

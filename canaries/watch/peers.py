@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
-
-from django.db.models import Q
 
 from canaries.judge import UseCounts, fates
 from canaries.models import Canary
@@ -71,8 +69,8 @@ def beside_peers(canary: Canary) -> list[Row]:
     agent, prices = canary.agent, prices_for(canary.project)
     earlier = {use["session"]: use["counts"] for use in canary.baseline or []}
     later = {sample.session_id: sample.counts or {} for sample in canary.samples.filter(left_out="")}
-    before = _sides(canary, earlier, Q(started_at__lte=canary.samples_from), prices)
-    after = _sides(canary, later, Q(started_at__gt=canary.samples_from), prices)
+    before = _sides(canary, earlier, prices, is_after=False)
+    after = _sides(canary, later, prices, is_after=True)
     nothing = Side(0, None, None, None)
     rows = [Row(canary.group_id, True, before.get(agent, nothing), after.get(agent, nothing))]
     for peer in sorted({*before, *after} - {agent}):
@@ -80,7 +78,7 @@ def beside_peers(canary: Canary) -> list[Row]:
     return rows
 
 
-def _sides(canary: Canary, sessions: Mapping[str, Record], period: Q, prices: Prices) -> dict[str, Side]:
+def _sides(canary: Canary, sessions: Mapping[str, Record], prices: Prices, *, is_after: bool) -> dict[str, Side]:
     sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for use in sessions.values():
         has_fates = fates.has_fates(use) or not fates.has_findings(use)
@@ -93,10 +91,8 @@ def _sides(canary: Canary, sessions: Mapping[str, Record], period: Q, prices: Pr
             own["useful"] += fates.useful(counts)
     any_fates = any(map(fates.has_fates, sessions.values()))
 
-    session_ids = {key.partition("#")[0] for key in sessions}
-    runs = Run.objects.filter(period, project_id=canary.project_id, session_id__in=session_ids, job=Job.REVIEW)
-    for agent, usage in runs.filter(agent__in=list(sums)).values_list("agent", "usage"):
-        if (cost := prices.cost(usage)) is not None:
+    for agent, usage in _spend(canary, sessions, is_after):
+        if agent in sums and (cost := prices.cost(usage)) is not None:
             sums[agent]["priced_runs"] += 1
             sums[agent]["cost"] += cost
 
@@ -106,6 +102,14 @@ def _sides(canary: Canary, sessions: Mapping[str, Record], period: Q, prices: Pr
         findings, cost = _per(own["findings"], own["readable"]), _per(own["cost"], own["priced_runs"])
         sides[agent] = Side(int(own["runs"]), findings, useful, cost)
     return sides
+
+
+def _spend(canary: Canary, sessions: Iterable[str], is_after: bool) -> Iterator[tuple[str, Record]]:
+    """Each review run's reviewer and tokens. Given more than the session, SQLite would scan the project's runs."""
+    runs = Run.objects.filter(session_id__in={key.partition("#")[0] for key in sessions})
+    for project_id, job, at, agent, usage in runs.values_list("project_id", "job", "started_at", "agent", "usage"):
+        if project_id == canary.project_id and job == Job.REVIEW and (at > canary.samples_from) == is_after:
+            yield agent, usage
 
 
 def _per(total: float, runs: float) -> float | None:

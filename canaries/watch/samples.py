@@ -61,7 +61,8 @@ def take_samples(canary: Canary, now: datetime) -> Sampling:
         if not sample.left_out:
             sampling.models.append(use.agent_models)
             sampling.setups.append(Setup(use.versions, use.adjusted))
-    canary.samples.filter(session_id__in=list(stored)).delete()
+    if stored:
+        canary.samples.filter(session_id__in=list(stored)).delete()
     CanarySample.objects.bulk_create(
         changed, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
     )

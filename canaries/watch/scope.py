@@ -49,6 +49,8 @@ def under_the_same_overrides(canary: Canary, *, exclusions_only: bool = False) -
     if exclusions_only:
         overrides = overrides.exclusions()
     sessions = Q()
+    if not overrides.exists():
+        return sessions
     for _, start, end in overrides.exclude(pk=canary.modification_id or 0).periods():
         if canary.is_observed and start <= canary.applied_at and (end is None or canary.applied_at < end):
             sessions &= Q(started_at__gte=start) & (Q(last_run_at__lte=end) if end else Q())

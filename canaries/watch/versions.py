@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from canaries.judge import HISTORY_USES
@@ -17,12 +18,15 @@ class Version(NamedTuple):
     model: str
     prompt_version: str
 
-    @classmethod
-    def of(cls, model: str, prompt_version: str) -> Version:
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(model: str, prompt_version: str) -> Version:
         """One model has several names, by provider and by window."""
-        return cls(plain_name(model), prompt_version)
+        return Version(plain_name(model), prompt_version)
 
     def matches(self, other: Version) -> bool:
+        if self == other:
+            return True
         return all(own == theirs or not (own and theirs) for own, theirs in zip(self, other, strict=True))
 
 
@@ -52,7 +56,7 @@ def versions_in(versions: Mapping[str, Sequence[Sequence[str]]], agent: str) -> 
 
 
 def ran_as(versions: Mapping[str, Sequence[Sequence[str]]], agent: str, version: Version) -> bool:
-    return all(own.matches(version) for own in versions_in(versions, agent))
+    return all(Version.of(*pair).matches(version) for pair in versions.get(agent, ()))
 
 
 def find_switches(sightings: Iterable[Sighting], enough: int) -> Iterator[Switch]:
