@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
-from django.db.models import Max, Q
+from django.db import connection
+from django.db.models import Max
 from django.utils import timezone
 
 from canaries.kinds import EXCLUDE, MODEL
@@ -19,7 +22,7 @@ from evidence.models import AgentDay, Project, SpendDay
 from evidence.wire.records import USAGE_KINDS
 
 DAYS_BEFORE = 30
-REVIEWERS_A_QUERY = 200
+WINDOWS_A_QUERY = 2000
 
 
 @dataclass(frozen=True)
@@ -28,20 +31,22 @@ class Saving:
     dollars: float | None  # None without priced runs on the days before it
 
 
-@dataclass(frozen=True)
-class _Spent:
-    day: date
-    runs: int
-    dollars: float | None
+class _Window(NamedTuple):
+    """Some days of one reviewer."""
 
-
-@dataclass(frozen=True)
-class _Days:
+    project_id: int
+    agent: str
     first: date
     last: date
 
-    def __contains__(self, day: date) -> bool:
-        return self.first <= day <= self.last
+
+@dataclass
+class _Spent:
+    runs: int = 0
+    usage: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def cost(self, prices: Prices) -> float | None:
+        return prices.cost(self.usage) if self.usage else 0.0
 
 
 def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
@@ -51,17 +56,22 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
     periods = [period for period in overrides.periods() if period.end is None or period.end >= since]
     if not periods:
         return []
-    spent = _spent_by_reviewer(periods, since, prices_for_each(projects))
-    sessions = _sessions_by_day(periods)
+    windows = [(_before(period), _after(period, since)) for period in periods]
+    every_window = list({window for pair in windows for window in pair})
+    spent, sessions, prices = _spent_in(every_window), _Sessions(every_window), prices_for_each(projects)
     found = []
-    for period in periods:
-        override, before, after = period.override, _before(period), _after(period, since)
-        own = spent[override.project_id, override.agent]
+    for period, (before, after) in zip(periods, windows, strict=True):
+        override = period.override
+        # The cost goes by reviewed sessions for an exclusion, and otherwise by the reviewer's own runs.
         if override.kind == EXCLUDE.name:
-            occasions = sessions[override.project_id]
+            count_before, count_after = sessions.count(before), sessions.count(after)
         else:
-            occasions = [(row.day, row.runs) for row in own]
-        found.append(Saving(override, _saved(own, occasions, before, after)))
+            count_before, count_after = spent[before].runs, spent[after].runs
+        cost_before, cost_after = (spent[window].cost(prices[override.project_id]) for window in (before, after))
+        if not cost_before or not count_before or cost_after is None:
+            found.append(Saving(override, None))
+        else:
+            found.append(Saving(override, cost_before / count_before * count_after - cost_after))
     return found
 
 
@@ -70,57 +80,55 @@ def total_saved(found: Iterable[Saving]) -> float | None:
     return sum(known) if known else None
 
 
-def _saved(own: Sequence[_Spent], occasions: Sequence[tuple[date, int]], before: _Days, after: _Days) -> float | None:
-    """`occasions` are what the cost goes by: reviewed sessions for an exclusion, else the reviewer's own runs."""
-    cost_before, cost_after = _cost(own, before), _cost(own, after)
-    count_before = sum(count for day, count in occasions if day in before)
-    count_after = sum(count for day, count in occasions if day in after)
-    if not cost_before or not count_before or cost_after is None:
-        return None
-    return cost_before / count_before * count_after - cost_after
+def _before(period: Period) -> _Window:
+    override, start = period.override, period.start.date()
+    return _Window(override.project_id, override.agent, start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
 
 
-def _cost(own: Sequence[_Spent], days: _Days) -> float | None:
-    costs = [row.dollars for row in own if row.day in days]
-    return None if None in costs else sum(filter(None, costs))
-
-
-def _before(period: Period) -> _Days:
-    start = period.start.date()
-    return _Days(start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
-
-
-def _after(period: Period, since: datetime) -> _Days:
+def _after(period: Period, since: datetime) -> _Window:
     """Whole days. Runs of the first and the last that the override did not touch cost the old rate, and cancel out."""
-    return _Days(max(period.start, since).date(), (period.end or timezone.now()).date())
+    first, last = max(period.start, since).date(), (period.end or timezone.now()).date()
+    return _Window(period.override.project_id, period.override.agent, first, last)
 
 
-def _spent_by_reviewer(
-    periods: Sequence[Period], since: datetime, prices: dict[int, Prices]
-) -> dict[tuple[int, str], list[_Spent]]:
-    windows: dict[tuple[int, str], Q] = defaultdict(Q)
-    for period in periods:
-        for days in (_before(period), _after(period, since)):
-            windows[period.override.project_id, period.override.agent] |= Q(day__range=(days.first, days.last))
-    spent = defaultdict(list)
-    for reviewers in chunks(list(windows), REVIEWERS_A_QUERY):
-        wanted = Q.create([Q(windows[key], project_id=key[0], agent=key[1]) for key in reviewers], connector=Q.OR)
-        rows = SpendDay.objects.filter(wanted, is_review=True)
-        for project, agent, day, runs, model, *tokens in rows.values_list(
-            "project_id", "agent", "day", "runs", "billed_model", *USAGE_KINDS
-        ):
-            cost = prices[project].cost({model: dict(zip(USAGE_KINDS, tokens, strict=True))})
-            spent[project, agent].append(_Spent(day, runs, cost))
+def _spent_in(windows: Sequence[_Window]) -> dict[_Window, _Spent]:
+    """In plain SQL, since the ORM takes far longer to build a condition for each window than the query takes to run."""
+    spent = {window: _Spent() for window in windows}
+    sums = ", ".join(f"SUM(spend.{name})" for name in ("runs", *USAGE_KINDS))
+    for some in chunks(windows, WINDOWS_A_QUERY):
+        values: list[object] = []
+        for place, (project_id, agent, *days) in enumerate(some):
+            values += [place, project_id, agent, *map(connection.ops.adapt_datefield_value, days)]
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "WITH wanted (place, project_id, agent, first_day, last_day) AS "
+                f"(VALUES {', '.join(['(%s, %s, %s, %s, %s)'] * len(some))}) "
+                f"SELECT place, spend.billed_model, {sums} FROM wanted CROSS JOIN {SpendDay._meta.db_table} spend "
+                "WHERE spend.project_id = wanted.project_id AND spend.day BETWEEN first_day AND last_day "
+                "AND spend.agent = wanted.agent AND spend.is_review GROUP BY place, spend.billed_model",
+                values,  # type: ignore[arg-type]
+            )
+            for place, model, runs, *tokens in cursor.fetchall():
+                own = spent[some[place]]
+                own.runs += int(runs)
+                own.usage[model] = dict(zip(USAGE_KINDS, map(int, tokens), strict=True))
     return spent
 
 
-def _sessions_by_day(periods: Sequence[Period]) -> dict[int, list[tuple[date, int]]]:
+class _Sessions:
     """A day's reviewed sessions are taken as those of its busiest reviewer."""
-    rows = AgentDay.objects.filter(
-        project__in={period.override.project_id for period in periods},
-        day__gte=min(_before(period).first for period in periods),
-    )
-    sessions = defaultdict(list)
-    for project, day, count in rows.values_list("project_id", "day").annotate(Max("uses")):
-        sessions[project].append((day, count))
-    return sessions
+
+    def __init__(self, windows: Sequence[_Window]) -> None:
+        rows = AgentDay.objects.filter(
+            project__in={window.project_id for window in windows}, day__gte=min(window.first for window in windows)
+        )
+        self.days: dict[int, list[date]] = defaultdict(list)
+        self.counts: dict[int, list[int]] = defaultdict(list)
+        by_day = rows.values_list("project_id", "day").annotate(Max("uses")).order_by("project_id", "day")
+        for project_id, day, count in by_day:
+            self.days[project_id].append(day)
+            self.counts[project_id].append(count)
+
+    def count(self, window: _Window) -> int:
+        days = self.days[window.project_id]
+        return sum(self.counts[window.project_id][bisect_left(days, window.first) : bisect_right(days, window.last)])

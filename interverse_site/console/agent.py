@@ -17,7 +17,7 @@ from canaries.overrides_report import routing_drift
 from canaries.quality_report import quality_report
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
-from evidence.models import AgentDay, FindingQuerySet, Project, Reason, Run
+from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Reason, Run
 from evidence.quality import agent_quality, findings_of
 from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Record
@@ -136,6 +136,10 @@ def _quality(project: Project, agent: str, days: int | None, source: str | None 
 
 
 def _versions(project: Project, agent: str, days: int | None, source: str | None) -> list[Record]:
+    """Empty for a reviewer that has only ever had one, which is far quicker to find out."""
+    versions = AgentMonth.objects.filter(project=project, agent=agent, runs__gt=0).values_list(*SPLITS).distinct()
+    if len(versions[:2]) < 2:
+        return []
     return [with_bars(each.as_json()) for each in agent_quality([project], days, agent, source=source, by=SPLITS)]
 
 

@@ -13,10 +13,9 @@ from django.utils import timezone
 from canaries.admin.checkout import NamedCheckout, named_checkout
 from canaries.models import Canary, Checkout, Proposal
 from canaries.overrides_report import Drift, routing_drift
-from canaries.quality_report import quality_report
 from canaries.savings import Saving, savings, total_saved
 from evidence.models import AgentDay, Project
-from evidence.quality import period_start
+from evidence.quality import agent_quality, period_start
 from interverse_site.console.paging import Pager
 from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
 
@@ -91,15 +90,14 @@ def _waiting(choice: ProjectChoice) -> list[Waiting]:
 
 def _this_month(projects: Sequence[Project], source: str | None) -> Month:
     days = timezone.now().day
-    report = quality_report(projects, days, source=source)
-    reviewers, since = report["agents"], period_start(days)
-    costs = [row["cost_usd"] for row in reviewers if row["cost_usd"] is not None]
-    fates = {fate: sum(row[fate] or 0 for row in reviewers) for fate in ("fixed", "dismissed", "left")}
+    reviewers, since = agent_quality(projects, days, source=source), period_start(days)
+    costs = [each.cost_usd for each in reviewers if each.cost_usd is not None]
+    fates = {fate: sum(each.totals[fate] for each in reviewers) for fate in ("fixed", "dismissed", "left")}
     return Month(
         since=since,
-        runs=sum(row["runs"] for row in reviewers),
+        runs=sum(each.totals["runs"] for each in reviewers),
         cost=sum(costs) if costs else None,
-        unpriced_runs=sum(row["unpriced_runs"] for row in reviewers),
+        unpriced_runs=sum(each.unpriced_runs for each in reviewers),
         fixed=fates["fixed"],
         decided=sum(fates.values()),
         savings=savings(projects, since),
