@@ -87,6 +87,9 @@ class Journal:
             save_all(model, [instance for instance in changed[model] if id(instance) not in restored])
         Finding.objects.bulk_create(restored.values(), 200)
         days.save(self.project)
+        for log in self.logs.values():
+            for run in log.runs:
+                run._state.fields_cache.clear()  # it and its rows refer to each other, which would delay their freeing
         self.logs.clear()
         return min(starts, default=None)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Min, Q, Sum
+from django.db import connection
+from django.db.models import Q, QuerySet
 
 from evidence.agents import agent_key
 from evidence.costs import prices_for_each
@@ -48,8 +49,8 @@ def summed_counts(
     chosen: Selection, counts: Sequence[str], splits: Sequence[str], only: Q
 ) -> Iterator[tuple[Key, str, dict[str, int]]]:
     """A key, its agent's name and some of its sums. A key may come twice."""
-    for row, sums in _summed(AgentDay, AgentMonth, chosen, only, splits, counts, shown=Min("name")):
-        yield _key(row, splits), row["shown"], sums
+    for row, sums in _summed(AgentDay, AgentMonth, chosen, only, splits, counts, least=["name"]):
+        yield _key(row, splits), row["name"], sums
 
 
 def priced_spends(chosen: Selection, splits: Sequence[str], *, is_review: bool) -> dict[Key, Spend]:
@@ -80,8 +81,10 @@ def _summed(
     only: Q,
     columns: Sequence[str],
     counts: Sequence[str],
-    **also: Any,
+    least: Sequence[str] = (),
 ) -> Iterator[tuple[Mapping[str, Any], dict[str, int]]]:
+    if not chosen.projects:
+        return
     only &= Q(project__in=chosen.projects)
     if chosen.agent is not None:
         only &= Q(agent=agent_key(chosen.agent))
@@ -93,10 +96,24 @@ def _summed(
         parts = [parts[0].filter(day__gte=whole_from)]
         if chosen.since < whole_from:
             parts.append(days._default_manager.filter(only, day__gte=chosen.since, day__lt=whole_from))
-    sums = {f"total_{name}": Sum(name) for name in counts}
     for rows in parts:
-        for row in rows.values("project_id", "agent", *columns).annotate(**sums, **also):
-            yield row, {name: int(row[f"total_{name}"]) for name in counts}
+        yield from _grouped(rows, ("project_id", "agent", *columns), counts, least)
+
+
+def _grouped(
+    rows: QuerySet[Totals], group: Sequence[str], counts: Sequence[str], least: Sequence[str]
+) -> Iterator[tuple[Mapping[str, Any], dict[str, int]]]:
+    """Each group's columns, and its sums. The ORM takes longer to build forty sums than the database to do them."""
+    quote = connection.ops.quote_name
+    keys = ", ".join(map(quote, group))
+    figures = [f"MIN({quote(name)})" for name in least] + [f"SUM({quote(name)})" for name in counts]
+    chosen, parameters = rows.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {keys}, {', '.join(figures)} FROM ({chosen}) AS chosen GROUP BY {keys}", parameters)
+        found = cursor.fetchall()
+    names = (*group, *least)
+    for row in found:
+        yield dict(zip(names, row, strict=False)), dict(zip(counts, map(int, row[len(names) :]), strict=True))
 
 
 def _key(row: Mapping[str, Any], splits: Sequence[str]) -> Key:

@@ -23,6 +23,7 @@ from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
 
 AGENTS = ("fd-safety", "fd-quality", "fd-architecture", "fd-performance", "fd-style")
+MODEL = "claude-sonnet-4-5"
 DAYS, DAY = 365, 86400
 SESSIONS_A_DAY = (141, *[7] * 19)
 FATES = ("fixed", "fixed", "dismissed", "left", "open")
@@ -37,7 +38,7 @@ def session_records(chance, name, at):
         told = {
             "reader": READER,
             "job": "review",
-            "model": "claude-sonnet-4-5",
+            "model": MODEL,
             "tokens": chance.randrange(10**4, 10**5),
         }
         records += run_records(

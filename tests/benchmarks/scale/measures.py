@@ -15,18 +15,21 @@ from canaries.models import Canary, Proposal
 from evidence.models import Evidence, Project, Review, Use
 from hooks.queue.outbox import BATCH_RECORDS
 from signals.base.files import Lock
-from tests.benchmarks.scale.filling import AGENTS, session_records
+from tests.benchmarks.scale.filling import AGENTS, MODEL, session_records
 from tests.support.measuring import compare, timed
 from tests.support.server import Server
 from tests.support.sessions import Session, report
 
 MAX_WORKER_RATIO, MAX_PAGE_MS, MIN_RECORDS_A_SECOND, MAX_MEGABYTES = 1.3, 200, 2000, 200
 WORKER_RUNS, PAGE_RUNS = 11, 20
+NEXT_MODEL = "claude-sonnet-5-6"
 CLIENTS, BATCHES_A_CLIENT = 8, 10
 
 
 def measure(full, empty):
     met = [worker(full, empty)]
+    for _ in range(WORKER_RUNS):  # so that the pages and ingest have canaries of a change too
+        _store_a_session(full, NEXT_MODEL)
     with Server(full) as server:
         server.sign_in()
         met += [pages(server), ingest(server), memory(server)]
@@ -45,9 +48,13 @@ def worker(full, empty):
     return verdict(line, ratio <= MAX_WORKER_RATIO)
 
 
-def _store_a_session(sandbox):
+def _store_a_session(sandbox, model=MODEL):
     with Lock(str(sandbox.home / "locks" / "worker"), 60):  # so that its hooks start no worker
-        session = Session(sandbox).play(dict.fromkeys(AGENTS, report(1)))
+        session = Session(sandbox)
+        session.start()
+        for run in [session.launch(agent, model=model) for agent in AGENTS]:
+            session.finish(run, report(1))
+        session.end()
     return timed(sandbox.command("record_sample", session.id), env=sandbox.env, cwd=sandbox.project)[0]
 
 
