@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Max
 from django.utils import timezone
 
 from canaries.kinds import EXCLUDE, MODEL
@@ -18,7 +15,7 @@ from canaries.models import Modification
 from canaries.models.override import Period
 from evidence.costs import Prices, prices_for_each
 from evidence.db.bulk import chunks
-from evidence.models import AgentDay, Project, SpendDay
+from evidence.models import Project, Review, SpendDay
 from evidence.wire.records import USAGE_KINDS
 
 DAYS_BEFORE = 30
@@ -58,13 +55,13 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
         return []
     windows = [(_before(period), _after(period, since)) for period in periods]
     every_window = list({window for pair in windows for window in pair})
-    spent, sessions, prices = _spent_in(every_window), _Sessions(every_window), prices_for_each(projects)
+    spent, reviews, prices = _spent_in(every_window), _reviews_in(every_window), prices_for_each(projects)
     found = []
     for period, (before, after) in zip(periods, windows, strict=True):
         override = period.override
-        # The cost goes by reviewed sessions for an exclusion, and otherwise by the reviewer's own runs.
+        # The cost goes by the project's reviews for an exclusion, and otherwise by the reviewer's own runs.
         if override.kind == EXCLUDE.name:
-            count_before, count_after = sessions.count(before), sessions.count(after)
+            count_before, count_after = reviews[before], reviews[after]
         else:
             count_before, count_after = spent[before].runs, spent[after].runs
         cost_before, cost_after = (spent[window].cost(prices[override.project_id]) for window in (before, after))
@@ -92,43 +89,43 @@ def _after(period: Period, since: datetime) -> _Window:
 
 
 def _spent_in(windows: Sequence[_Window]) -> dict[_Window, _Spent]:
-    """In plain SQL, since the ORM takes far longer to build a condition for each window than the query takes to run."""
     spent = {window: _Spent() for window in windows}
     sums = ", ".join(f"SUM(spend.{name})" for name in ("runs", *USAGE_KINDS))
-    for some in chunks(windows, WINDOWS_A_QUERY):
-        values: list[object] = []
-        for place, (project_id, agent, *days) in enumerate(some):
-            values += [place, project_id, agent, *map(connection.ops.adapt_datefield_value, days)]
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "WITH wanted (place, project_id, agent, first_day, last_day) AS "
-                f"(VALUES {', '.join(['(%s, %s, %s, %s, %s)'] * len(some))}) "
-                f"SELECT place, spend.billed_model, {sums} FROM wanted CROSS JOIN {SpendDay._meta.db_table} spend "
-                "WHERE spend.project_id = wanted.project_id AND spend.day BETWEEN first_day AND last_day "
-                "AND spend.agent = wanted.agent AND spend.is_review GROUP BY place, spend.billed_model",
-                values,  # type: ignore[arg-type]
-            )
-            for place, model, runs, *tokens in cursor.fetchall():
-                own = spent[some[place]]
-                own.runs += int(runs)
-                own.usage[model] = dict(zip(USAGE_KINDS, map(int, tokens), strict=True))
+    select = (
+        f"SELECT place, spend.billed_model, {sums} FROM wanted CROSS JOIN {SpendDay._meta.db_table} spend "
+        "WHERE spend.project_id = wanted.project_id AND spend.day >= wanted.since AND spend.day < wanted.until "
+        "AND spend.agent = wanted.agent AND spend.is_review GROUP BY place, spend.billed_model"
+    )
+    for window, (model, runs, *tokens) in _rows_by_window(windows, select, connection.ops.adapt_datefield_value):
+        spent[window].runs += int(runs)
+        spent[window].usage[model] = dict(zip(USAGE_KINDS, map(int, tokens), strict=True))
     return spent
 
 
-class _Sessions:
-    """A day's reviewed sessions are taken as those of its busiest reviewer."""
+def _reviews_in(windows: Sequence[_Window]) -> dict[_Window, int]:
+    """Of the whole project."""
+    select = (
+        f"SELECT place, (SELECT COUNT(*) FROM {Review._meta.db_table} review "
+        "WHERE review.project_id = wanted.project_id "
+        "AND review.started_at >= wanted.since AND review.started_at < wanted.until) FROM wanted"
+    )
+    return {window: count for window, (count,) in _rows_by_window(windows, select, _midnight)}
 
-    def __init__(self, windows: Sequence[_Window]) -> None:
-        rows = AgentDay.objects.filter(
-            project__in={window.project_id for window in windows}, day__gte=min(window.first for window in windows)
-        )
-        self.days: dict[int, list[date]] = defaultdict(list)
-        self.counts: dict[int, list[int]] = defaultdict(list)
-        by_day = rows.values_list("project_id", "day").annotate(Max("uses")).order_by("project_id", "day")
-        for project_id, day, count in by_day:
-            self.days[project_id].append(day)
-            self.counts[project_id].append(count)
 
-    def count(self, window: _Window) -> int:
-        days = self.days[window.project_id]
-        return sum(self.counts[window.project_id][bisect_left(days, window.first) : bisect_right(days, window.last)])
+def _midnight(day: date) -> object:
+    return connection.ops.adapt_datetimefield_value(datetime.combine(day, time(), UTC))
+
+
+def _rows_by_window(
+    windows: Sequence[_Window], select: str, bound: Callable[[date], object]
+) -> Iterator[tuple[_Window, Sequence[Any]]]:
+    """`select` reads the table `wanted`. The ORM takes far longer to build such conditions than they run."""
+    for some in chunks(windows, WINDOWS_A_QUERY):
+        values: list[Any] = []
+        for place, (project_id, agent, first, last) in enumerate(some):
+            values += [place, project_id, agent, bound(first), bound(last + timedelta(days=1))]
+        rows = ", ".join(["(%s, %s, %s, %s, %s)"] * len(some))
+        with connection.cursor() as cursor:
+            cursor.execute(f"WITH wanted (place, project_id, agent, since, until) AS (VALUES {rows}) {select}", values)
+            for place, *columns in cursor.fetchall():
+                yield some[place], columns

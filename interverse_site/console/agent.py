@@ -14,11 +14,11 @@ from canaries.deciding.safeguards import obstacle
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides_report import routing_drift
-from canaries.quality_report import quality_report
+from evidence.advice import Action, Advice, advise_each
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
 from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Reason, Run
-from evidence.quality import agent_quality, findings_of
+from evidence.quality import AgentQuality, agent_quality, findings_of
 from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
@@ -51,6 +51,8 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
     override = Modification.objects.filter(project=project, agent=key).live().first()
     blacklisting = BlacklistEntry.objects.filter(project=project, pattern_key=key).first()
     canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
+    proposal = Proposal.objects.open_for(project, key)
+    quality, row = _record(project, key, period.days, source.value, proposal)
     kind = switch(request, "kind", "Kind of override", KIND_LABELS)
     context = {
         "title": name,
@@ -58,7 +60,7 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "project": project,
         "period": period,
         "source": source,
-        "quality": _quality(project, key, period.days, source.value),
+        "quality": row,
         "versions": _versions(project, key, period.days, source.value),
         "runs": replace(run_page, rows=priced(run_page.rows, prices_for(project))),
         "history": history,
@@ -68,13 +70,14 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "preview_days": PROPOSAL_DAYS,
         "checkout": named_checkout(project),
         "canaries": list(canaries.for_lists()[:ROWS]),
-        "proposal": Proposal.objects.open_for(project, key),
+        "proposal": proposal,
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
         "is_role": key.startswith(ROLE_PREFIX),
         "other_roles": _other_roles(project, key),
     }
     if not override and not blacklisting:
-        context |= offer_context(request, project, name, KINDS[kind.key], {})
+        is_previews_period = period.days == PROPOSAL_DAYS and not source.key
+        context |= offer_context(request, project, name, KINDS[kind.key], {}, quality if is_previews_period else None)
     return render(
         request,
         "console/agent.html",
@@ -86,6 +89,8 @@ def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
     proposal = get_object_or_404(Proposal.objects.select_related("project"), pk=pk)
     project, kind = proposal.project, KINDS[proposal.kind]
     findings = findings_of(project, proposal.agent, PROPOSAL_DAYS)
+    standing = Proposal.objects.open_for(project, proposal.agent)
+    quality, row = _record(project, proposal.agent, PROPOSAL_DAYS, None, standing)
     context = {
         "title": f"Proposal: {proposal.words.order}",
         "name": proposal.name,
@@ -94,13 +99,13 @@ def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
         "preview_days": PROPOSAL_DAYS,
         "obstacle": obstacle(project, proposal.name),
         "checkout": named_checkout(project),
-        "quality": _quality(project, proposal.agent, PROPOSAL_DAYS),
+        "quality": row,
         "findings": Pager(request, ROWS).page(findings.lost_without_agent() if kind is EXCLUDE else findings),
         "reasons": Reason.choices,
         "history": _history(project, proposal.agent),
     }
     if proposal.status == Proposal.Status.OPEN and not context["obstacle"]:
-        context |= offer_context(request, project, proposal.name, kind, proposal.change)
+        context |= offer_context(request, project, proposal.name, kind, proposal.change, quality)
     return render(request, "console/proposal.html", context)
 
 
@@ -127,12 +132,18 @@ def _name(project: Project, agent: str) -> str:
     return runs.values_list("name", flat=True).first() or days.values_list("name", flat=True).first() or ""
 
 
-def _quality(project: Project, agent: str, days: int | None, source: str | None = None) -> Record | None:
-    """From the whole report, since advice compares a reviewer with its peers."""
-    for row in quality_report([project], days, source=source)["agents"]:
-        if agent_key(row["agent"]) == agent:
-            return with_bars(row)
-    return None
+def _record(
+    project: Project, agent: str, days: int | None, source: str | None, proposal: Proposal | None
+) -> tuple[AgentQuality | None, Record | None]:
+    """Its figures, and its row of the report. All reviewers are read, since advice compares one with its peers."""
+    everyone = agent_quality([project], days, source=source)
+    quality = next((each for each in everyone if each.key == agent), None)
+    if quality is None:
+        return None, None
+    advice = advise_each(everyone)[project.pk, agent]
+    if proposal and proposal.road == Proposal.Road.CORRECTIONS:
+        advice = Advice(Action.EXCLUDE, proposal.reason)
+    return quality, with_bars(quality.as_json() | {"advice": advice.action.value, "advice_reason": advice.reason})
 
 
 def _versions(project: Project, agent: str, days: int | None, source: str | None) -> list[Record]:

@@ -13,6 +13,7 @@ from canaries.kinds.guidance import MAX_TEXT_LENGTH
 from canaries.kinds.model_change import MODELS
 from evidence.agents import agent_key
 from evidence.models import Project
+from evidence.quality import AgentQuality
 from interverse_site.console.scope import switch
 
 KIND_LABELS = {EXCLUDE.name: "Exclusion", MODEL.name: "Other model", GUIDANCE.name: "Guidance"}
@@ -20,7 +21,12 @@ REFUSED_DRAFT = "refused_draft"
 
 
 def offer_context(
-    request: HttpRequest, project: Project, agent: str, kind: Kind, proposed: Mapping[str, object]
+    request: HttpRequest,
+    project: Project,
+    agent: str,
+    kind: Kind,
+    proposed: Mapping[str, object],
+    quality: AgentQuality | None,
 ) -> dict[str, object]:
     change = dict(proposed)
     context: dict[str, object] = {}
@@ -34,7 +40,7 @@ def offer_context(
             change["text"] = guidance_from_findings(project, agent)
         elif request.GET.get("draft") == "kept":
             change |= request.session.get(REFUSED_DRAFT, {}).get(_draft_key(project, agent), {})
-    return context | {"offer": make_offer(project, agent, kind, change)}
+    return context | {"offer": make_offer(project, agent, kind, change, quality)}
 
 
 def keep_refused(
