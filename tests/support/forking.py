@@ -38,5 +38,6 @@ def _become(arguments, cwd, env, streams):
     os.environ.clear()
     os.environ.update({name: os.fspath(value) for name, value in env.items()})
     multiprocessing.set_start_method(None, force=True)
+    sys.dont_write_bytecode = False  # as in the cleared environment; otherwise each command compiles our modules again
     sys.argv = arguments
     runpy.run_path(arguments[0], run_name="__main__")

@@ -135,6 +135,7 @@ def test_a_day_offline_is_stored_as_it_happened(server, machine):
     assert len(set(server.rows("SELECT start_ts FROM sessions"))) == 48
 
 
+@pytest.mark.slow
 def test_eight_clients_that_send_the_same_batches_at_once_store_them_once(server):
     token = server.token("ci")
     batches = [[r for n in range(25) for r in run_records(f"s{b}-{n}", "fd-safety", [1])] for b in range(4)]
@@ -149,6 +150,7 @@ def test_eight_clients_that_send_the_same_batches_at_once_store_them_once(server
     assert (count(server, "evidence"), server.rows("SELECT sum(runs) FROM agent_days")) == (200, [(100,)])
 
 
+@pytest.mark.slow
 def test_evaluators_at_once_close_a_canary_once_and_notify_once(sandbox):
     def slowly(_heard):
         time.sleep(0.5)

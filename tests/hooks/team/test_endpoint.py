@@ -239,7 +239,7 @@ def test_the_fuzzed_batch_is_sound_to_begin_with_and_has_every_kind(post):
     assert post("records", {"records": sound_records()}).json()["rejected"] == []
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 40))])
 def test_no_damage_to_records_fails_their_batch_or_later_reports(post, seed):
     chance, records = random.Random(seed), json.loads(json.dumps(sound_records()))
     for container, key in chance.sample(list(places_in(records)), 12):
@@ -250,6 +250,7 @@ def test_no_damage_to_records_fails_their_batch_or_later_reports(post, seed):
     assert [post(report).status_code for report in ("status", "overrides", "quality")] == [200] * 3
 
 
+@pytest.mark.slow
 @hypothesis_settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(data=st.data(), operation=st.sampled_from(list(OPERATIONS)))
 def test_no_json_body_is_a_server_error(post, clock, data, operation):

@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from hooks.team.client import MAX_BODY_BYTES
 from interverse_site.server import _store_backlog
 from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_database, settings_for
@@ -45,6 +47,7 @@ def test_commands_answer_from_the_server_and_settings_travel(server, north):
 
 
 @embedded_only
+@pytest.mark.slow
 def test_with_the_server_away_commands_say_so_and_keep_their_records(server, north):
     enrol(north, server, server.token("north"))
     server.kill()
@@ -66,6 +69,7 @@ def test_with_the_server_away_commands_say_so_and_keep_their_records(server, nor
 
 
 @embedded_only
+@pytest.mark.slow
 def test_a_revert_works_offline_and_reaches_the_server_later(server, north):
     enrol(north, server, server.token("north"))
     north.run("override", "apply", "fd-style", "--yes")
@@ -82,6 +86,7 @@ def test_a_revert_works_offline_and_reaches_the_server_later(server, north):
 
 
 @embedded_only
+@pytest.mark.slow
 def test_a_backlog_refused_for_its_token_goes_through_however_the_token_is_mended(server, north):
     def by_install(token):
         enrol(north, server, token)
@@ -127,6 +132,7 @@ def test_a_failed_enrolment_changes_nothing(server, north):
 
 
 @embedded_only
+@pytest.mark.slow
 def test_a_token_is_shown_once_and_is_in_no_log_output_or_set_aside_entry(server, north):
     token = server.token("north", ORIGIN)
     env, said = settings_for(server, token), [enrol(north, server, token)]
@@ -153,6 +159,7 @@ def test_a_token_is_shown_once_and_is_in_no_log_output_or_set_aside_entry(server
 
 
 @embedded_only
+@pytest.mark.slow
 def test_the_real_server_turns_away_large_bodies_and_floods(server):
     token = server.token("north")
     server.kill()

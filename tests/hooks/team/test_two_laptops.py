@@ -106,6 +106,7 @@ def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a
     assert not any(has_database(laptop) or laptop.log() for laptop in laptops)
 
 
+@pytest.mark.slow
 def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(server, laptops):
     north, south = laptops
     review(north, {"fd-races": report(0), "fd-style": report(3)})
@@ -123,6 +124,7 @@ def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(server, laptops)
     assert count(server, "modifications") == 1
 
 
+@pytest.mark.slow
 def test_a_denial_in_a_running_session_fetches_a_teammates_revert(laptops):
     north, south = laptops
     north.run("override", "apply", "fd-style", "--yes")
