@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from datetime import date
+
+from django.db.models import Q
+
 from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.deciding.spellings import blacklisting_of, overrides_of
 from canaries.kinds import EXCLUDE
@@ -9,7 +14,8 @@ from canaries.models import Modification
 from canaries.refusals import NeedsConfirmation
 from evidence.agents import BUILT_IN_AGENTS, CROSS_CUTTING_AGENTS, SYNTHESIS_AGENT, agent_key
 from evidence.models import AgentDay, Project
-from evidence.quality import AgentQuality, agent_quality
+from evidence.quality import period_start
+from evidence.totals.reading import Selection, summed_counts
 from signals.base.refusal import Refusal
 
 
@@ -44,7 +50,7 @@ def cautions(project: Project, agent: str, kind: str = EXCLUDE.name) -> list[str
     if key in CROSS_CUTTING_AGENTS:
         found.append(f"{agent} is cross-cutting: it covers what no other reviewer looks at.")
     excluded = set(Modification.objects.filter(project=project).exclusions().live().values_list("agent", flat=True))
-    if _reviewers(agent_quality([project], PROPOSAL_DAYS) or agent_quality([project])) - excluded == {key}:
+    if _reviewers(project) - excluded == {key}:
         found.append(f"{agent} is the last reviewer of {project}.")
     return found
 
@@ -54,9 +60,19 @@ def demand_confirmation(project: Project, agent: str, kind: str = EXCLUDE.name) 
         raise NeedsConfirmation(" ".join(found), "exclude it" if kind == EXCLUDE.name else "go on")
 
 
-def _reviewers(agents: list[AgentQuality]) -> set[str]:
+def _reviewers(project: Project) -> set[str]:
     """Where no agent has shown itself to be a reviewer, any that is not built in may be one."""
-    custom = [agent for agent in agents if agent.key not in BUILT_IN_AGENTS and agent.key != SYNTHESIS_AGENT]
-    proven = [agent for agent in custom if agent.totals["verdicts"]]
-    likely = [agent for agent in custom if agent.key.startswith("fd-") or agent.totals["overrides"]]
-    return {agent.key for agent in (proven + likely if proven else custom)}
+    totals = _totals(project, period_start(PROPOSAL_DAYS).date()) or _totals(project, None)
+    custom = totals.keys() - BUILT_IN_AGENTS - {SYNTHESIS_AGENT}
+    proven = {agent for agent in custom if totals[agent]["verdicts"]}
+    likely = {agent for agent in custom if agent.startswith("fd-") or totals[agent]["overrides"]}
+    return proven | likely if proven else custom
+
+
+def _totals(project: Project, since: date | None) -> dict[str, Counter[str]]:
+    """Pages ask, so it reads two sums and not the whole quality report."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    chosen, has_reviewed = Selection([project], since, None, None), Q(runs__gt=0) | Q(overrides__gt=0)
+    for (_, agent), _, sums in summed_counts(chosen, ("verdicts", "overrides"), (), has_reviewed):
+        totals[agent].update(sums)
+    return totals
