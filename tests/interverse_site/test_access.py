@@ -47,7 +47,9 @@ def _view_of(pattern):
 
 
 def writes(queries):
-    reading = re.compile(r"SELECT|DECLARE|BEGIN|COMMIT|ROLLBACK|(RELEASE )?SAVEPOINT")
+    reading = re.compile(
+        r"SELECT|WITH (?!.*\b(INSERT|UPDATE|DELETE)\b)|DECLARE|BEGIN|COMMIT|ROLLBACK|(RELEASE )?SAVEPOINT", re.S
+    )
     return [query["sql"] for query in queries if not reading.match(query["sql"])]
 
 

@@ -52,6 +52,7 @@ def test_the_command_meets_the_targets_for_changes(sandbox):
     assert caught >= 89 and harm_passed <= 3.5 and safe_passed >= 80
 
 
+@pytest.mark.slow
 def test_the_command_meets_the_arenas_targets(sandbox):
     arena = [sys.executable, shared("arena", "arena.py"), "--cases", "60", "--json", "--", *sandbox.command("judge")]
     score = json.loads(subprocess.run(arena, env=sandbox.env, capture_output=True, check=True).stdout)

@@ -75,6 +75,7 @@ def test_a_dispatch_is_kept_despite_ten_megabytes_and_bytes_that_are_not_utf8(sa
     assert json.loads(context)["description"] == "caf\ufffd [REDACTED:anthropic_key]"
 
 
+@pytest.mark.slow
 def test_32_hooks_at_once_for_five_rounds_store_each_event_once(sandbox):
     def send(number):
         sandbox.hook(dispatch(number))
@@ -102,6 +103,7 @@ def test_the_worker_that_a_hook_starts_leaves_nothing_waiting(sandbox):
     assert stored(sandbox) == (6, 6)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_at_any_point_loses_and_doubles_nothing(sandbox):
     """The first kills fall while the database is being created."""
     chance, longest = random.Random(1), 2.0
@@ -120,6 +122,7 @@ def test_a_worker_killed_at_any_point_loses_and_doubles_nothing(sandbox):
 
 
 @embedded_only
+@pytest.mark.slow
 def test_a_locked_database_holds_up_neither_hooks_nor_commands_and_loses_nothing(sandbox):
     sandbox.run("status")
     with closing(sqlite3.connect(sandbox.home / "interverse.db", isolation_level=None)) as other:

@@ -184,6 +184,7 @@ def test_migrations_are_reported_and_not_applied(sandbox):
 
 
 @embedded_only
+@pytest.mark.slow
 def test_a_locked_or_damaged_database_is_one_error_among_the_other_checks(sandbox):
     sandbox.run("status")
     with closing(sqlite3.connect(sandbox.home / "interverse.db")) as holder:
