@@ -28,7 +28,7 @@ The user says that a reviewer's finding was off, or that it was useful. Their wo
 
 Record that by running this once with the Bash tool, in the project's folder:
 
-    {program} correct ['AGENT'] --reason REASON [--finding='FINDING'] [--note='TEXT']
+    {program} correct 'AGENT' --reason REASON [--finding='FINDING'] [--note='TEXT']
 
 - AGENT is the reviewer that made the finding, such as fd-safety. Leave it out if they name a finding and no reviewer.
 - REASON is agent_wrong (the finding is mistaken), deprioritized (true, but not worth doing now), \
