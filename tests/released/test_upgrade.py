@@ -69,7 +69,7 @@ def test_a_home_that_the_release_wrote_opens_whole(released):
     new = Session(released).play({"fd-safety": report(0)}).id
     assert listed(released, "runs", "session")[0] == (new,)
 
-    released.run("restore", backup)
+    released.run("restore", backup, "--yes")
     assert released.rows(FINDINGS) == findings
     assert {session for (session,) in listed(released, "runs", "session")} == set(stored)
     assert {agent["agent"]: agent["runs"] for agent in released.json("quality")["agents"]} == {
