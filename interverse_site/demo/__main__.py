@@ -49,15 +49,15 @@ def _fill(folder: Path) -> Path:
 
 def serve_demo(repository: Path, port: int | None) -> None:
     from interverse_site.environment import DEFAULT_PORT
-    from interverse_site.server import serve
+    from interverse_site.server import PortTaken, serve
 
     print("Everything in this demo is simulated. Ctrl-C stops it and removes its files.")
     print(f"Its repository is {repository}")
     try:
         serve(DEFAULT_PORT if port is None else port, print)
-    except Refusal:
+    except PortTaken as refusal:
         if port is not None:
-            raise
+            raise Refusal(f"{refusal} Choose another port with --port.") from None
         serve(0, print)
 
 
