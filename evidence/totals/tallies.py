@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Reason, Run
-from evidence.totals.runs import run_tokens as run_tokens
 from evidence.totals.score import UNIT, ScoredFault, run_sums
 from evidence.totals.session_log import SessionLog
 from evidence.wire.records import digest

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 
 from evidence.models import Evidence, Project
-from evidence.totals.tallies import run_tokens
+from evidence.totals.runs import run_tokens
 from hooks.transcripts.session import read_session
 from tests.support.paths import FIXTURES, shared
 from tests.support.sandbox import git, make_repository
