@@ -13,7 +13,7 @@ from evidence.quality import agent_quality
 from interverse_site.demo import __main__ as process
 from interverse_site.demo import live
 from interverse_site.demo.history import simulate_history
-from signals.base.refusal import Refusal
+from interverse_site.server import PortTaken
 from signals.live.live_sessions import live_sessions
 from tests.support.databases import embedded_only, query
 from tests.support.demo import Demo
@@ -152,7 +152,7 @@ def test_it_takes_a_free_port_when_the_default_is_taken(monkeypatch, tmp_path):
     def serve(port, _say):
         tried.append(port)
         if port:
-            raise Refusal("Cannot listen")
+            raise PortTaken("Cannot listen")
 
     monkeypatch.setattr("interverse_site.server.serve", serve)
     process.serve_demo(tmp_path, None)
