@@ -15,8 +15,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from canaries.admin.feedback import refusals_shown
-from canaries.merging import merge_projects
 from canaries.notify.notices import publish_notices
+from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
 from evidence.agents import ROLE_PREFIX

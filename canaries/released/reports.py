@@ -1,6 +1,6 @@
-from canaries.overrides_report import Drift, overrides_report, routing_drift
-from canaries.quality_report import LISTED_FINDINGS, quality_report
-from canaries.status_report import claim_unreported, evaluation_rows, status_report
+from canaries.reporting.overrides import Drift, overrides_report, routing_drift
+from canaries.reporting.quality import LISTED_FINDINGS, quality_report
+from canaries.reporting.status import claim_unreported, evaluation_rows, status_report
 
 __all__ = [
     "LISTED_FINDINGS",

@@ -16,11 +16,11 @@ from canaries.ingest.storing import store_records
 from canaries.ledger import DECISION, DatabaseLedger
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
-from canaries.overrides_report import overrides_report
-from canaries.quality_report import quality_report
-from canaries.rebuilding import rebuild_project
 from canaries.refusals import NeedsConfirmation
-from canaries.status_report import status_report
+from canaries.reporting.overrides import overrides_report
+from canaries.reporting.quality import quality_report
+from canaries.reporting.status import status_report
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
 from evidence.models import Fate, Project, Session, Source

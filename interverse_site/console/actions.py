@@ -24,7 +24,7 @@ from canaries.overrides import (
     sync_overrides,
 )
 from canaries.records import REASON_LENGTH
-from canaries.renaming import rename_role
+from canaries.upkeep.renaming import rename_role
 from evidence.agents import agent_key
 from evidence.models import Evidence, Finding, Project
 from evidence.wire.redaction import clean_text

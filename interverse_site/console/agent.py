@@ -13,7 +13,7 @@ from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.deciding.safeguards import obstacle
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
-from canaries.overrides_report import routing_drift
+from canaries.reporting.overrides import routing_drift
 from evidence.advice import Action, Advice, advise_each
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for

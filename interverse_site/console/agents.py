@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from canaries.models import Modification
-from canaries.quality_report import quality_report
+from canaries.reporting.quality import quality_report
 from evidence.agents import agent_key
 from evidence.quality_columns import QUALITY_COLUMNS
 from evidence.spreadsheet import to_csv

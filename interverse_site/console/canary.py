@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from canaries.admin.checkout import named_checkout
 from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
-from canaries.overrides_report import routing_drift
+from canaries.reporting.overrides import routing_drift
 from canaries.watch.outcome import outcome_remarks
 from canaries.watch.peers import beside_peers
 from canaries.watch.wording import subject_of

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from canaries.admin.checkout import NamedCheckout, named_checkout
 from canaries.models import Canary, Checkout, Proposal
-from canaries.overrides_report import Drift, routing_drift
-from canaries.savings import Saving, savings, total_saved
+from canaries.reporting.overrides import Drift, routing_drift
+from canaries.reporting.savings import Saving, savings, total_saved
 from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, period_start
 from interverse_site.console.paging import Pager

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from canaries.models import Notification
-from canaries.pruning import Pruned, prune_project
+from canaries.upkeep.pruning import Pruned, prune_project
 from evidence.db.bulk import chunks
 from evidence.db.database import BEFORE_UPGRADE
 from evidence.models import Project

@@ -12,8 +12,8 @@ from django.urls import resolve, reverse
 
 from canaries.deciding.decisions import block_agent
 from canaries.deciding.proposals import propose_agent
-from canaries.merging import merge_projects
 from canaries.models import Canary, Checkout, Notification
+from canaries.upkeep.merging import merge_projects
 from evidence.admin.long_lists import LongListAdmin
 from evidence.ingest.projects import project_for
 from evidence.models import Evidence, Finding, Project

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from canaries.evaluation import evaluate_all
 from canaries.models import Canary
 from canaries.notify.notifications import send_notifications
-from canaries.status_report import claim_unreported, evaluation_rows
+from canaries.reporting.status import claim_unreported, evaluation_rows
 from hooks.cli.lookups import use_own_database
 from signals.base.command import InterverseCommand, add_json_option
 

@@ -6,7 +6,7 @@ from canaries.evaluation import evaluate_all, evaluate_project
 from canaries.models import BlacklistEntry, Canary, Decision, Notification
 from canaries.notify.notices import project_notices
 from canaries.overrides import acknowledge_alert, apply_override, revert_override
-from canaries.status_report import claim_unreported, status_report
+from canaries.reporting.status import claim_unreported, status_report
 from canaries.watch.forecast import forecast
 from canaries.watch.observed import observe_changes
 from canaries.watch.outcome import outcome_remarks, outcome_sentence

@@ -7,7 +7,7 @@ import pytest
 from canaries.evaluation import evaluate_all
 from canaries.models import Canary, Modification
 from canaries.overrides import revert_override
-from canaries.status_report import status_report
+from canaries.reporting.status import status_report
 from canaries.watch.figures import metrics_of, sample_figures
 from canaries.watch.forecast import forecast
 from canaries.watch.outcome import outcome_sentence

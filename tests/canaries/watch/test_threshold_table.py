@@ -9,7 +9,7 @@ from django.utils import timezone
 from canaries.evaluation import evaluate_canary
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
-from canaries.status_report import evaluation_rows
+from canaries.reporting.status import evaluation_rows
 from evidence.models import Use
 
 WRONG = [("fd-noisy", "agent_wrong")]

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from canaries.ingest.storing import store_records
-from canaries.merging import merge_projects
-from canaries.rebuilding import rebuild_project
+from canaries.upkeep.merging import merge_projects
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.models import Finding, Run
 from evidence.quality import agent_quality, other_runs

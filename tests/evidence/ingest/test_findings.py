@@ -3,8 +3,8 @@ from dataclasses import asdict
 
 from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
-from canaries.merging import merge_projects
-from canaries.rebuilding import rebuild_project
+from canaries.upkeep.merging import merge_projects
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence import reports
 from evidence.ingest.projects import project_for
 from evidence.models import Evidence, Finding

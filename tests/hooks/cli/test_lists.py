@@ -96,7 +96,7 @@ def test_rebuild_changes_nothing_that_is_right_and_mends_what_is_not(history, ru
     AgentDay.objects.update(fixed=99)
     Finding.objects.update(convergence=7)
     monkeypatch.setattr("hooks.api.operations.REBUILD_STEP_SECONDS", 0)
-    monkeypatch.setattr("canaries.rebuilding.SESSIONS_PER_TRANSACTION", 2)
+    monkeypatch.setattr("canaries.upkeep.rebuilding.SESSIONS_PER_TRANSACTION", 2)
     for _ in range(2):
         assert "Rebuilt 3 sessions of shop" in run("rebuild")
         assert ([run(name, "--json") for name in ("runs", "findings")], run("quality", "--csv")) == before

@@ -7,7 +7,7 @@ import json
 from django.core.management import call_command
 
 from canaries.deciding.proposal_preview import override_preview
-from canaries.quality_report import quality_report
+from canaries.reporting.quality import quality_report
 from hooks.cli.first_report import first_report
 from tests.support.months import OPUS, Reviewer, reviews
 

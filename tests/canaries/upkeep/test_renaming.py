@@ -4,9 +4,9 @@ import pytest
 
 from canaries.deciding.decisions import block_agent
 from canaries.ledger import DatabaseLedger, Target, local_target
-from canaries.merging import merge_projects
 from canaries.models import BlacklistEntry, Canary, Modification
-from canaries.renaming import rename_role
+from canaries.upkeep.merging import merge_projects
+from canaries.upkeep.renaming import rename_role
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE
 from signals.base.refusal import Refusal

@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from canaries import pruning
 from canaries.evaluation import evaluate_all
 from canaries.ingest.storing import store_records
 from canaries.models import Canary, CanarySample, Proposal
-from canaries.pruning import FOR_BASELINES, FOR_CANARIES, FOR_PROPOSALS, Pruned, prune_project
-from canaries.rebuilding import rebuild_project
+from canaries.upkeep import pruning
+from canaries.upkeep.pruning import FOR_BASELINES, FOR_CANARIES, FOR_PROPOSALS, Pruned, prune_project
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Review, Run, Session, Use
 from evidence.project_files import CONFIDENCE_FILE

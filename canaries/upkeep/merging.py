@@ -8,8 +8,8 @@ from django.utils import timezone
 from canaries.deciding.decisions import deciding, log_decision
 from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
-from canaries.merging_overrides import reconcile_overrides
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.upkeep.merging_overrides import reconcile_overrides
 from canaries.watch.watching import note_changed_uses
 from evidence.ingest.merging import move_evidence
 from evidence.models import Project, ProjectAlias

@@ -8,9 +8,9 @@ from canaries.deciding.decisions import block_agent
 from canaries.deciding.proposals import propose_agent
 from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
-from canaries.merging import merge_projects
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Proposal
 from canaries.overrides import revert_override
+from canaries.upkeep.merging import merge_projects
 from evidence.ingest.corrections import correction_record
 from evidence.ingest.projects import project_for
 from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Project, Session, Use
@@ -138,7 +138,7 @@ def test_later_events_of_the_old_key_arrive_in_the_merged_project(sandbox, tmp_p
     dispatch("second", moved)
     assert sandbox.rows("SELECT count(*) FROM projects") == [(2,)]
     merge = "merge_projects(*Project.objects.order_by('name'), 'Test')"
-    sandbox.run("shell", "-c", f"from canaries.merging import merge_projects; {merge}")
+    sandbox.run("shell", "-c", f"from canaries.upkeep.merging import merge_projects; {merge}")
 
     dispatch("third", moved)
 

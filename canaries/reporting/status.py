@@ -9,8 +9,8 @@ from django.db.models import F, Q
 
 from canaries.deciding.proposal_list import open_proposals
 from canaries.models import Canary, Checkout
-from canaries.overrides_report import routing_drift
 from canaries.records import METRICS
+from canaries.reporting.overrides import routing_drift
 from canaries.watch.figures import figures_of
 from canaries.watch.wording import subject_of
 from evidence.models import AgentDay, Project

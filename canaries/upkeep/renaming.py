@@ -10,9 +10,9 @@ from canaries.deciding.renames import follow_renames
 from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
 from canaries.file_changes import Result
 from canaries.ledger import DatabaseLedger, Target
-from canaries.rebuilding import rename_reviewer
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
+from canaries.upkeep.rebuilding import rename_reviewer
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE

@@ -1,9 +1,9 @@
 import pytest
 
-from canaries import rebuilding
 from canaries.marks import mark_finding
 from canaries.models import Canary
-from canaries.rebuilding import rebuild_project, rename_reviewer
+from canaries.upkeep import rebuilding
+from canaries.upkeep.rebuilding import rebuild_project, rename_reviewer
 from evidence.ingest.journal import SESSION_TABLES
 from evidence.models import TOTALS_TABLES, AgentDay, Finding, Project, Run, SpendDay, Use
 from evidence.project_files import CONFIDENCE_FILE

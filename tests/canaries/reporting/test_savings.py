@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from canaries.overrides import apply_override, revert_override
-from canaries.savings import savings, total_saved
+from canaries.reporting.savings import savings, total_saved
 from tests.support.months import OPUS, Reviewer, reviews
 
 PEER = {"fd-peer": Reviewer([1])}

@@ -1,0 +1,1 @@
+"""Changes to a whole project's history: merging, renaming a role, pruning and rebuilding."""
