@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from functools import cached_property
 from math import sqrt
 
 from hooks.fates.terms import is_name, terms_of
@@ -12,6 +13,10 @@ from hooks.fates.watches import Watch
 NAME_WEIGHT = 2.0
 DETAIL_WEIGHT = 0.45
 UNKNOWN_WORD = 0.6
+RARE_WORD = 0.8  # one shared word of this weight is enough in a text of one or two
+# A text's size is the weight of all its terms. These keep a very short or a very long one from fitting too well or ill.
+MIN_SIZE = 3
+MAX_TITLE_SIZE = 8
 MIN_FIT = 0.3
 ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
 # A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
@@ -31,28 +36,23 @@ class _Weights(dict[int, float]):
     def __missing__(self, term: int) -> float:
         count = len(self.holders.get(term, ()))
         rarity = 1 / sqrt((count + 1) / 2) if count else UNKNOWN_WORD
-        self[term] = rarity * (NAME_WEIGHT if is_name(term) else 1)
-        return self[term]
+        weight = self[term] = rarity * NAME_WEIGHT if is_name(term) else rarity
+        return weight
 
 
 class Index:
+    """Findings by their words. A finding's number is its place in `watches`."""
+
     def __init__(self, watches: Sequence[Watch]) -> None:
         self.watches = watches
-        self.files = [watch.file.rpartition("/")[2] for watch in watches]
-        self.file_names = set(self.files) - {""}
-        self.holders: dict[int, list[tuple[int, float]]] = defaultdict(list)
-        for number, watch in enumerate(watches):
-            for terms, share in ((watch.title_terms, 1), (watch.detail_terms, DETAIL_WEIGHT)):
-                for term in terms:
-                    self.holders[term].append((number, share))
-        self.weights = _Weights(self.holders)
-        self.sizes = [min(max(self.weight_of(watch.title_terms), 3), 8) for watch in watches]
+        self._files = [watch.file.rpartition("/")[2] for watch in watches]
+        self._file_names = set(self._files) - {""}
 
     def weight_of(self, terms: Iterable[int]) -> float:
-        return sum(map(self.weights.__getitem__, terms))
+        return sum(map(self._weights.__getitem__, terms))
 
     def fits(self, text: str) -> dict[int, float]:
-        """By each finding's place in `watches`. A fit of 1 is about that of a finding's own title."""
+        """How well it fits each finding, by number. A fit of 1 is about that of a finding's own title."""
         return self._fits(text, terms_of(text))
 
     def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
@@ -72,33 +72,63 @@ class Index:
         explained: set[int] = set()
         for _ in range(MAX_SUBJECTS):
             fits = self._fits(text, terms, explained)
-            best = max(fits, key=lambda number: fits[number], default=None)
+            best = max(fits, key=fits.__getitem__, default=None)
             if best is None or fits[best] < least:
                 break
             for number, fit in fits.items():
-                is_close = fits[best] < QUOTED and not _are_apart(self.watches[number], self.watches[best])
-                if fit >= max(least, (NEARLY if is_close else ALMOST) * fits[best]):
+                if fit >= least and self._repeats(number, best, fits):
                     found.setdefault(number, fit)
             explained.update(self.watches[best].title_terms, self.watches[best].detail_terms)
         return found
 
+    def _repeats(self, number: int, best: int, fits: dict[int, float]) -> bool:
+        if fits[best] >= QUOTED or _are_apart(self.watches[number], self.watches[best]):
+            return fits[number] >= ALMOST * fits[best]
+        return fits[number] >= NEARLY * fits[best]
+
     def _fits(self, text: str, terms: set[int], explained: Set[int] = frozenset()) -> dict[int, float]:
-        shared: dict[int, float] = defaultdict(float)
-        counts: dict[int, int] = defaultdict(int)
-        for term in (terms & self.holders.keys()) - explained:
-            for number, share in self.holders[term]:
-                shared[number] += self.weights[term] * share
-                counts[number] += 1
-        if not shared:
+        known = (self._holders.keys() & terms) - explained
+        is_short = len(terms) <= 2
+        if len(known) < 2 and not is_short:
             return {}
-        size = max(self.weight_of(terms), 3)
-        named_files = {name for name in self.file_names if name in text}
+        shared: dict[int, float] = {}
+        share_several = set()
+        for term in known:
+            weight = self._weights[term]
+            for number, share in self._holders[term]:
+                if number in shared:
+                    share_several.add(number)
+                shared[number] = shared.get(number, 0) + weight * share
+
         fits = {}
+        size = max(self.weight_of(terms), MIN_SIZE)
+        named_files = {name for name in self._file_names if name in text}
         for number, weight in shared.items():
-            if counts[number] > 1 or (len(terms) <= 2 and weight >= 0.8):
-                is_elsewhere = named_files and self.files[number] and self.files[number] not in named_files
-                fits[number] = weight / sqrt(size * self.sizes[number]) * (ELSEWHERE if is_elsewhere else 1)
+            if number in share_several or (is_short and weight >= RARE_WORD):
+                fits[number] = weight / sqrt(size * self._sizes[number])
+                if named_files and self._files[number] and self._files[number] not in named_files:
+                    fits[number] *= ELSEWHERE
         return fits
+
+    # Each report that arrives makes a new index, and most are replaced before they are asked anything.
+    @cached_property
+    def _holders(self) -> dict[int, list[tuple[int, float]]]:
+        """For each term, the findings that hold it, and how much it counts in each."""
+        holders = defaultdict(list)
+        for number, watch in enumerate(self.watches):
+            for terms, share in ((watch.title_terms, 1), (watch.detail_terms, DETAIL_WEIGHT)):
+                holder = (number, share)
+                for term in terms:
+                    holders[term].append(holder)
+        return holders
+
+    @cached_property
+    def _weights(self) -> _Weights:
+        return _Weights(self._holders)
+
+    @cached_property
+    def _sizes(self) -> list[float]:
+        return [min(max(self.weight_of(watch.title_terms), MIN_SIZE), MAX_TITLE_SIZE) for watch in self.watches]
 
 
 def _are_apart(first: Watch, second: Watch) -> bool:

@@ -7,13 +7,12 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from evidence.roles.words import WORKING, leading_word, words_of
 from hooks.client.events import AGENT_TOOLS
 from hooks.fates.edits import EDIT_TOOLS, edits_of_call, may_edit
 from hooks.fates.events import Edit, Event, Handover, Message, Outcome, Prompt
-from hooks.transcripts.lines import MAX_LINE_BYTES, Line, LineReader, blocks_of, is_tool_result, time_of
+from hooks.transcripts.lines import MAX_LINE_BYTES, Line, blocks_of, is_tool_result, parse_line, seconds_of, time_of
 from hooks.transcripts.session import run_transcripts
 from signals.base.fastjson import as_dict, as_list, as_number, as_text
 
@@ -79,7 +78,7 @@ def _new_lines(path: str, bookmark: Bookmark, since: float) -> Iterator[bytes]:
         with open(path, "rb", BUFFER_BYTES) as file:
             file.seek(bookmark.next)
             while raw := file.readline(MAX_LINE_BYTES):
-                if len(raw) < MAX_LINE_BYTES and not raw.endswith(b"\n") and not LineReader().parse(raw):
+                if len(raw) < MAX_LINE_BYTES and not raw.endswith(b"\n") and not parse_line(raw):
                     return
                 is_early = bookmark.first == bookmark.next and not _has_reached(raw, since)
                 bookmark.next += len(raw)
@@ -93,11 +92,8 @@ def _new_lines(path: str, bookmark: Bookmark, since: float) -> Iterator[bytes]:
 
 def _has_reached(raw: bytes, since: float) -> bool:
     found = _STAMP.search(raw, max(raw.rfind(b'"timestamp"'), 0))
-    try:
-        moment = datetime.fromisoformat(found[1].decode()) if found else None
-    except ValueError:
-        return False
-    return moment is not None and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() >= since
+    at = seconds_of(found[1].decode(errors="replace")) if found else None
+    return at is not None and at >= since
 
 
 @dataclass
@@ -112,7 +108,7 @@ class _Thread:
         for raw in lines:
             if not self._may_matter(raw):
                 continue
-            line = LineReader().parse(raw)
+            line = parse_line(raw) or {}
             at = time_of(line)
             if at is None:
                 continue
@@ -124,9 +120,10 @@ class _Thread:
     def _may_matter(self, raw: bytes) -> bool:
         if not is_tool_result(raw):
             return self.marks.search(raw) is not None
-        if self.is_main and b'"structuredPatch"' in raw:
+        if any(call.encode(errors="replace") in raw for call in self.waiting):
             return True
-        return any(call.encode("utf-8", "replace") in raw for call in self.waiting)
+        # The call may have been read at an earlier turn. Only the main thread's results tell the edit by themselves.
+        return self.is_main and b'"structuredPatch"' in raw
 
     def _reply(self, at: float, line: Line) -> Iterator[Event]:
         for block in blocks_of(line):

@@ -19,6 +19,7 @@ _TURN = re.compile(
     r"(?=(?:I\S{0,3} (?:am |will )?)?(?:skipp|leaving|left |deferr|ignor))"
     r"|;\s|,?\sbut\s"
 )
+_MAY_TURN = re.compile("skipp|leaving|left |deferr|ignor|;|but")
 _REFERS_BACK = re.compile(r"(?i)^\W*(?:it|this|that|these|they)\b|\b(?:it|that|this|them|both)(?: \w+){0,3}\W*$")
 _ASIDE = re.compile(r"\([^()]{0,300}\)")
 _LABEL_END = re.compile(r"\s[—–-]\s|:\s|\s\|\s")
@@ -83,7 +84,8 @@ def _paragraph(line: str, section: Stance | None, has_edited: bool) -> Iterator[
     before = ""
     for sentence in _SENTENCE_END.split(line):
         stance = None
-        for clause in _TURN.split(sentence):
+        clauses = _TURN.split(sentence) if _MAY_TURN.search(sentence) else [sentence]
+        for clause in clauses:
             stance = sentence_stance(clause) or (unless_undone(clause, stance) if " but " not in sentence else None)
             if stance and before and (len(clause.split()) <= 4 or _REFERS_BACK.search(clause)):
                 # "The loop has no task to read from. No change needed."

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import re
+import string
 from functools import lru_cache
 from zlib import crc32
 
 from evidence.roles.words import word_set
 
 MAX_TEXT = 40_000
+STEM_LETTERS = 6
+
+# Splitting bytes is several times quicker than searching text for its words.
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_PUNCTUATION_AS_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _TOKEN = re.compile(r"[^\W\d]\w{1,79}|\d{3,9}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+")
-_ENDINGS = (
-    "ations",
-    "ation",
-    "ating",
-    "ated",
-    "ates",
-    "ate",
-    "ings",
-    "ing",
-    "ions",
-    "ion",
-    "ies",
-    "ied",
-    "ed",
-    "es",
-    "ly",
-)
+_ENDING = re.compile(r"(?<=...)(?:ations?|ating|ate[ds]?|ings?|ions?|ie[sd]|e[sd]|ly)$")
 _COMMON = word_set(
     """the and for with that this from into are was were has have had not but its can could should would will may might
     now let all any both each every one two three four also only just still already then than when where which while
@@ -42,10 +32,8 @@ _COMMON = word_set(
 
 def terms_of(text: str) -> set[int]:
     """Each word's stem; and for a name such as `parseHeader`, the name itself and its parts."""
-    terms: set[int] = set()
-    for token in set(_TOKEN.findall(text[:MAX_TEXT])):
-        terms.update(_terms_of_token(token))
-    return terms
+    words = text[:MAX_TEXT].encode(errors="replace").translate(_PUNCTUATION_AS_SPACES).split()
+    return set().union(*map(_terms_of_word, words))
 
 
 def is_name(term: int) -> bool:
@@ -54,21 +42,25 @@ def is_name(term: int) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _terms_of_token(token: str) -> tuple[int, ...]:
-    parts = _PART.findall(token) or [token]
-    terms = [_number(_stem(part.lower())) for part in parts if len(part) > 1 and part.lower() not in _COMMON]
-    if len(parts) > 1:
-        terms.append(-_number("".join(parts).lower()))
+def _terms_of_word(word: bytes) -> tuple[int, ...]:
+    terms = []
+    for token in _TOKEN.findall(word.decode()):
+        parts = [part.lower() for part in _PART.findall(token) or [token]]
+        for part in parts:
+            if len(part) > 1 and part not in _COMMON:
+                terms.append(_number(_stem(part)))
+        if len(parts) > 1:
+            terms.append(-_number("".join(parts)))
     return tuple(terms)
 
 
 def _stem(word: str) -> str:
-    for ending in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
-            word = word.removesuffix(ending)
-            break
-    word = word.rstrip("sey") if len(word) > 3 else word
-    return (word[:-1] if word[-1:] == word[-2:-1] else word)[:6]
+    word = _ENDING.sub("", word)
+    if len(word) > 3:
+        word = word.rstrip("sey")
+    if word[-1:] == word[-2:-1]:
+        word = word[:-1]  # "stopp", from "stopped"
+    return word[:STEM_LETTERS]
 
 
 def _number(text: str) -> int:

@@ -19,8 +19,9 @@ FAILED_AFTER_START = "Agent terminated early"
 OUTPUT_TOOLS = ("TaskOutput", "AgentOutputTool")
 LAUNCHED = ("async_launched", "remote_launched", "teammate_spawned")
 
-_TOOLS = "|".join((*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage"))
-_CALL = re.compile(rf'"name": ?"(?:{_TOOLS})"'.encode())
+_TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
+_CALL = re.compile(rf'"name": ?"(?:{"|".join(_TOOLS)})"'.encode())
+_TOLD_BY_AN_AGENT = re.compile(f"{frames.NOTIFICATION}|{frames.TEAMMATE_MESSAGE}".encode())
 _ANSWERED_CALL = re.compile(rb'"tool_use_id": ?"([^"]*)"')
 _AGENT_ID = re.compile(r"^agentId: (\S+)", re.MULTILINE)
 
@@ -35,13 +36,13 @@ class CallReader:
 
     def wants(self, raw: bytes) -> bool:
         """Most lines are of other tools, and are never parsed."""
-        if self._awaited and any(i.decode(errors="replace") in self._awaited for i in _ANSWERED_CALL.findall(raw)):
-            return True
+        if self._awaited:
+            for call_id in _ANSWERED_CALL.findall(raw):
+                if call_id.decode(errors="replace") in self._awaited:
+                    return True
         if is_tool_result(raw):
             return False
-        if self._latest and (b"<task-notification>" in raw or b"<teammate-message" in raw):
-            return True
-        return b'"tool_use"' in raw and _CALL.search(raw) is not None
+        return bool(_CALL.search(raw) or (self._latest and _TOLD_BY_AN_AGENT.search(raw)))
 
     def take(self, line: Line) -> None:
         kind, at = line.get("type"), time_of(line)
@@ -61,7 +62,7 @@ class CallReader:
 
     def _take_call(self, block: Line, line: Line, at: float) -> None:
         name, call_id, given = block.get("name"), as_text(block.get("id")), as_dict(block.get("input"))
-        if not call_id or call_id in self._started or name not in (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage"):
+        if not call_id or call_id in self._started or name not in _TOOLS:
             return
         self._awaited[call_id] = (block, line)
         if name not in AGENT_TOOLS:

@@ -14,8 +14,8 @@ TEAMMATE_MESSAGE = "<teammate-message"
 INTERRUPTION = "[Request interrupted by user"
 
 _RESUMING_FRAME = "The coordinator sent a message"
-_INDENTED_FRAME = re.compile(r"^\[(?:Subagent hand-back|Workflow harness)[^\n]*\n", re.MULTILINE)
-_RESUME_HINT = re.compile(r"^agentId: \S+ \(", re.MULTILINE)
+_INDENTED_FRAME = re.compile(r"\n\[(?:Subagent hand-back|Workflow harness)[^\n]*\n")
+_RESUME_HINT = re.compile(r"\nagentId: \S+ \(")
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
 _SENDER = re.compile(r'teammate_id="([^"]*)"')
 _NOTE_LENGTH = 500
@@ -45,7 +45,7 @@ def request_in(text: str) -> str:
 
 def report_in(content: object) -> str:
     """What a subagent answered, from the result of the call that started it."""
-    text = _unindented(text_of(content))
+    text = "\n" + _unindented(text_of(content))
     hints = list(_RESUME_HINT.finditer(text))
     return text[: hints[-1].start()].strip() if hints else text.strip()
 
@@ -76,10 +76,11 @@ def tagged(text: str, tag: str) -> str:
 
 
 def _unindented(text: str) -> str:
-    frame = _INDENTED_FRAME.search(text, 0, 4 * _NOTE_LENGTH)
+    lines = "\n" + text
+    frame = _INDENTED_FRAME.search(lines, 0, 4 * _NOTE_LENGTH)
     if frame is None:
         return text
-    return "\n".join(line.removeprefix("  ") for line in text[frame.end() :].split("\n"))
+    return "\n".join(line.removeprefix("  ") for line in lines[frame.end() :].split("\n"))
 
 
 def _unescaped(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from signals.base.fastjson import as_dict, as_list
+from signals.base.fastjson import as_dict, as_list, as_text
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 BUFFER_BYTES = 1 << 18
@@ -38,15 +38,10 @@ class LineReader:
             self.unreadable_files += 1
 
     def parse(self, line: bytes) -> Line:
-        try:
-            return as_dict(orjson.loads(line))
-        except ValueError:
-            pass
-        try:  # the client also writes raw control characters and halves of surrogate pairs
-            return as_dict(json.loads(line.decode(errors="replace"), strict=False))
-        except (ValueError, RecursionError):
+        parsed = parse_line(line)
+        if parsed is None:
             self.broken_lines += 1
-            return {}
+        return parsed or {}
 
     def _lines(self, file: BinaryIO) -> Iterator[bytes]:
         while line := file.readline(MAX_LINE_BYTES):
@@ -62,17 +57,35 @@ class LineReader:
                 self.broken_lines += 1
 
 
+def parse_line(line: bytes) -> Line | None:
+    """None if it is no JSON."""
+    try:
+        return as_dict(orjson.loads(line))
+    except ValueError:
+        pass
+    try:  # the client also writes raw control characters and halves of surrogate pairs
+        return as_dict(json.loads(line.decode(errors="replace"), strict=False))
+    except (ValueError, RecursionError):
+        return None
+
+
 def is_tool_result(raw: bytes) -> bool:
     """Most bytes are in these. The mark comes before the result's text, and quotes inside any text are escaped."""
     return raw.find(b'"tool_result"', 0, RESULT_HEAD_BYTES) >= 0
 
 
 def time_of(line: Line) -> float | None:
+    return seconds_of(as_text(line.get("timestamp")))
+
+
+def seconds_of(stamp: str) -> float | None:
     try:
-        moment = datetime.fromisoformat(line["timestamp"])
-    except (KeyError, TypeError, ValueError):
+        moment = datetime.fromisoformat(stamp)
+    except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.timestamp()
 
 
 def blocks_of(line: Line) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from hooks.transcripts.calls import FAILED_AFTER_START, CallReader
 from hooks.transcripts.joining import Pairing, with_later_files
-from hooks.transcripts.lines import Line, LineReader, time_of
+from hooks.transcripts.lines import Line, LineReader, parse_line, time_of
 from hooks.transcripts.run import read_turns
 from hooks.transcripts.turns import Run, TurnReader
 from signals.base.fastjson import as_text
@@ -49,7 +49,7 @@ def read_session(path: str, reader: LineReader) -> Transcript:
         if (is_usual or not _take_unusual(transcript, raw, reader, sidechains)) and calls.wants(raw):
             calls.take(reader.parse(raw))
         last.append(raw if len(raw) < 1 << 20 else b"{}")
-    _take_end(transcript, [LineReader().parse(raw) for raw in last])
+    _take_end(transcript, [parse_line(raw) or {} for raw in last])
     transcript.sidechains = sidechains.finish()
     return transcript
 
@@ -114,7 +114,7 @@ def _take_unusual(transcript: Transcript, raw: bytes, reader: LineReader, sidech
     """Whether the line was none of the main thread's own."""
     head = raw[:HEAD_BYTES]
     if not transcript.folder or b'"agent-setting"' in head:
-        _take_start(transcript, LineReader().parse(raw))
+        _take_start(transcript, parse_line(raw) or {})
     if b'"isSidechain":true' in head or b'"isSidechain": true' in head:
         sidechains.take(reader.parse(raw))
     elif b'"cost-state"' in head:
