@@ -42,7 +42,8 @@ def evaluate_project(project: Project, *, announce: bool = True) -> None:
 def evaluate_due(project: Project | None = None, *, announce: bool = True) -> None:
     """Only canaries with new evidence, or for which a silence or the window has run out."""
     canaries = Canary.objects.all() if project is None else Canary.objects.filter(project=project)
-    for canary in canaries.filter(next_check_at__lte=timezone.now()).for_lists().reverse():
+    due = canaries.filter(next_check_at__lte=timezone.now()).order_by("applied_at", "id")
+    for canary in due.select_related("project").only("project"):  # the rest is read under the lock
         evaluate_canary(canary, announce=announce)
 
 

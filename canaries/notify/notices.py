@@ -8,7 +8,7 @@ from canaries.answers import Notices
 from canaries.kinds import EXCLUDE
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.routing.routing_entries import entry_id
-from canaries.watch.outcome import alert_notice
+from canaries.watch.outcome import NOTICE_FIELDS, alert_notice
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.files import Lock
@@ -18,14 +18,14 @@ from signals.base.notices import write_notices
 
 
 def project_notices(project: Project) -> Record:
-    alerts = Canary.objects.filter(project=project).alerts_to_tell().defer("baseline", "series").order_by("id")
+    alerts = Canary.objects.filter(project=project).alerts_to_tell().only(*NOTICE_FIELDS).order_by("id")
     overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
     live = [override for override in overrides if override.is_live]
     pending = [override for override in live if override.status == Modification.Status.PENDING]
     closed = Proposal.objects.filter(project=project, kind=EXCLUDE.name).exclude(status=Proposal.Status.OPEN)
     blacklisted = set(BlacklistEntry.objects.filter(project=project).values_list("pattern_key", flat=True))
     notices: Notices = {
-        "alerts": [dict(alert_notice(canary)) for canary in alerts],
+        "alerts": [alert_notice(canary) for canary in alerts],
         "reverted": sorted(lifted_entries(overrides)),
         "closed_proposals": [entry_id(proposal.entry) for proposal in closed.order_by("id")],
         "pending": [override.entry for override in pending if override.kind == EXCLUDE.name],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -11,6 +11,7 @@ from django.db.models import Q
 from canaries.deciding.limits import limits_of_override
 from canaries.deciding.proposal_list import open_proposals
 from canaries.models import BlacklistEntry, Canary, Checkout, Modification
+from canaries.notify.notices import lifted_entries
 from evidence.models import Project
 from evidence.wire.fields import Record
 
@@ -36,31 +37,44 @@ class Drift:
 
 def routing_drift(projects: Iterable[Project]) -> list[Drift]:
     """In two queries, however many projects."""
-    scope = Q(project__in=projects)
-    checkouts = defaultdict(list)
-    for checkout in Checkout.objects.filter(scope).order_by("id").current():
+    by_id = {project.pk: project for project in projects}
+    checkouts, overrides = defaultdict(list), defaultdict(list)
+    for checkout in Checkout.objects.filter(project__in=by_id).order_by("id").current():
         checkouts[checkout.project_id].append(checkout)
-    overrides = list(Modification.objects.filter(scope).routing().select_related("project").order_by("id"))
-    live = {(o.project_id, name) for o in overrides if o.is_live for name in o.entry_ids}
-    found = (_drift(override, checkouts[override.project_id], live) for override in overrides)
-    drifts = [drift for drift in found if drift]
-    last_decided = {o.project_id: o for o in sorted(overrides, key=lambda o: o.reverted_at or o.ts)}
-    for project_id, override in last_decided.items():
-        for checkout in checkouts[project_id]:
-            if checkout.refused_commit:
-                drifts.append(Drift(override, "uncommitted", [str(checkout)], checkout.refused_commit.rstrip(".")))
+    for override in Modification.objects.filter(project__in=by_id).routing().defer("entry").order_by("id"):
+        override.project = by_id[override.project_id]
+        overrides[override.project_id].append(override)
+    drifts: list[Drift] = []
+    for project_id, own in overrides.items():
+        drifts += _disagreements(own, checkouts[project_id])
+        drifts += _refused_commits(own, checkouts[project_id])
     return drifts
 
 
-def _drift(override: Modification, checkouts: list[Checkout], live: set[tuple[int, str]]) -> Drift | None:
-    if override.status == Modification.Status.PENDING:
-        return Drift(override, "unwritten", [])
-    ids = {name for name in override.entry_ids if override.is_live or (override.project_id, name) not in live}
-    holding = [str(checkout) for checkout in checkouts if ids.intersection(checkout.entries)]
-    if override.status == Modification.Status.REVERTED and holding:
-        return Drift(override, "lingering", holding)
-    lacking = [str(checkout) for checkout in checkouts if checkout.seen_at >= override.ts and not checkout.problem]
-    return Drift(override, "gone", lacking) if override.is_live and lacking and not holding else None
+def _disagreements(overrides: Sequence[Modification], checkouts: Sequence[Checkout]) -> Iterator[Drift]:
+    lifted = lifted_entries(overrides)
+    for override in overrides:
+        if override.status == Modification.Status.PENDING:
+            yield Drift(override, "unwritten", [])
+        elif override.status == Modification.Status.REVERTED:
+            if holding := _holding(checkouts, lifted.intersection(override.entry_ids)):
+                yield Drift(override, "lingering", holding)
+        elif override.is_live and not _holding(checkouts, set(override.entry_ids)):
+            read_since = [str(each) for each in checkouts if each.seen_at >= override.ts and not each.problem]
+            if read_since:
+                yield Drift(override, "gone", read_since)
+
+
+def _holding(checkouts: Sequence[Checkout], entry_ids: set[str]) -> list[str]:
+    return [str(checkout) for checkout in checkouts if not entry_ids.isdisjoint(checkout.entries)]
+
+
+def _refused_commits(overrides: Sequence[Modification], checkouts: Sequence[Checkout]) -> Iterator[Drift]:
+    """A checkout does not say which change git refused, so it is shown with the one that was decided last."""
+    for checkout in checkouts:
+        if checkout.refused_commit:
+            last = max(overrides, key=lambda override: (override.reverted_at or override.ts, override.pk))
+            yield Drift(last, "uncommitted", [str(checkout)], checkout.refused_commit.rstrip("."))
 
 
 def overrides_report(projects: Sequence[Project]) -> Record:

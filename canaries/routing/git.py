@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from evidence.wire.redaction import clean_text
 from signals.base.checkout import find_checkout
+from signals.base.files import read_text
 from signals.base.programs import run_program
 
 TIMEOUT_SECONDS = 60
@@ -83,6 +84,10 @@ def is_hidden(root: str, path: str) -> bool:
 
 
 def is_detached(root: str) -> bool:
+    """Pages ask, so git is run only where the file HEAD does not name a branch."""
+    checkout = find_checkout(root)
+    if checkout.branch and read_text(os.path.join(checkout.git_folder, "HEAD")).startswith("ref: "):
+        return False
     return _answer(root, "rev-parse", "--symbolic-full-name", "HEAD") == "HEAD"
 
 

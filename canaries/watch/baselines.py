@@ -12,6 +12,7 @@ from canaries.watch.scope import comparable_uses, counts_for, is_listed, under_t
 from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.ingest.journal import Journal
 from evidence.models import Use
+from evidence.totals.reviewers import Naming
 from evidence.totals.uses import tallies_before
 from evidence.wire.fields import Record, as_datetime
 from signals.base.timestamps import parse_utc
@@ -27,14 +28,8 @@ def history_length(rules: Rules) -> int:
 
 def baseline_of(canary: Canary) -> list[Record]:
     """Oldest first; each has `session`, `at`, `counts` and `models`, and for a change `versions` and `adjusted`."""
-    length = history_length(canary.rules)
-    if canary.is_exclusion:
-        uses = list(islice(_without_the_override(canary), length))
-        if len(uses) < canary.rules.min_baseline:  # an agent that was adjusted did at least review
-            uses = list(islice(_without_the_override(canary, exclusions_only=True), length))
-    else:
-        uses = _of_one_version(canary, list(islice(_without_the_override(canary), SEARCH_DEPTH * length)))
-    return [_entry(canary, use) for use in reversed(uses[:length])]
+    uses = _before_an_exclusion(canary) if canary.is_exclusion else _before_a_change(canary)
+    return [_entry(canary, use) for use in reversed(uses)]
 
 
 def counts_of(baseline: Sequence[Record]) -> list[UseCounts]:
@@ -45,9 +40,38 @@ def baseline_means(baseline: Sequence[Record], rules: Rules) -> Means | None:
     return means(counts_of(baseline[-rules.window_uses :])) if len(baseline) >= rules.min_baseline else None
 
 
+def _before_an_exclusion(canary: Canary) -> list[Use]:
+    rules = canary.rules
+    uses = list(islice(_without_the_override(canary), history_length(rules)))
+    if len(uses) >= rules.min_baseline:
+        return uses
+    # Sessions in which the agent was only adjusted will do: it did at least review.
+    return list(islice(_without_the_override(canary, exclusions_only=True), history_length(rules)))
+
+
+def _before_a_change(canary: Canary) -> list[Use]:
+    """Those of the version that the change replaced. An override makes do with any version, if that has too few."""
+    agent, rules = canary.agent, canary.rules
+    length = history_length(rules)
+    replaced = Version(**canary.change["before"]) if canary.is_observed else None
+    of_any_version, of_that_version = [], []
+    for use in islice(_without_the_override(canary), SEARCH_DEPTH * length):
+        if canary.is_observed and use.started_at == canary.applied_at:
+            continue  # the session that showed the change
+        replaced = replaced or versions_in(use.versions, agent)[-1]
+        of_any_version.append(use)
+        if ran_as(use.versions, agent, replaced):
+            of_that_version.append(use)
+        if len(of_that_version) == length:
+            break
+    if canary.is_observed or len(of_that_version) >= rules.min_baseline:
+        return of_that_version
+    return of_any_version[:length]
+
+
 def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> Iterator[Use]:
-    """Newest first. An entry that was adopted may have held since it was written, until a session shows otherwise."""
-    agent, held_since = canary.agent, _written_at(canary)
+    """The earlier sessions in which no override of the agent was in force, newest first."""
+    agent, naming, written_at = canary.agent, Naming.of(canary.project), _written_at(canary)
     alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
     uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at)
     # Outside a transaction, PostgreSQL gathers all of a cursor's rows before it gives the first.
@@ -56,11 +80,13 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
         entries = list(use.excluded or ())
         if not exclusions_only:
             entries += use.adjusted or ()
-        if not canary.is_observed and is_listed(canary.project, agent, entries):
+        if not canary.is_observed and is_listed(naming, agent, entries):
             continue
-        if held_since and use.started_at >= held_since and use.excluded is None and agent not in use.tallies:
+        # An adopted entry may have held ever since it was written, up to the latest session that shows otherwise.
+        shows_nothing = use.excluded is None and agent not in use.tallies
+        if written_at and use.started_at >= written_at and shows_nothing:
             continue
-        held_since = None
+        written_at = None
         yield use
 
 
@@ -72,24 +98,16 @@ def _written_at(canary: Canary) -> datetime | None:
     return None if written is None else as_datetime(written)
 
 
-def _of_one_version(canary: Canary, uses: list[Use]) -> list[Use]:
-    """The version that the change replaced. An override makes do with earlier ones where that has too few sessions."""
-    agent = canary.agent
-    if canary.is_observed:
-        before = Version(**canary.change["before"])
-        return [use for use in uses if use.started_at < canary.applied_at and ran_as(use.versions, agent, before)]
-    latest = [use for use in uses if ran_as(use.versions, agent, versions_in(uses[0].versions, agent)[-1])]
-    return latest if len(latest) >= canary.rules.min_baseline else uses
-
-
 def _entry(canary: Canary, use: Use) -> Record:
     tallies, moment = use.tallies, canary.applied_at
     if use.last_run_at > moment:
         tallies = tallies_before(Journal(canary.project).log(use.session_id, moment), use.number, moment)
-    entry = {
+    entry: Record = {
         "session": use.key,
         "at": use.started_at.isoformat(),
         "counts": counts_for(canary, tallies),
         "models": use.agent_models,
     }
-    return entry if canary.is_exclusion else entry | {"versions": use.versions, "adjusted": use.adjusted}
+    if not canary.is_exclusion:
+        entry |= {"versions": use.versions, "adjusted": use.adjusted}
+    return entry

@@ -19,6 +19,8 @@ from evidence.wire.fields import Record
 from signals.base.text import counted
 
 PACE_DAYS = 28
+# With so many sessions in the last week, that week alone gives the pace.
+BUSY_WEEK = 100
 
 
 def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Record:
@@ -42,8 +44,12 @@ def uses_a_day(project: Project, uses: QuerySet[Use] | None = None) -> float:
     if uses is None:
         uses = Use.objects.filter(project=project)
     first = uses.order_by("started_at").values_list("started_at", flat=True).first()
-    days = min(max((now - (first or now)) / timedelta(days=1), 1), PACE_DAYS)
-    return uses.filter(started_at__gte=now - timedelta(days=days)).count() / days
+    age = max((now - (first or now)) / timedelta(days=1), 1)
+    for days in (min(age, 7), min(age, PACE_DAYS)):
+        sessions = uses.filter(started_at__gte=now - timedelta(days=days)).count()
+        if sessions >= BUSY_WEEK:
+            break
+    return sessions / days
 
 
 def _dated(canary: Canary, needed: int, warnings: list[str]) -> Record:

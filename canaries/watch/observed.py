@@ -18,8 +18,10 @@ from canaries.watch.scope import is_listed
 from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
 from canaries.watch.watching import new_canary, refresh_baseline, refresh_canary
 from evidence.models import Project, Run, Use
+from evidence.totals.reviewers import Naming
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
+# So many earlier sessions nearly always show that no reviewer has changed, which spares the full search.
 GLANCE = 10
 
 Versions = dict[str, list[list[str]]]
@@ -67,30 +69,36 @@ def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[
     rows = uses.filter(started_at__gte=since) if since else uses
     for source, *columns in rows.order_by("started_at", "id").values_list("source", *Seen._fields).iterator():
         changed[source].append(Seen(*columns))
-    depth = SEARCH_DEPTH * history_length(rules_from(project.confidence, project.confidence.canary_window_uses))
     for source, own in changed.items():
         earlier = uses.filter(source=source, started_at__lt=own[0].started_at).order_by("-started_at", "-id")
         if _any_version_differs(own, earlier.values_list("versions", flat=True)[:GLANCE]):
-            yield source, [*map(Seen._make, reversed(earlier.values_list(*Seen._fields)[:depth])), *own]
+            confidence = project.confidence
+            depth = SEARCH_DEPTH * history_length(rules_from(confidence, confidence.canary_window_uses))
+            before = [Seen(*columns) for columns in earlier.values_list(*Seen._fields)[:depth]]
+            yield source, before[::-1] + own
 
 
 def _any_version_differs(uses: Sequence[Seen], just_before: Iterable[Versions]) -> bool:
-    """Nearly always each reviewer ran as it last did, and a few rows show that. `just_before` is newest first."""
+    """Whether a reviewer ended one of `uses` on another version than it last had. `just_before` is newest first."""
     last: Versions = {}
     for versions in just_before:
         last = versions | last
-    return any(own[-1:] != last.get(agent, [])[-1:] for use in uses for agent, own in use.versions.items())
+    for use in uses:
+        for agent, own in use.versions.items():
+            if own[-1:] != last.get(agent, [])[-1:]:
+                return True
+    return False
 
 
 def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]) -> dict[str, list[Sighting]]:
     overridden = defaultdict(list)
     for period in periods:
         overridden[period.override.agent].append(period)
-    sightings = defaultdict(list)
+    sightings, naming = defaultdict(list), Naming.of(project)
     for use in uses:
         for agent in use.versions:
             version = versions_in(use.versions, agent)[-1]
-            is_ours = _is_our_model(use, overridden[agent], is_listed(project, agent, use.adjusted))
+            is_ours = _is_our_model(use, overridden[agent], is_listed(naming, agent, use.adjusted))
             sightings[agent].append(Sighting(use.started_at, version, is_ours))
     return sightings
 

@@ -11,6 +11,9 @@ from canaries.watch.wording import subject_of
 from evidence.wire.fields import Record
 from signals.base.text import counted
 
+# All that `alert_notice` reads of a canary.
+NOTICE_FIELDS = ("group_id", "kind", "change", "verdict_reason", "cause")
+
 
 def outcome_sentence(canary: Canary) -> str:
     subject, sessions = subject_of(canary), counted(canary.uses_so_far, "session")

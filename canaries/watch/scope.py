@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from canaries.models import Canary, Modification
 from evidence.agents import is_same_agent
-from evidence.models import Project, Source, Use
+from evidence.models import Source, Use
 from evidence.totals.reviewers import Naming
 from evidence.totals.tallies import FAULT_PARTS
 from evidence.wire.fields import Record
@@ -27,41 +27,38 @@ def comparable_uses(canary: Canary, source: str | None = None) -> QuerySet[Use]:
 
 
 def choose_source(canary: Canary) -> str:
-    """Where the agent has lately been reviewing, with enough sessions for a baseline. People's sessions win a tie."""
-    uses = Use.objects.filter(project_id=canary.project_id)
-    if not uses.filter(source=Source.CI).exists():
-        return Source.LOCAL.value
-    needed = canary.rules.min_baseline
-
-    def fitness(source: str) -> tuple[bool, ...]:
-        uses = comparable_uses(canary, source)
-        earlier = uses.filter(started_at__lte=canary.applied_at)
-        sessions = earlier[:needed].count()
-        is_recent = earlier.filter(_with_agent(canary), started_at__gte=canary.applied_at - RECENT).exists()
-        return is_recent and sessions == needed, is_recent, sessions == needed, sessions > 0, uses.exists()
-
-    return max((Source.LOCAL.value, Source.CI.value), key=fitness)
+    """The source whose sessions give the better baseline. People's sessions win a tie."""
+    has_ci = Use.objects.filter(project_id=canary.project_id, source=Source.CI).exists()
+    if has_ci and _fitness(canary, Source.CI) > _fitness(canary, Source.LOCAL):
+        return Source.CI.value
+    return Source.LOCAL.value
 
 
 def under_the_same_overrides(canary: Canary, *, exclusions_only: bool = False) -> Q:
     """Sessions that no other override of the agent sets apart from the moment at which the canary began."""
-    overrides = Modification.objects.filter(project_id=canary.project_id, agent=canary.agent)
+    others = Modification.objects.filter(project_id=canary.project_id, agent=canary.agent)
+    others = others.exclude(pk=canary.modification_id or 0)
     if exclusions_only:
-        overrides = overrides.exclusions()
+        others = others.exclusions()
     sessions = Q()
-    if not overrides.exists():
+    if not others.exists():  # as is usual, and `periods` costs far more
         return sessions
-    for _, start, end in overrides.exclude(pk=canary.modification_id or 0).periods():
-        if canary.is_observed and start <= canary.applied_at and (end is None or canary.applied_at < end):
-            sessions &= Q(started_at__gte=start) & (Q(last_run_at__lte=end) if end else Q())
+    for _, start, end in others.periods():
+        was_in_force = start <= canary.applied_at and (end is None or canary.applied_at < end)
+        if canary.is_observed and was_in_force:
+            sessions &= Q(started_at__gte=start)
+            if end:
+                sessions &= Q(last_run_at__lte=end)
+        elif end:
+            sessions &= Q(last_run_at__lt=start) | Q(started_at__gte=end)
         else:
-            sessions &= Q(last_run_at__lt=start) | (Q(started_at__gte=end) if end else Q())
+            sessions &= Q(last_run_at__lt=start)
     return sessions
 
 
-def is_listed(project: Project, agent: str, entries: Iterable[str] | None) -> bool:
+def is_listed(naming: Naming, agent: str, entries: Iterable[str] | None) -> bool:
     """Whether a routing file's entries name the agent. They may spell it otherwise, or by a role's former name."""
-    return any(is_same_agent(Naming.of(project).renamed(name), agent) for name in entries or ())
+    return any(is_same_agent(naming.renamed(name), agent) for name in entries or ())
 
 
 def judge_counts(tallies: Tallies) -> dict[str, Record]:
@@ -81,6 +78,7 @@ def counts_for(canary: Canary, tallies: Tallies) -> dict[str, Record]:
     counts = judge_counts(tallies)
     if not canary.counts_faults:
         return counts
+    is_exclusion, watched = canary.is_exclusion, canary.agent
     for agent, tally in tallies.items():
         own = counts[agent]
         if not own["readable"]:
@@ -88,11 +86,21 @@ def counts_for(canary: Canary, tallies: Tallies) -> dict[str, Record]:
         own["settled"] = tally.get("settled", 0)
         for name in LOSSES:
             own[name] = tally.get(name, 0)
-            if canary.is_exclusion and f"{name}_parts" in tally:
+            if is_exclusion and f"{name}_parts" in tally:
                 own[name] = tally[f"{name}_parts"] / FAULT_PARTS
-            if canary.is_exclusion and agent == canary.agent:
+            if is_exclusion and agent == watched:
                 own[f"sole_{name}"] = tally.get(f"sole_{name}", 0)
     return counts
+
+
+def _fitness(canary: Canary, source: str) -> tuple[bool, ...]:
+    """What speaks for a source, with the weightiest first."""
+    uses, needed = comparable_uses(canary, source), canary.rules.min_baseline
+    earlier = uses.filter(started_at__lte=canary.applied_at)
+    sessions = earlier[:needed].count()
+    has_baseline = sessions == needed
+    reviewed_lately = earlier.filter(_with_agent(canary), started_at__gte=canary.applied_at - RECENT).exists()
+    return reviewed_lately and has_baseline, reviewed_lately, has_baseline, sessions > 0, uses.exists()
 
 
 def _with_agent(canary: Canary) -> Q:
