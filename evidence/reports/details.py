@@ -17,7 +17,7 @@ _PLACE_FIELDS = ("file", "location", "where", "path")
 _TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale")
 _SEVERITY_FIELDS = ("severity", "priority", "criticality")
 _ONE_FINDING = re.compile(
-    r"\W*(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
+    r"\W*+(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
     r"|thing(?= to)))\b"
     r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
     re.I,
@@ -41,18 +41,18 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     headline = read_headline(node.text)
     if headline.rank is not None and not own_field:
         return headline
-    for line in (node, *_parts(node)):
+    for line in (node, *_parts(node)) if own_field or node.children else ():
         if (rank := stated_severity(line)) is not None:
             return replace(headline, rank=rank)
     if (section_rank == UNRANKED or (node.kind == "heading" and section_rank is None)) and node.text.lstrip("*")[
         :1
     ] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
-    return replace(headline, rank=None)
+    return headline if headline.rank is None else replace(headline, rank=None)
 
 
 def starts_with_tag(text: str) -> bool:
-    return rank_of(text) is not None or "|" in text or is_place(text.split()[0])
+    return rank_of(text) is not None or "|" in text or is_place(text.partition(" ")[0])
 
 
 def stated_severity(node: Node) -> int | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from evidence.reports import wording
 from evidence.reports.embedded import embedded_reports, split_front_matter
-from evidence.reports.entries import Entry
+from evidence.reports.entries import Entry, Scan
 from evidence.reports.grouping import is_numbered
 from evidence.reports.index import indexed_findings, with_details
 from evidence.reports.outline import Node, outline, split_fences
@@ -28,16 +28,32 @@ class Document:
         self.front_matter, body = split_front_matter("\n".join(text.removeprefix("\ufeff").splitlines()))
         lines, self.blocks = split_fences(body)
         self.prose = "\n".join(lines).strip().replace("’", "'")
-        self.root = outline(lines)
-        self.scan = scan(self.root)
+        self._lines = lines
         self.verdict = wording.verdict_of(f"{self.front_matter}\n{self.prose}")
-        self.indexed = indexed_findings(self.root, self.scan.entries)
-        self.listed = listed_findings(self._standing(best_list(self.scan.entries)))
-        self.is_ranked = any(finding.severity is not None for finding in self.listed)
+
+    @cached_property
+    def root(self) -> Node:
+        return outline(self._lines)
+
+    @cached_property
+    def scan(self) -> Scan:
+        return scan(self.root)
+
+    @cached_property
+    def indexed(self) -> list[Finding] | None:
+        return indexed_findings(self.root, self.scan.entries) if self.has_index else None
+
+    @cached_property
+    def listed(self) -> list[Finding]:
+        return listed_findings(self._standing(best_list(self.scan.entries)))
+
+    @property
+    def is_ranked(self) -> bool:
+        return any(finding.severity is not None for finding in self.listed)
 
     def report(self, *, review: bool) -> Report:
         stated = status_of(self.verdict)
-        if not self.indexed and not self.listed and stated == "ERROR":
+        if stated == "ERROR" and not self.indexed and not self.listed:
             return Report("ERROR", None, self._summary())
         if self.indexed is None and (data := self.data(review=review)):
             return Report(data.status, data.findings, self._summary() or data.summary)
@@ -121,7 +137,7 @@ class Document:
 
     @property
     def has_index(self) -> bool:
-        return any(section.role == "index" for section in self.sections)
+        return "index" in self.prose.lower() and any(section.role == "index" for section in self.sections)
 
     @property
     def lists_findings(self) -> bool:

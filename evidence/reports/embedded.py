@@ -9,7 +9,7 @@ from evidence.reports.results import Report
 from evidence.reports.structured import report_in
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
-_JSON_START = re.compile(r'^ {0,8}(?=\{\s*"|\[\s*[{"]|\[\]\s*$|\{\s*//)', re.M)
+_JSON_START = re.compile(r'\n {0,8}+(?=\{\s*"|\[\s*[{"]|\[\]\s*$|\{\s*//)', re.M)
 _YAML_LINE = re.compile(r"( *)(- +)?(?:(\w+):(?: +|$))?(.*)")
 _FLOW_PAIR = re.compile(r"""\b(\w+): *("[^"]*"|'[^']*'|[^,}]*)""")
 
@@ -29,9 +29,9 @@ def embedded_reports(texts: list[str], *, review: bool) -> Iterator[Report]:
 
 def _json_in(text: str) -> object:
     """The first list or object that starts a line. Words may come before and after it."""
-    start = _JSON_START.search(text)
+    start = _JSON_START.search(f"\n{text}")
     try:
-        return load_json(text[start.end() :], alone=False) if start else None
+        return load_json(text[start.end() - 1 :], alone=False) if start else None
     except ValueError:
         return None
 

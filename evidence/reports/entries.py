@@ -23,7 +23,7 @@ _EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|: 0$|^\W*found 0", re.I)
 _LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     rank: int
     finding: Finding
@@ -85,15 +85,18 @@ class Scan:
                 presumed.append((node, headline))
             else:
                 self._read_inside(node, scope, None)
-        self._presume(presumed, scope)
+        if presumed:
+            self._presume(presumed, scope)
 
     def _read_inside(self, node: Node, scope: Scope, rank: int | None) -> None:
         if node.kind in ("heading", "lead", "text"):
             self.remarks.append(node)
         if node.children:
             before = len(self.entries)
-            self.read(node, replace(scope, rank=rank, file=locate(node.text)[0] or scope.file))
-            if node.kind != "text" and praises(node.text):  # what it lists are its reasons
+            self.read(node, Scope(rank, scope.recap, scope.beside_tiers, locate(node.text)[0] or scope.file))
+            if (
+                len(self.entries) > before and node.kind != "text" and praises(node.text)
+            ):  # what it lists are its reasons
                 self.entries[before:] = [entry for entry in self.entries[before:] if not entry.presumed]
 
     def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
@@ -196,8 +199,8 @@ def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     if node.kind == "text" or node.text.rstrip("*").endswith(":") or says_none(node.text):
         return False
     has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
-    signs = describes_defect(headline.title) + asks_for_a_change(node) + has_place + is_titled_paragraph(node)
-    return signs > 1
+    signs = has_place + is_titled_paragraph(node) + asks_for_a_change(node)
+    return signs > 1 or (signs == 1 and describes_defect(headline.title))
 
 
 def _opens_with_line(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from evidence.reports.details import fields_of, headline_of, starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
@@ -12,7 +13,7 @@ from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
 
 _NUMBERED = re.compile(
-    r"[^\w`]*(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),"
+    r"[^\w`]*+(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),"
     r"|\W*(?-i:[A-H])[.)] ",
     re.I,
 )
@@ -31,7 +32,10 @@ def regroup(nodes: list[Node]) -> list[Node]:
         if grouped and _belongs_to(node, grouped[-1]):
             grouped[-1].children.append(node)
         else:
-            grouped.append(replace(node, section=_true_section(node, among_numbered), children=list(node.children)))
+            section = _true_section(node, among_numbered)
+            grouped.append(
+                Node(node.kind, node.text, node.level, section, node.rest, node.number, node.header, [*node.children])
+            )
     return grouped
 
 
@@ -39,7 +43,12 @@ def is_numbered(node: Node) -> bool:
     """Whether it has a number or an id."""
     if node.kind in ("row", "label"):
         return False
-    return node.kind == "number" or bool(_NUMBERED.match(node.text) or id_of(node.text.partition(" ")[0]))
+    return node.kind == "number" or _opens_with_number(node.text)
+
+
+@lru_cache(maxsize=512)
+def _opens_with_number(text: str) -> bool:
+    return bool(_NUMBERED.match(text) or id_of(text.partition(" ")[0]))
 
 
 def is_titled_paragraph(node: Node) -> bool:

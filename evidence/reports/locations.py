@@ -14,7 +14,9 @@ _KNOWN_ENDING = re.compile(
     r"\.(?:bash|bats|c|cc|cfg|cpp|cs|css|dart|erb|exs?|go|h|hpp|html|ini|java|jsx?|json|kts?|lua|mdx?|mjs|php|proto|py"
     r"|rb|rs|scala|scss|sh|sql|svelte|swift|tf|toml|tsx?|txt|vue|xml|ya?ml)|\w+file"
 )
-_BARE_LINE = re.compile(r"\b(?:[Ll]ines?\W{1,6}|L)(\d{1,7})\b")
+_BARE_LINE = re.compile(r"[Ll](?<!\w.)(?:ines?\W{1,6}|(?<=L))(\d{1,7})\b")
+_WORD = re.compile(r"[^\W\d_]{3}")
+_OPENS_WITH_WORD = re.compile(r"\W*+[A-Za-z]{3,}+(?<!Makefile)(?<!Dockerfile)[`*:]* ")
 
 
 @lru_cache(maxsize=1024)
@@ -44,17 +46,21 @@ def without_places(text: str) -> str:
 
 def is_place(text: str) -> bool:
     """Whether the text names a file and says nothing else."""
-    return len(text) < 300 and bool(locate(text)[0]) and not re.search(r"[^\W\d_]{3}", without_places(text))
+    if len(text) >= 300 or _OPENS_WITH_WORD.match(text):
+        return False
+    return bool(locate(text)[0]) and not _WORD.search(without_places(text))
 
 
 def opens_with_place(text: str) -> bool:
+    if _OPENS_WITH_WORD.match(text.removeprefix("In ")):
+        return False
     start = next((start for start, _, _, line in _places(text[:200]) if line), None)
     return start is not None and not re.search(r"\w", text[:start].removeprefix("In "))
 
 
 def _places(text: str) -> Iterator[tuple[int, int, str, int | None]]:
     """Where each place starts and ends in the text, with its file and line."""
-    for match in _ENDING.finditer(text):
+    for match in _ENDING.finditer(text) if "." in text or "file" in text else ():
         if not (match["line"] or _KNOWN_ENDING.fullmatch(match["ending"])):
             continue
         before = _PATH_BACKWARDS.match(text[max(match.start() - 200, 0) : match.start()][::-1])

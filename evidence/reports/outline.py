@@ -19,8 +19,8 @@ _FENCE = re.compile(r"\s*(?:[-*] |\d+\. )?(`{3,}|~{3,})\s*([^`\s]*)[^`]*$")
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"(?:[-*+•]|(\d{1,4})[.)])\s+(?:\[ \] )?(.*)")
 _HEADING_OR_ENTRY = re.compile(r"#|\s*(?:[-*] |\d+\. |\|)|\W*Verdict")
-_RULE = re.compile(r"[-=*_ ]{3,}")
 _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
+_RULE = re.compile(rf"[-=*_ ]{{3,}}|{_TABLE_RULE.pattern}")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
 _UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
@@ -47,7 +47,8 @@ class Node:
     def walk(self) -> Iterator["Node"]:
         for child in self.children:
             yield child
-            yield from child.walk()
+            if child.children:
+                yield from child.walk()
 
 
 def split_fences(text: str) -> tuple[list[str], list[str]]:
@@ -57,7 +58,8 @@ def split_fences(text: str) -> tuple[list[str], list[str]]:
     source = iter(text.strip().splitlines())
     index_awaited = False
     for line in source:
-        if not (fence := _FENCE.match(line[:MAX_LINE_LENGTH])):
+        fence = ("```" in line or "~~~" in line) and _FENCE.match(line[:MAX_LINE_LENGTH])
+        if not fence:
             lines.append(line)
             index_awaited = _names_index(line) or (index_awaited and not _HEADING_OR_ENTRY.match(line))
             continue
@@ -115,22 +117,23 @@ def _resume_list(holders: list[Node], owners: list[Node]) -> None:
 
 def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
     """Each node, with the level down to which it closes those before it."""
-    lines = [_tidy(line) for line in source]
+    lines = [line and _tidy(line) for line in source]
     header: tuple[str, ...] = ()
     last: Node | None = None
     in_list = in_tier = False
     for line, following in pairwise([*lines, ""]):
         text = line.lstrip("> ")
-        indent = min(len(line) - len(line.lstrip()), _MAX_INDENT)
         header = header if "|" in text else ()
-        if not text or _RULE.fullmatch(text) or _TABLE_RULE.fullmatch(text):
+        if not text or _RULE.fullmatch(text):
             last = None
-        elif "|" in text and "|" in following and _TABLE_RULE.fullmatch(following):
+            continue
+        indent = min(len(line) - len(line.lstrip()), _MAX_INDENT)
+        if "|" in text and "|" in following and _TABLE_RULE.fullmatch(following):
             header = tuple(cell.strip('*"` ').lower() for cell in cells_of(text))
         elif header or text.startswith("|"):
             yield Node("row", text, _ITEM + indent, header=header), _ITEM + indent
         else:
-            depth = indent if in_list or _BULLET.match(text) else 0
+            depth = indent if indent and (in_list or _BULLET.match(text)) else 0
             node, closes = _node(text, depth, underlined=following.startswith("==="), in_tier=in_tier)
             if node.kind == "heading":
                 in_tier = bool(node.section and node.section.role == "tier")
@@ -173,7 +176,7 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[N
         return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level
     if indent >= 2:
         return Node("text", text, _ITEM + indent), _ITEM + indent
-    if not field_of(text) and (_LEAD_START.match(text) or id_of(text.split()[0])):
+    if not field_of(text) and (_LEAD_START.match(text) or id_of(text.partition(" ")[0])):
         return Node("lead", text, _LEAD), _LEAD
     return Node("text", text, _TEXT), _TEXT
 
@@ -181,9 +184,13 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[N
 def _label(text: str, *, listed: bool) -> Node | None:
     """A section's name that is not written as a heading."""
     named = _NAMED.match(text)
+    if (listed and not named) or field_of(text):
+        return None
     name, rest = (named[1] or named[3], named[2] or named[4] or "") if named else (text, "")
-    if field_of(text) or (name.endswith(".") and ":" not in name) or not (section := section_named(name)):
-        section = None if listed or field_of(text) else section_introduced_by(text)
+    if listed and rest and not (named and named[1]):
+        return None
+    if (name.endswith(".") and ":" not in name) or not (section := section_named(name)):
+        section = None if listed else section_introduced_by(text)
         return Node("label", text, _TEXT if section.role == "closed" else _LABEL, section) if section else None
     plural = section.name.endswith("s")
     if section.role in ("tier", "findings", "index"):

@@ -47,7 +47,8 @@ def titled(title: str, explanation: str) -> tuple[str, str]:
         first, *rest = re.split(r"(?<=[\w)`]{3})(?<!etc)\. (?=[A-Z`])", title[: 8 * MAX_DETAIL_LENGTH], maxsplit=1)
         overflow = title if len(first) > _LONG_TITLE else "".join(rest)
         title, explanation = first, f"{overflow} {explanation}"
-    return one_line(title), printable(re.sub(r"(?s)```.*?(?:```|$)", " ", explanation), MAX_DETAIL_LENGTH)
+    without_code = " ".join(explanation.split("```")[::2])
+    return one_line(title), printable(without_code, MAX_DETAIL_LENGTH)
 
 
 def report_of(findings: Sequence[Finding], summary: str = "") -> Report:

@@ -35,7 +35,7 @@ _ALL_ADDRESSED = re.compile(
 
 
 def is_review_result(document: Document) -> bool:
-    if document.indexed is not None or document.has_index or status_of(document.verdict) == "ERROR":
+    if document.has_index or status_of(document.verdict) == "ERROR":
         return True
     opening = document.prose[:_OPENING]
     if reports_other_job(opening) or _ALL_ADDRESSED.search(opening):

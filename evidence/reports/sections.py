@@ -73,9 +73,10 @@ _INDEX = re.compile(
     r"(?:(?:findings?|issues?) index|index of (?:findings|issues))"
     r"(?: (?:(?:for|by|and|with)(?: \w+){1,4}|verdict|summary|table))?"
 )
-_RANKED_OR_LABELLED = re.compile(rf"[\W\d]*(?:{WORD}\b|[A-Z]+-?\d|(?:finding|issue) #?\d)", re.I)
+_LABELLED = re.compile(r"[\W\d]*(?:[a-z]+-?\d|(?:finding|issue) #?\d)")
 _GLOSS = re.compile(r"\([^()]*\)|\[\d+\]|\{#[\w-]+\}|[—–:-] \d+ (?:findings?|issues?|items?)$")
-_NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?: \d+)+$")
+_NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?<=s)(?: \d+)+$")
+_WORDS = re.compile(r"[^\W_]+")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
 _MOST_WORDS = 10
 _BREAK = re.compile(r": | [—–-]{1,2} ")
@@ -90,6 +91,12 @@ _INTRODUCES_FINDINGS = re.compile(
 )
 
 Role = Literal["index", "tier", "findings", "recap", "settled", "closed"]
+_ROLES: tuple[tuple[Role, re.Pattern[str]], ...] = (
+    ("settled", _SETTLED),
+    ("closed", _CLOSED),
+    ("recap", _RECAP),
+    ("findings", _FINDINGS),
+)
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,7 @@ class Section:
 def section_named(heading: str) -> Section | None:
     if len(heading) > 120 or heading.lstrip("* ").startswith("`"):
         return None
-    if section := _section(heading):
+    if (section := _section(heading)) or not _BREAK.search(heading.replace("*", "")):
         return section
     first, *rest = _BREAK.split(_GLOSS.sub("", heading).replace("*", ""), maxsplit=1)
     if not rest or not (section := _section(first)):
@@ -131,26 +138,23 @@ def _is_advice(text: str) -> bool:
 
 
 def _section(heading: str) -> Section | None:
-    words = " ".join(re.findall(r"[^\W_]+", _GLOSS.sub(" ", heading).lower()))
-    if words.count(" ") >= _MOST_WORDS:
+    words = _WORDS.findall(_GLOSS.sub(" ", heading).lower())
+    if not 0 < len(words) <= _MOST_WORDS:
         return None
-    name = _NUMBERING.sub("", words) if re.search(r"s \d+$|^\d", words) else words
+    name = _NUMBERING.sub("", " ".join(words)) if words[0].isdigit() or words[-1].isdigit() else " ".join(words)
     if (rank := _tier_rank(name, heading)) is not None:
         return Section("closed" if rank == NOT_A_FINDING else "tier", name, rank)
-    if _INDEX.fullmatch(name) and not _RANKED_OR_LABELLED.match(heading):
+    if "index" in words and _INDEX.fullmatch(name) and rank_of(name) is None and not _LABELLED.match(heading.lower()):
         return Section("index", name)
-    roles: tuple[tuple[Role, re.Pattern[str]], ...] = (
-        ("settled", _SETTLED),
-        ("closed", _CLOSED),
-        ("recap", _RECAP),
-        ("findings", _FINDINGS),
-    )
-    return next((Section(role, name) for role, pattern in roles if pattern.fullmatch(name)), None)
+    for role, pattern in _ROLES:
+        if pattern.fullmatch(name):
+            return Section(role, name)
+    return None
 
 
 def _tier_rank(name: str, heading: str) -> int | None:
-    code = re.search(r"\bP[0-4]\b", heading)
     if name in _NAMED_RANKS or _TIER.fullmatch(name):
+        code = re.search(r"\bP[0-4]\b", heading)
         word = re.sub(r"^(?:severity|priority) ", "", name)
         return rank_of(code[0]) if code else _NAMED_RANKS.get(" ".join(word.split()[:2]), rank_of(word))
     gloss = _GLOSS.search(heading)

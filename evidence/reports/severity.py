@@ -21,7 +21,7 @@ WORD = "(?:{})".format("|".join(word.replace(" ", "[ _-]?") for word in sorted(R
 EMOJI = {"🔴": 0, "🚨": 0, "⛔": 0, "🛑": 0, "🟠": 1, "🟡": 2, "🔵": 3, "🟢": 3}
 
 _BY_LETTERS = {word.replace(" ", ""): rank for word, rank in RANKS.items()}
-_FIRST_WORD = re.compile(rf"[\W_]*({WORD})s?(?![a-z0-9])", re.I)
+_FIRST_WORD = re.compile(rf"[\W_]*({WORD})s?(?![a-z0-9])")
 _ONLY_WORDS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz" else 32 for byte in range(256))
 _KEY_WORDS = {key.encode() for word in RANKS for key in (word.replace(" ", ""), word.split()[-1].rstrip("01234"))}
 _CODE = re.compile(r"\bP([0-4])\b")
@@ -31,15 +31,20 @@ _CODE = re.compile(r"\bP([0-4])\b")
 def mentions_severity(text: str) -> bool:
     """Most lines do not, and this is far quicker than reading them to find that out."""
     words = text.lower().encode(errors="ignore").translate(_ONLY_WORDS).split()
-    return not _KEY_WORDS.isdisjoint(words) or any(map(text.__contains__, EMOJI))
+    return not _KEY_WORDS.isdisjoint(words) or (not text.isascii() and any(map(text.__contains__, EMOJI)))
+
+
+def word_rank(word: str) -> int | None:
+    """The rank of one word for a severity, however it is spelt: `must-fix`, `MUST_FIX`."""
+    return _BY_LETTERS.get(word.lower().replace(" ", "").replace("-", "").replace("_", ""))
 
 
 def rank_of(value: str) -> int | None:
     """The rank that a severity starts with. A P code wins over a word, and a word over its gloss or colour."""
     value = value[:80]
-    word = _FIRST_WORD.match(value)
+    word = _FIRST_WORD.match(value.lower())
     if word and (code := _CODE.search(value[: word.end() + 6])):
         return RANKS[f"p{code[1]}"]
     if word:
-        return _BY_LETTERS.get(re.sub(r"[ _-]", "", word[1].lower()))
+        return word_rank(word[1])
     return EMOJI.get(value.lstrip("* ")[:1])

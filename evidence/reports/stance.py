@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import takewhile
 
 from evidence.reports.outline import Node
 from evidence.reports.tags import cells_of, field_of, plain
@@ -43,25 +42,25 @@ _DISMISSAL = re.compile(
 )
 _DENIAL = re.compile(rf"{_FILLER}{_NOT_A_FAULT}")
 _WITHDRAWAL = re.compile(
-    r"withdrawn|retracted|disregard|never ?mind|(?:i |i'm )?(?:retract|withdraw|disregard|scratch)\w* th(?:is"
-    r"|at)(?: \w+)?"
+    r"withdrawn|retracted|disregard|never ?mind|(?:retract|withdraw|disregard|scratch)\w* th(?:is|at)(?: \w+)?"
 )
 _SECOND_THOUGHTS = re.compile(
-    r"\b(?:re-?(?:read|check|examin)\w*|on (?:closer|second|further|reflection)|wait|actually)\b"
+    r" (?:re-?(?:read|check|examin)\w*|on (?:closer|second|further|reflection)|wait|actually)\b"
 )
 _PRAISE = re.compile(
-    rf"^(?:correct|good|clean|excellent|appropriate)\b(?! the| up)|\b(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}\b"
-    r"|\b(?:correctly|properly|appropriately|well-\w+|is the right .*|(?:does not|doesn't|not) duplicat\w+)\b"
+    rf" (?:(?<!. )(?:correct|good|clean|excellent|appropriate)(?! the| up)|(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}"
+    r"|correctly|properly|appropriately|well-\w+|is the right .*|(?:does not|doesn't|not) duplicat\w+)\b"
 )
-_PASSED = re.compile(r"[✅✓✔☑]|^\W*(?:VERIFIED|PASS)\b")
-_FAILED = re.compile(r"[❌✗✘⚠]|\b(?:FAIL(?:ED|S)?|MISSING|INACCURATE|INCORRECT|MISMATCH|VIOLATION)\b")
+_PASSED = re.compile(r"[✅✓✔☑]")
+_OPENS_PASSED = re.compile(r"[✅✓✔☑]|\W*+(?:VERIFIED|PASS)\b")
+_FAILED = re.compile(r"❌|✗|✘|⚠|FAIL(?:ED|S)?\b|MISSING\b|INACCURATE|INCORRECT|MISMATCH\b|VIOLATION\b")
 _ASKS_FOR_A_CHANGE = re.compile(
-    r"\b(?:should|could|consider|must|needs? to|ought|recommend\w*|suggest\w*|instead|fix:|simpler|cheaper|better)"
-    r"|(?:^|[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make|change|wrap"
-    r"|hoist|collapse|flatten|trim|split|derive|prefer|either) |\bneeds\b|\bworth \w+ing"
+    r" (?:should|could|consider|must|need to|needs\b|ought|recommend|suggest|instead|fix:|simpler|cheaper|better"
+    r"|worth \w+ing|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
+    r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either) )"
 )
 _CODE = re.compile(r"`[^`]*`")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\)? +")
+_SENTENCE_END = re.compile(r" (?:(?<=[.!?] )|(?<=[.!?]\) )) *")
 _CLAUSE_END = re.compile(r"[.!?:;,](?: |$)|[—–()\[\]✅✓]| -{1,2} ")
 _VERDICT_FIELD = re.compile(r"(?:verdict|status|assessment|result|conclusion|action|fix|recommendation): (.*)")
 
@@ -71,11 +70,13 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
     if is_marked_failed(node):
         return False
     if node.kind == "row":
-        return any(_PASSED.match(cell) or _DENIAL.match(_words(cell)) for cell in cells_of(node.text)[1:])
-    lines = [_words(part.text) for part in (node, *node.walk()) if part.kind != "row"]
+        return any(_OPENS_PASSED.match(cell) or _DENIAL.match(_words(cell)) for cell in cells_of(node.text)[1:])
+    parts = [part for part in (node, *node.walk()) if part.kind != "row"]
+    lines = [_words(part.text) for part in (parts[:1] + parts[1:][-2:] if ranked else parts)]
     heading = _words(title)
-    is_ticked = _PASSED.search(node.text[:4] if ranked and node.kind != "heading" else node.text)
-    has_passing_tag = any(map(_DISMISSAL.fullmatch, _clauses(heading)[:1] + _clauses(heading)[-1:]))
+    is_ticked = _is_ticked(node.text[:4] if ranked and node.kind != "heading" else node.text)
+    clauses = _clauses(heading)
+    has_passing_tag = any(map(_DISMISSAL.fullmatch, {*clauses[:1], *clauses[-1:]}))
     if _is_retracted(lines) or ((is_ticked or has_passing_tag) and not has_reservation(heading)):
         return True
     if ranked:
@@ -87,21 +88,37 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
 
 def praises(title: str) -> bool:
     words = _words(title)
-    is_praise = _PRAISE.search(words) or _PASSED.search(title)
-    return bool(is_praise) and not describes_defect(_PRAISE.sub("", words)) and not has_reservation(words)
+    is_praise = _PRAISE.search(f" {words}") or _is_ticked(title)
+    return bool(is_praise) and not describes_defect(_PRAISE.sub("", f" {words}")) and not has_reservation(words)
+
+
+def _is_ticked(text: str) -> bool:
+    return bool(_OPENS_PASSED.match(text) or _PASSED.search(text))
 
 
 def is_marked_failed(node: Node) -> bool:
     """In a checklist, the mark stands on the entry's line or opens its verdict."""
-    opening = takewhile(lambda child: not says_none(child.text), node.children[:3])
-    verdicts = [child.text for child in opening if child.kind == "lead" or child.section]
-    return any(
-        _FAILED.search(text, 0, 120) and _FAILED.search(_CODE.sub("", text[:120])) for text in (node.text, *verdicts)
-    )
+    if _has_failing_mark(node.text):
+        return True
+    for child in node.children[:3]:
+        if says_none(child.text):
+            break
+        if (child.kind == "lead" or child.section) and _has_failing_mark(child.text):
+            return True
+    return False
+
+
+def _has_failing_mark(text: str) -> bool:
+    return bool(_FAILED.search(text, 0, 120) and _FAILED.search(_CODE.sub("", text[:120])))
 
 
 def asks_for_a_change(node: Node) -> bool:
-    return any(_ASKS_FOR_A_CHANGE.search(_words(part.text)) for part in (node, *node.walk()))
+    return _asks(node.text) or any(map(asks_for_a_change, node.children))
+
+
+@lru_cache(maxsize=1024)
+def _asks(text: str) -> bool:
+    return bool(_ASKS_FOR_A_CHANGE.search(f". {_words(text)}"))
 
 
 def signs_of_fault(node: Node, title: str) -> int:
@@ -115,18 +132,20 @@ def signs_of_fault(node: Node, title: str) -> int:
 
 def _is_retracted(lines: list[str]) -> bool:
     ending = " ".join(lines[1:][-2:] or lines)
-    if any(map(_WITHDRAWAL.fullmatch, _clauses(ending[-200:])[1:])):
+    if _WITHDRAWAL.search(ending[-200:]) and any(map(_WITHDRAWAL.fullmatch, _clauses(ending[-200:])[1:])):
         return True
-    doubt = _SECOND_THOUGHTS.search(ending)
-    afterthought = ending[doubt.start() :] if doubt else ""
-    is_final = not has_reservation(afterthought) and not _ASKS_FOR_A_CHANGE.search(afterthought)
+    doubt = _SECOND_THOUGHTS.search(f" {ending}")
+    if not doubt:
+        return False
+    afterthought = ending[doubt.start() :]
+    is_final = not has_reservation(afterthought) and not _asks(afterthought)
     return is_final and any(map(_DISMISSAL.fullmatch, _clauses(afterthought)))
 
 
 def _judgements(node: Node, heading: str, lines: list[str]) -> list[str]:
     """The places where a reviewer gives its view of an entry: just after the title, in a verdict, and last."""
     explanation = [lines[0].partition(heading or " ")[2], *lines[1:]]
-    opening = next((line for line in explanation if len(_clauses(line)) > 1 or line.endswith(".")), "")
+    opening = next((line for line in explanation if line.endswith(".") or len(_clauses(line)) > 1), "")
     found = [match[1] for line in lines[1:] if (match := _VERDICT_FIELD.match(line))]
     closing = _SENTENCE_END.split(lines[-1])[-1]
     if not field_of(closing) and not speaks_of_the_rest(closing):
@@ -142,11 +161,11 @@ def _dismisses(judgement: str) -> bool:
 
 
 def _clauses(text: str) -> list[str]:
-    stripped = (clause.strip() for clause in _CLAUSE_END.split(text))
+    stripped = (clause.strip().removeprefix("i'm ").removeprefix("i ") for clause in _CLAUSE_END.split(text))
     return [clause for clause in stripped if clause and clause not in ("code", "confirm")]
 
 
 @lru_cache(maxsize=1024)
 def _words(text: str) -> str:
     """Lower-case prose, with the word `code` for each code span."""
-    return plain(_CODE.sub("code", text)).lower().replace("’", "'")
+    return plain(_CODE.sub("code", text) if "`" in text else text).lower().replace("’", "'")

@@ -5,60 +5,61 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from evidence.reports.locations import is_place
-from evidence.reports.severity import EMOJI, WORD, mentions_severity, rank_of
+from evidence.reports.severity import EMOJI, WORD, mentions_severity, rank_of, word_rank
 
 _STANDARD = r"UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"
 _ID = f"(?!{_STANDARD})" + r"(?:[A-Z][A-Z0-9]{0,11}(?:-[A-Z]{1,8}){0,2}[-.]?\d{1,4}(?:[.-]\d{1,3})?[a-z]?)"
 _IS_ID = re.compile(_ID)
-_RANKED_ID = re.compile(rf"(?:[A-Z]{{1,8}}-)?(P[0-4])[-.][A-Z]{{0,6}}-?\d+[a-z]?|({WORD})[-.]?\d+", re.I)
+_RANKED_ID = re.compile(r"(?:[a-z]{1,8}-)?(p[0-4])[-.][a-z]{0,6}-?\d+[a-z]?|([a-z-]+|p[0-4])[-.]?\d+")
 _IS_TAG = re.compile(
     rf"(?:\[x\])?[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
     r"(?:[ -](?:severity|priority|impact|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|/\w+|,[^.]{1,40}"
-    r"| ?\([^()]{0,60}\))?[\W_]*",
-    re.I,
+    r"| ?\([^()]{0,60}\))?[\W_]*"
 )
 _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
 # What ends a tag: a bracket, emphasis, or punctuation with a space.
-_SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,;](?= |$|\*)| -{1,2} | / ")
+_SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,;](?![^ *])| (?:--?|/) ")
 _UNSEPARATED = re.compile(
-    rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?i:{WORD})(?! [A-Z]{{4}})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
+    rf"({_ID}|\d{{1,3}}\.\d{{1,3}}|(?:MUST |SHOULD )?[A-Z][A-Z_-]+(?! [A-Z]{{4}})) +(?=[A-Z`\"\[(*]|\S+\.\w+:\d)"
     r"|(P[0-3](?:-\d+)?) +(?!(?:issues?|findings?|items?|fixes|tasks?|features?|work"
     r"|and|or|to|is|are|was|were|because|if|means)\b)(?=\w)"
 )
 _DECORATION = re.compile(r"[^\w`\"'./$<@~\ue000]*(?:\.(?=[ *])[^\w`\"'./$<@~\ue000]*)?")
 _STATED = re.compile(
-    rf"\b(?:severity|priority)\**[:=][* `\[]*[^\w\s]{{0,2}} ?({WORD})(?![a-z0-9])|(?<=\. )({WORD}) severity\.", re.I
+    r"(?:[Ss]everity|SEVERITY|[Pp]riority|PRIORITY)\**[:=][* `\[]*[^\w\s]{0,2} ?((?i:must |should )?[\w-]+)"
+    r"|\. (\w+) [Ss]everity\."
 )
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
 _LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
+_LETTER = re.compile(r"[^\W\d_]")
+_MAY_BE_NUMBERED = re.compile(r"\D{0,23}\d|\W*(?:Finding|Issue|Bug)")
+_UNOPENED = re.compile(r"[^(\[`)\]]*([)\]])")
 _BREAK = re.compile(r" [—–-]{1,2} |: ")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
 _QUOTED = re.compile(r'`[^`]{12,}`|"[^"]{12,}"')
 _FIELD = re.compile(
-    r"[\W_]{0,6}(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|file and location"
+    r"[\W_]{0,6}+(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|file and location"
     r"|where|issue|problem"
     r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w' ]{1,24})?|what(?:'s wrong)?|risk"
     r"|(?:suggested |recommended |proposed )?(?:fix|change|test)|how to fix|recommendation|suggestion|remediation"
     r"|rationale|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
-    r"|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*(.*)",
-    re.I,
+    r"|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*"
 )
 # `Severity: high | Title: Lost write` is a whole finding.
 _TITLE_CELL = re.compile(r"\| \**title\**:", re.I)
-_LITERAL_STARS = re.compile(r"`[^`]*`|\*\*(?=kw\w*\b(?!\*\*))|(?<=\s)\*\*(?=[\s/])|(?<=[\w/])\*\*(?=\d|/\*)")
+_LITERAL_STARS = re.compile(r"`[^`]*`|\*\*(?:(?=kw\w*\b(?!\*\*))|(?<=\s..)(?=[\s/])|(?<=[\w/]..)(?=\d|/\*))")
 # Stands for a `**` that is no emphasis, until `plain` puts it back.
 _STARS = "\ue000"
-_FIXED = r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)"
+_FIXED = re.compile(r"(?:fixed|resolved|addressed|withdrawn|retracted|false positive)")
 _SETTLED = re.compile(
-    rf"(?:^|[—–:(\[|✅✓→]|\*\*| -)[ *]{{0,8}}(?:now |fully |verified |confirmed )?{_FIXED}"
-    rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by) )|^~~|^\[x\]",
-    re.I,
+    rf"(?:[\n—–:(\[|✅✓→*]|-(?<= -))[ *]{{0,8}}(?:now |fully |verified |confirmed )?{_FIXED.pattern}"
+    rf"(?:[ *]*(?:$|[—–:.,;)\]|✅✓(]|- )|\*\*| (?:in|by) )"
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Headline:
     rank: int | None
     label: str
@@ -68,16 +69,17 @@ class Headline:
 @lru_cache(maxsize=2048)
 def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
-    match = _FIELD.match(text)
-    return (match[1].lower(), match[2]) if match and not _TITLE_CELL.search(text) else None
+    match = _FIELD.match(text[:80].lower())
+    return (match[1], text[match.end() :]) if match and not _TITLE_CELL.search(text) else None
 
 
 def is_settled(text: str) -> bool:
-    return bool(_SETTLED.search(text[:300]))
+    opening = text[:300].lower()
+    return opening.startswith(("~~", "[x]")) or bool(_FIXED.search(opening) and _SETTLED.search(f"\n{opening}"))
 
 
 def has_words(text: str) -> bool:
-    return bool(re.search(r"[^\W\d_]", text))
+    return bool(_LETTER.search(text))
 
 
 def protect(text: str) -> str:
@@ -99,29 +101,27 @@ def cells_of(text: str) -> list[str]:
 
 def tag_rank(text: str) -> int | None:
     """The rank of a text that is a severity and nothing else."""
-    if not text.startswith(('"', "“")) and (match := _IS_TAG.fullmatch(text[:100])):
+    if not text.startswith(('"', "“")) and (match := _IS_TAG.fullmatch(text[:100].lower())):
         return rank_of(text[match.start("word") :])
     return EMOJI.get(text.strip("* \ufe0f"))
 
 
 def id_of(text: str) -> str:
     word = text.strip("*`[]_:. ").removeprefix("Finding ")
-    if " " in word or word.isalpha():
+    if " " in word or word.isalpha() or (len(word) == 2 and word[0] == "P"):
         return ""
-    return word if (_IS_ID.fullmatch(word) or _RANKED_ID.fullmatch(word)) and not re.fullmatch(r"P\d", word) else ""
+    return word if _IS_ID.fullmatch(word) or id_rank(word) is not None else ""
 
 
 def id_rank(label: str) -> int | None:
-    match = _RANKED_ID.fullmatch(label)
-    return rank_of(match[1] or match[2]) if match else None
+    match = _RANKED_ID.fullmatch(label.lower())
+    return word_rank(match[1] or match[2]) if match else None
 
 
 @lru_cache(maxsize=2048)
 def read_headline(text: str) -> Headline:
     if not mentions_severity(text):
-        _, label, rest = (
-            _leading_tags(text) if re.search(r"\d|^\W*(?:Finding|Issue|Bug)", text[:24]) else (None, "", text)
-        )
+        _, label, rest = _leading_tags(text) if _MAY_BE_NUMBERED.match(text) else (None, "", text)
         return Headline(None, label, _title(text, rest))
     if "|" in text and len(cells := cells_of(text)) > 1 and (line := read_cells(cells)).rank is not None:
         return line
@@ -151,11 +151,14 @@ def _leading_tags(text: str) -> tuple[int | None, str, str]:
     rank, label, rest = None, "", text
     for _ in range(6):
         start = _undecorated(rest).removeprefix("`")
-        end = _SEPARATOR.search(start)
+        end = _SEPARATOR.search(start, 0, 100)
         part, after = (start[: end.start()].strip(), start[end.end() :]) if end else (start, "")
-        if not _is_marker(part) and (word := _UNSEPARATED.match(start)) and word[0] == word[0].upper():
+        if not _is_marker(part):
+            word = _UNSEPARATED.match(start)
+            if not word or not _is_marker(word[0].strip()):
+                break
             part, after = word[0].strip(), start[word.end() :]
-        if not _is_marker(part) or (end and end[0] in (",", ";") and not part.isupper()):
+        if end and end[0] in (",", ";") and not part.isupper():
             break
         label = label or id_of(part)
         if not id_of(part) and (re.fullmatch(r"P\d", part) or (rank is None and id_rank(label) is None)):
@@ -169,7 +172,7 @@ def _is_marker(part: str) -> bool:
 
 
 def _undecorated(text: str) -> str:
-    return _DECORATION.sub("", text, count=1)
+    return text if text[:1].isalnum() else _DECORATION.sub("", text, count=1)
 
 
 def _later_tag(text: str) -> tuple[int | None, str]:
@@ -207,5 +210,5 @@ def _title(line: str, rest: str) -> str:
     title = plain(lead if closed and opened and len(lead.split()) > 1 and not is_place(lead) else rest)
     parts = _BREAK.split(title, maxsplit=1)
     title = (parts[-1] if is_place(parts[0]) else title).rstrip(":. ")
-    unopened = re.match(r"[^(\[`]*([)\]])", title)  # its opening bracket was taken for decoration
+    unopened = _UNOPENED.match(title)  # its opening bracket was taken for decoration
     return ("(" if unopened[1] == ")" else "[") + title if unopened else title

@@ -22,17 +22,14 @@ class Request:
     def __init__(self, description: str, prompt: str) -> None:
         self.description = words_of(description[:MAX_DESCRIPTION])
         self.prompt = without_guidance(prompt)[:MAX_PROMPT].lower()
-        self.opening = words_of(self.prompt.lstrip()[:OPENING_LENGTH])
+        self._sentences: list[list[str]] | None = None  # many descriptions tell all, and then it is not read
 
     def sentences(self, count: int) -> list[list[str]]:
         """The first few of the prompt, where a heading or a label counts as one."""
-        found: list[list[str]] = [[]]
-        for word in self.opening:
-            if word != BREAK:
-                found[-1].append(word)
-            elif found[-1]:
-                found.append([])
-        return [sentence for sentence in found[:count] if sentence]
+        if self._sentences is None:
+            opening = " ".join(words_of(self.prompt.lstrip()[:OPENING_LENGTH]))
+            self._sentences = [sentence.split() for sentence in opening.split(BREAK) if sentence.strip()]
+        return self._sentences[:count]
 
     def mentions(self, *texts: str) -> int:
         """How many of these the prompt holds."""

@@ -82,6 +82,9 @@ def words_of(text: str) -> list[str]:
     """Lower-case words, with BREAK for punctuation that ends a phrase. A path or a file's name stays one word."""
     words: list[str] = []
     for token in text.lower().translate(_PUNCTUATION).split():
+        if token.isalpha():
+            words.append(token)
+            continue
         word = token.strip(".'")
         parts = word.split("/")
         if not word.strip("-"):
