@@ -1,58 +1,34 @@
-"""Loads our own modules straight from their compiled files. On the fast path.
+"""Tells Python where our modules are, so that it need not search for them. On the fast path.
 
-A hook imports some 30 small modules, and Python's search for each costs more than running it. Whatever is not
-plainly compiled and up to date is left to Python, which also compiles it for the next time.
+A hook imports some 30 small modules from a dozen folders, and the search, which lists each folder, would be a
+twentieth of its time. Python's own loader still reads, checks and compiles them.
 """
 
-import marshal
 import os
-import sys
-from _frozen_importlib import ModuleSpec  # importlib.machinery would import importlib and warnings
-from _frozen_importlib_external import MAGIC_NUMBER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, ModuleType
+    from importlib.machinery import ModuleSpec, SourceFileLoader
+else:  # to import them from `importlib` would cost as much as this module saves
+    ModuleSpec, SourceFileLoader = type(__spec__), type(__spec__.loader)
 
-_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_ROOT = __file__.removesuffix("/signals/base/quick_imports.py")
 _OURS = ("hooks", "signals", "evidence", "canaries")
-_COMPILED = f"{sys.implementation.cache_tag}.pyc"
 
 
 class QuickImporter:
     """Put it first in `sys.meta_path`."""
 
-    @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] not in _OURS:
             return None
         place = f"{_ROOT}/{name.replace('.', '/')}"
-        folder, _, stem = place.rpartition("/")
-        if code := _current_code(folder, stem):
-            return ModuleSpec(name, cls, loader_state=(code, f"{place}.py"))  # type: ignore[arg-type]
-        if code := _current_code(place, "__init__"):
-            spec = ModuleSpec(name, cls, loader_state=(code, f"{place}/__init__.py"))  # type: ignore[arg-type]
-            spec.submodule_search_locations = [place]
-            return spec
-        return None
-
-    @staticmethod
-    def create_module(spec: ModuleSpec) -> None:
-        return None
-
-    @staticmethod
-    def exec_module(module: "ModuleType") -> None:
-        code, module.__file__ = module.__spec__.loader_state  # type: ignore[union-attr]
-        exec(code, module.__dict__)
-
-
-def _current_code(folder: str, stem: str) -> "CodeType | None":
-    """As in PEP 552, a compiled file starts with the time and the size of the source that it was made from."""
-    try:
-        source = os.stat(f"{folder}/{stem}.py")
-        with open(f"{folder}/__pycache__/{stem}.{_COMPILED}", "rb", buffering=0) as file:
-            data = file.read()
-        stamp = (int(source.st_mtime) & 0xFFFFFFFF).to_bytes(4, "little") + source.st_size.to_bytes(4, "little")
-        return marshal.loads(data[16:]) if data[:16] == MAGIC_NUMBER + bytes(4) + stamp else None
-    except (OSError, EOFError, ValueError):
+        for source in (f"{place}.py", f"{place}/__init__.py"):
+            if os.access(source, os.F_OK):
+                spec = ModuleSpec(name, SourceFileLoader(name, source), origin=source)
+                spec.has_location = True
+                if source.endswith("/__init__.py"):
+                    spec.submodule_search_locations = [place]
+                return spec
         return None
