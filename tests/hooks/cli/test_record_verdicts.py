@@ -36,21 +36,21 @@ def test_a_folder_without_reviews_is_refused_with_the_cause(laptop, folder, caus
         laptop.run("record_verdicts", folder)
 
 
-def test_real_reviews_reach_the_quality_report_with_their_labelled_counts(sandbox):
+def test_real_reviews_reach_the_quality_report_with_their_labelled_counts(laptop):
     reviews, wanted = shared("data", "reviews"), {}
     labels = json.loads((reviews / "expected.json").read_text())
-    (sandbox.project / "reports").mkdir()
+    (laptop.project / "reports").mkdir()
     for number, (name, label) in enumerate(labels.items()):
         if name.endswith(".md"):
-            shutil.copy(reviews / name, sandbox.project / "reports" / f"reviewer-{number}.md")
+            shutil.copy(reviews / name, laptop.project / "reports" / f"reviewer-{number}.md")
             wanted[f"reviewer-{number}"] = label
         else:
-            (sandbox.project / str(number)).mkdir()
-            shutil.copy(reviews / name, sandbox.project / str(number))
-            sandbox.run("record_verdicts", number)
+            (laptop.project / str(number)).mkdir()
+            shutil.copy(reviews / name, laptop.project / str(number))
+            laptop.run("record_verdicts", number)
             wanted |= label["agents"]
-    sandbox.run("record_verdicts", "reports")
-    read = {row["agent"]: {rank: row[rank] for rank in RANKS} for row in sandbox.json("quality")["agents"]}
+    laptop.run("record_verdicts", "reports")
+    read = {row["agent"]: {rank: row[rank] for rank in RANKS} for row in laptop.json("quality")["agents"]}
     assert {agent: read[agent] for agent in wanted} == wanted
 
 

@@ -28,6 +28,11 @@ def stored(sandbox):
     return sandbox.rows("SELECT count(*), count(DISTINCT key) FROM evidence")[0]
 
 
+def no_worker(sandbox):
+    """Hooks that find the worker's lock held start none."""
+    return Lock(str(sandbox.home / "locks" / "worker"), 60)
+
+
 def files_outside_home(sandbox):
     homes = (sandbox.home, sandbox.user_home / ".interband")
     return {p for p in sandbox.root.parent.rglob("*") if p.is_file() and not any(map(p.is_relative_to, homes))}
@@ -35,8 +40,9 @@ def files_outside_home(sandbox):
 
 @pytest.mark.parametrize("folder", [lambda: FIXTURES, lambda: shared("data")], ids=["own", "outside"])
 def test_every_captured_payload_is_handled_without_an_error(sandbox, folder):
-    for path in sorted((folder() / "payloads").glob("*.json")):
-        assert sandbox.run("hook", stdin=path.read_bytes()).stderr == "", path.name
+    with no_worker(sandbox):
+        for path in sorted((folder() / "payloads").glob("*.json")):
+            assert sandbox.run("hook", stdin=path.read_bytes()).stderr == "", path.name
     assert stored(sandbox)[0] >= 4
     assert sandbox.log() == ""
 
@@ -169,7 +175,7 @@ def test_a_damaged_entry_is_set_aside_and_the_rest_is_stored(sandbox):
 def test_no_hook_imports_django_or_a_slow_standard_module(sandbox):
     sandbox.run("override", "apply", "fd-safety", "--yes")
     slow = {"django", "json", "re", "typing", "pathlib", "subprocess", "dataclasses", "logging", "sqlite3", "socket"}
-    with Lock(str(sandbox.home / "locks" / "worker"), 60):
+    with no_worker(sandbox):
         for path in (FIXTURES / "payloads").glob("*.json"):
             python, *rest = sandbox.command("hook")
             env = sandbox.env | {"CLAUDE_PROJECT_DIR": str(sandbox.project)}
@@ -214,7 +220,8 @@ def test_trouble_in_one_projects_folder_holds_up_no_event(sandbox):
     settings = sandbox.project / ".clavain/interspect/confidence.json"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"min_events": %s}' % ("[" * 600 + "]" * 600))
-    Session(sandbox, env={"CLAVAIN_VERDICT_DIR": "x" * 5000}).play({"fd-a": report(1)})
+    with no_worker(sandbox):
+        Session(sandbox, env={"CLAVAIN_VERDICT_DIR": "x" * 5000}).play({"fd-a": report(1)})
     assert stored(sandbox) == (2, 2) and sandbox.log() == ""
 
 

@@ -1,5 +1,8 @@
 import pytest
 
+from hooks.team import endpoint
+from hooks.team.throttle import Throttle
+from tests.hooks.team.quick import QuietLaptop, ServerInThisProcess
 from tests.support.sandbox import Sandbox
 from tests.support.server import Server
 
@@ -8,7 +11,15 @@ SHOP = "git.example.invalid/acme/shop"
 
 
 @pytest.fixture
-def server(sandbox):
+def server(transactional_db, monkeypatch):
+    monkeypatch.setattr(endpoint, "throttle", Throttle())
+    with ServerInThisProcess() as running:
+        yield running
+
+
+@pytest.fixture
+def real_server(sandbox):
+    """`serve`, in a process of its own."""
     with Server(sandbox) as running:
         yield running
 
@@ -28,8 +39,10 @@ def new_laptop(tmp_path):
 
 
 @pytest.fixture
-def north(new_laptop):
-    return new_laptop("north")
+def north(tmp_path):
+    laptop = QuietLaptop(tmp_path / "north", ORIGIN)
+    yield laptop
+    Sandbox.wait_for_worker(laptop)
 
 
 def enrol(laptop, server, token, *options):

@@ -60,6 +60,11 @@ class Machine:
 
 
 @pytest.fixture
+def server(real_server):
+    return real_server
+
+
+@pytest.fixture
 def machine(server, north):
     machine = Machine(north, settings_for(server, server.token("north")))
     settings = north.project / ".clavain/interspect/confidence.json"

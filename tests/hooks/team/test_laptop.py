@@ -1,4 +1,4 @@
-"""One laptop and a real server: commands, outages and tokens."""
+"""One laptop and its server: commands, outages and tokens."""
 
 import json
 import time
@@ -11,6 +11,7 @@ from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_
 from tests.support.databases import embedded_only, query
 from tests.support.paths import payload
 from tests.support.sandbox import git
+from tests.support.server import Server
 from tests.support.sessions import Session, report
 
 ROUTING = ".claude/routing-overrides.json"
@@ -47,7 +48,6 @@ def test_commands_answer_from_the_server_and_settings_travel(server, north):
 
 
 @embedded_only
-@pytest.mark.slow
 def test_with_the_server_away_commands_say_so_and_keep_their_records(server, north):
     enrol(north, server, server.token("north"))
     server.kill()
@@ -69,7 +69,6 @@ def test_with_the_server_away_commands_say_so_and_keep_their_records(server, nor
 
 
 @embedded_only
-@pytest.mark.slow
 def test_a_revert_works_offline_and_reaches_the_server_later(server, north):
     enrol(north, server, server.token("north"))
     north.run("override", "apply", "fd-style", "--yes")
@@ -86,7 +85,6 @@ def test_a_revert_works_offline_and_reaches_the_server_later(server, north):
 
 
 @embedded_only
-@pytest.mark.slow
 def test_a_backlog_refused_for_its_token_goes_through_however_the_token_is_mended(server, north):
     def by_install(token):
         enrol(north, server, token)
@@ -102,7 +100,7 @@ def test_a_backlog_refused_for_its_token_goes_through_however_the_token_is_mende
     tokens = [server.token("north")]
     enrol(north, server, tokens[0])
     for stored, mend in enumerate((by_install, by_env_file, by_a_new_session)):
-        server.sandbox.run("token", "revoke", "north")
+        server.revoke("north")
         Session(north).play({"fd-style": report(3)})
         assert "401: The token has been revoked." in north.run("status", check=False).stderr
         assert count(server, "findings") == stored
@@ -133,7 +131,8 @@ def test_a_failed_enrolment_changes_nothing(server, north):
 
 @embedded_only
 @pytest.mark.slow
-def test_a_token_is_shown_once_and_is_in_no_log_output_or_set_aside_entry(server, north):
+def test_a_token_is_shown_once_and_is_in_no_log_output_or_set_aside_entry(real_server, north):
+    server = real_server
     token = server.token("north", ORIGIN)
     env, said = settings_for(server, token), [enrol(north, server, token)]
     server.kill()
@@ -160,11 +159,11 @@ def test_a_token_is_shown_once_and_is_in_no_log_output_or_set_aside_entry(server
 
 @embedded_only
 @pytest.mark.slow
-def test_the_real_server_turns_away_large_bodies_and_floods(server):
+def test_the_real_server_turns_away_large_bodies_and_floods(sandbox, request):
+    sandbox.env["INTERVERSE_REQUESTS_A_SECOND"] = "1"
+    server = Server(sandbox).start()
+    request.addfinalizer(server.kill)
     token = server.token("north")
-    server.kill()
-    server.sandbox.env["INTERVERSE_REQUESTS_A_SECOND"] = "1"
-    server.start()
     large = server.api("records", token, b" " * (3 * MAX_BODY_BYTES))
     assert large.status == 413 and "larger than the limit" in large.json["error"]
     assert server.request("POST", "/api/v1/records", headers={"Content-Length": str(10**10)}).status == 413

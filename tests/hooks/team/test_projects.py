@@ -13,22 +13,26 @@ from tests.support.databases import embedded_only
 from tests.support.history import run_records
 from tests.support.paths import ROOT
 from tests.support.sandbox import git, make_repository
+from tests.support.server import Server
 from tests.support.sessions import Session, report
 
 pytestmark = embedded_only
+DIARY = "https://git.example.invalid/north/diary.git"
 REVIEW = {"fd-safety": report(1)}
 
 
 @pytest.fixture
 def diary(north):
-    return make_repository(north.root / "diary", "https://git.example.invalid/north/diary.git")
+    return make_repository(north.root / "diary", DIARY)
 
 
 def projects_on(server):
     return [key for (key,) in server.rows("SELECT key FROM projects")]
 
 
-def test_one_worker_sends_each_session_only_where_its_own_settings_say(server, north, diary):
+def test_one_worker_sends_each_session_only_where_its_own_settings_say(server, new_laptop):
+    north = new_laptop("north")
+    diary = make_repository(north.root / "diary", DIARY)
     env = settings_for(server, server.token("north"))
     (north.home / "locks").mkdir(parents=True)
     with (north.home / "locks/worker").open("w") as lock:
@@ -106,8 +110,9 @@ def test_an_import_sends_only_the_project_that_the_settings_are_for(server, nort
     assert projects_on(server) == [SHOP] and count(server, "findings") == 1 and not has_database(north)
 
 
-def test_the_server_touches_no_path_that_a_client_sent(server, tmp_path, monkeypatch):
+def test_the_server_touches_no_path_that_a_client_sent(sandbox, tmp_path, monkeypatch, request):
     """Even where the path is a real checkout on the server's machine, and a person reverts in the web."""
+    server = Server(sandbox)
     bait, touched, token = str(make_repository(tmp_path / "bait")), tmp_path / "touched", server.token("north")
     spy = f"""
 import os, sys
@@ -122,9 +127,9 @@ for name in ("stat", "lstat"):
 from interverse_site.entry import main
 main()
 """
-    server.kill()
     monkeypatch.setattr(server.sandbox, "command", lambda *words: [sys.executable, "-c", spy, *map(str, words)])
     server.start()
+    request.addfinalizer(server.kill)
     now, entry = time.time(), {"id": "fd-style@1", "agent": "fd-style", "since": 1}
     run, verdict = run_records("one", "fd-safety", [0])
     verdict |= {"detail_path": f"{bait}/cart.py", "findings": [{"title": "Bad", "file": f"{bait}/cart.py"}]}
@@ -180,7 +185,7 @@ def test_enrolling_the_whole_laptop_first_lists_what_that_sends(server, north, d
 
 def test_a_refused_token_is_told_once_at_a_sessions_start_until_it_is_mended(server, north, diary):
     enrol(north, server, server.token("first"), "--project", north.project)
-    server.sandbox.run("token", "revoke", "first")
+    server.revoke("first")
     Session(north).play(REVIEW)
     north.wait_for_worker()
     session = Session(north)
@@ -198,7 +203,7 @@ def test_install_in_a_job_hears_what_has_been_reverted_and_the_job_decides_nothi
     job = new_laptop("job")
     shutil.copytree(north.project / ".claude", job.project / ".claude", ignore=shutil.ignore_patterns("settings*"))
     north.run("override", "revert", "fd-style")
-    token = server.sandbox.run("token", "create", "ci", "--record-only").stdout.strip()
+    token = server.token("ci", record_only=True)
     env = settings_for(server, token) | {"CI": "true"}
     assert "only sends records" in job.run("install", *scope, env=env).stdout
     assert not Session(job, env=env).is_denied("fd-style")

@@ -16,6 +16,11 @@ ROUTING = ".claude/routing-overrides.json"
 FINDINGS = "1. **High**: `total` accepts negative prices (cart.py:2)\n2. **Low**: the module has no docstring"
 
 
+@pytest.fixture
+def server(real_server):
+    return real_server
+
+
 def dispatch(agent):
     prompt = f"Review cart.py as {agent}"
     return tool("Agent", subagent_type=agent, description="Review", prompt=prompt, run_in_background=False)

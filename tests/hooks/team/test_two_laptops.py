@@ -1,4 +1,4 @@
-"""A real server, and two laptops with their own homes and clones."""
+"""A server, and two laptops with their own homes and clones."""
 
 import re
 import time
@@ -22,15 +22,14 @@ def webhook():
 
 
 @pytest.fixture
-def server(sandbox, webhook):
+def real_server(sandbox, webhook):
     sandbox.env["INTERVERSE_NOTIFY_URLS"] = webhook.url.replace("http", "json")
     with Server(sandbox) as running:
         running.sign_in()
         yield running
 
 
-@pytest.fixture
-def laptops(server, new_laptop):
+def enrolled_laptops(server, new_laptop):
     north, south = new_laptop("north"), new_laptop("south")
     git(south.project, "fetch", north.project, "main")
     git(south.project, "reset", "--hard", "FETCH_HEAD")
@@ -66,8 +65,11 @@ def wait_for_post(webhook, words):
 
 
 @pytest.mark.slow
-def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a_commit(server, laptops, webhook):
-    north, south = laptops
+def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a_commit(
+    real_server, new_laptop, webhook
+):
+    server = real_server
+    north, south = laptops = enrolled_laptops(server, new_laptop)
     for laptop in islice(cycle(laptops), 16):
         review(laptop, {"fd-races": report(0, 1, 1), "fd-style": report(3)})
     north.run("override", "apply", "fd-races", "--reason", "Costly")
@@ -107,8 +109,9 @@ def test_one_canary_goes_from_both_laptops_to_an_alert_a_revert_in_the_web_and_a
 
 
 @pytest.mark.slow
-def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(server, laptops):
-    north, south = laptops
+def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(real_server, new_laptop):
+    server = real_server
+    north, south = enrolled_laptops(server, new_laptop)
     review(north, {"fd-races": report(0), "fd-style": report(3)})
     assert "is pending" in server.sandbox.run("override", "apply", "fd-style", "--project", "shop").stdout
     status = north.json("status")
@@ -124,9 +127,8 @@ def test_an_apply_on_the_server_is_pending_until_a_laptop_syncs(server, laptops)
     assert count(server, "modifications") == 1
 
 
-@pytest.mark.slow
-def test_a_denial_in_a_running_session_fetches_a_teammates_revert(laptops):
-    north, south = laptops
+def test_a_denial_in_a_running_session_fetches_a_teammates_revert(server, new_laptop):
+    north, south = enrolled_laptops(server, new_laptop)
     north.run("override", "apply", "fd-style", "--yes")
     pull(south, north)
     session, _ = new_session(south)

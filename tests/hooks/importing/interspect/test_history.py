@@ -13,11 +13,11 @@ from canaries.models import Notification, Proposal
 from canaries.records import clean_record
 from evidence.models import Evidence, Session, Use
 from hooks.importing.interspect import values
+from tests.hooks.team.quick import ServerInThisProcess
 from tests.support import sessions
 from tests.support.interspect import FEBRUARY, FIRST, LATEST, OldDatabase, stamp
 from tests.support.paths import shared
 from tests.support.sandbox import Sandbox, make_repository
-from tests.support.server import Server
 
 REAL = ("feb2026", "head", "real-empty-oldest", "real-interflux", "real-interspect")
 
@@ -178,12 +178,12 @@ def test_it_goes_into_the_named_project_and_warns_of_another_projects_file(lapto
     assert f"is in {other}, but goes into {laptop.project}" in laptop.warnings.getvalue()
 
 
-def test_a_laptop_imports_into_the_teams_server(sandbox, old, tmp_path):
+def test_a_laptop_imports_into_the_teams_server(transactional_db, old, tmp_path):
     for number in range(600):
         old.evidence(session_id=f"s{number // 10}")
     old.samples(old.override("fd-style", canary="alert"), range(3))
     laptop = Sandbox(tmp_path / "member")
-    with Server(sandbox) as server:
+    with ServerInThisProcess() as server:
         laptop.env |= {"INTERVERSE_SERVER": server.url, "INTERVERSE_TOKEN": server.token("member")}
         first, second = laptop.json("import_interspect", old.path), laptop.json("import_interspect", old.path)
         assert Counter(first["added"]) == Counter(sessions=60, dispatches=600, modifications=1, canaries=1, samples=3)
