@@ -20,6 +20,11 @@ def is_id_or_label(name: str) -> bool:
     return bool(re.fullmatch(r"#?\d+|[A-Za-z]{1,12}[-_.]?\d[\w.-]*|[A-Z]+-[A-Z]+", name.strip()))
 
 
+def may_be_a_word(name: str) -> bool:
+    """`md5`, `OAuth2` and `utf-8` look like labels, and may be what a finding is about."""
+    return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+", name.strip()))
+
+
 def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
     """`findings` are newest first. Of several that fit equally, those of the newest review are meant."""
     name = name.strip()
@@ -37,7 +42,7 @@ def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
 
 
 def _best_fits(wanted: set[str], findings: Sequence[FindingRow]) -> list[FindingRow]:
-    """By how many of the words it has anywhere, and then by how many are in its title or its file's name."""
+    """Those with the most of the wanted words. A tie goes to the one with more of them in its title or its file."""
     fits = []
     for row in findings:
         in_title = wanted & _stems(f"{row['title']} {row['file']}")

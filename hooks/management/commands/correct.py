@@ -7,7 +7,7 @@ from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
 from evidence.wire.records import REASONS, USEFUL
 from hooks.api.backend import Backend
-from hooks.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label
+from hooks.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label, may_be_a_word
 from hooks.cli.list_command import current_session, fetch_list
 from hooks.cli.project_command import ProjectCommand
 from signals.base.refusal import Refusal
@@ -36,16 +36,26 @@ class Command(ProjectCommand):
         backend = self.place(project, may_be_new=bool(session)).backend
         if agent is None or (finding and not is_id_or_label(finding)):
             agent, finding, session = _look_up(backend, finding, agent, session)
-        told = correction_record(agent, reason, backend.actor, time.time(), finding, options["note"])
+        try:
+            self._record(backend, agent, finding, session, reason, options["note"])
+        except Refusal:
+            if not may_be_a_word(finding):
+                raise
+            self._record(backend, *_look_up(backend, finding, agent, session), reason, options["note"])
+
+    def _record(self, backend: Backend, agent: str, finding: str, session: str | None, reason: str, note: str) -> None:
+        told = correction_record(agent, reason, backend.actor, time.time(), finding, note)
         record = clean_record({**told, "session": session, "current_session": current_session()})
-        if answer := self.send_or_keep(backend, [record]):
-            [stored] = answer["corrected"]
-            agent = stored.get("agent", agent)
-            what = f"a useful finding of {agent}" if reason == USEFUL else f"a correction of {agent} ({reason})"
-            about = f": {stored['finding']}" if stored["finding"] else "."
-            self.say(f"Recorded {what} in session {stored['session']}{about}")
-            if not stored["has_run"]:
-                self.warn(f"No run of {agent} is recorded in that session. Check the name and the id.")
+        answer = self.send_or_keep(backend, [record])
+        if not answer:
+            return
+        [stored] = answer["corrected"]
+        agent = stored.get("agent", agent)
+        what = f"a useful finding of {agent}" if reason == USEFUL else f"a correction of {agent} ({reason})"
+        about = f": {stored['finding']}" if stored["finding"] else "."
+        self.say(f"Recorded {what} in session {stored['session']}{about}")
+        if not stored["has_run"]:
+            self.warn(f"No run of {agent} is recorded in that session. Check the name and the id.")
 
 
 def _look_up(backend: Backend, name: str, agent: str | None, session: str | None) -> tuple[str, str, str]:
