@@ -6,6 +6,7 @@ from hooks.api.backend import Backend
 from hooks.backends import backend_for
 from hooks.cli.project_command import ProjectCommand
 from signals.base.command import add_json_option
+from signals.base.refusal import Refusal
 from signals.base.text import counted
 
 
@@ -18,8 +19,11 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, project: str | None, **options: Any) -> None:
         backend = self.place_to_report_on(project, everything=options["all"]).backend
+        listed = backend.call("projects")
+        if listed.get("record_only"):  # the server lists no project for such a token
+            raise Refusal(f"The token {listed['token']} can only send records, so it cannot rebuild.")
         rebuilt = []
-        for known in backend.call("projects")["projects"]:
+        for known in listed["projects"]:
             sessions = _rebuild(backend_for(known["key"], backend.server, backend.actor))
             rebuilt.append({"project": known["label"], "project_key": known["key"], "sessions": sessions})
             if not options["json"]:

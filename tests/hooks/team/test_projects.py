@@ -207,6 +207,7 @@ def test_install_in_a_job_hears_what_has_been_reverted_and_the_job_decides_nothi
     env = settings_for(server, token) | {"CI": "true"}
     assert "only sends records" in job.run("install", *scope, env=env).stdout
     assert not Session(job, env=env).is_denied("fd-style")
-    for command in (["override", "apply", "fd-safety", "--yes"], ["override", "revert", "fd-style"], ["quality"]):
+    deciding = (["override", "apply", "fd-safety", "--yes"], ["override", "revert", "fd-style"])
+    for command in (*deciding, ["quality"], ["rebuild"]):
         assert "can only send records" in job.run(*command, env=env, check=False).stderr
     assert count(server, "modifications") == 1 and not has_database(job)
