@@ -58,11 +58,16 @@ def fetch_list(backend: Backend, operation: str, limit: int, **asked: object) ->
             return rows, after is not None
 
 
-def narrowed_to(options: dict[str, Any]) -> str:
-    """The words that say what an empty list was narrowed to."""
-    agent = f" of {options['agent']}" if options["agent"] else ""
-    is_filtered = any(options.get(name) for name in ("session", "review", "days", "source", "fate"))
-    return f"{agent} that fits those options" if is_filtered else agent
+def nothing_found(noun: str, options: dict[str, Any]) -> str:
+    """Says what an empty list was narrowed to, and how to widen it."""
+    wanted = f"{noun} of {options['agent']}" if options["agent"] else noun
+    if any(options.get(name) for name in ("session", "review", "days", "source", "fate")):
+        wanted += " that fits those options"
+    if options["agent"]:
+        return f"No {wanted} is recorded here. `quality` lists the reviewers."
+    if options["all"]:
+        return f"No {wanted} is recorded."
+    return f"No {wanted} is recorded here. `--all` looks in every project."
 
 
 def current_session() -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from canaries.kinds import EXCLUDE, KINDS
 from evidence.wire.fields import Record
 
-OVERRIDE_HEADERS = ("Project", "Agent", "Override", "Status", "Canary", "Since", "By", "Reason")
+OVERRIDE_HEADERS = ("Project", "Reviewer", "Override", "Status", "Canary", "Since", "By", "Reason")
 
 
 def override_row(override: Record) -> tuple[str, ...]:

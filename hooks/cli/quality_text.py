@@ -17,17 +17,19 @@ from signals.base.text import counted
 __all__ = ["QUALITY_COLUMNS", "UNKNOWN", "place_of", "print_quality", "quality_markdown", "short_count"]
 
 UNKNOWN = "-"
-_HEADERS = ("Read/ runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/ useful", "Advice")
-_FINDING_HEADERS = ("Finding", "Date", "Severity", "Title", "Where", "Reviewers", "Fate", "Marked")
+_HEADERS = ("Read/runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/useful", "Advice")
+_FINDING_HEADERS = ("Id", "Date", "Severity", "Finding", "Where", "Reviewers", "Fate", "Marked")
 _LEGEND = (
     "Read: runs whose report could be read. Fixed: of the findings that are no longer open. Only it: faults that no "
-    f"other reviewer found. {UNKNOWN} is unknown. {LIST_PRICE_NOTE}"
+    f"other reviewer found. A dash is unknown. {LIST_PRICE_NOTE}"
 )
 
 
-def print_quality(command: InterverseCommand, report: Record) -> None:
+def print_quality(command: InterverseCommand, report: Record, *, is_of_one_project: bool = False) -> None:
     if not report["agents"]:
         command.say(f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}")
+        if is_of_one_project:
+            command.say(f"To see the other projects: {command_line('quality', '--all')}")
         command.say_all(_totals(report))
         return
     for (name, key), agents in _by_project(report):
@@ -35,7 +37,7 @@ def print_quality(command: InterverseCommand, report: Record) -> None:
         command.print_table(*_table(agents))
         command.say_all(["", *_advice(agents)])
     command.say_all([*_totals(report), _LEGEND])
-    if any(agent["proposed"] or agent.get("proposal") for agent in report["agents"]):
+    if any(map(_is_proposed, report["agents"])):
         command.say(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
     if findings := report.get("findings"):
         command.say()
@@ -77,7 +79,10 @@ def _by_project(report: Record) -> list[tuple[tuple[str, str], list[Record]]]:
 def _table(agents: Sequence[Record]) -> tuple[list[str], list[list[object]]]:
     splits = [name for name in SPLITS if name in agents[0]]
     headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_HEADERS]
-    rows = [[_name(agent), *(agent[name] or UNKNOWN for name in splits), *_figures(agent)] for agent in agents]
+    rows = []
+    for agent in agents:
+        split_values = [agent[name] or UNKNOWN for name in splits]
+        rows.append([_name(agent), *split_values, *_figures(agent)])
     return headers, rows
 
 
@@ -86,7 +91,11 @@ def _name(agent: Record) -> str:
         return f"{agent['agent']} (excluded)"
     if kind := KINDS.get(agent.get("override") or ""):
         return f"{agent['agent']} ({kind.noun})"
-    return f"{agent['agent']} (proposed)" if agent["proposed"] or agent.get("proposal") else str(agent["agent"])
+    return f"{agent['agent']} (proposed)" if _is_proposed(agent) else str(agent["agent"])
+
+
+def _is_proposed(agent: Record) -> bool:
+    return bool(agent["proposed"] or agent.get("proposal"))
 
 
 def _figures(agent: Record) -> list[object]:
@@ -94,7 +103,8 @@ def _figures(agent: Record) -> list[object]:
     if agent.get("unfinished"):
         runs += f", {agent['unfinished']} unfinished"
     advice = LABELS[Action(agent["advice"])] if agent.get("advice") else UNKNOWN
-    cost = dollars(agent.get("cost_usd"), f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN)
+    without_a_price = f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN
+    cost = dollars(agent.get("cost_usd"), without_a_price)
     if agent["score"] is None:
         return [runs, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, cost, UNKNOWN, advice]
     score = f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})"
@@ -122,11 +132,13 @@ def _advice(agents: Sequence[Record]) -> list[str]:
 
 
 def _totals(report: Record) -> list[str]:
-    lines, others = [], report.get("other_runs")
+    lines = []
+    unpriced, others = report.get("unpriced_runs", 0), report.get("other_runs")
     if others and others["runs"]:
+        unpriced += others["unpriced_runs"]
         cost = dollars(others["cost_usd"], "an unknown amount")
         lines.append(f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {cost}.")
-    if unpriced := report.get("unpriced_runs", 0) + (others["unpriced_runs"] if others else 0):
+    if unpriced:
         lines.append(f"Costs leave out {counted(unpriced, 'run')} whose tokens or whose model's price are not known.")
     return lines
 

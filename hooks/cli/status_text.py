@@ -22,18 +22,18 @@ def status_lines(report: Record, *, name_projects: bool, source: str | None = No
     active = sorted((canary for canary in canaries if canary["status"] == "active"), key=_is_observed)
     closed = [canary for canary in canaries if canary["status"] != "active" and not _is_open_alert(canary)]
     closed.sort(key=_is_observed)
-    blocks = [
-        *(list(_canary_lines(canary, name_projects)) for canary in alerts),
-        *(proposal_lines(proposal, name_project=name_projects) for proposal in report["proposals"]),
-        *([pending["text"]] for pending in report["pending"]),
-        *(list(_canary_lines(canary, name_projects)) for canary in active + closed[:CLOSED_SHOWN]),
-    ]
+    blocks = [list(_canary_lines(canary, name_projects)) for canary in alerts]
+    blocks += [proposal_lines(proposal, name_project=name_projects) for proposal in report["proposals"]]
+    blocks += [[pending["text"]] for pending in report["pending"]]
+    blocks += [list(_canary_lines(canary, name_projects)) for canary in active + closed[:CLOSED_SHOWN]]
     if len(closed) > CLOSED_SHOWN:
         blocks.append([f"{len(closed) - CLOSED_SHOWN} older canaries are left out; --json has them all."])
     if not canaries:
         blocks.append([f"No canary compares sessions whose source is {source}."] if source else _first_step(report))
     for index, block in enumerate(blocks):
-        yield from ["", *block] if index else block
+        if index:
+            yield ""
+        yield from block
 
 
 def proposal_lines(proposal: Record, *, name_project: bool) -> list[str]:
@@ -114,12 +114,12 @@ def _first_step(report: Record) -> list[str]:
         ]
     return [
         "No canaries yet, and no agent's run is recorded here.",
-        f"  Sessions are recorded once the hooks are wired: {command_line('install')}",
-        f"  To bring in past ones: {command_line('import_transcripts')}",
+        f"  If the hooks are not wired yet: {command_line('install')}",
+        f"  To bring in past sessions: {command_line('import_transcripts')}",
+        f"  To see every project: {command_line('status', '--all')}",
     ]
 
 
 def _command(action: str, subject: Record, name_project: bool) -> str:
-    return command_line(
-        "override", action, subject["agent"], *(["--project", subject["project_key"]] if name_project else [])
-    )
+    project = ["--project", subject["project_key"]] if name_project else []
+    return command_line("override", action, subject["agent"], *project)

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from evidence.models import Fate
 from hooks.cli import markdown
-from hooks.cli.list_command import ListCommand, narrowed_to
+from hooks.cli.list_command import ListCommand, nothing_found
 from hooks.cli.list_text import finding_table
 
 
@@ -25,7 +25,7 @@ class Command(ListCommand):
             self.print_json({"findings": findings, "more": bool(left_out)})
             return
         if not findings:
-            self.say(f"No finding{narrowed_to(options)} is recorded here. `quality` lists the reviewers.")
+            self.say(nothing_found("finding", options))
         elif options["markdown"]:
             self.stdout.write("\n".join(["### Findings", "", *markdown.table(*finding_table(findings))]))
         else:

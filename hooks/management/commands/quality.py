@@ -43,7 +43,7 @@ class Command(ProjectCommand):
         elif options["markdown"]:
             self.stdout.write(quality_markdown(report))
         else:
-            print_quality(self, report)
+            print_quality(self, report, is_of_one_project=bool(backend.project))
 
 
 def _split_named(given: str) -> str:

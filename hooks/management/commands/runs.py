@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from evidence.costs import LIST_PRICE_NOTE
-from hooks.cli.list_command import ListCommand, narrowed_to
+from hooks.cli.list_command import ListCommand, nothing_found
 from hooks.cli.list_text import run_table
 from signals.base.command import add_json_option
 
@@ -24,4 +24,4 @@ class Command(ListCommand):
             self.print_table(*run_table(runs))
             self.say_all(["", f"{LIST_PRICE_NOTE} {left_out}"])
         else:
-            self.say(f"No run{narrowed_to(options)} is recorded here. `quality` lists the reviewers.")
+            self.say(nothing_found("run", options))

@@ -13,7 +13,7 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         self.add_project_option(parser, with_all=True)
-        parser.add_argument("--source", choices=Source.values, help="only canaries that compare such sessions")
+        parser.add_argument("--source", type=str.lower, choices=Source.values, help="only canaries of such sessions")
         add_json_option(parser)
 
     def handle(self, *args: Any, project: str | None, json: bool, source: str | None = None, **options: Any) -> None:

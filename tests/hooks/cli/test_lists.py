@@ -121,6 +121,20 @@ def test_a_finding_is_named_by_its_words_its_id_or_its_label_and_marked_useful(t
     assert AgentDay.objects.get().overrides == 0
 
 
+def test_a_word_that_looks_like_a_label_names_a_finding_too(titled, run):
+    Finding.objects.filter(pk=titled[1].pk).update(title="Passwords are hashed with MD5")
+    assert "hashed with MD5" in run("correct", "fd-safety", "--reason", "useful", "--finding", "md5")
+    for unknown in ("sha1", "P1-9"):
+        with pytest.raises(CommandError, match=unknown):
+            run("correct", "fd-safety", "--reason", "useful", "--finding", unknown)
+    assert list(Finding.objects.filter(is_useful=True)) == [titled[1]]
+
+
+def test_an_empty_project_points_to_the_others(history, run):
+    for command in ("runs", "findings", "quality", "status"):
+        assert "--all" in run(command)
+
+
 @pytest.mark.parametrize(
     ("words", "problem"),
     [
