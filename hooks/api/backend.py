@@ -45,11 +45,14 @@ class Backend(ABC):
         return self.call("records", records=records, source=source, more=more)
 
     def store(self, records: Sequence[Record]) -> Record:
-        """An override's look at its checkout. The file is locked, so nothing that could revert is evaluated."""
+        """Stores what a command found in its checkout, or keeps it in the outbox.
+
+        The routing file is locked meanwhile, so no canary is evaluated: an automatic revert would need that file.
+        """
         records = [clean_record(record) for record in records]
         for record in records:
             self._entries_seen += record.get("exclusions", []) + (record.get("adjustments") or [])
-        if not self.is_away:  # else it would overtake the revert
+        if not self.is_away:  # these must not be stored before a revert that waits in the outbox
             with suppress(Unavailable):
                 return self.send(records, more=True)
         waiting = [record | {"is_fresh": False} for record in records]
@@ -87,7 +90,7 @@ class Backend(ABC):
 
     @abstractmethod
     def catch_up(self) -> None:
-        """What time alone brings about: silences and windows that have run out, and notifications to try again."""
+        """Does what has fallen due: ends silent sessions and canaries' windows, and retries notifications."""
 
 
 class AbsentBackend(Backend):

@@ -33,7 +33,8 @@ def revert_here(project: str, server: str, actor: str, decision: Record, seen: S
     record = decision | {"kind": "revert", "at": time.time(), "by": actor, "entries": sorted(entries)}
     outbox.post_from_command(outbox.Parcel(project, server, [clean_record(record)]))
     hold_revert(project, sorted(entries), [alert["canary_id"] for alert in alerts if "canary_id" in alert])
-    answer: Answer = {"changed": not entries or not entries <= set(as_list(notices.get("reverted")))}
+    was_reverted = bool(entries) and entries <= set(as_list(notices.get("reverted")))
+    answer: Answer = {"changed": not was_reverted}
     if in_file:
         answer["kind"], answer["change"] = in_file[0]["action"], in_file[0]["change"]
     elif live:

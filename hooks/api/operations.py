@@ -84,8 +84,9 @@ class Caller:
 
 def records(caller: Caller, arguments: Record) -> Record:
     asked, project = _RECORDS(arguments), project_for(caller.project_key)
-    active, announce = Canary.objects.filter(project=project).active(), asked["source"] != "import"
-    # Else the server's own rounds would judge half a backlog, and announce what an import brought.
+    active = Canary.objects.filter(project=project).active()
+    announce = asked["source"] != "import"
+    # Between batches, the server's own rounds must not judge half a backlog, or announce what an import brought.
     holds = asked["more"] and asked["source"] in ("hooks", "import")
     with transaction.atomic() if holds else nullcontext():
         from_hooks = asked["source"] == "hooks"

@@ -36,10 +36,12 @@ def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bo
     token = _token(enrolment, server, project)
     answer = request(server, token, "projects", {"project": project or ""})
     bound = answer["token_projects"]
-    if not (project or bound or enrolment.enrolled_with(server)) and not agrees(_what_would_be_sent(enrolment, server)):
+    enrols_everything = not (project or bound or enrolment.enrolled_with(server))
+    if enrols_everything and not agrees(_what_would_be_sent(enrolment, server)):
         raise Refusal("Nothing was enrolled, and nothing was changed.")
     with _changing(project) as enrolment:
-        for key in [project] if project else _projects_of_machine(enrolment, server, bound):
+        keys = [project] if project else _projects_of_machine(enrolment, server, bound)
+        for key in keys:
             enrolment.enrol(key, server, token)
     end_trouble(project)
     lines = [f"Connected to {server} with the token {answer['token']}.", _scope(enrolment.enrolled_with(server))]
@@ -96,12 +98,11 @@ def separate(checkout: Checkout) -> list[str]:
 
 def _what_would_be_sent(enrolment: Enrolment, server: str) -> list[str]:
     projects = [key for key in projects_here() if key not in enrolment.enrolled and not enrolment.keeps_out(key)]
-    return [
-        f"This enrols every project on this machine with {server}, private ones too, and any that you open later.",
-        *(["So far these are:"] if projects else []),
-        *(f"  {key}" for key in projects),
-        f"To enrol one alone: install --project DIR --server {server}",
-    ]
+    lines = [f"This enrols every project on this machine with {server}, private ones too, and any that you open later."]
+    if projects:
+        lines.append("So far these are:")
+        lines += [f"  {key}" for key in projects]
+    return [*lines, f"To enrol one alone: install --project DIR --server {server}"]
 
 
 @contextmanager

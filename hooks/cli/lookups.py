@@ -38,7 +38,7 @@ def current_user(folder: str = ".") -> str:
 
 
 def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
-    """Takes in hand edits, without making a project of every folder that a command is run in."""
+    """Records of the checkout's files, which may have been edited by hand. None for a folder that is no project."""
     if file is None or not _is_known(project, file):
         return []
     if is_ci():  # its checkout is often of an unmerged change
@@ -51,6 +51,7 @@ def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
 
 
 def is_nowhere(checkout: Checkout) -> bool:
+    """Whether it is plainly no project: outside any repository, or Interverse's own clone, and never used."""
     is_unlikely = not checkout.git_folder or checkout.root == os.path.realpath(CODE_ROOT)
     return is_unlikely and not _is_known(checkout.project_key, RoutingFile(checkout.root))
 
@@ -64,6 +65,7 @@ def _is_known(project: str, file: RoutingFile) -> bool:
 
 
 def server_in_place_of_database(enrolment: Enrolment) -> str:
+    """The server of a machine that has no database of its own; empty on any other."""
     return "" if has_database() else next(iter(enrolment.servers()), "")
 
 
@@ -83,5 +85,7 @@ def project_named(name: str) -> tuple[str, str]:
     try:
         key = key_of_project_named(name, projects.values())
     except Refusal as refusal:
-        raise next(iter(outages), refusal) from None
-    return key, "" if enrolment.keeps_out(key) else enrolment.server_of(key) or projects[key]["server"]
+        raise (outages[0] if outages else refusal) from None  # the project may be on the server that is away
+    if enrolment.keeps_out(key):
+        return key, ""
+    return key, enrolment.server_of(key) or projects[key]["server"]

@@ -23,7 +23,8 @@ _LINKED = re.compile(r"@(?=\S)|#(?=\d)|:(?=//|[a-z0-9+-]\w*:)|(?<=www)\.|(?<=GH)
 def as_text(value: object) -> str:
     """One line. What the writer put in backticks stays code, unless it could end a cell or open a tag."""
     parts = _CODE.split(printable(str(value), LONGEST_TEXT))
-    return "".join(f"`{part}`" if index % 2 else _escaped(part) for index, part in enumerate(parts))
+    parts[::2] = map(_escaped, parts[::2])  # text and code take turns
+    return "`".join(parts)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Tells the model and the user of each open alert, once a session. On the fast path."""
+"""Tells the model and the user of each open alert, once per session. On the fast path."""
 
 from __future__ import annotations
 

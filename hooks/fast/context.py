@@ -84,7 +84,10 @@ def _follow_replies(state: dict[str, Any], reading: ContextSize) -> None:
 
 
 def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
-    """A flag or a policy may set a window that no file shows. A session that has gone past ours proves it wrong."""
+    """Where compaction comes. A flag or a policy may set a window that no file shows.
+
+    So once a session has gone past the point that we worked out, the model's whole size is taken instead.
+    """
     size = state["size"] or LARGE_MODEL
     if figures["size"] == size and figures["window"]:
         window = figures["window"]
@@ -99,9 +102,15 @@ def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, An
 
 def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
     """0 until a tool call or the status line tells: a guess that is too small would raise a false alarm."""
-    remembered = figures["size"] if figures["at"] > state["seen_at"] else state["size"] or figures["size"]
-    size = model_size(payload) or remembered or size_by_name(payload) or (SMALL_MODEL if state["calls"] else 0)
-    return LARGE_MODEL if state["tokens"] > size and not model_size(payload) and size else size
+    if told := model_size(payload):
+        return told
+    has_new_figures = figures["at"] > state["seen_at"]
+    size: int = figures["size"] if has_new_figures or not state["size"] else state["size"]
+    size = size or size_by_name(payload)
+    if not size and state["calls"]:
+        size = SMALL_MODEL
+    is_outgrown = 0 < size < state["tokens"]
+    return LARGE_MODEL if is_outgrown else size
 
 
 def _characters(output: object) -> int:

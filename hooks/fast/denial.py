@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from canaries.routing.routing_entries import routing_path
 from evidence.session_ids import is_session_id
+from hooks.fast.spooling import spool_event
+from hooks.queue import spool
 from signals.base.home import command_line
 
 TYPE_CHECKING = False
@@ -32,13 +34,10 @@ def deny(payload: Payload, agent: str, now: float) -> Payload:
 
 
 def _ask_for_news(payload: Payload, now: float) -> None:
-    """The entry may be new to the worker, or a teammate may have reverted it."""
-    from hooks.fast.spooling import spool_event
-    from hooks.queue.spool import wake_worker
-
+    """Wakes the worker: the exclusion may be new to it, or a teammate may have reverted it."""
     try:
         if is_session_id(payload.get("session_id")):
             spool_event(payload, now)
-            wake_worker()
+            spool.wake_worker()
     except OSError:
         pass  # the denial stands on a full disk too

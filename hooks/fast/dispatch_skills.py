@@ -27,7 +27,7 @@ def skill_reviewers(given: str, root: str) -> list[str]:
 
 
 def _find(name: str, root: str) -> tuple[str, dict[str, str]]:
-    """A person's own skill wins over the project's. A plugin's answers to its short name where no other does."""
+    """Its full name and its header. The user's skills come first, then the project's, the client's and plugins'."""
     for folder in (client_config_path(), os.path.join(root, ".claude")):
         if found := _in_folder(folder, name):
             return found
@@ -48,7 +48,9 @@ def _in_folder(folder: str, name: str, *, by_header: bool = True) -> tuple[str, 
     for path in (os.path.join(skills, name, "SKILL.md"), os.path.join(folder, "commands", *name.split(":")) + ".md"):
         if os.path.isfile(path):
             return name, _header(path)
-    for other in list_folder(skills)[:MAX_SKILLS_IN_A_FOLDER] if by_header else []:
+    if not by_header:
+        return None
+    for other in list_folder(skills)[:MAX_SKILLS_IN_A_FOLDER]:
         header = _header(os.path.join(skills, other, "SKILL.md"))
         if header.get("name") == name:
             return other, header

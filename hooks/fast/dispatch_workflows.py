@@ -15,18 +15,16 @@ if TYPE_CHECKING:
 
 MAX_SCRIPT_LENGTH = 200_000
 MAX_ARGUMENTS = 2000
-_MARKS = ("'", '"', "`", "//", "/*")
+# What opens a string or a comment, and what closes it.
+_CLOSING = {"'": "'", '"': '"', "`": "`", "//": "\n", "/*": "*/"}
 
 
 def workflow_reviewers(given: Mapping[str, object], root: str, cwd: str, roles: Mapping[str, str]) -> list[str]:
-    """A name counts as the value of `agentType`. Where that is a variable, any string that is just the name does."""
+    """The values of `agentType`. If any is computed, every string of the script and its arguments may be a name."""
     pieces = _pieces(_script(given, root, cwd)[:MAX_SCRIPT_LENGTH])
-    named, is_computed = [], False
-    for code, text in pieces:
-        is_literal = _is_key(code, "agentType")
-        is_computed = is_computed or code.count("agentType") > is_literal
-        if is_literal:
-            named.append(text)
+    named = [text for code, text in pieces if _is_key(code, "agentType")]
+    mentions = sum(code.count("agentType") for code, _ in pieces)
+    is_computed = mentions > len(named)
     if is_computed:
         named += [text for _, text in pieces] + _strings_in(given.get("args"))
     reviewers = [name for name in named if not built_in_type(name)]
@@ -39,16 +37,15 @@ def _script(given: Mapping[str, object], root: str, cwd: str) -> str:
     if script := as_text(given.get("script")):
         return script
     file = os.path.basename(as_text(given.get("name"))) + ".js"
-    return read_text(os.path.join(root, ".claude", "workflows", file)) or read_text(
-        client_config_path("workflows", file)
-    )
+    of_the_project = read_text(os.path.join(root, ".claude", "workflows", file))
+    return of_the_project or read_text(client_config_path("workflows", file))
 
 
 def _pieces(script: str) -> list[tuple[str, str]]:
     """Each string of a script, with the code that leads up to it. Comments are dropped, and a quoted key is code."""
     pieces: list[tuple[str, str]] = []
     code, position = "", 0
-    upcoming = {mark: script.find(mark) for mark in _MARKS}
+    upcoming = {mark: script.find(mark) for mark in _CLOSING}  # kept, so that the script is searched once
     while True:
         for mark, index in upcoming.items():
             if 0 <= index < position:
@@ -58,7 +55,7 @@ def _pieces(script: str) -> list[tuple[str, str]]:
             return [*pieces, (code + script[position:], "")]
         start, mark = min(found)
         code += script[position:start]
-        text, position = _up_to_closing(script, start + len(mark), {"//": "\n", "/*": "*/"}.get(mark, mark))
+        text, position = _up_to_closing(script, start + len(mark), _CLOSING[mark])
         if text in ("agentType", "label") and script[position : position + 1] == ":":
             code += text
         elif not mark.startswith("/"):

@@ -13,11 +13,10 @@ from canaries.routing.routing_entries import (
     routing_path,
 )
 from evidence.agents import ROLE_PREFIX, built_in_type, is_same_agent
-from evidence.project_files import CONFIDENCE_FILE
 from hooks.client.events import AGENT_TOOLS
 from hooks.client.place import checkout_of
+from hooks.fast.project_settings import ProjectSettings
 from signals.base.fastjson import as_dict, as_text
-from signals.base.files import read_object
 from signals.base.notices import read_notices
 
 TYPE_CHECKING = False
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Overrides:
-    """Those of a checkout that hooks enforce."""
+    """The entries of a checkout's routing file that hooks enforce. `roles` is its `reviewer_roles`, with renames."""
 
     def __init__(self, root: str, exclusions: list[Entry], adjustments: list[Entry], roles: dict[str, str]) -> None:
         self.root = root
@@ -38,7 +37,13 @@ class Overrides:
         self.adjustments = adjustments
         self.roles = roles
 
-    def entry_for(self, reviewers: list[str], entries: list[Entry]) -> Entry | None:
+    def exclusion_of(self, reviewers: list[str]) -> Entry | None:
+        return self._entry_for(reviewers, self.exclusions)
+
+    def adjustment_of(self, reviewers: list[str]) -> Entry | None:
+        return self._entry_for(reviewers, self.adjustments)
+
+    def _entry_for(self, reviewers: list[str], entries: list[Entry]) -> Entry | None:
         for entry in entries:
             agent = entry_agent(entry)
             if self.roles and agent.startswith(ROLE_PREFIX):
@@ -59,11 +64,11 @@ def answer_dispatch(payload: Payload, now: float) -> Payload | None:
         return _on_start(payload, overrides) if overrides.adjustments else None
 
     reviewers = _reviewers_started(payload, overrides)
-    if exclusion := overrides.entry_for(reviewers, overrides.exclusions):
+    if exclusion := overrides.exclusion_of(reviewers):
         from hooks.fast.denial import deny
 
         return deny(payload, entry_agent(exclusion), now)
-    if adjustment := overrides.entry_for(reviewers, overrides.adjustments):
+    if adjustment := overrides.adjustment_of(reviewers):
         from hooks.fast.rewriting import adjust
 
         return adjust(payload, adjustment)
@@ -85,11 +90,10 @@ def _enforced(payload: Payload) -> Overrides | None:
         return None
     if not exclusions and not adjustments:
         return None
-    written = read_object(os.path.join(checkout.root, CONFIDENCE_FILE))
-    settings = {key.strip().lower(): value for key, value in written.items()}
-    if settings.get("enforce_overrides") is False:
+    settings = ProjectSettings(checkout.root)
+    if not settings.enforce_overrides:
         return None
-    roles = as_dict(settings.get("reviewer_roles"))
+    roles = settings.reviewer_roles
     if role_names := as_dict(notices.get("role_names")):
         from evidence.roles import with_renames
 
@@ -98,7 +102,7 @@ def _enforced(payload: Payload) -> Overrides | None:
 
 
 def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
-    """Only those that it surely starts."""
+    """The reviewers that this call surely starts. One that is in doubt is left out, and so runs as it is."""
     tool, given = payload.get("tool_name"), as_dict(payload.get("tool_input"))
     if tool in AGENT_TOOLS:
         return _reviewers_called(given, overrides.roles)
@@ -124,7 +128,7 @@ def _reviewers_called(given: Payload, roles: dict[str, str]) -> list[str]:
     if given.get("team_name") and (nickname := as_text(given.get("name"))):
         description = f"{nickname}: {description}"
     assigned = assign(subagent_type, description, as_text(given.get("prompt")), roles=roles)
-    if assigned.reviewer == generic:
+    if assigned.reviewer == generic:  # it has no role
         return [] if assigned.job == OTHER else [generic]
     return [assigned.reviewer] if assigned.is_sure else []
 
@@ -134,5 +138,5 @@ def _on_start(payload: Payload, overrides: Overrides) -> Payload | None:
 
     agent_type = as_text(payload.get("agent_type"))
     reviewer = expected_skill(payload) if built_in_type(agent_type) else agent_type
-    adjustment = overrides.entry_for([reviewer], overrides.adjustments)
+    adjustment = overrides.adjustment_of([reviewer])
     return guide_start(payload, adjustment) if adjustment else None

@@ -1,4 +1,7 @@
-"""`manage.py hook`: answers one event from the client. On the fast path, and it always exits 0."""
+"""`manage.py hook`: answers one event from the client. On the fast path, and it always exits 0.
+
+Each step imports its module when it runs, so that an event loads only what it needs.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,6 @@ from signals.base.fastjson import as_dict, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     Payload = dict[str, Any]
@@ -22,8 +24,27 @@ SPOOLED_EVENTS = ("SessionStart", "SubagentStop", "SessionEnd", "Stop")
 STARTING_EVENTS = ("PreToolUse", "UserPromptExpansion", "SubagentStart")
 
 
+class _Attempt:
+    """Logs the failure of the step in its `with` block, which then costs neither later steps nor the user's session."""
+
+    def __init__(self, doing: str) -> None:
+        self.doing = doing
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _trace: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        from signals.base.log import log_failure
+
+        log_failure(self.doing, error)
+        return True
+
+
 def run_hook(arguments: list[str], data: bytes | None = None) -> None:
-    _safely("The hook", _run, arguments, data)
+    with _Attempt("The hook"):
+        _run(arguments, data)
 
 
 def read_input() -> bytes:
@@ -83,16 +104,14 @@ def _answer(payload: Payload, now: float) -> Payload | None:
     if not is_session_id(payload.get("session_id")):
         return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
     if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
-        _safely(f"Spooling a {event} event", _spool, payload, now)
-    for_model, for_user = _safely("Tracking pressure and budget", _live, payload, now) or [], []
-    if event in ("SessionStart", "UserPromptSubmit"):
-        for alert_for_model, alert_for_user in _safely("Reading the alerts", _alerts, payload) or []:
-            for_model.append(alert_for_model)
-            for_user.append(alert_for_user)
-    if event == "SessionStart" and payload.get("source") != "compact":
-        for_user += _safely("Reading the troubles", _troubles, payload) or []
-        for_user += _safely("Looking for companions", _greeting, payload, now) or []
-    answer: Payload = {"systemMessage": "\n".join(for_user)} if for_user else {}
+        with _Attempt(f"Spooling a {event} event"):
+            from hooks.fast.spooling import spool_event
+
+            spool_event(payload, now)
+    for_model, for_user = _messages(payload, now)
+    answer: Payload = {}
+    if for_user:
+        answer["systemMessage"] = "\n".join(for_user)
     if for_model:
         answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": "\n\n".join(for_model)}
     return answer
@@ -103,45 +122,32 @@ def _started_an_agent(payload: Payload) -> bool:
     return tool in AGENT_TOOLS or (tool == "Skill" and as_dict(payload.get("tool_response")).get("status") == "forked")
 
 
-def _spool(payload: Payload, now: float) -> None:
-    from hooks.fast.spooling import spool_event
+def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:
+    """What the model is told, and what the user is."""
+    event = payload["hook_event_name"]
+    for_model: list[str] = []
+    for_user: list[str] = []
+    with _Attempt("Tracking pressure and budget"):
+        from hooks.fast.live import on_event
 
-    spool_event(payload, now)
+        for_model += on_event(payload, now)
+    if event in ("SessionStart", "UserPromptSubmit"):
+        with _Attempt("Reading the alerts"):
+            from hooks.fast.alerts import untold_alerts
 
+            for alert_for_model, alert_for_user in untold_alerts(payload):
+                for_model.append(alert_for_model)
+                for_user.append(alert_for_user)
+    if event == "SessionStart" and payload.get("source") != "compact":
+        with _Attempt("Reading the troubles"):
+            from hooks.fast.troubles import untold_troubles
 
-def _live(payload: Payload, now: float) -> list[str]:
-    from hooks.fast.live import on_event
+            for_user += untold_troubles(payload)
+        with _Attempt("Looking for companions"):
+            from signals.companions.greeting import session_greeting
 
-    return on_event(payload, now)
-
-
-def _alerts(payload: Payload) -> list[tuple[str, str]]:
-    from hooks.fast.alerts import untold_alerts
-
-    return untold_alerts(payload)
-
-
-def _troubles(payload: Payload) -> list[str]:
-    from hooks.fast.troubles import untold_troubles
-
-    return untold_troubles(payload)
-
-
-def _greeting(payload: Payload, now: float) -> list[str]:
-    from signals.companions.greeting import session_greeting
-
-    return session_greeting(payload["session_id"], now)
-
-
-def _safely(doing: str, step: Callable[..., Any], *arguments: Any) -> Any:
-    """One step's failure costs neither the other steps nor the user's session."""
-    try:
-        return step(*arguments)
-    except Exception as error:
-        from signals.base.log import log_failure
-
-        log_failure(doing, error)
-        return None
+            for_user += session_greeting(payload["session_id"], now)
+    return for_model, for_user
 
 
 def _drop(why: str) -> Payload | None:

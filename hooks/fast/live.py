@@ -22,14 +22,16 @@ def on_event(payload: dict[str, Any], now: float) -> list[str]:
     event = payload.get("hook_event_name")
     in_main_thread = not payload.get("agent_id") and event != "SubagentStop"
     can_tell = in_main_thread and event in TELLING_EVENTS and not payload.get("is_interrupt")
+    trackers = {}
+    if in_main_thread:
+        trackers["context pressure"] = _track_pressure
+    if os.environ.get(BUDGET_VARIABLE) or payload.get("source") == "resume":  # it may have had a budget before
+        trackers["the token budget"] = _track_budget
     messages = []
-    for name, track, wanted in (
-        ("context pressure", _track_pressure, in_main_thread),
-        ("the token budget", _track_budget, os.environ.get(BUDGET_VARIABLE) or payload.get("source") == "resume"),
-    ):
+    for name, track in trackers.items():
         try:
-            messages += track(payload, now, can_tell) if wanted else []
-        except Exception as error:  # the other's message is already marked as told
+            messages += track(payload, now, can_tell)
+        except Exception as error:  # the other tracker's messages are already marked as told, and must not be lost
             from signals.base.log import log_failure
 
             log_failure(f"tracking {name}", error)
@@ -76,6 +78,6 @@ def _budget_limit(*, warn: bool) -> int:
 
 
 def _allowance(payload: dict[str, Any]) -> int:
-    """Where a subagent has just ended or the session resumes, the figure has to be whole."""
+    """How many bytes to read. When a subagent has just ended or the session resumes, the total must be complete."""
     settles = payload.get("hook_event_name") in ("SessionStart", "SubagentStop")
     return SETTLING_READ_BYTES if settles or payload.get("tool_name") in AGENT_TOOLS else ORDINARY_READ_BYTES

@@ -31,11 +31,12 @@ def adjust(payload: Payload, adjustment: Entry) -> Payload | None:
     """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
     agent, given = entry_agent(adjustment), as_dict(payload.get("tool_input"))
     is_call = payload.get("tool_name") in AGENT_TOOLS
-    if adjustment["action"] == GUIDANCE.name and (is_call or agent.startswith(SKILL_PREFIX)):
+    is_guidance = adjustment["action"] == GUIDANCE.name
+    if is_guidance and (is_call or agent.startswith(SKILL_PREFIX)):
         _leave_note(payload, agent)
     if not is_call or not as_text(given.get("prompt")):
         return None
-    if adjustment["action"] == GUIDANCE.name and GUIDANCE.added_text(adjustment) in given["prompt"]:
+    if is_guidance and GUIDANCE.added_text(adjustment) in given["prompt"]:
         return None
     rewritten = KINDS[adjustment["action"]].rewrite(given, adjustment)
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": rewritten}}
@@ -66,7 +67,7 @@ def _leave_note(payload: Payload, agent: str) -> None:
 
 
 def _take_note(payload: Payload, wanted: str) -> str:
-    """`wanted` is an agent, or the prefix that all skills have."""
+    """Removes the first note for `wanted` and returns its agent, or "". The prefix `skill:` stands for any skill."""
     if not os.path.exists(_notes(payload).path):
         return ""
     with _notes(payload) as state:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from evidence.agents import DEFAULT_AGENT, built_in_type
-from evidence.project_files import CONFIDENCE_FILE, review_folders
+from evidence.project_files import review_folders
 from hooks.client.place import checkout_of
 from hooks.client.tail import text_of
 from hooks.queue.database_choice import named_databases
@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     Payload = dict[str, Any]
 
 FORMAT = 1
+EVENTS_WITH_RUNS = ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
 MAX_REPORT_CHARACTERS = 1_000_000
 MAX_FIELD_CHARACTERS = 4096
+MAX_REVIEW_FILES = 500
 BEAD_SETTINGS = ("INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
 # One worker serves all sessions, so each entry carries the settings of its own.
 SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
@@ -44,8 +46,10 @@ def spool_event(payload: Payload, now: float) -> None:
 def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
     from canaries.routing.routing_entries import routing_path
 
-    gives_runs = payload["hook_event_name"] in ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
-    excluded, adjusted = _overridden(checkout) if gives_runs else (None, None)
+    project = checkout.project_key
+    excluded = adjusted = None
+    if payload["hook_event_name"] in EVENTS_WITH_RUNS:
+        excluded, adjusted = _overridden(checkout.root, project)
     databases = named_databases(os.environ)
     return {
         **_run_fields(payload, checkout.root),
@@ -57,7 +61,7 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
         "transcript": _short(payload.get("transcript_path")),
         "root": checkout.root,
         "folder": _short(payload.get("cwd")),
-        "project": checkout.project_key,
+        "project": project,
         "routing_path": routing_path(),
         "review_folders": review_folders(),
         "excluded": excluded,
@@ -86,7 +90,10 @@ def _run_fields(payload: Payload, root: str) -> RunFields:
 def _dispatch(payload: Payload, root: str) -> RunFields:
     """An Agent call, or the call of a skill that forks."""
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
-    report = text_of(response.get("content") or response.get("result") if response else payload.get("tool_response"))
+    if response:
+        report = text_of(response.get("content") or response.get("result"))
+    else:
+        report = text_of(payload.get("tool_response"))
     status = response.get("status", "completed" if report else "")
     fields: RunFields = {
         "tool_use_id": _short(payload.get("tool_use_id")),
@@ -109,18 +116,18 @@ def _dispatch(payload: Payload, root: str) -> RunFields:
 
 
 def _add_assignment(fields: RunFields, prompt: str, root: str) -> None:
-    """The worker reads a prompt in the transcript. Where the client keeps none, this is the only chance."""
+    """A run's role comes from its prompt, which is never spooled. With no transcript, only the hook sees it."""
     from evidence.roles import assign
+    from hooks.fast.project_settings import ProjectSettings
 
-    settings = {key.strip().lower(): value for key, value in read_object(os.path.join(root, CONFIDENCE_FILE)).items()}
-    roles = {phrase: name for phrase, name in as_dict(settings.get("reviewer_roles")).items() if as_text(name)}
+    roles = ProjectSettings(root).reviewer_roles
     description = f"{fields['nickname']}: {fields['description']}" if fields["nickname"] else fields["description"]
     assigned = assign(fields["agent_type"], description, prompt, skill=fields["skill"], roles=roles)
     fields["job"], fields["reviewer"], fields["workflow"] = assigned.job, assigned.reviewer, assigned.workflow
 
 
 def _output_folder(prompt: str) -> str:
-    """The one word of a prompt that is kept."""
+    """The folder that a prompt names after OUTPUT_DIR. Nothing else of a prompt is kept."""
     words = prompt.partition("OUTPUT_DIR")[2][:500].lstrip(" =:*").split()
     return words[0] if words else ""
 
@@ -134,7 +141,7 @@ def _report(text: str) -> str:
     return text if len(text) <= MAX_REPORT_CHARACTERS else ""
 
 
-def _overridden(checkout: Checkout) -> tuple[list[str] | None, list[str] | None]:
+def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | None]:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
     from canaries.routing.routing_entries import (
         UnreadableRouting,
@@ -144,12 +151,12 @@ def _overridden(checkout: Checkout) -> tuple[list[str] | None, list[str] | None]
     )
     from signals.base.notices import read_notices
 
-    if not os.path.isdir(checkout.root):
+    if not os.path.isdir(root):
         return None, None
-    notices = read_notices(checkout.project_key)
+    notices = read_notices(project)
     try:
-        exclusions = exclusions_in_force(checkout.root, notices)
-        adjustments = adjustments_in_force(checkout.root, notices)
+        exclusions = exclusions_in_force(root, notices)
+        adjustments = adjustments_in_force(root, notices)
     except UnreadableRouting:
         return None, None
     return [entry_agent(entry) for entry in exclusions], [entry_agent(entry) for entry in adjustments]
@@ -168,9 +175,12 @@ def _has_news(payload: Payload, checkout: Checkout) -> bool:
 
 
 def _has_new_review_files(roots: set[str], session_id: str) -> bool:
-    """A subagent can end with no event."""
-    folders = [os.path.join(root, folder) for root in roots for folder in review_folders()]
-    paths = [os.path.join(folder, name) for folder in folders for name in list_folder(folder)[:500]]
+    """A subagent can end with no event, and then its files are the only sign of its review."""
+    paths = []
+    for root in roots:
+        for folder in review_folders():
+            names = list_folder(os.path.join(root, folder))[:MAX_REVIEW_FILES]
+            paths += [os.path.join(root, folder, name) for name in names]
     if not paths:
         return False
     try:

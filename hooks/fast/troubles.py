@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import os
 
+from hooks.client.place import checkout_of
+from signals.base.files import file_name, list_folder, read_text, write_atomic
 from signals.base.home import home_path
+from signals.base.session_state import state_path
+from signals.base.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +20,6 @@ EVERY_PROJECT = "*"
 def untold_troubles(payload: dict[str, Any]) -> list[str]:
     if not os.path.isdir(home_path("troubles")):
         return []
-    from hooks.client.place import checkout_of
-    from signals.base.files import read_text, write_atomic
-    from signals.base.session_state import state_path
-
     troubles = [read_text(_path(project)) for project in (EVERY_PROJECT, checkout_of(payload).project_key)]
     told = state_path(payload["session_id"], ".troubles")
     if not any(troubles) or os.path.exists(told):
@@ -30,16 +30,11 @@ def untold_troubles(payload: dict[str, Any]) -> list[str]:
 
 def note_trouble(project: str, trouble: str) -> None:
     """For what only a person can mend. An outage passes by itself, and is not worth their attention."""
-    from signals.base.files import write_atomic
-    from signals.base.text import printable
-
     write_atomic(_path(project), printable(trouble, 1000).encode())
 
 
 def end_trouble(project: str | None) -> None:
-    """Of one project, or of all."""
-    from signals.base.files import list_folder
-
+    """Ends one project's trouble, or with None all. The folder goes with the last, so that hooks need not look."""
     folder = home_path("troubles")
     try:
         for name in list_folder(folder):
@@ -52,6 +47,4 @@ def end_trouble(project: str | None) -> None:
 
 
 def _path(project: str) -> str:
-    from signals.base.files import file_name
-
     return home_path("troubles", file_name(project))

@@ -90,7 +90,7 @@ class StatusLine:
         if not beside_interline:
             layers.append(line_sources.budget(self.style, self.session_id, self.now))
         canaries = line_sources.canaries(self.style, self.checkout.project_key, is_brief=is_brief)
-        layers.insert(0 if is_brief else len(layers), canaries)
+        layers = [canaries, *layers] if is_brief else [*layers, canaries]
         return list(filter(None, layers))
 
     def _pressure(self) -> str:
@@ -101,9 +101,9 @@ class StatusLine:
 
 def run_statusline(arguments: list[str]) -> None:
     """Always prints a line. The user's own line is printed even if ours fails."""
-    stdin = _attempt(_read_stdin) or b""
+    stdin = _attempt(_read_stdin)
     command = _after_option(arguments)
-    theirs = (_attempt(_their_line, command, stdin) or b"") if command else b""
+    theirs = _attempt(_their_line, command, stdin) if command else b""
     line = _attempt(_our_line, stdin, command, theirs) or theirs or LAST_RESORT
     try:
         with open(1, "wb", closefd=False) as stdout:
@@ -128,14 +128,15 @@ def _their_line(command: str, stdin: bytes) -> bytes:
     return run_user_line(command, stdin).rstrip()
 
 
-def _attempt(step: Callable[..., bytes | None], *arguments: object) -> bytes | None:
+def _attempt(step: Callable[..., bytes | None], *arguments: object) -> bytes:
+    """What the step gives; nothing if it fails."""
     try:
-        return step(*arguments)
+        return step(*arguments) or b""
     except Exception as error:
         from signals.base.log import log_failure
 
         log_failure("the status line", error)
-        return None
+        return b""
 
 
 def _after_option(arguments: list[str]) -> str:

@@ -39,10 +39,6 @@ def is_sessions_database(session: Mapping[str, str], env: Mapping[str, str], env
     return chosen_database(session, env_file) == chosen_database(env, env_file)
 
 
-def is_machines_database(env: Mapping[str, str], env_file: Mapping[str, str]) -> bool:
-    return is_sessions_database({}, env, env_file)
-
-
 def _without_password(url: str) -> str:
     scheme, slashes, rest = url.partition("://")
     if scheme == "sqlite" or not url:

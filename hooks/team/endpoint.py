@@ -106,24 +106,29 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
 
 
 def _may_name_origin(token: Token, origin: str) -> bool:
-    """Else a token could draw the records of a project that it is not for into its own."""
+    """A token must not name another project as its own's new origin, which would draw in that project's records."""
     return not token.record_only and token.allows([origin])
 
 
 def _authenticate(request: HttpRequest) -> Token:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     token = find_token(secret.strip()) if scheme.lower() == "bearer" else None
-    if token is None or token.why_refused:
-        why = token.why_refused if token else "is not known" if secret else "is missing from Authorization: Bearer"
-        # Only failures are counted by address, so that a flood from behind a shared one locks nobody else out.
-        if throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
-            raise Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
-        message = f"The token {why}. Too many requests have come without a valid one."
-        raise Rejection(429, message, Retry_After="10", WWW_Authenticate="Bearer")
+    if token is None:
+        raise _turned_away(request, "is not known" if secret else "is missing from Authorization: Bearer")
+    if token.why_refused:
+        raise _turned_away(request, token.why_refused)
     rate = settings.INTERVERSE_REQUESTS_A_SECOND
     if not throttle.allows(f"token:{token.digest}", rate, rate * BURST_SECONDS):
         raise Rejection(429, f"A token may make {rate} requests a second.", Retry_After="1")
     return token
+
+
+def _turned_away(request: HttpRequest, why: str) -> Rejection:
+    """Only failures are counted by address, so that a flood from behind a shared one locks nobody else out."""
+    if throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
+        return Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
+    message = f"The token {why}. Too many requests have come without a valid one."
+    return Rejection(429, message, Retry_After="10", WWW_Authenticate="Bearer")
 
 
 def _body(request: HttpRequest) -> Record:

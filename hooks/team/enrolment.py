@@ -54,7 +54,7 @@ class Enrolment:
         self.seen.pop(project, None)
 
     def withdraw(self, project: str | None) -> None:
-        """One project, which then stays out whatever else names a server; or all."""
+        """With None, all projects. A project that is named stays out, even where the environment names a server."""
         if project:
             self.enrol(project, "", "")
         else:
@@ -96,8 +96,10 @@ class Enrolment:
 
     def server_of(self, project: str) -> str:
         """By what is stored, whatever this process has in its environment."""
+        if self.keeps_out(project):
+            return ""
         standing = self._own_setting(project) or self.enrolled.get(EVERY_PROJECT) or self._env_file
-        return "" if self.keeps_out(project) else as_text(self.seen.get(project)) or _field(standing, "server")
+        return as_text(self.seen.get(project)) or _field(standing, "server")
 
     def servers(self) -> list[str]:
         settings = (self._environment, self._env_file, *self.enrolled.values())
@@ -124,7 +126,7 @@ class Enrolment:
         return self.enrolled.get(self._spelling(project))
 
     def _spelling(self, project: str) -> str:
-        """It may have been enrolled under another address of the same repository."""
+        """The key under which the project is enrolled, which may be another address of the same repository."""
         if project in self.enrolled:
             return project
         wanted = canonical_key(project)

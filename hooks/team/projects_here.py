@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
 from pathlib import Path
 
 from hooks.client.tail import parse_entry
@@ -20,16 +19,18 @@ def projects_here() -> list[str]:
     if (current := find_checkout(".")).git_folder:
         keys.add(current.project_key)
     for folder in Path(client_config_path("projects")).glob("*/"):
-        started_in = next(filter(None, map(_working_folder, folder.glob("*.jsonl"))), "")
-        if started_in:
-            keys.add(find_checkout(started_in).project_key)
+        for transcript in folder.glob("*.jsonl"):
+            if started_in := _working_folder(transcript):
+                keys.add(find_checkout(started_in).project_key)
+                break  # the transcripts of one folder all start in the same place
     return sorted(keys)
 
 
 def _working_folder(transcript: Path) -> str:
     try:
         with transcript.open("rb") as file:
-            for line in islice(iter(lambda: file.readline(LONGEST_LINE_BYTES), b""), FIRST_LINES):
+            for _ in range(FIRST_LINES):
+                line = file.readline(LONGEST_LINE_BYTES)
                 folder = as_text(parse_entry(line).get("cwd"))
                 if folder and folder.isprintable():
                     return folder

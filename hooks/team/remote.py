@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,19 +71,20 @@ class RemoteBackend(Backend):
 
     def _send_in_halves(self, records: Sequence[Record], source: str, more: bool) -> Record:
         half = len(records) // 2
-        first, second = (
-            self.send(records[:half], source=source, more=True),
-            self.send(records[half:], source=source, more=more),
-        )
-        second["rejected"] = [item | {"index": item["index"] + half} for item in second["rejected"]]
-        added = {
-            name: first["added"].get(name, 0) + second["added"].get(name, 0)
-            for name in first["added"] | second["added"]
+        first = self.send(records[:half], source=source, more=True)
+        second = self.send(records[half:], source=source, more=more)
+        added = Counter(first["added"])
+        added.update(second["added"])
+        rejected_later = [rejection | {"index": rejection["index"] + half} for rejection in second["rejected"]]
+        return {
+            "added": dict(added),
+            "attention": first["attention"] + second["attention"],
+            "corrected": first["corrected"] + second["corrected"],
+            "rejected": first["rejected"] + rejected_later,
         }
-        return {"added": added} | {name: first[name] + second[name] for name in ("attention", "corrected", "rejected")}
 
     def catch_up(self) -> None:
-        """The server does that itself; what is left is to hear of it."""
+        """The server evaluates and notifies by itself, so a laptop only fetches the notices."""
         if self.project:
             self.notices()
 
@@ -95,7 +97,7 @@ class RemoteBackend(Backend):
             try:
                 answer = _patiently(self.server, token, operation, body)
             except NotPermitted as error:
-                refusals.insert(0, error)
+                refusals.insert(0, error)  # a token that works says more than those that do not
             except TokenRefused as error:
                 refusals.append(error)
             except Unreachable as error:
@@ -105,7 +107,8 @@ class RemoteBackend(Backend):
                 self.tokens = [token, *(other for other in self.tokens if other != token)]
                 end_trouble(self.project)
                 return answer
-        refusal = next(iter(refusals), TokenRefused(f"There is no token for {self.server}. Set INTERVERSE_TOKEN."))
+        no_token = TokenRefused(f"There is no token for {self.server}. Set INTERVERSE_TOKEN.")
+        refusal = refusals[0] if refusals else no_token
         if self.project and isinstance(refusal, TokenRefused):
             note_trouble(self.project, f"this project's reviews are kept here, and not sent to the team. {refusal}")
         raise refusal

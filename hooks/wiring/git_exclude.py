@@ -27,13 +27,17 @@ def hide_from_git(project: Path) -> None:
 
 
 def show_to_git(project: Path) -> None:
+    """Takes our block out of the exclude file, whichever slash commands it lists."""
     with suppress(OSError):
         path = _exclude_file(project)
         commands = re.escape(os.fsencode(_line(project, COMMANDS))) + rb"/\w+\.md\n"
         block = re.escape(_block(project, WRITTEN[:2])) + b"(?:" + commands + b")*"
-        before, *after = re.split(block, path.read_bytes(), maxsplit=1)
-        if after:
-            path.write_bytes(before + (b"\n" if after[0] and not before.endswith(b"\n") else b"") + after[0])
+        content = path.read_bytes()
+        if found := re.search(block, content):
+            before, after = content[: found.start()], content[found.end() :]
+            if after and not before.endswith(b"\n"):
+                before += b"\n"
+            path.write_bytes(before + after)
 
 
 def _exclude_file(project: Path) -> Path:

@@ -51,18 +51,14 @@ def without_hooks(settings: Settings, original: Settings) -> Settings:
 
 def _replaced(groups: list[Any], ours: list[Settings]) -> list[Any]:
     """The user's groups and ours. Groups that are already right keep their order."""
-    if [_only_ours(group) for group in groups if _only_ours(group)] == ours:
-        return groups
-    return [_only_theirs(group) for group in groups if _only_theirs(group) or not _only_ours(group)] + ours
-
-
-def _only_ours(group: Any) -> Any:
-    hooks = [hook for hook in as_list(as_dict(group).get("hooks")) if our_line(hook, "hook")]
-    return group | {"hooks": hooks} if hooks else None
-
-
-def _only_theirs(group: Any) -> Any:
-    if not _only_ours(group):
-        return group
-    hooks = [hook for hook in group["hooks"] if not our_line(hook, "hook")]
-    return group | {"hooks": hooks} if hooks else None
+    wired, theirs = [], []
+    for group in groups:
+        hooks = as_list(as_dict(group).get("hooks"))
+        our_hooks = [hook for hook in hooks if our_line(hook, "hook")]
+        if not our_hooks:
+            theirs.append(group)
+            continue
+        wired.append(group | {"hooks": our_hooks})
+        if their_hooks := [hook for hook in hooks if hook not in our_hooks]:
+            theirs.append(group | {"hooks": their_hooks})
+    return groups if wired == ours else theirs + ours

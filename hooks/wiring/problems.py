@@ -41,11 +41,12 @@ def wiring_problems(project: Path | None) -> list[Problem]:
     wired = [file for file in files if our_hooks(file.settings)]
     by_hand = [file for file in files if _is_wired_by_hand(file)]
     if wired:
-        problems += [problem for file in wired for problem in _faults(file, _reinstall(file))]
-        problems += [*_doubled_hooks(wired), *_hidden_status_line(files, wired[-1], project)]
-        problems += [
-            Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it.") for file in by_hand
-        ]
+        for file in wired:
+            problems += _faults(file, _reinstall(file))
+        problems += _doubled_hooks(wired)
+        problems += _hidden_status_line(files, wired[-1], project)
+        for file in by_hand:
+            problems.append(Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it."))
     elif not by_hand and not any(our_hooks(file.settings) for file in managed_files()):
         problems += _plugin_problems(project)
     return [*problems, *why_hooks_are_skipped(project), *(Problem(*work) for work in doubled_work(project))]
@@ -54,7 +55,8 @@ def wiring_problems(project: Path | None) -> list[Problem]:
 def why_hooks_are_skipped(project: Path | None) -> list[Problem]:
     """What would keep the client from running hooks that are wired."""
     files, _ = _load_layers(project)
-    causes = [*skipped_files(files, list(filter(_is_wired_by_hand, files))), *switches_against_us(files)]
+    by_hand = [file for file in files if _is_wired_by_hand(file)]
+    causes = [*skipped_files(files, by_hand), *switches_against_us(files)]
     return [Problem(text, remedy, "losing events") for text, remedy in causes]
 
 
@@ -102,6 +104,7 @@ def _faults(file: SettingsFile, remedy: str) -> Iterator[Problem]:
 
 
 def _unmatched_tools(file: SettingsFile) -> list[str]:
+    """The tools that an event's hook should listen to, and that its matcher leaves out."""
     unmatched = []
     for event, wanted in HOOKED_EVENTS.items():
         matched: set[str] = set()

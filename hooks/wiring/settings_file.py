@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hooks.wiring.hook_entries import Settings
 from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
-from signals.base.fastjson import as_dict
+from signals.base.fastjson import as_dict, as_list
 from signals.base.files import read_bytes, read_object, write_atomic
 from signals.base.home import client_config_path
 from signals.base.refusal import Refusal
@@ -108,7 +108,7 @@ def _finite(number: str) -> float:
 def _check_depth(value: object, depth: int = 0) -> None:
     if depth > DEPTH_LIMIT:
         raise ValueError(f"it is nested more than {DEPTH_LIMIT} levels deep")
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for item in value.values() if isinstance(value, dict) else as_list(value):
         _check_depth(item, depth + 1)
 
 

@@ -38,9 +38,8 @@ class Checkout:
             return self.root
         from signals.base.known_checkouts import earlier_project, remembered_project
 
-        return (
-            remembered_project(self.common_folder) or earlier_project(self.common_folder, self.main) or self.origin_key
-        )
+        known = remembered_project(self.common_folder) or earlier_project(self.common_folder, self.main)
+        return known or self.origin_key
 
     @property
     def origin_key(self) -> str:
@@ -53,7 +52,7 @@ class Checkout:
 
     @property
     def name(self) -> str:
-        """The repository's, in the letter case that its origin has."""
+        """The repository's name, in the letter case that its origin has."""
         return project_name(self._origin_url().replace(":", "/") or self.project_key)
 
     def remember(self, project: str = "") -> None:

@@ -134,7 +134,7 @@ def write_object(path: str, value: dict[str, Any], *, durable: bool = False) -> 
 
 
 def checksum(text: str) -> str:
-    """Its CRC-32. To load `binascii` takes as long as to work through a thousand bytes or more here."""
+    """Its CRC-32. For a short text, this loop is several times quicker than loading `binascii` would be."""
     data = text.encode("utf-8", "replace")
     if len(data) > SHORT_TEXT_BYTES or "binascii" in sys.modules:
         from binascii import crc32

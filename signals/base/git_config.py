@@ -18,7 +18,9 @@ def origin_url(git_folder: str, common_folder: str) -> str:
     settings = _Reader(git_folder).read_all(common_folder)
     urls: dict[str, str] = {}
     for section, remote, name, value in settings:
-        if (section, name) == ("remote", "url") and not (value and urls.get(remote)):
+        if (section, name) != ("remote", "url"):
+            continue
+        if not value or not urls.get(remote):  # a remote's first URL counts, and an empty one starts its list anew
             urls[remote] = value
     if len(urls) == 1:
         return _rewritten(urls.popitem()[1], settings)

@@ -50,6 +50,7 @@ def _is_in_use(key: str) -> bool:
 
 
 def _origin_as_written(config: str) -> str:
+    """As version 0.1 read it: with no includes and no `insteadOf`."""
     in_origin = False
     for line in map(str.strip, config.splitlines()):
         if line.startswith("["):
@@ -62,7 +63,7 @@ def _origin_as_written(config: str) -> str:
 
 
 def _birth(common_folder: str) -> int:
-    """Git writes `description` once, when it makes a repository. An inode's number is soon used again."""
+    """Tells a repository from an earlier one in the same folder. Git writes `description` once, when it makes one."""
     try:
         return os.stat(os.path.join(common_folder, "description")).st_mtime_ns
     except OSError:

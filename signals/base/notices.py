@@ -1,4 +1,4 @@
-"""One small file a project, which hooks and the status line read in place of the database. On the fast path.
+"""One small file per project, which hooks and the status line read in place of the database. On the fast path.
 
 It has the keys of `canaries.answers.Notices`, and `held`: the reverts made here that the ledger has yet to hear of.
 """
@@ -23,7 +23,7 @@ def open_alerts(project_key: str) -> list[dict[str, Any]]:
 
 
 def write_notices(project_key: str, notices: dict[str, Any]) -> None:
-    """A held revert stays in them until the ledger itself lists its entries as reverted."""
+    """Replaces a project's notices. A revert that is held here stays in them until they list it as reverted too."""
     if notices == read_notices(project_key):
         return
     with _lock():
@@ -42,7 +42,8 @@ def hold_revert(project_key: str, entries: list[str], canaries: list[int]) -> No
 
 
 def _with_revert(notices: dict[str, Any], revert: dict[str, Any]) -> dict[str, Any]:
-    silenced, alerts = as_list(revert.get("canaries")), map(as_dict, as_list(notices.get("alerts")))
+    silenced = as_list(revert.get("canaries"))
+    alerts = map(as_dict, as_list(notices.get("alerts")))
     return notices | {
         "alerts": [alert for alert in alerts if alert.get("canary_id") not in silenced],
         "reverted": as_list(notices.get("reverted")) + as_list(revert.get("entries")),

@@ -6,7 +6,7 @@ import os
 
 from signals.base.files import read_text
 
-# Other doors of one forge, mostly for ssh over port 443.
+# Second host names of a forge, mostly for ssh over port 443.
 SAME_HOSTS = {
     "ssh.github.com": "github.com",
     "altssh.gitlab.com": "gitlab.com",
@@ -40,7 +40,7 @@ def address_key(url: str, checkout: str) -> str:
 
 
 def canonical_key(key: str) -> str:
-    """Some forges give a repository one path over ssh and another over https. Any key may be given, also twice."""
+    """Some forges give a repository one path over ssh and another over https. This gives one key for both."""
     if key.startswith("/") or "/" not in key:
         return key
     host, *parts = filter(None, key.split("/"))

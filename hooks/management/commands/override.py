@@ -38,7 +38,7 @@ ACTIONS = {
     "list": "show overrides, proposals and the blacklist",
     "sync": "write pending decisions to this checkout's routing file, and commit it",
 }
-# The options that belong to one action.
+# Each option that only one action takes, and that action.
 OWN_OPTIONS = {
     "blacklist": "revert",
     "to": "model",
@@ -80,7 +80,9 @@ class Command(ProjectCommand):
         _check_options(action, agent, options)
         name = "" if action == "sync" else _name(agent, action)
         place = self._place_for(action, project, options)
-        result = self._act(place, action, name and agent_meant(place, name, action), options)
+        if name:
+            name = agent_meant(place, name, action)
+        result = self._act(place, action, name, options)
         if result.is_commit_held:
             result.warnings.append("`override sync --yes` commits it all the same.")
         for warning in result.warnings:
@@ -121,8 +123,9 @@ class Command(ProjectCommand):
 
     def _act(self, place: Place, action: str, agent: str, options: Record) -> Result:
         reason, confirmed = options["reason"], options["yes"]
-        # Said in advance, yes does not cover what a person has yet to hear of the repository.
-        target = Target(place.backend, place.file, not options["no_commit"], confirmed and action == "sync")
+        # Only with `sync` does --yes force a held commit: elsewhere it was said before the warning could be read.
+        forces_commit = confirmed and action == "sync"
+        target = Target(place.backend, place.file, not options["no_commit"], forces_commit)
         match action:
             case "sync":
                 return overrides.sync_overrides(target)
@@ -132,7 +135,8 @@ class Command(ProjectCommand):
                 return overrides.keep_agent(target, agent, reason=reason)
             case "revert":
                 result = overrides.revert_override(target, agent, reason=reason, blacklist=options["blacklist"])
-                self._has_used_database &= not place.backend.is_away
+                if place.backend.is_away:
+                    self._has_used_database = False  # so that no notification is looked for in it
                 return result
             case "acknowledge":
                 return overrides.acknowledge_alert(target, agent, reason=reason)
