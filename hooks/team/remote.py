@@ -73,7 +73,7 @@ class RemoteBackend(Backend):
         half = len(records) // 2
         first = self.send(records[:half], source=source, more=True)
         second = self.send(records[half:], source=source, more=more)
-        added = Counter(first["added"])
+        added: Counter[str] = Counter(first["added"])
         added.update(second["added"])
         rejected_later = [rejection | {"index": rejection["index"] + half} for rejection in second["rejected"]]
         return {
