@@ -64,7 +64,9 @@ def check_settings(checkout: Checkout) -> list[Result]:
     remedy = f"Edit {os.path.join(checkout.root, CONFIDENCE_FILE)}"
     for warning in read_confidence(checkout.root)[1]:
         found.append(Result(ERROR if is_about_damage(warning) else WARNING, warning, remedy))
-    return [*found, *_env_file_problems()] or [Result(OK, "All are taken as written.")]
+    return [*found, *_env_file_problems()] or [
+        Result(OK, "Every settings file that exists can be read, and its values are valid.")
+    ]
 
 
 def check_companions() -> Iterator[Result]:
@@ -73,12 +75,11 @@ def check_companions() -> Iterator[Result]:
         yield Result(OK, "None is installed, and Interverse needs none.")
         return
     recommended = {(edge["from"], edge["to"]) for edge in ecosystem["edges"] if edge["recommended"]}
-    missing = [
-        node["name"]
-        for node in ecosystem["nodes"]
-        if node["status"] == "missing" and not node["dismissed"]
-        if any((plugin, node["name"]) in recommended for plugin in node["wanted_by"])
-    ]
+    missing = []
+    for node in ecosystem["nodes"]:
+        is_recommended = any((plugin, node["name"]) in recommended for plugin in node["wanted_by"])
+        if is_recommended and node["status"] == "missing" and not node["dismissed"]:
+            missing.append(node["name"])
     if missing:
         yield Result(NOTE, f"Recommended, and not installed: {', '.join(missing)}.", run("companions", "list"))
     else:

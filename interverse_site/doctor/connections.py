@@ -38,7 +38,7 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
             limit = ", which only sends records" if answer.get("record_only") else ""
             yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
             if backend.is_older:
-                held = counted(len(waiting(HELD)), "parcel")
+                held = counted(len(waiting(HELD)), "file")
                 message = f"{server} runs an older Interverse. What it cannot store is kept here, in {held} so far."
                 yield Result(WARNING, message, "Upgrade the server. They are then sent by themselves.")
 
@@ -62,6 +62,8 @@ def _deliveries(destination: str) -> Result:
     if (latest := failed.last()) is None:
         return Result(OK, f"{destination}: {'none has failed' if last_sent else 'nothing sent yet'}.")
     names = "INTERVERSE_EMAIL_URL" if destination.startswith("mail to") else "INTERVERSE_NOTIFY_URLS"
-    level, state = (ERROR, "given up") if failed.filter(next_attempt_at=None).exists() else (WARNING, "still tried")
+    level, state = WARNING, "still being tried"
+    if failed.filter(next_attempt_at=None).exists():
+        level, state = ERROR, "given up"
     message = f"{destination}: {counted(failed.count(), 'message')} not sent, and {state}. {latest.last_error}"
     return Result(level, message, f"Check {names}, then restart the server.")

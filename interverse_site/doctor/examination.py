@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from evidence.db.database import database_errors, has_database
@@ -25,10 +25,12 @@ def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], R
     except Refusal:
         return _examine_without_enrolment(checkout)
     server = enrolment.server_for_command(checkout.project_key)
-    stored = list(_attempt("database", partial(database.check_database, enrolment.servers())))
-    team = list(_attempt("team server", partial(connections.check_servers, enrolment, checkout)))
-    has_data = has_database() and _all_well(stored)
-    can_ask = all(result.level != ERROR for _, result in team) if server else has_data
+    stored = _run({"database": partial(database.check_database, enrolment.servers())})
+    team = _run({"team server": partial(connections.check_servers, enrolment, checkout)})
+    has_data = has_database() and all(result.level == OK for _, result in stored)
+    can_ask = has_data
+    if server:
+        can_ask = all(result.level != ERROR for _, result in team)
     checks: Checks = {
         "project": partial(projects.check_project, checkout, enrolment, has_data=has_data),
         "wiring": partial(recording.check_wiring, checkout, has_data=has_data),
@@ -46,7 +48,7 @@ def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], R
 
 
 def _examine_without_enrolment(checkout: Checkout) -> list[Checked]:
-    """The checks that need not know where this project's data is. That of the settings names the damaged file."""
+    """With `team.json` damaged, it is not known where the data is. The check of the settings names that file."""
     checks: Checks = {
         "wiring": partial(recording.check_wiring, checkout, has_data=False),
         "backlog": recording.check_backlog,
@@ -62,24 +64,17 @@ def _check_routing(
 ) -> list[Result]:
     try:
         return list(routing.check_routing(checkout, status, overrides))
-    except NotPermitted:
+    except NotPermitted:  # a record-only token may read no report
         return list(routing.check_routing(checkout, None))
 
 
 def _run(checks: Checks) -> list[Checked]:
     results: list[Checked] = []
     for name, check in checks.items():
-        results += _attempt(name, check)
+        try:
+            with database_errors():
+                for result in check():
+                    results.append((name, result))
+        except (Refusal, OSError) as error:
+            results.append((name, Result(ERROR, f"It cannot be checked: {error}", "Mend that, and run doctor again.")))
     return results
-
-
-def _attempt(name: str, check: Callable[[], Iterable[Result]]) -> Iterator[Checked]:
-    try:
-        with database_errors():
-            yield from ((name, result) for result in check())
-    except (Refusal, OSError) as error:
-        yield name, Result(ERROR, f"It cannot be checked: {error}", "Mend that, and run doctor again.")
-
-
-def _all_well(results: Iterable[Checked]) -> bool:
-    return all(result.level == OK for _, result in results)

@@ -1,4 +1,4 @@
-"""Whether this checkout is in the project, and reports to the place, that its owner would expect."""
+"""Which project this checkout is in, and where it reports to."""
 
 from __future__ import annotations
 
@@ -36,7 +36,8 @@ def _new_origin(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     key, origin = checkout.project_key, checkout.origin_key
     if key == origin:
         return
-    own, other = (Project.objects.known_as(key), Project.objects.known_as(origin)) if has_data else (None, None)
+    own = Project.objects.known_as(key) if has_data else None
+    other = Project.objects.known_as(origin) if has_data else None
     separate = f"{run('install', '--project', checkout.main, '--separate')} if it is another repository."
     if own and other and own != other:
         yield Result(WARNING, f"This checkout stays in {key}, but its origin is {other.key}.", f"{MERGE} {separate}")

@@ -46,18 +46,20 @@ def check_wiring(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
 
 def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     """Without a database to ask, the spool's folder shows when a hook last wrote to it."""
-    last, place = max(_times([home_path(SPOOL)]), default=None), "on this machine"
+    last = max(_times([home_path(SPOOL)]), default=None)
+    place = "on this machine"
     if has_data:
         project = Project.objects.known_as(checkout.project_key)
         stored = project.last_event_at if project else Project.objects.aggregate(last=Max("last_event_at"))["last"]
-        last, place = stored.timestamp() if stored else None, f"in {project or 'any project'}"
+        last = stored.timestamp() if stored else None
+        place = f"in {project or 'any project'}"
     remedy = "Start a new Claude Code session where the hooks are wired, and run doctor again."
     if last is None:
         yield Result(WARNING, f"No hook event has been seen {place}.", remedy)
     elif time.time() - last > QUIET_DAYS * 86400:
-        yield Result(WARNING, f"The last one {place} came {ago(last)}.", remedy)
+        yield Result(WARNING, f"The last hook event {place} came {ago(last)}.", remedy)
     else:
-        yield Result(OK, f"The last one {place} came {ago(last)}.")
+        yield Result(OK, f"The last hook event {place} came {ago(last)}.")
 
 
 def check_backlog() -> Iterator[Result]:
@@ -68,7 +70,7 @@ def check_backlog() -> Iterator[Result]:
     oldest = min(spooled + posted)
     yield Result(
         ERROR if time.time() - oldest > STUCK_SECONDS else WARNING,
-        f"Not stored yet: {counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'parcel')} in the "
+        f"Not stored yet: {counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'file')} in the "
         f"outbox. The oldest came {ago(oldest)}.",
         f"{run('record_sample')}, which stores them or says why it cannot. Nothing is lost meanwhile.",
     )
@@ -90,7 +92,8 @@ def check_log() -> Iterator[Result]:
     errors = list(_logged_errors(time.time() - LOG_DAYS * 86400))
     if not errors:
         yield Result(OK, f"None in the last {LOG_DAYS} days.")
-    counts, last_at = Counter(message for _, message in errors), {message: at for at, message in errors}
+    counts = Counter(message for _, message in errors)
+    last_at = {message: at for at, message in errors}
     remedy = f"Mend what it names. {log_path()} has {counted(len(errors), 'error')} of the last {LOG_DAYS} days."
     for message in sorted(last_at, key=last_at.__getitem__, reverse=True)[:ERRORS_SHOWN]:
         yield Result(WARNING, f"{message} ({counted(counts[message], 'time')}, last {ago(last_at[message])})", remedy)
@@ -105,7 +108,7 @@ def _logged_errors(since: float) -> Iterator[tuple[float, str]]:
 
 
 def _times(paths: Sequence[str]) -> list[float]:
-    """Of those that the worker has not taken meanwhile."""
+    """When each file was last written. One that the worker has taken meanwhile is left out."""
     times = []
     for path in paths:
         with suppress(FileNotFoundError):

@@ -47,5 +47,7 @@ def run(*arguments: str) -> str:
 
 def ago(moment: float) -> str:
     seconds = time.time() - moment
-    spans = (f"{counted(int(seconds // length), unit)} ago" for unit, length in UNITS if seconds >= length)
-    return next(spans, "just now")
+    for unit, length in UNITS:
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 
 from canaries.routing.routing_entries import (
+    SHARED_ACTIONS,
     UnreadableRouting,
     checked_adjustment,
     entries_in_force,
     entry_action,
     entry_agent,
+    is_entry,
     is_lifted,
 )
 from canaries.routing.routing_file import RoutingFile
@@ -33,11 +36,14 @@ def check_routing(
         yield Result(ERROR, f"{error}, so no override in it holds.", "Mend it in an editor, or restore it from git.")
         return
     notices = read_notices(checkout.project_key)
-    ignored = list(_ignored_adjustments(file, document, notices))
+    ignored = [*_ignored_overrides(file, document), *_ignored_adjustments(file, document, notices)]
     yield from ignored
     yield from _limits(entries_in_force(document, notices), overrides)
     if status is None:
-        yield Result(NOTE, "It can be read, but there are no overrides at hand to compare it with.", run("status"))
+        if os.path.exists(file.path):
+            yield Result(NOTE, "It can be read, but was not compared with the stored overrides.", run("status"))
+        else:
+            yield Result(OK, "This checkout has none. The first override creates it.")
         return
     report = status()
     own = read_confidence(checkout.root)[1]  # these are reported with the settings
@@ -47,30 +53,46 @@ def check_routing(
         action = ("revert", drift["agent"]) if drift["kind"] == "gone" else ("sync",)
         yield Result(WARNING, drift["text"], f"{run('override', *action)} in that checkout.")
     if not ignored and not elsewhere and not report["pending"]:
-        yield Result(OK, "No drift from the overrides.")
+        yield Result(OK, "It agrees with the stored overrides.")
+
+
+def _ignored_overrides(file: RoutingFile, document: Record) -> Iterator[Result]:
+    why = 'It needs an "agent", and the "action" exclude or propose. Other kinds go under "adjustments".'
+    for number, entry in enumerate(document["overrides"], 1):
+        if not any(is_entry(entry, action) for action in SHARED_ACTIONS):
+            yield _ignored(file, "overrides", number, entry, why)
 
 
 def _ignored_adjustments(file: RoutingFile, document: Record, notices: Record) -> Iterator[Result]:
-    mend = f"Mend or remove it in {file.path}."
     listed = document.get("adjustments") or []
     if not isinstance(listed, list):
-        yield Result(WARNING, f'"adjustments" in {file.relative} is not a list, and is ignored.', mend)
+        yield Result(WARNING, f'"adjustments" in {file.relative} is not a list, and is ignored.', _mend(file))
         return
     in_force = entries_in_force(document, notices)
     for number, entry in enumerate(listed, 1):
-        agent = entry_agent(as_dict(entry))
-        name = f'Entry {number} of "adjustments"' + (f", for {agent}," if agent else "")
         try:
             checked = checked_adjustment(entry)
         except Refusal as refusal:
-            yield Result(WARNING, f"{name} is ignored. {refusal}", mend)
+            yield _ignored(file, "adjustments", number, entry, str(refusal))
             continue
         if checked not in in_force and not is_lifted(checked, notices):
-            yield Result(WARNING, f"{name} is ignored. An agent has one override at a time, and it has another.", mend)
+            why = "A reviewer has one override at a time, and it has another."
+            yield _ignored(file, "adjustments", number, entry, why)
+
+
+def _ignored(file: RoutingFile, key: str, number: int, entry: object, why: str) -> Result:
+    name = f'Entry {number} of "{key}"'
+    if agent := entry_agent(as_dict(entry)):
+        name += f", for {agent},"
+    return Result(WARNING, f"{name} is ignored. {why}", _mend(file))
+
+
+def _mend(file: RoutingFile) -> str:
+    return f"Mend or remove it in {file.path}."
 
 
 def _limits(in_force: list[Record], overrides: Callable[[], Record] | None) -> Iterator[Result]:
-    """The ledger knows in which workflows an agent has run. Without it, the name alone tells some."""
+    """Runs that an override cannot reach. A name shows some of them, and the stored runs show the rest."""
     limits = {entry_agent(entry): limits_of(entry_agent(entry), entry_action(entry)) for entry in in_force}
     if in_force and overrides:
         limits |= {row["agent"].lower(): row["limits"] for row in overrides()["overrides"] if row.get("limits")}

@@ -30,22 +30,25 @@ ENGINES = {"sqlite": embedded, "postgresql": postgresql}
 
 
 class HoldsData(Refusal):
-    """It is replaced only once a person has confirmed that."""
+    """The database holds data, so a person must confirm before it is replaced."""
 
 
 def back_up(given: str | None, stem: str = "interverse") -> str:
     """To that file, or under a dated name in that folder. Returns the path, which never holds half a backup."""
     engine = ENGINES[connection.vendor]
     if not given:
-        make_folder(given := home_path("backups"))
+        given = home_path("backups")
+        make_folder(given)
     is_folder = os.path.isdir(given) or given.endswith(os.sep)
     path = os.path.abspath(dated_path(given, stem, engine.SUFFIX) if is_folder else given)
     if os.path.lexists(path):
         raise Refusal(f"{path} exists already. Give another name, or a folder for a dated one.")
-    if not os.path.isdir(folder := os.path.dirname(path)) or not os.access(folder, os.W_OK):
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
         raise Refusal(f"{folder} is not a folder that you can write to.")
     with TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=folder) as scratch:
-        engine.dump(draft := os.path.join(scratch, "backup"))
+        draft = os.path.join(scratch, "backup")
+        engine.dump(draft)
         _publish(draft, path)
     return path
 
@@ -61,7 +64,11 @@ def restore(path: str, *, confirmed: bool) -> str | None:
             has_data, former_keys = (True, []) if is_damaged else _contents(engine)
             if has_data and not confirmed:
                 raise HoldsData(f"The database {connection.settings_dict['NAME']} holds data.")
-            kept = embedded.set_aside() if is_damaged else back_up(None, "before-restore") if has_data else None
+            kept = None
+            if is_damaged:
+                kept = embedded.set_aside()
+            elif has_data:
+                kept = back_up(None, "before-restore")
             connection.close()
             engine.load(backup)
     prepare_database()

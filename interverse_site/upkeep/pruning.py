@@ -1,4 +1,4 @@
-"""Deletes what has grown old, in every project and around them."""
+"""Deletes old sessions in every project, and old web sessions, notifications and upgrade backups."""
 
 from __future__ import annotations
 
@@ -33,8 +33,9 @@ NOUNS = {
 
 def prune(days: int, *, dry_run: bool) -> Pruned:
     if not 0 <= days <= MAX_DAYS:
-        raise Refusal(f"--days must be from 0 to {MAX_DAYS:,}, not {days}.")
-    now, pruned = timezone.now(), Pruned(Counter(dict.fromkeys(NOUNS, 0)))
+        raise Refusal(f"The days to keep must be from 0 to {MAX_DAYS:,}, not {days}.")
+    now = timezone.now()
+    pruned = Pruned(Counter(dict.fromkeys(NOUNS, 0)))
     before = now - timedelta(days=days)
     for project in Project.objects.all():
         prune_project(project, before, pruned, dry_run=dry_run)
@@ -49,7 +50,9 @@ def prune(days: int, *, dry_run: bool) -> Pruned:
 
 def _delete_rows(rows: QuerySet, dry_run: bool) -> int:
     ids = list(rows.values_list("pk", flat=True))
-    return len(ids) if dry_run else sum(rows.filter(pk__in=some).delete()[0] for some in chunks(ids))
+    if dry_run:
+        return len(ids)
+    return sum(rows.filter(pk__in=some).delete()[0] for some in chunks(ids))
 
 
 def _delete_upgrade_backups(before: datetime, dry_run: bool) -> int:
@@ -57,6 +60,7 @@ def _delete_upgrade_backups(before: datetime, dry_run: bool) -> int:
     names = [n for n in list_folder(home_path("backups")) if n.startswith(BEFORE_UPGRADE) and n.endswith(".db")]
     paths = [home_path("backups", name) for name in names[:-1]]
     old = [path for path in paths if os.path.getmtime(path) < before.timestamp()]
-    for path in () if dry_run else old:
-        remove(path)
+    if not dry_run:
+        for path in old:
+            remove(path)
     return len(old)

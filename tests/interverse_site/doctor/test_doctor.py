@@ -72,6 +72,7 @@ def test_a_fresh_machine_is_told_to_install_and_nothing_is_created(tmp_path):
     done = sandbox.run("doctor", check=False)
     assert done.returncode == 1
     assert re.search(r"\[ERROR\] wiring: .* not wired .*\n    Run .* install\n", done.stdout)
+    assert "[ok] routing file: This checkout has none." in done.stdout
     assert os.listdir(sandbox.user_home) == []
 
 
@@ -102,13 +103,13 @@ def test_a_server_and_a_folder_outside_the_wired_projects_need_no_wiring(laptop)
 
 def test_a_long_silence_is_a_warning(laptop, doctor):
     laptop.clock.shift(20 * 86400)
-    assert doctor()["last event"].startswith("warning: The last one in shop came 20 days ago.")
+    assert doctor()["last event"].startswith("warning: The last hook event in shop came 20 days ago.")
 
 
 def test_a_backlog_becomes_an_error_when_it_is_stuck(laptop, doctor):
     outbox.post(outbox.Parcel("shop", "", []))
     os.utime(next((laptop.home / "outbox").iterdir()), (time.time(),) * 2)
-    assert doctor()["backlog"].startswith("warning: Not stored yet: 0 events in the spool and 1 parcel")
+    assert doctor()["backlog"].startswith("warning: Not stored yet: 0 events in the spool and 1 file")
     laptop.clock.shift(3600)
     assert re.match("error: .* 1 hour ago.*record_sample", doctor()["backlog"])
 

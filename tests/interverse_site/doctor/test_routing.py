@@ -9,10 +9,10 @@ from signals.base.checkout import find_checkout
 GOOD = {"agent": "fd-style", "action": "model", "model": "haiku"}
 
 
-def results(folder, level, overrides=None, **document):
+def results(folder, level, stored=None, **document):
     (folder / ".claude").mkdir()
     (folder / ".claude/routing-overrides.json").write_text(json.dumps(document))
-    found = check_routing(find_checkout(str(folder)), lambda: {"warnings": [], "pending": []}, overrides)
+    found = check_routing(find_checkout(str(folder)), lambda: {"warnings": [], "pending": []}, stored)
     return [result.message for result in found if result.level == level]
 
 
@@ -31,6 +31,12 @@ def results(folder, level, overrides=None, **document):
 def test_an_adjustment_that_is_ignored_is_named(tmp_path, entry, why):
     [warning] = results(tmp_path, WARNING, adjustments=[GOOD, entry])
     assert "Entry 2" in warning and why in warning
+
+
+@pytest.mark.parametrize("entry", ["fd-x", {"action": "exclude"}, {"agent": "fd-x", "action": "exlude"}, GOOD])
+def test_an_entry_of_overrides_that_does_nothing_is_named(tmp_path, entry):
+    [warning] = results(tmp_path, WARNING, overrides=[{"agent": "fd-a", "action": " Exclude"}, entry])
+    assert warning.startswith('Entry 2 of "overrides"') and "exclude or propose" in warning
 
 
 def test_adjustments_that_are_no_list_are_named(tmp_path):

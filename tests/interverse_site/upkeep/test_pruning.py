@@ -47,5 +47,5 @@ def test_it_says_why_old_sessions_stay(laptop):
 
 @pytest.mark.parametrize("days", [-1, 10**12])
 def test_days_out_of_bounds_are_refused(laptop, days):
-    with pytest.raises(CommandError, match="--days must be from 0 to 36,500"):
+    with pytest.raises(CommandError, match="days to keep must be from 0 to 36,500"):
         laptop.run("prune", f"--days={days}")
