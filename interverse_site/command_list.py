@@ -15,7 +15,7 @@ COMMANDS = {
     },
     "Act on it": {
         "override": "exclude a reviewer, change its model, guide it, or revert",
-        "correct": "mark a finding as wrong, unimportant, already fixed or useful",
+        "correct": "mark a finding as wrong, deprioritized, already fixed or useful",
     },
     "Bring data in": {
         "import_transcripts": "read Claude Code's past sessions, or a CI job's",

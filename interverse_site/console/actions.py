@@ -35,7 +35,8 @@ from interverse_site.console.review import finding_url
 def revert(request: HttpRequest, pk: int) -> HttpResponse:
     override = get_object_or_404(Modification.objects.select_related("project"), pk=pk)
     with refusals_shown(request):
-        target, blacklist = target_as_named(request, override.project), "blacklist" in request.POST
+        target = target_as_named(request, override.project)
+        blacklist = "blacklist" in request.POST
         result = revert_override(
             target, override.group_id, reason=_reason(request), blacklist=blacklist, override_id=pk
         )
@@ -116,7 +117,7 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def undo_correction(request: HttpRequest, pk: int) -> HttpResponse:
-    """Of one that names no finding."""
+    """For a correction that names no finding. The others are undone by `mark`."""
     row = get_object_or_404(Evidence.objects.select_related("project"), pk=pk)
     page = _next_page(request) or reverse("review", args=[row.project_id, row.session_id])
     with refusals_shown(request):

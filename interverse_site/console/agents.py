@@ -87,13 +87,16 @@ def agents_csv(request: HttpRequest) -> HttpResponse:
 
 
 def with_bars(agent: Record) -> Record:
-    bars = {"score_bar": score_bar(agent), "mix": severity_bar(agent), "fates": fate_bar(agent)}
+    """A row of the report, with what the templates add to it."""
     cost = agent.get("cost_usd")
-    value = {
+    return agent | {
+        "key": agent_key(agent["agent"]),
+        "score_bar": score_bar(agent),
+        "mix": severity_bar(agent),
+        "fates": fate_bar(agent),
         "cost_per_run": None if cost is None else cost / (agent["runs"] - agent["unpriced_runs"]),
         "is_wasted": _is_wasted(agent, "cost_per_useful"),
     }
-    return agent | bars | value | {"key": agent_key(agent["agent"])}
 
 
 def _report(request: HttpRequest, choice: ProjectChoice, period: Period) -> Record:
@@ -120,7 +123,7 @@ def _sorted(agents: Sequence[Record], order: str) -> list[Record]:
             unknown.append(agent)
         else:
             known.append(agent)
-    known.sort(key=lambda agent: _sort_value(agent, column), reverse=order != column)
+    known.sort(key=lambda agent: _sort_value(agent, column), reverse=order.startswith("-"))
     return known + unknown
 
 
@@ -133,7 +136,7 @@ def _sort_value(agent: Record, column: str) -> Any:
 
 
 def _is_wasted(agent: Record, column: str) -> bool:
-    """It spent tokens, and its reports held nothing to divide them by."""
+    """Whether it spent tokens and found none of what the column divides by. That is the worst value, not unknown."""
     if not agent.get("tokens") or not agent["readable"]:
         return False
     if column == "cost_per_useful":
@@ -142,6 +145,12 @@ def _is_wasted(agent: Record, column: str) -> bool:
 
 
 def _column(name: str, order: str) -> Column:
-    first, second = (name, f"-{name}") if name == "agent" else (f"-{name}", name)
-    direction = {name: "ascending", f"-{name}": "descending"}.get(order)
-    return Column(COLUMNS[name], name not in LEFT_ALIGNED, direction, second if order == first else first)
+    """A click turns the order round. On another column it sorts names from A, and figures from the largest."""
+    ascending, descending = name, f"-{name}"
+    if order == ascending:
+        direction, on_click = "ascending", descending
+    elif order == descending:
+        direction, on_click = "descending", ascending
+    else:
+        direction, on_click = None, ascending if name == "agent" else descending
+    return Column(COLUMNS[name], name not in LEFT_ALIGNED, direction, on_click)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from canaries.judge import MetricChange
@@ -46,13 +46,16 @@ class Band(NamedTuple):
 class Axis:
     step: float
     steps: int
+    is_share: bool = False
 
     def y(self, value: float) -> float:
         return BOTTOM - (BOTTOM - TOP) * min(max(value / (self.step * self.steps), 0), 1)
 
     @property
     def ticks(self) -> list[tuple[str, str]]:
-        return [(f"{self.y(n * self.step):.1f}", f"{n * self.step:g}") for n in range(self.steps + 1)]
+        """The height and the label of each."""
+        values = [number * self.step for number in range(self.steps + 1)]
+        return [(f"{self.y(value):.1f}", f"{value:.0%}" if self.is_share else f"{value:g}") for value in values]
 
 
 @dataclass(frozen=True)
@@ -89,17 +92,20 @@ def draw(levels: Levels, unit: str, column: int, readings: Sequence[Reading], *,
     known = [value for value in values if value is not None]
     if not known:
         return None
-    highest, interval_top = max(known), math.inf if levels.high is None else levels.high
+    highest = max(known)
+    interval_top = math.inf if levels.high is None else levels.high
     if levels.low is not None:
         # A very wide interval runs off the top, and does not flatten the sessions.
         highest = max(highest, min(interval_top, 1.5 * highest))
-    axis = axis_to(1 if is_share else highest)
+    axis = replace(axis_to(1), is_share=True) if is_share else axis_to(highest)
     band = None
     if levels.low is not None:
-        band = Band(f"{axis.y(interval_top):.1f}", f"{axis.y(levels.low) - axis.y(interval_top):.1f}")
+        top, bottom = axis.y(interval_top), axis.y(levels.low)
+        band = Band(f"{top:.1f}", f"{bottom - top:.1f}")
     before = [reading for reading in readings if not reading.is_after]
     after = [reading for reading in readings if reading.is_after and not reading.left_out]
-    split = 100 * min(max(len(before) / max(len(before) + len(after), 1), NARROWEST_SIDE), 1 - NARROWEST_SIDE)
+    share_before = len(before) / max(len(before) + len(after), 1)
+    split = 100 * min(max(share_before, NARROWEST_SIDE), 1 - NARROWEST_SIDE)
     return Chart(
         unit="share" if is_share else unit,
         ticks=axis.ticks,
@@ -119,12 +125,13 @@ def _level(axis: Axis, value: float | None) -> str:
 
 
 def _dots(readings: Sequence[Reading], column: int, axis: Axis, left: float, right: float) -> list[Dot]:
-    return [
-        Dot(
-            f"{left + (right - left) * (index + 0.5) / len(readings):.2f}%",
-            _level(axis, value),
-            f"{reading.at:%Y-%m-%d %H:%M}: {figure(value)}",
-        )
-        for index, reading in enumerate(readings)
-        if (value := reading.values[column]) is not None
-    ]
+    """Evenly spaced. A session with no figure leaves a gap."""
+    dots = []
+    for index, reading in enumerate(readings):
+        value = reading.values[column]
+        if value is None:
+            continue
+        x = left + (right - left) * (index + 0.5) / len(readings)
+        amount = f"{value:.0%}" if axis.is_share else figure(value)
+        dots.append(Dot(f"{x:.2f}%", _level(axis, value), f"{reading.at:%Y-%m-%d %H:%M}: {amount}"))
+    return dots

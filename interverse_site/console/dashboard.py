@@ -17,6 +17,7 @@ from canaries.reporting.savings import Saving, savings, total_saved
 from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, period_start
 from interverse_site.console.paging import Pager
+from interverse_site.console.runs import sum_of_known
 from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
 
 DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5
@@ -40,7 +41,7 @@ class Month:
     cost: float | None
     unpriced_runs: int
     fixed: int
-    decided: int  # findings whose fate is known
+    settled: int  # findings that are no longer open
     savings: list[Saving]
 
     @property
@@ -49,13 +50,14 @@ class Month:
 
     @property
     def fix_rate(self) -> float | None:
-        return self.fixed / self.decided if self.decided else None
+        return self.fixed / self.settled if self.settled else None
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
     choice, source = project_choice(request), source_choice(request)
-    canaries, waiting = Canary.objects.filter(**choice.lookup).for_lists(), _waiting(choice)
-    settled = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
+    canaries = Canary.objects.filter(**choice.lookup).for_lists()
+    closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
+    waiting = _waiting(choice)
     page = Pager(request, DECISIONS_A_PAGE).page(waiting)
     for item in page.rows:
         if item.drift and item.drift.kind == "uncommitted":
@@ -69,7 +71,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "month": _this_month(choice.projects, source.value),
         "active": list(canaries.active()[:RUNNING_SHOWN]),
         "active_count": canaries.active().count(),
-        "outcomes": list(settled.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
+        "outcomes": list(closed.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
         "unreadable": Checkout.objects.exclude(problem="").current(),
         "has_evidence": AgentDay.objects.filter(**choice.lookup).exists(),
         "silent_before": timezone.now() - SILENT_AFTER,
@@ -91,14 +93,13 @@ def _waiting(choice: ProjectChoice) -> list[Waiting]:
 def _this_month(projects: Sequence[Project], source: str | None) -> Month:
     days = timezone.now().day
     reviewers, since = agent_quality(projects, days, source=source), period_start(days)
-    costs = [each.cost_usd for each in reviewers if each.cost_usd is not None]
     fates = {fate: sum(each.totals[fate] for each in reviewers) for fate in ("fixed", "dismissed", "left")}
     return Month(
         since=since,
         runs=sum(each.totals["runs"] for each in reviewers),
-        cost=sum(costs) if costs else None,
+        cost=sum_of_known(each.cost_usd for each in reviewers),
         unpriced_runs=sum(each.unpriced_runs for each in reviewers),
         fixed=fates["fixed"],
-        decided=sum(fates.values()),
+        settled=sum(fates.values()),
         savings=savings(projects, since),
     )

@@ -1,4 +1,4 @@
-"""The override that a page offers, as its query and the person's own draft shape it."""
+"""The override that a page offers. The page's query chooses its model, or where its draft comes from."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def offer_context(
 def keep_refused(
     request: HttpRequest, project: Project, agent: str, kind: Kind, change: Mapping[str, object]
 ) -> dict[str, str]:
-    """So that a refusal loses nothing that was chosen or typed. Returns the query that brings it back."""
+    """Keeps what the person chose or typed for a refused override. Returns the query that shows it again."""
     if kind is MODEL:
         return {"kind": kind.name, "model": str(change["model"])[:20]}
     if kind is GUIDANCE:

@@ -31,7 +31,9 @@ class Pager:
     @property
     def number(self) -> int:
         asked = self.request.GET.get(self.parameter, "")
-        return min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
+        if not asked.isdecimal() or len(asked) >= 10:
+            return 1
+        return min(max(int(asked), 1), LAST_PAGE)
 
     @property
     def reach(self) -> int:

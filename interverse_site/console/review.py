@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from evidence.costs import prices_for, prices_for_each
 from evidence.ingest.corrections import UNDONE
-from evidence.models import Evidence, Finding, Project, Reason, Review, Run, Session
+from evidence.models import Evidence, Fate, Finding, Project, Reason, Review, Run, Session
 from evidence.totals.findings import MARK_EVENTS
 from interverse_site.console.bars import Segment, fate_bar
 from interverse_site.console.findings import faults_among, finding_filter, load_faults
@@ -50,7 +50,7 @@ def one_review_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def review_page(request: HttpRequest, project_id: int, session_id: str) -> HttpResponse:
-    """A whole session: its reviews, and the runs that did other jobs."""
+    """A whole session: its reviews, and the runs that did other jobs. Programs know it by this name."""
     sessions = Session.objects.select_related("project")
     session = get_object_or_404(sessions, project__id=project_id, session_id=session_id)
     project = session.project
@@ -79,21 +79,25 @@ def finding_url(finding: Finding) -> str:
     if run.review_id is None:
         return f"{reverse('review', args=[run.project_id, run.session_id])}#finding-{finding.pk}"
     faults = faults_among(Finding.objects.filter(run__review=run.review_id))
-    earlier = next((place for place, ids in enumerate(faults) if finding.pk in ids), 0)
-    query = {"page": earlier // FINDINGS_A_PAGE + 1} if earlier >= FINDINGS_A_PAGE else {}
+    place = next((place for place, ids in enumerate(faults) if finding.pk in ids), 0)
+    page = place // FINDINGS_A_PAGE + 1
+    query = {"page": page} if page > 1 else {}
     return f"{reverse('review', args=[run.review_id], query=query)}#finding-{finding.pk}"
 
 
 def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: list[Evidence]) -> dict[str, object]:
     """What the page of a review and that of a session share."""
-    findings, chosen = Finding.objects.filter(run__in=runs), finding_filter(request)
+    findings = Finding.objects.filter(run__in=runs)
+    chosen = finding_filter(request)
     faults = faults_among(chosen.narrow(findings))
     page = Pager(request, FINDINGS_A_PAGE).page(faults)
     totals = RunTotals(priced(runs, prices_for(project)))
+    fate_counts = Counter(findings.values_list("fate", flat=True))
     return {
         "project": project,
         "totals": totals,
-        "fates": fate_bar(_fate_counts(findings)),
+        "fates": fate_bar(fate_counts),
+        "fixed_count": fate_counts[Fate.FIXED],
         "filter": chosen,
         "page": page,
         "faults": load_faults(page.rows),
@@ -132,10 +136,6 @@ def _marks_of_review(review: Review, runs: list[Run]) -> list[Evidence]:
         if is_own:
             marks.append(row)
     return marks
-
-
-def _fate_counts(findings: QuerySet[Finding]) -> Counter[str]:
-    return Counter(findings.values_list("fate", flat=True))
 
 
 def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[Summary]:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from evidence.costs import Prices
 from evidence.models import Job, Run
 from interverse_site.console.bars import Segment, severity_bar
+
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,13 @@ class PricedRun:
 
     @property
     def summary(self) -> str:
-        """Where its findings are listed, it would only repeat the first."""
+        """Empty if its findings are listed, since the summary would only repeat the first of them."""
         return "" if self.run.is_readable and self.run.finding_count else self.run.summary
 
 
 @dataclass(frozen=True)
 class RunTotals:
-    """What is unknown for every run is None."""
+    """Sums over some runs. A sum is None if no run has that figure."""
 
     runs: Sequence[PricedRun]
 
@@ -37,9 +40,14 @@ class RunTotals:
         return sorted({each.run.name for each in self.runs if each.run.job == Job.REVIEW}, key=str.lower)
 
     @property
+    def other_tasks(self) -> int:
+        """A review is titled with its first run's task. This is how many more its reviewers were given."""
+        tasks = {each.run.description for each in self.runs if each.run.job == Job.REVIEW and each.run.description}
+        return max(len(tasks) - 1, 0)
+
+    @property
     def cost(self) -> float | None:
-        known = [each.cost for each in self.runs if each.cost is not None]
-        return sum(known) if known else None
+        return sum_of_known(each.cost for each in self.runs)
 
     @property
     def unpriced(self) -> int:
@@ -47,8 +55,7 @@ class RunTotals:
 
     @property
     def tokens(self) -> int | None:
-        known = [each.run.tokens for each in self.runs if each.run.tokens is not None]
-        return sum(known) if known else None
+        return sum_of_known(each.run.tokens for each in self.runs)
 
     @property
     def unfinished(self) -> list[Run]:
@@ -56,8 +63,7 @@ class RunTotals:
 
     @property
     def findings(self) -> int | None:
-        known = [each.run.finding_count for each in self.runs if each.run.finding_count is not None]
-        return sum(known) if known else None
+        return sum_of_known(each.run.finding_count for each in self.runs)
 
     @property
     def mix(self) -> list[Segment]:
@@ -73,6 +79,11 @@ class RunTotals:
 
 def priced(runs: Iterable[Run], prices: Prices) -> list[PricedRun]:
     return [PricedRun(run, prices.cost(run.usage)) for run in runs]
+
+
+def sum_of_known(values: Iterable[Number | None]) -> Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
 
 
 def _severities(run: Run) -> dict[str, int]:

@@ -31,11 +31,14 @@ class ProjectChoice:
 @dataclass(frozen=True)
 class Period:
     key: str
-    choices = PERIODS
 
     @property
     def days(self) -> int | None:
         return int(self.key) if self.key.isdecimal() else None
+
+    @property
+    def switch(self) -> Switch:
+        return Switch("days", "Period", PERIODS, self.key)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def period_choice(request: HttpRequest) -> Period:
 
 
 def period_with_reviews(request: HttpRequest, **lookup: object) -> Period:
-    """Unless one is asked for, all time where the usual period would be empty, as after an import of old sessions."""
+    """The period that is asked for, else the default. If that has no review, as after an old import, all time."""
     period = period_choice(request)
     if "days" in request.GET or period.days is None:
         return period
@@ -83,6 +86,8 @@ def source_choice(request: HttpRequest) -> Switch:
 
 
 def switch(request: HttpRequest, parameter: str, label: str, choices: dict[str, str], default: str = "") -> Switch:
-    """Anything that is not among the choices stands for the default, or for the first."""
-    wanted = [request.GET.get(parameter, "").lower(), default, *choices]
-    return Switch(parameter, label, choices, next(key for key in wanted if key in choices))
+    """A value that is not among the choices gives the default, or the first choice if there is no default."""
+    key = request.GET.get(parameter, "").lower()
+    if key not in choices:
+        key = default if default in choices else next(iter(choices))
+    return Switch(parameter, label, choices, key)

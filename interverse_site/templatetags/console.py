@@ -63,12 +63,12 @@ def price_note() -> str:
 @register.inclusion_tag("console/parts/switch.html", takes_context=True, name="switch")
 def switch_links(context: template.RequestContext, switch: Switch, anchor: str = "") -> dict[str, object]:
     """Each link keeps the rest of the query, and goes back to the first page."""
-    links = []
+    links, fragment = [], f"#{anchor}" if anchor else ""
     for key, label in switch.choices.items():
         query = context.request.GET.copy()
         query.pop("page", None)
         query[switch.parameter] = key
-        links.append((label, f"?{query.urlencode()}{anchor and '#'}{anchor}", key == switch.key))
+        links.append((label, f"?{query.urlencode()}{fragment}", key == switch.key))
     return {"switch": switch, "links": links}
 
 
@@ -91,6 +91,12 @@ def moment(at: datetime) -> str:
 @register.filter
 def figure(value: float | None) -> str:
     return UNKNOWN if value is None else judge_figure(value)
+
+
+@register.filter
+def score(value: float) -> str:
+    """Rounded as the commands round it. Django's `floatformat` takes 0.075 up, where Python takes it down."""
+    return f"{value:.2f}"
 
 
 @register.filter
@@ -154,6 +160,11 @@ def job_label(job: str) -> str:
 @register.filter
 def item(mapping: Mapping[object, object] | None, key: object) -> object:
     return mapping.get(key) if mapping else None
+
+
+@register.filter
+def paired_with(values: Iterable[object], others: Iterable[object]) -> list[tuple[object, object]]:
+    return list(zip(values, others, strict=True))
 
 
 @register.filter

@@ -88,7 +88,7 @@ def test_a_viewer_reads_everything_is_offered_no_button_and_cannot_act(history):
     with CaptureQueriesContext(connection) as queries:
         for url in actions(canary, proposal):
             response = viewer.post(url, form)
-            assert response.status_code == 403 and "only reviewers can" in response.text, url
+            assert response.status_code == 403 and "only members of the reviewer group can" in response.text, url
     assert writes(queries) == [] and git(history.root, "rev-parse", "HEAD") == head
 
 

@@ -2,10 +2,12 @@ import csv
 import io
 
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from canaries.models import Canary, Checkout, Decision, Modification, Proposal
 from evidence.ingest.projects import project_for
+from interverse_site.console.bars import score_bar
 from tests.support.console import Page, finding, member, raise_proposal, store_review, visit
 from tests.support.history import UNREAD, History, run_records
 from tests.support.sandbox import git, make_repository
@@ -85,6 +87,7 @@ def test_a_pending_exclusion_waits_on_the_dashboard_until_a_checkout_is_synced(h
     Checkout.objects.update(machine="laptop")
     page = visit(reviewer, "agent", history.project.pk, "fd-style").press("Exclude")
     assert "Exclusion pending" in page.text and "Revert" in page.buttons
+    assert "fd-style Exclusion pending" in visit(reviewer, "agents").text
     history.look()
     page = visit(reviewer, "dashboard").follow("Open reviewer fd-style").press("Sync this checkout")
     assert "All clear" in page.text and Canary.objects.active().exists()
@@ -105,13 +108,13 @@ def test_approving_a_proposal_commits_and_opens_its_canary(history, reviewer):
     assert "would have saved 5,000 tokens in 5 runs" in proposal.text and f"main in {history.root}" in proposal.text
     assert "Proposal approved by rita" in proposal.press("Approve").text
     assert git(history.root, "log", "-1", "--format=%s") == "[interverse] Exclude fd-noisy from reviews"
-    assert "already closed (approved by rita)" in proposal.press("Keep the agent").text
+    assert "already closed (approved by rita)" in proposal.press("Keep the reviewer").text
 
 
 def test_keeping_the_agent_closes_the_proposal(history, reviewer):
     proposal = visit(reviewer, "proposal", raise_proposal(history).pk)
-    page = proposal.press("Keep the agent", reason="Useful on docs")
-    assert "Agent kept by rita" in page.text and not page.buttons
+    page = proposal.press("Keep the reviewer", reason="Useful on docs")
+    assert "kept by rita" in page.text and not page.buttons
     assert Decision.objects.get(action="kept").note == "Useful on docs"
     proposal.press("Approve")
     assert Proposal.objects.get().status == "kept" and not Modification.objects.exists()
@@ -150,7 +153,7 @@ def test_runs_that_are_no_review_share_one_line_and_those_without_a_price_are_co
     store_review(history, {"Explore": UNREAD, "Plan": UNREAD}, job="other")
     page = visit(reviewer, "agents")
     assert names(page) == ["fd-a"] and "are not scored: 2 runs, 200.0k tokens, $3.00" in page.text
-    assert "leave out 1 run without a known price" in page.text
+    assert "leave out 1 run of unknown cost" in page.text
     assert "Other work" in visit(reviewer, "agent", history.project.pk, "Explore").text
 
 
@@ -202,3 +205,9 @@ def test_a_history_that_is_all_old_is_shown_without_asking(history):
     assert [row["agent"] for row in csv_rows(visit(viewer, "agents"))] == ["fd-a"]
     assert visit(viewer, "agent", history.project.pk, "fd-a").context["finding_count"] == 1
     assert "No review ran in this period" in visit(viewer, "agents", days=90).text
+
+
+def test_a_score_is_rounded_as_the_commands_round_it():
+    row = {"score": 0.075, "score_low": 0.005, "score_high": 0.815}
+    cell = render_to_string("console/parts/score_cell.html", {"agent": row | {"score_bar": score_bar(row)}})
+    assert "<strong>0.07</strong>" in cell and "0.01 to 0.81" in cell

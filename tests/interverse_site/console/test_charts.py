@@ -39,3 +39,10 @@ def test_a_released_metrics_interval_is_drawn_in_its_own_unit():
 
 def test_a_shares_interval_ends_at_the_whole():
     assert interval_of({"before": 0.5, "unit": "of corrections", "low_pct": 0, "high_pct": 400}) == (0.5, 1)
+
+
+def test_a_share_is_drawn_in_percent():
+    readings = [Reading("id", datetime(2026, 6, 1, tzinfo=UTC), True, [0.25])]
+    chart = draw(Levels(0.5, 0.25, None, None, None), "of corrections", 0, readings, is_share=True)
+    assert [label for _, label in chart.ticks] == ["0%", "20%", "40%", "60%", "80%", "100%"]
+    assert chart.after[0].title.endswith(": 25%")

@@ -34,7 +34,7 @@ def test_many_decisions_come_page_by_page_and_can_be_narrowed_to_a_project(histo
     page = visit(viewer, "dashboard")
     assert "Needs a decision 12" in page.text and page.follow("Next").text.count("Open proposal") == 2
     text = visit(viewer, "dashboard", project=history.project.pk).text
-    assert text.count("Open proposal") == 1 and "No hooks blog" not in text
+    assert text.count("Open proposal") == 1 and "No events blog" not in text
 
 
 def test_each_project_says_whether_its_hooks_report(history):
@@ -42,7 +42,7 @@ def test_each_project_says_whether_its_hooks_report(history):
     Project.objects.create(key="example.invalid/blog", name="blog", settings_warnings=["min_events was clamped"])
     viewer = member("vera", "viewer")
     text = visit(viewer, "dashboard").text
-    assert "Reporting shop" in text and "No hooks blog" in text and "min_events was clamped" in text
+    assert "Reporting shop" in text and "No events blog" in text and "min_events was clamped" in text
     history.clock.shift(8 * 86400)
     assert "Silent shop" in visit(viewer, "dashboard").text
 
@@ -65,3 +65,9 @@ def test_it_shows_what_reviews_cost_this_month_and_what_overrides_saved(history)
         store_review(history, {"fd-a": [finding("No lock")]}, fates={"No lock": ("fixed", "edit")})
     text = visit(member("vera", "viewer"), "dashboard").text
     assert "Reviews cost$3.00" in text and "Findings fixed100%" in text and "saved, as an estimate$3.00" in text
+
+
+def test_a_month_without_reviews_leads_to_those_that_there_are(history):
+    history.session({"fd-old": [1]})
+    history.clock.shift(200 * 86400)
+    assert "fd-old" in visit(member("vera", "viewer"), "dashboard").follow("Compare the reviewers").text

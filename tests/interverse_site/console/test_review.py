@@ -4,7 +4,7 @@ from evidence.models import Evidence, Finding, Review
 from evidence.quality import agent_quality
 from interverse_site.console import review
 from tests.support.console import finding, store_review, visit
-from tests.support.history import UNREAD, History
+from tests.support.history import UNREAD, History, run_records
 from tests.support.sandbox import make_repository
 
 
@@ -92,7 +92,7 @@ def test_a_review_says_what_it_was_of_and_what_it_cost(history, reviewer):
 
 def test_a_run_without_a_price_is_not_shown_as_free(history, reviewer):
     text = visit(reviewer, "review", store_review(history, {"fd-a": []}, model="homemade").pk).text
-    assert "1 run without a price" in text and "$" not in text
+    assert "1 run of unknown cost" in text and "$" not in text
 
 
 def test_a_run_that_was_cut_short_shows_as_unfinished(history, reviewer):
@@ -123,3 +123,18 @@ def test_a_correction_without_a_finding_is_on_the_page_of_the_review_before_it(h
         history.clock.shift(3 * 3600)
     shown = [visit(reviewer, "review", each.pk).buttons for each in Review.objects.order_by("started_at")]
     assert shown == [set(), {"Undo"}, set()]
+
+
+def test_a_review_whose_reviewers_had_tasks_of_their_own_is_not_titled_as_the_first_alone(history, reviewer):
+    records = []
+    for role in ("Reuse", "Quality", "Efficiency"):
+        records += run_records("s1", f"fd-{role}", [], description=f"{role} review")
+    history.store(records)
+    listed = visit(reviewer, "reviews")
+    assert "Reuse review and 2 other tasks" in listed.text
+    assert "Reuse review and 2 other tasks" in listed.follow("Reuse review").text
+
+
+def test_an_open_finding_from_ci_says_that_it_will_stay_open(history, reviewer):
+    review = store_review(history, {"fd-a": [finding("A lock is missing")]}, source="ci")
+    assert "made in CI, so it stays open" in visit(reviewer, "review", review.pk).text

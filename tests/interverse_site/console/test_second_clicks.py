@@ -18,7 +18,7 @@ def answer(page):
 
 
 def page_with(button, history, client):
-    if button in ("Approve", "Keep the agent"):
+    if button in ("Approve", "Keep the reviewer"):
         return visit(client, "proposal", raise_proposal(history).pk)
     if button == "Exclude":
         history.session({"fd-style": [3], "fd-peer": [1]})
@@ -26,7 +26,7 @@ def page_with(button, history, client):
     return visit(client, "canary", raise_alert(history).pk)
 
 
-@pytest.mark.parametrize("button", ["Approve", "Keep the agent", "Exclude", "Revert", "Acknowledge"])
+@pytest.mark.parametrize("button", ["Approve", "Keep the reviewer", "Exclude", "Revert", "Acknowledge"])
 def test_a_second_click_gets_the_first_ones_answer(history, reviewer, button):
     page = page_with(button, history, reviewer)
     first = answer(page.press(button))
