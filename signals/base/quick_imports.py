@@ -5,6 +5,7 @@ twentieth of its time. Python's own loader still reads, checks and compiles them
 """
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,11 +25,19 @@ class QuickImporter:
         if name.partition(".")[0] not in _OURS:
             return None
         place = f"{_ROOT}/{name.replace('.', '/')}"
-        for source in (f"{place}.py", f"{place}/__init__.py"):
-            if os.access(source, os.F_OK):
-                spec = ModuleSpec(name, SourceFileLoader(name, source), origin=source)
-                spec.has_location = True
-                if source.endswith("/__init__.py"):
-                    spec.submodule_search_locations = [place]
-                return spec
+        if os.access(f"{place}.py", os.F_OK):
+            return _spec(name, place)
+        if os.access(f"{place}/__init__.py", os.F_OK):
+            spec = _spec(name, f"{place}/__init__")
+            spec.submodule_search_locations = [place]
+            return spec
         return None
+
+
+def _spec(name: str, place: str) -> ModuleSpec:
+    """As `importlib.util.spec_from_file_location` gives it, for the source file `place` without its `.py`."""
+    folder, _, stem = place.rpartition("/")
+    spec = ModuleSpec(name, SourceFileLoader(name, f"{place}.py"), origin=f"{place}.py")
+    spec.has_location = True
+    spec.cached = f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc"  # Python is slow to work it out
+    return spec
