@@ -29,4 +29,6 @@ def store_evidence(store: Callable[[Record], Record], body: Record) -> Record:
             rejected.append({"index": index, "reason": reason})
     answer = store(body | {"records": [records[index] for index in allowed]})
     rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
-    return answer | {"rejected": rejected}
+    # With their titles, corrections would be a way to read any finding.
+    corrected = [correction | {"finding": None} for correction in answer["corrected"]]
+    return answer | {"rejected": rejected, "corrected": corrected}

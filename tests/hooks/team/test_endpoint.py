@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from canaries.models import Checkout, Decision
 from canaries.records import CANARY_SHAPES
 from evidence.ingest.corrections import correction_record
-from evidence.models import Evidence, Project, ProjectAlias
+from evidence.models import Evidence, Finding, Project, ProjectAlias
 from evidence.wire.records import EVIDENCE_SHAPES, TOKEN_KINDS
 from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
@@ -290,6 +290,14 @@ def test_a_record_only_token_decides_nothing_through_records(post):
     assert 7 in rejected and kinds == {"revert", "imported_override", "imported_blacklist", "run"}
     assert (post("overrides").json(), Decision.objects.count(), Project.objects.get().settings) == before
     assert not ProjectAlias.objects.exists()
+
+
+def test_a_record_only_token_learns_no_title_from_correcting_a_finding(post):
+    run, verdict = run_records("one", "fd-safety", [1])
+    post("records", {"records": [run, verdict | {"findings": [{"title": "The key is in the log"}]}]})
+    correction = correction_record("fd-safety", "agent_wrong", "CI", time.time(), f"#{Finding.objects.get().pk}")
+    answer = post("records", {"records": [correction]}, create_token("ci", record_only=True)[1])
+    assert Finding.objects.get().mark == "agent_wrong" and b"The key" not in answer.content
 
 
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
