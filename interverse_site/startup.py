@@ -27,7 +27,8 @@ def run_command(arguments: list[str], settings_module: str) -> None:
     gc.disable()  # until Django is loaded
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a terminal that is not UTF-8
+            # A terminal may not be UTF-8, and in a log that holds both streams their lines must keep their order.
+            stream.reconfigure(errors="replace", line_buffering=True)
     try:
         _run(arguments, settings_module)
         sys.stdout.flush()

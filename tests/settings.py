@@ -20,5 +20,6 @@ from interverse_site.settings import *  # noqa: E402, F403
 os.environ.pop("DATABASE_URL", None)
 if not url:
     DATABASES["default"]["TEST"] = {"NAME": os.path.join(scratch, "test.db")}  # noqa: F405 -- threads need a file
+    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA synchronous=OFF"  # noqa: F405
 SECRET_KEY = os.urandom(32).hex()
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -91,6 +91,8 @@ def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) 
         journal.look_up([run_key(record) for _, record in records if _may_be_copied(record)])
         for step in STEPS:
             own = [(index, record) for index, record in records if record["kind"] in step]
+            if not own:
+                continue
             keeps_details = journal.project.confidence.store_finding_details
             journal.load(_first_seen([record for _, record in own]))
             for index, record in own:

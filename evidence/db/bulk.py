@@ -8,12 +8,14 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+import orjson
+from django.db import connection
 from django.db.models import DateField, DateTimeField, Field, ForeignKey, JSONField, Model
 from django.db.models.base import ModelState
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=Model)
+Fields = Sequence["Field[Any, Any]"]
 ROWS_A_QUERY = 500
 
 
@@ -21,7 +23,7 @@ def chunks(items: Sequence[T], size: int = ROWS_A_QUERY) -> Iterator[Sequence[T]
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def new_row(model: type[Row], **columns: Any) -> Row:
+def new_row(model: type[Row], /, **columns: Any) -> Row:
     """As `model(**columns)`, at a tenth of the cost, for columns under their own names such as `project_id`."""
     shared, own = _defaults(model)
     instance = model.__new__(model)
@@ -32,33 +34,70 @@ def new_row(model: type[Row], **columns: Any) -> Row:
 
 def save_all(model: type[Model], instances: Sequence[Model]) -> None:
     """New instances get their ids. As in `bulk_create`, no signal is sent and `save` is not called."""
-    connection, quote = connections[DEFAULT_DB_ALIAS], connections[DEFAULT_DB_ALIAS].ops.quote_name
+    if not instances:
+        return
     fields = [field for field in model._meta.fields if not field.primary_key]
-    table, columns = quote(model._meta.db_table), [quote(field.column) for field in fields]
-    values = _reader(fields)
     _take_related_ids(fields, instances)
-    with connection.cursor() as cursor:
-        if stored := [[*values(instance), instance.pk] for instance in instances if instance.pk]:
-            cursor.executemany(f"UPDATE {table} SET {', '.join(f'{c} = %s' for c in columns)} WHERE id = %s", stored)
-        for new in chunks([instance for instance in instances if not instance.pk]):
-            rows = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(new))
-            sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {rows} RETURNING id"
-            cursor.execute(sql, list(chain.from_iterable(map(values, new))))
-            # Ids are handed out in the order of the rows, whatever order they are returned in.
-            for instance, (pk,) in zip(new, sorted(cursor.fetchall()), strict=True):
-                instance.pk = pk
+    stored = [instance for instance in instances if instance.pk]
+    new = [instance for instance in instances if not instance.pk]
+    if stored:
+        _update(model, fields, stored)
+    insert = _insert_as_json if connection.vendor == "postgresql" else _insert_as_values
+    for some in chunks(new):
+        # Ids are handed out in the order of the rows, whatever order they are returned in.
+        for instance, (pk,) in zip(some, sorted(insert(model, fields, some)), strict=True):
+            instance.pk = pk
 
 
 def delete_all(model: type[Model], ids: Sequence[int]) -> None:
     """Only these rows. Whatever refers to them must be deleted or changed before the transaction ends."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    table = connection.ops.quote_name(model._meta.db_table)
+    for some in chunks(ids):
+        with connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {_table(model)} WHERE id IN {_placeholders(len(some))}", list(some))
+
+
+def _update(model: type[Model], fields: Fields, instances: Sequence[Model]) -> None:
+    values = _reader(fields)
+    assignments = ", ".join(f"{column} = %s" for column in _columns(fields))
+    rows = [[*values(instance), instance.pk] for instance in instances]
     with connection.cursor() as cursor:
-        for some in chunks(ids):
-            cursor.execute(f"DELETE FROM {table} WHERE id IN ({', '.join(['%s'] * len(some))})", list(some))
+        cursor.executemany(f"UPDATE {_table(model)} SET {assignments} WHERE id = %s", rows)
 
 
-def _take_related_ids(fields: Sequence[Field[Any, Any]], instances: Sequence[Model]) -> None:
+def _insert_as_values(model: type[Model], fields: Fields, instances: Sequence[Model]) -> list[tuple[int]]:
+    rows = ", ".join([_placeholders(len(fields))] * len(instances))
+    sql = f"INSERT INTO {_table(model)} ({', '.join(_columns(fields))}) VALUES {rows} RETURNING id"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, list(chain.from_iterable(map(_reader(fields), instances))))
+        return cursor.fetchall()
+
+
+def _insert_as_json(model: type[Model], fields: Fields, instances: Sequence[Model]) -> list[tuple[int]]:
+    """As one parameter: psycopg takes longer to quote thousands of them than PostgreSQL takes to store them."""
+    table, columns = _table(model), ", ".join(_columns(fields))
+    names, read = [field.column for field in fields], itemgetter(*(field.attname for field in fields))
+    rows = [dict(zip(names, read(instance.__dict__), strict=True)) for instance in instances]
+    source = f"json_populate_recordset(NULL::{table}, %s)"
+    with connection.cursor() as cursor:
+        sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {source} RETURNING id"
+        cursor.execute(sql, [orjson.dumps(rows, option=orjson.OPT_NON_STR_KEYS).decode()])
+        return cursor.fetchall()
+
+
+def _table(model: type[Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+def _columns(fields: Fields) -> list[str]:
+    quote = connection.ops.quote_name
+    return [quote(field.column) for field in fields]
+
+
+def _placeholders(count: int) -> str:
+    return f"({', '.join(['%s'] * count)})"
+
+
+def _take_related_ids(fields: Fields, instances: Sequence[Model]) -> None:
     """A row that an instance refers to may have had no id when the two were joined."""
     for field in fields:
         if isinstance(field, ForeignKey):
@@ -67,9 +106,9 @@ def _take_related_ids(fields: Sequence[Field[Any, Any]], instances: Sequence[Mod
                     instance.__dict__[field.attname] = related.pk
 
 
-def _reader(fields: Sequence[Field[Any, Any]]) -> Callable[[Model], list[Any]]:
+def _reader(fields: Fields) -> Callable[[Model], list[Any]]:
     """Text, numbers and flags go to the database as they are."""
-    operations = connections[DEFAULT_DB_ALIAS].ops
+    operations = connection.ops
     read = itemgetter(*(field.attname for field in fields))
     adapt_time = cache(operations.adapt_datetimefield_value)  # a run's rows share their time
     adapters: list[tuple[int, Callable[[Any], Any]]] = []

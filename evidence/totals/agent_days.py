@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from evidence.db.bulk import chunks, delete_all, save_all
+from evidence.db.bulk import chunks, delete_all, new_row, save_all
 from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth, Use
 from evidence.models.totals import DAY_GROUP, SPEND_GROUP, AgentTotals, Totals
+from evidence.totals.counts import Counts, add_counts, no_counts
 
-Changes = dict[tuple[Any, ...], Counter[str]]  # by day and group
+Changes = dict[tuple[Any, ...], Counts]  # by day and group
 
 
 class DayChanges:
     def __init__(self) -> None:
         self.names: dict[str, str] = {}
-        self._days: Changes = defaultdict(Counter)
-        self._spend: Changes = defaultdict(Counter)
+        self._days: Changes = defaultdict(no_counts)
+        self._spend: Changes = defaultdict(no_counts)
 
     def add(self, use: Use) -> None:
-        self._apply(use, Counter.update)
+        self._apply(use, 1)
 
     def subtract(self, use: Use) -> None:
-        self._apply(use, Counter.subtract)
+        self._apply(use, -1)
 
     def keep_between(self, first: date, end: date) -> None:
         for changes in (self._days, self._spend):
@@ -37,16 +38,16 @@ class DayChanges:
         self._save(project, AgentMonth, DAY_GROUP, DAY_COUNTS, _by_month(self._days))
         self._save(project, SpendMonth, SPEND_GROUP, SPEND_COUNTS, _by_month(self._spend))
 
-    def _apply(self, use: Use, change: Callable[[Counter[str], Mapping[str, int]], None]) -> None:
+    def _apply(self, use: Use, sign: int) -> None:
         if not use.parts:  # one that a program made by hand
             for agent, tally in use.tallies.items():
-                change(self._days[use.started_at.date(), agent, use.source, "", ""], tally)
+                add_counts(self._days[use.started_at.date(), agent, use.source, "", ""], tally, sign)
             return
         for day, agent, model, version, name, counts in use.parts["days"]:
-            change(self._days[date.fromisoformat(day), agent, use.source, model, version], counts)
+            add_counts(self._days[date.fromisoformat(day), agent, use.source, model, version], counts, sign)
             self.names[agent] = name
         for day, agent, *rest, counts in use.parts["spend"]:
-            change(self._spend[date.fromisoformat(day), agent, use.source, *rest], counts)
+            add_counts(self._spend[date.fromisoformat(day), agent, use.source, *rest], counts, sign)
 
     def _save(
         self, project: Project, model: type[Totals], group: Sequence[str], counts: Sequence[str], changes: Changes
@@ -58,7 +59,7 @@ class DayChanges:
                 stored[tuple(getattr(row, name) for name in key)] = row
         kept, emptied = [], []
         for place, change in changes.items():
-            row = stored.get(place) or model(project_id=project.pk, **dict(zip(key, place, strict=True)))
+            row = stored.get(place) or new_row(model, project_id=project.pk, **dict(zip(key, place, strict=True)))
             for name in counts:
                 setattr(row, name, getattr(row, name) + change[name])
             if isinstance(row, AgentTotals) and not row.name:
@@ -77,7 +78,7 @@ def next_month(day: date) -> date:
 
 
 def _by_month(changes: Changes) -> Changes:
-    months: Changes = defaultdict(Counter)
+    months: Changes = defaultdict(no_counts)
     for (day, *group), change in changes.items():
-        months[day.replace(day=1), *group].update(change)
+        add_counts(months[day.replace(day=1), *group], change)
     return months

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Reason, Run
+from evidence.totals.counts import Counts, add_counts, no_counts
 from evidence.totals.score import UNIT, ScoredFault, run_sums
 from evidence.totals.session_log import SessionLog
 from evidence.wire.records import digest
@@ -24,8 +25,8 @@ class Tally:
 
     def __init__(self, log: SessionLog, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
         self._log = log
-        self._counts: dict[Place, Counter[str]] = defaultdict(Counter)
-        self._spend: dict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
+        self._counts: dict[Place, Counts] = defaultdict(no_counts)
+        self._spend: dict[tuple[Any, ...], Counts] = defaultdict(no_counts)
         self._names = {row.agent: row.source for row in corrections} | {run.agent: run.name for run in runs}
         self._homes: dict[str, Place] = {}  # where a reviewer's counts go that belong to no one run
         reviews = defaultdict(list)
@@ -54,7 +55,7 @@ class Tally:
             summed = {name: count for name, count in counts.items() if count and name in _DAY_COUNTS}
             days.append([*place, self._names[place[1]], summed])
         for key, counts in self._spend.items():
-            spend.append([*key, dict(+counts)])
+            spend.append([*key, {name: count for name, count in counts.items() if count}])
         return {"days": days, "spend": spend}
 
     def _count_run(self, run: Run) -> None:
@@ -74,7 +75,7 @@ class Tally:
         model_set = digest(sorted(run.usage)) if len(run.usage) > 1 else ""
         for index, model in enumerate(sorted(run.usage)):
             spend = self._spend[*place, is_review, model_set, model]
-            spend.update(run.usage[model])
+            add_counts(spend, run.usage[model])
             if index == 0:
                 spend["runs"] += 1
                 spend["useful"] += sum(map(_is_useful, self._log.findings(run.verdict)))
@@ -96,7 +97,7 @@ class Tally:
                 _count_finding(own, finding)
                 if not finding.is_repeat:
                     scored.append(worth[finding.fault].count(own, finding))
-            own.update(run_sums(scored, panel)._asdict())
+            add_counts(own, run_sums(scored, panel)._asdict())
             if run.tokens is not None:
                 own["judged_tokens"] += run.tokens
                 own["judged_serious"] += sum(finding.is_serious for finding in findings)
@@ -106,7 +107,7 @@ class Tally:
             return
         day = (runs[0].started_at if runs else corrections[0].ts).date().isoformat()
         places = {finding.pk: _place(run) for run in runs for finding in self._log.findings(run.verdict) if finding.pk}
-        standing: Counter[str] = Counter()
+        standing = no_counts()
         for (_, agent, _, _), counts in self._counts.items():
             standing[agent] += counts["findings"] - counts["wrong_findings"]
         for row in corrections:
@@ -128,7 +129,7 @@ class _Fault:
         self.is_serious = any(finding.is_serious for finding in standing)
         self.is_useful = any(map(_is_useful, standing))
 
-    def count(self, own: Counter[str], finding: Finding) -> ScoredFault:
+    def count(self, own: Counts, finding: Finding) -> ScoredFault:
         """Credit the fault to the reviewer of this finding."""
         if finding.mark == Reason.WRONG:
             return ScoredFault(finding.severity, finding.fate, finding.convergence)
@@ -146,7 +147,7 @@ class _Fault:
         return ScoredFault(finding.severity, finding.fate, finding.convergence, self.is_useful and not finding.mark)
 
 
-def _count_finding(own: Counter[str], finding: Finding) -> None:
+def _count_finding(own: Counts, finding: Finding) -> None:
     own["findings"] += 1
     own[finding.rank.lower()] += 1
     own["serious"] += finding.is_serious

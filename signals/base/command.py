@@ -61,7 +61,11 @@ class InterverseCommand(BaseCommand):
         table = Table(*(Column(h, overflow="fold") for h in headers), box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in rows:
             table.add_row(*(printable(str(cell)) for cell in row))
-        self.console().print(table)
+        console = self.console()
+        with console.capture() as drawn:
+            console.print(table)
+        for line in drawn.get().splitlines():
+            self.stdout.write(line.rstrip())
 
     def console(self, *, stderr: bool = False) -> Console:
         from rich.console import Console
