@@ -20,13 +20,16 @@ SHORTEST_SESSION_PREFIX = 6
 Row = TypeVar("Row")
 
 
-class RunRow(TypedDict):
+class _WhichRun(TypedDict):
     project: str
     project_key: str
     session: str
     review: int | None
     run_id: str | None
     tool_use_id: str | None
+
+
+class RunRow(_WhichRun):
     started_at: str
     agent: str
     subagent_type: str | None
@@ -46,14 +49,8 @@ class RunRow(TypedDict):
     p3_count: int | None
 
 
-class FindingRow(TypedDict):
+class FindingRow(_WhichRun):
     id: int
-    project: str
-    project_key: str
-    session: str
-    review: int | None
-    run_id: str | None
-    tool_use_id: str | None
     ts: str
     agent: str
     severity: str
@@ -163,8 +160,7 @@ def _whole_session_id(projects: Sequence[Project], given: str) -> str:
     return ids[0] if ids else given
 
 
-def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
-    cost = prices.cost(run.usage)
+def _which_run(run: Run, project: Project) -> _WhichRun:
     return {
         "project": str(project),
         "project_key": project.key,
@@ -172,6 +168,13 @@ def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
         "review": run.review_id,
         "run_id": run.run_id or None,
         "tool_use_id": run.tool_use_id or None,
+    }
+
+
+def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
+    cost = prices.cost(run.usage)
+    return {
+        **_which_run(run, project),
         "started_at": run.started_at.isoformat(),
         "agent": run.name,
         "subagent_type": run.subagent_type or None,
@@ -196,12 +199,7 @@ def _finding_row(finding: Finding, project: Project) -> FindingRow:
     run = finding.run
     return {
         "id": finding.pk,
-        "project": str(project),
-        "project_key": project.key,
-        "session": run.session_id,
-        "review": run.review_id,
-        "run_id": run.run_id or None,
-        "tool_use_id": run.tool_use_id or None,
+        **_which_run(run, project),
         "ts": finding.ts.isoformat(),
         "agent": run.name,
         "severity": finding.rank,

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Q
 from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, Finding, FindingQuerySet, Project
 from evidence.quality_columns import SPLITS
-from evidence.totals.reading import Key, Selection, Spend, priced_spends, summed_counts
+from evidence.totals.reading import Key, Selection, Spend, other_counts, priced_spends, reviewers_counts
 from evidence.totals.score import Score, ScoreSums, score_of
 
 TREND_DAYS = 30
@@ -22,7 +21,6 @@ TREND_MIN_RUNS = 5
 TREND_MIN_CHANGE = 0.1
 _SCORE_COUNTS = ("readable", *ScoreSums._fields)
 _REVIEW_COUNTS = tuple(name for name in DAY_COUNTS if not name.startswith("other_"))
-_REVIEWERS = Q(runs__gt=0) | Q(overrides__gt=0)
 
 
 class OtherRuns(NamedTuple):
@@ -143,10 +141,10 @@ def agent_quality(
     recent = chosen._replace(since=_first_day(TREND_DAYS if days is None else min(TREND_DAYS, days // 2)))
     totals: dict[Key, Counter[str]] = defaultdict(Counter)
     names: dict[Key, str] = {}
-    for key, name, sums in summed_counts(chosen, _REVIEW_COUNTS, splits, _REVIEWERS):
+    for key, name, sums in reviewers_counts(chosen, _REVIEW_COUNTS, splits):
         totals[key].update(sums, open=sums["findings"] - sums["fixed"] - sums["dismissed"] - sums["left"])
         names[key] = min(name, names.get(key, name))
-    for key, _, sums in summed_counts(recent, _SCORE_COUNTS, splits, _REVIEWERS):
+    for key, _, sums in reviewers_counts(recent, _SCORE_COUNTS, splits):
         totals[key].update({f"recent_{name}": count for name, count in sums.items()})
     spends = priced_spends(chosen, splits, is_review=True)
     found = []
@@ -159,9 +157,8 @@ def agent_quality(
 
 
 def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> OtherRuns:
-    chosen, totals = Selection(list(projects), _first_day(days), None, source), Counter[str]()
-    for _, _, sums in summed_counts(chosen, ("other_runs", "other_tokens"), (), Q(other_runs__gt=0)):
-        totals.update(sums)
+    chosen = Selection(list(projects), _first_day(days), None, source)
+    totals = other_counts(chosen)
     spends = priced_spends(chosen, (), is_review=False).values()
     priced = Spend(runs=sum(spend.runs for spend in spends), dollars=sum(spend.dollars for spend in spends))
     runs = totals["other_runs"]

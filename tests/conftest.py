@@ -1,3 +1,4 @@
+import gc
 import os
 import sqlite3
 from contextlib import closing
@@ -17,6 +18,12 @@ hypothesis_settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis_settings.load_profile("seeded")
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
+
+
+def pytest_collection_finish():
+    """As a command does once it has started. Otherwise every full collection walks all the tests and modules."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

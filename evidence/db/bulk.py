@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain
 from operator import itemgetter
@@ -53,7 +53,30 @@ def delete_all(model: type[Model], ids: Sequence[int]) -> None:
     """Only these rows. Whatever refers to them must be deleted or changed before the transaction ends."""
     for some in chunks(ids):
         with connection.cursor() as cursor:
-            cursor.execute(f"DELETE FROM {_table(model)} WHERE id IN {_placeholders(len(some))}", list(some))
+            cursor.execute(f"DELETE FROM {_table(model)} WHERE id IN {placeholders(len(some))}", list(some))
+
+
+def add_to_rows(
+    model: type[Model], key: Sequence[str], counts: Sequence[str], rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Adds each row's counts to the stored row with its key, or stores it. One that comes to zero is deleted."""
+    if not rows:
+        return
+    quote, table, names = connection.ops.quote_name, _table(model), list(rows[0])
+    sums = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in map(quote, counts))
+    is_zero = " AND ".join(f"{quote(name)} = 0" for name in counts)
+    read = itemgetter(*names)
+    for some in chunks(rows):
+        values = ", ".join([placeholders(len(names))] * len(some))
+        insert = f"INSERT INTO {table} ({', '.join(map(quote, names))}) VALUES {values}"
+        sql = f"{insert} ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {sums} RETURNING id, {is_zero}"
+        with connection.cursor() as cursor:
+            cursor.execute(sql, list(chain.from_iterable(map(read, some))))
+            delete_all(model, [pk for pk, is_empty in cursor.fetchall() if is_empty])
+
+
+def placeholders(count: int) -> str:
+    return f"({', '.join(['%s'] * count)})"
 
 
 def _update(model: type[Model], fields: Fields, instances: Sequence[Model]) -> None:
@@ -65,7 +88,7 @@ def _update(model: type[Model], fields: Fields, instances: Sequence[Model]) -> N
 
 
 def _insert_as_values(model: type[Model], fields: Fields, instances: Sequence[Model]) -> list[tuple[int]]:
-    rows = ", ".join([_placeholders(len(fields))] * len(instances))
+    rows = ", ".join([placeholders(len(fields))] * len(instances))
     sql = f"INSERT INTO {_table(model)} ({', '.join(_columns(fields))}) VALUES {rows} RETURNING id"
     with connection.cursor() as cursor:
         cursor.execute(sql, list(chain.from_iterable(map(_reader(fields), instances))))
@@ -91,10 +114,6 @@ def _table(model: type[Model]) -> str:
 def _columns(fields: Fields) -> list[str]:
     quote = connection.ops.quote_name
     return [quote(field.column) for field in fields]
-
-
-def _placeholders(count: int) -> str:
-    return f"({', '.join(['%s'] * count)})"
 
 
 def _take_related_ids(fields: Fields, instances: Sequence[Model]) -> None:

@@ -8,6 +8,10 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterModelOptions(
+            name="use",
+            options={"verbose_name": "session tally", "verbose_name_plural": "session tallies"},
+        ),
         migrations.CreateModel(
             name="AgentMonth",
             fields=[

@@ -27,6 +27,7 @@ class Use(models.Model):
 
     class Meta:
         db_table = "uses"
+        verbose_name, verbose_name_plural = "session tally", "session tallies"
         constraints = [models.UniqueConstraint(fields=["session_id", "project", "number"], name="use_once")]
         indexes = [
             models.Index(fields=["project", "started_at"], name="use_by_project"),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from evidence.db.bulk import chunks, delete_all, new_row, save_all
+from evidence.db.bulk import add_to_rows
 from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth, Use
 from evidence.models.totals import DAY_GROUP, SPEND_GROUP, AgentTotals, Totals
 from evidence.totals.counts import Counts, add_counts, no_counts
@@ -52,24 +52,15 @@ class DayChanges:
     def _save(
         self, project: Project, model: type[Totals], group: Sequence[str], counts: Sequence[str], changes: Changes
     ) -> None:
-        changes = {place: change for place, change in changes.items() if any(change.values())}
-        key, stored = ("day", *group), {}
-        for days in chunks(list({place[0] for place in changes})):
-            for row in model._default_manager.filter(project=project, day__in=days):
-                stored[tuple(getattr(row, name) for name in key)] = row
-        kept, emptied = [], []
-        for place, change in changes.items():
-            row = stored.get(place) or new_row(model, project_id=project.pk, **dict(zip(key, place, strict=True)))
-            for name in counts:
-                setattr(row, name, getattr(row, name) + change[name])
-            if isinstance(row, AgentTotals) and not row.name:
-                row.name = self.names.get(row.agent, row.agent)
-            if any(getattr(row, name) for name in counts):
-                kept.append(row)
-            elif row.pk:
-                emptied.append(row.pk)
-        delete_all(model, emptied)
-        save_all(model, kept)
+        rows = []
+        for (day, *place), change in changes.items():
+            if not any(change.values()):
+                continue
+            row = {"project_id": project.pk, "day": day.isoformat(), **dict(zip(group, place, strict=True))}
+            if issubclass(model, AgentTotals):
+                row["name"] = self.names.get(row["agent"], row["agent"])
+            rows.append(row | {name: change[name] for name in counts})
+        add_to_rows(model, ("project_id", "day", *group), counts, rows)
 
 
 def next_month(day: date) -> date:

@@ -9,10 +9,10 @@ from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Q, QuerySet
 
 from evidence.agents import agent_key
 from evidence.costs import prices_for_each
+from evidence.db.bulk import placeholders
 from evidence.models import SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth
 from evidence.models.totals import Totals
 from evidence.totals.agent_days import next_month
@@ -20,6 +20,7 @@ from evidence.wire.kinds import Usage
 from evidence.wire.records import USAGE_KINDS
 
 Key = tuple[Any, ...]  # a project's id, an agent, and the values that it is split by
+_OF_A_REVIEWER = "(runs > 0 OR overrides > 0)"
 
 
 class Selection(NamedTuple):
@@ -45,18 +46,33 @@ class Spend:
         return round(self.dollars, 8) if self.runs else None
 
 
-def summed_counts(
-    chosen: Selection, counts: Sequence[str], splits: Sequence[str], only: Q
+def reviewers_counts(
+    chosen: Selection, counts: Sequence[str], splits: Sequence[str] = ()
 ) -> Iterator[tuple[Key, str, dict[str, int]]]:
-    """A key, its agent's name and some of its sums. A key may come twice."""
-    for row, sums in _summed(AgentDay, AgentMonth, chosen, only, splits, counts, least=["name"]):
+    """A key, its reviewer's name and some of its sums. A key may come twice."""
+    for row, sums in _summed(AgentDay, AgentMonth, chosen, _OF_A_REVIEWER, splits, counts, least=["name"]):
         yield _key(row, splits), row["name"], sums
+
+
+def summed_counts(
+    chosen: Selection, counts: Sequence[str], splits: Sequence[str], only: object
+) -> Iterator[tuple[Key, str, dict[str, int]]]:
+    return reviewers_counts(chosen, counts, splits)
+
+
+def other_counts(chosen: Selection) -> Counter[str]:
+    """`other_runs` and `other_tokens`, over all agents."""
+    totals: Counter[str] = Counter()
+    for _, sums in _summed(AgentDay, AgentMonth, chosen, "other_runs > 0", (), ("other_runs", "other_tokens")):
+        totals.update(sums)
+    return totals
 
 
 def priced_spends(chosen: Selection, splits: Sequence[str], *, is_review: bool) -> dict[Key, Spend]:
     alike: dict[tuple[Key, str], dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     columns = [*splits, "model_set", "billed_model"]
-    for row, sums in _summed(SpendDay, SpendMonth, chosen, Q(is_review=is_review), columns, SPEND_COUNTS):
+    condition = "is_review" if is_review else "NOT is_review"
+    for row, sums in _summed(SpendDay, SpendMonth, chosen, condition, columns, SPEND_COUNTS):
         # Runs that used the same models have a price together, or have none.
         alike[_key(row, splits), row["model_set"] or row["billed_model"]][row["billed_model"]].update(sums)
     prices = prices_for_each(chosen.projects)
@@ -78,42 +94,46 @@ def _summed(
     days: type[Totals],
     months: type[Totals],
     chosen: Selection,
-    only: Q,
+    condition: str,
     columns: Sequence[str],
     counts: Sequence[str],
     least: Sequence[str] = (),
 ) -> Iterator[tuple[Mapping[str, Any], dict[str, int]]]:
+    """Each group's columns, and its sums. The ORM takes longer to build forty sums than the database to do them."""
     if not chosen.projects:
         return
-    only &= Q(project__in=chosen.projects)
-    if chosen.agent is not None:
-        only &= Q(agent=agent_key(chosen.agent))
-    if chosen.source:
-        only &= Q(source=chosen.source)
-    parts = [months._default_manager.filter(only)]
-    if chosen.since:
-        whole_from = next_month(chosen.since - timedelta(days=1))
-        parts = [parts[0].filter(day__gte=whole_from)]
-        if chosen.since < whole_from:
-            parts.append(days._default_manager.filter(only, day__gte=chosen.since, day__lt=whole_from))
-    for rows in parts:
-        yield from _grouped(rows, ("project_id", "agent", *columns), counts, least)
-
-
-def _grouped(
-    rows: QuerySet[Totals], group: Sequence[str], counts: Sequence[str], least: Sequence[str]
-) -> Iterator[tuple[Mapping[str, Any], dict[str, int]]]:
-    """Each group's columns, and its sums. The ORM takes longer to build forty sums than the database to do them."""
-    quote = connection.ops.quote_name
+    quote, group = connection.ops.quote_name, ("project_id", "agent", *columns)
     keys = ", ".join(map(quote, group))
     figures = [f"MIN({quote(name)})" for name in least] + [f"SUM({quote(name)})" for name in counts]
-    chosen, parameters = rows.query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {keys}, {', '.join(figures)} FROM ({chosen}) AS chosen GROUP BY {keys}", parameters)
-        found = cursor.fetchall()
     names = (*group, *least)
-    for row in found:
-        yield dict(zip(names, row, strict=False)), dict(zip(counts, map(int, row[len(names) :]), strict=True))
+    for model, first, end in _periods(days, months, chosen.since):
+        where, values = _where(chosen, first, end)
+        source = f"{model._meta.db_table} WHERE {condition} AND {where}"
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {keys}, {', '.join(figures)} FROM {source} GROUP BY {keys}", values)
+            found = cursor.fetchall()
+        for row in found:
+            yield dict(zip(names, row, strict=False)), dict(zip(counts, map(int, row[len(names) :]), strict=True))
+
+
+def _periods(days: type[Totals], months: type[Totals], since: date | None) -> Iterator[tuple[type[Totals], date, date]]:
+    """Each table to read, with its first day and the day after its last."""
+    whole_from = next_month(since - timedelta(days=1)) if since else date.min
+    yield months, whole_from, date.max
+    if since and since < whole_from:
+        yield days, since, whole_from
+
+
+def _where(chosen: Selection, first: date, end: date) -> tuple[str, list[Any]]:
+    conditions = [f"project_id IN {placeholders(len(chosen.projects))}", "day >= %s", "day < %s"]
+    values: list[Any] = [*(project.pk for project in chosen.projects), first.isoformat(), end.isoformat()]
+    if chosen.agent is not None:
+        conditions.append("agent = %s")
+        values.append(agent_key(chosen.agent))
+    if chosen.source:
+        conditions.append("source = %s")
+        values.append(chosen.source)
+    return " AND ".join(conditions), values
 
 
 def _key(row: Mapping[str, Any], splits: Sequence[str]) -> Key:

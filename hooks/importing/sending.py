@@ -63,10 +63,10 @@ class ImportTotals:
 
 
 class Sender:
-    """For one project. Canaries and proposals wait for `finish`, and tell nobody of what an import brought."""
+    """For one project. Canaries and proposals wait for `finish`, and tell nobody unless what it brings `is_news`."""
 
-    def __init__(self, backend: Backend, totals: ImportTotals) -> None:
-        self.backend, self.totals = backend, totals
+    def __init__(self, backend: Backend, totals: ImportTotals, *, is_news: bool = False) -> None:
+        self.backend, self.totals, self.is_news = backend, totals, is_news
         self.waiting: list[Record] = []
         self._last_receipt: list[SessionRecord] = []
         totals.projects.add(backend.project)
@@ -103,7 +103,7 @@ class Sender:
 
     def finish(self) -> None:
         self.flush()
-        self.backend.send([], source="import")
+        self.backend.send([], source="command" if self.is_news else "import")
         if self._last_receipt:
             self.backend.send([dict(receipt) for receipt in self._last_receipt], more=True)
 

@@ -114,7 +114,8 @@ class TranscriptImport:
             server = self._enrolment.server_for_import(project, is_here=is_here, is_named=self.is_named)
             folder = start.folder if os.path.isabs(start.folder) else ""
             backend = None if server is None else backend_for(project, server, folder=folder)
-            self._senders[project] = Sender(backend, self.totals) if backend else None
+            # What a job imports has only just happened, and there may be no hooks to report it.
+            self._senders[project] = Sender(backend, self.totals, is_news=is_ci()) if backend else None
         if self._senders[project] is None:
             self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
         return self._senders[project]

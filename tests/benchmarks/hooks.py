@@ -40,9 +40,10 @@ CASES = {
     "PreToolUse, rewritten": ("pre_tool_use_agent_background_plugin", {}, RUNS),
     "SubagentStart": ("subagent_start_foreground", {}, RUNS),
     "UserPromptSubmit": ("user_prompt_submit", {}, RUNS),
+    "Stop": ("stop", {}, RUNS),
     "SessionStart": ("session_start_startup_interactive", BUDGET, WORKER_RUNS),
     "SubagentStop": ("subagent_stop_foreground", BUDGET, WORKER_RUNS),
-    "Stop": ("stop", {}, RUNS),
+    "Stop, following findings": ("stop", {}, WORKER_RUNS),  # those that the case before it reported
     "SessionEnd": ("session_end_other_print", {}, WORKER_RUNS),
     "Status line": ("statusline_mid_session", {}, RUNS),
 }

@@ -91,8 +91,9 @@ class Page(HTMLParser):
 
 def raise_alert(history, agent="fd-style"):
     """Excludes the agent that made most of the serious findings, and reviews until its canary alerts."""
-    for _ in range(16):
-        history.session({agent: [0, 1, 1, 1], "fd-peer": [None]})
+    with history.at_once():
+        for _ in range(16):
+            history.session({agent: [0, 1, 1, 1], "fd-peer": [None]})
     canary = history.exclude(agent)
     for _ in range(canary.window_uses):
         history.session({"fd-peer": [None]})
@@ -103,9 +104,10 @@ def raise_alert(history, agent="fd-style"):
 
 
 def raise_proposal(history, agent="fd-noisy"):
-    for _ in range(5):
-        history.clock.shift(8 * 3600)
-        history.session({agent: [3], "fd-peer": [2]}, [(agent, "agent_wrong")])
+    with history.at_once():
+        for _ in range(5):
+            history.clock.shift(8 * 3600)
+            history.session({agent: [3], "fd-peer": [2]}, [(agent, "agent_wrong")])
     return Proposal.objects.get(project=history.project, name=agent, status="open")
 
 

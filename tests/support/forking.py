@@ -1,7 +1,7 @@
 """Runs a command in a process of its own, forked from one that has already imported Django.
 
-Importing is most of a command's time, and the suite runs about a thousand. No module of ours is loaded beforehand,
-and no settings are, so each command still starts from its own environment.
+Importing is most of a command's time, and the suite runs about a thousand. No settings are loaded beforehand,
+and no module that reads the environment, so each command still starts from its own environment.
 """
 
 import multiprocessing

@@ -2,7 +2,9 @@
 
 import itertools
 import time
+from contextlib import contextmanager
 from dataclasses import asdict
+from unittest import mock
 
 from canaries.evaluation import evaluate_project
 from canaries.ingest.storing import store_records
@@ -74,6 +76,14 @@ class History:
         self.project.refresh_from_db()
         evaluate_project(self.project)
         return answer
+
+    @contextmanager
+    def at_once(self):
+        """What the block stores goes in one batch at its end, as from an import. That is several times quicker."""
+        records = []
+        with mock.patch.object(self, "store", records.extend):
+            yield
+        self.store(records)
 
     def look(self):
         """Take in the checkout's settings and routing file, as the worker does."""

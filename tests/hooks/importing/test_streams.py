@@ -53,6 +53,15 @@ def test_a_file_and_its_folder_give_the_run_once_and_no_partial_tokens(laptop, m
     assert found == [("s1", "a1", "cart-reviewer", 1, None, "ci")]
 
 
+@pytest.mark.parametrize(("ci", "is_announced"), [("true", True), ("", False)])
+def test_only_what_a_job_imports_is_news(laptop, monkeypatch, ci, is_announced):
+    evaluations = []
+    monkeypatch.setenv("CI", ci)
+    monkeypatch.setattr("hooks.api.operations.evaluate_project", lambda _, announce: evaluations.append(announce))
+    laptop.run("import_transcripts", save(laptop, "review.jsonl", foreground()))
+    assert evaluations == [is_announced]
+
+
 def test_a_run_at_its_turn_limit_has_no_counts(laptop):
     laptop.run("import_transcripts", save(laptop, "out.log", foreground(turnLimit={"turns": 2})))
     assert runs(laptop, "agent", "finding_count") == [("cart-reviewer", None)]
