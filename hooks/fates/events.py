@@ -37,6 +37,10 @@ class Hunk:
     removed: int
     added: int
 
+    @property
+    def last(self) -> int:
+        return self.start + self.removed - 1
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -61,7 +65,7 @@ class Outcome:
     text: str
     file: str
     line: int | None
-    is_fixed: bool
+    fate: str
 
 
 @dataclass(frozen=True)

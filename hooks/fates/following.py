@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from evidence.wire.kinds import FatesRecord, SeenFate
+from evidence.wire.kinds import EvidenceRecord, FatesRecord, SeenFate
 from evidence.wire.records import READER
+from hooks.fates.bookmarks import Bookmark
 from hooks.fates.events import Check
-from hooks.fates.reading import Bookmark, read_events
-from hooks.fates.reports import AnyRecord, add_report, reports_in
-from hooks.fates.tracker import Tracker, is_over
-from hooks.fates.watches import Aftermath, Evidence, Watch, WatchedReport
+from hooks.fates.reading import read_events
+from hooks.fates.reports import add_report, reports_in
+from hooks.fates.tracker import Tracker
+from hooks.fates.watches import OPEN, Aftermath, Evidence, Watch, WatchedReport
 from signals.base.files import read_object, remove, write_object
 from signals.base.session_state import MAX_STATE_BYTES, state_path
 
@@ -20,13 +22,15 @@ STATE_SUFFIX = ".fates"
 
 @dataclass
 class Progress:
+    """All that is kept between turns."""
+
     reports: list[WatchedReport] = field(default_factory=list)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)  # by file name
-    read_until: float = 0
+    read_until: float = 0  # the time of the latest event
 
 
 def session_fates(
-    session: str, transcript_path: str, records: Iterable[AnyRecord], checks: Sequence[Check] = ()
+    session: str, transcript_path: str, records: Iterable[EvidenceRecord], checks: Sequence[Check] = ()
 ) -> list[FatesRecord]:
     """For a session that is over. A session with no findings is not read."""
     progress = Progress(reports_in(records))
@@ -37,12 +41,13 @@ def session_fates(
 
 
 def follow_fates(
-    session: str, transcript_path: str, records: Iterable[AnyRecord], at: float, checks: Sequence[Check] = ()
+    session: str, transcript_path: str, records: Iterable[EvidenceRecord], at: float, checks: Sequence[Check] = ()
 ) -> list[FatesRecord]:
     """The fates that have changed. `records` and `checks` are those of one event, and `at` is its time."""
     path = state_path(session, STATE_SUFFIX)
     progress = _load(path)
-    progress.reports = [report for report in progress.reports if not is_over(report) or report.told_at >= at]
+    # A worker that was killed before it could pass an event's fates on comes back with the same event.
+    progress.reports = [report for report in progress.reports if not report.is_over() or report.told_at >= at]
     for report in reports_in(records):
         if add_report(progress.reports, report) and report.reported_at < progress.read_until:
             _rewind(progress)
@@ -53,10 +58,7 @@ def follow_fates(
     _read_on(progress, transcript_path, checks)
     changed = []
     for report in progress.reports:
-        fates = [" ".join(fate) for fate in report.fates(has_ended=False)]
-        if fates != (report.told or ["open "] * len(fates)):
-            report.told, report.told_at = fates, at
-        # A worker that was killed before it could pass these on comes back with the same event.
+        _note_change(report, at)
         if report.told and report.told_at == at:
             changed.append(_record(session, report, progress, has_ended=False))
     write_object(path, asdict(progress))
@@ -72,8 +74,15 @@ def _read_on(progress: Progress, transcript_path: str, checks: Sequence[Check]) 
     for event in read_events(transcript_path, progress.bookmarks, tracker.reports[0].reported_at, reviewers):
         tracker.take(event)
         progress.read_until = max(progress.read_until, event.at)
-        if is_over(tracker.reports[-1]):
+        if tracker.reports[-1].is_over():
             break
+
+
+def _note_change(report: WatchedReport, at: float) -> None:
+    fates = [f"{fate} {basis}" for fate, basis in report.fates(has_ended=False)]
+    all_open = [f"{OPEN} "] * len(fates)  # as findings are stored at first
+    if fates != (report.told or all_open):
+        report.told, report.told_at = fates, at
 
 
 def _rewind(progress: Progress) -> None:
@@ -105,11 +114,18 @@ def _load(path: str) -> Progress:
     """A damaged file is as good as none: the session's end reads everything again."""
     stored = read_object(path, MAX_STATE_BYTES)
     try:
-        reports = []
-        for report in stored["reports"]:
-            watches = [Watch(**watch | {"evidence": Evidence(**watch["evidence"])}) for watch in report["watches"]]
-            reports.append(WatchedReport(**report | {"watches": watches, "since": Aftermath(**report["since"])}))
+        reports = [_loaded_report(report) for report in stored["reports"]]
         bookmarks = {name: Bookmark(**bookmark) for name, bookmark in stored["bookmarks"].items()}
         return Progress(reports, bookmarks, float(stored["read_until"]))
     except (KeyError, TypeError, ValueError, AttributeError):
         return Progress()
+
+
+def _loaded_report(stored: dict[str, Any]) -> WatchedReport:
+    report = WatchedReport(**stored)
+    report.since, report.watches = Aftermath(**stored["since"]), []
+    for fields in stored["watches"]:
+        watch = Watch(**fields)
+        watch.evidence = Evidence(**fields["evidence"])
+        report.watches.append(watch)
+    return report

@@ -10,15 +10,16 @@ from math import sqrt
 from hooks.fates.terms import is_name, terms_of
 from hooks.fates.watches import Watch
 
-NAME_WEIGHT = 2.0
-DETAIL_WEIGHT = 0.45
-UNKNOWN_WORD = 0.6
+# A word that only one finding has in its title weighs 1.
+NAME_WEIGHT = 2.0  # a name in code
+DETAIL_WEIGHT = 0.45  # a word of a finding's detail
+UNKNOWN_WORD = 0.6  # a word that no finding has
 RARE_WORD = 0.8  # one shared word of this weight is enough in a text of one or two
-# A text's size is the weight of all its terms. These keep a very short or a very long one from fitting too well or ill.
+# A fit is the weight that a text and a title share, relative to their sizes. A size is a total weight, within these.
 MIN_SIZE = 3
 MAX_TITLE_SIZE = 8
 MIN_FIT = 0.3
-ELSEWHERE = 0.6  # for a text that names another finding's file, and not this one's
+ELSEWHERE = 0.6  # the share of a fit that counts, for a text that names another finding's file, and not this one's
 # A text is also about the findings that fit nearly as well as the best: reviewers repeat one another.
 NEARLY = 0.7
 ALMOST = 0.95  # the same, where the text quotes the best one's title, or the two are at different places
@@ -45,7 +46,7 @@ class Index:
 
     def __init__(self, watches: Sequence[Watch]) -> None:
         self.watches = watches
-        self._files = [watch.file.rpartition("/")[2] for watch in watches]
+        self._files = [watch.file_name for watch in watches]
         self._file_names = set(self._files) - {""}
 
     def weight_of(self, terms: Iterable[int]) -> float:
@@ -57,12 +58,13 @@ class Index:
 
     def about(self, readings: Sequence[str], least: float = MIN_FIT) -> dict[int, float]:
         """The findings that any one of these is about. The first is the whole text, and the others are its parts."""
-        found: dict[int, float] = {}
-        for text in readings:
-            for number, fit in self._explaining(text, least).items():
+        whole, *parts = readings
+        found = self._explaining(whole, least)
+        if any(fit >= QUOTED for fit in found.values()):
+            return found
+        for part in parts:
+            for number, fit in self._explaining(part, least).items():
                 found[number] = max(fit, found.get(number, 0))
-            if max(found.values(), default=0) >= QUOTED and text is readings[0]:
-                break
         return found
 
     def _explaining(self, text: str, least: float) -> dict[int, float]:
@@ -134,6 +136,6 @@ class Index:
 def _are_apart(first: Watch, second: Watch) -> bool:
     if not first.file or not second.file:
         return False
-    return not first.is_in(second.file) or bool(
-        first.line and second.line and abs(first.line - second.line) > APART_LINES
-    )
+    if not first.is_in(second.file):
+        return True
+    return bool(first.line and second.line and abs(first.line - second.line) > APART_LINES)

@@ -7,49 +7,60 @@ from collections.abc import Sequence
 from hooks.fates.events import Edit, Hunk
 from hooks.fates.matching import DETAIL_WEIGHT, Index
 from hooks.fates.terms import is_name, terms_of
-from hooks.fates.watches import LIKELY, PLAIN, SAME_FILE, UNTOUCHED, Watch, WatchedReport
+from hooks.fates.watches import LIKELY, PLAIN, SAME_FILE, UNTOUCHED, Watch, WatchedReport, watches_of
 
 # Later edits touch the same lines for reasons of their own.
 MAX_PROMPTS = 2
 MAX_EDITS = 40
+# Distances in lines.
 AT_THE_LINE = 2
 NEAR_THE_LINE = 10
 SMALL_EDIT_LINES = 10
+# The weight of the terms that an edit shares with a finding.
 SOME_WORDS = 1.5
 MANY_WORDS = 2.5
 
 
 def weigh_edit(edit: Edit, reports: Sequence[WatchedReport], index: Index) -> None:
-    watches = []
-    for report in reports:
-        if report.since.prompts <= MAX_PROMPTS and report.since.edits <= MAX_EDITS:
-            watches += [watch for watch in report.watches if not watch.file or watch.is_in(edit.path)]
-    if not watches:
+    """Adds it to the evidence of each recent finding that is in its file, or names no file."""
+    recent = watches_of(
+        report for report in reports if report.since.prompts <= MAX_PROMPTS and report.since.edits <= MAX_EDITS
+    )
+    in_the_file = [watch for watch in recent if watch.is_in(edit.path)]
+    without_a_file = [watch for watch in recent if not watch.file]
+    if not in_the_file and not without_a_file:
         return
     changed = terms_of(edit.changed)
-    distances = [_distance(watch, edit.hunks) for watch in watches]
+    for watch in without_a_file:
+        _strengthen(watch, _without_a_file(watch, changed, _shared(watch, changed, index)))
+
+    distances = [_distance(watch, edit.hunks) for watch in in_the_file]
     nearest = min((distance for distance in distances if distance is not None), default=0)
-    likeliest = _likeliest([watch for watch in watches if watch.file], edit, index) if None in distances else None
-    for watch, distance in zip(watches, distances, strict=True):
+    likeliest = _likeliest(in_the_file, edit, index) if None in distances else None
+    for watch, distance in zip(in_the_file, distances, strict=True):
         shared = _shared(watch, changed, index)
-        if not watch.file:
-            strength = _without_a_file(watch, changed, shared)
-        elif distance is None:
-            strength = PLAIN if shared >= MANY_WORDS or watch is likeliest else _by_words(shared)
+        if distance is not None:
+            _strengthen(watch, _by_place(distance, shared, is_nearest=distance == nearest))
+            watch.evidence.drift += _drift(watch, edit.hunks)
+        elif shared >= MANY_WORDS or watch is likeliest:
+            _strengthen(watch, PLAIN)
         else:
-            strength = _by_place(distance, shared, is_nearest=distance == nearest)
-        watch.evidence.edit = max(watch.evidence.edit, strength)
-        watch.evidence.drift += _drift(watch, edit.hunks)
+            _strengthen(watch, _by_words(shared))
+
+
+def _strengthen(watch: Watch, strength: int) -> None:
+    watch.evidence.edit = max(watch.evidence.edit, strength)
 
 
 def _likeliest(in_the_file: list[Watch], edit: Edit, index: Index) -> Watch | None:
     """Where no lines can be compared, a small edit is for the one finding that shares clearly more words with it."""
-    if not in_the_file or (len(in_the_file) > 1 and (edit.hunks or edit.changed.count("\n") > SMALL_EDIT_LINES)):
+    is_small = edit.changed.count("\n") <= SMALL_EDIT_LINES
+    if len(in_the_file) > 1 and (edit.hunks or not is_small):
         return None
     terms = terms_of(f"{edit.changed} {edit.around}") - terms_of(edit.path)
-    ranked = sorted(in_the_file, key=lambda watch: -_shared(watch, terms, index))
-    best, second = [*(_shared(watch, terms, index) for watch in ranked[:2]), 0][:2]
-    return ranked[0] if best > 2 * second else None
+    best, *others = sorted(in_the_file, key=lambda watch: _shared(watch, terms, index), reverse=True)
+    second_most = _shared(others[0], terms, index) if others else 0
+    return best if _shared(best, terms, index) > 2 * second_most else None
 
 
 def _by_place(distance: int, shared: float, *, is_nearest: bool) -> int:
@@ -77,14 +88,14 @@ def _shared(watch: Watch, terms: set[int], index: Index) -> float:
 
 
 def _distance(watch: Watch, hunks: Sequence[Hunk]) -> int | None:
-    if not watch.file or not watch.line or not hunks:
+    """In lines, to the nearest hunk. None where the finding or the edit has no line."""
+    if not watch.line or not hunks:
         return None
     line = watch.line + watch.evidence.drift
-    return min(max(hunk.start - line, line - (hunk.start + hunk.removed - 1), 0) for hunk in hunks)
+    return min(max(hunk.start - line, line - hunk.last, 0) for hunk in hunks)
 
 
 def _drift(watch: Watch, hunks: Sequence[Hunk]) -> int:
-    if not watch.file or not watch.line:
-        return 0
-    line = watch.line + watch.evidence.drift
-    return sum(hunk.added - hunk.removed for hunk in hunks if hunk.start + hunk.removed <= line)
+    """How far the hunks above a finding move its line."""
+    line = (watch.line or 0) + watch.evidence.drift
+    return sum(hunk.added - hunk.removed for hunk in hunks if hunk.last < line)

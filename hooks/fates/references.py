@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from hooks.fates.terms import terms_of
-from hooks.fates.watches import Watch, WatchedReport
+from hooks.fates.watches import Watch, WatchedReport, watches_of
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 SEVERITIES = {"critical": 0, "blocker": 0, "blocking": 0, "important": 1, "high": 1, "major": 1, "medium": 2}
@@ -18,6 +18,8 @@ _ORDINALS = re.compile(
     rf"\bthe ((?:{_ORDINAL})(?:(?:,| and|, and)(?: the)? (?:{_ORDINAL})){{0,9}})( two| three)?"
     rf"(?= {_NOUN}\b|\s?[.,;:!()—–-]|$| (?:is|was|are|as|and|but|because|since|for|by|in|with|now|too|alone)\b)"
 )
+_COUNTS = {"": 1, " two": 2, " three": 3}  # as in "the first two"
+_RANGE = re.compile(r"(\d+)(?:[-–]#?(\d+))?")
 _NUMBER_LIST = r"#?\d{1,2}(?:(?:, ?| and |, and | ?& ?|/|[-–]| ?\+ ?)#?\d{1,2}){0,19}"
 _NUMBERS = re.compile(
     rf"(?:\b(?:finding|issue|item|point|suggestion)s? |(?<!pr )(?<!agent )(?<![\w&])(?=#))({_NUMBER_LIST})(?!\.?\w)"
@@ -47,15 +49,14 @@ _IT = re.compile(
 def named_outright(text: str, reports: Sequence[WatchedReport], *, trusts_numbers: bool) -> list[Watch]:
     """`reports` are those of the latest review."""
     text = text.lower()
-    watches = [watch for report in reports for watch in report.watches]
     if not _MAY_NAME.search(text):
         return []
+    watches = watches_of(reports)
     named = _by_number(text, reports, watches) if trusts_numbers else []
-    labels = set(_LABEL.findall(text))
+    labels = set(_LABEL.findall(text)) - SEVERITIES.keys()
     places = {(file, int(line)) for file, line in _PLACE.findall(text)}
     for watch in watches:
-        is_labelled = watch.label.lower() in labels and watch.label.lower() not in SEVERITIES
-        if is_labelled or (watch.file.lower().rpartition("/")[2], watch.line) in places:
+        if watch.label.lower() in labels or (watch.file_name.lower(), watch.line) in places:
             named.append(watch)
     return named
 
@@ -63,7 +64,7 @@ def named_outright(text: str, reports: Sequence[WatchedReport], *, trusts_number
 def named_together(text: str, reports: Sequence[WatchedReport], *, is_skip: bool) -> list[Watch]:
     """As in "all three issues", "the rest" and "the nits". Only those of which nothing else has been said."""
     text = text.lower()
-    watches = [watch for report in reports for watch in report.watches]
+    watches = watches_of(reports)
     if not (_ALL.search(text) or (is_skip and _REST.search(text)) or _OF_A_SEVERITY.search(text)):
         return watches if len(watches) == 1 and _IT.search(text) else []
     if severities := {SEVERITIES[word] for word in _SEVERITY.findall(text)}:
@@ -98,9 +99,12 @@ def _numbers(text: str) -> list[int]:
     numbers: list[int] = []
     for words, count in _ORDINALS.findall(text):
         for word in re.findall(_ORDINAL, words):
-            first, step = (-1, -1) if word == "last" else (ORDINALS.index(word) + 1, 1)
-            numbers += range(first, first + step * {"": 1, " two": 2, " three": 3}[count], step)
+            if word == "last":
+                numbers += range(-_COUNTS[count], 0)
+            else:
+                number = ORDINALS.index(word) + 1
+                numbers += range(number, number + _COUNTS[count])
     for found in _NUMBERS.findall(text):
-        for first, last in re.findall(r"(\d+)(?:[-–]#?(\d+))?", "".join(found)):
+        for first, last in _RANGE.findall("".join(found)):
             numbers += range(max(int(first), 1), int(last or first) + 1)
     return numbers

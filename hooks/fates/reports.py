@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from evidence.agents import agent_key
-from evidence.wire.kinds import ReportedFinding, Result
+from evidence.roles import CHECK, OTHER
+from evidence.wire.kinds import EvidenceRecord, ReportedFinding, Result, RunRecord, VerdictRecord
 from evidence.wire.redaction import clean_text
 from hooks.fates.terms import terms_of
 from hooks.fates.watches import Watch, WatchedReport
 
 MAX_TITLE = 300
 MAX_DETAIL = 500
+MAX_LABEL = 40
 
-AnyRecord = Mapping[str, Any]
+# Either one has a run's ids and the time when it began.
+OfARun = RunRecord | VerdictRecord
 
 
-def reports_in(records: Iterable[AnyRecord]) -> list[WatchedReport]:
+def reports_in(records: Iterable[EvidenceRecord]) -> list[WatchedReport]:
     """Each account of a review that lists findings. Two that list the same are one."""
-    runs, results = [], []
+    records = list(records)
+    runs = [record for record in records if record["kind"] == "run"]
+    accounts: list[tuple[OfARun | None, Result]] = []
     for record in records:
-        if record["kind"] == "run":
-            runs.append(record)
-        elif record["kind"] in ("verdict", "review"):
-            results.append(record)
-    unscored = {_ids(run) for run in runs if run.get("job") in ("check", "other")}
+        if record["kind"] == "verdict":
+            accounts.append((record, record))
+        elif record["kind"] == "review":
+            accounts += [(_run_of(result, runs), result) for result in record["results"]]
+
+    unscored = {_id_of(run) for run in runs if run.get("job") in (CHECK, OTHER)}
     reports: list[WatchedReport] = []
-    for record in results:
-        for result in record.get("results", [record]):
-            run = record if record["kind"] == "verdict" else _run_of(result, runs)
-            if run and result.get("findings") and _ids(run) not in unscored:
-                add_report(reports, _watched(run, result))
+    for run, result in accounts:
+        if run and result.get("findings") and _id_of(run) not in unscored:
+            add_report(reports, _watched(run, result))
     return reports
 
 
@@ -49,17 +52,17 @@ def add_report(reports: list[WatchedReport], new: WatchedReport) -> bool:
     return True
 
 
-def _ids(record: AnyRecord) -> str:
-    return str(record.get("tool_use_id") or record.get("run_id"))
+def _id_of(run: OfARun) -> str | None:
+    return run.get("tool_use_id") or run.get("run_id")
 
 
-def _run_of(result: Result, runs: list[AnyRecord]) -> AnyRecord | None:
+def _run_of(result: Result, runs: list[RunRecord]) -> RunRecord | None:
     """A file in a folder of reports names only its agent."""
     theirs = [run for run in runs if agent_key(run["agent"]) == agent_key(result["agent"])]
     return max((run for run in theirs if run["at"] <= result["written_at"]), key=lambda run: run["at"], default=None)
 
 
-def _watched(run: AnyRecord, result: Result) -> WatchedReport:
+def _watched(run: OfARun, result: Result) -> WatchedReport:
     return WatchedReport(
         run_id=run.get("run_id") or "",
         tool_use_id=run.get("tool_use_id") or "",
@@ -80,7 +83,7 @@ def _watch(position: int, finding: ReportedFinding) -> Watch:
         severity=finding["severity"],
         file=file.replace("\\", "/"),
         line=finding.get("line"),
-        label=clean_text(finding.get("label") or "", 40),
+        label=clean_text(finding.get("label") or "", MAX_LABEL),
         title_terms=sorted(title_terms),
         detail_terms=sorted(terms_of(f"{detail} {file.rpartition('/')[2]}") - title_terms),
     )

@@ -181,4 +181,6 @@ def only_looks(text: str) -> bool:
 
 def unless_undone(text: str, stance: Stance | None) -> Stance | None:
     """A fix that is still to come, or was taken back, is none."""
-    return None if stance is not Stance.SKIPPED and _NOT_YET.is_in(text.lower()) else stance
+    if stance in (Stance.FIXED, Stance.FIXING) and _NOT_YET.is_in(text.lower()):
+        return None
+    return stance

@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 FIXED, DISMISSED, LEFT, OPEN = "fixed", "dismissed", "left", "open"
 
 # How strongly an edit points at a finding.
 UNTOUCHED, SAME_FILE, LIKELY, PLAIN = 0, 1, 2, 3
-# The fit of a finding that is named by its number or place, and of one that is named with others, as in "the rest".
-OUTRIGHT_FIT = 0.7
-TOGETHER_FIT = 0.2
+# A statement's fit says how surely it is about a finding: 0 is not at all, and 1 is as sure as by quoting its title.
+OUTRIGHT_FIT = 0.7  # it gives the finding's number or place
+TOGETHER_FIT = 0.2  # it takes the finding in with others, as "the rest" does
 # The plainer the edit, the less the words have to fit, and the more they weigh against a refusal.
 FIT_FOR_A_FIX = {UNTOUCHED: 0.5, SAME_FILE: 0.45, LIKELY: 0.35, PLAIN: 0}
 WEIGHT_OF_A_FIX = {UNTOUCHED: 0.8, SAME_FILE: 0.9, LIKELY: 1.1, PLAIN: 1.6}
 # A refusal that fits this share as well as the fix leaves the matter undecided.
 CONTRADICTING = 0.7
+# Past these, what a session does has little to do with the review.
+MAX_PROMPTS = 6
+MAX_OTHER_PROMPTS = 2
+MAX_EDITS = 100
 
 
 @dataclass
 class Evidence:
     outcome: str = ""  # the fate that `ReportFindings` gave
     fix_fit: float = 0  # of the statement that fits it best, among those that tell of a fix
-    skip_fit: float = 0
-    promised_fit: float = 0  # words that wait for an edit
-    is_fix_last: bool = False  # whether the latest such statement told of a fix
-    is_all_fixed: bool = False
-    edit: int = 0
+    skip_fit: float = 0  # among those that refuse it
+    promised_fit: float = 0  # among those that promise a fix, which wait for an edit
+    is_fix_last: bool = False  # whether a fix was told of after the last refusal
+    is_all_fixed: bool = False  # it was taken in by words such as "fixed all three"
+    edit: int = UNTOUCHED  # the strongest so far
     drift: int = 0  # how far edits above it have moved its line
-    was_mentioned: bool = False
+    was_mentioned: bool = False  # the model passed it on to the person
     number: int | None = None  # in the model's own list of the findings
 
     def is_skipped(self) -> bool:
@@ -52,10 +57,16 @@ class Watch:
     is_refuted: bool = False
     evidence: Evidence = field(default_factory=Evidence)
 
+    @property
+    def file_name(self) -> str:
+        return self.file.rpartition("/")[2]
+
     def is_in(self, path: str) -> bool:
         """Reports name a file by any part of its path."""
+        if not self.file:
+            return False
         ours, theirs = "/" + self.file.lower().removeprefix("./"), "/" + path.lower().removeprefix("./")
-        return bool(self.file) and (theirs.endswith(ours) or ours.endswith(theirs))
+        return theirs.endswith(ours) or ours.endswith(theirs)
 
     def settled(self) -> tuple[str, str] | None:
         """The fate and its basis, by the most trusted evidence that there is."""
@@ -66,9 +77,12 @@ class Watch:
             return DISMISSED, "check"
         if seen.is_skipped():
             return DISMISSED, "words"
-        if seen.edit < PLAIN and seen.skip_fit > max(TOGETHER_FIT, CONTRADICTING * seen.fix_fit):
+        is_contradicted = seen.skip_fit > max(TOGETHER_FIT, CONTRADICTING * seen.fix_fit)
+        if is_contradicted and seen.edit < PLAIN:
             return None
-        if seen.is_all_fixed or seen.fix_fit > FIT_FOR_A_FIX[seen.edit if self.file else max(seen.edit, SAME_FILE)]:
+        # A finding that names no file cannot be expected to have an edit in it.
+        edit = seen.edit if self.file else max(seen.edit, SAME_FILE)
+        if seen.is_all_fixed or seen.fix_fit > FIT_FOR_A_FIX[edit]:
             return FIXED, "edit+words" if seen.edit else "words"
         return (FIXED, "edit") if seen.edit >= PLAIN else None
 
@@ -82,7 +96,7 @@ class Aftermath:
     edits: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class WatchedReport:
     run_id: str
     tool_use_id: str
@@ -91,10 +105,22 @@ class WatchedReport:
     reported_at: float
     watches: list[Watch]
     since: Aftermath = field(default_factory=Aftermath)
-    told: list[str] = field(default_factory=list)  # the fates last sent
-    told_at: float = 0
+    told: list[str] = field(default_factory=list)  # each fate and its basis, as last sent
+    told_at: float = 0  # the time of the event that sent them
+
+    def is_over(self) -> bool:
+        """Whether the session has gone too far past it to be followed any longer."""
+        since = self.since
+        if since.prompts > MAX_PROMPTS or since.other_prompts > MAX_OTHER_PROMPTS or since.edits > MAX_EDITS:
+            return True
+        return since.other_prompts > 0 and all(watch.settled() for watch in self.watches)
 
     def fates(self, *, has_ended: bool) -> list[tuple[str, str]]:
-        has_moved_on = self.since.other_prompts or (self.since.edits and (has_ended or self.since.prompts))
-        unsettled = (LEFT if has_moved_on else OPEN, "")
-        return [watch.settled() or unsettled for watch in self.watches]
+        """Each finding's fate and its basis."""
+        has_finished_editing = self.since.edits and (has_ended or self.since.prompts)
+        unsettled = LEFT if self.since.other_prompts or has_finished_editing else OPEN
+        return [watch.settled() or (unsettled, "") for watch in self.watches]
+
+
+def watches_of(reports: Iterable[WatchedReport]) -> list[Watch]:
+    return [watch for report in reports for watch in report.watches]

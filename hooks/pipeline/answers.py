@@ -11,7 +11,7 @@ from pathlib import Path
 from evidence.agents import agent_key, built_in_type
 from evidence.reports import Report, author_of, read_final_message, read_findings_data, read_report
 from evidence.reports.results import report_of
-from hooks.transcripts.turns import Run, Said
+from hooks.transcripts.runs import Run, Said
 
 
 @dataclass(frozen=True)
@@ -49,21 +49,24 @@ def spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
     answers = _sent_answer(run, read)
     # A second pass repeats the list, and a restarted agent's "nothing more" does not take it back.
     for ending in reversed(run.endings):
-        if not any(answer.report.findings for answer in answers):
+        if not _with_findings(answers):
             answers += _read_each([ending], read)
-    if found := next((answer for answer in answers if answer.report.findings), None):
-        return found
+    if found := _with_findings(answers):
+        return found[0]
+
     clean = [answer for answer in answers if answer.report.findings is not None]
-    for answer in _read_each([run.aside] if run.aside else [], read_final_message):
-        if answer.report.findings and (not clean or _is_longest(run)):
-            return answer
+    if aside := _report_in_aside(run, ends_clean=bool(clean)):
+        return aside
     if clean:
         return clean[0]
-    # "Done." is no report, but one that cannot be read is.
-    return next(iter(_read_each(run.endings[-1:], read_final_message) if is_review else answers), None)
+    if is_review:
+        # "Done." is no report, but one that cannot be read is.
+        answers = _read_each(run.endings[-1:], read_final_message)
+    return answers[0] if answers else None
 
 
 def final_text(run: Run) -> str:
+    """What a run answered last, in whichever way."""
     if run.data:
         return json.dumps(run.data[-1][1])
     said = run.messages or run.endings
@@ -86,9 +89,9 @@ def with_relative_files(report: Report, folders: list[str]) -> Report:
 def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]:
     """A teammate reports in any number of messages. Where some are plainly reports, the others are talk."""
     answers = _read_each(run.messages, read_final_message) if len(run.messages) > 1 else []
-    if not any(answer.report.findings for answer in answers):
+    if not _with_findings(answers):
         answers = _read_each(run.messages, read)
-    with_findings = [answer for answer in answers if answer.report.findings]
+    with_findings = _with_findings(answers)
     if len(with_findings) < 2:
         return with_findings or answers
     # One report may be sent to several others.
@@ -96,9 +99,19 @@ def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]
     return [Answer(with_findings[0].at, report_of(list(findings)))]
 
 
-def _is_longest(run: Run) -> bool:
+def _report_in_aside(run: Run, *, ends_clean: bool) -> Answer | None:
     """A report, a last tool call and "All done" is common. So are notes along the way that the report then drops."""
-    return run.aside is not None and all(len(text) < len(run.aside[1]) / 2 for _, text in run.endings)
+    if run.aside is None:
+        return None
+    is_far_longer = all(len(run.aside[1]) > 2 * len(text) for _, text in run.endings)
+    if ends_clean and not is_far_longer:
+        return None
+    found = _with_findings(_read_each([run.aside], read_final_message))
+    return found[0] if found else None
+
+
+def _with_findings(answers: list[Answer]) -> list[Answer]:
+    return [answer for answer in answers if answer.report.findings]
 
 
 def _read_each(texts: Iterable[Said], read: Callable[[str], Report | None]) -> list[Answer]:

@@ -31,7 +31,7 @@ LOCK_SECONDS = 3
 
 
 @dataclass
-class _Place:
+class _Gathering:
     """What the events of one checkout have given, for one destination."""
 
     parcel: Parcel
@@ -57,10 +57,10 @@ def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
 
 def _collect(paths: list[str], stuck: dict[str, str]) -> None:
     enrolment = _load_enrolment()
-    places: dict[tuple[object, ...], _Place] = {}
+    gathered: dict[tuple[object, ...], _Gathering] = {}
     for path in paths:
         try:
-            _add_entry(read_entry(path), enrolment, places)
+            _add_entry(read_entry(path), enrolment, gathered)
         except (BadEntry, OSError) as error:
             if _is_our_trouble(error):
                 raise
@@ -69,8 +69,8 @@ def _collect(paths: list[str], stuck: dict[str, str]) -> None:
             log_failure(f"Reading the event {path}", error)
             stuck[path] = f"Reading an event failed: {type(error).__name__}: {error}."
     enrolment.save()
-    for place in places.values():
-        _post(place)
+    for gathering in gathered.values():
+        _post(gathering)
     for path in paths:
         if path not in stuck:
             remove(path)
@@ -86,7 +86,7 @@ def _load_enrolment() -> Enrolment:
     return enrolment
 
 
-def _add_entry(entry: Entry, enrolment: Enrolment, places: dict[tuple[object, ...], _Place]) -> None:
+def _add_entry(entry: Entry, enrolment: Enrolment, gathered: dict[tuple[object, ...], _Gathering]) -> None:
     project = _project_of(entry)
     records = list(outbox.cleaned(event_records(entry), project))
     parcel = Parcel(
@@ -98,26 +98,26 @@ def _add_entry(entry: Entry, enrolment: Enrolment, places: dict[tuple[object, ..
         names_database=entry["names_database"],
         databases=entry["databases"],
     )
-    place = _Place(parcel, entry["routing_path"], is_in_ci=entry["source"] == "ci")
-    key = (parcel.lane, parcel.root, repr(parcel.bead_env), place.routing_path, place.is_in_ci)
-    places.setdefault(key, place).parcel.records += records
+    gathering = _Gathering(parcel, entry["routing_path"], is_in_ci=entry["source"] == "ci")
+    key = (parcel.lane, parcel.root, repr(parcel.bead_env), gathering.routing_path, gathering.is_in_ci)
+    gathered.setdefault(key, gathering).parcel.records += records
 
 
-def _post(place: _Place) -> None:
-    parcel, checkout = place.parcel, find_checkout(place.parcel.root)
+def _post(gathering: _Gathering) -> None:
+    parcel, checkout = gathering.parcel, find_checkout(gathering.parcel.root)
     if checkout.root == parcel.root and checkout.project_key == parcel.project:
         checkout.remember()
     # A job's checkout is often of an unmerged change, whose overrides and settings are not yet the project's.
-    if not place.is_in_ci:
-        parcel.records += outbox.cleaned(_survey(RoutingFile(parcel.root, place.routing_path)), parcel.project)
+    if not gathering.is_in_ci:
+        parcel.records += outbox.cleaned(_survey(RoutingFile(parcel.root, gathering.routing_path)), parcel.project)
     outbox.post(parcel)
 
 
 def _is_our_trouble(error: Exception) -> bool:
     """A full disk, say, is no fault of the entry. Trouble in one project's folder must not hold up the others."""
-    return (
-        isinstance(error, OSError) and bool(error.errno) and str(error.filename or home_path()).startswith(home_path())
-    )
+    if not isinstance(error, OSError) or not error.errno:
+        return False
+    return not error.filename or str(error.filename).startswith(home_path())
 
 
 def _project_of(entry: Entry) -> str:

@@ -45,15 +45,18 @@ def _plugin_folders(plugin: str) -> list[str]:
     for key, copies in installed.items():
         if key.partition("@")[0] == plugin:
             folders |= {as_text(as_dict(copy).get("installPath")) for copy in as_list(copies)}
-    return [os.path.join(folder, "agents") for folder in folders if os.path.isabs(folder) and len(folders) == 1]
+    if len(folders) > 1:
+        return []
+    return [os.path.join(folder, "agents") for folder in folders if os.path.isabs(folder)]
 
 
 @lru_cache(maxsize=1000)
 def _definition(path: str, _written_at: float) -> tuple[str, str]:
-    """Its name, and the version of its body."""
+    """Its name, and the version of its body. The time is only there so that a changed file is read again."""
     text = decode(read_bytes(path, MAX_DEFINITION_BYTES))
     front = _FRONT_MATTER.match(text)
     if front is None:
         return "", ""
-    name = _NAME.search(front[1])
-    return name[1].strip().strip("'\"") if name else Path(path).stem, version_of(text[front.end() :])
+    named = _NAME.search(front[1])
+    name = named[1].strip().strip("'\"") if named else Path(path).stem
+    return name, version_of(text[front.end() :])

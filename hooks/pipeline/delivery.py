@@ -86,6 +86,7 @@ def _keeping_on_failure(delivery: Delivery) -> Iterator[None]:
 
 
 def _release_if_upgraded(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
+    """Records that a server was too old to take are held, and go back into the outbox once it is newer."""
     from hooks.team.remote import RemoteBackend
 
     if (first := outbox.open_parcel(paths[0])) is None:
@@ -127,7 +128,7 @@ def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: 
             return
         records = [record for _, parcel in group for record in parcel.records]
         try:
-            attention = _store(backend, records, is_last=not any(map(os.path.exists, _after(group, paths))))
+            attention = _store(backend, records, is_last=_is_last(group, paths))
         except Unavailable as error:
             pause.lengthen(backend)
             if isinstance(error, Unreachable):
@@ -142,9 +143,11 @@ def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: 
     pause.end()
 
 
-def _after(group: list[tuple[str, Parcel]], paths: list[str]) -> list[str]:
-    """Those that were damaged have been set aside by now."""
-    return paths[paths.index(group[-1][0]) + 1 :]
+def _is_last(group: list[tuple[str, Parcel]], paths: list[str]) -> bool:
+    """Later parcels that were damaged have been set aside by now."""
+    last_path, _ = group[-1]
+    later = paths[paths.index(last_path) + 1 :]
+    return not any(map(os.path.exists, later))
 
 
 def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:
@@ -163,9 +166,11 @@ def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:
 
 
 def _store(backend: Backend, records: list[Record], *, is_last: bool) -> list[Record]:
+    """Returns the reviews that need attention. Canaries are judged only once no more is to come."""
     attention, batches = [], list(outbox.batches(records))
     for batch in batches:
-        answer = backend.send(batch, source="hooks", more=not (is_last and batch is batches[-1]))
+        has_more = not is_last or batch is not batches[-1]
+        answer = backend.send(batch, source="hooks", more=has_more)
         outbox.set_aside_rejected(backend.project, batch, answer)
         attention += answer["attention"]
     return attention
@@ -184,7 +189,8 @@ class _Pause:
 
     def lengthen(self, backend: Backend) -> None:
         if backend.credentials:
-            seconds = min((as_number(self.state.get("seconds")) or FIRST_PAUSE_SECONDS / 2) * 2, LONGEST_PAUSE_SECONDS)
+            earlier = as_number(self.state.get("seconds"))
+            seconds = min(2 * earlier, LONGEST_PAUSE_SECONDS) if earlier else FIRST_PAUSE_SECONDS
             until = time.time() + seconds * random.uniform(0.5, 1)
             write_object(self.path, {"seconds": seconds, "until": until, "credentials": backend.credentials})
 

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from evidence.agents import DEFAULT_AGENT, is_same_agent
-from evidence.reports import read_report
-from evidence.roles import Assignment
 from evidence.wire.kinds import EvidenceRecord
-from evidence.wire.records import digest
 from hooks.fates import follow_fates
-from hooks.pipeline.entries import Entry, RunFields, check_entry
-from hooks.pipeline.launches import launch_of, main_agent_of, remember_launch, remember_main_agent
+from hooks.pipeline.entries import Entry, check_entry
+from hooks.pipeline.hooked_runs import add_dispatched_run, add_main_thread_runs, add_stopped_runs
+from hooks.pipeline.launches import remember_main_agent
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.review_folders import review_records, worktree_of
 from hooks.pipeline.run_records import RunRecords
 from hooks.pipeline.session_records import session_record, transcript_records
-from hooks.transcripts.joining import Pairing, is_repeated, joined
 from hooks.transcripts.lines import LineReader
-from hooks.transcripts.run import read_turns
-from hooks.transcripts.session import main_thread_runs, read_session, read_start, run_transcript
-from hooks.transcripts.turns import Run
+from hooks.transcripts.session import read_session
 
 __all__ = ["event_records", "session_record", "transcript_records"]
 
 _STATES = {"SessionStart": "started", "SessionEnd": "ended"}
+_RUN_EVENTS = {"PostToolUse": add_dispatched_run, "SubagentStop": add_stopped_runs, "Stop": add_main_thread_runs}
 
 
 def event_records(entry: Entry) -> Iterator[EvidenceRecord]:
@@ -59,112 +52,3 @@ def _swept(place: SessionPlace, entry: Entry) -> Iterator[EvidenceRecord]:
     worktree = worktree_of(place, entry["folder"])
     if entry["event"] != "PostToolUse" and worktree.root != place.root:
         yield from review_records(worktree, entry["at"], "")
-
-
-def _dispatched(runs: RunRecords, entry: Entry) -> None:
-    call = _call_of(entry, entry)
-    call.started = entry["at"] - entry["seconds"]
-    if not call.tool_use_id and not call.run_id:
-        call.tool_use_id = digest(entry["at"], entry["description"])
-    turns = read_turns(run_transcript(entry["transcript"], entry["run_id"]), LineReader())
-    if not entry["finished"]:
-        remember_launch(entry)
-        if turns:
-            own = turns[0]
-            call = replace(call, prompt=own.prompt, skill=own.skill or call.skill, branch=own.branch)
-            call.started = call.started if entry["is_resumed"] else own.started
-    elif len(turns) > 1 and entry["is_resumed"]:
-        call = joined(turns[-1], call)
-    elif turns and not entry["is_resumed"]:
-        call = joined(turns[0], call)
-    _add(runs, call, entry, maybe_copied=False)
-
-
-def _stopped(runs: RunRecords, entry: Entry) -> None:
-    path = entry["run_transcript"] or run_transcript(entry["transcript"], entry["run_id"])
-    turns, launch = read_turns(os.path.expanduser(path), LineReader()), launch_of(entry)
-    call = _call_of(entry, launch)
-    call.agent_type = launch["agent_type"] or entry["agent_type"]
-    if not turns:
-        if call.agent_type and (launch["agent_type"] or not _is_main_agent(entry)):
-            call.run_id = call.run_id or digest(entry["report"])
-            # Nothing here says when the run began, so this gives only its verdict.
-            _add(runs, call, launch, maybe_copied=True)
-        return
-    for run in _with_their_calls(turns, entry):
-        if run.is_resumed and not run.tool_use_id:
-            continue  # its call may not be written yet, and the session's end will tell
-        is_last = run.started == turns[-1].started
-        run = _with_hooks_copy(run, call, turns) if is_last else run
-        if run.agent_type:
-            run.run_id = run.run_id if run.is_resumed else entry["run_id"] or run.run_id
-            _add(runs, run, launch, maybe_copied=True)
-
-
-def _answered(runs: RunRecords, entry: Entry) -> None:
-    """Under `--agent`, the main thread may be the reviewer."""
-    if not entry["agent_type"] or read_report(entry["report"]).findings is None:
-        return
-    if os.path.isfile(entry["transcript"]):
-        turns = main_thread_runs(replace(read_start(entry["transcript"]), main_agent=entry["agent_type"]))
-    else:
-        run_id = f"main-{digest(entry['session'], entry['report'])}"
-        turns = [replace(_call_of(entry, entry), run_id=run_id, started=entry["at"], is_main_thread=True)]
-    for run in turns:
-        if not run.unfinished:  # the session's end tells of those
-            runs.add(run)
-
-
-_RUN_EVENTS = {"PostToolUse": _dispatched, "SubagentStop": _stopped, "Stop": _answered}
-
-
-def _call_of(entry: Entry, told: RunFields) -> Run:
-    """The run as hooks alone saw it."""
-    call = Run(
-        run_id=entry["run_id"],
-        tool_use_id=told.get("tool_use_id", ""),
-        agent_type=told["agent_type"],
-        description=told.get("description", ""),
-        nickname=told.get("nickname", ""),
-        is_teammate=bool(told.get("nickname")),
-        skill=told.get("skill", ""),
-        model=entry["model"],
-        folder=entry["folder"],
-        unfinished=entry["is_cut_short"],
-    )
-    if entry["finished"] or entry["event"] != "PostToolUse":
-        call.ended = entry["at"]
-        if entry["report"] and not entry["is_cut_short"]:
-            call.endings = [(entry["at"], entry["report"])]
-    return call
-
-
-def _with_their_calls(turns: list[Run], entry: Entry) -> list[Run]:
-    """Only the main transcript says which call resumed an agent."""
-    if len(turns) == 1:
-        return turns
-    transcript = read_session(entry["transcript"], LineReader())
-    return list(Pairing(transcript.calls.values(), transcript.unanswered.values()).runs_of_agent(turns))
-
-
-def _with_hooks_copy(run: Run, call: Run, turns: list[Run]) -> Run:
-    """The hook's copy of the final message counts where the transcript does not have it yet."""
-    unseen = [said for said in call.endings if not any(is_repeated(said[1], turn) for turn in turns)]
-    run = joined(run, replace(call, endings=[]))
-    if unseen:
-        return replace(run, endings=[*run.endings, *unseen], ended=call.ended, unfinished=False)
-    return run
-
-
-def _is_main_agent(entry: Entry) -> bool:
-    """The client's own side requests, such as a compaction, stop under the name that `--agent` gave."""
-    name = main_agent_of(entry) or read_start(entry["transcript"]).main_agent
-    return isinstance(name, str) and bool(name) and is_same_agent(name, entry["agent_type"])
-
-
-def _add(runs: RunRecords, run: Run, told: RunFields, *, maybe_copied: bool) -> None:
-    assignment = None
-    if told.get("reviewer"):
-        assignment = Assignment(told.get("job"), told["reviewer"], told.get("workflow", ""), is_sure=False)
-    run = replace(run, agent_type=run.agent_type or DEFAULT_AGENT, output_folder=told["output_folder"])
-    runs.add(run, maybe_copied=maybe_copied, told=assignment)

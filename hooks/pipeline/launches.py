@@ -5,14 +5,21 @@ from __future__ import annotations
 from typing import cast
 
 from hooks.pipeline.entries import Entry, RunFields
-from signals.base.fastjson import as_dict
+from signals.base.fastjson import as_dict, as_text
 from signals.base.files import read_object, write_object
 from signals.base.session_state import state_path
 
 KEPT_LAUNCHES = 200
 _KEPT_FIELDS = (
-    *("tool_use_id", "agent_type", "description", "nickname", "skill", "output_folder"),
-    *("job", "reviewer", "workflow"),
+    "tool_use_id",
+    "agent_type",
+    "description",
+    "nickname",
+    "skill",
+    "output_folder",
+    "job",
+    "reviewer",
+    "workflow",
 )
 
 
@@ -30,11 +37,12 @@ def launch_of(entry: Entry) -> RunFields:
 
 
 def remember_main_agent(entry: Entry) -> None:
+    """What `--agent` named, which only a session's start is sure to say."""
     write_object(state_path(entry["session"], ".agent"), {"name": entry["agent_type"]})
 
 
-def main_agent_of(entry: Entry) -> object:
-    return read_object(state_path(entry["session"], ".agent")).get("name")
+def main_agent_of(entry: Entry) -> str:
+    return as_text(read_object(state_path(entry["session"], ".agent")).get("name"))
 
 
 def _path(entry: Entry) -> str:

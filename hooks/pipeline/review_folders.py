@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence.reports import read_folders
-from evidence.wire.kinds import ReviewRecord
+from evidence.wire.kinds import Result, ReviewRecord
 from hooks.pipeline.place import SessionPlace
 from signals.base.checkout import find_checkout
 
@@ -19,15 +19,13 @@ WRITE_SLACK_SECONDS = 2
 def review_records(place: SessionPlace, at: float, synthesis_id: str, named: Sequence[Path] = ()) -> list[ReviewRecord]:
     """With no synthesis, this is a sweep of the usual folders for runs that ended without an event."""
     usual = [place.root / folder for folder in place.review_folders]
+    if named:
+        # A synthesis that names a folder of reports still writes its verdict files to the first usual one.
+        usual = [folder for folder in usual[:1] if folder != named[0]]
     records = []
-    # A synthesis that names a folder of reports still writes its verdict files to the usual one.
-    for folders, is_named in ((named[:1], True), (usual[:1] if named else usual, False)):
-        existing = [folder for folder in folders if os.path.isdir(folder) and (is_named or folder not in named[:1])]
-        results = []
-        for found in read_folders(existing, inside=place.root).results:
-            if found.written_at <= at + WRITE_SLACK_SECONDS:
-                results.append(place.result(found.agent, found.basis, found.written_at, found.report, found.path))
-        if results:
+    # Verdict files come first, since their summaries are written for people.
+    for folders, is_named in ((usual, False), (named[:1], True)):
+        if results := _results_in(place, folders, at):
             record = ReviewRecord(
                 kind="review",
                 session=place.session,
@@ -38,7 +36,17 @@ def review_records(place: SessionPlace, at: float, synthesis_id: str, named: Seq
                 results=results,
             )
             records.append(record)
-    return records[::-1]  # verdict files first: their summaries are written for people
+    return records
+
+
+def _results_in(place: SessionPlace, folders: Sequence[Path], at: float) -> list[Result]:
+    """Of the files that were there at that time."""
+    existing = [folder for folder in folders if os.path.isdir(folder)]
+    results = []
+    for found in read_folders(existing, inside=place.root).results:
+        if found.written_at <= at + WRITE_SLACK_SECONDS:
+            results.append(place.result(found.agent, found.basis, found.written_at, found.report, found.path))
+    return results
 
 
 def worktree_of(place: SessionPlace, folder: str) -> SessionPlace:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
@@ -17,10 +18,8 @@ from hooks.pipeline.answers import Answer, final_text, spoken_answer, with_relat
 from hooks.pipeline.definitions import version_on_disk
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.review_folders import review_records, worktree_of
-from hooks.transcripts.turns import Run
+from hooks.transcripts.runs import Run
 from hooks.transcripts.usage import model_id, tokens_of
-
-ResultRecord = VerdictRecord | ReviewRecord
 
 
 @dataclass(frozen=True)
@@ -41,35 +40,39 @@ class RunRecords:
         self.place = place
         self.checks: list[Check] = []
         self._runs: list[RunRecord] = []
-        self._results: list[ResultRecord] = []
+        self._verdicts: list[VerdictRecord] = []
+        self._reviews: list[ReviewRecord] = []
 
     def add(self, run: Run, *, maybe_copied: bool = True, told: Assignment | None = None) -> None:
-        """`told` is what a hook made of a prompt that no transcript holds."""
+        """`told` is what a hook made of a prompt that no transcript holds.
+
+        A run is `maybe_copied` unless a hook saw its dispatch: a forked session's transcript repeats its origin's runs.
+        """
         reading = _read(self.place, run, told)
         if run.is_main_thread and not reading.answers and (run.is_resumed or reading.job != REVIEW):
             return  # talk with a person, or work of the session itself
         if run.started is not None:
             self._runs.append(_run_record(self.place, run, reading, maybe_copied))
-        self._results += _result_records(self.place, run, reading)
+        self._verdicts += _verdict_records(self.place, run, reading)
+        if run.ended is not None and _is_synthesis(run):
+            self._reviews += _synthesis_records(self.place, run, run.ended)
         if reading.job == CHECK and run.ended and not run.unfinished and (answer := final_text(run)):
             self.checks.append(Check(run.ended, run.follow_up or run.prompt, answer))
 
     def in_order(self) -> list[EvidenceRecord]:
         """A verdict needs its run to be stored, and a folder of reports their verdicts."""
-        return [*self._runs, *sorted(self._results, key=lambda record: (record["kind"] == "review", record["at"]))]
+        return [
+            *self._runs,
+            *sorted(self._verdicts, key=itemgetter("at")),
+            *sorted(self._reviews, key=itemgetter("at")),
+        ]
 
 
-def _read(place: SessionPlace, run: Run, told: Assignment | None = None) -> Reading:
+def _read(place: SessionPlace, run: Run, told: Assignment | None) -> Reading:
+    """What a run was asked decides its job. Where that tells nothing, its answer does."""
     asked = told if told and not run.prompt else _assignment(place, run)
-    job, saw_prompt = asked.job, bool(run.prompt or told)
-    if job in (OTHER, None) and run.phase and run.data:
-        job = assign(DEFAULT_AGENT, run.phase).job or job  # its workflow asked for data, in a phase such as "Review"
-    elif run.is_resumed and assign(DEFAULT_AGENT, "", run.follow_up).job == OTHER:
-        job = OTHER  # a reviewer that is told to mend what it found
-    elif run.is_resumed and run.is_main_thread and job == REVIEW:
-        job = None
-    reviewer, answers = asked.reviewer, list[Answer]()
-    if job in (REVIEW, None) and run.ended is not None and agent_key(run.agent_type) != SYNTHESIS_AGENT:
+    job, reviewer, answers = _job(run, asked), asked.reviewer, list[Answer]()
+    if job in (REVIEW, None) and run.ended is not None and not _is_synthesis(run):
         reviewer, answers = written_answers(run, reviewer)
         spoken = None if run.unfinished else spoken_answer(run, is_review=job == REVIEW)
         if spoken and not (run.is_main_thread and spoken.report.findings is None):
@@ -78,7 +81,22 @@ def _read(place: SessionPlace, run: Run, told: Assignment | None = None) -> Read
         job = REVIEW
     elif job in (OTHER, None):
         reviewer = built_in_type(run.agent_type) or run.agent_type
-    return Reading(job, reviewer, _workflow(run, asked), saw_prompt, answers)
+    return Reading(job, reviewer, _workflow(run, asked), saw_prompt=bool(run.prompt or told), answers=answers)
+
+
+def _job(run: Run, asked: Assignment) -> str | None:
+    if asked.job in (OTHER, None) and run.phase and run.data:
+        # Its workflow asked for data, in a phase such as "Review".
+        return assign(DEFAULT_AGENT, run.phase).job or asked.job
+    if run.is_resumed and assign(DEFAULT_AGENT, "", run.follow_up).job == OTHER:
+        return OTHER  # a reviewer that is told to mend what it found
+    if run.is_resumed and run.is_main_thread and asked.job == REVIEW:
+        return None  # a person's next prompt may be only talk
+    return asked.job
+
+
+def _is_synthesis(run: Run) -> bool:
+    return agent_key(run.agent_type) == SYNTHESIS_AGENT
 
 
 def _workflow(run: Run, asked: Assignment) -> str:
@@ -131,12 +149,16 @@ def _prompt_version(place: SessionPlace, run: Run) -> str:
     return run.prompt_version or version_on_disk(str(place.root), run.agent_type, run.started or 0)
 
 
-def _result_records(place: SessionPlace, run: Run, reading: Reading) -> list[ResultRecord]:
-    if run.ended is not None and agent_key(run.agent_type) == SYNTHESIS_AGENT:
-        place = worktree_of(place, run.folder)
-        text = "\n".join([run.prompt or f"OUTPUT_DIR={run.output_folder}", *(message for _, message in run.endings)])
-        return [*review_records(place, run.ended, run.run_id or run.tool_use_id, named_folders(text, place.root))]
-    records: list[ResultRecord] = []
+def _synthesis_records(place: SessionPlace, run: Run, ended: float) -> list[ReviewRecord]:
+    """A synthesis finds nothing itself, but names the folder that holds the reviewers' reports."""
+    place = worktree_of(place, run.folder)
+    request = run.prompt or f"OUTPUT_DIR={run.output_folder}"
+    text = "\n".join([request, *(message for _, message in run.endings)])
+    return review_records(place, ended, run.run_id or run.tool_use_id, named_folders(text, place.root))
+
+
+def _verdict_records(place: SessionPlace, run: Run, reading: Reading) -> list[VerdictRecord]:
+    records = []
     for answer in reading.answers:
         report = with_relative_files(answer.report, [str(worktree_of(place, run.folder).root), run.folder])
         basis, path = ("report", Path(answer.path)) if answer.path else ("final message", None)

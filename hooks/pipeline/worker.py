@@ -90,8 +90,10 @@ def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
             _tidy()
         finally:
             lock.release()
+        # A hook that found the lock taken woke no worker, so look again after letting go of it.
+        has_new_events = any(path not in stuck for path in waiting(SPOOL))
         lock.timeout = 0
-        if set(waiting(SPOOL)) <= stuck.keys() or not lock.acquire():
+        if not has_new_events or not lock.acquire():
             break
     # Outside the lock: a slow mail server must not delay the next event.
     if database:
@@ -105,14 +107,17 @@ def _tidy() -> None:
     if os.path.exists(stamp) and now - os.path.getmtime(stamp) < DAY_SECONDS:
         return
     open(stamp, "w").close()
-    for folder, prefix, age in (
-        ("sessions", "", SESSION_STATE_SECONDS),
-        (SPOOL, TEMPORARY_PREFIX, DAY_SECONDS),
-        (OUTBOX, TEMPORARY_PREFIX, DAY_SECONDS),
-    ):
-        for entry in os.scandir(home_path(folder)) if os.path.isdir(home_path(folder)) else ():
-            try:
-                if entry.name.startswith(prefix) and now - entry.stat().st_mtime > age:
-                    remove(entry.path)
-            except OSError:
-                continue  # renamed by a hook in the meantime
+    _delete_old("sessions", "", now - SESSION_STATE_SECONDS)
+    _delete_old(SPOOL, TEMPORARY_PREFIX, now - DAY_SECONDS)
+    _delete_old(OUTBOX, TEMPORARY_PREFIX, now - DAY_SECONDS)
+
+
+def _delete_old(folder: str, prefix: str, before: float) -> None:
+    if not os.path.isdir(home_path(folder)):
+        return
+    for entry in os.scandir(home_path(folder)):
+        try:
+            if entry.name.startswith(prefix) and entry.stat().st_mtime < before:
+                remove(entry.path)
+        except OSError:
+            continue  # renamed by a hook in the meantime

@@ -10,7 +10,8 @@ from hooks.client.events import AGENT_TOOLS
 from hooks.client.tail import text_of
 from hooks.transcripts import frames
 from hooks.transcripts.lines import Line, blocks_of, is_tool_result, time_of
-from hooks.transcripts.turns import KEPT_MESSAGES, Run
+from hooks.transcripts.runs import Run
+from hooks.transcripts.turns import KEPT_MESSAGES
 from hooks.transcripts.usage import Spending
 from signals.base.fastjson import as_dict, as_text
 
@@ -72,7 +73,8 @@ class CallReader:
         call.description, call.prompt = as_text(given.get("description")), as_text(given.get("prompt")).strip()
         call.nickname = as_text(given.get("name"))
         if agent_id := as_text(given.get("resume")):
-            call = _resuming(self._latest.get(agent_id, replace(call, run_id=agent_id)), call, call.prompt)
+            earlier = self._latest.get(agent_id) or replace(call, run_id=agent_id)
+            call = _resuming(earlier, call, follow_up=call.prompt)
         self._unsure[call_id] = call
 
     def _take_result(self, asked: Line, asking_line: Line, block: Line, result: Line, at: float) -> None:
@@ -84,14 +86,16 @@ class CallReader:
         elif name in OUTPUT_TOOLS:
             self._take_output(as_text(given.get("task_id")), text_of(block.get("content")), result, at)
         elif name == "Skill" and result.get("status") == "forked":
-            call = _new_call(asked, asking_line)
-            call.agent_type, call.run_id = DEFAULT_AGENT, as_text(result.get("agentId"))
-            call.skill = as_text(result.get("commandName")) or as_text(given.get("skill"))
-            self._start(call)
-            if not result.get("background"):
-                _end(call, as_text(result.get("result")), at, is_cut_short=False)
+            self._take_forked_skill(_new_call(asked, asking_line), given, result, at)
         elif name == "SendMessage" and (earlier := self._resumed_by(given, result)):
             self._start(_resuming(earlier, _new_call(asked, asking_line), as_text(given.get("message"))))
+
+    def _take_forked_skill(self, call: Run, given: Line, result: Line, at: float) -> None:
+        call.agent_type, call.run_id = DEFAULT_AGENT, as_text(result.get("agentId"))
+        call.skill = as_text(result.get("commandName")) or as_text(given.get("skill"))
+        self._start(call)
+        if not result.get("background"):
+            _end(call, as_text(result.get("result")), at, is_cut_short=False)
 
     def _take_agent_result(self, call: Run, block: Line, result: Line, at: float) -> None:
         text = text_of(block.get("content"))
@@ -100,8 +104,9 @@ class CallReader:
                 self._start(call)
                 _end(call, "", at, is_cut_short=True)
             return
-        named = _AGENT_ID.findall(text) if not result else []
-        call.run_id = as_text(result.get("agentId")) or call.run_id or (named[-1] if named else "")
+        call.run_id = as_text(result.get("agentId")) or call.run_id
+        if not result and not call.run_id and (named := _AGENT_ID.findall(text)):
+            call.run_id = named[-1]
         call.agent_type = as_text(result.get("agentType")) or call.agent_type
         call.model = as_text(result.get("resolvedModel"))
         call.is_teammate = result.get("status") == "teammate_spawned"

@@ -14,6 +14,7 @@ TEAMMATE_MESSAGE = "<teammate-message"
 INTERRUPTION = "[Request interrupted by user"
 
 _RESUMING_FRAME = "The coordinator sent a message"
+# These two begin a line. A pattern that starts with the line break is found far sooner than one that starts with `^`.
 _INDENTED_FRAME = re.compile(r"\n\[(?:Subagent hand-back|Workflow harness)[^\n]*\n")
 _RESUME_HINT = re.compile(r"\nagentId: \S+ \(")
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from hooks.transcripts.turns import Run
+from hooks.transcripts.runs import Run
 from hooks.transcripts.usage import summed
 
 # A call is written before the agent's first line, but by another writer.
@@ -29,8 +29,9 @@ def joined(own: Run, call: Run) -> Run:
         ended=own.ended or call.ended,
     )
     if call.unfinished:
-        # Some versions of the client fail a run after it has given its final message.
-        run.unfinished = own.unfinished or own.endings[-1:] == [own.aside]
+        # Some versions of the client fail a run after its final message. Text beside a tool call is no such message.
+        has_only_an_aside = own.endings[-1:] == [own.aside]
+        run.unfinished = own.unfinished or has_only_an_aside
     elif call.endings:
         run.unfinished = False
         if not own.endings and not is_repeated(call.endings[-1][1], own):
@@ -41,12 +42,13 @@ def joined(own: Run, call: Run) -> Run:
 
 
 def is_repeated(text: str, run: Run) -> bool:
+    """Whether the run's own transcript has this text already."""
     said = [*run.endings, run.aside] if run.aside else run.endings
     return any(text.strip() in known for _, known in said)
 
 
 class Pairing:
-    """Gives each of a session's calls to at most one run."""
+    """Gives each of a session's calls to at most one run: by its id, else by its agent's id, else by its prompt."""
 
     def __init__(self, started: Iterable[Run], unsure: Iterable[Run]) -> None:
         self._started = {call.tool_use_id: call for call in started}
@@ -60,7 +62,7 @@ class Pairing:
                 self._by_prompt.setdefault(call.prompt, []).append(call)
 
     def runs_of_agent(self, turns: list[Run]) -> Iterator[Run]:
-        """Nothing for a transcript that no call or meta file explains, such as a compaction's."""
+        """Each turn of one agent, joined with the call that began it, where that is found."""
         first, *later = turns
         if call := self._first_call(first):
             first = joined(first, call)
@@ -97,8 +99,11 @@ class Pairing:
         return self._free.pop((before[-1] if before else free[0]).tool_use_id)
 
 
-def with_later_files(runs: list[Run]) -> list[Run]:
-    """Older clients begin a new file whenever a teammate wakes. It names nobody, unless it sends a message."""
+def explained_runs(runs: list[Run]) -> list[Run]:
+    """Leaves out the runs that no call or meta file explains, such as a compaction's.
+
+    Older clients begin such a file whenever a teammate wakes. If it sends a message, it is added to the sender's run.
+    """
     explained = [run for run in runs if run.agent_type]
     teammates: dict[str, Run] = {}
     for run in sorted(runs, key=lambda run: run.started or 0):

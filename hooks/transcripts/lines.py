@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ Line = dict[str, Any]
 
 @dataclass
 class LineReader:
-    """It counts what it could not read."""
+    """Reads and parses lines, and counts what it could not read."""
 
     broken_lines: int = 0
     unreadable_files: int = 0
@@ -49,12 +50,19 @@ class LineReader:
                 yield line
             elif len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
                 self.broken_lines += 1
-                while (rest := file.readline(BUFFER_BYTES)) and not rest.endswith(b"\n"):
-                    pass
-            elif (line := line.removeprefix(b"\xef\xbb\xbf").strip()).startswith(b"{") and line.endswith(b"}"):
-                yield line
-            elif line:
-                self.broken_lines += 1
+                _skip_rest_of_line(file)
+            else:
+                line = line.removeprefix(codecs.BOM_UTF8).strip()
+                if line.startswith(b"{") and line.endswith(b"}"):
+                    yield line
+                elif line:
+                    self.broken_lines += 1
+
+
+def _skip_rest_of_line(file: BinaryIO) -> None:
+    while piece := file.readline(BUFFER_BYTES):
+        if piece.endswith(b"\n"):
+            return
 
 
 def parse_line(line: bytes) -> Line | None:
@@ -88,7 +96,8 @@ def seconds_of(stamp: str) -> float | None:
     return moment.timestamp()
 
 
-def blocks_of(line: Line) -> list[dict[str, Any]]:
+def blocks_of(line: Line) -> list[Line]:
+    """The blocks of its message. Plain text is one block."""
     content = as_dict(line.get("message")).get("content")
     if isinstance(content, str):
         return [{"type": "text", "text": content}]

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hooks.transcripts.calls import FAILED_AFTER_START, CallReader
-from hooks.transcripts.joining import Pairing, with_later_files
+from hooks.transcripts.joining import Pairing, explained_runs
 from hooks.transcripts.lines import Line, LineReader, parse_line, time_of
-from hooks.transcripts.run import read_turns
-from hooks.transcripts.turns import Run, TurnReader
+from hooks.transcripts.runs import Run
+from hooks.transcripts.subagents import read_turns
+from hooks.transcripts.turns import TurnReader
 from signals.base.fastjson import as_text
 
 __all__ = ["FAILED_AFTER_START"]
 
 LAST_LINES = 12
+MAX_LAST_LINE_BYTES = 1 << 20
 # The client's own keys come first in a line, so a long one need not be searched to its end for them.
 HEAD_BYTES = 120
+
+_UNUSUAL = re.compile(rb'"(?:(?P<sidechain>isSidechain": ?true)|(?P<cost>cost-state")|(?P<agent>agent-setting"))')
 
 
 @dataclass
@@ -39,16 +44,26 @@ class Transcript:
     def session_id(self) -> str:
         return os.path.basename(self.path).removesuffix(".jsonl")
 
+    def pairing(self) -> Pairing:
+        return Pairing(self.calls.values(), self.unanswered.values())
+
 
 def read_session(path: str, reader: LineReader) -> Transcript:
+    """Reads the main transcript. `runs_of` then reads those of its subagents."""
     transcript, last = Transcript(path), deque[bytes](maxlen=LAST_LINES)
     calls, sidechains = CallReader(transcript.calls, transcript.unanswered), _Sidechains()
     for raw in reader.lines(path):
-        # Nearly every line has this mark, and none of those that are looked for here.
-        is_usual = transcript.folder and raw.find(b'"isSidechain":false', 0, HEAD_BYTES) >= 0
-        if (is_usual or not _take_unusual(transcript, raw, reader, sidechains)) and calls.wants(raw):
+        last.append(raw if len(raw) < MAX_LAST_LINE_BYTES else b"{}")
+        mark = _UNUSUAL.search(raw, 0, HEAD_BYTES)
+        kind = mark.lastgroup if mark else None
+        if not transcript.folder or kind == "agent":
+            _take_start(transcript, parse_line(raw) or {})
+        if kind == "sidechain":
+            sidechains.take(reader.parse(raw))
+        elif kind == "cost":
+            transcript.cost_state = reader.parse(raw)
+        elif calls.wants(raw):
             calls.take(reader.parse(raw))
-        last.append(raw if len(raw) < 1 << 20 else b"{}")
     _take_end(transcript, [parse_line(raw) or {} for raw in last])
     transcript.sidechains = sidechains.finish()
     return transcript
@@ -65,8 +80,11 @@ def read_start(path: str) -> Transcript:
 
 
 def run_transcripts(path: str) -> list[str]:
+    """The paths of a session's subagents' transcripts."""
+    if not path:
+        return []
     found = []
-    for folder, _, names in os.walk(os.path.join(path.removesuffix(".jsonl"), "subagents")) if path else ():
+    for folder, _, names in os.walk(os.path.join(path.removesuffix(".jsonl"), "subagents")):
         found += [os.path.join(folder, name) for name in names if name.startswith("agent-") and name.endswith(".jsonl")]
     return sorted(found)
 
@@ -80,10 +98,12 @@ def run_transcript(session_path: str, run_id: str) -> str:
 
 def runs_of(transcript: Transcript, reader: LineReader) -> Iterator[Run]:
     """Those with a transcript of their own, those that only the main thread shows, then the main thread's own."""
-    agents = [read_turns(path, reader) for path in [*run_transcripts(transcript.path), *_files_beside(transcript)]]
-    agents = sorted(filter(None, agents + transcript.sidechains), key=lambda turns: turns[0].started or 0)
-    pairing = Pairing(transcript.calls.values(), transcript.unanswered.values())
-    yield from with_later_files([run for turns in agents for run in pairing.runs_of_agent(turns)])
+    paths = [*run_transcripts(transcript.path), *_files_beside(transcript)]
+    agents = [read_turns(path, reader) for path in paths] + transcript.sidechains
+    pairing, runs = transcript.pairing(), list[Run]()
+    for turns in sorted(filter(None, agents), key=lambda turns: turns[0].started or 0):
+        runs += pairing.runs_of_agent(turns)
+    yield from explained_runs(runs)
     yield from pairing.calls_left()
     yield from main_thread_runs(transcript)
 
@@ -94,8 +114,10 @@ def main_thread_runs(transcript: Transcript) -> list[Run]:
         return []
     turns, reader = TurnReader(), LineReader()
     for raw in reader.lines(transcript.path):
-        if turns.wants(raw) and not (line := reader.parse(raw)).get("isSidechain"):
-            turns.take(line)
+        if turns.wants(raw):
+            line = reader.parse(raw)
+            if not line.get("isSidechain"):
+                turns.take(line)
     runs = [run for run in turns.finish() if run.first_reply_id]
     for run in runs:
         # A forked session repeats the reply under the same id.
@@ -110,20 +132,6 @@ def _files_beside(transcript: Transcript) -> list[str]:
     return [path for path in paths if os.path.isfile(path)]
 
 
-def _take_unusual(transcript: Transcript, raw: bytes, reader: LineReader, sidechains: _Sidechains) -> bool:
-    """Whether the line was none of the main thread's own."""
-    head = raw[:HEAD_BYTES]
-    if not transcript.folder or b'"agent-setting"' in head:
-        _take_start(transcript, parse_line(raw) or {})
-    if b'"isSidechain":true' in head or b'"isSidechain": true' in head:
-        sidechains.take(reader.parse(raw))
-    elif b'"cost-state"' in head:
-        transcript.cost_state = reader.parse(raw)
-    else:
-        return False
-    return True
-
-
 def _take_start(transcript: Transcript, line: Line) -> None:
     if line.get("type") == "agent-setting":
         transcript.main_agent = transcript.main_agent or as_text(line.get("agentSetting"))
@@ -133,6 +141,7 @@ def _take_start(transcript: Transcript, line: Line) -> None:
 
 
 def _take_end(transcript: Transcript, lines: list[Line]) -> None:
+    """The client writes its costs as it exits. A message after them means that the session was resumed."""
     transcript.last_seen = max(filter(None, map(time_of, lines)), default=transcript.started)
     kinds = [line.get("type") for line in lines if line.get("type") in ("cost-state", "user", "assistant")]
     transcript.has_exited = kinds[-1:] == ["cost-state"]
@@ -148,7 +157,8 @@ class _Sidechains:
     def take(self, line: Line) -> None:
         turns = self._by_line.get(as_text(line.get("parentUuid")))
         if turns is None:
-            self._readers.append(turns := TurnReader())
+            turns = TurnReader()
+            self._readers.append(turns)
         if line_id := as_text(line.get("uuid")):
             self._by_line[line_id] = turns
         turns.take(line)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
-from evidence.wire.kinds import Tokens, Usage
 from evidence.wire.records import digest
 from hooks.client.events import AGENT_TOOLS
 from hooks.fast.spend import FORK_FRAME
 from hooks.transcripts import frames
 from hooks.transcripts.lines import Line, blocks_of, is_tool_result, time_of
+from hooks.transcripts.runs import Run
 from hooks.transcripts.usage import SYNTHETIC_MODEL, Spending, tokens_of
 from signals.base.fastjson import as_dict, as_list, as_text
 
@@ -24,49 +22,9 @@ KEPT_MESSAGES = 50
 KEPT_FILES = 20
 VERSION_LENGTH = 12
 
-Said = tuple[float, str]  # when, and what
-
-
-@dataclass
-class Run:
-    """One turn of work by one agent. Its texts stay in memory: only records leave it."""
-
-    run_id: str = ""
-    tool_use_id: str = ""
-    agent_type: str = ""
-    description: str = ""
-    model: str = ""
-    started: float | None = None
-    ended: float | None = None
-    tokens: Tokens | None = None
-    prompt: str = ""
-    endings: list[Said] = field(default_factory=list)  # final messages: a hook or a second pass makes several
-    written: dict[str, Said] = field(default_factory=dict)  # Markdown files that it wrote, by path
-    messages: list[Said] = field(default_factory=list)  # sent to other agents
-    data: list[tuple[float, Line]] = field(default_factory=list)  # the input of its DATA_TOOLS
-    aside: Said | None = None  # the last text that came with a tool call
-    usage: Usage | None = None
-    unfinished: bool = False
-    is_resumed: bool = False
-    follow_up: str = ""  # what a resumed agent was asked; `prompt` stays its first request
-    is_main_thread: bool = False
-    is_in_workflow: bool = False
-    phase: str = ""  # of its workflow
-    nickname: str = ""  # a teammate's, or the name that a dispatch gave
-    is_teammate: bool = False
-    skill: str = ""
-    prompt_version: str = ""
-    folder: str = ""
-    branch: str = ""
-    first_reply_id: str = ""
-    output_folder: str = ""  # the one word of its prompt that a hook keeps
-
-    @property
-    def has_reported(self) -> bool:
-        return bool(self.endings or self.messages or self.data or self.written)
-
 
 def version_of(definition: str) -> str:
+    """A prompt version: the start of the checksum of an agent's definition."""
     body = definition.replace("\r\n", "\n").strip()
     return digest(body)[:VERSION_LENGTH] if body else ""
 
@@ -103,11 +61,12 @@ class TurnReader:
     def _begin(self, run: Run) -> None:
         self._run = run
         self._spending = Spending()
-        self._last: Line = {}
+        self._last: Line = {}  # the latest line of a reply
+        self._is_at_rest = False  # whether the last whole reply left no work in hand
+        # The reply that is being read. Each of its blocks is a line of its own.
         self._reply_id = ""
         self._texts: list[str] = []
         self._tools: list[str] = []
-        self._is_at_rest = False
 
     def _take_user(self, line: Line) -> None:
         texts = [as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text"]
@@ -199,7 +158,9 @@ class TurnReader:
         run.usage = self._spending.usage()
         run.tokens = tokens_of(run.usage)
         run.prompt_version = self._version
-        run.unfinished = not (run.has_reported and (self._is_at_rest or run.endings or run.data))
+        # A message or a file may be a note along the way, unless the agent then came to rest.
+        has_finished = run.endings or run.data or (self._is_at_rest and run.has_reported)
+        run.unfinished = not has_finished
         self._done.append(run)
 
     def _add_ending(self, text: str) -> None:

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from canaries.records import clean_record
 from hooks.importing.streams import lay_out
-from hooks.pipeline.event_records import transcript_records
 from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.session_records import transcript_records
 from hooks.transcripts.lines import LineReader
-from hooks.transcripts.run import read_run
 from hooks.transcripts.session import read_session
+from hooks.transcripts.subagents import read_turns
 from tests.support.paths import FIXTURES
 from tests.support.sessions import Session, report
 
@@ -25,6 +25,11 @@ JUNK = st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictio
 def write(path, *lines):
     path.write_text("".join(json.dumps({"timestamp": STAMP, "cwd": "/shop"} | line) + "\n" for line in lines))
     return str(path)
+
+
+def read_run(path):
+    [run] = read_turns(path, LineReader())
+    return run
 
 
 def reply(reply_id, *content, **usage):
@@ -42,13 +47,13 @@ def result(tool_use_id, text, **more):
 
 def test_a_reply_on_several_lines_counts_once_at_its_largest(tmp_path):
     lines = [reply("m1", output_tokens=1), reply("m1", output_tokens=90.0), reply("m2", output_tokens="5"), reply("m1")]
-    assert read_run(write(tmp_path / "agent-a.jsonl", *lines), LineReader()).tokens["output_tokens"] == 95
+    assert read_run(write(tmp_path / "agent-a.jsonl", *lines)).tokens["output_tokens"] == 95
 
 
 def test_a_report_handed_back_through_a_tool_is_found(tmp_path):
     text = report(1)
     path = write(tmp_path / "agent-a.jsonl", reply("m1", call("SubagentHandback", message=text)))
-    assert [ending for _, ending in read_run(path, LineReader()).endings] == [text]
+    assert [ending for _, ending in read_run(path).endings] == [text]
 
 
 def test_a_run_that_failed_counts_and_one_that_was_denied_does_not(tmp_path):
@@ -72,7 +77,7 @@ def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):
 def test_lines_of_any_shape_never_hide_a_good_run(tmp_path, junk):
     good = [reply("m1", call("Agent", "good", subagent_type="fd-a")), result("good", "Launched.")]
     path = write(tmp_path / "s.jsonl", *junk, *good, *junk)
-    read_run(path, LineReader())
+    read_turns(path, LineReader())
     records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
     assert "good" in [clean_record(record).get("tool_use_id") for record in records]
 

@@ -6,11 +6,10 @@ import os
 
 from evidence.agents import DEFAULT_AGENT
 from hooks.transcripts.lines import Line, LineReader
-from hooks.transcripts.turns import HANDBACK_TOOL, KEPT_ENDINGS, KEPT_FILES, Run, TurnReader
+from hooks.transcripts.runs import Run
+from hooks.transcripts.turns import TurnReader
 from signals.base.fastjson import as_text
 from signals.base.files import read_object
-
-__all__ = ["HANDBACK_TOOL", "KEPT_ENDINGS", "KEPT_FILES", "Run", "read_run", "read_turns"]
 
 
 def read_turns(path: str, reader: LineReader) -> list[Run]:
@@ -23,7 +22,7 @@ def read_turns(path: str, reader: LineReader) -> list[Run]:
             turns.take(reader.parse(raw))
     runs = turns.finish()
     for run in runs:
-        run.run_id = _agent_id(path)
+        run.run_id = agent_id_of(path)
         run.is_in_workflow = "/subagents/workflows/" in path
         _describe(run, meta)
         if not run.skill and not meta.get("toolUseId"):
@@ -31,16 +30,12 @@ def read_turns(path: str, reader: LineReader) -> list[Run]:
     return runs
 
 
-def read_run(path: str, reading: LineReader) -> Run:
-    """The agent's first run. Empty but for its id if there is no transcript."""
-    return next(iter(read_turns(path, reading)), Run(run_id=_agent_id(path)))
-
-
-def _agent_id(path: str) -> str:
+def agent_id_of(path: str) -> str:
     return os.path.basename(path).removesuffix(".jsonl").removeprefix("agent-")
 
 
 def _describe(run: Run, meta: Line) -> None:
+    """For a teammate, the meta file's `agentType` is its nickname."""
     run.agent_type = as_text(meta.get("agentType"))
     run.description = as_text(meta.get("description"))
     run.phase = as_text(meta.get("workflowPhase"))

@@ -1,0 +1,1 @@
+"""Names of `hooks.transcripts` that were released, and that the product no longer uses."""
