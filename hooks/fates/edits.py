@@ -13,7 +13,8 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 MAX_COMMAND = 20_000
 MAX_SHELL_PATHS = 20
 
-_IN_PLACE = re.compile(r"\b(?:g?sed|perl)\s[^\n|;&]{0,200}?(?<=\s)(?:-[a-zA-Z]{0,4}i|--in-place)")
+# What follows perl's -I and -M is a name, and no list of flags.
+_IN_PLACE = re.compile(r"\b(?:g?sed|perl)\s[^\n|;&]{0,200}?(?<=\s)(?:-(?![IM])[a-zA-Z\d]{0,6}i|--in-place)")
 _SCRIPTED = re.compile(r"write_text\(|writeFile(?:Sync)?\(|\.write\(|\bgit apply\b|\bapply_patch\b|\bpatch -p\d")
 _REMOVAL = re.compile(r"(?:^|[;&\n])\s{0,9}(?:git\s)?(?:rm|mv)\s([^\n|;&]{1,500})")
 _REDIRECT = re.compile(r"(?:(?<![-=\d&>])>>?|\btee(?: -a)?\s)\s?[\"']?([\w./-]{1,300}\.[A-Za-z]\w{0,9})(?![\w(])")

@@ -74,7 +74,7 @@ def _read_on(progress: Progress, transcript_path: str, checks: Sequence[Check]) 
     for event in read_events(transcript_path, progress.bookmarks, tracker.reports[0].reported_at, reviewers):
         tracker.take(event)
         progress.read_until = max(progress.read_until, event.at)
-        if tracker.reports[-1].is_over():
+        if all(report.is_over() for report in reversed(tracker.reports)):
             break
 
 

@@ -79,7 +79,8 @@ def parse_line(line: bytes) -> Line | None:
 
 def is_tool_result(raw: bytes) -> bool:
     """Most bytes are in these. The mark comes before the result's text, and quotes inside any text are escaped."""
-    return raw.find(b'"tool_result"', 0, RESULT_HEAD_BYTES) >= 0
+    mark = raw.find(b'"tool_result"', 0, RESULT_HEAD_BYTES)
+    return mark >= 0 and raw.endswith((b'"type":', b'"type": '), 0, mark)
 
 
 def time_of(line: Line) -> float | None:

@@ -54,6 +54,8 @@ def test_writing_the_review_down_fixes_nothing(story):
             "python - <<END\nPath('src/cart.py').write_text(text.replace('find_item(a', 'find_item(b'))\nEND",
             "fixed edit",
         ),
+        ("perl -0pi -e 's/find_item\\(a/find_item(b/' src/cart.py", "fixed edit"),
+        ("perl -Ilib check.pl find_item src/cart.py", "open"),
         ("sed -n '12p' src/cart.py", "open"),
         ("grep find_item src/cart.py 2>/dev/null", "open"),
         ("cat src/cart.py > /tmp/copy.py", "open"),

@@ -19,6 +19,12 @@ def test_each_turn_tells_only_of_changes_and_ends_where_a_whole_reading_does(sto
     assert story.follow() == story.fates() == ["fixed edit", "dismissed words", "left"]
 
 
+def test_a_report_is_followed_on_when_a_later_one_is_settled(story):
+    story.review([{"severity": 2, "title": "Slow loop", "file": "src/ship.py", "line": 7}], "role:efficiency")
+    story.edit(7, path="/shop/src/ship.py").ask("Now write the release notes").edit(40)
+    assert story.fates() == ["left", "fixed edit", "left", "fixed edit"]
+
+
 def test_a_turn_reads_only_what_was_added(story):
     story.edit(12).follow(story.records)
     skip = b'{"type":"assistant","timestamp":"2030-01-01T00:00:00Z","message":{"content":"Skipping the third."}}'

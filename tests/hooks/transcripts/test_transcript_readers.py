@@ -50,6 +50,12 @@ def test_a_reply_on_several_lines_counts_once_at_its_largest(tmp_path):
     assert read_run(write(tmp_path / "agent-a.jsonl", *lines)).tokens["output_tokens"] == 95
 
 
+def test_a_reply_that_searches_for_the_mark_of_a_result_is_still_a_reply(tmp_path):
+    asked = {"type": "user", "message": {"content": "Review the parser."}}
+    search = reply("m1", call("Grep", pattern="tool_result"), output_tokens=40)
+    assert read_run(write(tmp_path / "agent-a.jsonl", asked, search)).tokens["output_tokens"] == 40
+
+
 def test_a_report_handed_back_through_a_tool_is_found(tmp_path):
     text = report(1)
     path = write(tmp_path / "agent-a.jsonl", reply("m1", call("SubagentHandback", message=text)))
