@@ -1,7 +1,12 @@
+import os
+from unittest import mock
+
 import pytest
 
 from tests.support import fake_bd
 from tests.support.sessions import Session, report
+
+pytestmark = pytest.mark.usefixtures("unevaluated")
 
 LEAK = '### Findings Index\n- P1 | A-1 | "Logs" | The token is written to the log\n'
 TITLE = "Review finding: The token is written to the log"
@@ -25,9 +30,10 @@ def replace_bd(tmp_path, script):
     (tmp_path / "bin/bd").write_text(f"#!/bin/sh\n{script}\n")
 
 
-def write_review(sandbox):
-    (sandbox.project / "out").mkdir()
-    (sandbox.project / "out/fd-safety.md").write_text(LEAK)
+def record_verdicts(laptop, env):
+    laptop.write("out/fd-safety.md", LEAK)
+    with mock.patch.dict(os.environ, env):
+        return laptop.json("record_verdicts", "out")
 
 
 def test_a_review_that_needs_attention_becomes_one_bead_however_often_it_is_heard(laptop, wanted):
@@ -51,15 +57,16 @@ def test_the_sending_session_decides_and_not_the_worker(laptop, wanted, monkeypa
     assert (titles(laptop), serious(laptop)) == ([], {"fd-safety": 1})
 
 
-@pytest.mark.parametrize(("script", "cause"), [("echo locked; exit 1", "locked"), ("sleep 60", "limit of 1 seconds")])
+@pytest.mark.parametrize(("script", "cause"), [("echo locked; exit 1", "locked"), ("sleep 60", "limit of 0.2 seconds")])
 def test_a_bd_that_fails_or_hangs_loses_no_evidence(laptop, wanted, tmp_path, monkeypatch, script, cause):
-    monkeypatch.setattr("hooks.pipeline.delivery.BEAD_SECONDS", 1 if "sleep" in script else 60)
+    monkeypatch.setattr("hooks.pipeline.delivery.BEAD_SECONDS", 0.2 if "sleep" in script else 60)
     replace_bd(tmp_path, script)
     session = Session(laptop, env=wanted)
     session.start()
     session.review({"fd-safety": LEAK})
     assert cause in laptop.log()
     assert serious(laptop) == {"fd-safety": 1}
+    monkeypatch.setattr("hooks.pipeline.delivery.BEAD_SECONDS", 60)
     fake_bd.install(tmp_path / "bin")
     session.end()
     assert titles(laptop) == [TITLE]
@@ -82,15 +89,14 @@ def test_real_hooks_make_beads_only_for_the_session_that_asks(sandbox, wanted):
     assert (titles(sandbox), serious(sandbox)) == ([TITLE], {"fd-quality": 1, "fd-safety": 1})
 
 
-def test_record_verdicts_makes_a_bead_when_asked_and_once(sandbox, wanted):
-    write_review(sandbox)
+def test_record_verdicts_makes_a_bead_when_asked_and_once(laptop, wanted):
     unasked = {"PATH": wanted["PATH"]}
-    made = [sandbox.json("record_verdicts", "out", env=env)["beads"] for env in (unasked, wanted, wanted)]
-    assert (made, titles(sandbox)) == ([[], ["shop-000"], []], [TITLE])
+    made = [record_verdicts(laptop, env)["beads"] for env in (unasked, wanted, wanted)]
+    assert (made, titles(laptop)) == ([[], ["shop-000"], []], [TITLE])
 
 
-def test_record_verdicts_keeps_the_verdict_and_warns_when_bd_fails(sandbox, wanted, tmp_path):
-    write_review(sandbox)
+def test_record_verdicts_keeps_the_verdict_and_warns_when_bd_fails(laptop, wanted, tmp_path):
     replace_bd(tmp_path, "echo no database >&2; exit 1")
-    assert "no database" in sandbox.run("record_verdicts", "out", env=wanted).stderr
-    assert serious(sandbox) == {"fd-safety": 1}
+    record_verdicts(laptop, wanted)
+    assert "no database" in laptop.warnings.getvalue()
+    assert serious(laptop) == {"fd-safety": 1}

@@ -8,6 +8,8 @@ import pytest
 from evidence.models import Project, Run
 from tests.support.paths import shared
 
+pytestmark = pytest.mark.usefixtures("unevaluated")
+
 # Each run's reviewer and its number of findings.
 CAPTURES = {
     "block_slash_command": [],

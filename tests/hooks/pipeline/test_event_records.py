@@ -11,6 +11,8 @@ from tests.support.paths import payload
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
 
+pytestmark = pytest.mark.usefixtures("unevaluated")
+
 
 def runs(*fields):
     return list(Run.objects.order_by("started_at").values_list(*fields))

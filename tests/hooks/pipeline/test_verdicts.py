@@ -9,6 +9,8 @@ from evidence.agents import SYNTHESIS_AGENT
 from evidence.models import Evidence, Finding
 from tests.support.sessions import Run, Session, report
 
+pytestmark = pytest.mark.usefixtures("unevaluated")
+
 VERDICT_FILE = json.dumps({"type": "verdict", "status": "NEEDS_ATTENTION", "findings_count": 0, "summary": "Fix it"})
 
 
