@@ -21,6 +21,7 @@ READING_EVIDENCE = {
     *("import_transcripts", "import_interspect", "doctor", "backup", "prune", "shell", "dumpdata"),
     *("runs", "findings", "rebuild"),
 }
+WITHOUT_PAGES = UNPREPARED - {"check", "doctor"}
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
@@ -80,7 +81,7 @@ def _load_settings(settings_module: str) -> None:
 
 
 def _leave_admin_unloaded() -> None:
-    """An import shows no page, and loading the admin's would be a tenth of one that finds nothing new."""
+    """Loading its pages would be a tenth of a quick command's time."""
     from django.conf import settings
 
     without_pages = {"interverse_site.apps.AdminConfig": "django.contrib.admin.apps.SimpleAdminConfig"}
@@ -95,7 +96,7 @@ def _prepare(command: str) -> None:
     from evidence.db.database import prepare_database
     from hooks.pipeline.worker import store_backlog
 
-    if command == "import_transcripts":
+    if command in WITHOUT_PAGES:
         _leave_admin_unloaded()
     django.setup()
     # On a server, `migrate` is how a person agrees to share a database with another application.
