@@ -21,6 +21,7 @@ from signals.base.refusal import Refusal
 DEFAULT_PORT = 8000
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 BUSY_SECONDS = 10
+_OR_EMBEDDED = "If it is another application's, set INTERVERSE_DATABASE_URL, which comes first; empty means embedded."
 
 
 def read_environment() -> environ.Env:
@@ -32,8 +33,9 @@ def read_environment() -> environ.Env:
 def database(env: environ.Env) -> dict[str, Any]:
     name = next(filter(env.__contains__, DATABASE_VARIABLES), "DATABASE_URL")
     url = env.str(name, "").strip()
-    config: dict[str, Any]
-    config = _parsed(env.db_url_config, name, url) if url else {"ENGINE": SQLITE, "NAME": home_path("interverse.db")}
+    config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": home_path("interverse.db")}
+    if url:
+        config = _parsed(env.db_url_config, name, url)
     if config.get("ENGINE") == SQLITE and os.path.isabs(config["NAME"]):
         options: dict[str, Any] = {"transaction_mode": "IMMEDIATE", "timeout": BUSY_SECONDS}
     elif config.get("ENGINE") == POSTGRESQL:
@@ -43,9 +45,6 @@ def database(env: environ.Env) -> dict[str, Any]:
     else:
         raise Refusal(f"{name} must be like postgres://USER:PASSWORD@HOST/NAME or sqlite:////PATH. {_OR_EMBEDDED}")
     return config | {"OPTIONS": options | config.get("OPTIONS", {}), "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-
-
-_OR_EMBEDDED = "If it is another application's, set INTERVERSE_DATABASE_URL, which comes first; empty means embedded."
 
 
 def mail(env: environ.Env) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Runs the site on loopback, with the work that time alone brings about."""
+"""Runs the site on loopback. In the background it evaluates canaries, sends notifications and stores the backlog."""
 
 from __future__ import annotations
 
@@ -131,6 +131,6 @@ def _catch_up() -> None:
 
 
 def _store_backlog() -> None:
-    """This machine's own. Not by `wake_worker`, whose children a process that lives on would leave as zombies."""
+    """Waits for the worker. `wake_worker` does not, so a server that lives on would collect zombies."""
     if has_backlog():
         subprocess.run([sys.executable, "-E", launcher(), "record_sample", "--detached"], stdin=subprocess.DEVNULL)

@@ -140,7 +140,8 @@ def _marks_of_review(review: Review, runs: list[Run]) -> list[Evidence]:
 
 def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[Summary]:
     by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
-    runs, fates = defaultdict(list), defaultdict[int, Counter[str]](Counter)
+    runs = defaultdict(list)
+    fates: dict[int, Counter[str]] = defaultdict(Counter)
     for run in Run.objects.filter(review__in=reviews).defer("seen_fates"):
         runs[run.review_id].append(run)
     findings = Finding.objects.filter(run__review__in=reviews)

@@ -37,6 +37,7 @@ EXCLUSIONS = {
 MODEL_DAY, CHEAPER_AGENT, CHEAPER_MODEL = 30, "fd-architecture", "sonnet"
 PROMPT_DAY, EDITED_AGENT, SHARPNESS_AFTER_EDIT = 17, "fd-performance", 0.15
 DAYS_BETWEEN_CI_REVIEWS = 6
+CI_HOUR, FIRST_LOCAL_HOUR = 15, 16  # of a simulated day
 
 
 def simulate_history(parent: Path, now: float) -> Path:
@@ -71,9 +72,9 @@ def _panel(days_ago: int) -> list[Reviewer]:
 def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_start: float) -> None:
     excluded = [agent for since, (agent, _) in EXCLUSIONS.items() if days_ago <= since]
     adjusted = [CHEAPER_AGENT] if days_ago <= MODEL_DAY else []
-    hours = dict.fromkeys(rng.sample(range(16, 24), rng.randint(2, 4)), Source.LOCAL)
+    hours = dict.fromkeys(rng.sample(range(FIRST_LOCAL_HOUR, 24), rng.randint(2, 4)), Source.LOCAL)
     if days_ago % DAYS_BETWEEN_CI_REVIEWS == 0:
-        hours[15] = Source.CI
+        hours[CI_HOUR] = Source.CI
     records: list[EvidenceRecord] = []
     for hour, source in sorted(hours.items()):
         place = SessionPlace(session_id(rng), root, excluded, adjusted=adjusted, source=source.value)
@@ -82,7 +83,8 @@ def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_st
     _store(project, records)
     # A generator of its own, so that later sessions do not depend on how these were read.
     marking = Random(rng.random())
-    findings = Finding.objects.filter(project=project, ts__gte=as_datetime(day_start + 16 * HOUR)).order_by("id")
+    since = as_datetime(day_start + FIRST_LOCAL_HOUR * HOUR)
+    findings = Finding.objects.filter(project=project, ts__gte=since).order_by("id")
     _store(project, list(correction_records(marking, list(findings))))
 
 

@@ -13,6 +13,7 @@ CATALOGUE = json.loads(Path(__file__).with_name("faults.json").read_text())
 CHANCES_OF_A_FAULT = 6  # of each kind, in one change
 NOTICED_BY_ITS_EXPERT, NOTICED_BY_A_NEIGHBOUR = 0.9, 0.2
 TIERS = ("Critical", "Important", "Medium", "Minor")
+SERIOUS_RANKS, MINOR_RANKS = (0, 1, 1, 1), (2, 2, 3)  # a severity is drawn from these
 FALSE_ALARMS = "alarms"
 
 
@@ -27,7 +28,7 @@ class Fault(NamedTuple):
 
 @dataclass(frozen=True)
 class Reviewer:
-    """`serious` and `minor` are the faults of its topic in an average change."""
+    """`serious` and `minor` say how many faults of its topic an average change has."""
 
     name: str
     topic: str
@@ -63,17 +64,20 @@ def faults_of_a_change(rng: Random) -> list[Fault]:
     functions = [(file, name) for file, names in CATALOGUE["places"].items() for name in names]
     rng.shuffle(functions)
     for reviewer in REVIEWERS:
-        serious_ranks = (0,) if reviewer.topic == FALSE_ALARMS else (0, 1, 1, 1)
-        for kind, mean, ranks in (("serious", reviewer.serious, serious_ranks), ("minor", reviewer.minor, (2, 2, 3))):
-            titles = CATALOGUE["topics"][reviewer.topic][kind]
-            count = sum(rng.random() < size * mean / CHANCES_OF_A_FAULT for _ in range(CHANCES_OF_A_FAULT))
-            for title in rng.sample(titles, min(count, len(titles))):
+        serious_ranks = (0,) if reviewer.topic == FALSE_ALARMS else SERIOUS_RANKS
+        for kind, mean, ranks in (("serious", reviewer.serious, serious_ranks), ("minor", reviewer.minor, MINOR_RANKS)):
+            for pattern in _some_titles(rng, reviewer.topic, kind, size * mean):
                 file, function = functions[len(faults) % len(functions)]
-                place, detail = f"{file}:{rng.randint(12, 900)}", CATALOGUE["details"][title]
-                faults.append(
-                    Fault(rng.choice(ranks), title.format(f"`{function}()`"), place, reviewer.topic, detail, function)
-                )
+                title, detail = pattern.format(f"`{function}()`"), CATALOGUE["details"][pattern]
+                place = f"{file}:{rng.randint(12, 900)}"
+                faults.append(Fault(rng.choice(ranks), title, place, reviewer.topic, detail, function))
     return faults
+
+
+def _some_titles(rng: Random, topic: str, kind: str, mean: float) -> list[str]:
+    titles = CATALOGUE["topics"][topic][kind]
+    count = sum(rng.random() < mean / CHANCES_OF_A_FAULT for _ in range(CHANCES_OF_A_FAULT))
+    return rng.sample(titles, min(count, len(titles)))
 
 
 def faults_noticed(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> list[Fault]:
@@ -87,7 +91,8 @@ def write_report(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> st
 
 def report_on(rng: Random, faults: Sequence[Fault]) -> str:
     layout = rng.choice((_tagged, _tiered, _table))
-    return "\n".join(["# Code review", "", *(layout(faults) if faults else ["No issues found."]), ""])
+    lines = layout(faults) if faults else ["No issues found."]
+    return "\n".join(["# Code review", "", *lines, ""])
 
 
 def _tagged(faults: Sequence[Fault]) -> list[str]:
@@ -100,10 +105,10 @@ def _tagged(faults: Sequence[Fault]) -> list[str]:
 def _tiered(faults: Sequence[Fault]) -> list[str]:
     lines = []
     for severity, tier in enumerate(TIERS):
-        if own := [
-            f"- **{each.title}** ({each.place})\n  {each.detail}" for each in faults if each.severity == severity
-        ]:
-            lines += [f"## {tier}", "", *own, ""]
+        own = [fault for fault in faults if fault.severity == severity]
+        items = [f"- **{fault.title}** ({fault.place})\n  {fault.detail}" for fault in own]
+        if items:
+            lines += [f"## {tier}", "", *items, ""]
     return lines
 
 

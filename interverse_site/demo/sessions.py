@@ -47,7 +47,7 @@ def session_id(rng: Random) -> str:
 def session_records(
     rng: Random, place: SessionPlace, start: float, panel: Sequence[Reviewer] = REVIEWERS
 ) -> Iterator[EvidenceRecord]:
-    """As the worker reads them from its transcripts."""
+    """Writes one session's transcripts, and reads them back as the worker does."""
     present = [each for each in panel if each.name not in (place.excluded or []) and rng.random() < each.attendance]
     with tempfile.TemporaryDirectory(dir=place.root.parent) as folder:
         branch, change = rng.choice(list(CATALOGUE["changes"].values()))
@@ -71,7 +71,9 @@ def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Cor
             continue
         wrong = WRONG_SHARES.get(finding.agent, 0)
         aside = 0 if finding.agent in NEVER_RIGHT else SHARE_SET_ASIDE / 2
-        if reason := rng.choices([*NOTES, None], [wrong, aside, aside, 1 - wrong - 2 * aside])[0]:
+        chances = {Reason.WRONG: wrong, Reason.DEPRIORITIZED: aside, Reason.ALREADY_FIXED: aside}
+        [reason] = rng.choices([*chances, None], [*chances.values(), 1 - wrong - 2 * aside])
+        if reason:
             note = rng.choice(NOTES[reason])
             yield correction_record(finding.agent, reason.value, "Demo reviewer", at, f"#{finding.pk}", note)
 
