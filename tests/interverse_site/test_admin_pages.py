@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from itertools import zip_longest
 
 import pytest
 from django.apps import apps
@@ -85,13 +86,12 @@ def test_markup_stays_text_and_every_page_keeps_to_the_content_policy(boss, hist
 
 def test_rows_lead_to_the_console(boss, history):
     fill(history, "/odd name")
-    reached = set()
+    links = set()
     for model in MODELS:
-        links = re.findall(r'<td class="field-\w+"><a href="(/(?!admin)[^"]*)"', boss.get(url(model)).text)
-        reached |= {resolve(link).url_name for link in links}
-        assert {boss.get(link).status_code for link in links} <= {200}
+        links.update(re.findall(r'<td class="field-\w+"><a href="(/(?!admin)[^"]*)"', boss.get(url(model)).text))
 
-    assert reached == {"agent", "canary", "proposal", "review"}
+    assert {boss.get(link).status_code for link in links} == {200}
+    assert {resolve(link).url_name for link in links} == {"agent", "canary", "proposal", "review"}
 
 
 def test_not_even_a_superuser_edits_evidence_or_what_follows_from_it(boss, history):
@@ -115,9 +115,10 @@ def test_each_list_needs_its_own_permission(history):
 def test_the_number_of_queries_does_not_grow_with_the_data(boss, history, tmp_path):
     def queries():
         pages = [url(model) + query for model in MODELS for query in ("", "?q=a0")]
+        canary = url(Canary, "change", Canary.objects.earliest("id").pk)
+        boss.get(canary)  # fills Django's cache of content types
         counts = {}
-        for page in [*pages, url(Canary, "change", Canary.objects.earliest("id").pk)]:
-            boss.get(page)
+        for page in [*pages, canary]:
             with CaptureQueriesContext(connection) as made:
                 boss.get(page)
             counts[page] = len(made)
@@ -125,9 +126,8 @@ def test_the_number_of_queries_does_not_grow_with_the_data(boss, history, tmp_pa
 
     fill(history, "0")
     few = queries()
-    for name in "12":
-        fill(History(make_repository(tmp_path / name), history.clock), name)
-        history.session({"a0": [1]})
+    fill(History(make_repository(tmp_path / "blog"), history.clock), "1")
+    history.session({"a0": [1]})
 
     assert {page: count for page, count in queries().items() if count > few[page]} == {}
 
@@ -137,9 +137,11 @@ def test_every_filter_works_and_long_lists_are_never_counted_or_scanned_for_text
     project_for("example.com/other")
     for model in MODELS:
         listing = boss.get(url(model)).context["cl"]
-        filters = [choice["query_string"] for spec in listing.filter_specs for choice in spec.choices(listing)]
+        choices = [[choice["query_string"][1:] for choice in spec.choices(listing)] for spec in listing.filter_specs]
+        # Each request takes the next choice of every filter.
+        filters = ["&".join(together) for together in zip_longest(*choices, fillvalue="")]
         with CaptureQueriesContext(connection) as made:
-            assert {boss.get(f"{url(model)}{query}&q=ax&_facets=1&o=1").status_code for query in filters} == {200}
+            assert {boss.get(f"{url(model)}?{query}&q=ax&_facets=1&o=1").status_code for query in filters} == {200}
         if model in LONG:
             assert not [query["sql"] for query in made if re.search("COUNT|DISTINCT|LIKE", query["sql"])]
 

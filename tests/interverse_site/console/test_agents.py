@@ -63,8 +63,9 @@ def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(hi
     shared = {"severity": 1, "title": "Total ignores the discount", "file": "cart.py", "line": 2}
     records = [record for agent in ("fd-a", "fd-b") for record in run_records("both", agent, [1], tokens=2500)]
     history.store([record | {"findings": [shared]} if "findings" in record else record for record in records])
-    for _ in range(11):
-        history.session({"fd-a": [0]})
+    with history.at_once():
+        for _ in range(11):
+            history.session({"fd-a": [0]})
     page = visit(reviewer, "agent", history.project.pk, "fd-a")
     assert "11 findings that only it made" in page.text and "13,500 tokens in 12 runs" in page.text
     assert shared["title"] in page.follow("Next").text
@@ -158,9 +159,10 @@ def test_runs_that_are_no_review_share_one_line_and_those_without_a_price_are_co
 
 
 def test_advice_is_given_with_its_reason(history, reviewer):
-    for _ in range(10):
-        alarms = [finding("Remote code execution", 0), finding("The database is corrupted", 0)]
-        store_review(history, {"fd-loud": alarms}, fates={each["title"]: ("dismissed", "words") for each in alarms})
+    with history.at_once():
+        for _ in range(10):
+            alarms = [finding("Remote code execution", 0), finding("The database is corrupted", 0)]
+            store_review(history, {"fd-loud": alarms}, fates={each["title"]: ("dismissed", "words") for each in alarms})
     for page in (visit(reviewer, "agents"), visit(reviewer, "agent", history.project.pk, "fd-loud")):
         assert "Exclude None of its 20 settled findings" in page.text
 

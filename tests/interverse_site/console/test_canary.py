@@ -37,8 +37,9 @@ def test_an_alert_is_told_in_one_sentence_and_drawn_session_by_session(history, 
 
 
 def test_its_sessions_lead_to_their_reviews_and_one_left_out_says_why(history, reviewer):
-    for _ in range(15):
-        history.session({"fd-style": [3], "fd-peer": [1]})
+    with history.at_once():
+        for _ in range(15):
+            history.session({"fd-style": [3], "fd-peer": [1]})
     canary = history.exclude("fd-style")
     history.session({"fd-peer": [1]})
     history.session({"fd-style": [3]}, name="other-branch")
@@ -121,11 +122,13 @@ def test_a_threshold_canary_is_drawn_from_its_sessions_own_figures(history, revi
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps({"canary_judge": "threshold", "canary_window_uses": 5, "canary_min_baseline": 5}))
     history.look()
-    for _ in range(7):
-        history.session({"fd-peer": [2]})
+    with history.at_once():
+        for _ in range(7):
+            history.session({"fd-peer": [2]})
     canary = history.exclude("fd-style")
-    for _ in range(5):
-        history.session({"fd-peer": [2]}, [("fd-peer", "deprioritized")])
+    with history.at_once():
+        for _ in range(5):
+            history.session({"fd-peer": [2]}, [("fd-peer", "deprioritized")])
     page = visit(reviewer, "canary", canary.pk)
     assert "corrections per session rose from 0.0 to 1.0" in page.text and "5 sessions before, 5 after" in page.text
     assert [reading.values[0] for reading in page.context["sessions"].rows] == [1] * 5 + [0] * 5
@@ -167,8 +170,9 @@ def review_with(history, findings, **run_fields):
 
 
 def test_an_observed_change_needs_a_decision_only_once_it_alerts_and_has_nothing_to_revert(history, reviewer):
-    for _ in range(16):
-        review_with(history, [1, 1, 2, 2], prompt_version="old")
+    with history.at_once():
+        for _ in range(16):
+            review_with(history, [1, 1, 2, 2], prompt_version="old")
     for _ in range(30):
         review_with(history, [], prompt_version="new")
         if Canary.objects.open_alerts().exists():

@@ -79,8 +79,11 @@ def test_a_correction_without_a_finding_can_be_undone(history, reviewer):
 
 def test_each_filters_total_agrees_with_the_report(history, reviewer):
     fates = {INJECTION["title"]: ("fixed", "words"), NIT["title"]: ("left", "")}
-    for number in range(6):
-        store_review(history, {"fd-a": [INJECTION, NIT, finding("Unclear", None)]}, fates=fates if number % 2 else {})
+    with history.at_once():
+        for number in range(6):
+            store_review(
+                history, {"fd-a": [INJECTION, NIT, finding("Unclear", None)]}, fates=fates if number % 2 else {}
+            )
     page = visit(reviewer, "agent", history.project.pk, "fd-a")
     report = page.context["quality"]
     assert (report["findings"], report["fixed"], report["open"]) == (18, 3, 12)

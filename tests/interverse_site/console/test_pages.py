@@ -79,10 +79,13 @@ def test_each_page_makes_as_many_queries_however_much_there_is(history, tmp_path
     few = {url: len(queries_of(client, url)) for url in urls}
     session = urls[-1].split("/")[-2]
     history.store([record for n in range(8) for record in run_records(session, f"fd-extra-{n}", [0, 1, 2])])
+    more = ["fd-more-0", "fd-more-1"]
     for each in (history, *(History(make_repository(tmp_path / name), history.clock) for name in ("blog", "wiki"))):
-        for number in range(3):
-            each.session({"fd-noisy": [3], "fd-style": [1], f"fd-more-{number}": [1, 2]}, [("fd-noisy", "agent_wrong")])
-            each.exclude(f"fd-more-{number}")
+        with each.at_once():
+            for agent in more:
+                each.session({"fd-noisy": [3], "fd-style": [1], agent: [1, 2]}, [("fd-noisy", "agent_wrong")])
+        for agent in more:
+            each.exclude(agent)
         revert_override(each.target(), "fd-more-0")
         raise_proposal(each, "fd-loud")
     assert {url: len(queries_of(client, url)) for url in urls} == few

@@ -23,7 +23,8 @@ def page_with(button, history, client):
     if button == "Exclude":
         history.session({"fd-style": [3], "fd-peer": [1]})
         return visit(client, "agent", history.project.pk, "fd-style")
-    return visit(client, "canary", raise_alert(history).pk)
+    canary = raise_alert(history) if button == "Acknowledge" else history.exclude("fd-style")
+    return visit(client, "canary", canary.pk)
 
 
 @pytest.mark.parametrize("button", ["Approve", "Keep the reviewer", "Exclude", "Revert", "Acknowledge"])

@@ -187,6 +187,7 @@ def test_migrations_are_reported_and_not_applied(sandbox):
 @embedded_only
 @pytest.mark.slow
 def test_a_locked_or_damaged_database_is_one_error_among_the_other_checks(sandbox):
+    sandbox.env["DATABASE_URL"] = f"sqlite:///{sandbox.home / 'interverse.db'}?timeout=1"
     sandbox.run("status")
     with closing(sqlite3.connect(sandbox.home / "interverse.db")) as holder:
         holder.execute("BEGIN IMMEDIATE")
