@@ -17,6 +17,7 @@ _PUNCTUATION = string.punctuation.replace("_", "").encode()
 _PUNCTUATION_AS_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _TOKEN = re.compile(r"[^\W\d]\w{1,79}|\d{3,9}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+")
+# The longest ending that leaves three letters.
 _ENDING = re.compile(r"(?<=...)(?:ations?|ating|ate[ds]?|ings?|ions?|ie[sd]|e[sd]|ly)$")
 _COMMON = word_set(
     """the and for with that this from into are was were has have had not but its can could should would will may might
