@@ -14,11 +14,11 @@ from evidence.reports.tags import Headline, field_of, plain, read_headline
 from evidence.reports.wording import says_none
 
 _PLACE_FIELDS = ("file", "location", "where", "path")
-_TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale")
+_TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale", "one")
 _SEVERITY_FIELDS = ("severity", "priority", "criticality")
 _ONE_FINDING = re.compile(
     r"\W*+(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
-    r"|thing(?= to)))\b"
+    r"|(?:minor|small) observation|thing(?= to)))\b"
     r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
     re.I,
 )
@@ -31,7 +31,8 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
         may_be_one = section_rank is not None or is_marked_failed(node) or mentions_severity(node.text)
         return read_row(node.text, node.header) if may_be_one or names_findings(node.header) else None
     own_field = field_of(node.text)
-    if own_field and node.kind != "heading" and not any(field_of(child.text) for child in node.children):
+    opens_record = node.kind == "heading" or (node.kind == "number" and node.children)
+    if own_field and not opens_record and not any(field_of(child.text) for child in node.children):
         return Headline(None, "", read_headline(node.text).title) if section_rank is not None else None
     if single := _ONE_FINDING.match(node.text):
         ranks = [rank for rank in map(rank_of, single["kind"].split()) if rank in SEVERITIES]
@@ -39,14 +40,13 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     if node.kind == "text" and not own_field and not starts_with_tag(node.text):
         return Headline(None, "", plain(node.text))
     headline = read_headline(node.text)
-    if headline.rank is not None and not own_field:
-        return headline
-    for line in (node, *_parts(node)) if own_field or node.children else ():
+    for line in (node, *_parts(node)):
         if (rank := stated_severity(line)) is not None:
             return replace(headline, rank=rank)
-    if (section_rank == UNRANKED or (node.kind == "heading" and section_rank is None)) and node.text.lstrip("*")[
-        :1
-    ] in EMOJI:
+    if headline.rank is not None and not own_field:
+        return headline
+    may_go_by_colour = section_rank == UNRANKED or (node.kind == "heading" and section_rank is None)
+    if may_go_by_colour and node.text.lstrip("*")[:1] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
     return headline if headline.rank is None else replace(headline, rank=None)
 
@@ -72,7 +72,7 @@ def _parts(node: Node) -> Iterator[Node]:
         if field_of(child.text):
             yield child
             yield from _parts(child)
-        elif child.kind == "text":
+        elif child.kind == "text" or (child.kind == "lead" and is_place(child.text)):
             yield from _parts(child)
 
 

@@ -19,13 +19,15 @@ from evidence.reports.tags import plain
 
 # A report sums itself up in its first and last few remarks.
 _EDGE_REMARKS = 7
+_NARRATION = re.compile(r"(?:Now |First,? )?(?:[Ll]et me|I'll|I will) ")
 
 
 class Document:
     """A text with every reading of it; `report` chooses among them."""
 
     def __init__(self, text: str) -> None:
-        self.front_matter, body = split_front_matter("\n".join(text.removeprefix("\ufeff").splitlines()))
+        text = text.removeprefix("\ufeff").replace("\xa0", " ")
+        self.front_matter, body = split_front_matter("\n".join(text.splitlines()))
         lines, self.blocks = split_fences(body)
         self.prose = "\n".join(lines).strip().replace("’", "'")
         self._lines = lines
@@ -84,6 +86,8 @@ class Document:
 
     def _standing(self, entries: list[Entry]) -> list[Entry]:
         """A report that comes out clean lists what it checked. There, an unranked list must find fault to count."""
+        if self._has_empty_tiers and all(entry.presumed for entry in entries):
+            return []
         if not entries or not all(entry.aside for entry in entries) or not (self._finds_nothing or self._approves):
             return entries
         conclusions = [node.text for node in self.scan.remarks[-2:] if node.section and node.section.role == "recap"]
@@ -93,7 +97,7 @@ class Document:
         if (entries[0].presumed and entries[0].recap) or (is_unmarked and self._finds_nothing):
             return []
         signs = [signs_of_fault(entry.node, entry.finding.title) for entry in entries]
-        if self._finds_nothing:
+        if self._finds_nothing and (entries[0].presumed or entries[0].recap):
             return entries if sum(signs) > len(entries) + self.scan.not_findings else []
         if not is_unmarked and 2 * signs.count(0) <= len(entries):
             return entries
@@ -105,11 +109,15 @@ class Document:
             return False
         if self.prose.endswith(":") and not self.blocks:
             return False  # it was about to go on
-        tiers = {section.rank for section in self.sections if section.role == "tier"}
-        is_empty = self.scan.empty_sections >= len(tiers) > 1 or (self.scan.empty_sections and self.lists_findings)
+        is_empty = self._has_empty_tiers or (self.scan.empty_sections and self.lists_findings)
         is_doubtful = self.scan.uncountable or self.scan.entries or wording.names_defect(self._summing_up)
         all_passed = self.scan.not_findings and not is_doubtful
         return bool(is_empty or all_passed) or self._finds_nothing or self._approves
+
+    @property
+    def _has_empty_tiers(self) -> bool:
+        tiers = {section.rank for section in self.sections if section.role == "tier"}
+        return self.scan.empty_sections >= len(tiers) > 1
 
     @cached_property
     def _finds_nothing(self) -> bool:
@@ -123,10 +131,12 @@ class Document:
     @cached_property
     def _summing_up(self) -> str:
         """The lines that speak for the whole report. "No issues" under one of several topics does not."""
-        remarks = [node.text for node in self.scan.remarks]
+        remarks = [node.text for node in self.scan.remarks if not _NARRATION.match(node.text)]
         if not self.scan.entries:
             remarks.append(self.prose.rpartition("\n")[2])  # the last word, even if it stands in a passed check
         local = set(_under_topics(self.root)) - set(remarks[-1:])
+        if any(not entry.presumed for entry in self.scan.entries):  # such as "No duplication found", above other things
+            local.update(node.text for node in self.scan.remarks if node.kind == "heading" and not node.section)
         remarks = [text for text in remarks if text not in local]
         edges = remarks[:_EDGE_REMARKS] + remarks[_EDGE_REMARKS:][-_EDGE_REMARKS:]
         return plain("\n".join(edges)).replace("’", "'")
@@ -155,5 +165,5 @@ class Document:
 def _under_topics(holder: Node) -> list[str]:
     topics = [node for node in holder.children if node.kind == "heading" and not node.section]
     if len(topics) > 1:
-        return [node.text for topic in topics for node in topic.walk()]
+        return [node.text for topic in topics for node in (topic, *topic.walk())]
     return [text for node in holder.children if node.kind == "heading" for text in _under_topics(node)]

@@ -11,10 +11,17 @@ from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.sections import Section
 from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
-from evidence.reports.stance import asks_for_a_change, is_cleared, is_marked_failed, praises, signs_of_fault
+from evidence.reports.stance import (
+    asks_for_a_change,
+    is_cleared,
+    is_marked_failed,
+    praises,
+    signs_of_fault,
+    speaks_well,
+)
 from evidence.reports.tables import names_findings
-from evidence.reports.tags import Headline, is_settled, read_headline
-from evidence.reports.wording import describes_defect, says_none
+from evidence.reports.tags import Headline, field_of, is_settled, read_headline
+from evidence.reports.wording import describes_defect, says_none, says_nothing_serious
 
 _COUNT = re.compile(
     r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
@@ -77,6 +84,8 @@ class Scan:
                 rank = scope.rank if node.kind == style else None
                 rank = UNRANKED if rank is None and has_numbered_lists and is_numbered(node) else rank
                 self._read_inside(node, scope, headline.rank if headline.rank in SEVERITIES else rank)
+            elif headline.rank is None and node.kind in ranked_kinds and _is_aside(node, headline, scope):
+                self._read_inside(node, scope, None)
             elif headline.rank is not None or node.kind == style:
                 self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
             elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
@@ -89,7 +98,7 @@ class Scan:
             self._presume(presumed, scope)
 
     def _read_inside(self, node: Node, scope: Scope, rank: int | None) -> None:
-        if node.kind in ("heading", "lead", "text"):
+        if node.kind in ("heading", "lead", "text") or (scope.recap and node.kind == "bullet"):
             self.remarks.append(node)
         if node.children:
             before = len(self.entries)
@@ -105,12 +114,14 @@ class Scan:
         if section.role == "settled":
             self.settled += 1
         elif section.role == "recap":
-            self.read(node, Scope(UNRANKED if section.name.endswith("findings") else None, recap=True))
+            self.read(
+                node, Scope(UNRANKED if section.name.endswith(("findings", "risks", "issues")) else None, recap=True)
+            )
         elif section.role == "tier":
             self._read_list(node, replace(scope, rank=section.rank))
         elif section.role != "closed":
             self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
-        elif re.match(r"no |pass$", section.name):
+        elif re.match(r"no |(?:pass|clean)$", section.name):
             self.not_findings += 1
         elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
             inner = Scan(self.in_index)
@@ -120,7 +131,8 @@ class Scan:
 
     def _read_list(self, node: Node, scope: Scope) -> None:
         opening = node.rest or (node.children[0].text if node.children else "")
-        is_empty = says_none(opening) or bool(_EMPTY_TITLE.search(node.text))
+        is_partial = scope.rank == UNRANKED and says_nothing_serious(opening) and any(map(is_numbered, node.walk()))
+        is_empty = (says_none(opening) and not is_partial) or bool(_EMPTY_TITLE.search(node.text))
         before = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
         self.empty_sections += is_empty
         self.read(node, replace(scope, rank=None if is_empty else scope.rank, file=locate(node.text)[0] or scope.file))
@@ -147,13 +159,14 @@ class Scan:
         signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing]
         # In a list of topics, some of which passed, each entry must find fault by itself.
         is_checklist = len(standing) < len(candidates)
-        is_faulting = 2 * sum(signs) >= len(standing)
-        statements = [node.text for node, line in standing if len(line.title.split()) > 5]
+        is_outline = all(node.kind != "number" and is_numbered(node) for node, _ in standing) and not is_checklist
+        is_faulting = 2 * sum(signs) >= len(standing) or (is_outline and any(signs))
+        statements = [node.text for node, line in standing if len(line.title.split()) > 5 or field_of(node.text)]
         has_places = any(locate(text)[1] or _opens_with_line(text) for text in statements)
         for (node, headline), faults in zip(standing, signs, strict=True):
             is_likely = is_faulting or is_marked_failed(node)
             if is_checklist and is_topic(node):
-                is_likely = faults and (is_likely or asks_for_a_change(node))
+                is_likely = (faults and (is_likely or asks_for_a_change(node))) or _points_at_a_line(node)
             if is_likely or (has_places and not is_checklist):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
@@ -201,6 +214,18 @@ def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
     signs = has_place + is_titled_paragraph(node) + asks_for_a_change(node)
     return signs > 1 or (signs == 1 and describes_defect(headline.title))
+
+
+def _points_at_a_line(node: Node) -> bool:
+    """Under a topic, a reviewer who cites a line and has no good word for it finds fault there."""
+    lines = [part.text for part in (node, *node.walk())]
+    return any(locate(line)[1] for line in lines) and not any(map(speaks_well, lines))
+
+
+def _is_aside(node: Node, headline: Headline, scope: Scope) -> bool:
+    """Such as "**Test coverage.** …", among entries that each have a severity."""
+    is_bare_topic = is_topic(node) and not is_numbered(node) and not describes_defect(headline.title)
+    return is_bare_topic and scope.rank == UNRANKED and node.kind == "lead"
 
 
 def _opens_with_line(text: str) -> bool:

@@ -8,7 +8,7 @@ from evidence.reports.details import fields_of, headline_of, starts_with_tag, st
 from evidence.reports.locations import is_place, locate
 from evidence.reports.outline import Node
 from evidence.reports.sections import Section
-from evidence.reports.severity import RANKS, SEVERITIES, mentions_severity
+from evidence.reports.severity import SEVERITIES, mentions_severity, rank_of
 from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
 
@@ -19,7 +19,9 @@ _NUMBERED = re.compile(
 )
 _LISTS = {"tier", "findings"}
 _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
-_RANKED_THINGS = re.compile(r"\W*(critical|important|major|minor)(?: (?!files|notes|changes)\w+){1,3}s\W*", re.I)
+_RANKED_THINGS = re.compile(
+    r"\W*(?:minor|(?:critical|important|major)(?!.*notes))(?!.*(?:files|changes))(?:\W+\w+){1,4}s\W*", re.I
+)
 _TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
 _NAMED_A_FINDING = re.compile(r"\W*(?:finding|issue|bug) ?#?\d", re.I)
 
@@ -74,8 +76,8 @@ def _true_section(node: Node, among_numbered: bool) -> Section | None:
 def _as_tier(node: Node) -> Section | None:
     if not node.children or node.kind not in ("heading", "lead", "bullet") or not mentions_severity(node.text):
         return None
-    if _is_list(node) and (match := _RANKED_THINGS.fullmatch(node.text)):
-        return Section("tier", node.text.lower(), RANKS[match[1].lower()])
+    if _is_list(node) and _RANKED_THINGS.fullmatch(node.text) and (rank := rank_of(node.text)) is not None:
+        return Section("tier", node.text.lower(), rank)
     headline = read_headline(node.text)
     if headline.rank not in SEVERITIES or headline.label or is_numbered(node) or locate(node.text)[0]:
         return None
@@ -107,6 +109,8 @@ def _belongs_to(node: Node, last: Node) -> bool:
     if node.kind == "lead":
         return last.kind == "lead" and bool(_CAPTION.match(node.text)) and _is_marked(last) and not _is_marked(node)
     own, theirs = field_of(node.text), field_of(last.text)
+    if not own and theirs and node.kind == last.kind and _CAPTION.match(node.text):
+        return not _is_marked(node)  # a field that we do not know
     if not own:
         return last.kind == "number" and node.kind == "bullet" and read_headline(node.text).rank is None
     if theirs:

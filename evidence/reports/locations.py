@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-_LINE = r"(?::L?|#L|[`*]*[,:]? \(?(?:at |on |around )?[Ll]ines? ~?|`:| L)(?P<line>\d{1,7})(?:[-–,:]L?\d{1,7}){0,9}"
+_LINE = (
+    r"(?::L?|#L|[`*]*[,:]? [(*]*(?:at |on |around )?[Ll]ines?[*:]* ~?|`:| L)(?P<line>\d{1,7})(?:[-–,:]L?\d{1,7}){0,9}"
+)
 _ENDING = re.compile(rf"(?P<ending>\.[A-Za-z][A-Za-z0-9]{{0,9}}|Makefile|Dockerfile)(?![\w(/]|\.\w)(?:{_LINE})?")
 # A path is read backwards from its ending. Brackets belong to it only in pairs, as in `app/(shop)/[id].tsx`.
 _PATH_BACKWARDS = re.compile(r"(?:[\w./\\@$+-]|(?<=[/\\])\)[\w.-]+\(|\]{1,2}[\w.-]+\[{1,2}(?![^/\\\s`]))*")

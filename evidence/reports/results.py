@@ -45,7 +45,7 @@ def titled(title: str, explanation: str) -> tuple[str, str]:
     """A finding's title and detail. A long title ends at its first sentence, and no words are lost by that."""
     if len(title) > _LONG_TITLE:
         first, *rest = re.split(r"(?<=[\w)`]{3})(?<!etc)\. (?=[A-Z`])", title[: 8 * MAX_DETAIL_LENGTH], maxsplit=1)
-        overflow = title if len(first) > _LONG_TITLE else "".join(rest)
+        overflow = title if len(first) > MAX_TITLE_LENGTH else "".join(rest)
         title, explanation = first, f"{overflow} {explanation}"
     without_code = " ".join(explanation.split("```")[::2])
     return one_line(title), printable(without_code, MAX_DETAIL_LENGTH)

@@ -9,10 +9,10 @@ from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED, WORD,
 
 _PROBLEMS = (
     r"(?:issues?|findings?|problems?|concerns?|bugs?|defects?|gaps?|risks?|vulnerabilit(?:y|ies)|violations?"
-    r"|weaknesses|smells|opportunities)"
+    r"|weaknesses|smells|opportunities|duplications|inefficiencies|simplifications|deviations|discrepancies)"
 )
 _TIER_NOUN = (
-    rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|notes|observations"
+    rf"(?:{_PROBLEMS}|severity|priority|impact|level|items?|improvements?|fix(?:es)?|notes|observations?"
     r"|comments|recommendations|errors|points|polish|style|found|identified|tier)"
 )
 _TOPIC = r"(?:security|test|coverage|design|correctness|performance|architectur(?:e|al)|code|quality|safety|logic)"
@@ -38,14 +38,16 @@ _FINDINGS = re.compile(
     rf"|in detail|{_URGENCY}))?"
     r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
     r"|(?:required|requested) changes|changes (?:required|requested|needed)(?: before .*)?|missing requirements"
-    r"|extra (?:\w+ )?work|punch list|actionable(?: items)?"
+    r"|extra (?:\w+ )?work|punch list|actionable(?: items)?|worth (?:fix|chang|do)ing"
     r"|(?!no |none|nothing|not )(?:\w+ ){1,2}(?<!not )found"
 )
 _CLOSED = re.compile(
-    r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts)"
+    r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts).*"
+    r"|(?:looks )?(?:good|clean|correct)|compliant(?: \w+)?|skip(?:ped)?|everything else|cleared|\w+ and dismissed"
     r"|(?:\w+ )?strong (?:points|tests)"
-    r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked)(?: \w+)?"
-    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings)|false positives"
+    r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked?)(?: \w+)?"
+    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings|checked|verified)"
+    r"|false positives"
     r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
     r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
     r"|(?!not )(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
@@ -64,6 +66,7 @@ _RECAP = re.compile(
     r"(?:\w+ ){0,2}(?:summary|verdict|assessment|conclusions?|recommendations?|next steps|action (?:items|plan)"
     r"|checklist|overview|priorities|actions)(?: (?:of|by|for|and|table)(?: \w+){0,3})?"
     r"|(?:key|main) (?:findings|takeaways|risks)|top (?!level)(?:\w+ ){0,2}\w+s|tl dr|bottom line|overall|result"
+    r"|(?:required|recommended|suggested|proposed) (?:\w+ )?(?:fixes|edits)"
     r"|(?:\w+ ){0,2}order(?: of \w+)?|what to (?:do|fix)(?: \w+){0,2}"
 )
 # Words of a heading that speaks of an index and does not begin one.
@@ -75,14 +78,15 @@ _INDEX = re.compile(
 )
 _LABELLED = re.compile(r"[\W\d]*(?:[a-z]+-?\d|(?:finding|issue) #?\d)")
 _GLOSS = re.compile(r"\([^()]*\)|\[\d+\]|\{#[\w-]+\}|[—–:-] \d+ (?:findings?|issues?|items?)$")
-_NUMBERING = re.compile(r"^(?:\d+ )+(?=[a-z])|(?<=s)(?: \d+)+$")
+_NUMBERING = re.compile(r"^(?:\d+ |(?:one|two|three|a few) (?=minor))+(?=[a-z])|(?<=s)(?: \d+)+$")
 _WORDS = re.compile(r"[^\W_]+")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
 _MOST_WORDS = 10
-_BREAK = re.compile(r": | [—–-]{1,2} ")
+_BREAK = re.compile(r"[:,] | [—–-]{1,2} ")
 
 _INTRODUCES_PASSES = re.compile(
     r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed|considered)|checks? out|(?<!not )met"
+    r"|(?:are|were|been) (?:all |now |fully )?(?:resolved|addressed|fixed)"
     r"|(?:rest|else) (?:is|are|looks?) (?:fine|good|clean|correct))\b"
 )
 _INTRODUCES_FINDINGS = re.compile(
@@ -127,8 +131,8 @@ def section_introduced_by(sentence: str) -> Section | None:
         return None
     name = sentence.rpartition(". ")[2].lower()
     if match := _INTRODUCES_FINDINGS.search(name):
-        rank = rank_of(match["what"])
-        return Section("tier", name, rank) if rank in SEVERITIES else Section("findings", name)
+        ranks = [rank for rank in map(rank_of, match["what"].split()) if rank in SEVERITIES]
+        return Section("tier", name, ranks[0]) if ranks else Section("findings", name)
     return Section("closed", name) if _INTRODUCES_PASSES.search(name) else None
 
 
@@ -141,7 +145,7 @@ def _section(heading: str) -> Section | None:
     words = _WORDS.findall(_GLOSS.sub(" ", heading).lower())
     if not 0 < len(words) <= _MOST_WORDS:
         return None
-    name = _NUMBERING.sub("", " ".join(words)) if words[0].isdigit() or words[-1].isdigit() else " ".join(words)
+    name = _NUMBERING.sub("", " ".join(words))
     if (rank := _tier_rank(name, heading)) is not None:
         return Section("closed" if rank == NOT_A_FINDING else "tier", name, rank)
     if "index" in words and _INDEX.fullmatch(name) and rank_of(name) is None and not _LABELLED.match(heading.lower()):

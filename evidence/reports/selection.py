@@ -8,7 +8,7 @@ from evidence.reports.entries import Entry, Scan, Scope
 from evidence.reports.grouping import is_numbered
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
-from evidence.reports.severity import SEVERITIES, UNRANKED
+from evidence.reports.severity import UNRANKED
 
 _ID_LETTERS = {"C": 0, "H": 1, "M": 2, "L": 3}
 
@@ -25,8 +25,8 @@ def listed_findings(entries: list[Entry]) -> list[Finding]:
 
 def best_list(entries: list[Entry]) -> list[Entry]:
     """Ranked entries, else a list under Findings, else one that looks like it. A summary counts where it has more."""
-    tiered = (position for position, entry in enumerate(entries) if entry.rank in SEVERITIES and not entry.loose)
-    musings = {id(entry) for entry in entries[: next(tiered, 0)] if _is_remark(entry)}  # before the report proper
+    announced = (position for position, entry in enumerate(entries) if _is_announced(entry))
+    musings = {id(entry) for entry in entries[: next(announced, 0)] if _is_remark(entry)}  # before the report proper
     ranked = [entry for entry in entries if not entry.aside and id(entry) not in musings]
     detailed = [entry for entry in ranked if not entry.recap]
     summarised = _fullest([entry for entry in ranked if entry.recap and entry.finding.label])
@@ -45,9 +45,15 @@ def best_list(entries: list[Entry]) -> list[Entry]:
     return _fullest(detailed)
 
 
+def _is_announced(entry: Entry) -> bool:
+    """It stands in a tier, or unranked under a heading such as "Issues found"."""
+    return not entry.presumed and not entry.recap and (entry.aside or not entry.loose)
+
+
 def _is_remark(entry: Entry) -> bool:
     """A paragraph such as "**Minor:** …", which stands in no list."""
-    return entry.loose and entry.node.kind in ("lead", "text") and not entry.finding.label
+    is_paragraph = entry.node.kind == "text" or (entry.loose and entry.node.kind == "lead")
+    return is_paragraph and not entry.finding.label
 
 
 def _repeats(entry: Entry, others: list[Entry]) -> bool:

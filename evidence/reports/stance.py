@@ -20,12 +20,12 @@ _FILLER = (
 )
 _GOOD = (
     r"(?:fine|ok|okay|good|clean|correct|sound|safe|secure|adequate|acceptable|appropriate|justified|excellent|solid"
-    r"|pass|passed|compliant|satisfied|met|accurate|match|complete|covered|reasonable|idiomatic)"
+    r"|pass|passed|compliant|satisfied|met|accurate|match|complete|covered|reasonable|idiomatic|negligible)"
 )
 _NO_FAULT = (
     rf"no (?:[\w-]+ ){{0,3}}(?:{PROBLEM}|leaks?|duplicat\w+|regressions?|dead code|overlap|waste|injection|races?)"
     r"(?: (?:found|detected|identified|here|there|introduced|(?:in|beyond|to|with) .*))?"
-    r"|no (?!tests?\b)(?:[\w-]+ ){1,3}(?:found|detected|identified)|not duplicated|no existing \w+"
+    r"|no (?!tests?\b)(?:[\w-]+ ){1,3}(?:found|detected|identified)|not duplicated|no (?:existing|new) .*"
 )
 _NOT_A_FAULT = (
     r"(?:not (?:actually |really )?an? (?:\w+ ){0,2}(?:bug|issue|problem|finding|concern|opportunity|vulnerability)"
@@ -53,7 +53,10 @@ _PRAISE = re.compile(
 )
 _PASSED = re.compile(r"[✅✓✔☑]")
 _OPENS_PASSED = re.compile(r"[✅✓✔☑]|\W*+(?:VERIFIED|PASS)\b")
-_FAILED = re.compile(r"❌|✗|✘|⚠|FAIL(?:ED|S)?\b|MISSING\b|INACCURATE|INCORRECT|MISMATCH\b|VIOLATION\b")
+_FAILED = re.compile(
+    r"❌|✗|✘|⚠|FAIL(?:ED|S)?\b|MISSING\b|INACCURATE|INCORRECT|MISMATCH\b|VIOLATION\b|DEVIATION\b|NOT (?:IMPL|MET|DONE)"
+    r"|\*\*(?<=...)(?i:missing|mismatch|deviation|not (?:implemented|met|done))\*\*"
+)
 _ASKS_FOR_A_CHANGE = re.compile(
     r" (?:should|could|consider|must|need to|needs\b|ought|recommend|suggest|instead|fix:|simpler|cheaper|better"
     r"|worth \w+ing|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
@@ -62,7 +65,7 @@ _ASKS_FOR_A_CHANGE = re.compile(
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_END = re.compile(r" (?:(?<=[.!?] )|(?<=[.!?]\) )) *")
 _CLAUSE_END = re.compile(r"[.!?:;,](?: |$)|[—–()\[\]✅✓]| -{1,2} ")
-_VERDICT_FIELD = re.compile(r"(?:verdict|status|assessment|result|conclusion|action|fix|recommendation): (.*)")
+_VERDICT_FIELD = re.compile(r"(?:^|\. )(?:verdict|status|assessment|result|conclusion|action|fix|recommendation): (.*)")
 
 
 def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
@@ -81,15 +84,18 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
         return True
     if ranked:
         return bool(_DENIAL.fullmatch(_SENTENCE_END.split(lines[-1])[-1].strip(". ")))
-    if praises(title):
+    if praises(title) or (heading.endswith("?") and lines[-1].startswith("yes")):
         return not asks_for_a_change(node)
     return any(map(_dismisses, _judgements(node, heading, lines)))
 
 
 def praises(title: str) -> bool:
     words = _words(title)
-    is_praise = _PRAISE.search(f" {words}") or _is_ticked(title)
-    return bool(is_praise) and not describes_defect(_PRAISE.sub("", f" {words}")) and not has_reservation(words)
+    return speaks_well(title) and not describes_defect(_PRAISE.sub("", f" {words}")) and not has_reservation(words)
+
+
+def speaks_well(text: str) -> bool:
+    return bool(_PRAISE.search(f" {_words(text)}")) or _is_ticked(text)
 
 
 def _is_ticked(text: str) -> bool:
@@ -146,7 +152,7 @@ def _judgements(node: Node, heading: str, lines: list[str]) -> list[str]:
     """The places where a reviewer gives its view of an entry: just after the title, in a verdict, and last."""
     explanation = [lines[0].partition(heading or " ")[2], *lines[1:]]
     opening = next((line for line in explanation if line.endswith(".") or len(_clauses(line)) > 1), "")
-    found = [match[1] for line in lines[1:] if (match := _VERDICT_FIELD.match(line))]
+    found = [match[1] for line in lines[1:] if (match := _VERDICT_FIELD.search(line))]
     closing = _SENTENCE_END.split(lines[-1])[-1]
     if not field_of(closing) and not speaks_of_the_rest(closing):
         found.append(closing)
@@ -156,7 +162,8 @@ def _judgements(node: Node, heading: str, lines: list[str]) -> list[str]:
 
 
 def _dismisses(judgement: str) -> bool:
-    is_dismissal = says_none(judgement) or any(map(_DISMISSAL.fullmatch, _clauses(judgement)[:1]))
+    clauses = _clauses(judgement) or [""]
+    is_dismissal = says_none(judgement) or bool(_DISMISSAL.fullmatch(clauses[0]) or _DENIAL.fullmatch(clauses[-1]))
     return is_dismissal and not has_reservation(judgement)
 
 

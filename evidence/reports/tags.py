@@ -13,7 +13,7 @@ _IS_ID = re.compile(_ID)
 _RANKED_ID = re.compile(r"(?:[a-z]{1,8}-)?(p[0-4])[-.][a-z]{0,6}-?\d+[a-z]?|([a-z-]+|p[0-4])[-.]?\d+")
 _IS_TAG = re.compile(
     rf"(?:\[x\])?[\W_]*(?:(?:severity|priority|sev)[\W_]+)?(?P<word>{WORD}(?:[ /,-]{{1,3}}{WORD})?)"
-    r"(?:[ -](?:severity|priority|impact|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|/\w+|,[^.]{1,40}"
+    r"(?:[ -](?:severity|priority|impact|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|(?:,| ?/)[^.]{1,40}"
     r"| ?\([^()]{0,60}\))?[\W_]*"
 )
 _NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
@@ -32,7 +32,7 @@ _STATED = re.compile(
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
 _AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
-_LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,24})$")
+_LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,40})$")
 _LETTER = re.compile(r"[^\W\d_]")
 _MAY_BE_NUMBERED = re.compile(r"\D{0,23}\d|\W*(?:Finding|Issue|Bug)")
 _UNOPENED = re.compile(r"[^(\[`)\]]*([)\]])")
@@ -45,7 +45,7 @@ _FIELD = re.compile(
     r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w' ]{1,24})?|what(?:'s wrong)?|risk"
     r"|(?:suggested |recommended |proposed )?(?:fix|change|test)|how to fix|recommendation|suggestion|remediation"
     r"|rationale|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
-    r"|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*"
+    r"|one.line summary|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*"
 )
 # `Severity: high | Title: Lost write` is a whole finding.
 _TITLE_CELL = re.compile(r"\| \**title\**:", re.I)
@@ -158,7 +158,7 @@ def _leading_tags(text: str) -> tuple[int | None, str, str]:
             if not word or not _is_marker(word[0].strip()):
                 break
             part, after = word[0].strip(), start[word.end() :]
-        if end and end[0] in (",", ";") and not part.isupper():
+        if end and end[0] in (",", ";") and not part.isupper() and not text.startswith("**"):
             break
         label = label or id_of(part)
         if not id_of(part) and (re.fullmatch(r"P\d", part) or (rank is None and id_rank(label) is None)):
@@ -183,7 +183,11 @@ def _later_tag(text: str) -> tuple[int | None, str]:
         rank = id_rank(word) if id_of(word) else tag_rank(word)
         if rank is None and match.re is _BRACKETED and (among := _AMONG_OTHERS.search(word)):
             rank = rank_of(among[1])
-        if rank is not None and (rank >= 0 or word.startswith(("IMP", "INFO", "Info"))) and _is_emphatic(match, word):
+        if (
+            rank is not None
+            and (rank >= 0 or word.lstrip("*_").startswith(("IMP", "INFO", "Info")))
+            and _is_emphatic(match, word)
+        ):
             return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
     end = _BREAK.search(text)
     if end and is_place(text[: end.start()]):
@@ -204,7 +208,8 @@ def _is_emphatic(match: re.Match[str], word: str) -> bool:
 
 def _title(line: str, rest: str) -> str:
     """The bold lead of a line if it has one, since an explanation often follows it."""
-    rest = _undecorated(rest)
+    place, *after = _BREAK.split(rest, maxsplit=1)
+    rest = _undecorated(after[0] if after and after[0].startswith("**") and is_place(place) else rest)
     lead, closed, _ = rest.partition("**")
     opened = line[: line.find(lead)].count("**") % 2
     title = plain(lead if closed and opened and len(lead.split()) > 1 and not is_place(lead) else rest)

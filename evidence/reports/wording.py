@@ -17,7 +17,7 @@ _QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
 _STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
 _NONE = re.compile(
     rf"[\W_]*+(?:(?:(?:there (?:are|were) )?none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected"
-    r"|observed|beyond|worth|blocking|significant|new|remaining|to (?:report|flag))\b)"
+    r"|observed|needed|required|of|notable|here|beyond|worth|blocking|significant|new|remaining|to (?:report|flag))\b)"
     r"|none (?:at|in|that|above|for|from|this)\b"
     rf"|(?:(?:i|we) (?:found|see|have) |there (?:are|were) )?no {_QUALIFIERS}{_REMARK}"
     rf"(?:{_STOP}| (?:were|was|found|identified|detected|noted|to|at|in|with|that|worth|met|meet)\b))"
@@ -27,7 +27,8 @@ _CLEAN = re.compile(
     r"(?!(?:other|further|more|additional|open)\b)"
     rf"(?P<kind>{_QUALIFIERS})(?:{_REMARK}\b(?! (?:tracker|template|number|index))|\w+ (?:\w+ )?(?:found|detected"
     r"|identified|needed|required|warranted|recommended)\b)"
-    r"|nothing (?:\w+ )?(?:to (?:report|flag|fix|change)|worth \w+ing|actionable|stood out|stands out)"
+    r"|nothing (?:\w+ )?(?:to (?:report|flag|fix|change|add|simplify|cut|remove|raise)|worth \w+ing|actionable"
+    r"|stood out|stands out)|nothing (?:\w+ ){0,4}(?:duplicat|re-?implement|reinvent|violat)"
     r"|found (?:nothing|none)\b|(?:not|didn't|couldn't|can't) find any(?:thing| way| case)"
     rf"|(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
     r"|(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:(?<=^ )|(?<=: ))\W*clean(?:\W*$|[.*]| [—–-]))"
@@ -52,9 +53,10 @@ _RESERVATION = re.compile(
     r"(?![^.]{0,40}\b(?:not run|did not|didn't|could not|couldn't))"
 )
 _SOME = re.compile(
-    r"[^\w#.:-](?:(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
+    r"[^\w#.:-](?:(?:(?<!task )(?<!step )(?<!phase )(?<!stage )(?<!round )[1-9]\d{0,2}"
+    r"|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
     r"|a couple of|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with|prev|prior|earlier)[\w/-]+ ){0,2}"
-    rf"(?:{_REMARK}|cleanups?|things?|p[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
+    rf"(?:{_REMARK}|cleanups?|things?|minor|p[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
     r"|(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b|i(?<![\w,] i)ssues found\W*$)",
     re.M,
 )
@@ -67,6 +69,7 @@ _DEFECT = re.compile(
     r"\W(?:missing|lacks?|omits?|fails?|wrong|incorrect\w*|leak\w*|race|crash\w*|bugs?|br(?:oken|eaks?)|inject\w*"
     r"|swallow\w*|ignor\w+|off.by.one|silently|duplicat\w+|redundant|dead|stale|twice|copy.past\w+|repeat\w*|typo"
     r"|re-?implement\w*|hard.?cod\w+|inconsisten\w+|mislead\w+|wast\w+|overflows?|deadlocks?|mismatch\w*|never|vague"
+    r"|hand.rolled|reinvent\w*|derivable|deviat\w+|magic"
     r"|un(?:safe|used|checked|handled|tested|necessar\w+|bounded|clear|reachable|validated|escaped|documented))\b"
 )
 _AVERTED = re.compile(r"\b(?:no|not|nothing(?: is)?|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$")
@@ -121,7 +124,7 @@ def has_reservation(text: str) -> bool:
 
 
 def says_nothing_serious(text: str) -> bool:
-    return bool(re.search(rf"no {_SERIOUS}(?:[ /]\w+){{0,3}} {PROBLEM}\b", text.lower()))
+    return bool(re.search(rf"no {_SERIOUS}(?:[ /]\w+){{0,3}} {PROBLEM}\b|no blockers", text.lower()))
 
 
 @lru_cache(maxsize=8)

@@ -97,6 +97,17 @@ def test_json_may_hold_raw_control_characters_and_stray_backslashes():
     assert only(text) == Finding(3, "Tab here and \\d", "", "a.py", 3)
 
 
+def test_a_detail_does_not_repeat_a_title_of_one_long_sentence():
+    title = "The helper " + "reads and then " * 12 + "closes the file twice"
+    finding = only(f"## Findings\n- {title}. Close it once.")
+    assert (finding.title, finding.detail) == (title, "Close it once")
+
+
+def test_the_title_is_the_bold_lead_after_a_place():
+    finding = only("## Findings\n- [src/a.py]: **The pattern is compiled per call.** Move it to the module.")
+    assert (finding.title, finding.file) == ("The pattern is compiled per call", "src/a.py")
+
+
 def test_findings_given_as_data_are_read_like_a_report():
     entry = {"file": "a.py", "line": 3.0, "summary": "Lost write", "failure_scenario": WHY, "severity": "important"}
     assert read_findings_data([entry]).findings == (Finding(1, "Lost write", "", "a.py", 3),)

@@ -38,6 +38,7 @@ def test_a_layout_gives_its_counts(name):
     assert counts(report) == (None if EXPECTED[name] == "unknown" else EXPECTED[name])
     assert read_final_message(TEXTS[name]) == report
     assert read_report("\ufeff" + TEXTS[name].replace("\n", " \r\n")) == report
+    assert read_report(TEXTS[name].replace(" ", "\xa0")) == report
 
 
 @pytest.mark.parametrize("name", sorted(EXPECTED.keys() - REVIEWS))
