@@ -30,7 +30,10 @@ def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
     name = name.strip()
     fitting = [row for row in findings if name.removeprefix("#") == str(row["id"])]
     fitting = fitting or [row for row in findings if name.lower() == row["label"].lower()]
-    if not fitting and not name.removeprefix("#").isdecimal():
+    if not fitting and may_be_a_word(name):  # only as it is written: a mistyped label must not fit by its parts
+        word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
+        fitting = [row for row in findings if word.search(row["title"])]
+    elif not fitting and not is_id_or_label(name):
         fitting = _best_fits(_stems(name), findings)
     if not fitting:
         raise Refusal(f'No recent finding fits "{name}". `findings` lists them with their ids.')

@@ -130,6 +130,14 @@ def test_a_word_that_looks_like_a_label_names_a_finding_too(titled, run):
     assert list(Finding.objects.filter(is_useful=True)) == [titled[1]]
 
 
+def test_a_label_that_no_finding_has_is_not_matched_by_its_parts(titled, run):
+    Finding.objects.filter(pk=titled[1].pk).update(title="A P1 issue: the bug skips 1 or 2 items")
+    for label in ("BUG-1", "issue3", "P1-2"):
+        for agent in ([], ["fd-safety"]):
+            with pytest.raises(CommandError, match=label):
+                run("correct", *agent, "--reason", "useful", "--finding", label)
+
+
 def test_an_empty_project_points_to_the_others(history, run):
     for command in ("runs", "findings", "quality", "status"):
         assert "--all" in run(command)
