@@ -8,7 +8,7 @@ from evidence.wire.kinds import EvidenceRecord
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.review_folders import WRITE_SLACK_SECONDS, review_records
 from hooks.pipeline.run_records import RunRecords
-from hooks.transcripts.turns import Run
+from hooks.transcripts.runs import Run
 
 __all__ = ["WRITE_SLACK_SECONDS", "SessionPlace", "dispatch_record", "result_records", "review_records"]
 
