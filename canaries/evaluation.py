@@ -25,7 +25,7 @@ NEWS_FOR = timedelta(days=7)
 
 
 def evaluate_all() -> None:
-    """For cron. It takes no canary's word for being up to date."""
+    """For cron. It evaluates every active canary from its baseline on, due or not."""
     Canary.objects.make_due()
     for project in Project.objects.all():
         evaluate_project(project)
@@ -61,31 +61,36 @@ def evaluate_canary(canary: Canary, *, announce: bool = True, now: datetime | No
 
 
 def _judge(canary: Canary, announce: bool, now: datetime) -> None:
-    unchanged = ["baseline"] if canary.baseline_is_current else []  # by far its largest field
+    skipped = ["id", "baseline"] if canary.baseline_is_current else ["id"]  # the baseline is by far its largest field
     canary.status = refresh_canary(canary, now)
     if canary.status != Canary.Status.ACTIVE:
-        # It stays due until the follow-up is done, so that a crash between the two loses nothing.
-        canary.closed_at = canary.next_check_at = now
-        if canary.is_observed:
-            _close_observed(canary, announce, now)
-        if not canary.is_observed or canary.status == Canary.Status.ALERT:
-            reason, at = canary.verdict_reason, canary.closed_at
-            log_decision(canary.project, canary.group_id, canary.status, "", reason, canary.modification, at)
-            if announce and not canary.is_history:
-                announce_outcome(canary)
-    canary.save(update_fields=[field.name for field in Canary._meta.fields[1:] if field.name not in unchanged])
+        _close(canary, announce, now)
+    canary.save(update_fields=[field.name for field in Canary._meta.fields if field.name not in skipped])
+
+
+def _close(canary: Canary, announce: bool, now: datetime) -> None:
+    # It stays due until the follow-up is done, so that a crash between the two loses nothing.
+    canary.closed_at = canary.next_check_at = now
+    if canary.is_observed:
+        _close_observed(canary, announce, now)
+        if canary.status != Canary.Status.ALERT:
+            return
+    reason, at = canary.verdict_reason, canary.closed_at
+    log_decision(canary.project, canary.group_id, canary.status, "", reason, canary.modification, at)
+    if announce and not canary.is_history:
+        announce_outcome(canary)
 
 
 def _close_observed(canary: Canary, announce: bool, now: datetime) -> None:
-    """Nobody asked for it, so it is news only as a fresh alert, and needs a decision only while its version runs."""
+    """Nobody asked for this canary, so only a fresh alert is news. An old one stays open while its version runs."""
     decided_at = canary.samples.order_by("ts").values_list("ts", flat=True).last() or canary.applied_at
     canary.is_history = not announce or now - decided_at > NEWS_FOR
-    if canary.is_history:
-        canary.closed_at = decided_at
     if canary.is_history or canary.status != Canary.Status.ALERT:
         canary.reported_status = canary.status
-    if canary.is_history and canary.is_open_alert and not is_still_in_use(canary):
-        canary.acknowledged_at = now
+    if canary.is_history:
+        canary.closed_at = decided_at
+        if canary.is_open_alert and not is_still_in_use(canary):
+            canary.acknowledged_at = now
 
 
 def _follow_up(canary: Canary) -> None:

@@ -54,29 +54,32 @@ def pending_entries(notices: Notices) -> list[Record]:
 
 
 def write_decisions(target: Target, result: Result, subject: str, only: str | None = None) -> bool:
-    """For one agent or for all. False if the file could not be changed."""
+    """Adds the pending entries and removes those that are over, for one agent or all. False if it could not."""
     notices = target.notices()
-    pending = [entry for entry in pending_entries(notices) if only is None or is_for(entry, only, notices)]
-    pending_ids = {entry_id(entry) for entry in pending}
 
-    def is_over(entry: Any) -> bool:
-        if is_entry(entry, "propose"):
-            ended = notices.get("closed_proposals", [])
-        elif is_override(entry):
-            ended = notices["reverted"]
-        else:
-            return False
-        if only is not None and not is_for(entry, only, notices):
-            return False
-        has_rival = any(is_for(entry, waiting["agent"], notices) for waiting in pending)
-        is_itself_pending = is_override(entry) and entry_id(entry) in pending_ids
-        return entry_id(entry) in ended or (has_rival and not is_itself_pending)
+    def is_chosen(entry: Record) -> bool:
+        return only is None or is_for(entry, only, notices)
+
+    pending = [entry for entry in pending_entries(notices) if is_chosen(entry)]
 
     def change(file: RoutingFile) -> bool:
         held = {entry_id(entry) for entry in override_entries(file.read())}
-        return file.edit(is_over, [entry for entry in pending if entry_id(entry) not in held]) or only is None
+        missing = [entry for entry in pending if entry_id(entry) not in held]
+        has_changed = file.edit(lambda entry: _is_over(entry, pending, notices) and is_chosen(entry), missing)
+        return has_changed or only is None  # a sync also commits what was left uncommitted
 
     return edit_file(target, result, subject, change)
+
+
+def _is_over(entry: Any, pending: list[Record], notices: Notices) -> bool:
+    """Whether it was closed or reverted, or a pending entry takes its place. What is not ours is never over."""
+    if is_entry(entry, "propose"):
+        ended = notices.get("closed_proposals", [])
+    elif is_override(entry) and entry_id(entry) not in map(entry_id, pending):
+        ended = notices["reverted"]
+    else:
+        return False
+    return entry_id(entry) in ended or any(is_for(entry, waiting["agent"], notices) for waiting in pending)
 
 
 def edit_file(target: Target, result: Result, subject: str, change: Callable[[RoutingFile], bool]) -> bool:

@@ -23,7 +23,8 @@ def mark_finding(finding: Finding, reason: str, actor: str, note: str = "", *, e
     with transaction.atomic():
         journal = Journal(Project.objects.lock(finding.project))
         finding = _as_it_is(finding)
-        if finding.standing_mark == reason and (expected is not None or not note):
+        brings_a_note = bool(note) and expected is None  # a page's second click repeats its note
+        if finding.standing_mark == reason and not brings_a_note:
             return
         _check_unchanged(journal, finding, expected)
         record = correction_record(finding.run.name, reason, actor, time.time(), f"#{finding.pk}", note)

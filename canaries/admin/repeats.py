@@ -1,4 +1,4 @@
-"""A double click sends one form twice, and the browser shows only the second answer. So that repeats the first."""
+"""A double click sends one form twice, and the browser shows only the second answer. This makes it repeat the first."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def answered_once(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
 
 
 def _is_plain_success(request: HttpRequest, answer: Answer) -> bool:
-    """Such as a commit that was tried again. Without a token, a later request could not be told from a second click."""
+    """Such as a retried commit, which logs no decision. Only the token tells a second click from a new request."""
     levels = {level for level, _ in answer.said}
     return levels == {messages.SUCCESS} and "csrfmiddlewaretoken" in request.POST
 

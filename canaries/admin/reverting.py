@@ -29,7 +29,7 @@ class RevertForm(forms.Form):
         help_text="Recorded with your name.",
     )
     blacklist = forms.BooleanField(
-        required=False, label="Blacklist the agent", help_text="It then gets no proposal or override again."
+        required=False, label="Blacklist the reviewer", help_text="It then gets no proposal or override again."
     )
 
 

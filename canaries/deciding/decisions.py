@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from canaries.deciding.safeguards import check_excludable, demand_confirmation
 from canaries.deciding.spellings import blacklisting_of, overrides_of
-from canaries.kinds import EXCLUDE
 from canaries.kinds.kind import Kind
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.notify.notices import publish_notices
@@ -86,17 +85,17 @@ def decide_override(
     return override
 
 
-def decide_exclusion(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Modification:
-    return decide_override(project, agent, actor, reason, EXCLUDE, {}, confirmed=confirmed)
-
-
 def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reason: str) -> Record:
-    """An entry is known by the second of its making. One made in the second of a reverted one would revive that."""
-    used: set[str] = set().union(*Modification.objects.filter(project=project).values_list("entry_ids", flat=True))
+    """An entry's id comes from the second of its making, so one made in the second of a reverted one needs a later."""
+    used: set[str] = set()
+    for entry_ids in Modification.objects.filter(project=project).values_list("entry_ids", flat=True):
+        used.update(entry_ids)
     moment = timezone.now().timestamp()
-    while entry_id(entry := new_entry(agent, kind.name, reason, moment) | change) in used:
+    while True:
+        entry = new_entry(agent, kind.name, reason, moment) | change
+        if entry_id(entry) not in used:
+            return entry
         moment += 1
-    return entry
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:
@@ -113,8 +112,9 @@ def decide_revert(
     """False if it was reverted already. `override_id` keeps an old page from reverting a newer override."""
     with deciding(project) as project:
         known = overrides_of(project, agent)
-        if not (known if override_id is None else known.filter(pk=override_id)).exists():
-            raise Refusal(f"{agent} has no override in {project}. `override list` shows those there are.")
+        named = known if override_id is None else known.filter(pk=override_id)
+        if not named.exists():
+            raise Refusal(f"{agent} has no override in {project}. `override list` shows the agents that have one.")
         override = known.live().first()
         if override and override_id not in (None, override.pk):
             problem = f"Nothing was changed: that override has ended, and a newer one stands: {override.words.state}."
@@ -144,27 +144,31 @@ def supersede(override: Modification, why: str) -> None:
 
 def mark_reverted(project: Project, override: Modification, actor: str, reason: str) -> None:
     now = timezone.now()
-    if override.is_live:
+    if override.is_live:  # the entries of those that it replaced are lifted with it
         for replaced in overrides_of(project, override.agent).filter(status=Modification.Status.SUPERSEDED):
             add_entries(override, replaced.entry_ids)
     override.status = Modification.Status.REVERTED
     override.reverted_at, override.reverted_by, override.revert_reason = now, actor, reason
     override.save()
-    summary = f"Reverted by {actor}" if actor else "Reverted automatically"
-    if reason:
-        summary += f": {reason}".rstrip(".")
     for canary in override.canary_set.all():
-        was_active = canary.status == Canary.Status.ACTIVE
-        earlier = "Its last report said" if was_active else f"Its outcome was {canary.get_status_display()}"
-        canary.verdict_reason = (
-            f"{summary}. {earlier}: {canary.verdict_reason}" if canary.verdict_reason else f"{summary}."
-        )
+        canary.verdict_reason = _reason_after_revert(canary, actor, reason)
         canary.status, canary.closed_at = Canary.Status.REVERTED, canary.closed_at or now
         canary.next_check_at = canary.uses_needed = None
         if actor:  # cron has no need to tell people what they did themselves
             canary.reported_status = canary.status
         canary.save()
     log_decision(project, override.group_id, "reverted", actor, reason, override)
+
+
+def _reason_after_revert(canary: Canary, actor: str, reason: str) -> str:
+    summary = f"Reverted by {actor}" if actor else "Reverted automatically"
+    if reason:
+        summary += f": {reason}".rstrip(".")
+    if not canary.verdict_reason:
+        return f"{summary}."
+    if canary.status == Canary.Status.ACTIVE:
+        return f"{summary}. Its last report said: {canary.verdict_reason}"
+    return f"{summary}. Its outcome was {canary.get_status_display()}: {canary.verdict_reason}"
 
 
 def acknowledge_alerts(
@@ -194,11 +198,12 @@ def block_agent(
 ) -> bool:
     """False if it was blacklisted already."""
     with deciding(project) as project:
-        if added := not blacklisting_of(project, agent).exists():
-            BlacklistEntry.objects.create(project=project, pattern_key=agent_key(agent), reason=reason)
-            close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
-            log_decision(project, agent, "blacklisted", actor, reason, override)
-    return added
+        if blacklisting_of(project, agent).exists():
+            return False
+        BlacklistEntry.objects.create(project=project, pattern_key=agent_key(agent), reason=reason)
+        close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
+        log_decision(project, agent, "blacklisted", actor, reason, override)
+    return True
 
 
 def unblock_agent(project: Project, agent: str, actor: str, reason: str = "") -> bool:

@@ -38,9 +38,15 @@ def refresh_proposals(project: Project, *, announce: bool = True) -> None:
         project = Project.objects.lock(project)
         reviewers, cases = _cases(project)
         for proposal in Proposal.objects.open().filter(project=project):
-            if _keep_up(project, proposal, cases.get(proposal.agent), reviewers.get(proposal.agent)):
+            case = cases.get(proposal.agent)
+            if _still_holds(project, proposal, case):
+                _renew(project, proposal, case, reviewers.get(proposal.agent))
                 cases.pop(proposal.agent, None)
-        for key in sorted(cases.keys() - _left_in_peace(project) if cases else ()):
+            else:
+                close_proposal(project, proposal.agent, Proposal.Status.WITHDRAWN, "")
+        if not cases:
+            return
+        for key in sorted(cases.keys() - _left_in_peace(project)):
             if not obstacle(project, reviewers[key].name):
                 proposal = _open(project, reviewers[key].name, cases[key], "")
                 if announce:
@@ -56,7 +62,8 @@ def propose_agent(project: Project, agent: str, actor: str, reason: str, *, conf
         proposal = Proposal.objects.open_for(project, agent)
         if proposal and proposal.kind == EXCLUDE.name:
             return proposal
-        case = _cases(project)[1].get(agent_key(agent))
+        _, cases = _cases(project)
+        case = cases.get(agent_key(agent))
         grounds = case if case and case.kind == EXCLUDE.name else None
         if grounds is None and not confirmed:
             raise NeedsConfirmation(
@@ -106,7 +113,7 @@ def _cases(project: Project) -> tuple[dict[str, AgentQuality], dict[str, Case]]:
 
 def _from_corrections(project: Project, quality: AgentQuality, settings: Confidence) -> Case | None:
     corrections = quality.totals["overrides"]
-    # Sessions and days are counted only where they would decide: most reviewers fail the cheaper tests.
+    # Counting sessions and days takes a query. Most reviewers have no case even with one of each per correction.
     if not case_from_corrections(quality.totals, corrections, corrections, settings):
         return None
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
@@ -144,23 +151,21 @@ def _open(project: Project, agent: str, case: Case, actor: str) -> Proposal:
     )
 
 
-def _keep_up(project: Project, proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> bool:
-    """Renews its reason and preview, but never the change that a person may be reading. False if it is withdrawn."""
-    by_person = proposal.road == Proposal.Road.PERSON
-    still_holds = by_person or (case is not None and _asks_for_the_same(case, proposal))
-    if not still_holds or obstacle(project, proposal.name):
-        close_proposal(project, proposal.agent, Proposal.Status.WITHDRAWN, "")
+def _still_holds(project: Project, proposal: Proposal, case: Case | None) -> bool:
+    if obstacle(project, proposal.name):
         return False
+    if proposal.road == Proposal.Road.PERSON:
+        return True
+    # A draft of guidance is made when its proposal opens, so a case has none.
+    without_draft = {name: value for name, value in proposal.change.items() if name != "text"}
+    return case is not None and (case.kind, case.change) == (proposal.kind, without_draft)
+
+
+def _renew(project: Project, proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> None:
+    """Its reason and its preview, but never its change, which a person may be reading."""
     quality = quality or AgentQuality(project.pk, proposal.agent, proposal.name, Counter())
     current: Record = {"preview": preview_from(project, quality, proposal.kind, proposal.change)}
-    if case and not by_person:
+    if case and proposal.road != Proposal.Road.PERSON:
         current |= {"road": case.road, "reason": case.reason}
     if any(getattr(proposal, name) != value for name, value in current.items()):
         Proposal.objects.filter(pk=proposal.pk).update(**current)
-    return True
-
-
-def _asks_for_the_same(case: Case, proposal: Proposal) -> bool:
-    """A draft of guidance is made when its proposal opens, so a case has none."""
-    without_draft = {name: value for name, value in proposal.change.items() if name != "text"}
-    return case.kind == proposal.kind and case.change == without_draft

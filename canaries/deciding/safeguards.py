@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from datetime import date
 
-from django.db.models import Q
-
 from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.deciding.spellings import blacklisting_of, overrides_of
 from canaries.kinds import EXCLUDE
@@ -15,7 +13,7 @@ from canaries.refusals import NeedsConfirmation
 from evidence.agents import BUILT_IN_AGENTS, CROSS_CUTTING_AGENTS, SYNTHESIS_AGENT, agent_key
 from evidence.models import AgentDay, Project
 from evidence.quality import period_start
-from evidence.totals.reading import Selection, summed_counts
+from evidence.totals.reading import Selection, reviewers_counts
 from signals.base.refusal import Refusal
 
 
@@ -23,14 +21,11 @@ def obstacle(project: Project, agent: str) -> str:
     """Why the agent can have no new override, if it cannot."""
     if blacklisting_of(project, agent).exists():
         return f"{agent} is blacklisted in {project}. `override unblock {agent}` lifts that."
-    if live := overrides_of(project, agent).live().first():
-        state = (
-            f"{agent} is already excluded"
-            if live.kind == EXCLUDE.name
-            else f"{agent} already has an override: {live.words.state}"
-        )
-        return f"{state} in {project}. An agent has one override at a time, so revert that one first."
-    return ""
+    live = overrides_of(project, agent).live().first()
+    if live is None:
+        return ""
+    state = "is already excluded" if live.kind == EXCLUDE.name else f"already has an override: {live.words.state}"
+    return f"{agent} {state} in {project}. An agent has one override at a time, so revert that one first."
 
 
 def check_excludable(project: Project, agent: str) -> None:
@@ -61,18 +56,19 @@ def demand_confirmation(project: Project, agent: str, kind: str = EXCLUDE.name) 
 
 
 def _reviewers(project: Project) -> set[str]:
-    """Where no agent has shown itself to be a reviewer, any that is not built in may be one."""
+    """Those with a verdict, a correction or an `fd-` name. Where none has a verdict, all that are not built in."""
     totals = _totals(project, period_start(PROPOSAL_DAYS).date()) or _totals(project, None)
     custom = totals.keys() - BUILT_IN_AGENTS - {SYNTHESIS_AGENT}
-    proven = {agent for agent in custom if totals[agent]["verdicts"]}
-    likely = {agent for agent in custom if agent.startswith("fd-") or totals[agent]["overrides"]}
-    return proven | likely if proven else custom
+    if not any(totals[agent]["verdicts"] for agent in custom):
+        return custom
+    return {
+        agent for agent in custom if totals[agent]["verdicts"] or totals[agent]["overrides"] or agent.startswith("fd-")
+    }
 
 
 def _totals(project: Project, since: date | None) -> dict[str, Counter[str]]:
-    """Pages ask, so it reads two sums and not the whole quality report."""
+    """Only two sums, since the whole quality report would slow the pages that ask."""
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    chosen, has_reviewed = Selection([project], since, None, None), Q(runs__gt=0) | Q(overrides__gt=0)
-    for (_, agent), _, sums in summed_counts(chosen, ("verdicts", "overrides"), (), has_reviewed):
+    for (_, agent), _, sums in reviewers_counts(Selection([project], since, None, None), ("verdicts", "overrides")):
         totals[agent].update(sums)
     return totals

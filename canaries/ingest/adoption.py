@@ -31,7 +31,7 @@ class Sighting:
     record: RoutingRecord
     checkout: Checkout  # as it was before
     at: datetime
-    is_newest: bool
+    is_newest: bool  # false if it waited in an outbox while a later look at the checkout arrived
 
 
 def store_routing(journal: Journal, record: RoutingRecord) -> None:
@@ -68,29 +68,47 @@ def _confirm_only(sighting: Sighting, entries: list[SeenEntry]) -> None:
 
 
 def _square(sighting: Sighting, entries: list[SeenEntry]) -> None:
-    owners = _owners(sighting) if entries else {}
+    if not entries:
+        return
+    owners = _owners(sighting)
+    for agent, own in _standing(sighting, entries, owners).items():
+        first = own[0]  # it shadows the agent's other entries
+        override = owners.get(first["id"])
+        if override is None or not override.is_live:
+            override = _override_for(sighting, agent, first, is_known=override is not None)
+        if override is None:
+            continue
+        # One revert must lift every entry that would have the same effect.
+        add_entries(override, [entry["id"] for entry in own if entry["action"] == override.kind])
+        if override.is_live:
+            _confirm(sighting, override, first)
+
+
+def _standing(
+    sighting: Sighting, entries: list[SeenEntry], owners: dict[str, Modification]
+) -> dict[str, list[SeenEntry]]:
+    """The entries that have not been reverted, by agent, whatever spellings they use."""
     standing: dict[str, list[SeenEntry]] = defaultdict(list)
     for entry in entries:
         owner = owners.get(entry["id"]) or _imported_owner(sighting, entry)
         if owner is None or owner.status != Modification.Status.REVERTED:
-            standing[known_spelling(owner.agent if owner else entry["agent"], standing)].append(entry)
-    for agent, (first, *shadowed) in standing.items():
-        owner = owners.get(first["id"])
-        override = owner if owner and owner.is_live else _override_for(sighting, agent, first, is_known=bool(owner))
-        if override:
-            # One revert must lift every entry that would have the same effect.
-            add_entries(override, [entry["id"] for entry in (first, *shadowed) if entry["action"] == override.kind])
-        if override and override.is_live:
-            _confirm(sighting, override, first)
+            agent = owner.agent if owner else entry["agent"]
+            standing[known_spelling(agent, standing)].append(entry)
+    return standing
 
 
 def _owners(sighting: Sighting) -> dict[str, Modification]:
-    """The override that each known entry stands for: a live one before a reverted one, and that before any other."""
+    """The override that each known entry stands for."""
     overrides = Modification.objects.filter(project=sighting.checkout.project).routing()
     owners: dict[str, Modification] = {}
-    for override in sorted(overrides, key=lambda o: (o.is_live, o.status == Modification.Status.REVERTED, o.pk)):
+    for override in sorted(overrides, key=_claim):
         owners |= dict.fromkeys(override.entry_ids, override)
     return owners
+
+
+def _claim(override: Modification) -> tuple[bool, bool, int]:
+    """Of several overrides that name one entry, a live one has it, else a reverted one, else the newest."""
+    return override.is_live, override.status == Modification.Status.REVERTED, override.pk
 
 
 def _imported_owner(sighting: Sighting, entry: SeenEntry) -> Modification | None:
@@ -104,23 +122,24 @@ def _imported_owner(sighting: Sighting, entry: SeenEntry) -> Modification | None
 
 
 def _override_for(sighting: Sighting, agent: str, entry: SeenEntry, *, is_known: bool) -> Modification | None:
-    """For an entry that is new or was superseded. None if it changes nothing."""
+    """For an entry that is new, or is known and was superseded. None if it must give way to the live override."""
     live = overrides_of(sighting.checkout.project, agent).live().first()
-    if live and (live.kind, live.change) == (entry["action"], entry["change"]):
+    if live is None:
+        return _adopt(sighting, entry)
+    if (live.kind, live.change) == (entry["action"], entry["change"]):
         return live
-    if live:
-        if live.status == Modification.Status.PENDING or not sighting.is_newest:
-            return None
-        if is_known and not _was_edited_in_place(sighting, live):
-            return None
-        why = f"The routing file of {sighting.checkout} has another override of {live.group_id}."
-        supersede(live, f"No longer watched. {why}")
-        log_decision(live.project, live.group_id, "superseded", "", why, live, sighting.at)
+    if live.status == Modification.Status.PENDING or not sighting.is_newest:
+        return None
+    if is_known and not _was_edited_in_place(sighting, live):
+        return None  # or two branches that differ would take turns
+    why = f"The routing file of {sighting.checkout} has another override of {live.group_id}."
+    supersede(live, f"No longer watched. {why}")
+    log_decision(live.project, live.group_id, "superseded", "", why, live, sighting.at)
     return _adopt(sighting, entry)
 
 
 def _was_edited_in_place(sighting: Sighting, live: Modification) -> bool:
-    """Otherwise two branches that differ would take turns."""
+    """Whether the checkout held the live override when it was last seen, on the same branch."""
     checkout = sighting.checkout
     return checkout.branch == sighting.record["branch"] and not set(live.entry_ids).isdisjoint(checkout.entries)
 
@@ -163,7 +182,8 @@ def _confirm(sighting: Sighting, override: Modification, entry: SeenEntry) -> No
         override.target_file, override.commit_sha = sighting.record["path"], entry["commit"]
         override.save()
         now = timezone.now()
-        start_canary(override.project, override, min(max(sighting.at, override.ts), now), now)
+        in_force_since = min(max(sighting.at, override.ts), now)
+        start_canary(override.project, override, in_force_since, now)
     elif entry["commit"] and not override.commit_sha:
         override.commit_sha = entry["commit"]
         override.save(update_fields=["commit_sha"])

@@ -38,9 +38,8 @@ def store_imported_blacklist(journal: Journal, record: ImportedBlacklistRecord) 
     project, agent = journal.project, agent_key(record["agent"])
     if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
         values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}
-        journal.added["blacklist"] += BlacklistEntry.objects.get_or_create(
-            project=project, pattern_key=agent, defaults=values
-        )[1]
+        _, is_new = BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent, defaults=values)
+        journal.added["blacklist"] += is_new
 
 
 def _override(journal: Journal, record: ImportedOverrideRecord, old: OldModification) -> Modification:
@@ -153,10 +152,12 @@ def _canary(project: Project, agent: str, override: Modification | None, old: Ol
 
 
 def _samples(old: OldCanary) -> list[CanarySample]:
-    return [
-        CanarySample(session_id=session, ts=as_datetime(item["at"]), **{name: item.get(name) for name in METRICS})
-        for session, item in {item["session"]: item for item in old["samples"]}.items()
-    ]
+    """One for each session: its last."""
+    samples = {}
+    for item in old["samples"]:
+        figures = {name: item.get(name) for name in METRICS}
+        samples[item["session"]] = CanarySample(session_id=item["session"], ts=as_datetime(item["at"]), **figures)
+    return list(samples.values())
 
 
 def _add_samples(canary: Canary, old: OldCanary) -> int:

@@ -16,16 +16,17 @@ from evidence.wire.fields import as_datetime
 
 
 def store_revert(journal: Journal, record: RevertRecord) -> None:
-    """A revert made while the ledger was away. It reaches the entries that it names, and no override applied since."""
+    """It reaches the entries that it names, and no override applied since."""
     project, agent = journal.project, record["agent"]
     known = list(overrides_of(project, agent))
     entries = set(record.get("entries") or _entries_meant(journal, record, known))
     named = [override for override in known if entries.intersection(override.entry_ids)]
-    if not named and record.get("entries"):
-        named = [_unheard_of(project, agent)]
-    if not named:
+    if named:
+        override = next((each for each in named if each.is_live), named[-1])
+    elif record.get("entries"):
+        override = _unheard_of(project, agent)
+    else:
         return
-    override = next((override for override in named if override.is_live), named[-1])
     add_entries(override, entries)
     if override.is_live:
         decide_revert(project, agent, record["by"], record["reason"], blacklist=record["blacklist"])
@@ -50,9 +51,9 @@ def _unheard_of(project: Project, agent: str) -> Modification:
 
 
 def _entries_meant(journal: Journal, record: RevertRecord, known: list[Modification]) -> list[str]:
-    """An older laptop names no entries, but has just said what its checkouts hold. Only failing that does time tell."""
+    """An older laptop names no entries. It meant those that its checkouts hold, or else those made before its time."""
     checkouts = Checkout.objects.filter(project=journal.project, machine=journal.machine)
-    held: set[str] = set().union(*checkouts.values_list("entries", flat=True))
+    held = {entry for checkout in checkouts for entry in checkout.entries}
     meant = [override for override in known if held.intersection(override.entry_ids)]
     if not meant:
         meant = [override for override in known if override.ts <= as_datetime(record["at"])]

@@ -1,4 +1,4 @@
-"""Cases for the `judge` command: one JSON object a line, checked and answered in order."""
+"""Cases for the `judge` command: one JSON object per line, checked and answered in order."""
 
 import codecs
 import json
@@ -94,7 +94,7 @@ def _json(line: str) -> object:
     try:
         return json.loads(line)
     except json.JSONDecodeError as error:
-        raise Refusal(f"not valid JSON ({error.msg}, column {error.pos + 1}); give one whole case a line") from error
+        raise Refusal(f"not valid JSON ({error.msg}, column {error.pos + 1}); give one whole case per line") from error
     except (RecursionError, ValueError) as error:
         raise Refusal("nested too deeply, or holds a number that is too long") from error
 

@@ -23,8 +23,9 @@ from canaries.judge.values import Rules
 # Peers with fewer events than this in the baseline would add more noise than they take away.
 ENOUGH_PEER_EVENTS = 10
 PEERS_ATTEND = 1 / 3
-# A loss of useful findings is the hardest harm to see, so it is given most of the false alerts.
+# A loss of useful findings is the hardest harm to see, so the other metrics must clear a bar that is this much higher.
 LESSER_METRIC_Z = 0.8
+# And this much higher where a loss is tested a second time, together with a rise in noise.
 JOINT_TRY_Z = 0.35
 
 

@@ -5,7 +5,8 @@ from canaries.judge.ratio import Comparison
 from canaries.judge.series import Series
 from canaries.judge.values import Rules
 
-# Serious findings get three tries at the alert bar, and streaks give two of them heavier tails than the model's.
+# A fall in serious findings is tested in three ways, which raises the chance of a false alert. So one test must clear a
+# higher bar, and so must the other two where reviews are large or small in streaks.
 EXTRA_TRY_Z = 0.3
 STREAK_Z = 2.0
 # Two metrics of useful findings take the place of one of serious findings, and share its false alerts.

@@ -49,7 +49,7 @@ def has_fates(use: UseCounts) -> bool:
 def known_share(baseline: Sequence[UseCounts], rules: Rules) -> float:
     """The share of the sessions with findings in which fates are known, or zero if that is too few to judge by."""
     known = sum(map(has_fates, baseline))
-    if known < min(MIN_BASELINE_SESSIONS, rules.min_baseline) or not known:
+    if not known or known < min(MIN_BASELINE_SESSIONS, rules.min_baseline):
         return 0.0
     share = known / max(sum(map(has_findings, baseline)), known)
     return share if share >= 0.5 else 0.0

@@ -1,7 +1,7 @@
 """What a canary can be expected to show, and when."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, cycle
+from itertools import cycle
 from typing import NamedTuple
 
 from canaries.judge.change_watch import ChangeWatch
@@ -59,8 +59,12 @@ def _played_on(watch: Trial[AnyReading], baseline: Sequence[UseCounts], gaps: li
 
 def _likely_future(watch: Trial[AnyReading]) -> Iterator[AnyReading]:
     """The baseline and the samples by turns, since a change seen so far is partly chance."""
-    history = cycle(reversed(watch.history))
-    return chain.from_iterable(zip(history, cycle(list(watch.seen)), strict=False)) if watch.seen else history
+    samples = cycle(list(watch.seen))
+    has_samples = bool(watch.seen)
+    for earlier in cycle(reversed(watch.history)):
+        yield earlier
+        if has_samples:
+            yield next(samples)
 
 
 def _exclusion_gaps(watch: Watch) -> list[str]:

@@ -99,16 +99,16 @@ class Team:
                 by_finding += own.findings * habits.serious_a_finding
         serious, reviewed, is_due = self._review(session)
         return Reading(
-            (corrections, chances),
-            (wrong, corrections),
-            (serious, reviewed),
-            (corrections, by_chance),
-            (corrections, by_run),
-            (wrong, by_correction),
-            (serious, by_verdict),
-            (serious, by_finding),
-            (findings, by_verdict),
-            (0, is_due),
+            corrections=(corrections, chances),
+            wrong_share=(wrong, corrections),
+            serious=(serious, reviewed),
+            corrections_by_finding=(corrections, by_chance),
+            corrections_by_run=(corrections, by_run),
+            wrong_by_correction=(wrong, by_correction),
+            serious_by_verdict=(serious, by_verdict),
+            serious_by_finding=(serious, by_finding),
+            findings_by_verdict=(findings, by_verdict),
+            reviews=(0, is_due),
         )
 
     def _review(self, session: Session) -> tuple[float, float, bool]:

@@ -137,7 +137,10 @@ def _holds_corrections(session: Session) -> bool:
 
 
 def _recording_start(corrected: Sequence[int], sessions: int) -> int:
-    """The first session in which no corrections means none, and not that nobody recorded them yet."""
-    if corrected and (1 - corrected[0] / sessions) ** len(corrected) < LATE_START_CHANCE:
-        return min(corrected[0], sessions - MIN_BASELINE_SESSIONS)
-    return 0
+    """The session from which people recorded corrections. Before it, the lack of any says nothing."""
+    if not corrected:
+        return 0
+    chance_of_so_late_a_start = (1 - corrected[0] / sessions) ** len(corrected)
+    if chance_of_so_late_a_start >= LATE_START_CHANCE:
+        return 0
+    return min(corrected[0], sessions - MIN_BASELINE_SESSIONS)

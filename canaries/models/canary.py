@@ -28,10 +28,11 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
         return self.filter(status=Canary.Status.ACTIVE)
 
     def make_due(self, changed_since: datetime | None = None) -> None:
-        """Uses that began from then on have changed; None is any."""
+        """Sessions that began from then on have changed, and with them the baselines of later canaries."""
         active = self.active()
         active.update(next_check_at=timezone.now())
-        (active.filter(applied_at__gte=changed_since) if changed_since else active).update(baseline_is_current=False)
+        outdated = active.filter(applied_at__gte=changed_since) if changed_since else active
+        outdated.update(baseline_is_current=False)
 
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
@@ -139,7 +140,7 @@ class Canary(models.Model):
 
     @property
     def reverts_by_itself(self) -> bool:
-        """Only an alert that its override can explain does. One without a cause is taken to be such."""
+        """Unless its override cannot explain the alert. The threshold rule and the first release name no cause."""
         may_revert = self.confidence.canary_auto_revert and self.modification_id is not None
         return may_revert and self.is_open_alert and self.cause != self.Cause.ELSEWHERE
 

@@ -17,9 +17,7 @@ CHECKOUT_MEMORY = timedelta(days=14)
 
 class CheckoutQuerySet(models.QuerySet["Checkout"]):
     def current(self) -> list[Checkout]:
-        """Those still in use: here, the folder exists; on a laptop, it has reported lately."""
-        since = timezone.now() - CHECKOUT_MEMORY
-        return [c for c in self if (c.seen_at >= since if c.machine else os.path.isdir(c.path))]
+        return [checkout for checkout in self if checkout.is_in_use]
 
 
 class Checkout(models.Model):
@@ -45,3 +43,9 @@ class Checkout(models.Model):
 
     def __str__(self) -> str:
         return checkout_label(self.machine, self.path)
+
+    @property
+    def is_in_use(self) -> bool:
+        if self.machine:
+            return self.seen_at >= timezone.now() - CHECKOUT_MEMORY
+        return os.path.isdir(self.path)

@@ -41,15 +41,15 @@ class ModificationQuerySet(models.QuerySet["Modification"]):
 
     def periods(self) -> list[Period]:
         """Oldest first. An override that never reached a routing file has none."""
-        periods = []
         rows = self.routing().exclude(status__in=("pending", "proposed"))
         watched_from = dict(rows.values_list("pk").annotate(models.Min("canary__applied_at")))
+        periods = []
         for override in rows.order_by("ts", "id"):
             start = override.ts if override.origin == Modification.Origin.IMPORTED else watched_from.get(override.pk)
             if start is None:
                 continue
-            end = None if override.is_live else override.reverted_at or override.superseded_at or start
-            periods.append(Period(override, start, end))
+            ended_at = override.reverted_at or override.superseded_at or start
+            periods.append(Period(override, start, None if override.is_live else ended_at))
         return periods
 
 

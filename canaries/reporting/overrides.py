@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from canaries.deciding.limits import limits_of_override
-from canaries.deciding.proposal_list import open_proposals
 from canaries.models import BlacklistEntry, Canary, Checkout, Modification
 from canaries.notify.notices import lifted_entries
+from canaries.reporting.proposals import open_proposals
 from evidence.models import Project
 from evidence.wire.fields import Record
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
-from canaries.deciding.proposal_list import open_proposals
 from canaries.kinds import EXCLUDE
 from canaries.models import Modification
+from canaries.reporting.proposals import open_proposals
 from evidence.advice import Action, Advice, advise_each
 from evidence.agents import agent_key
 from evidence.listing import full_name

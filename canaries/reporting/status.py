@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from django.db.models import F, Q
 
-from canaries.deciding.proposal_list import open_proposals
 from canaries.models import Canary, Checkout
 from canaries.records import METRICS
 from canaries.reporting.overrides import routing_drift
+from canaries.reporting.proposals import open_proposals
 from canaries.watch.figures import figures_of
 from canaries.watch.wording import subject_of
 from evidence.models import AgentDay, Project
@@ -19,27 +19,29 @@ from evidence.wire.fields import Record
 
 def status_report(projects: Sequence[Project]) -> Record:
     scope = Q(project__in=projects)
-    problems = Checkout.objects.filter(scope).exclude(problem="").current()
+    warnings = [warning for project in projects for warning in project.settings_warnings]
+    warnings += [checkout.problem for checkout in Checkout.objects.filter(scope).exclude(problem="").current()]
     return {
         "canaries": [_canary(canary) for canary in Canary.objects.filter(scope).for_lists()],
         "has_evidence": AgentDay.objects.filter(scope).exists(),
         "proposals": open_proposals(scope),
         "pending": [
-            {"agent": d.override.group_id, "kind": d.kind, "checkouts": d.checkouts, "text": str(d)}
-            for d in routing_drift(projects)
+            {"agent": drift.override.group_id, "kind": drift.kind, "checkouts": drift.checkouts, "text": str(drift)}
+            for drift in routing_drift(projects)
         ],
-        "warnings": [*(w for p in projects for w in p.settings_warnings), *(checkout.problem for checkout in problems)],
+        "warnings": warnings,
     }
 
 
 def claim_unreported() -> list[Canary]:
     """Outcomes that `evaluate_canaries` has not printed. Of two runs at once, one gets each."""
     closed = Canary.objects.exclude(status=Canary.Status.ACTIVE)
-    return [
-        canary
-        for canary in closed.exclude(reported_status=F("status")).for_lists()
-        if closed.filter(pk=canary.pk, reported_status=canary.reported_status).update(reported_status=canary.status)
-    ]
+    claimed = []
+    for canary in closed.exclude(reported_status=F("status")).for_lists():
+        unclaimed = closed.filter(pk=canary.pk, reported_status=canary.reported_status)
+        if unclaimed.update(reported_status=canary.status):
+            claimed.append(canary)
+    return claimed
 
 
 def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:

@@ -14,14 +14,14 @@ class CommitHeld(GitRefused):
 
 
 class Edit:
-    """Make it before the file is changed, with the file locked."""
+    """One change to a routing file. Create it with the file locked and not yet changed, since it notes how that was."""
 
     def __init__(self, file: RoutingFile) -> None:
         self.file = file
         self.cautions = file.commit_cautions()
         self._notes = CommitNotes(file.path)
         self._was_dirty = bool(git.file_state(file.root, file.relative))
-        self._was_ours = not self.cautions or not file.has_own_edit()
+        self._held_own_edit = bool(self.cautions) and file.has_own_edit()
         self._entries_before = self._entry_ids()
 
     def commit(self, subject: str, *, anyway: bool = False) -> str | None:
@@ -44,7 +44,7 @@ class Edit:
         return commit
 
     def leave_uncommitted(self) -> None:
-        self._notes.written = self.file.checksum() if self._was_ours else ""
+        self._notes.written = "" if self._held_own_edit else self.file.checksum()
         self._notes.save()
 
     def _entry_ids(self) -> set[str]:

@@ -62,7 +62,7 @@ class RoutingFile:
         return read_routing(self.path)
 
     def read_to_edit(self) -> dict[str, Any]:
-        """Hooks make the best of a damaged character or number. Writing the file again would make the damage final."""
+        """Stricter than `read`, which makes the best of a damaged character or number: a rewrite would lose it."""
         document = self.read()
         if not os.path.exists(self.path) and git.is_hidden(self.root, self.relative):
             raise UnreadableRouting(
@@ -117,10 +117,15 @@ class RoutingFile:
     def has_own_edit(self) -> bool:
         """Whether it differs from HEAD by more than its layout, and by more than what we left uncommitted."""
         state = git.file_state(self.root, self.relative)
-        if not state or self.checksum() == CommitNotes(self.path).written != "":
+        if not state:
             return False
+        left_by_us = CommitNotes(self.path).written
+        if left_by_us and left_by_us == self.checksum():
+            return False
+        if state == "MM":  # the index has a version of its own
+            return True
         try:
-            return state == "MM" or {"version": 1} | self.read() != {"version": 1} | self._read_committed()
+            return {"version": 1, **self.read()} != {"version": 1, **self._read_committed()}
         except UnreadableRouting:
             return True
 
@@ -173,7 +178,10 @@ class RoutingFile:
             return set()
 
     def _commit_of(self, entry: Record) -> str:
-        """Neither mark is enough: entries can share a time, and one can replace a proposal of the same agent."""
+        """The later of the commits that added its agent and its time.
+
+        Neither is enough alone: entries can share a time, and one can replace a proposal of the same agent.
+        """
         marks = [json.dumps(text, ensure_ascii=False) for text in (entry["agent"], entry.get("created")) if text]
         found = [git.commit_that_added(self.root, self.relative, mark) for mark in marks]
         latest = max(filter(None, found), key=lambda commit: commit.time, default=None)
@@ -185,7 +193,7 @@ def override_entries(document: dict[str, Any]) -> list[Record]:
 
 
 def is_override(entry: object) -> bool:
-    """An exclusion or a valid adjustment. Whatever else the file holds is not ours to remove."""
+    """Whether it is an exclusion or a valid adjustment."""
     return bool(override_entries({"overrides": [entry], "adjustments": [entry]}))
 
 
@@ -196,7 +204,8 @@ def write_json(path: str, document: dict[str, Any]) -> None:
     if os.path.exists(target):
         mode = os.stat(target).st_mode & 0o777
         with open(target, "rb") as file:
-            text = text.replace("\n", "\r\n") if b"\r\n" in file.read() else text
+            if b"\r\n" in file.read():
+                text = text.replace("\n", "\r\n")
     os.makedirs(os.path.dirname(target), exist_ok=True)
     write_atomic(target, text.encode("utf-8", "backslashreplace"), mode=mode, durable=True)
 

@@ -47,7 +47,7 @@ def _fold_twins(source: Project, into: Project) -> None:
 
 
 def _precedence(override: Modification) -> tuple[bool, bool, float]:
-    """The one that says most about the entry comes first."""
+    """The one to keep sorts first: in force or reverted, then decided by a person, then older."""
     says_little = override.status in (Modification.Status.SUPERSEDED, Modification.Status.PENDING)
     return says_little, override.origin == Modification.Origin.ADOPTED, override.ts.timestamp()
 

@@ -41,6 +41,16 @@ class Pruned:
     kept: Counter[str] = field(default_factory=Counter)  # sessions that are old enough to go, by why they stay
 
 
+@dataclass
+class _Session:
+    id: str
+    source: str
+    last_active: datetime
+    evidence_ids: list[int] = field(default_factory=list)
+    use_ids: list[int] = field(default_factory=list)
+    use_starts: list[datetime] = field(default_factory=list)
+
+
 class _Need(NamedTuple):
     """The uses of one source are needed from then on."""
 
@@ -59,41 +69,50 @@ def prune_project(project: Project, before: datetime, pruned: Pruned, *, dry_run
 
 
 def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Pruned, dry_run: bool) -> None:
-    sessions, uses = _owned(Session, project, ids, "start_ts", "end_ts"), _owned(Use, project, ids, "started_at")
-    evidence = _owned(Evidence, project, ids, "ts")
-    active, used = _latest(sessions + evidence), _latest(uses)
-    needs, sources = _needs(project), {name: source for _, name, source in _owned(Session, project, ids, "source")}
-    reasons = {name: _why_kept(at, used.get(name), sources[name], needs) for name, at in active.items() if at < before}
-    pruned.kept.update(filter(None, reasons.values()))
-    sessions, uses, evidence = ([r for r in rows if reasons.get(r[1]) == ""] for rows in (sessions, uses, evidence))
-    for some in chunks([row[0] for row in evidence]):
+    needs = _needs(project)
+    going = []
+    for session in _read_sessions(project, ids):
+        if session.last_active >= before:
+            continue
+        if why := _why_kept(session, needs):
+            pruned.kept[why] += 1
+        else:
+            going.append(session)
+    evidence_ids = [pk for session in going for pk in session.evidence_ids]
+    for some in chunks(evidence_ids):
         pruned.deleted["findings"] += Finding.objects.filter(verdict_id__in=some).count()
-    pruned.deleted.update(sessions=len(sessions), evidence=len(evidence))
+    pruned.deleted.update(sessions=len(going), evidence=len(evidence_ids))
     if not dry_run:
-        _take_out_of_totals(project, [row[0] for row in uses])
-        delete_sessions(project, [row[1] for row in sessions])
+        _take_out_of_totals(project, [pk for session in going for pk in session.use_ids])
+        delete_sessions(project, [session.id for session in going])
 
 
-def _owned(model: type[Model], project: Project, ids: Sequence[str], *columns: str) -> list[tuple]:
-    """Each row's id, session and those columns. Given the project too, SQLite might walk that index instead."""
-    rows = model._default_manager.filter(session_id__in=ids).values_list("project_id", "pk", "session_id", *columns)
+def _read_sessions(project: Project, ids: Sequence[str]) -> list[_Session]:
+    sessions = {}
+    for name, source, start, end in _rows(Session, project, ids, "source", "start_ts", "end_ts"):
+        sessions[name] = _Session(name, source, last_active=max(start, end or start))
+    for name, pk, at in _rows(Evidence, project, ids, "pk", "ts"):
+        sessions[name].evidence_ids.append(pk)
+        sessions[name].last_active = max(sessions[name].last_active, at)
+    for name, pk, began in _rows(Use, project, ids, "pk", "started_at"):
+        sessions[name].use_ids.append(pk)
+        sessions[name].use_starts.append(began)
+    return list(sessions.values())
+
+
+def _rows(model: type[Model], project: Project, ids: Sequence[str], *columns: str) -> list[tuple]:
+    """Each row's session and those columns. Given the project too, SQLite might walk that index instead."""
+    rows = model._default_manager.filter(session_id__in=ids).values_list("project_id", "session_id", *columns)
     return [row[1:] for row in rows if row[0] == project.pk]
-
-
-def _latest(rows: Sequence[tuple]) -> dict[str, datetime]:
-    latest: dict[str, datetime] = {}
-    for _, session, *times in rows:
-        latest[session] = max(filter(None, [*times, latest.get(session)]))
-    return latest
 
 
 def _needs(project: Project) -> list[_Need]:
     rules = rules_from(project.confidence, project.confidence.canary_window_uses)
     needs = []
     for canary in Canary.objects.filter(project=project).active().defer("series"):
-        # A baseline skips sessions that cannot be compared, so it may reach further back than its length.
-        compared = [datetime.fromisoformat(use["at"]) for use in (canary.baseline or [])[:1]]
-        start = min([_history_start(project, canary.source, canary.applied_at, canary.rules), *compared])
+        start = _history_start(project, canary.source, canary.applied_at, canary.rules)
+        if canary.baseline:  # it skips sessions that cannot be compared, so it may reach further back
+            start = min(start, datetime.fromisoformat(canary.baseline[0]["at"]))
         needs.append(_Need(canary.source, start, FOR_CANARIES))
     for source in Source.values:
         needs.append(_Need(source, _history_start(project, source, timezone.now(), rules), FOR_BASELINES))
@@ -108,10 +127,14 @@ def _history_start(project: Project, source: str, moment: datetime, rules: Rules
     )
 
 
-def _why_kept(active: datetime, used: datetime | None, source: str, needs: Sequence[_Need]) -> str:
-    if active >= timezone.now() - timedelta(days=PROPOSAL_DAYS):
+def _why_kept(session: _Session, needs: Sequence[_Need]) -> str:
+    """Empty if it may go."""
+    if session.last_active >= timezone.now() - timedelta(days=PROPOSAL_DAYS):
         return FOR_PROPOSALS
-    return next((need.why for need in needs if used and used >= need.start and source == need.source), "")
+    for need in needs:
+        if need.source == session.source and any(began >= need.start for began in session.use_starts):
+            return need.why
+    return ""
 
 
 def _take_out_of_totals(project: Project, use_ids: Sequence[int]) -> None:

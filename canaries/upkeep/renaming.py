@@ -58,9 +58,13 @@ def _checked_names(project: Project, old: str, given: str) -> tuple[str, str]:
         raise Refusal(f"{old} has that name already.")
     # A name that was given up stands for its successor, unless this takes it back.
     successor = renamed(new, with_renames(project.confidence.reviewer_roles, project.role_names))
-    new = new if successor == old else successor
+    if successor != old:
+        new = successor
+    # Another spelling of a role that exists means that role, unless it is this one, which is being respelled.
     recorded = agent_key(recorded_spelling(project, new))
-    return old, (new if recorded == old else recorded)
+    if recorded != old:
+        new = recorded
+    return old, new
 
 
 def _is_in_use(project: Project, name: str) -> bool:

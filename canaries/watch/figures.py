@@ -38,7 +38,7 @@ def metrics_of(canary: Canary) -> list[MetricChange]:
 
 def figures_of(canary: Canary) -> list[Record]:
     """Its metrics as plain values, without each session's."""
-    return [figures if "remark" in figures else _completed(figures) for figures in canary.metrics]
+    return [figures if "remark" in figures else _from_the_first_release(figures) for figures in canary.metrics]
 
 
 def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None) -> dict[str, dict[str, float | None]]:
@@ -48,17 +48,19 @@ def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None
         samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
     figures: dict[str, dict[str, float | None]] = {}
     for index, sample in enumerate(samples):
-        own = figures[sample.session_id] = {}
-        for metric in metrics:
-            if metric.name in METRICS:
-                own[metric.name] = getattr(sample, metric.name)
-            else:
-                own[metric.name] = metric.after_values[index] if index < len(metric.after_values) else None
+        figures[sample.session_id] = {metric.name: _value_in(sample, index, metric) for metric in metrics}
     return figures
 
 
-def _completed(figures: Record) -> Record:
-    """The first release stored some of a metric's fields only within its sentence and its unit."""
+def _value_in(sample: CanarySample, index: int, metric: MetricChange) -> float | None:
+    if metric.name in METRICS:  # the threshold rule's figures are columns of the sample
+        value: float | None = getattr(sample, metric.name)
+        return value
+    return metric.after_values[index] if index < len(metric.after_values) else None
+
+
+def _from_the_first_release(figures: Record) -> Record:
+    """It stored some of a metric's fields only within its sentence and its unit."""
     unit, is_share = figures["unit"], figures["unit"].startswith("of ")
     low, high = interval_in_unit(figures["before"], figures["low_pct"], figures["high_pct"], is_share=is_share)
     separator = ": " if figures["state"] == "not_judged" and "; " not in figures["sentence"] else "; "

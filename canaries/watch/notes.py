@@ -30,14 +30,13 @@ def left_out_note(reasons: Iterable[str]) -> list[str]:
 
 def model_note(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> list[str]:
     """Each item says which model each agent ran on in one session."""
-    usual, since = _models(before), _models(after)
-    changes = {
-        f"{models.most_common(1)[0][0]} to {model}"
-        for agent, models in usual.items()
-        for model, count in since.get(agent, Counter()).items()
-        if count / since[agent].total() - models[model] / models.total() >= USUAL_SHARE / 2
-        and models[model] / models.total() < USUAL_SHARE
-    }
+    since, changes = _models(after), set()
+    for agent, earlier in _models(before).items():
+        later = since.get(agent, Counter())
+        for model, count in later.items():
+            share_before, share_after = earlier[model] / earlier.total(), count / later.total()
+            if share_before < USUAL_SHARE and share_after - share_before >= USUAL_SHARE / 2:
+                changes.add(f"{earlier.most_common(1)[0][0]} to {model}")
     if changes:
         return [f"The reviewers' model changed ({'; '.join(sorted(changes))}), which may itself change what they find."]
     return []

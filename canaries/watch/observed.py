@@ -104,7 +104,10 @@ def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]
 
 
 def _is_our_model(use: Seen, periods: Sequence[Period], is_adjusted: bool) -> bool:
-    """A checkout can hold an adjustment that the database does not yet know of, or has since reverted."""
+    """Whether an override of ours may have chosen the model that the reviewer ran on.
+
+    A checkout can hold an adjustment that the database does not know of yet, or has reverted. It may be of the model.
+    """
     kinds = set()
     for override, start, end in periods:
         if start <= use.last_run_at and (end is None or use.started_at < end):
@@ -116,9 +119,10 @@ def _start(project: Project, agent: str, source: str, switch: Switch) -> None:
     observed = Canary.objects.filter(project=project, kind=OBSERVED, source=source, group_id__iexact=agent)
     for change in observed.filter(applied_at__gte=switch.unseen_since).values_list("change", flat=True):
         if switch.after.matches(Version(**change["after"])):
-            return
+            return  # an earlier search found it
     runs = Run.objects.filter(project=project, agent=agent).order_by("-started_at")
-    canary = new_canary(project, runs.values_list("name", flat=True).first() or agent, switch.at, OBSERVED)
+    name = runs.values_list("name", flat=True).first() or agent
+    canary = new_canary(project, name, switch.at, OBSERVED)
     canary.source, canary.change = source, {"before": switch.before._asdict(), "after": switch.after._asdict()}
     canary.samples_from -= switch.at.resolution  # the session that showed the change is the first sample
     refresh_baseline(canary)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from canaries.judge.figures import amount
 from canaries.models import Canary
@@ -22,7 +23,7 @@ def outcome_sentence(canary: Canary) -> str:
         case Canary.Status.ALERT:
             return _alarm(canary, since)
         case Canary.Status.PASSED if canary.is_statistical:
-            what = f"Excluding {canary.group_id}" if canary.is_exclusion else f"T{subject[1:]}"
+            what = f"Excluding {canary.group_id}" if canary.is_exclusion else capfirst(subject)
             return f"{what} did no serious harm to reviews over {sessions}."
         case Canary.Status.PASSED:
             return f"No metric got worse past the threshold in {sessions} {since}."
@@ -32,7 +33,7 @@ def outcome_sentence(canary: Canary) -> str:
             return f"No session counted in time, so the effect of {subject} is unknown."
         case Canary.Status.REVERTED:
             day = f" on {timezone.localdate(canary.ended_at)}" if canary.ended_at else ""
-            return f"T{subject[1:]} was reverted{day}."
+            return f"{capfirst(subject)} was reverted{day}."
     if not canary.uses_so_far:
         return f"The canary is waiting for the first session {since}."
     if canary.baseline_means is None:
@@ -42,7 +43,7 @@ def outcome_sentence(canary: Canary) -> str:
 
 
 def outcome_remarks(canary: Canary) -> list[str]:
-    """What to read after the sentence. Where the charts hold the grounds, only the judge's caveats are left."""
+    """What to read after the sentence: only its notes where charts show the figures, else the judge's whole reason."""
     is_judged = any(metric["state"] != "not_judged" for metric in canary.metrics)
     if is_judged and canary.status in (Canary.Status.ACTIVE, Canary.Status.ALERT, Canary.Status.PASSED):
         return list(canary.notes)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import mode
 from typing import NamedTuple
 
 from canaries.judge import UseCounts, fates
@@ -37,18 +39,31 @@ class Row(NamedTuple):
     after: Side
 
 
+@dataclass
+class _Sums:
+    runs: int = 0
+    readable: int = 0
+    findings: int = 0
+    runs_with_fates: int = 0
+    useful: float = 0
+    priced_runs: int = 0
+    cost: float = 0
+
+
 class UnchangedPeers:
     """Leaves a peer out of each session in which it was not set up as it usually was just before the change."""
 
     def __init__(self, canary: Canary) -> None:
         self.agent = canary.agent
         self.baseline = [(use["counts"], Setup(use["versions"], use["adjusted"])) for use in canary.baseline or []]
-        seen: dict[str, list[tuple[Version, bool]]] = defaultdict(list)
-        for counts, setup in self.baseline:
+        newest_first: dict[str, list[tuple[Version, bool]]] = defaultdict(list)
+        for counts, setup in reversed(self.baseline):
             for peer in counts:
-                seen[peer].append((versions_in(setup.versions, peer)[-1], peer in (setup.adjusted or ())))
+                is_adjusted = peer in (setup.adjusted or ())
+                newest_first[peer].append((versions_in(setup.versions, peer)[-1], is_adjusted))
         recent = canary.rules.min_baseline
-        self.usual = {peer: Counter(reversed(own[-recent:])).most_common(1)[0][0] for peer, own in seen.items()}
+        # Each peer's usual version, and whether it was adjusted. Of two that are as common, the newer counts.
+        self.usual = {peer: mode(seen[:recent]) for peer, seen in newest_first.items()}
 
     def before(self) -> list[UseCounts]:
         return [self.keep(counts, setup) for counts, setup in self.baseline]
@@ -79,28 +94,27 @@ def beside_peers(canary: Canary) -> list[Row]:
 
 
 def _sides(canary: Canary, sessions: Mapping[str, Record], prices: Prices, *, is_after: bool) -> dict[str, Side]:
-    sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    sums: dict[str, _Sums] = defaultdict(_Sums)
     for use in sessions.values():
-        has_fates = fates.has_fates(use) or not fates.has_findings(use)
+        knows_fates = fates.has_fates(use) or not fates.has_findings(use)
         for agent, counts in use.items():
             own = sums[agent]
-            own["runs"] += max(counts["dispatches"], counts["verdicts"])
-            own["readable"] += counts["readable"]
-            own["findings"] += counts["findings"] or 0
-            own["runs_with_fates"] += counts["readable"] * has_fates
-            own["useful"] += fates.useful(counts)
-    any_fates = any(map(fates.has_fates, sessions.values()))
+            own.runs += max(counts["dispatches"], counts["verdicts"])
+            own.readable += counts["readable"]
+            own.findings += counts["findings"] or 0
+            if knows_fates:
+                own.runs_with_fates += counts["readable"]
+                own.useful += fates.useful(counts)
 
     for agent, usage in _spend(canary, sessions, is_after):
         if agent in sums and (cost := prices.cost(usage)) is not None:
-            sums[agent]["priced_runs"] += 1
-            sums[agent]["cost"] += cost
+            sums[agent].priced_runs += 1
+            sums[agent].cost += cost
 
-    sides = {}
+    any_fates, sides = any(map(fates.has_fates, sessions.values())), {}
     for agent, own in sums.items():
-        useful = _per(own["useful"], own["runs_with_fates"]) if any_fates else None
-        findings, cost = _per(own["findings"], own["readable"]), _per(own["cost"], own["priced_runs"])
-        sides[agent] = Side(int(own["runs"]), findings, useful, cost)
+        useful = _per(own.useful, own.runs_with_fates) if any_fates else None
+        sides[agent] = Side(own.runs, _per(own.findings, own.readable), useful, _per(own.cost, own.priced_runs))
     return sides
 
 

@@ -66,23 +66,30 @@ def find_switches(sightings: Iterable[Sighting], enough: int) -> Iterator[Switch
     """
     recent: deque[Sighting] = deque(maxlen=max(HISTORY_USES, 2 * enough))
     for sighting in sightings:
-        is_new = recent and sighting.version != recent[-1].version and _is_new(sighting, recent)
-        if is_new and (before := _established(sighting.version, recent, enough)):
+        if _is_new(sighting, recent) and (before := _established(sighting.version, recent, enough)):
             yield Switch(sighting.at, before, sighting.version, recent[0].at)
         recent.append(sighting)
 
 
 def _is_new(sighting: Sighting, recent: Sequence[Sighting]) -> bool:
+    if not recent or sighting.version == recent[-1].version:
+        return False
     model, prompt = sighting.version
-    models = {each.version.model for each in recent if not each.is_our_model} - {""}
-    prompts = {each.version.prompt_version for each in recent} - {""}
-    has_new_model = bool(model and models) and model not in models and not sighting.is_our_model
-    return has_new_model or (bool(prompt and prompts) and prompt not in prompts)
+    if _is_unseen(prompt, {each.version.prompt_version for each in recent}):
+        return True
+    models = {each.version.model for each in recent if not each.is_our_model}
+    return not sighting.is_our_model and _is_unseen(model, models)
+
+
+def _is_unseen(part: str, seen: set[str]) -> bool:
+    """A part that is not known is never new, and nothing is new beside parts that are all unknown."""
+    return bool(part) and any(seen) and part not in seen
 
 
 def _established(new: Version, recent: Sequence[Sighting], enough: int) -> Version | None:
     sessions = Counter(each.version for each in reversed(recent))
     for version in sessions:
-        if not version.matches(new) and sum(n for other, n in sessions.items() if other.matches(version)) >= enough:
+        seen_in = sum(count for other, count in sessions.items() if other.matches(version))
+        if seen_in >= enough and not version.matches(new):
             return version
     return None

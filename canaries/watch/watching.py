@@ -24,7 +24,7 @@ __all__ = ["SERIES", "new_canary", "note_changed_uses", "refresh_baseline", "ref
 
 
 def note_changed_uses(project: Project, since: datetime | None = None) -> None:
-    """Uses that began from then on have changed; None is any. What follows from that is left to `evaluation`."""
+    """Marks what must be looked at again, since sessions that began from then on have changed. None means any."""
     Canary.objects.filter(project=project).make_due(since)
     check, is_new = VersionCheck.objects.get_or_create(project=project, defaults={"since": since})
     if not is_new and check.since is not None and (since is None or since < check.since):
@@ -69,27 +69,21 @@ def refresh_canary(canary: Canary, now: datetime) -> str:
     judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline or _is_abandoned(canary, sampling))
     if judgement.status != "active":
         _drop_samples_after(canary, sampling, judgement.uses)
-    _set_means(canary, "avg", sample_means(sampling.counted))
-    canary.uses_so_far, canary.sample_count = len(sampling.counted), len(sampling.samples)
-    canary.uses_needed = judgement.uses_needed
-    canary.next_check_at = min(canary.deadline, sampling.next_settles_at or canary.deadline)
-    canary.notes = [judgement.caveat] if judgement.caveat else []
-    canary.notes += _notes(canary, sampling)
-    canary.cause = judgement.cause or ""
-    set_metrics(canary, judgement.metrics)
-    unused = not sampling.counted and now >= (canary.deadline if sampling.next_settles_at else canary.window_expires_at)
-    if not sampling.counted and now < canary.window_expires_at:
-        canary.next_check_at = min(canary.next_check_at, canary.window_expires_at)
-    reason = _unused_reason(canary) if unused else judgement.reason
+    _set_figures(canary, sampling, judgement)
+    canary.next_check_at = _next_check(canary, sampling, now)
+    status: str = judgement.status
+    reason = judgement.reason
+    if _has_expired_unused(canary, sampling, now):
+        status, reason = Canary.Status.EXPIRED_UNUSED, _unused_reason(canary)
     canary.verdict_reason = " ".join([reason, *canary.notes])
-    return Canary.Status.EXPIRED_UNUSED if unused else judgement.status
+    return status
 
 
 def refresh_baseline(canary: Canary) -> None:
     if not canary.is_observed:
         canary.source = choose_source(canary)
     canary.baseline = baseline_of(canary)
-    # With no earlier session, the first later one settles the source.
+    # An empty one is worked out again each time, so that the first later session settles the source.
     canary.baseline_is_current = bool(canary.baseline)
     before = baseline_means(canary.baseline, canary.rules)
     _set_means(canary, "baseline", before)
@@ -100,17 +94,20 @@ def refresh_baseline(canary: Canary) -> None:
 def _judge(canary: Canary, sampling: Sampling, *, out_of_time: bool) -> Judgement:
     counted, rules = sampling.counted, canary.rules
     if not canary.is_statistical:
-        means = canary.baseline_means, sample_means(counted)
-        return replace(judge_threshold(*means, len(counted), rules, out_of_time=out_of_time), uses=len(counted))
+        return judge_threshold(
+            canary.baseline_means, sample_means(counted), len(counted), rules, out_of_time=out_of_time
+        )
     after = [sample.counts or {} for sample in counted]
-    if not canary.is_exclusion:
-        peers = UnchangedPeers(canary)
-        beside = [peers.keep(counts, setup) for counts, setup in zip(after, sampling.setups, strict=True)]
-        judgement = judge_change(canary.group_id, peers.before(), beside, rules, out_of_time=out_of_time)
-        return replace(judgement, cause=None) if canary.is_observed else judgement
-    before = counts_of(canary.baseline or [])
-    judgement = judge_statistical(canary.group_id, before, after, rules, out_of_time=out_of_time)
-    return judgement if canary.counts_faults else replace(judgement, cause=None, caveat="")
+    if canary.is_exclusion:
+        before = counts_of(canary.baseline or [])
+        judgement = judge_statistical(canary.group_id, before, after, rules, out_of_time=out_of_time)
+        # A canary that the first release started keeps its rule, which knew no cause.
+        return judgement if canary.counts_faults else replace(judgement, cause=None, caveat="")
+    peers = UnchangedPeers(canary)
+    beside = [peers.keep(counts, setup) for counts, setup in zip(after, sampling.setups, strict=True)]
+    judgement = judge_change(canary.group_id, peers.before(), beside, rules, out_of_time=out_of_time)
+    # An observed change has no override that could be the cause.
+    return replace(judgement, cause=None) if canary.is_observed else judgement
 
 
 def _is_abandoned(canary: Canary, sampling: Sampling) -> bool:
@@ -121,10 +118,38 @@ def _is_abandoned(canary: Canary, sampling: Sampling) -> bool:
 
 def _drop_samples_after(canary: Canary, sampling: Sampling, uses: int) -> None:
     """An outcome rests on the samples up to the deciding one, however many had arrived when it was reached."""
-    if later := sampling.counted[uses:]:
-        end = next(index for index, sample in enumerate(sampling.samples) if sample is later[0])
-        canary.samples.filter(session_id__in=[sample.session_id for sample in sampling.samples[end:]]).delete()
-        sampling.samples, sampling.models = sampling.samples[:end], sampling.models[:uses]
+    places = [place for place, sample in enumerate(sampling.samples) if not sample.left_out]
+    if len(places) <= uses:
+        return
+    end = places[uses]
+    canary.samples.filter(session_id__in=[sample.session_id for sample in sampling.samples[end:]]).delete()
+    del sampling.samples[end:], sampling.models[uses:], sampling.setups[uses:]
+
+
+def _set_figures(canary: Canary, sampling: Sampling, judgement: Judgement) -> None:
+    counted = sampling.counted
+    _set_means(canary, "avg", sample_means(counted))
+    canary.uses_so_far, canary.sample_count = len(counted), len(sampling.samples)
+    canary.uses_needed, canary.cause = judgement.uses_needed, judgement.cause or ""
+    canary.notes = [judgement.caveat] if judgement.caveat else []
+    canary.notes += _notes(canary, sampling)
+    set_metrics(canary, judgement.metrics)
+
+
+def _next_check(canary: Canary, sampling: Sampling, now: datetime) -> datetime:
+    """When time alone can next change its status or give it a sample."""
+    moments = [canary.deadline]
+    if sampling.next_settles_at:
+        moments.append(sampling.next_settles_at)
+    if not sampling.counted and now < canary.window_expires_at:
+        moments.append(canary.window_expires_at)
+    return min(moments)
+
+
+def _has_expired_unused(canary: Canary, sampling: Sampling, now: datetime) -> bool:
+    """Its window is over with no sample that counts. It waits longer for a session that is still under way."""
+    end = canary.deadline if sampling.next_settles_at else canary.window_expires_at
+    return not sampling.counted and now >= end
 
 
 def _set_means(canary: Canary, prefix: str, means: Means | None) -> None:

@@ -54,12 +54,6 @@ def reviewers_counts(
         yield _key(row, splits), row["name"], sums
 
 
-def summed_counts(
-    chosen: Selection, counts: Sequence[str], splits: Sequence[str], only: object
-) -> Iterator[tuple[Key, str, dict[str, int]]]:
-    return reviewers_counts(chosen, counts, splits)
-
-
 def other_counts(chosen: Selection) -> Counter[str]:
     """`other_runs` and `other_tokens`, over all agents."""
     totals: Counter[str] = Counter()

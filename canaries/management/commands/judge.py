@@ -10,7 +10,7 @@ from signals.base.command import InterverseCommand
 
 
 class Command(InterverseCommand):
-    help = "Run the canaries' judge over cases on standard input, one JSON object a line, and answer each in turn."
+    help = "Run the canaries' judge over cases on standard input, one JSON object per line, and answer each in turn."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--rule", choices=list(JUDGES), default="statistical", help="default: statistical")
