@@ -7,6 +7,12 @@ from typing import NotRequired, TypedDict
 from evidence.wire.fields import Record
 
 
+class Forecast(TypedDict):
+    decision_date: str | None  # None if it cannot be told
+    sentence: str
+    warnings: list[str]
+
+
 class Answer(TypedDict):
     changed: bool  # false where things were already as asked
     warnings: NotRequired[list[str]]
@@ -15,7 +21,8 @@ class Answer(TypedDict):
     change: NotRequired[Record]
     entry: NotRequired[Record]
     preview: NotRequired[Record]
-    forecast: NotRequired[Record]
+    forecast: NotRequired[Forecast]
+    was_pending: NotRequired[bool]  # of a revert: no routing file had been seen to hold the override
 
 
 class LiveOverride(TypedDict):

@@ -36,7 +36,8 @@ def apply_override(
     change: Mapping[str, object] | None = None,
 ) -> Result:
     """With `approve`, the agent must have an open proposal of that kind; `change` is then what the person saw."""
-    checked = clean_change(KINDS[kind], dict(change or {}))
+    asked = dict(change or {})
+    checked = clean_change(KINDS[kind], asked)
     words = KINDS[kind].words(agent, checked)
     with surveyed(target, for_adjustment=kind != EXCLUDE.name):
         answer = target.ask(Apply(agent, reason, kind, checked, confirmed, approve))
@@ -45,7 +46,7 @@ def apply_override(
             result.messages.insert(0, _what_came_of(target, answer, words))
         else:
             result.messages.insert(0, f"The {words.title} is pending: {SYNC_HINT} to write it and start its canary.")
-    if checked != KINDS[kind].check(change or {}):
+    if checked != KINDS[kind].check(asked):
         result.warnings.append(f"What looked like a secret was redacted from the {words.noun}.")
     if target.file and not read_confidence(target.file.root)[0].enforce_overrides:
         result.warnings.append(f"enforce_overrides is off in this checkout, so no hook enforces the {words.noun}.")
@@ -74,10 +75,11 @@ def revert_override(
             result.messages.append(f"The override of {agent} was already reverted.")
         if blacklist:
             result.messages.append(f"{agent} is blacklisted: it will be neither proposed nor overridden.")
-        if not write_decisions(target, result, words.undo_order, only=agent):
-            result.messages.append(f"Its entry no longer holds, but may still be in the routing file: {SYNC_HINT}.")
-        elif _has_entry_in_force(target, agent):
+        is_written = write_decisions(target, result, words.undo_order, only=agent)
+        if is_written and _has_entry_in_force(target, agent):
             result.warnings.append(f"The routing file has another entry for {agent}, which now holds here.")
+        if not is_written and not answer.get("was_pending"):
+            result.messages.append(f"Its entry no longer holds, but may still be in the routing file: {SYNC_HINT}.")
     return result
 
 
@@ -110,7 +112,7 @@ def acknowledge_alert(
     answer = target.ask(Acknowledge(agent, reason, override_id, canary_id))
     if not answer["changed"]:
         return Result(warnings=[f"Nothing was changed: {agent} has no open alert."])
-    if answer.get("kind") == "":
+    if answer.get("kind") == "":  # a change by other hands has no override to keep
         return Result([f"Acknowledged the alert of {agent}."])
     return Result([f"Acknowledged the alert. {_words(agent, answer).kept}."])
 
@@ -137,7 +139,7 @@ def _words(agent: str, answer: Answer) -> Words:
 
 
 def _what_came_of(target: Target, answer: Answer, words: Words) -> str:
-    """A commit takes time, in which a colleague may have reverted the override or the ledger gone away."""
+    """The ledger is asked again: during the commit, a colleague may have reverted, or the ledger gone away."""
     waiting = f"{words.done}. Its canary starts once that has been stored."
     try:
         notices = target.notices()

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from canaries.admin.feedback import refusals_shown
+from canaries.admin.repeats import answered_once
 from canaries.deciding import decisions
 from canaries.deciding.safeguards import check_excludable
 from canaries.models import BlacklistEntry
@@ -57,6 +58,9 @@ class BlacklistAdmin(BaseAdmin):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
+        return answered_once(self._add)(request)
+
+    def _add(self, request: HttpRequest) -> HttpResponse:
         form = BlacklistForm(request.POST or None)
         if form.is_valid():
             with refusals_shown(request):

@@ -15,6 +15,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from canaries.admin.feedback import refusals_shown
+from canaries.admin.repeats import answered_once
 from canaries.notify.notices import publish_notices
 from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
@@ -73,6 +74,9 @@ class ProjectAdmin(BaseAdmin):
         actions = super().get_actions(request)
         actions.pop("delete_selected", None)
         return actions
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return answered_once(super().changelist_view)(request, extra_context)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         if not self.has_delete_permission(request):

@@ -97,6 +97,7 @@ class CheckoutAdmin(BaseAdmin):
     ordering = ("-seen_at", "-id")
     search_fields = ("path", "machine", "branch")
 
+    @admin.display(description="overrides")
     def exclusions(self, checkout: Checkout) -> int:
         return len(checkout.entries)
 

@@ -17,6 +17,7 @@ from evidence.quality import AgentQuality, agent_quality, known_tokens, period_s
 from signals.base.text import counted
 
 PERIOD = f"Over the last {PROPOSAL_DAYS} days"
+WATCHED = "The canary compares its findings with its peers'."
 
 
 class Preview(TypedDict):
@@ -34,8 +35,8 @@ class Preview(TypedDict):
 def override_preview(
     project: Project, agent: str, kind: str = EXCLUDE.name, change: Mapping[str, object] | None = None
 ) -> Preview:
-    unseen = AgentQuality(project.pk, agent_key(agent), agent, Counter())
-    quality = next(iter(agent_quality([project], PROPOSAL_DAYS, agent)), unseen)
+    found = agent_quality([project], PROPOSAL_DAYS, agent)
+    quality = found[0] if found else AgentQuality(project.pk, agent_key(agent), agent, Counter())
     return preview_from(project, quality, kind, change or {})
 
 
@@ -44,7 +45,7 @@ def preview_from(project: Project, quality: AgentQuality, kind: str, change: Map
         return _plain(
             quality,
             f"It has reviewed nothing in the last {PROPOSAL_DAYS} days, so the saving is not known.",
-            "Nor is what would be lost.",
+            "What would be lost is not known either.",
         )
     if kind == EXCLUDE.name:
         return of_exclusion(quality)
@@ -62,7 +63,8 @@ def of_exclusion(quality: AgentQuality) -> Preview:
         at_least = "at least " if totals["costed_runs"] < totals["runs"] else ""
         saved = f"{at_least}{tokens:,} tokens in {runs}, whose price is not known"
     else:
-        saved = f"{'at least ' if quality.unpriced_runs else ''}{dollars(cost)} and {tokens:,} tokens in {runs}"
+        at_least = "at least " if quality.unpriced_runs else ""
+        saved = f"{at_least}{dollars(cost)} and {tokens:,} tokens in {runs}"
     preview = _plain(quality, f"{PERIOD} it would have saved {saved}.", _lost(totals))
     preview["tokens_saved"], preview["dollars_saved"] = tokens, cost
     if totals["readable"]:
@@ -83,7 +85,7 @@ def _lost(totals: Counter[str]) -> str:
 
 
 def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Preview:
-    loses = "Its findings may get worse on another model. The canary holds them against its peers'."
+    loses = f"Its findings may get worse on another model. {WATCHED}"
     model, cost = _model_meant(project, family), quality.cost_usd
     rates = prices_for(project).rates(model)
     if cost is None or rates is None:
@@ -104,14 +106,14 @@ def _model_meant(project: Project, family: str) -> str:
 
 
 def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Preview:
-    totals, hopes = quality.totals, []
-    if change.get("text"):
-        hopes.append(f"{totals['dismissed']:,} of its {counted(totals['findings'], 'finding')} had to be dismissed")
+    totals, facts = quality.totals, []
+    if change.get("text") or not change.get("findings_index"):  # a page shows it before any text is typed
+        facts.append(f"{totals['dismissed']:,} of its {counted(totals['findings'], 'finding')} had to be dismissed")
     if change.get("findings_index"):
         unread = totals["runs"] - totals["unfinished"] - totals["readable"]
-        hopes.append(f"{max(unread, 0):,} of its {counted(totals['runs'], 'report')} could not be read")
-    saves = f"It saves attention, not money. {PERIOD} {' and '.join(hopes) or 'nothing had to be dismissed'}."
-    return _plain(quality, saves, "It may hold back useful findings too. The canary holds them against its peers'.")
+        facts.append(f"{max(unread, 0):,} of its {counted(totals['runs'], 'report')} could not be read")
+    saves = f"It saves attention, not money. {PERIOD} {' and '.join(facts)}."
+    return _plain(quality, saves, f"It may hold back useful findings too. {WATCHED}")
 
 
 def _plain(quality: AgentQuality, saves: str, loses: str) -> Preview:

@@ -101,11 +101,15 @@ class Revert(Request):
     override_id: int | None = None
 
     def carry_out(self, project: Project, actor: str) -> Answer:
+        overrides = overrides_of(project, self.agent)
+        was_pending = overrides.filter(status=Modification.Status.PENDING).exists()
         changed = decisions.decide_revert(
             project, self.agent, actor, self.reason, blacklist=self.blacklist, override_id=self.override_id
         )
-        reverted = overrides_of(project, self.agent).filter(status=Modification.Status.REVERTED)
-        return _answer(changed, reverted.order_by("reverted_at", "id").last())
+        reverted = overrides.filter(status=Modification.Status.REVERTED)
+        answer = _answer(changed, reverted.order_by("reverted_at", "id").last())
+        answer["was_pending"] = was_pending
+        return answer
 
 
 @dataclass(frozen=True)

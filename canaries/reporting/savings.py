@@ -19,6 +19,8 @@ from evidence.models import Project, Review, SpendDay
 from evidence.wire.records import USAGE_KINDS
 
 DAYS_BEFORE = 30
+# Fewer days than this between two overrides of a reviewer say too little of what it costs.
+MIN_DAYS_BETWEEN = 7
 WINDOWS_A_QUERY = 2000
 
 
@@ -50,25 +52,33 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
     """For each exclusion and model change that has been in force since that day, in a fixed number of queries."""
     projects = list(projects)
     overrides = Modification.objects.filter(project__in=projects, kind__in=(EXCLUDE.name, MODEL.name))
-    periods = [period for period in overrides.periods() if period.end is None or period.end >= since]
+    periods, windows = [], []
+    for period, before in _with_days_before(overrides.periods()):
+        if period.end is None or period.end >= since:
+            periods.append(period)
+            windows.append((before, _after(period, since)))
     if not periods:
         return []
-    windows = [(_before(period), _after(period, since)) for period in periods]
-    every_window = list({window for pair in windows for window in pair})
-    spent, reviews, prices = _spent_in(every_window), _reviews_in(every_window), prices_for_each(projects)
+    prices = prices_for_each(projects)
+    spent = _spent_in({window for pair in windows for window in pair})
+    costs = {window: own.cost(prices[window.project_id]) for window, own in spent.items()}
+    # An exclusion's old rate is per review of the project. A model change's is per run of the reviewer.
+    by_review = set()
+    for period, (before, after) in zip(periods, windows, strict=True):
+        if period.override.kind == EXCLUDE.name and costs[before]:
+            by_review |= {before, after}
+    reviews = _reviews_in(by_review)
     found = []
     for period, (before, after) in zip(periods, windows, strict=True):
-        override = period.override
-        # The cost goes by the project's reviews for an exclusion, and otherwise by the reviewer's own runs.
-        if override.kind == EXCLUDE.name:
-            count_before, count_after = reviews[before], reviews[after]
+        cost_before, cost_after = costs[before], costs[after]
+        if period.override.kind == EXCLUDE.name:
+            count_before, count_after = reviews.get(before, 0), reviews.get(after, 0)
         else:
             count_before, count_after = spent[before].runs, spent[after].runs
-        cost_before, cost_after = (spent[window].cost(prices[override.project_id]) for window in (before, after))
-        if not cost_before or not count_before or cost_after is None:
-            found.append(Saving(override, None))
-        else:
-            found.append(Saving(override, cost_before / count_before * count_after - cost_after))
+        dollars = None
+        if cost_before and count_before and cost_after is not None:
+            dollars = cost_before / count_before * count_after - cost_after
+        found.append(Saving(period.override, dollars))
     return found
 
 
@@ -77,18 +87,29 @@ def total_saved(found: Iterable[Saving]) -> float | None:
     return sum(known) if known else None
 
 
-def _before(period: Period) -> _Window:
-    override, start = period.override, period.start.date()
-    return _Window(override.project_id, override.agent, start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
+def _with_days_before(periods: Sequence[Period]) -> Iterator[tuple[Period, _Window]]:
+    """Each period with the days that give the reviewer's old rate, which are none under an earlier override."""
+    previous: dict[tuple[int, str], tuple[date, _Window]] = {}
+    for period in periods:
+        who, start = (period.override.project_id, period.override.agent), period.start.date()
+        before = _Window(*who, start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
+        if who in previous:
+            ended, earlier = previous[who]
+            if (before.last - ended).days < MIN_DAYS_BETWEEN:
+                before = earlier
+            else:
+                before = before._replace(first=max(before.first, ended + timedelta(days=1)))
+        previous[who] = (period.end or period.start).date(), before
+        yield period, before
 
 
 def _after(period: Period, since: datetime) -> _Window:
-    """Whole days. Runs of the first and the last that the override did not touch cost the old rate, and cancel out."""
+    """Whole days. Runs on the first and the last that the override did not touch cost the old rate, so save nothing."""
     first, last = max(period.start, since).date(), (period.end or timezone.now()).date()
     return _Window(period.override.project_id, period.override.agent, first, last)
 
 
-def _spent_in(windows: Sequence[_Window]) -> dict[_Window, _Spent]:
+def _spent_in(windows: set[_Window]) -> dict[_Window, _Spent]:
     spent = {window: _Spent() for window in windows}
     sums = ", ".join(f"SUM(spend.{name})" for name in ("runs", *USAGE_KINDS))
     select = (
@@ -102,7 +123,7 @@ def _spent_in(windows: Sequence[_Window]) -> dict[_Window, _Spent]:
     return spent
 
 
-def _reviews_in(windows: Sequence[_Window]) -> dict[_Window, int]:
+def _reviews_in(windows: set[_Window]) -> dict[_Window, int]:
     """Of the whole project."""
     select = (
         f"SELECT place, (SELECT COUNT(*) FROM {Review._meta.db_table} review "
@@ -117,10 +138,10 @@ def _midnight(day: date) -> object:
 
 
 def _rows_by_window(
-    windows: Sequence[_Window], select: str, bound: Callable[[date], object]
+    windows: set[_Window], select: str, bound: Callable[[date], object]
 ) -> Iterator[tuple[_Window, Sequence[Any]]]:
     """`select` reads the table `wanted`. The ORM takes far longer to build such conditions than they run."""
-    for some in chunks(windows, WINDOWS_A_QUERY):
+    for some in chunks(list(windows), WINDOWS_A_QUERY):
         values: list[Any] = []
         for place, (project_id, agent, first, last) in enumerate(some):
             values += [place, project_id, agent, bound(first), bound(last + timedelta(days=1))]

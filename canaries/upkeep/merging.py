@@ -8,7 +8,7 @@ from django.utils import timezone
 from canaries.deciding.decisions import deciding, log_decision
 from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
-from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
 from canaries.upkeep.merging_overrides import reconcile_overrides
 from canaries.watch.watching import note_changed_uses
 from evidence.ingest.merging import move_evidence
@@ -30,6 +30,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
             said = reconcile_overrides(source, into, actor)
             move_evidence(source, into)
             _move_decisions(source, into)
+            _drop_repeated_observations(into)
             _take_place_of(source, into)
             follow_renames(into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
@@ -42,7 +43,8 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
 def _lock_both(source: Project, into: Project) -> Project:
     """Always in one order, so that two merges cannot wait for each other. Returns `source` as it is now."""
     try:
-        locked = {p.pk: Project.objects.lock(p) for p in sorted((source, into), key=lambda project: project.pk)}
+        in_order = sorted((source, into), key=lambda project: project.pk)
+        locked = {project.pk: Project.objects.lock(project) for project in in_order}
     except Project.DoesNotExist:
         raise Refusal(f"{source.name} or {into.name} has been merged into another project meanwhile.") from None
     return locked[source.pk]
@@ -61,6 +63,16 @@ def _move_decisions(source: Project, into: Project) -> None:
     checkouts.exclude(pk__in=latest.values()).delete()
     for model in (BlacklistEntry, Proposal, Checkout, Modification, Canary, Decision, Notification):
         model._default_manager.filter(project=source).update(project=into)
+
+
+def _drop_repeated_observations(project: Project) -> None:
+    """Both projects may have seen a reviewer change. The canary that saw it first takes in the other's sessions."""
+    watched = []
+    for canary in Canary.objects.filter(project=project, kind=OBSERVED).active().for_lists().reverse():
+        change = canary.agent, canary.source, canary.change["after"]
+        if change in watched:
+            canary.delete()
+        watched.append(change)
 
 
 def _take_place_of(source: Project, into: Project) -> None:

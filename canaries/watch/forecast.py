@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from canaries.answers import Forecast
 from canaries.judge.outlook import outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
@@ -15,7 +16,6 @@ from canaries.watch.baselines import counts_of
 from canaries.watch.scope import comparable_uses
 from canaries.watch.watching import new_canary, refresh_baseline
 from evidence.models import Project, Use
-from evidence.wire.fields import Record
 from signals.base.text import counted
 
 PACE_DAYS = 28
@@ -23,16 +23,14 @@ PACE_DAYS = 28
 BUSY_WEEK = 100
 
 
-def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Record:
-    """`decision_date` (None if it cannot be told), a `sentence` about it, and `warnings`."""
+def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Forecast:
     canary = new_canary(project, agent, timezone.now(), kind)
     refresh_baseline(canary)
     outlook = outlook_of(agent, counts_of(canary.baseline or []), canary.rules, is_change=not canary.is_exclusion)
     if canary.baseline_means is None:
-        sentence = (
-            "With no baseline, the canary cannot tell whether reviews get worse. "
-            "An import of earlier sessions would give it one."
-        )
+        sentence = "The canary cannot tell whether reviews get worse, unless earlier sessions are imported."
+        if not canary.is_exclusion:
+            sentence += f" Only sessions in which {agent} reviewed count."
         return _undated(sentence, outlook.gaps)
     if not canary.is_statistical:
         return _dated(canary, canary.window_uses, [])
@@ -52,7 +50,7 @@ def uses_a_day(project: Project, uses: QuerySet[Use] | None = None) -> float:
     return sessions / days
 
 
-def _dated(canary: Canary, needed: int, warnings: list[str]) -> Record:
+def _dated(canary: Canary, needed: int, warnings: list[str]) -> Forecast:
     last_day, limit_days = canary.deadline.date(), (canary.deadline - canary.applied_at).days
     pace = uses_a_day(canary.project, comparable_uses(canary))
     if not pace:
@@ -70,5 +68,5 @@ def _dated(canary: Canary, needed: int, warnings: list[str]) -> Record:
     return {"decision_date": day.isoformat(), "sentence": sentence, "warnings": warnings}
 
 
-def _undated(sentence: str, warnings: list[str]) -> Record:
+def _undated(sentence: str, warnings: list[str]) -> Forecast:
     return {"decision_date": None, "sentence": sentence, "warnings": warnings}
