@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from canaries.models import Canary, Modification
+from canaries.routing import git as our_git
 from hooks.api.backend import Unavailable
 from tests.support.sandbox import git
 from tests.support.sessions import Session
@@ -40,6 +41,16 @@ def dispatched(shop, agent, description="Review", **session):
     answer = Session(shop, **session).send("pre_tool_use_agent_background_plugin", tool_input=asked)
     output = answer["hookSpecificOutput"] if answer else {}
     return None if output.get("permissionDecision") == "deny" else output.get("updatedInput", asked)
+
+
+def limit_commits_to(monkeypatch, seconds):
+    """Other git commands keep their time limit, which a busy machine may need."""
+    run_program = our_git.run_program
+
+    def run(command, environment, limit):
+        return run_program(command, environment, seconds if "commit" in command else limit)
+
+    monkeypatch.setattr(our_git, "run_program", run)
 
 
 @contextmanager

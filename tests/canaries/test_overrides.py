@@ -6,7 +6,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from canaries.deciding.decisions import block_agent
-from canaries.ledger import DatabaseLedger
+from canaries.ledger import DatabaseLedger, Target
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override, revert_override
 from canaries.refusals import NewerOverride
@@ -14,9 +14,10 @@ from canaries.routing.git import commit_file
 from evidence.models import Project, Run
 from evidence.roles.limits import MAIN_THREAD
 from evidence.wire.fields import BadRecord
-from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, statuses, write_routing
+from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, limit_commits_to, statuses, write_routing
+from tests.canaries.histories import store_quietly
 from tests.support.sandbox import git, make_repository
-from tests.support.sessions import Session, report
+from tests.support.sessions import Session
 
 
 def test_apply_and_revert_each_commit_one_file_and_leave_staged_work_staged(shop):
@@ -218,7 +219,7 @@ def test_commands_at_once_lose_no_entry_and_commit_each_change_once(sandbox):
 def test_a_pre_commit_hook_that_hangs_is_ended_and_leaves_no_lock(shop, monkeypatch):
     shop.run("override", "apply", "fd-style")
     shop.write(".git/hooks/pre-commit", "#!/bin/sh\nsleep 600\n").chmod(0o755)
-    monkeypatch.setattr("canaries.routing.git.TIMEOUT_SECONDS", 3)
+    limit_commits_to(monkeypatch, 0.3)
     shop.run("override", "revert", "fd-style")
     assert "did not finish" in shop.warnings.getvalue() and entries(shop) == []
     assert not (shop.project / ".git/index.lock").exists()
@@ -297,6 +298,14 @@ def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch
     assert list(Modification.objects.values_list("status", flat=True)) == ["reverted"]
 
 
+@pytest.mark.parametrize("was_written", [True, False])
+def test_a_revert_with_no_checkout_speaks_of_an_entry_only_if_there_was_one(history, was_written):
+    no_checkout = Target(DatabaseLedger(history.project, "Ana"), None)
+    apply_override(history.target() if was_written else no_checkout, "fd-style", confirmed=True)
+    said = " ".join(revert_override(no_checkout, "fd-style").messages)
+    assert "Reverted" in said and ("may still be in the routing file" in said) is was_written
+
+
 def test_an_action_that_is_not_known_is_refused_and_unblocks_nobody(history):
     block_agent(history.project, "fd-style", "Test")
     with pytest.raises(BadRecord, match="action must be one of"):
@@ -305,7 +314,7 @@ def test_an_action_that_is_not_known_is_refused_and_unblocks_nobody(history):
 
 
 def test_a_short_name_is_taken_where_it_fits_one_agent(shop):
-    Session(shop).play({"kit:code-reviewer": report(1), "kit:tester": report(2), "lab:tester": report(2)})
+    store_quietly(shop, 1, {"kit:code-reviewer": [1], "kit:tester": [2], "lab:tester": [2]})
     with pytest.raises(CommandError, match="kit:tester, lab:tester"):
         shop.run("override", "apply", "tester")
     assert "Excluded kit:code-reviewer" in shop.run("override", "apply", "code-reviewer")

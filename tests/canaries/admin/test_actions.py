@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from canaries.deciding.decisions import decide_exclusion
+from canaries.deciding.decisions import decide_override
+from canaries.kinds import EXCLUDE
 from canaries.models import BlacklistEntry, Canary, Decision, Modification
 from canaries.notify.notices import project_notices
 from signals.base.notices import open_alerts
@@ -11,20 +12,6 @@ from tests.support.sandbox import git
 
 LIST = "/admin/canaries/canary/"
 ROUTING = ".claude/routing-overrides.json"
-
-
-@pytest.fixture
-def alert(history):
-    settings = history.root / ".clavain" / "interspect" / "confidence.json"
-    settings.parent.mkdir(parents=True)
-    settings.write_text('{"canary_judge": "threshold", "canary_window_uses": 2, "canary_min_baseline": 1}')
-    history.session({"fd-safety": [1], "fd-style": [1]})
-    canary = history.exclude("fd-style")
-    for _ in range(2):
-        history.session({"fd-safety": []})
-    canary.refresh_from_db()
-    assert canary.is_open_alert
-    return canary
 
 
 def revert(client, canary, **fields):
@@ -135,7 +122,7 @@ def test_a_reason_that_is_too_long_is_sent_back(boss, canary):
 
 
 def test_a_pending_override_which_has_no_canary_is_reverted_from_the_overrides(boss, history):
-    override = decide_exclusion(history.project, "fd-style", "Test", "", confirmed=True)
+    override = decide_override(history.project, "fd-style", "Test", "", EXCLUDE, {}, confirmed=True)
 
     confirm(boss, act(boss, "/admin/canaries/modification/", "revert", override))
 

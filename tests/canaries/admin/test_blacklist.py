@@ -1,8 +1,9 @@
 import pytest
 
+from canaries.deciding.decisions import block_agent
 from canaries.deciding.proposals import propose_agent
 from canaries.models import BlacklistEntry, Decision, Proposal
-from tests.support.admin import act, signed_in
+from tests.support.admin import act, said, signed_in
 
 LIST = "/admin/canaries/blacklistentry/"
 
@@ -30,15 +31,19 @@ def test_adding_records_who_did_it_and_withdraws_a_proposal(boss, history):
     [("FD-safety", "is blacklisted"), ("fd-style", "already excluded"), ("\x1b", "agent&#x27;s name")],
 )
 def test_what_cannot_be_added_says_why(boss, history, canary, agent, error):
-    add(boss, history, "fd-safety")
+    block_agent(history.project, "fd-safety", "Test")
 
     assert error in add(boss, history, agent).text
     assert BlacklistEntry.objects.count() == 1
 
 
+def test_a_double_click_on_blacklist_gives_the_first_answer_twice(boss, history):
+    assert [said(add(boss, history, "fd-style")) for _ in range(2)] == ["Blacklisted fd-style."] * 2
+
+
 def test_removing_one_or_several_records_who_did_it(boss, history):
     for agent in ("one", "two", "three"):
-        add(boss, history, agent)
+        block_agent(history.project, agent, "Test")
     first, *others = BlacklistEntry.objects.all()
 
     boss.post(f"{LIST}{first.pk}/delete/", {"post": "yes"})
@@ -48,8 +53,8 @@ def test_removing_one_or_several_records_who_did_it(boss, history):
     assert decisions("unblocked") == [("boss", "")] * 3
 
 
-def test_a_viewer_can_neither_add_nor_remove(boss, history):
-    add(boss, history, "fd-safety")
+def test_a_viewer_can_neither_add_nor_remove(history):
+    block_agent(history.project, "fd-safety", "Test")
     viewer, entry = signed_in("member", "view_blacklistentry"), BlacklistEntry.objects.get()
 
     assert add(viewer, history, "fd-style").status_code == 403

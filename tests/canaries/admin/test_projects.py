@@ -4,7 +4,7 @@ from evidence.ingest.projects import project_for
 from evidence.models import Project, Session
 from signals.base.notices import open_alerts, read_notices
 from tests.support.admin import act, confirm, said, signed_in
-from tests.support.console import member, raise_alert
+from tests.support.console import member
 
 LIST = "/admin/evidence/project/"
 
@@ -29,6 +29,12 @@ def test_merging_asks_which_project_to_keep(boss, history, other, keep_the_first
     assert Project.objects.get() == Session.objects.get().project == kept
 
 
+def test_a_double_click_on_merge_gives_the_first_answer_twice(boss, history, other):
+    question = act(boss, LIST, "merge", history.project, other, index=0)
+    first, second = (said(confirm(boss, question, into=other.pk)) for _ in range(2))
+    assert "Merged" in first and second == first
+
+
 def test_merging_takes_exactly_two(boss, other):
     assert "exactly two" in said(act(boss, LIST, "merge", other))
 
@@ -46,8 +52,8 @@ def test_a_projects_name_can_be_edited_and_not_its_key_or_settings(boss, other):
     assert (other.name, other.key, other.settings) == ("Shop front", "example.com/team/shop", {})
 
 
-def test_an_administrator_deletes_a_project_after_a_question(boss, history, other):
-    raise_alert(history)
+def test_an_administrator_deletes_a_project_after_a_question(boss, history, other, alert):
+    assert open_alerts(history.project.key)
     address, sessions = f"{LIST}{history.project.pk}/delete/", Session.objects.count()
     question = boss.get(address)
     assert f"{sessions} sessions," in question.text and Project.objects.count() == 2

@@ -2,11 +2,13 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from canaries.deciding.dismissals import guidance_from_findings
+from canaries.deciding.proposal_preview import override_preview
 from canaries.models import Proposal
 from canaries.overrides import apply_override, keep_agent, propose_override, revert_override
 from evidence.models import Finding
 from evidence.quality import agent_quality
 from signals.base.refusal import Refusal
+from tests.canaries.histories import store_quietly
 from tests.support import months
 from tests.support.months import OPUS, Reviewer
 from tests.support.sessions import Session, report
@@ -20,8 +22,9 @@ def proposed():
 
 
 def reviews(history, count, runs):
-    for _ in range(count):
-        history.session(runs)
+    with history.at_once():
+        for _ in range(count):
+            history.session(runs)
 
 
 def kinds_proposed():
@@ -63,6 +66,13 @@ def test_each_kind_is_proposed_from_its_advice_with_its_preview(history):
     assert Proposal.objects.count() == 4 and kinds_proposed()["fd-fussy"] == ("guidance", {"text": draft})
 
 
+def test_the_preview_of_guidance_counts_dismissals_before_any_text_is_typed(history):
+    months.reviews(history, 2, {"fd-fussy": Reviewer([2, 2], "fixed dismissed")})
+    assert (
+        "2 of its 4 findings had to be dismissed" in override_preview(history.project, "fd-fussy", "guidance")["saves"]
+    )
+
+
 def test_a_proposal_gives_way_to_one_of_another_kind(history):
     months.reviews(history, 10, {"fd-a": Reviewer([2], "fixed dismissed dismissed dismissed dismissed")})
     assert kinds_proposed()["fd-a"][0] == "guidance"
@@ -72,9 +82,10 @@ def test_a_proposal_gives_way_to_one_of_another_kind(history):
 
 def test_a_few_corrections_do_not_outweigh_many_fixes(history):
     months.reviews(history, 6, {"fd-a": Reviewer([2], "fixed")})
-    for _ in range(5):
-        history.clock.shift(DAY)
-        history.session({"fd-a": [2]}, [("fd-a", "agent_wrong")])
+    with history.at_once():
+        for _ in range(5):
+            history.clock.shift(DAY)
+            history.session({"fd-a": [2]}, [("fd-a", "agent_wrong")])
     assert proposed() == []
 
 
@@ -84,9 +95,8 @@ def test_silence_counts_only_where_peers_found_something(history):
 
 
 def test_an_agent_whose_reports_mostly_cannot_be_read_is_not_proposed(history):
-    for _ in range(16):
-        history.session(PEERS | {"fd-wordy": None})
-        history.session(PEERS | {"fd-wordy": []})
+    reviews(history, 16, PEERS | {"fd-wordy": None})
+    reviews(history, 16, PEERS | {"fd-wordy": []})
     assert proposed() == []
 
 
@@ -109,9 +119,10 @@ def test_a_serious_finding_withdraws_the_proposal(history):
     ids=["enough", "too few", "too few wrong", "one day", "too old"],
 )
 def test_the_road_of_corrections(history, reasons, pause, expected):
-    for reason in reasons:
-        history.clock.shift(pause)
-        history.session({"fd-a": None}, [("fd-a", reason)])
+    with history.at_once():
+        for reason in reasons:
+            history.clock.shift(pause)
+            history.session({"fd-a": None}, [("fd-a", reason)])
     assert proposed() == expected
 
 
@@ -137,8 +148,8 @@ def test_a_person_can_propose_without_grounds_only_with_yes(history):
 
 
 def test_from_hook_events_to_an_approved_proposal(laptop):
-    for _ in range(20):
-        Session(laptop).play({"fd-sharp": report(1), "fd-silent": report()})
+    store_quietly(laptop, 19, {"fd-sharp": [1], "fd-silent": []})
+    Session(laptop).play({"fd-sharp": report(1), "fd-silent": report()})
     assert "20,000 tokens in 20 runs" in laptop.run("override", "propose")
     assert "fd-silent (proposed)" in laptop.run("quality")
     with pytest.raises(CommandError, match="no open proposal"):

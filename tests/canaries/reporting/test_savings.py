@@ -39,6 +39,18 @@ def test_a_reverted_override_stops_saving_and_leaves_a_later_period(history):
     assert saved(history, days=2) == ({}, None)
 
 
+@pytest.mark.parametrize("days_between", [1, 10])
+def test_the_days_of_an_earlier_exclusion_do_not_lower_the_old_rate(history, days_between):
+    reviews(history, 3, TEAM, hours=24)
+    history.exclude("fd-noisy")
+    reviews(history, 5, PEER, hours=24)
+    revert_override(history.target(), "fd-noisy")
+    reviews(history, days_between, TEAM, hours=24)
+    history.exclude("fd-noisy")
+    reviews(history, 2, PEER, hours=24)
+    assert saved(history)[0]["fd-noisy"] == pytest.approx(2 * 0.15)
+
+
 def test_without_a_price_the_saving_is_unknown(history):
     reviews(history, 3, PEER | {"fd-local": Reviewer([2], model="a-model-of-our-own")}, hours=24)
     history.exclude("fd-local")

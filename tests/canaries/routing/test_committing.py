@@ -7,7 +7,7 @@ from canaries.ledger import main_routing_file
 from canaries.models import Checkout
 from canaries.routing.routing_file import RoutingFile
 from evidence.models import Project
-from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, statuses, write_routing
+from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, limit_commits_to, statuses, write_routing
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session
 
@@ -30,7 +30,7 @@ def test_a_git_revert_that_waits_for_its_conflict_survives(shop):
 @pytest.mark.parametrize("job", ["sleep 5 &", "sleep 5"], ids=["in the background", "past the limit"])
 def test_a_commit_that_a_post_commit_hook_outlasts_is_reported_and_stays(shop, monkeypatch, job):
     shop.write(".git/hooks/post-commit", f"#!/bin/sh\n{job}\n").chmod(0o755)
-    monkeypatch.setattr("canaries.routing.git.TIMEOUT_SECONDS", 2)
+    limit_commits_to(monkeypatch, 1)
     assert shop.json("override", "apply", "fd-style")["commit"] == git(shop.project, "rev-parse", "HEAD")
     assert commits(shop) == 2 and git(shop.project, "status", "--porcelain") == ""
 

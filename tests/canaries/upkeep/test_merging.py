@@ -17,6 +17,7 @@ from evidence.models import DAY_COUNTS, AgentDay, Evidence, Finding, Project, Se
 from hooks.pipeline.event_records import session_record
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
+from tests.canaries.histories import Reviews
 from tests.support.history import History, run_records
 from tests.support.paths import payload
 from tests.support.sandbox import make_repository
@@ -160,8 +161,9 @@ def test_keys_follow_through_a_second_merge(history, other):
 
 def test_a_running_canary_moves_gains_the_joint_baseline_and_can_be_reverted_for_both(history, other):
     for each in (history, other):
-        for _ in range(8):
-            each.session({"fd-safety": [1], "fd-style": [3]})
+        with each.at_once():
+            for _ in range(8):
+                each.session({"fd-safety": [1], "fd-style": [3]})
     canary = other.exclude("fd-style")
     assert canary.baseline_means is None
 
@@ -172,6 +174,19 @@ def test_a_running_canary_moves_gains_the_joint_baseline_and_can_be_reverted_for
     assert len(canary.baseline) == 16 and canary.baseline_means
     revert_override(history.target(), "fd-style")
     assert read_notices(other.project.key)["reverted"] == canary.modification.entry_ids
+
+
+def test_a_change_that_both_projects_observed_is_watched_once(history, other):
+    ours = Reviews(history)
+    both = ours, Reviews(other, ours.numbers)
+    for sessions, version in ((15, "v1"), (2, "v2")):
+        for reviews in both:
+            reviews.play(sessions, {"fd-style": [1]}, prompt_version=version)
+    assert Canary.objects.active().count() == 2
+
+    merge_projects(other.project, history.project, "Test")
+
+    assert Canary.objects.get().uses_so_far == 4
 
 
 def test_what_both_projects_hold_is_kept_once(history, other):

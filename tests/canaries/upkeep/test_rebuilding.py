@@ -26,11 +26,11 @@ def reviewers(history):
 
 @pytest.fixture
 def busy(history):
-    for _ in range(4):
-        history.session(
-            {"fd-a": [0, 2], "fd-b": [], "Explore": None}, [("fd-b", "agent_wrong")], fates={"fd-a": ["fixed"]}
-        )
-        history.clock.shift(20 * DAY)
+    team = {"fd-a": [0, 2], "fd-b": [], "Explore": None}
+    with history.at_once():
+        for _ in range(4):
+            history.session(team, [("fd-b", "agent_wrong")], fates={"fd-a": ["fixed"]})
+            history.clock.shift(20 * DAY)
     mark_finding(Finding.objects.latest("id"), "useful", "Ada")
     return history
 

@@ -60,6 +60,11 @@ def test_a_cheaper_model_passes_though_the_code_gets_cleaner(history, reviews, u
     assert peer.after.cost_usd == pytest.approx(peer.before.cost_usd)
 
 
+def test_the_forecast_of_a_change_says_which_sessions_it_lacks(history, reviews):
+    reviews.play(15, {"fd-api": ()})
+    assert "Only sessions in which fd-own reviewed count" in forecast(history.project, "fd-own", "model")["sentence"]
+
+
 def test_a_model_that_finds_less_is_reverted_by_itself_and_starts_no_other_canary(history, reviews, usual):
     configure(history, canary_auto_revert=True)
     move_to_haiku(history)
@@ -187,8 +192,9 @@ def test_peers_that_changed_too_are_no_yardstick(reviews, usual):
 def test_an_import_finds_past_changes_in_any_order_and_tells_nobody(history, reviews, settings, was_undone):
     settings.INTERVERSE_NOTIFY_EMAILS = ["team@example.com"]
     sessions = [team()] * 15 + [team(useful=0, prompt_version="v2")] * 15 + [team()] * was_undone
-    for records in reversed([reviews.records(session) for session in sessions]):
-        reviews.import_(records)
+    newest_first = [reviews.records(session) for session in sessions][::-1]
+    for start in range(0, len(sessions), 4):
+        reviews.import_([record for records in newest_first[start : start + 4] for record in records])
     evaluate_project(history.project, announce=False)
     [canary] = Canary.objects.all()
     assert (canary.status, canary.is_open_alert) == ("alert", not was_undone)

@@ -9,7 +9,7 @@ from canaries.models import Canary, Modification
 from canaries.overrides import revert_override
 from canaries.reporting.status import status_report
 from canaries.watch.figures import metrics_of, sample_figures
-from canaries.watch.forecast import forecast
+from canaries.watch.forecast import forecast, uses_a_day
 from canaries.watch.outcome import outcome_sentence
 from evidence.project_files import CONFIDENCE_FILE
 
@@ -82,7 +82,7 @@ def test_a_fault_that_three_reviewers_make_counts_once(history, reviews):
     same = {"found": (0, 1), "titles": ("login_redirect", "cache_eviction")}
     reviews.play(20, dict.fromkeys(("fd-api", "fd-gone", "fd-data"), same))
     history.exclude("fd-gone")
-    reviews.play(30, {"fd-api": same, "fd-data": same})
+    reviews.play(20, {"fd-api": same, "fd-data": same})
     assert (latest().status, metric("serious").before, metric("serious").after) == ("passed", 2, 2)
 
 
@@ -95,7 +95,7 @@ def test_only_useful_findings_can_be_lost_where_fates_are_known(history, reviews
     rest = {agent: fated(found, "fixed") for agent, found in REST.items()}
     reviews.play(20, rest | {"fd-gone": fated((0, 0, 0, 0), fate)})
     history.exclude("fd-gone")
-    reviews.play(30, rest)
+    reviews.play(20, rest)
     assert latest().status == status
     assert (metric("serious").before, metric("serious").state) == (6, "not_judged")
     assert (latest().baseline_override_rate, latest().avg_override_rate) == (0, 0)
@@ -151,6 +151,16 @@ def test_no_date_is_promised_without_a_baseline(history, reviews):
     assert outlook["decision_date"] is None and "cannot tell" in outlook["sentence"]
     reviews.play(1, VITAL)
     assert forecast(history.project, "fd-gone")["decision_date"]
+
+
+@pytest.mark.parametrize(("last_week", "per_day"), [(6, 20 / 28), (14, 2)])
+def test_the_pace_is_that_of_four_weeks_or_of_one_busy_week(history, reviews, monkeypatch, last_week, per_day):
+    monkeypatch.setattr("canaries.watch.forecast.BUSY_WEEK", 14)
+    for sessions in (1, 14):
+        reviews.play(sessions, {"fd-api": ()})
+        history.clock.shift(20 * 86400)
+    reviews.play(last_week, {"fd-api": ()})
+    assert uses_a_day(history.project) == pytest.approx(per_day)
 
 
 def test_sessions_in_ci_are_never_compared_with_peoples(history, reviews):

@@ -1,13 +1,15 @@
-"""Canaries from start to outcome, fed by hook events."""
+"""Canaries from start to outcome, as commands and hooks show them."""
 
 import random
 
 import pytest
 
+from canaries.evaluation import evaluate_due
 from canaries.models import BlacklistEntry, Canary
 from hooks.fast.alerts import untold_alerts
 from signals.base.checkout import find_checkout
 from signals.base.notices import write_notices
+from tests.canaries.histories import store_quietly
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
 
@@ -29,23 +31,29 @@ def canary(laptop):
     return laptop.json("status")["canaries"][0]
 
 
-def watch(laptop, history=15, corrections=0, **settings):
+def stored_reviews(laptop, count, agents):
+    """As `review`, without the hooks."""
+    store_quietly(laptop, count, dict.fromkeys(agents, (1, 2, 3)))
+
+
+def watch(laptop, history, **settings):
     laptop.configure(**settings)
-    for _ in range(history):
-        review(laptop, TEAM, corrections)
-    return laptop.run("override", "apply", "fd-style")
+    stored_reviews(laptop, history, TEAM)
+    laptop.run("override", "apply", "fd-style")
 
 
 def raise_alert(laptop, **settings):
     """The threshold rule alerts on the loss of the agent's own rows."""
     watch(laptop, 2, canary_judge="threshold", canary_min_baseline=2, canary_window_uses=2, **settings)
-    for _ in range(2):
-        review(laptop, REST)
+    stored_reviews(laptop, 2, REST)
+    evaluate_due()
 
 
 @pytest.mark.slow
 def test_excluding_one_of_three_unchanged_agents_raises_no_alert(laptop):
-    assert "expect a decision around" in watch(laptop, 20, corrections=1)
+    for _ in range(20):
+        review(laptop, TEAM, corrections=1)
+    assert "expect a decision around" in laptop.run("override", "apply", "fd-style")
     for _ in range(20):
         review(laptop, REST, corrections=1)
     assert canary(laptop)["status"] in ("passed", "active") and canary(laptop)["uses_so_far"] == 20
@@ -76,7 +84,7 @@ def test_one_session_resumed_every_day_yields_a_sample_a_day(laptop):
     for _ in range(3):
         laptop.clock.shift(DAY)
         session.send("session_start_resume")
-        session.review(dict.fromkeys(REST, report(1)))
+        session.review({"fd-api": report(1)})
         session.end()
     assert list(Canary.objects.get().samples.order_by("ts").values_list("session_id", flat=True)) == [
         "long#2",
@@ -96,8 +104,8 @@ def test_a_session_that_never_ends_is_sampled_after_four_silent_hours(laptop):
 
 def test_a_late_correction_changes_its_sample(laptop):
     watch(laptop, 1)
-    session = review(laptop, REST)
-    review(laptop, REST)
+    session = review(laptop, REST[:1])
+    stored_reviews(laptop, 1, REST)
     laptop.clock.shift(DAY)
     laptop.run("correct", "fd-api", "--reason", "agent_wrong", "--session", session.id)
     assert (canary(laptop)["sample_count"], canary(laptop)["avg_override_rate"]) == (2, 0.5)
@@ -117,7 +125,7 @@ def test_projects_never_mix(laptop):
     watch(laptop, 1)
     other = laptop.root / "other"
     other.mkdir()
-    review(laptop, REST, folder=other)
+    review(laptop, REST[:1], folder=other)
     assert canary(laptop)["sample_count"] == 0
 
 
@@ -137,8 +145,7 @@ def test_thin_history_is_warned_of_with_what_is_missing(laptop):
 @pytest.mark.parametrize(("samples", "days", "outcome"), [(0, 14, "expired_unused"), (1, 42, "inconclusive")])
 def test_no_canary_stays_active_for_ever_and_cron_prints_an_outcome_once(laptop, samples, days, outcome):
     watch(laptop, 2)
-    for _ in range(samples):
-        review(laptop, REST)
+    stored_reviews(laptop, samples, REST)
     laptop.clock.shift((days - 1) * DAY)
     assert laptop.run("evaluate_canaries") == ""
     laptop.clock.shift(DAY)
@@ -150,21 +157,21 @@ def test_the_notes_name_overlap_a_change_of_model_and_samples_left_out(laptop):
     git(laptop.project, "worktree", "add", "-q", laptop.root / "old-branch")
     watch(laptop, 3)
     laptop.run("override", "apply", "fd-data")
-    review(laptop, REST, folder=laptop.root / "old-branch")
-    review(laptop, TEAM)
+    review(laptop, ["fd-api"], folder=laptop.root / "old-branch")
+    review(laptop, ["fd-style"])
     session = Session(laptop)
     session.finish(session.launch("fd-api", model="claude-haiku-5-5"))
     session.end()
     style = laptop.json("status")["canaries"][1]
     assert (style["sample_count"], style["uses_so_far"]) == (3, 1)
-    for note in ("overlaps the canary of fd-data", "claude-sonnet-5-6 to claude-haiku-5-5", "2 samples left out"):
+    for note in ("overlaps the canary of fd-data", "claude-sonnet-4-5 to claude-haiku-5-5", "2 samples left out"):
         assert note in style["verdict_reason"]
 
 
 def test_a_canary_keeps_the_settings_that_it_started_with(laptop):
     watch(laptop, 1, canary_window_uses=7)
     laptop.configure(canary_window_uses=1, canary_judge="threshold", canary_alert_pct="x")
-    review(laptop, REST)
+    stored_reviews(laptop, 1, REST)
     assert "[##------------------] 1/7 sessions, 14 days left" in laptop.run("status")
     assert "canary_alert_pct" in laptop.warnings.getvalue()
 
@@ -209,7 +216,8 @@ def test_a_run_never_begins_before_its_session(laptop):
 
 def test_a_window_cut_short_decides_on_the_samples_that_it_has(laptop):
     watch(laptop, 1, canary_judge="threshold", canary_min_baseline=1)
-    review(laptop, TEAM)
+    stored_reviews(laptop, 1, TEAM)
+    evaluate_due()
     Canary.objects.update(window_expires_at=Canary.objects.get().applied_at)
     assert [(row["status"], row["sample_count"]) for row in laptop.json("evaluate_canaries")] == [("passed", 1)]
 

@@ -15,6 +15,12 @@ from evidence.models import Use
 WRONG = [("fd-noisy", "agent_wrong")]
 
 
+def corrected_sessions(history, count):
+    with history.at_once():
+        for _ in range(count):
+            history.session(corrections=WRONG)
+
+
 def evaluated(history, baseline, current, samples, window):
     """A canary that has only stored means."""
     now = timezone.now()
@@ -37,14 +43,12 @@ def evaluated(history, baseline, current, samples, window):
 
 @pytest.mark.parametrize("sessions", [0, 10])
 def test_too_few_sessions_give_a_null_baseline(history, sessions):
-    for _ in range(sessions):
-        history.session(corrections=WRONG)
+    corrected_sessions(history, sessions)
     assert history.exclude("fd-noisy").baseline_means is None
 
 
 def test_twenty_sessions_with_one_wrong_each_give_a_baseline_of_ones(history):
-    for _ in range(20):
-        history.session(corrections=WRONG)
+    corrected_sessions(history, 20)
     canary = history.exclude("fd-noisy")
     assert [getattr(canary, f"baseline_{name}") for name in METRICS] == [1.0, 1.0, 1.0]
 

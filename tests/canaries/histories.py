@@ -1,23 +1,30 @@
-import time
+"""Quick ways to give a project a history, for tests in which hooks and the worker are not the point."""
 
-import pytest
+import itertools
+import time
+from types import SimpleNamespace
 
 from canaries.ingest.storing import store_records
+from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import survey
+from evidence.ingest.projects import project_for
 from hooks.pipeline.event_records import session_record
+from signals.base.checkout import find_checkout
 from tests.support.history import run_records
+
+_numbers = itertools.count(1000)
 
 
 class Reviews:
     """Sessions in which each reviewer has its own findings, fates and version."""
 
-    def __init__(self, history):
-        self.history, self.made = history, 0
+    def __init__(self, history, numbers=None):
+        self.history, self.numbers = history, numbers or itertools.count(1)
 
     def records(self, team, source="local", **every_run):
         """`team` gives each reviewer its severities, or a dict of those as `found` with `fates` and a run's fields."""
         self.history.clock.shift(3600)
-        self.made += 1
-        name, now = f"review-{self.made}", time.time()
+        name, now = f"review-{next(self.numbers)}", time.time()
         records = [session_record(name, now - 120, "started", str(self.history.root)) | {"source": source}]
         for agent, own in team.items():
             fields = {"model": "claude-sonnet-4-5", "prompt_version": "v1", "job": "review", **every_run}
@@ -47,6 +54,10 @@ class Reviews:
         assert not store_records(self.history.project, records)["rejected"]
 
 
-@pytest.fixture
-def reviews(history):
-    return Reviews(history)
+def store_quietly(laptop, sessions, team):
+    """Stores what the laptop's worker would have of so many sessions. Canaries are left due."""
+    reviews = Reviews(SimpleNamespace(clock=laptop.clock, root=laptop.project), _numbers)
+    records = [record for _ in range(sessions) for record in reviews.records(team)]
+    project = project_for(find_checkout(str(laptop.project)).project_key)
+    records += survey(RoutingFile(str(laptop.project)))
+    assert not store_records(project, records, from_hooks=True)["rejected"]
