@@ -127,8 +127,12 @@ class CanaryAdmin(RevertingAdmin):
 
     @admin.display(description="status", ordering="status")
     def state(self, canary: Canary) -> str:
-        is_silenced = canary.status == Canary.Status.ALERT and not canary.is_open_alert
-        return canary.get_status_display() + (f", acknowledged by {canary.acknowledged_by}" if is_silenced else "")
+        status = canary.get_status_display()
+        if canary.status != Canary.Status.ALERT or canary.is_open_alert:
+            return status
+        if not canary.acknowledged_by:  # what it watched has since been replaced
+            return f"{status}, no longer open"
+        return f"{status}, acknowledged by {canary.acknowledged_by}"
 
     @admin.display(description="sessions", ordering="uses_so_far")
     def progress(self, canary: Canary) -> str:

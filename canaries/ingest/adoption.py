@@ -81,6 +81,7 @@ def _square(sighting: Sighting, entries: list[SeenEntry]) -> None:
         # One revert must lift every entry that would have the same effect.
         add_entries(override, [entry["id"] for entry in own if entry["action"] == override.kind])
         if override.is_live:
+            _note_scope(sighting, override, first)
             _confirm(sighting, override, first)
 
 
@@ -172,11 +173,14 @@ def _adopt(sighting: Sighting, entry: SeenEntry) -> Modification:
     return override
 
 
-def _confirm(sighting: Sighting, override: Modification, entry: SeenEntry) -> None:
-    """The override has been seen in a file."""
+def _note_scope(sighting: Sighting, override: Modification, entry: SeenEntry) -> None:
     if sighting.is_newest and entry["is_scoped"] not in (None, override.is_scoped):
         override.is_scoped = bool(entry["is_scoped"])
         override.save(update_fields=["is_scoped"])
+
+
+def _confirm(sighting: Sighting, override: Modification, entry: SeenEntry) -> None:
+    """The override has been seen in a file."""
     if override.status == Modification.Status.PENDING:
         override.status = Modification.Status.APPLIED
         override.target_file, override.commit_sha = sighting.record["path"], entry["commit"]

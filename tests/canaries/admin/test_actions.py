@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from canaries.deciding.decisions import decide_override
+from canaries.deciding.decisions import decide_override, supersede
 from canaries.kinds import EXCLUDE
 from canaries.models import BlacklistEntry, Canary, Decision, Modification
 from canaries.notify.notices import project_notices
@@ -138,6 +138,12 @@ def test_acknowledging_silences_the_alert_and_keeps_the_override(boss, history, 
     assert open_alerts(history.project.key) == []
     assert "no open alert" in said(act(boss, LIST, "acknowledge", alert))
     assert Decision.objects.filter(action="acknowledged", actor="boss").count() == 1
+
+
+def test_an_alert_whose_override_was_replaced_was_acknowledged_by_nobody(boss, alert):
+    supersede(alert.modification, "Replaced.")
+
+    assert "alert, no longer open" in boss.get(LIST).text
 
 
 def test_evaluating_closes_a_canary_whose_time_is_up(history, canary):

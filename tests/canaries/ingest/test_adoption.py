@@ -137,6 +137,12 @@ class TestInCI:
         shop.run("override", "sync")
         assert overrides() == [("guidance", "applied")]
 
+    def test_a_scope_that_may_never_be_merged_is_not_taken_in(self, shop):
+        shop.run("override", "apply", "fd-docs")
+        write_routing(shop, entries(shop)[0] | {"scope": {"domains": ["web"]}})
+        shop.run("override", "sync")
+        assert not Modification.objects.get(agent="fd-docs").is_scoped
+
     def test_a_decision_that_a_job_makes_itself_counts(self, shop):
         assert "started its canary" in shop.run("override", "apply", "fd-docs")
         assert statuses() == ["active"] * 2 and commits(shop) == 3

@@ -75,9 +75,10 @@ def test_a_model_that_finds_less_is_reverted_by_itself_and_starts_no_other_canar
     assert "the move of fd-own to haiku" in outcomes_sent()[0].body
 
 
-def test_a_revert_after_a_long_override_is_no_observed_change(history, reviews, usual):
+def test_a_revert_after_a_long_override_is_no_observed_change(history, reviews, usual, monkeypatch):
+    monkeypatch.setattr("canaries.watch.versions.HISTORY_USES", 30)
     move_to_haiku(history)
-    reviews.play(105, {"fd-own": {"found": (), "model": HAIKU}})
+    reviews.play(35, {"fd-own": {"found": (), "model": HAIKU}})
     revert_override(history.target(), "fd-own")
     reviews.play(2, team())
     assert not Canary.objects.filter(kind="observed").exists()
