@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from evidence.db.database import open_sqlite
 from tests.support.databases import POSTGRESQL_URL, embedded_only, own_database, postgresql_only, query
 from tests.support.interspect import OldDatabase
+from tests.support.paths import ROOT
 from tests.support.sandbox import Sandbox, make_repository
 from tests.support.server import Server
 
@@ -229,3 +230,19 @@ def test_a_schema_that_the_url_selects_is_backed_up_and_restored_there_alone(san
     sandbox.run("restore", backup, "--yes")
     assert query(plain["DATABASE_URL"], "SELECT group_id FROM reviews.modifications") == [("fd-style",)]
     assert "backup of the schema reviews" in refusal(sandbox, "restore", backup, "--yes", env=plain)
+
+
+@postgresql_only
+def test_the_docs_recipe_moves_the_embedded_database_to_postgresql(sandbox, tmp_path):
+    old, dump = Sandbox(tmp_path / "old"), tmp_path / "all.jsonl"
+    old.run("import_transcripts", ROOT / "tests/fixtures/misread")
+    fill(old, "fd-style")
+    old.run("token", "create", "member")
+    leave_out = ("-e", "contenttypes", "-e", "auth.permission")
+    old.run("dumpdata", "--format", "jsonl", "--natural-foreign", *leave_out, "--output", dump)
+    sandbox.run("loaddata", dump)
+    for report in ("quality", "findings", "runs"):
+        assert sandbox.json(report, "--all") == old.json(report, "--all")
+    assert sandbox.json("findings", "--all")["findings"] and "member" in sandbox.run("token", "list").stdout
+    fill(sandbox, "fd-docs")  # new rows get ids after those that were loaded
+    assert {canary["agent"] for canary in sandbox.json("status", "--all")["canaries"]} == {"fd-style", "fd-docs"}
