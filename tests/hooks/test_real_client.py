@@ -7,6 +7,7 @@ import pytest
 
 from hooks.wiring.plugin_files import PLUGIN
 from signals.base.home import shell_quote
+from tests.hooks.real_client import needs_client
 from tests.support.client import define_agent, define_plugin_agent, run_client, tool
 from tests.support.databases import embedded_only
 from tests.support.paths import ROOT
@@ -14,7 +15,7 @@ from tests.support.sandbox import Sandbox
 from tests.support.server import Server
 from tests.support.sessions import Session, report
 
-pytestmark = embedded_only  # the client runs under a cleared environment
+pytestmark = [needs_client, embedded_only]  # the client runs under a cleared environment
 
 ALLOWED = ["--allowedTools", "Agent,Write"]
 FINDINGS = '### Findings Index\n- P1 | S1 | "Cart" | Negative prices are accepted\n- P3 | S2 | "Cart" | Vague name'

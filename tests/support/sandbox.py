@@ -1,9 +1,13 @@
 """A user's machine in a scratch folder: its own HOME, a cleared environment and a real git repository."""
 
+import atexit
 import fcntl
+import functools
 import json
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.support.databases import query
@@ -19,16 +23,29 @@ def git(folder, *arguments, check=True):
 
 
 def make_repository(folder, origin=None):
-    folder.mkdir(parents=True)
+    """A copy of one that is made once, since nearly every test needs one."""
+    shutil.copytree(_first_repository(), folder, copy_function=shutil.copy)
+    git(folder, "update-index", "--refresh")
+    if origin:
+        git(folder, "remote", "add", "origin", origin)
+    return folder.resolve()
+
+
+@functools.cache
+def _first_repository():
+    scratch = tempfile.mkdtemp(prefix="interverse-tests-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    folder = Path(scratch, "shop")
+    folder.mkdir()
     git(folder, "init", "-q", "-b", "main")
     git(folder, "config", "user.name", "Test")
     git(folder, "config", "user.email", "test@example.invalid")
-    if origin:
-        git(folder, "remote", "add", "origin", origin)
     (folder / "cart.py").write_text("def total(items):\n    return sum(i.price for i in items)\n")
     git(folder, "add", ".")
     git(folder, "commit", "-qm", "Start")
-    return folder.resolve()
+    for sample in folder.glob(".git/hooks/*.sample"):
+        sample.unlink()
+    return folder
 
 
 def _needs_a_fresh_python(command, env):

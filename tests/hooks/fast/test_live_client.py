@@ -2,7 +2,10 @@
 
 import json
 
+from tests.hooks.real_client import needs_client
 from tests.support.client import define_agent, run_client, tool
+
+pytestmark = needs_client
 
 
 def test_a_pressure_warning_reaches_the_model(sandbox):

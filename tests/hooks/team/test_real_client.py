@@ -5,12 +5,13 @@ import shutil
 
 import pytest
 
+from tests.hooks.real_client import needs_client
 from tests.hooks.team.conftest import ORIGIN, count, enrol, files_in, has_database, settings_for
 from tests.support.client import define_agent, run_client, tool
 from tests.support.databases import embedded_only
 from tests.support.sandbox import Sandbox, git
 
-pytestmark = [embedded_only, pytest.mark.slow]
+pytestmark = [needs_client, embedded_only, pytest.mark.slow]
 
 ROUTING = ".claude/routing-overrides.json"
 FINDINGS = "1. **High**: `total` accepts negative prices (cart.py:2)\n2. **Low**: the module has no docstring"

@@ -6,12 +6,14 @@ import shutil
 import pytest
 
 from hooks.wiring.plugin_files import PLUGIN
+from tests.hooks.real_client import needs_client
 from tests.support.client import run_client, run_client_command, tool
 from tests.support.paths import ROOT
 
 AWKWARD = """it's a "$HOME" $1 folder"""
 ONE_TURN = ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
 ASKING = ["--permission-mode", "manual"]
+pytestmark = needs_client
 
 
 def command_shown(run):
