@@ -8,10 +8,12 @@ import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import chdir, closing
+from unittest import mock
 
 import pytest
 
+from hooks.fast.handler import run_hook
 from signals.base.files import Lock
 from tests.support.databases import embedded_only, query
 from tests.support.paths import FIXTURES, payload, shared
@@ -39,10 +41,11 @@ def files_outside_home(sandbox):
 
 
 @pytest.mark.parametrize("folder", [lambda: FIXTURES, lambda: shared("data")], ids=["own", "outside"])
-def test_every_captured_payload_is_handled_without_an_error(sandbox, folder):
-    with no_worker(sandbox):
+def test_every_captured_payload_is_handled_without_an_error(sandbox, folder, capfd):
+    with no_worker(sandbox), mock.patch.dict(os.environ, sandbox.env), chdir(sandbox.project):
         for path in sorted((folder() / "payloads").glob("*.json")):
-            assert sandbox.run("hook", stdin=path.read_bytes()).stderr == "", path.name
+            run_hook([], path.read_bytes())
+            assert capfd.readouterr().err == "", path.name
     assert stored(sandbox)[0] >= 4
     assert sandbox.log() == ""
 
@@ -187,6 +190,8 @@ def test_no_hook_imports_django_or_a_slow_standard_module(sandbox):
                 text=True,
             )
             assert not slow & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}, path.name
+            assert done.returncode == 0, path.name
+    assert " ERROR " not in sandbox.log()
 
 
 @embedded_only
