@@ -13,7 +13,7 @@ from evidence.reports.outline import Node, outline, split_fences
 from evidence.reports.results import Finding, Report, one_line, report_of
 from evidence.reports.sections import Section
 from evidence.reports.selection import best_list, listed_findings, scan
-from evidence.reports.stance import signs_of_fault
+from evidence.reports.stance import only_speaks_well, signs_of_fault
 from evidence.reports.structured import status_of
 from evidence.reports.tags import plain
 
@@ -112,7 +112,9 @@ class Document:
         is_empty = self._has_empty_tiers or (self.scan.empty_sections and self.lists_findings)
         is_doubtful = self.scan.uncountable or self.scan.entries or wording.names_defect(self._summing_up)
         all_passed = self.scan.not_findings and not is_doubtful
-        return bool(is_empty or all_passed) or self._finds_nothing or self._approves
+        if is_empty or all_passed or self._finds_nothing or self._approves:
+            return True
+        return not is_doubtful and only_speaks_well(self.prose)
 
     @property
     def _has_empty_tiers(self) -> bool:

@@ -5,7 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from evidence.reports.bundles import is_bundle, members_of
 from evidence.reports.details import fields_of, finding_at, headline_of
-from evidence.reports.grouping import entry_style, holds_findings, is_numbered, is_titled_paragraph, is_topic, regroup
+from evidence.reports.grouping import (
+    entry_style,
+    holds_findings,
+    is_named_a_finding,
+    is_numbered,
+    is_titled_paragraph,
+    is_topic,
+    regroup,
+)
 from evidence.reports.locations import locate, opens_with_place
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
@@ -26,7 +34,7 @@ from evidence.reports.wording import describes_defect, says_none, says_nothing_s
 _COUNT = re.compile(
     r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
 )
-_EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|: 0$|^\W*found 0", re.I)
+_EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|[:—–-] (?:0|no \w+)$|^\W*found 0", re.I)
 _LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
 
 
@@ -71,9 +79,7 @@ class Scan:
         ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
         has_tiers = any(node.section and node.section.role == "tier" for node in nodes)
         has_numbered_lists = any(n.section and n.section.role == "findings" and is_numbered(n) for n in nodes)
-        # Where one bullet looks like a finding, so may the others.
-        bullets = [(n, line) for n, line in zip(nodes, headlines, strict=True) if line and n.kind == "bullet"]
-        has_faults = style is None and any(_looks_like_a_finding(*bullet) for bullet in bullets)
+        likely = _likely_findings(nodes, headlines) if style is None else set()
         presumed = []
         for node, headline in zip(nodes, headlines, strict=True):
             if node.section:
@@ -90,7 +96,7 @@ class Scan:
                 self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
             elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
                 self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
-            elif has_faults if node.kind == "bullet" else style is None and _looks_like_a_finding(node, headline):
+            elif id(node) in likely:
                 presumed.append((node, headline))
             else:
                 self._read_inside(node, scope, None)
@@ -103,9 +109,8 @@ class Scan:
         if node.children:
             before = len(self.entries)
             self.read(node, Scope(rank, scope.recap, scope.beside_tiers, locate(node.text)[0] or scope.file))
-            if (
-                len(self.entries) > before and node.kind != "text" and praises(node.text)
-            ):  # what it lists are its reasons
+            # What stands under words of praise are its reasons.
+            if len(self.entries) > before and node.kind != "text" and praises(node.text):
                 self.entries[before:] = [entry for entry in self.entries[before:] if not entry.presumed]
 
     def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
@@ -114,14 +119,13 @@ class Scan:
         if section.role == "settled":
             self.settled += 1
         elif section.role == "recap":
-            self.read(
-                node, Scope(UNRANKED if section.name.endswith(("findings", "risks", "issues")) else None, recap=True)
-            )
+            lists_findings = section.name.endswith(("findings", "risks", "issues"))
+            self.read(node, Scope(UNRANKED if lists_findings else None, recap=True))
         elif section.role == "tier":
             self._read_list(node, replace(scope, rank=section.rank))
         elif section.role != "closed":
             self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
-        elif re.match(r"no |(?:pass|clean)$", section.name):
+        elif re.match(r"no |pass$", section.name):
             self.not_findings += 1
         elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
             inner = Scan(self.in_index)
@@ -155,6 +159,7 @@ class Scan:
 
     def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
         """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
+        candidates = [(node, line) for node, line in candidates if not is_settled(node.text)]
         standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
         signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing]
         # In a list of topics, some of which passed, each entry must find fault by itself.
@@ -200,17 +205,32 @@ class Scan:
             self.entries.append(Entry(rank, finding, node, recap, aside, loose=scope.rank not in SEVERITIES))
 
 
+def _likely_findings(nodes: list[Node], headlines: list[Headline | None]) -> set[int]:
+    """The ids of the nodes that look like findings. Beside one of them, so does a bullet, or a title with a line."""
+    likely, kinds = set(), set()
+    for node, headline in zip(nodes, headlines, strict=True):
+        if headline and _looks_like_a_finding(node, headline):
+            likely.add(id(node))
+            kinds.add(node.kind)
+    for node in nodes:
+        if node.kind in kinds and (node.kind == "bullet" or (node.kind == "heading" and locate(node.text)[1])):
+            likely.add(id(node))
+    return likely
+
+
 def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     if node.kind == "row":
         return is_marked_failed(node) or bool(node.header and names_findings(node.header) and locate(node.text)[0])
-    if is_numbered(node) or _opens_with_line(node.text) or is_marked_failed(node):
+    if is_numbered(node) or is_named_a_finding(node) or _opens_with_line(node.text) or is_marked_failed(node):
         return not node.text.rstrip("*").endswith(":") or is_numbered(node)
     if any(child.kind == "heading" or child.section for child in node.children):
         return False
     if len(fields_of(node)) > 1:
         return True
-    if node.kind == "text" or node.text.rstrip("*").endswith(":") or says_none(node.text):
+    if node.text.rstrip("*").endswith(":") or says_none(node.text):
         return False
+    if node.kind == "text":
+        return not node.children and bool(locate(node.text)[1]) and asks_for_a_change(node)
     has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
     signs = has_place + is_titled_paragraph(node) + asks_for_a_change(node)
     return signs > 1 or (signs == 1 and describes_defect(headline.title))

@@ -22,8 +22,11 @@ _CAPTION = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
 _RANKED_THINGS = re.compile(
     r"\W*(?:minor|(?:critical|important|major)(?!.*notes))(?!.*(?:files|changes))(?:\W+\w+){1,4}s\W*", re.I
 )
+_PASSED = re.compile(
+    r"[\W\d]*(?:(?:looks )?(?:good|clean|correct)|compliant.{0,16}|skip(?:ped)?|cleared|everything else)\W*", re.I
+)
 _TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
-_NAMED_A_FINDING = re.compile(r"\W*(?:finding|issue|bug) ?#?\d", re.I)
+_NAMED_A_FINDING = re.compile(r"\W*(?:(?:finding|issue|bug) ?#?\d|bug: \S)", re.I)
 
 
 def regroup(nodes: list[Node]) -> list[Node]:
@@ -53,6 +56,10 @@ def _opens_with_number(text: str) -> bool:
     return bool(_NUMBERED.match(text) or id_of(text.partition(" ")[0]))
 
 
+def is_named_a_finding(node: Node) -> bool:
+    return bool(_NAMED_A_FINDING.match(node.text))
+
+
 def is_titled_paragraph(node: Node) -> bool:
     return bool(_TITLED.match(node.text))
 
@@ -60,7 +67,7 @@ def is_titled_paragraph(node: Node) -> bool:
 def _true_section(node: Node, among_numbered: bool) -> Section | None:
     """`Naming issues` with a severity of its own is a finding, and `P1 — Glitchy` above a list is a tier."""
     if not (section := node.section):
-        return _as_tier(node)
+        return Section("closed", "fine") if node.children and _PASSED.fullmatch(node.text) else _as_tier(node)
     inner_roles = {child.section.role for child in node.children if child.section and child.kind == "heading"}
     if section.role == "closed" and inner_roles & _LISTS:
         return None
@@ -132,7 +139,7 @@ def entry_style(nodes: list[Node]) -> str | None:
 
 def only_groups(node: Node) -> bool:
     """Whether a node is a file's name or a topic above findings."""
-    if not node.children or _NAMED_A_FINDING.match(node.text):
+    if not node.children or is_named_a_finding(node):
         return False
     titles = [child for child in node.children if child.kind in ("heading", "lead") and not child.section]
     if node.kind == "heading" and any(map(is_numbered, titles)):
@@ -152,7 +159,7 @@ def holds_findings(node: Node, headline: Headline) -> bool:
         return any(line and line.rank in SEVERITIES and (line.label or c.kind == "heading") for c, line in inner)
     if only_groups(node):
         return True
-    if _NAMED_A_FINDING.match(node.text) or len(fields_of(node)) > 1 or (is_numbered(node) and not is_topic(node)):
+    if is_named_a_finding(node) or len(fields_of(node)) > 1 or (is_numbered(node) and not is_topic(node)):
         return False
     return any(map(_ranks_something, node.children))
 

@@ -20,7 +20,8 @@ _URGENCY = r"(?:before (?:merg|shipp?|releas|implement)\w*|to (?:fix|address|con
 _TIER = re.compile(
     rf"(?:(?:severity|priority) )?(?:{WORD}s?|(?:must|should) (?:address|change)|consider(?: improving)?)"
     rf"(?: (?:and |or )?(?:{WORD}s?|{_TIER_NOUN}|{_TOPIC}|{_URGENCY})){{0,5}}(?<!coverage)(?<!code)(?<!logic)"
-    r"(?:(?:(?<=s)|(?<=fix)|(?<=have)|(?<=blocking)) (?:before|that|which|for|to|if|when|in|worth|requiring|not) .*)?"
+    r"(?:(?:(?<=s)|(?<=fix)|(?<=have)|(?<=blocking)) (?:before|that|which|for|to|if|when|in|worth|requiring|not"
+    r"|\w+ed) .*)?"
 )
 _NAMED_RANKS = {
     "must address": 1,
@@ -38,16 +39,16 @@ _FINDINGS = re.compile(
     rf"|in detail|{_URGENCY}))?"
     r"|(?:(?:i|we) )?(?:found|identified) (?:\w+ ){1,3}(?:issues?|problems?|bugs?|concerns?)"
     r"|(?:required|requested) changes|changes (?:required|requested|needed)(?: before .*)?|missing requirements"
-    r"|extra (?:\w+ )?work|punch list|actionable(?: items)?|worth (?:fix|chang|do)ing"
+    r"|extra (?:\w+ )?work|punch list|actionable(?: items)?|(?:(?!no)\w+ )?worth (?:fix|chang|do|address"
+    r"|act)ing(?: on)?"
     r"|(?!no |none|nothing|not )(?:\w+ ){1,2}(?<!not )found"
 )
 _CLOSED = re.compile(
     r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts).*"
-    r"|(?:looks )?(?:good|clean|correct)|compliant(?: \w+)?|skip(?:ped)?|everything else|cleared|\w+ and dismissed"
     r"|(?:\w+ )?strong (?:points|tests)"
     r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked?)(?: \w+)?"
     r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings|checked|verified)"
-    r"|false positives"
+    r"|false positives|\w+ and dismissed"
     r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
     r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
     r"|(?!not )(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
@@ -82,7 +83,7 @@ _NUMBERING = re.compile(r"^(?:\d+ |(?:one|two|three|a few) (?=minor))+(?=[a-z])|
 _WORDS = re.compile(r"[^\W_]+")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
 _MOST_WORDS = 10
-_BREAK = re.compile(r"[:,] | [—–-]{1,2} ")
+_BREAK = re.compile(r": |(?<=s), | [—–-]{1,2} ")
 
 _INTRODUCES_PASSES = re.compile(
     r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed|considered)|checks? out|(?<!not )met"

@@ -7,6 +7,7 @@ from evidence.reports.outline import Node
 from evidence.reports.tags import cells_of, field_of, plain
 from evidence.reports.wording import (
     PROBLEM,
+    could_not_review,
     describes_defect,
     has_reservation,
     names_defect,
@@ -49,7 +50,8 @@ _SECOND_THOUGHTS = re.compile(
 )
 _PRAISE = re.compile(
     rf" (?:(?<!. )(?:correct|good|clean|excellent|appropriate)(?! the| up)|(?:is|are|looks?|remains?) (?:\w+ )?{_GOOD}"
-    r"|correctly|properly|appropriately|well-\w+|is the right .*|(?:does not|doesn't|not) duplicat\w+)\b"
+    r"|correctly|properly|appropriate(?:ly)?|compl(?:y|ies) with|simplest|as simple as|well-\w+|is the right .*"
+    r"|(?:does not|doesn't|not) duplicat\w+)\b"
 )
 _PASSED = re.compile(r"[✅✓✔☑]")
 _OPENS_PASSED = re.compile(r"[✅✓✔☑]|\W*+(?:VERIFIED|PASS)\b")
@@ -60,8 +62,9 @@ _FAILED = re.compile(
 _ASKS_FOR_A_CHANGE = re.compile(
     r" (?:should|could|consider|must|need to|needs\b|ought|recommend|suggest|instead|fix:|simpler|cheaper|better"
     r"|worth \w+ing|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
-    r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either) )"
+    r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either|read|call|pass|load|cache)[ .])"
 )
+_THE_CHANGE = re.compile(r"\b(?:diff|change[ds]?|patch|fix|implementation|the code|this is)\b")
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_END = re.compile(r" (?:(?<=[.!?] )|(?<=[.!?]\) )) *")
 _CLAUSE_END = re.compile(r"[.!?:;,](?: |$)|[—–()\[\]✅✓]| -{1,2} ")
@@ -92,6 +95,16 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
 def praises(title: str) -> bool:
     words = _words(title)
     return speaks_well(title) and not describes_defect(_PRAISE.sub("", f" {words}")) and not has_reservation(words)
+
+
+def only_speaks_well(prose: str) -> bool:
+    """For an answer that lists nothing: it has a good word for the change, and no complaint or request anywhere."""
+    words = _words(prose.replace("\n", " "))
+    for has_complaint in (names_defect, _asks, has_reservation, could_not_review):
+        if has_complaint(words):
+            return False
+    on_the_change = filter(_THE_CHANGE.search, _SENTENCE_END.split(words))
+    return any(speaks_well(sentence) or sentence.startswith(("nothing ", "none ")) for sentence in on_the_change)
 
 
 def speaks_well(text: str) -> bool:
@@ -129,7 +142,7 @@ def _asks(text: str) -> bool:
 
 def signs_of_fault(node: Node, title: str) -> int:
     """0 to 2: whether its title complains, and whether its explanation does. A mark of failure is both."""
-    if is_marked_failed(node) or re.match(r"\W*(?:Issue|Bug) #?\d", node.text):
+    if is_marked_failed(node) or re.match(r"\W*(?:Issue #?\d|Bug\b)", node.text):
         return 2
     explanation = [plain(node.text).partition(title or " ")[2], *(part.text for part in node.walk())]
     is_explained = asks_for_a_change(node) or any(map(names_defect, explanation))

@@ -72,10 +72,13 @@ _DEFECT = re.compile(
     r"|hand.rolled|reinvent\w*|derivable|deviat\w+|magic"
     r"|un(?:safe|used|checked|handled|tested|necessar\w+|bounded|clear|reachable|validated|escaped|documented))\b"
 )
-_AVERTED = re.compile(r"\b(?:no|not|nothing(?: is)?|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$")
+_AVERTED = re.compile(
+    r"\b(?:no|not|nothing(?: is)?|none of(?: \w+){1,4}|without|avoid\w*|prevent\w*|reduc\w+|eliminat\w+) (?:\w+ )?$"
+)
 _NEGATION = re.compile(r"\W(?:not|no|without|should|only|too|assum\w+|t(?<=n't))\b")
 _FAILED = re.compile(
-    r"\W(?:could not|couldn't|unable to|cannot|failed to) (?:\w+ )?(?:review|read|access|open|find(?! any))\b"
+    r"\W(?:could not|couldn't|unable to|able to|cannot|failed to) (?:\w+ )?(?:review|read|access|get|open"
+    r"|find(?! any))\b"
 )
 
 
@@ -105,8 +108,12 @@ def approves(text: str) -> bool:
     return False
 
 
+def could_not_review(text: str) -> bool:
+    return bool(_FAILED.search(_spaced(text)))
+
+
 def _unless_contradicted(text: str) -> list[str]:
-    return [] if says_some(text) or _FAILED.search(_spaced(text)) else [_spaced(line) for line in text.splitlines()]
+    return [] if says_some(text) or could_not_review(text) else [_spaced(line) for line in text.splitlines()]
 
 
 def _is_about_the_change(line: str, match: re.Match[str]) -> bool:
@@ -141,7 +148,7 @@ def verdict_of(text: str) -> str:
 def names_defect(text: str) -> bool:
     text = _spaced(text)
     for match in _DEFECT.finditer(text):
-        if not _AVERTED.search(text, max(match.start() - 30, 0), match.start() + 1):
+        if not _AVERTED.search(text, max(match.start() - 50, 0), match.start() + 1):
             return True
     return False
 
