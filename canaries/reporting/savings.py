@@ -39,6 +39,12 @@ class _Window(NamedTuple):
     last: date
 
 
+class _Case(NamedTuple):
+    period: Period
+    before: _Window  # the days that give the reviewer's old rate
+    after: _Window  # on its first and last day, runs that the override did not touch cost that rate and save nothing
+
+
 @dataclass
 class _Spent:
     runs: int = 0
@@ -52,24 +58,20 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
     """For each exclusion and model change that has been in force since that day, in a fixed number of queries."""
     projects = list(projects)
     overrides = Modification.objects.filter(project__in=projects, kind__in=(EXCLUDE.name, MODEL.name))
-    periods, windows = [], []
-    for period, before in _with_days_before(overrides.periods()):
-        if period.end is None or period.end >= since:
-            periods.append(period)
-            windows.append((before, _after(period, since)))
-    if not periods:
+    cases = [case for case in _cases(overrides.periods(), since) if case.period.end is None or case.period.end >= since]
+    if not cases:
         return []
     prices = prices_for_each(projects)
-    spent = _spent_in({window for pair in windows for window in pair})
+    spent = _spent_in({window for case in cases for window in (case.before, case.after)})
     costs = {window: own.cost(prices[window.project_id]) for window, own in spent.items()}
     # An exclusion's old rate is per review of the project. A model change's is per run of the reviewer.
     by_review = set()
-    for period, (before, after) in zip(periods, windows, strict=True):
+    for period, before, after in cases:
         if period.override.kind == EXCLUDE.name and costs[before]:
             by_review |= {before, after}
     reviews = _reviews_in(by_review)
     found = []
-    for period, (before, after) in zip(periods, windows, strict=True):
+    for period, before, after in cases:
         cost_before, cost_after = costs[before], costs[after]
         if period.override.kind == EXCLUDE.name:
             count_before, count_after = reviews.get(before, 0), reviews.get(after, 0)
@@ -87,26 +89,21 @@ def total_saved(found: Iterable[Saving]) -> float | None:
     return sum(known) if known else None
 
 
-def _with_days_before(periods: Sequence[Period]) -> Iterator[tuple[Period, _Window]]:
-    """Each period with the days that give the reviewer's old rate, which are none under an earlier override."""
-    previous: dict[tuple[int, str], tuple[date, _Window]] = {}
+def _cases(periods: Sequence[Period], since: datetime) -> Iterator[_Case]:
+    previous: dict[tuple[int, str], _Case] = {}
     for period in periods:
         who, start = (period.override.project_id, period.override.agent), period.start.date()
         before = _Window(*who, start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
-        if who in previous:
-            ended, earlier = previous[who]
-            if (before.last - ended).days < MIN_DAYS_BETWEEN:
-                before = earlier
-            else:
-                before = before._replace(first=max(before.first, ended + timedelta(days=1)))
-        previous[who] = (period.end or period.start).date(), before
-        yield period, before
-
-
-def _after(period: Period, since: datetime) -> _Window:
-    """Whole days. Runs on the first and the last that the override did not touch cost the old rate, so save nothing."""
-    first, last = max(period.start, since).date(), (period.end or timezone.now()).date()
-    return _Window(period.override.project_id, period.override.agent, first, last)
+        after = _Window(*who, max(start, since.date()), (period.end or timezone.now()).date())
+        if earlier := previous.get(who):
+            # Days under an earlier override do not show the old rate, and none is counted for two.
+            free_from = earlier.after.last + timedelta(days=1)
+            after = after._replace(first=max(after.first, free_from))
+            before = before._replace(first=max(before.first, free_from))
+            if (start - before.first).days < MIN_DAYS_BETWEEN:
+                before = earlier.before
+        previous[who] = _Case(period, before, after)
+        yield previous[who]
 
 
 def _spent_in(windows: set[_Window]) -> dict[_Window, _Spent]:

@@ -39,8 +39,8 @@ def test_a_reverted_override_stops_saving_and_leaves_a_later_period(history):
     assert saved(history, days=2) == ({}, None)
 
 
-@pytest.mark.parametrize("days_between", [1, 10])
-def test_the_days_of_an_earlier_exclusion_do_not_lower_the_old_rate(history, days_between):
+@pytest.mark.parametrize("days_between", [0, 1, 10])
+def test_the_days_of_an_earlier_exclusion_neither_lower_the_old_rate_nor_count_twice(history, days_between):
     reviews(history, 3, TEAM, hours=24)
     history.exclude("fd-noisy")
     reviews(history, 5, PEER, hours=24)
