@@ -21,8 +21,8 @@ def is_id_or_label(name: str) -> bool:
 
 
 def may_be_a_word(name: str) -> bool:
-    """`md5`, `OAuth2` and `utf-8` look like labels, and may be what a finding is about."""
-    return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+", name.strip()))
+    """`md5`, `log4j` and `utf-8` look like labels, and may be what a finding is about."""
+    return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+[a-z]*", name.strip()))
 
 
 def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
@@ -30,11 +30,8 @@ def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
     name = name.strip()
     fitting = [row for row in findings if name.removeprefix("#") == str(row["id"])]
     fitting = fitting or [row for row in findings if name.lower() == row["label"].lower()]
-    if not fitting and may_be_a_word(name):  # only as it is written: a mistyped label must not fit by its parts
-        word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
-        fitting = [row for row in findings if word.search(row["title"])]
-    elif not fitting and not is_id_or_label(name):
-        fitting = _best_fits(_stems(name), findings)
+    if not fitting and not name.removeprefix("#").isdecimal():
+        fitting = _naming(name, findings) if is_id_or_label(name) else _best_fits(_stems(name), findings)
     if not fitting:
         raise Refusal(f'No recent finding fits "{name}". `findings` lists them with their ids.')
     newest = [row for row in fitting if row["review"] == fitting[0]["review"]]
@@ -42,6 +39,12 @@ def finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
         listed = "; ".join(f"#{row['id']} by {row['agent']}: {row['title']}" for row in newest[:SHOWN_CANDIDATES])
         raise Refusal(f'Several findings fit "{name}". Give the id of one. {listed}')
     return newest[0]
+
+
+def _naming(name: str, findings: Sequence[FindingRow]) -> list[FindingRow]:
+    """Those whose title or file holds it as it is written. A mistyped label must not fit by its parts."""
+    word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
+    return [row for row in findings if word.search(f"{row['title']} {row['file']}")]
 
 
 def _best_fits(wanted: set[str], findings: Sequence[FindingRow]) -> list[FindingRow]:

@@ -38,7 +38,7 @@ def current_user(folder: str = ".") -> str:
 
 
 def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
-    """Records of the checkout's files, which may have been edited by hand. None for a folder that is no project."""
+    """Records of the checkout's files, which may have been edited by hand. Empty for a folder that is no project."""
     if file is None or not _is_known(project, file):
         return []
     if is_ci():  # its checkout is often of an unmerged change

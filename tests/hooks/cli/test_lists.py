@@ -122,7 +122,8 @@ def test_a_finding_is_named_by_its_words_its_id_or_its_label_and_marked_useful(t
 
 
 def test_a_word_that_looks_like_a_label_names_a_finding_too(titled, run):
-    Finding.objects.filter(pk=titled[1].pk).update(title="Passwords are hashed with MD5")
+    Finding.objects.filter(pk=titled[1].pk).update(title="Passwords are hashed with MD5 by log4j")
+    assert "log4j" in run("correct", "--reason", "useful", "--finding", "log4j")
     assert "hashed with MD5" in run("correct", "fd-safety", "--reason", "useful", "--finding", "md5")
     for unknown in ("sha1", "P1-9"):
         with pytest.raises(CommandError, match=unknown):
