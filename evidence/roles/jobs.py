@@ -42,12 +42,18 @@ PLAN_PARTS = word_set("plan plans phase task step spec story implementation requ
 CHORES = word_set("eligibility eligible summary exists exist passes builds")
 HUNTING = word_set("look find identify scan hunt")
 FAULTS = word_set("bugs vulnerabilities defects flaws")
+REPORTING = word_set("flag report list find identify spot return")
+# Not "findings" or "errors", which an exploration or a test run reports too.
+COMPLAINTS = FAULTS | word_set(
+    "bug gaps problems weaknesses mistakes concerns violations mismatch mismatches duplicates"
+)
 POLITE = FILLER | word_set("please i need want to your job is can thoroughly carefully doing performing conducting as")
 
 FAULT_WORDS = word_set(
-    "issue bug problem finding correct severity violat vulnerab concern flag verdict critical gap wrong missing quality"
+    "issue bug problem finding correct severity violat vulnerab concern flag verdict critical gap wrong missing "
+    "quality comply"
 )
-LEARNING_WORDS = ("understand", "explore", "find out", "research", "overview", "learn")
+LEARNING_WORDS = ("understand", "explore", "find out", "research", "overview", "learn", "summarize", "usage")
 VERDICT_WORDS = ("confirmed", "plausible", "refuted", "false positive")
 REVIEW_ELSEWHERE = word_set("レビュー 审查 審查 评审 审核 리뷰 ревью revisar revisión revisão revue")
 
@@ -67,12 +73,16 @@ def job_of(request: Request, *, is_in_review: bool) -> str | None:
         # "Trace the callers" learns by its verb, and reviews if its prompt begins by saying so.
         begins_so = any(REVIEWING.intersection(sentence) for sentence in request.sentences(1))
         return REVIEW if prompted == REVIEW and begins_so and not CHORES.intersection(request.description) else OTHER
+    if _asks_for_complaints(request) and (prompted is None or named_aspects(request.description)):
+        return OTHER if is_told_to_work(request) else REVIEW
     is_a_part_of_it = is_in_review and (named_aspects(request.description) or request.mentions(*FAULT_WORDS))
     return prompted or (REVIEW if is_a_part_of_it else None)
 
 
 def asks_for_work(description: list[str]) -> bool:
     """By its first verb, which may follow a label: "Driver: fix the page", but not "Review: fix for the page"."""
+    if description[:2] in (["post", "review"], ["post", "the"]):
+        return True
     if leading_word(description) in WORKING:
         return not _is_review_of(description)
     label = description[: description.index(BREAK)] if BREAK in description else []
@@ -125,6 +135,18 @@ def prompted_job(request: Request) -> str | None:
     return None
 
 
+def _asks_for_complaints(request: Request) -> bool:
+    """As in "Attack this design and list its weaknesses", with no word for reviewing, and nothing to change."""
+    sentences = request.sentences(6)
+    if any(leading_word(sentence) in WORKING or _also_asks_for_changes(sentence) for sentence in sentences):
+        return False
+    for sentence in sentences:
+        for index, word in enumerate(sentence):
+            if word in REPORTING and COMPLAINTS.intersection(sentence[index + 1 : index + 4]):
+                return True
+    return False
+
+
 def _names_a_review(phrase: list[str], names: frozenset[str]) -> bool:
     """ "You are a code reviewer" does, and "The reviewer found two bugs" does not."""
     for index, word in enumerate(phrase):
@@ -143,9 +165,12 @@ def _described_job(request: Request) -> str | None:
             return _job_around(words, index)
     if verifies_a_plan(request):
         return REVIEW
-    if (LOOKING.intersection(words) or lead == "find") and named_aspects(words):
+    if (LOOKING.intersection(words) or lead in ("find", "look")) and named_aspects(words):
         # "Analyze error handling" is as often a wish to understand it.
-        may_explore = lead in ("analyze", "analyse", "find") and named_aspects(words) not in ("bugs", "security")
+        may_explore = lead in ("analyze", "analyse", "find", "look") and named_aspects(words) not in (
+            "bugs",
+            "security",
+        )
         if may_explore:
             return REVIEW if request.mentions(*FAULT_WORDS) > 2 and not request.mentions(*LEARNING_WORDS) else None
         return REVIEW if request.mentions(*FAULT_WORDS) or not request.prompt else None
@@ -181,7 +206,9 @@ def _also_asks_for_changes(words: list[str]) -> bool:
 
 
 def _is_review_of(words: list[str]) -> bool:
-    """As in "Merge readiness review" and "Commit review", where the first word is no verb."""
+    """As in "Merge readiness review" and "Pre-commit review", where the word for work is no verb."""
+    if words[0] in ("pre", "post"):
+        return bool((REVIEWING | LOOKING).intersection(words[2:4]))
     return words[0] in ("merge", "commit", "deploy", "refactor", "upgrade") and words[-1] in REVIEWING
 
 
@@ -196,6 +223,8 @@ def _asks_for_a_check(request: Request, is_in_review: bool) -> bool:
     lead = leading_word(words)
     if lead not in CONFIRMING or "fix" in words or "fixes" in words or verifies_a_plan(request):
         return False
+    if CLAIMS.intersection(words) and request.mentions("false positive"):
+        return True
     if request.mentions("this finding", "candidate", "false positive", "a real bug", "this issue"):
         return is_in_review or request.mentions("review", "confidence", "verdict") > 0
     is_of_a_review = is_in_review or lead == "score" or request.mentions("review", "flagged") > 0

@@ -15,7 +15,8 @@ REVIEWING = REVIEWERS | word_set("review reviews reviewing rereview audit auditi
 # These name a review only beside an aspect: "Bug scan", but not "Scan the logs".
 LOOKING = word_set(
     "check checks checker scan scanner sweep hunt analysis analyze analyse analyzer analyst assess assessment evaluate "
-    "evaluation inspect inspection examine pass verify verification validate validation expert specialist agent"
+    "evaluation inspect inspection examine pass verify verification validate validation expert specialist agent "
+    "identification detection"
 )
 ANGLES = word_set("angle lens perspective persona dimension focus")
 

@@ -37,6 +37,7 @@ GENERIC = "general-purpose"
         ("Review Task 1 (spec + quality)", "quality-spec"),
         ("Quality and spec review", "quality-spec"),
         ("Security audit", "security"),
+        ("Security vulnerability identification", "security"),
         ("Run security review", "security"),
         ("Review PR #12 for security issues", "security"),
         ("Security-focused review of auth", "security"),
@@ -175,6 +176,27 @@ def test_a_request_to_confirm_a_finding_is_a_check(description, prompt):
 def test_a_named_agent_is_its_own_reviewer_whatever_its_job(agent, description, job):
     assigned = assign(agent, description)
     assert (assigned.job, assigned.reviewer) == (job, agent)
+
+
+@pytest.mark.parametrize(
+    "description, prompt, job",
+    [
+        ("Red team the design", "Attack this design and list its weaknesses.", "review"),
+        ("Second opinion", "Is this migration safe? Flag any problems.", "review"),
+        ("Search for reuse", "Search for helpers that could replace the new code. Flag any duplicates.", "review"),
+        ("Second opinion", "Look for the cause. Report the problems and fix them.", None),
+        ("The cache", "Trace how it is filled, and report your findings.", None),
+        ("Flaky test", "Investigate why it fails. Report any problems.", "other"),
+        ("Audit usages of the old client", "Find every usage, with its file and line.", "other"),
+        ("Review the pattern catalog", "Read each page and summarize it.", "other"),
+        ("Validate vuln 2", "Decide whether it is a false positive.", "check"),
+        ("Post review comment", "Post this review to the PR.", "other"),
+        ("Pre-merge review", "Go through the diff once more.", "review"),
+        ("Post-fix review of the parser", "Go through the diff once more.", "review"),
+    ],
+)
+def test_what_the_prompt_wants_back_tells_the_job(description, prompt, job):
+    assert assign(GENERIC, description, prompt).job == job
 
 
 def test_a_label_that_names_a_maker_says_that_the_job_is_other_work():
