@@ -95,7 +95,8 @@ def records(caller: Caller, arguments: Record) -> Record:
         if holds:
             soon.update(next_check_at=timezone.now() + HOLD)
     if asked["more"]:
-        publish_notices(project)
+        if announce:  # an import publishes them at its end
+            publish_notices(project)
         return answer
     for canary in soon.for_lists().reverse():
         evaluate_canary(canary, announce=announce)

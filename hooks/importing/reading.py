@@ -22,8 +22,10 @@ from signals.base.refusal import Refusal
 PARALLEL_BYTES = 4 * 10**6
 # One process stores, and more readers than this would only wait for it.
 MAX_READERS = 8
+# Handing a small session to a reader takes as long as reading it, so they go in lots of about this size.
+LOT_BYTES = 4 * 10**6
 # Enough to keep the others busy while one reads a very long session.
-SESSIONS_AHEAD = 200
+LOTS_AHEAD = 50
 
 
 @dataclass(frozen=True)
@@ -75,18 +77,35 @@ def _read_in_parallel(tasks: Sequence[Task], readers: int) -> Iterator[SessionRe
 
     # Forked readers share this process's memory, as long as their collectors leave it alone.
     pool = ProcessPoolExecutor(readers, get_context("fork"), initializer=_start_reader)
-    ahead: deque[Future[SessionRead | None]] = deque()
+    ahead: deque[Future[list[SessionRead | None]]] = deque()
     try:
-        for task in tasks:
-            ahead.append(pool.submit(_try_to_read, task))
-            if len(ahead) >= SESSIONS_AHEAD:
-                yield ahead.popleft().result()
+        for lot in _lots(tasks):
+            ahead.append(pool.submit(_read_lot, lot))
+            if len(ahead) >= LOTS_AHEAD:
+                yield from ahead.popleft().result()
         while ahead:
-            yield ahead.popleft().result()
+            yield from ahead.popleft().result()
     except BrokenExecutor:
         raise Refusal("A process that read transcripts was killed. Run the import again to go on.") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _lots(tasks: Sequence[Task]) -> Iterator[list[Task]]:
+    lot: list[Task] = []
+    size = 0
+    for task in tasks:
+        lot.append(task)
+        size += task.file.size
+        if size >= LOT_BYTES:
+            yield lot
+            lot, size = [], 0
+    if lot:
+        yield lot
+
+
+def _read_lot(lot: list[Task]) -> list[SessionRead | None]:
+    return [_try_to_read(task) for task in lot]
 
 
 def _start_reader() -> None:

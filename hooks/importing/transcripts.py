@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from evidence.db.bulk import chunks
 from evidence.db.database import has_database
@@ -40,6 +41,12 @@ BROKEN_LINES = "broken line(s): not JSON, cut short or over 16 MiB"
 NO_SESSION = "file(s) with no session in them: no line gives a folder and a time"
 
 
+class _Destination(NamedTuple):
+    project: str
+    server: str  # empty for this machine's database
+    folder: str  # one that the project's sessions ran in
+
+
 class TranscriptImport:
     """`only` keeps to one project. `is_named` says that a person chose the folder, and with it what is in it."""
 
@@ -48,26 +55,36 @@ class TranscriptImport:
         self.files, self.only, self.is_named = files, only, is_named
         self.totals = ImportTotals()
         self._enrolment, self._checkout = Enrolment.load(), find_checkout(here)
-        self._senders: dict[str, Sender | None] = {}
+        self._destinations: dict[str, _Destination | None] = {}
+        self._senders: dict[_Destination, Sender] = {}
         self._seen_runs: set[tuple[str, str]] = set()
 
     def run(self, advance: Advance) -> ImportTotals:
         with tempfile.TemporaryDirectory() as scratch:
             addressed = self._addressed(list(self._transcripts(scratch)))
-            work = {sender: self._changed(sender, tasks) for sender, tasks in addressed.items()}
-            self._import({sender: tasks for sender, tasks in work.items() if tasks}, advance)
+            work = {destination: self._changed(destination, tasks) for destination, tasks in addressed.items()}
+            self._import({destination: tasks for destination, tasks in work.items() if tasks}, advance)
         return self.totals
 
-    def _import(self, work: dict[Sender, list[Task]], advance: Advance) -> None:
+    def _import(self, work: dict[_Destination, list[Task]], advance: Advance) -> None:
         """One project is stored while the next is being read."""
         every_task = [task for tasks in work.values() for task in tasks]
         done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
         with closing(read_sessions(every_task)) as reads:
-            for sender, tasks in work.items():
+            for destination, tasks in work.items():
                 for task in tasks:
-                    self._send(task, next(reads), sender)
-                    advance(done := done + task.file.size)
-                sender.finish()
+                    self._send(task, next(reads), self._sender(destination))
+                    done += task.file.size
+                    advance(done)
+                self._sender(destination).finish()
+
+    def _sender(self, destination: _Destination) -> Sender:
+        """Opened only when it is needed, so that a new database is made while the first sessions are being read."""
+        if destination not in self._senders:
+            backend = backend_for(destination.project, destination.server, folder=destination.folder)
+            # What a job imports has only just happened, and there may be no hooks to report it.
+            self._senders[destination] = Sender(backend, self.totals, is_news=is_ci())
+        return self._senders[destination]
 
     def _transcripts(self, scratch: str) -> Iterator[SessionFile]:
         """A stream tells less than the client's own transcript of that session, which is read if it is here."""
@@ -86,20 +103,20 @@ class TranscriptImport:
                 own = glob.glob(os.path.join(glob.escape(client_config_path("projects")), "*", name))
                 yield described(own[0]) if own else replace(described(path), state=file.state)
 
-    def _addressed(self, files: Sequence[SessionFile]) -> dict[Sender, list[Task]]:
+    def _addressed(self, files: Sequence[SessionFile]) -> dict[_Destination, list[Task]]:
         starts = [read_start(file.path) for file in files]
         finder, stored = Finder([self._checkout.root, *(start.folder for start in starts)]), _stored_projects(starts)
         root_of, source = cache(_root_of), "ci" if is_ci() else "local"
         work = defaultdict(list)
         for file, start in zip(files, starts, strict=True):
-            if sender := self._sender_for(start, finder, stored):
+            if destination := self._destination_of(start, finder, stored):
                 root = root_of(start.folder)
-                checkout = root if os.path.isdir(root) else finder.checkout_of(sender.backend.project) or root
+                checkout = root if os.path.isdir(root) else finder.checkout_of(destination.project) or root
                 place = SessionPlace(start.session_id, Path(root), source=source, settings_root=checkout)
-                work[sender].append(Task(file, place))
+                work[destination].append(Task(file, place))
         return work
 
-    def _sender_for(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> Sender | None:
+    def _destination_of(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> _Destination | None:
         if not is_session_id(start.session_id) or start.started is None or not _is_absolute(start.folder):
             self.totals.skipped[NO_SESSION] += 1
             return None
@@ -109,20 +126,20 @@ class TranscriptImport:
         if self.only not in (None, project):
             self.totals.skipped["session(s) of other projects"] += 1
             return None
-        if project not in self._senders:
+        if project not in self._destinations:
             is_here = project == (self.only or self._checkout.project_key)
             server = self._enrolment.server_for_import(project, is_here=is_here, is_named=self.is_named)
             folder = start.folder if os.path.isabs(start.folder) else ""
-            backend = None if server is None else backend_for(project, server, folder=folder)
-            # What a job imports has only just happened, and there may be no hooks to report it.
-            self._senders[project] = Sender(backend, self.totals, is_news=is_ci()) if backend else None
-        if self._senders[project] is None:
+            self._destinations[project] = None if server is None else _Destination(project, server, folder)
+        if self._destinations[project] is None:
             self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
-        return self._senders[project]
+        return self._destinations[project]
 
-    def _changed(self, sender: Sender, tasks: list[Task]) -> list[Task]:
+    def _changed(self, destination: _Destination, tasks: list[Task]) -> list[Task]:
         """Those that are already stored as they are now are only counted."""
-        receipts = sender.receipts([task.place.session for task in tasks])
+        if not destination.server and not has_database():
+            return tasks
+        receipts = self._sender(destination).receipts([task.place.session for task in tasks])
         changed = []
         for task in tasks:
             receipt = Receipt.parse(receipts.get(task.place.session, ""))

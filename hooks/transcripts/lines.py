@@ -17,6 +17,7 @@ from signals.base.fastjson import as_dict, as_list, as_text
 MAX_LINE_BYTES = 16 * 1024 * 1024
 BUFFER_BYTES = 1 << 18
 RESULT_HEAD_BYTES = 800
+_OPENING_BRACE = ord("{")
 
 Line = dict[str, Any]
 
@@ -34,7 +35,11 @@ class LineReader:
             return
         try:
             with open(path, "rb", BUFFER_BYTES) as file:
-                yield from self._lines(file)
+                while line := file.readline(MAX_LINE_BYTES):
+                    if line[0] == _OPENING_BRACE and line[-2:] == b"}\n":
+                        yield line
+                    elif tidied := self._tidied(line, file):
+                        yield tidied
         except OSError:
             self.unreadable_files += 1
 
@@ -44,19 +49,17 @@ class LineReader:
             self.broken_lines += 1
         return parsed or {}
 
-    def _lines(self, file: BinaryIO) -> Iterator[bytes]:
-        while line := file.readline(MAX_LINE_BYTES):
-            if line.startswith(b"{") and line.endswith(b"}\n"):
-                yield line
-            elif len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
-                self.broken_lines += 1
-                _skip_rest_of_line(file)
-            else:
-                line = line.removeprefix(codecs.BOM_UTF8).strip()
-                if line.startswith(b"{") and line.endswith(b"}"):
-                    yield line
-                elif line:
-                    self.broken_lines += 1
+    def _tidied(self, line: bytes, file: BinaryIO) -> bytes:
+        """Without a BOM or spaces around it. Empty if it is blank or broken."""
+        if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
+            self.broken_lines += 1
+            _skip_rest_of_line(file)
+            return b""
+        line = line.removeprefix(codecs.BOM_UTF8).strip()
+        if line.startswith(b"{") and line.endswith(b"}"):
+            return line
+        self.broken_lines += bool(line)
+        return b""
 
 
 def _skip_rest_of_line(file: BinaryIO) -> None:
