@@ -48,7 +48,7 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     may_go_by_colour = section_rank == UNRANKED or (node.kind == "heading" and section_rank is None)
     if may_go_by_colour and node.text.lstrip("*")[:1] in EMOJI:
         return replace(headline, rank=rank_of(node.text))
-    return headline if headline.rank is None else replace(headline, rank=None)
+    return Headline(None, headline.label, headline.title)
 
 
 def starts_with_tag(text: str) -> bool:

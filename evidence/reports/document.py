@@ -90,7 +90,7 @@ class Document:
             return []
         if not entries or not all(entry.aside for entry in entries) or not (self._finds_nothing or self._approves):
             return entries
-        conclusions = [node.text for node in self.scan.remarks[-2:] if node.section and node.section.role == "recap"]
+        conclusions = [node.text for node in self.scan.remarks[-2:] if node.role == "recap"]
         if wording.says_clean(plain("\n".join(conclusions))):
             return []
         is_unmarked = entries[0].presumed and not is_numbered(entries[0].node)
@@ -137,8 +137,6 @@ class Document:
         if not self.scan.entries:
             remarks.append(self.prose.rpartition("\n")[2])  # the last word, even if it stands in a passed check
         local = set(_under_topics(self.root)) - set(remarks[-1:])
-        if any(not entry.presumed for entry in self.scan.entries):  # such as "No duplication found", above other things
-            local.update(node.text for node in self.scan.remarks if node.kind == "heading" and not node.section)
         remarks = [text for text in remarks if text not in local]
         edges = remarks[:_EDGE_REMARKS] + remarks[_EDGE_REMARKS:][-_EDGE_REMARKS:]
         return plain("\n".join(edges)).replace("’", "'")

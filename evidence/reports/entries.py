@@ -28,7 +28,7 @@ from evidence.reports.stance import (
     speaks_well,
 )
 from evidence.reports.tables import names_findings
-from evidence.reports.tags import Headline, field_of, is_settled, read_headline
+from evidence.reports.tags import Headline, is_settled, read_headline
 from evidence.reports.wording import describes_defect, says_none, says_nothing_serious
 
 _COUNT = re.compile(
@@ -77,8 +77,8 @@ class Scan:
         style = entry_style(nodes) if scope.rank is not None else None
         # In a list where some entries have a severity, the others are findings too.
         ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
-        has_tiers = any(node.section and node.section.role == "tier" for node in nodes)
-        has_numbered_lists = any(n.section and n.section.role == "findings" and is_numbered(n) for n in nodes)
+        has_tiers = any(node.role == "tier" for node in nodes)
+        has_numbered_lists = any(node.role == "findings" and is_numbered(node) for node in nodes)
         likely = _likely_findings(nodes, headlines) if style is None else set()
         presumed = []
         for node, headline in zip(nodes, headlines, strict=True):
@@ -166,7 +166,7 @@ class Scan:
         is_checklist = len(standing) < len(candidates)
         is_outline = all(node.kind != "number" and is_numbered(node) for node, _ in standing) and not is_checklist
         is_faulting = 2 * sum(signs) >= len(standing) or (is_outline and any(signs))
-        statements = [node.text for node, line in standing if len(line.title.split()) > 5 or field_of(node.text)]
+        statements = [node.text for node, line in standing if len(line.title.split()) > 5]
         has_places = any(locate(text)[1] or _opens_with_line(text) for text in statements)
         for (node, headline), faults in zip(standing, signs, strict=True):
             is_likely = is_faulting or is_marked_failed(node)

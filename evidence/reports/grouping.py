@@ -38,9 +38,9 @@ def regroup(nodes: list[Node]) -> list[Node]:
             grouped[-1].children.append(node)
         else:
             section = _true_section(node, among_numbered)
-            grouped.append(
-                Node(node.kind, node.text, node.level, section, node.rest, node.number, node.header, [*node.children])
-            )
+            children = list(node.children)
+            copy = Node(node.kind, node.text, node.level, section, node.rest, node.number, node.header, children)
+            grouped.append(copy)
     return grouped
 
 
@@ -68,7 +68,7 @@ def _true_section(node: Node, among_numbered: bool) -> Section | None:
     """`Naming issues` with a severity of its own is a finding, and `P1 — Glitchy` above a list is a tier."""
     if not (section := node.section):
         return Section("closed", "fine") if node.children and _PASSED.fullmatch(node.text) else _as_tier(node)
-    inner_roles = {child.section.role for child in node.children if child.section and child.kind == "heading"}
+    inner_roles = {child.role for child in node.children if child.kind == "heading"}
     if section.role == "closed" and inner_roles & _LISTS:
         return None
     if section.role not in ("findings", "recap") or " " not in section.name:
@@ -157,7 +157,7 @@ def holds_findings(node: Node, headline: Headline) -> bool:
     if headline.rank is not None:
         inner = [(child, headline_of(child, None)) for child in node.children if not headline.label]
         return any(line and line.rank in SEVERITIES and (line.label or c.kind == "heading") for c, line in inner)
-    if only_groups(node):
+    if only_groups(node) or any(child.kind == "heading" and child.role in _LISTS for child in node.children):
         return True
     if is_named_a_finding(node) or len(fields_of(node)) > 1 or (is_numbered(node) and not is_topic(node)):
         return False

@@ -32,14 +32,10 @@ def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
 def _indexes(holder: Node) -> Iterator[Node]:
     """A bare index heading owns the tiers that follow it at its own level."""
     for position, node in enumerate(holder.children, 1):
-        if _role(node) == "index":
+        if node.role == "index":
             following = (holder.children[later] for later in range(position, len(holder.children)))
-            yield replace(node, children=node.children or list(takewhile(lambda n: _role(n) == "tier", following)))
+            yield replace(node, children=node.children or list(takewhile(lambda n: n.role == "tier", following)))
         yield from _indexes(node)
-
-
-def _role(node: Node) -> str | None:
-    return node.section.role if node.section else None
 
 
 def _read(index: Node) -> list[Finding] | None:
@@ -58,7 +54,7 @@ def _index_lines(index: Node) -> list[Node]:
     ids: set[str] = set()
     begun = entered = judged = False
     for node in index.children:
-        role = _role(node)
+        role = node.role
         if (role in ("recap", "findings") and begun) or (judged and node.kind == "heading" and not role):
             break
         own_ids = _ranked_ids(node.children)
@@ -80,7 +76,7 @@ def _ranked_ids(nodes: list[Node]) -> set[str]:
 
 def _is_remark(node: Node) -> bool:
     """A note or a legend, which does not own the entries that follow it."""
-    return node.kind == "text" or bool(node.rest and _role(node) == "closed")
+    return node.kind == "text" or bool(node.rest and node.role == "closed")
 
 
 def _is_entry_line(node: Node) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from evidence.reports.sections import Section, section_introduced_by, section_named
+from evidence.reports.sections import Role, Section, section_introduced_by, section_named
 from evidence.reports.tags import cells_of, field_of, id_of, protect
 
 MAX_LINE_LENGTH = 3000
@@ -43,6 +43,10 @@ class Node:
     number: int = 0
     header: tuple[str, ...] = ()  # of a row's table
     children: list["Node"] = field(default_factory=list)
+
+    @property
+    def role(self) -> Role | None:
+        return self.section.role if self.section else None
 
     def walk(self) -> Iterator["Node"]:
         for child in self.children:
@@ -136,7 +140,7 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
             depth = indent if indent and (in_list or _BULLET.match(text)) else 0
             node, closes = _node(text, depth, underlined=following.startswith("==="), in_tier=in_tier)
             if node.kind == "heading":
-                in_tier = bool(node.section and node.section.role == "tier")
+                in_tier = node.role == "tier"
             if last and _continues(last, node):
                 last.text = f"{last.text} {text}"[:MAX_LINE_LENGTH]
                 continue
@@ -170,7 +174,10 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[N
     bullet = _BULLET.match(text)
     body = bullet[2] if bullet else text
     if indent < 2 and not (bullet and in_tier) and (label := _label(body, listed=bool(bullet))):
-        return label, _LABEL
+        # In a tier, a sentence such as "Two more problems follow:" goes on about one finding.
+        goes_on = in_tier and label.role == "findings" and not label.rest and not section_named(body)
+        if not goes_on:
+            return label, _LABEL
     if bullet:
         level = _ITEM + indent // 2 * 2
         return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level

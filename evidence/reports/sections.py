@@ -23,6 +23,9 @@ _TIER = re.compile(
     r"(?:(?:(?<=s)|(?<=fix)|(?<=have)|(?<=blocking)) (?:before|that|which|for|to|if|when|in|worth|requiring|not"
     r"|\w+ed) .*)?"
 )
+_RANKED_PROBLEMS = re.compile(
+    rf"(?!.* (?:level|hanging|path|confidence) )(?:\w+ ){{2,4}}{_PROBLEMS}(?<=s)(?: follow ups)?"
+)
 _NAMED_RANKS = {
     "must address": 1,
     "must change": 1,
@@ -79,7 +82,7 @@ _INDEX = re.compile(
 )
 _LABELLED = re.compile(r"[\W\d]*(?:[a-z]+-?\d|(?:finding|issue) #?\d)")
 _GLOSS = re.compile(r"\([^()]*\)|\[\d+\]|\{#[\w-]+\}|[—–:-] \d+ (?:findings?|issues?|items?)$")
-_NUMBERING = re.compile(r"^(?:\d+ |(?:one|two|three|a few) (?=minor))+(?=[a-z])|(?<=s)(?: \d+)+$")
+_NUMBERING = re.compile(r"^(?:\d+ |[a-h] |(?:one|two|three|a few) (?=minor))+(?=[a-z])|(?<=s)(?: \d+)+$")
 _WORDS = re.compile(r"[^\W_]+")
 _ADVICE = re.compile(r"(?:must|should|can|could|fix|address|nice|consider|blocks?|will|confidence|score)\b", re.I)
 _MOST_WORDS = 10
@@ -162,6 +165,8 @@ def _tier_rank(name: str, heading: str) -> int | None:
         code = re.search(r"\bP[0-4]\b", heading)
         word = re.sub(r"^(?:severity|priority) ", "", name)
         return rank_of(code[0]) if code else _NAMED_RANKS.get(" ".join(word.split()[:2]), rank_of(word))
+    if _RANKED_PROBLEMS.fullmatch(name) and rank_of(name) in SEVERITIES:
+        return rank_of(name)
     gloss = _GLOSS.search(heading)
     return (
         rank_of(gloss[0]) if gloss and _FINDINGS.fullmatch(name) and _TIER.fullmatch(gloss[0][1:-1].lower()) else None

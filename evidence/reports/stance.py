@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from evidence.reports.outline import Node
 from evidence.reports.tags import cells_of, field_of, plain
@@ -62,9 +63,10 @@ _FAILED = re.compile(
 _ASKS_FOR_A_CHANGE = re.compile(
     r" (?:should|could|consider|must|need to|needs\b|ought|recommend|suggest|instead|fix:|simpler|cheaper|better"
     r"|worth \w+ing|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
-    r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either|read|call|pass|load|cache)[ .])"
+    r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either|read|load|cache)[ .])"
 )
 _THE_CHANGE = re.compile(r"\b(?:diff|change[ds]?|patch|fix|implementation|the code|this is)\b")
+_A_FEW_SENTENCES = 2000  # characters
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_END = re.compile(r" (?:(?<=[.!?] )|(?<=[.!?]\) )) *")
 _CLAUSE_END = re.compile(r"[.!?:;,](?: |$)|[—–()\[\]✅✓]| -{1,2} ")
@@ -77,7 +79,9 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
         return False
     if node.kind == "row":
         return any(_OPENS_PASSED.match(cell) or _DENIAL.match(_words(cell)) for cell in cells_of(node.text)[1:])
-    parts = [part for part in (node, *node.walk()) if part.kind != "row"]
+    # A list of what else was checked, and all that follows it, is about the whole change.
+    own_parts = takewhile(lambda part: part.role != "closed", node.walk())
+    parts = [part for part in (node, *own_parts) if part.kind != "row"]
     lines = [_words(part.text) for part in (parts[:1] + parts[1:][-2:] if ranked else parts)]
     heading = _words(title)
     is_ticked = _is_ticked(node.text[:4] if ranked and node.kind != "heading" else node.text)
@@ -99,6 +103,8 @@ def praises(title: str) -> bool:
 
 def only_speaks_well(prose: str) -> bool:
     """For an answer that lists nothing: it has a good word for the change, and no complaint or request anywhere."""
+    if len(prose) > _A_FEW_SENTENCES:
+        return False
     words = _words(prose.replace("\n", " "))
     for has_complaint in (names_defect, _asks, has_reservation, could_not_review):
         if has_complaint(words):

@@ -43,8 +43,9 @@ _FIELD = re.compile(
     r"[\W_]{0,6}+(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|file and location"
     r"|where|issue|problem"
     r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w' ]{1,24})?|what(?:'s wrong)?|risk"
-    r"|(?:suggested |recommended |proposed )?(?:fix|change|test)|how to fix|recommendation|suggestion|remediation"
-    r"|rationale|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
+    r"|(?:suggested |recommended |proposed )?(?:fix(?:\** \([^()]*\))?|change|test)|how to fix|recommendation"
+    r"|suggestion|remediation|rationale"
+    r"|reason|confidence|category|dimension|current(?: state)?|example|hidden errors|status|details?"
     r"|one.line summary|scenario|code|rule|effort|comment|cost|failure.scenario|exploit scenario)\**(?::\**|$)\s*"
 )
 # `Severity: high | Title: Lost write` is a whole finding.
@@ -69,7 +70,7 @@ class Headline:
 @lru_cache(maxsize=2048)
 def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
-    match = _FIELD.match(text[:80].lower())
+    match = _FIELD.match(text[:160].lower())
     return (match[1], text[match.end() :]) if match and not _TITLE_CELL.search(text) else None
 
 
@@ -183,11 +184,8 @@ def _later_tag(text: str) -> tuple[int | None, str]:
         rank = id_rank(word) if id_of(word) else tag_rank(word)
         if rank is None and match.re is _BRACKETED and (among := _AMONG_OTHERS.search(word)):
             rank = rank_of(among[1])
-        if (
-            rank is not None
-            and (rank >= 0 or word.lstrip("*_").startswith(("IMP", "INFO", "Info")))
-            and _is_emphatic(match, word)
-        ):
+        is_information = word.lstrip("*_").startswith(("IMP", "INFO", "Info"))
+        if rank is not None and (rank >= 0 or is_information) and _is_emphatic(match, word):
             return rank, text[: match.start()].rstrip(" ([—–-") + text[match.end() :].lstrip(")]")
     end = _BREAK.search(text)
     if end and is_place(text[: end.start()]):

@@ -77,8 +77,8 @@ _AVERTED = re.compile(
 )
 _NEGATION = re.compile(r"\W(?:not|no|without|should|only|too|assum\w+|t(?<=n't))\b")
 _FAILED = re.compile(
-    r"\W(?:could not|couldn't|unable to|able to|cannot|failed to) (?:\w+ )?(?:review|read|access|get|open"
-    r"|find(?! any))\b"
+    r"\W(?:could not|couldn't|unable to|(?:not|wasn't) able to|cannot|failed to) (?:\w+ )?(?:review|read|access|get"
+    r"|open|find(?! any))\b"
 )
 
 

@@ -167,11 +167,8 @@ def _described_job(request: Request) -> str | None:
         return REVIEW
     if (LOOKING.intersection(words) or lead in ("find", "look")) and named_aspects(words):
         # "Analyze error handling" is as often a wish to understand it.
-        may_explore = lead in ("analyze", "analyse", "find", "look") and named_aspects(words) not in (
-            "bugs",
-            "security",
-        )
-        if may_explore:
+        is_about_faults = named_aspects(words) in ("bugs", "security")
+        if lead in ("analyze", "analyse", "find", "look") and not is_about_faults:
             return REVIEW if request.mentions(*FAULT_WORDS) > 2 and not request.mentions(*LEARNING_WORDS) else None
         return REVIEW if request.mentions(*FAULT_WORDS) or not request.prompt else None
     if words[:1] == ["run"] and not LOOKING.intersection(words):
