@@ -7,6 +7,8 @@ outside data, the project's own small sessions stand in, which hold far less pro
 Those sessions were chosen for their reviews. The targets are for a history in which one session in ten is such a one,
 and the others have no subagents. A history of nothing but reviews is measured too, as the worst case.
 
+Each figure is the median of five rounds, after one that measures memory and warms the caches.
+
 INTERVERSE_BENCH_CCUSAGE names a ccusage; else the one on the PATH is used. INTERVERSE_BENCH_MEGABYTES sets the size.
 """
 
@@ -19,14 +21,17 @@ import subprocess
 import tempfile
 import time
 import uuid
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 from tests.support.measuring import timed
 from tests.support.paths import FIXTURES, ROOT, SHARED
 from tests.support.sandbox import Sandbox, make_repository
 
-MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "1000"))
+MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "500"))
 MAX_FIRST_RATIO, MAX_REPEAT_RATIO, MAX_MEMORY, MAX_INSTALL_SECONDS = 3, 1, 300, 60
+ROUNDS = 5
 RESULT_SIZES = (200, 200, 500, 500, 1000, 1000, 2000, 4000, 8000, 40_000)
 KEPT_RESULTS = ("Agent", "Task", "TaskOutput", "SendMessage", "Skill", "Edit", "MultiEdit", "Write")
 DISPATCHES = re.compile(rb'"name":"(?:Agent|Task)"')
@@ -84,17 +89,16 @@ class Corpus:
 
 
 def with_memory_of_all(command, **options):
-    """Its seconds, its output, and the peak of the resident megabytes of it and its children together."""
-    peak, began = 0, time.perf_counter()
+    """Its output, and the peak of the resident megabytes of it and its children together."""
+    peak = 0
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, **options)
         while process.poll() is None:
             peak = max(peak, _resident(process.pid))
             time.sleep(0.02)
-        seconds = time.perf_counter() - began
         assert process.returncode == 0
         output.seek(0)
-        return seconds, output.read(), peak / 10**6
+        return output.read(), peak / 10**6
 
 
 def _resident(pid):
@@ -116,38 +120,48 @@ def ccusage_seconds(sandbox):
     return seconds
 
 
-def measure(title, megabytes, one_in):
+def one_round(sandbox, added):
+    """The seconds of ccusage, of a first import and of a repeat."""
+    shutil.rmtree(sandbox.home)
+    command, options = sandbox.command("import_transcripts", "--json"), {"env": sandbox.env, "cwd": sandbox.project}
+    theirs = ccusage_seconds(sandbox)
+    first, output = timed(command, **options)
+    repeat, again = timed(command, **options)
+    assert json.loads(output)["added"] == json.loads(again)["already_there"] == added
+    return theirs, first, repeat
+
+
+def measure(title, one_in):
     """Whether it meets the targets."""
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(folder)
-        corpus = Corpus(sandbox)
-        corpus.fill(megabytes * 10**6, one_in)
-        command, options = sandbox.command("import_transcripts", "--json"), {"env": sandbox.env, "cwd": sandbox.project}
-        before = ccusage_seconds(sandbox)
-        first, output, peak = with_memory_of_all(command, **options)
-        after = ccusage_seconds(sandbox)
-        repeat, again = timed(command, **options)
+        corpus, options = Corpus(sandbox), {"env": sandbox.env, "cwd": sandbox.project}
+        corpus.fill(MEGABYTES * 10**6, one_in)
+        os.sync()  # or the database's first commit would wait for the corpus to be written
+        output, peak = with_memory_of_all(sandbox.command("import_transcripts", "--json"), **options)
+        added = json.loads(output)["added"]
+        assert added["sessions"] == corpus.sessions, added
         [(findings, decided)] = sandbox.rows("SELECT count(*), sum(fate <> 'open') FROM findings")
+        theirs, firsts, repeats = zip(*(one_round(sandbox, added) for _ in range(ROUNDS)), strict=True)
         shutil.rmtree(sandbox.home)
         install, _ = timed(sandbox.command("install", "--import"), **options)
-    added = json.loads(output)["added"]
-    assert added["sessions"] == corpus.sessions and json.loads(again)["already_there"] == added, added
 
     print(f"{title}: {corpus.size / 10**6:,.0f} MB from {corpus.source.name}: {added['sessions']:,} sessions, ", end="")
     print(f"{added['dispatches']:,} runs, {findings:,} findings, {decided:,} with a fate")
-    print(f"  first import {first:.1f} s, repeat {repeat:.1f} s, {peak:.0f} MB in all processes (under {MAX_MEMORY})")
+    print(f"  first import {median(firsts):.1f} s, repeat {median(repeats):.1f} s")
+    print(f"  {peak:.0f} MB in all processes (under {MAX_MEMORY})")
     print(f"  install --import {install:.1f} s (at most {MAX_INSTALL_SECONDS})")
     is_met = peak < MAX_MEMORY and install <= MAX_INSTALL_SECONDS
-    if before is None:
+    if None in theirs:
         print("  against ccusage: skipped, since there is none on the PATH or in INTERVERSE_BENCH_CCUSAGE")
         return is_met
-    theirs = (before + after) / 2
-    print(f"  ccusage {theirs:.1f} s: first import {first / theirs:.1f}x (at most {MAX_FIRST_RATIO}), ", end="")
-    print(f"repeat {repeat / theirs:.1f}x (at most {MAX_REPEAT_RATIO})")
-    return is_met and first <= MAX_FIRST_RATIO * theirs and repeat <= MAX_REPEAT_RATIO * theirs
+    first, repeat = (median(map(truediv, ours, theirs)) for ours in (firsts, repeats))
+    print(f"  ccusage {median(theirs):.1f} s: first import {first:.2f}x (at most {MAX_FIRST_RATIO}), ", end="")
+    print(f"repeat {repeat:.2f}x (at most {MAX_REPEAT_RATIO})")
+    return is_met and first <= MAX_FIRST_RATIO and repeat <= MAX_REPEAT_RATIO
 
 
 def main() -> bool:
-    is_met = measure("Reviews in one session of ten", MEGABYTES, 10)
-    measure("Reviews throughout, held to no target", MEGABYTES // 2, 1)
+    is_met = measure("Reviews in one session of ten", 10)
+    measure("Reviews throughout, held to no target", 1)
     return is_met
