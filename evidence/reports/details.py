@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evidence.reports.locations import bare_line, is_place, locate
+from evidence.reports.locations import bare_line, is_place, locate, opens_with_place
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding, titled
 from evidence.reports.severity import EMOJI, SEVERITIES, UNRANKED, mentions_severity, rank_of
 from evidence.reports.stance import is_marked_failed
 from evidence.reports.tables import explanation_in, names_findings, read_row
-from evidence.reports.tags import Headline, field_of, plain, read_headline
+from evidence.reports.tags import Headline, field_of, plain, read_headline, tag_rank
 from evidence.reports.wording import says_none
 
 _PLACE_FIELDS = ("file", "location", "where", "path")
 _TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale", "one")
 _SEVERITY_FIELDS = ("severity", "priority", "criticality")
 _ONE_FINDING = re.compile(
-    r"\W*+(?:I found |There is |Just )?one (?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
+    r"\W*+(?:(?:I found |There is |Just )?one |(?=minor observation))"
+    r"(?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
     r"|(?:minor|small) observation|thing(?= to)))\b"
     r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
     re.I,
@@ -29,6 +30,7 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     """None for a node that cannot be a finding."""
     if node.kind == "row":
         may_be_one = section_rank is not None or is_marked_failed(node) or mentions_severity(node.text)
+        may_be_one = may_be_one or opens_with_place(node.text)
         return read_row(node.text, node.header) if may_be_one or names_findings(node.header) else None
     own_field = field_of(node.text)
     opens_record = node.kind == "heading" or (node.kind == "number" and node.children)
@@ -58,6 +60,8 @@ def starts_with_tag(text: str) -> bool:
 def stated_severity(node: Node) -> int | None:
     """What a severity field says. A word of the reviewer's own goes by its gloss, as in `Bug (must fix)`."""
     name, value = field_of(node.text) or ("", "")
+    if name in ("issue", "problem", "finding") and value.rstrip("*").endswith(")"):
+        return rank if (rank := tag_rank(value.rpartition("(")[2])) in SEVERITIES else None
     if name not in _SEVERITY_FIELDS:
         return read_headline(node.text).rank if name and "severity" in value.lower() else None
     value = value or (node.children[0].text if node.children else "")

@@ -86,7 +86,7 @@ class Document:
 
     def _standing(self, entries: list[Entry]) -> list[Entry]:
         """A report that comes out clean lists what it checked. There, an unranked list must find fault to count."""
-        if self._has_empty_tiers and all(entry.presumed for entry in entries):
+        if all(entry.presumed for entry in entries) and self._has_said_none:
             return []
         if not entries or not all(entry.aside for entry in entries) or not (self._finds_nothing or self._approves):
             return entries
@@ -115,6 +115,11 @@ class Document:
         if is_empty or all_passed or self._finds_nothing or self._approves:
             return True
         return not is_doubtful and only_speaks_well(self.prose)
+
+    @property
+    def _has_said_none(self) -> bool:
+        """In the places where it would have listed its findings."""
+        return self._has_empty_tiers or (self.scan.empty_sections > 1 and self.lists_findings and self._approves)
 
     @property
     def _has_empty_tiers(self) -> bool:

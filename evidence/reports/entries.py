@@ -35,6 +35,8 @@ _COUNT = re.compile(
     r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
 )
 _EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|[:—–-] (?:0|no \w+)$|^\W*found 0", re.I)
+_STILL_OPEN = re.compile(r"[—–:*|-] ?(?:not|partially|partly) (?:addressed|fixed|resolved)\b", re.I)
+_FAILING_VERDICT = re.compile(r"\W*(?:(?:spec )?(?:not|non).(?:spec.)?compliant|issues found|changes requested)", re.I)
 _LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
 
 
@@ -79,7 +81,7 @@ class Scan:
         ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
         has_tiers = any(node.role == "tier" for node in nodes)
         has_numbered_lists = any(node.role == "findings" and is_numbered(node) for node in nodes)
-        likely = _likely_findings(nodes, headlines) if style is None else set()
+        likely = _likely_findings(nodes, headlines) if style is None and scope.rank not in SEVERITIES else set()
         presumed = []
         for node, headline in zip(nodes, headlines, strict=True):
             if node.section:
@@ -94,7 +96,7 @@ class Scan:
                 self._read_inside(node, scope, None)
             elif headline.rank is not None or node.kind == style:
                 self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
-            elif node.kind in ranked_kinds and is_numbered(node) and not scope.recap:
+            elif node.kind in ranked_kinds and _stands_by_itself(node) and not scope.recap:
                 self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
             elif id(node) in likely:
                 presumed.append((node, headline))
@@ -118,6 +120,7 @@ class Scan:
             self.remarks.append(node)
         if section.role == "settled":
             self.settled += 1
+            self._read_still_open(node, scope)
         elif section.role == "recap":
             lists_findings = section.name.endswith(("findings", "risks", "issues"))
             self.read(node, Scope(UNRANKED if lists_findings else None, recap=True))
@@ -132,6 +135,12 @@ class Scan:
             inner.read(node, Scope())
             self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
             self.not_findings += len(node.children)
+
+    def _read_still_open(self, node: Node, scope: Scope) -> None:
+        """A second review goes through the first one's findings."""
+        for child in node.children:
+            if _STILL_OPEN.search(child.text) and (headline := headline_of(child, UNRANKED)):
+                self._add(child, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
 
     def _read_list(self, node: Node, scope: Scope) -> None:
         opening = node.rest or (node.children[0].text if node.children else "")
@@ -220,7 +229,10 @@ def _likely_findings(nodes: list[Node], headlines: list[Headline | None]) -> set
 
 def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     if node.kind == "row":
-        return is_marked_failed(node) or bool(node.header and names_findings(node.header) and locate(node.text)[0])
+        is_named = bool(node.header and names_findings(node.header) and locate(node.text)[0])
+        return is_marked_failed(node) or is_named or opens_with_place(node.text)
+    if _FAILING_VERDICT.match(node.text) and not locate(node.text)[1]:
+        return False
     if is_numbered(node) or is_named_a_finding(node) or _opens_with_line(node.text) or is_marked_failed(node):
         return not node.text.rstrip("*").endswith(":") or is_numbered(node)
     if any(child.kind == "heading" or child.section for child in node.children):
@@ -234,6 +246,10 @@ def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
     has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
     signs = has_place + is_titled_paragraph(node) + asks_for_a_change(node)
     return signs > 1 or (signs == 1 and describes_defect(headline.title))
+
+
+def _stands_by_itself(node: Node) -> bool:
+    return is_numbered(node) or (node.kind == "lead" and _opens_with_line(node.text))
 
 
 def _points_at_a_line(node: Node) -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from evidence.reports.details import fields_of, headline_of, starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
@@ -13,8 +14,8 @@ from evidence.reports.stance import is_marked_failed
 from evidence.reports.tags import Headline, field_of, id_of, read_headline
 
 _NUMBERED = re.compile(
-    r"[^\w`]*+(?:(?:finding|issue|bug|problem|concern|item) ?#?)?\d{1,3}(?![\w-]| [a-z])|(?:first|second|third),"
-    r"|\W*(?-i:[A-H])[.)] ",
+    r"[^\w`]*+(?:(?:finding|issue|bug|problem|concern|item|candidate) ?#?)?\d{1,3}(?![\w-]| [a-z])"
+    r"|(?:first|second|third),|\W*(?-i:[A-H])[.)] ",
     re.I,
 )
 _LISTS = {"tier", "findings"}
@@ -26,15 +27,16 @@ _PASSED = re.compile(
     r"[\W\d]*(?:(?:looks )?(?:good|clean|correct)|compliant.{0,16}|skip(?:ped)?|cleared|everything else)\W*", re.I
 )
 _TITLED = re.compile(r"\*\*[^*]+\.\*\* ")
-_NAMED_A_FINDING = re.compile(r"\W*(?:(?:finding|issue|bug) ?#?\d|bug: \S)", re.I)
+_NAMED_A_FINDING = re.compile(r"\W*(?:(?:finding|issue|bug|candidate) ?#?\d|bug: \S)", re.I)
 
 
 def regroup(nodes: list[Node]) -> list[Node]:
     """Puts what follows a finding at its own depth under it, and gives each section its true role."""
     among_numbered = any(node.kind == "heading" and not node.section and is_numbered(node) for node in nodes)
+    verdicts = sum(_is_verdict_on(node, last) for last, node in pairwise(nodes))
     grouped: list[Node] = []
     for node in _without_introductions(nodes):
-        if grouped and _belongs_to(node, grouped[-1]):
+        if grouped and (_belongs_to(node, grouped[-1]) or (verdicts > 1 and _is_verdict_on(node, grouped[-1]))):
             grouped[-1].children.append(node)
         else:
             section = _true_section(node, among_numbered)
@@ -127,6 +129,12 @@ def _belongs_to(node: Node, last: Node) -> bool:
     return not starts_record and not is_tagged
 
 
+def _is_verdict_on(node: Node, last: Node) -> bool:
+    """Once, such a line is the report's own. Several times, each closes a numbered entry."""
+    is_verdict = node.section is not None and node.section.name in ("verdict", "assessment") and bool(node.rest)
+    return is_verdict and last.kind == "lead" and is_numbered(last)
+
+
 def _is_marked(node: Node) -> bool:
     return is_numbered(node) or read_headline(node.text).rank is not None
 
@@ -159,7 +167,9 @@ def holds_findings(node: Node, headline: Headline) -> bool:
         return any(line and line.rank in SEVERITIES and (line.label or c.kind == "heading") for c, line in inner)
     if only_groups(node) or any(child.kind == "heading" and child.role in _LISTS for child in node.children):
         return True
-    if is_named_a_finding(node) or len(fields_of(node)) > 1 or (is_numbered(node) and not is_topic(node)):
+    if is_named_a_finding(node) or len(fields_of(node)) > 1:
+        return False
+    if is_numbered(node) and (locate(node.text)[1] or not is_topic(node)):
         return False
     return any(map(_ranks_something, node.children))
 
@@ -173,6 +183,6 @@ def is_topic(node: Node) -> bool:
 def _ranks_something(node: Node) -> bool:
     if node.section:
         return node.section.role in _LISTS and bool(node.children or node.rest)
-    headline = headline_of(node, None) if mentions_severity(node.text) else None
+    headline = headline_of(node, None) if node.kind == "heading" or mentions_severity(node.text) else None
     is_failed = node.kind in ("heading", "bullet") and is_marked_failed(node)
     return bool(headline and headline.rank in SEVERITIES) or is_failed or any(map(_ranks_something, node.children))

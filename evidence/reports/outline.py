@@ -23,6 +23,10 @@ _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _RULE = re.compile(rf"[-=*_ ]{{3,}}|{_TABLE_RULE.pattern}")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
+# It begins a finding of its own, though it is written as a plain paragraph.
+_ASIDE = re.compile(
+    r"(?:One (?:minor |small )?(?:nit|suggestion)|(?:One m|M)inor (?:observation|issue))\b[^.:]{0,30}: "
+)
 _UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
 # A tag is markup only where it opens or closes a line. Anywhere else, the reviewer is speaking of it.
 _MARKUP = re.compile(r"<!--[^<>]{0,200}>|^\s*(?:</?(?:details|summary)>)+|(?:</(?:details|summary)>|<br ?/?>)+\s*$")
@@ -183,7 +187,7 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[N
         return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level
     if indent >= 2:
         return Node("text", text, _ITEM + indent), _ITEM + indent
-    if not field_of(text) and (_LEAD_START.match(text) or id_of(text.partition(" ")[0])):
+    if not field_of(text) and (_LEAD_START.match(text) or _ASIDE.match(text) or id_of(text.partition(" ")[0])):
         return Node("lead", text, _LEAD), _LEAD
     return Node("text", text, _TEXT), _TEXT
 

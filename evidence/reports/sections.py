@@ -44,13 +44,15 @@ _FINDINGS = re.compile(
     r"|(?:required|requested) changes|changes (?:required|requested|needed)(?: before .*)?|missing requirements"
     r"|extra (?:\w+ )?work|punch list|actionable(?: items)?|(?:(?!no)\w+ )?worth (?:fix|chang|do|address"
     r"|act)ing(?: on)?"
+    r"|what (?:\w+ ){1,3}(?<!not )(?:wrong|missing|broken)|what needs (?:to change|fixing|work|attention)"
     r"|(?!no |none|nothing|not )(?:\w+ ){1,2}(?<!not )found"
 )
 _CLOSED = re.compile(
     r"(?:\w+ )?(?:strengths?|positives?|praise|highlights)(?: \w+)?|positive \w+(?: \w+)?|good (?:practices|parts).*"
     r"|(?:\w+ )?strong (?:points|tests)"
-    r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked?)(?: \w+)?"
-    r"|(?:\w+ )?improvements(?: suggested)?|(?:open )?questions|(?:non|not) (?:issues|findings|checked|verified)"
+    r"|what(?: s| is| was| i| looks| works)? (?:\w+ )?(?:good|well|right|checked|verified|liked?|holds)(?: \w+)?"
+    r"|(?:\w+ )?improvements(?: suggested)?|(?:open |(?:on |answers to )?your )?questions"
+    r"|(?:non|not) (?:issues|findings|checked|verified)"
     r"|false positives|\w+ and dismissed"
     r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
     r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
@@ -94,8 +96,10 @@ _INTRODUCES_PASSES = re.compile(
     r"|(?:rest|else) (?:is|are|looks?) (?:fine|good|clean|correct))\b"
 )
 _INTRODUCES_FINDINGS = re.compile(
-    r"\b(?:here(?: are|'s| is)(?: the| my)?|following|found|identified|two|three|four|five|a few|a couple(?: of)?|some)"
-    rf" (?P<what>(?:(?!no )\S+ ){{0,3}}?(?:{_PROBLEMS}|suggestions|nits|cleanups))\b"
+    r"\b(?:here(?: are|'s| is)(?: the| my)?|following|my|found|identified|two|three|four|five"
+    r"|a few|a couple(?: of)?|some)"
+    rf" (?P<what>(?:(?!no )\S+ ){{0,3}}?(?:{_PROBLEMS}|suggestions|nits|cleanups"
+    r"|(?:critical|important|major|minor) (?:ones|things|points)))\b"
 )
 
 Role = Literal["index", "tier", "findings", "recap", "settled", "closed"]

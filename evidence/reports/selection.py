@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from evidence.reports.entries import Entry, Scan, Scope
-from evidence.reports.grouping import is_numbered
+from evidence.reports.grouping import is_numbered, is_titled_paragraph
 from evidence.reports.outline import Node
 from evidence.reports.results import Finding
 from evidence.reports.severity import UNRANKED
@@ -42,7 +42,15 @@ def best_list(entries: list[Entry]) -> list[Entry]:
     is_the_main_list = len(unranked) > len(detailed) and (not unranked[0].presumed or is_numbered(unranked[0].node))
     if is_the_main_list and all(map(_is_remark, detailed)):
         return _fullest(unranked + [entry for entry in detailed if not _repeats(entry, unranked)])
+    if all(entry.rank == 3 for entry in detailed):
+        return _fullest(_beside_small_ones(unranked, detailed) + detailed)
     return _fullest(detailed)
+
+
+def _beside_small_ones(unranked: list[Entry], small: list[Entry]) -> list[Entry]:
+    """A report may rank only what is minor. Its other findings then each cite a line, under a title or a number."""
+    placed = [entry for entry in unranked if entry.finding.line and not _repeats(entry, small)]
+    return [entry for entry in placed if is_titled_paragraph(entry.node) or is_numbered(entry.node)]
 
 
 def _is_announced(entry: Entry) -> bool:

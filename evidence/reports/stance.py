@@ -22,7 +22,7 @@ _FILLER = (
 )
 _GOOD = (
     r"(?:fine|ok|okay|good|clean|correct|sound|safe|secure|adequate|acceptable|appropriate|justified|excellent|solid"
-    r"|pass|passed|compliant|satisfied|met|accurate|match|complete|covered|reasonable|idiomatic|negligible)"
+    r"|pass|passed|compliant|satisfied|met|upheld|accurate|match|complete|covered|reasonable|idiomatic|negligible)"
 )
 _NO_FAULT = (
     rf"no (?:[\w-]+ ){{0,3}}(?:{PROBLEM}|leaks?|duplicat\w+|regressions?|dead code|overlap|waste|injection|races?)"
@@ -61,8 +61,9 @@ _FAILED = re.compile(
     r"|\*\*(?<=...)(?i:missing|mismatch|deviation|not (?:implemented|met|done))\*\*"
 )
 _ASKS_FOR_A_CHANGE = re.compile(
-    r" (?:should|could|consider|must|need to|needs\b|ought|recommend|suggest|instead|fix:|simpler|cheaper|better"
-    r"|worth \w+ing|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
+    r" (?:should|could|consider|must|need to|needs\b|ought|(?<!no changes )recommend|suggest|instead|fix:"
+    r"|simpler|cheaper|better|worth \w+ing"
+    r"|(?<=[.:;—|] )(?:extract|remove|delete|drop|replace|(?:re)?use|add|move|rename|inline|merge|make"
     r"|change|wrap|hoist|collapse|flatten|trim|split|derive|prefer|either|read|load|cache)[ .])"
 )
 _THE_CHANGE = re.compile(r"\b(?:diff|change[ds]?|patch|fix|implementation|the code|this is)\b")
@@ -91,9 +92,19 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
         return True
     if ranked:
         return bool(_DENIAL.fullmatch(_SENTENCE_END.split(lines[-1])[-1].strip(". ")))
+    if _opens_with_all_clear(node):
+        return True
     if praises(title) or (heading.endswith("?") and lines[-1].startswith("yes")):
         return not asks_for_a_change(node)
     return any(map(_dismisses, _judgements(node, heading, lines)))
+
+
+def _opens_with_all_clear(node: Node) -> bool:
+    """A topic whose only paragraph begins with a tick or with "None"."""
+    if len(node.children) != 1 or node.children[0].kind != "text" or node.children[0].children:
+        return False
+    text = node.children[0].text
+    return bool(_OPENS_PASSED.match(text) or says_none(text)) and not has_reservation(_SENTENCE_END.split(text)[0])
 
 
 def praises(title: str) -> bool:
@@ -148,7 +159,7 @@ def _asks(text: str) -> bool:
 
 def signs_of_fault(node: Node, title: str) -> int:
     """0 to 2: whether its title complains, and whether its explanation does. A mark of failure is both."""
-    if is_marked_failed(node) or re.match(r"\W*(?:Issue #?\d|Bug\b)", node.text):
+    if is_marked_failed(node) or re.match(r"\W*(?:(?:Issue|Candidate) #?\d|Bug\b)", node.text):
         return 2
     explanation = [plain(node.text).partition(title or " ")[2], *(part.text for part in node.walk())]
     is_explained = asks_for_a_change(node) or any(map(names_defect, explanation))

@@ -16,7 +16,9 @@ _IS_TAG = re.compile(
     r"(?:[ -](?:severity|priority|impact|risk|issue|finding|bug|gap))?(?: #?\d{1,3}|(?:,| ?/)[^.]{1,40}"
     r"| ?\([^()]{0,60}\))?[\W_]*"
 )
-_NUMBER = re.compile(r"(?:(?:finding|issue|bug|problem|concern) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I)
+_NUMBER = re.compile(
+    r"(?:(?:finding|issue|bug|problem|concern|candidate) ?#?\d{0,3}|#?\d{1,3}(?:\.\d{1,3})?[a-z]?)", re.I
+)
 # What ends a tag: a bracket, emphasis, or punctuation with a space.
 _SEPARATOR = re.compile(r"\*+|[\[\]()`·•—–]|[:.,;](?![^ *])| (?:--?|/) ")
 _UNSEPARATED = re.compile(
@@ -31,14 +33,17 @@ _STATED = re.compile(
 )
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")
-_AMONG_OTHERS = re.compile(r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW)(?:$|[,;] | [—–-] )")
+_AMONG_OTHERS = re.compile(
+    r"(?:^|[,;] )(P[0-3]|CRITICAL|HIGH|MEDIUM|LOW|(?i:critical|important|major|minor|nit))(?:$|[,;] | [—–-] )"
+)
 _LAST_PART = re.compile(r"(?: [—–·-]{1,2} |: )([^—–·:]{2,40})$")
 _LETTER = re.compile(r"[^\W\d_]")
-_MAY_BE_NUMBERED = re.compile(r"\D{0,23}\d|\W*(?:Finding|Issue|Bug)")
+_MAY_BE_NUMBERED = re.compile(r"\D{0,23}\d|\W*(?:Finding|Issue|Bug|Candidate)")
 _UNOPENED = re.compile(r"[^(\[`)\]]*([)\]])")
 _BREAK = re.compile(r" [—–-]{1,2} |: ")
 _CELL = re.compile(r"(?:\\\||`[^`]{0,200}`|[^|])+|(?<=\|)(?=\|)")
-_QUOTED = re.compile(r'`[^`]{12,}`|"[^"]{12,}"')
+_QUOTED = re.compile(r'`[^`]*`|"[^"]*"')
+_LONGEST_QUOTED_TAG = 13
 _FIELD = re.compile(
     r"[\W_]{0,6}+(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|file and location"
     r"|where|issue|problem"
@@ -178,7 +183,7 @@ def _undecorated(text: str) -> str:
 
 def _later_tag(text: str) -> tuple[int | None, str]:
     """A severity after the title's start: `Title (P1)`, `auth.py:4 — blocker — title`, `Title. Severity: high`."""
-    prose = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
+    prose = _QUOTED.sub(_blanked, text)
     for match in (*_STATED.finditer(prose), *_BRACKETED.finditer(prose[:300]), *_LAST_PART.finditer(prose[:200])):
         word = match[match.lastindex or 0]
         rank = id_rank(word) if id_of(word) else tag_rank(word)
@@ -192,6 +197,10 @@ def _later_tag(text: str) -> tuple[int | None, str]:
         rank, _, rest = _leading_tags(text[end.end() :])
         return rank, text if rank is None else rest
     return None, text
+
+
+def _blanked(quote: re.Match[str]) -> str:
+    return "_" * len(quote[0]) if len(quote[0]) > _LONGEST_QUOTED_TAG else quote[0]
 
 
 def _is_emphatic(match: re.Match[str], word: str) -> bool:

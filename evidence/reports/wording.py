@@ -13,7 +13,7 @@ _REMARK = (
     r"|discrepanc\w+)"
 )
 _SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)|p[01])"
-_QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+,? ){0,4}"
+_QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+(?:\.md)?,? ){0,4}"
 _STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
 _NONE = re.compile(
     rf"[\W_]*+(?:(?:(?:there (?:are|were) )?none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected"
@@ -54,9 +54,10 @@ _RESERVATION = re.compile(
 )
 _SOME = re.compile(
     r"[^\w#.:-](?:(?:(?<!task )(?<!step )(?<!phase )(?<!stage )(?<!round )[1-9]\d{0,2}"
-    r"|one|two|three|four|five|six|seven|eight|nine|ten|several|some|multiple|a few"
+    r"|(?<!checked the )(?:one|two|three|four|five|six|seven|eight|nine|ten)|several|some|multiple|a few"
     r"|a couple of|(?:found|is|has) an?) (?:(?!no\b|of\b|and\b|for\b|with|prev|prior|earlier)[\w/-]+ ){0,2}"
-    rf"(?:{_REMARK}|cleanups?|things?|minor|p[0-3]s?)\b(?![^.]{{0,40}}\b(?:addressed|resolved|fixed)\b)"
+    rf"(?:{_REMARK}|cleanups?|things?(?! i (?:look|check|consider|verif))|minor|p[0-3]s?)\b"
+    r"(?![^.]{0,40}\b(?:addressed|resolved|fixed)\b)"
     r"|(?:item|finding)s? \W{0,2}\d\b|(?<!issue )(?<!pr )(?<!task )#\d\b|i(?<![\w,] i)ssues found\W*$)",
     re.M,
 )
