@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import DateField, DateTimeField, Field, ForeignKey, JSONField, Model
 from django.db.models.base import ModelState
 
@@ -42,10 +42,9 @@ def save_all(model: type[Model], instances: Sequence[Model]) -> None:
     new = [instance for instance in instances if not instance.pk]
     if stored:
         _update(model, fields, stored)
-    insert = _insert_as_json if connection.vendor == "postgresql" else _insert_as_values
+    insert = _insert_as_json if connection.vendor == "postgresql" else _insert_one_by_one
     for some in chunks(new):
-        # Ids are handed out in the order of the rows, whatever order they are returned in.
-        for instance, (pk,) in zip(some, sorted(insert(model, fields, some)), strict=True):
+        for instance, pk in zip(some, insert(model, fields, some), strict=True):
             instance.pk = pk
 
 
@@ -87,15 +86,17 @@ def _update(model: type[Model], fields: Fields, instances: Sequence[Model]) -> N
         cursor.executemany(f"UPDATE {_table(model)} SET {assignments} WHERE id = %s", rows)
 
 
-def _insert_as_values(model: type[Model], fields: Fields, instances: Sequence[Model]) -> list[tuple[int]]:
-    rows = ", ".join([placeholders(len(fields))] * len(instances))
-    sql = f"INSERT INTO {_table(model)} ({', '.join(_columns(fields))}) VALUES {rows} RETURNING id"
-    with connection.cursor() as cursor:
-        cursor.execute(sql, list(chain.from_iterable(map(_reader(fields), instances))))
-        return cursor.fetchall()
+def _insert_one_by_one(model: type[Model], fields: Fields, instances: Sequence[Model]) -> Sequence[int]:
+    """For SQLite, which would keep a compiled statement for each number of rows. Its one writer gets ids in a row."""
+    sql = f"INSERT INTO {_table(model)} ({', '.join(_columns(fields))}) VALUES {placeholders(len(fields))}"
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.executemany(sql, list(map(_reader(fields), instances)))
+        cursor.execute("SELECT last_insert_rowid()")
+        (last,) = cursor.fetchone()
+    return range(last - len(instances) + 1, last + 1)
 
 
-def _insert_as_json(model: type[Model], fields: Fields, instances: Sequence[Model]) -> list[tuple[int]]:
+def _insert_as_json(model: type[Model], fields: Fields, instances: Sequence[Model]) -> Sequence[int]:
     """As one parameter: psycopg takes longer to quote thousands of them than PostgreSQL takes to store them."""
     table, columns = _table(model), ", ".join(_columns(fields))
     names, read = [field.column for field in fields], itemgetter(*(field.attname for field in fields))
@@ -104,7 +105,8 @@ def _insert_as_json(model: type[Model], fields: Fields, instances: Sequence[Mode
     with connection.cursor() as cursor:
         sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {source} RETURNING id"
         cursor.execute(sql, [orjson.dumps(rows, option=orjson.OPT_NON_STR_KEYS).decode()])
-        return cursor.fetchall()
+        # Ids are handed out in the order of the rows, whatever order they are returned in.
+        return sorted(pk for (pk,) in cursor.fetchall())
 
 
 def _table(model: type[Model]) -> str:

@@ -24,15 +24,21 @@ MAX_WORKER_RATIO, MAX_PAGE_MS, MIN_RECORDS_A_SECOND, MAX_MEGABYTES = 1.3, 200, 2
 WORKER_RUNS, PAGE_RUNS = 11, 20
 NEXT_MODEL = "claude-sonnet-5-6"
 CLIENTS, BATCHES_A_CLIENT = 8, 10
+SESSION_AGE = 100  # seconds, of those that the clients send
 
 
 def measure(full, empty):
     met = [worker(full, empty)]
     for _ in range(WORKER_RUNS):  # so that the pages and ingest have canaries of a change too
         _store_a_session(full, NEXT_MODEL)
+    changed_at = time.monotonic()
     with Server(full) as server:
         server.sign_in()
-        met += [pages(server), ingest(server), memory(server)]
+        met.append(pages(server))
+        # Sessions from before the change would renew its baselines after every batch, so the rate would depend on
+        # how long the pages took.
+        time.sleep(max(changed_at + SESSION_AGE - time.monotonic(), 0))
+        met += [ingest(server), memory(server)]
     return all(met)
 
 
@@ -127,7 +133,7 @@ def _batches(client, project):
     chance, size = random.Random(client), 3 * len(AGENTS) + 2
     for batch in range(BATCHES_A_CLIENT):
         names = [f"new-{client}-{batch}-{number}" for number in range(BATCH_RECORDS // size)]
-        records = [record for name in names for record in session_records(chance, name, time.time() - 100)]
+        records = [record for name in names for record in session_records(chance, name, time.time() - SESSION_AGE)]
         yield records, json.dumps({"project": project, "source": "hooks", "records": records}).encode()
 
 
