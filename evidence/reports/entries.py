@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from evidence.reports.bundles import is_bundle, members_of
 from evidence.reports.details import fields_of, finding_at, headline_of
@@ -49,6 +50,12 @@ class Entry:
     aside: bool  # it is unranked, in a report that may rank the same thing elsewhere
     presumed: bool = False  # no section or severity calls it a finding: it only looks like one
     loose: bool = False  # it has a severity, of its own, and stands in no tier
+
+
+class _Candidate(NamedTuple):
+    node: Node
+    headline: Headline
+    position: int  # the number of entries before it
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Scan:
             elif node.kind in ranked_kinds and _stands_by_itself(node) and not scope.recap:
                 self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
             elif id(node) in likely:
-                presumed.append((node, headline))
+                presumed.append(_Candidate(node, headline, len(self.entries)))
             else:
                 self._read_inside(node, scope, None)
         if presumed:
@@ -166,25 +173,25 @@ class Scan:
             self.uncountable |= scope.rank != UNRANKED or not scope.beside_tiers
             self.uncountable_tier |= scope.rank != UNRANKED
 
-    def _presume(self, candidates: list[tuple[Node, Headline]], scope: Scope) -> None:
+    def _presume(self, candidates: list[_Candidate], scope: Scope) -> None:
         """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
-        candidates = [(node, line) for node, line in candidates if not is_settled(node.text)]
-        standing = [(node, line) for node, line in candidates if not self._is_cleared(node, line, UNRANKED)]
-        signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line in standing]
+        candidates = [each for each in candidates if not is_settled(each.node.text)]
+        standing = [each for each in candidates if not self._is_cleared(each.node, each.headline, UNRANKED)]
+        signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line, _ in standing]
         # In a list of topics, some of which passed, each entry must find fault by itself.
         is_checklist = len(standing) < len(candidates)
-        is_outline = all(node.kind != "number" and is_numbered(node) for node, _ in standing) and not is_checklist
+        is_outline = all(node.kind != "number" and is_numbered(node) for node, _, _ in standing) and not is_checklist
         is_faulting = 2 * sum(signs) >= len(standing) or (is_outline and any(signs))
-        statements = [node.text for node, line in standing if len(line.title.split()) > 5]
+        statements = [node.text for node, line, _ in standing if len(line.title.split()) > 5]
         has_places = any(locate(text)[1] or _opens_with_line(text) for text in statements)
-        for (node, headline), faults in zip(standing, signs, strict=True):
+        for (node, headline, position), faults in reversed(list(zip(standing, signs, strict=True))):
             is_likely = is_faulting or is_marked_failed(node)
             if is_checklist and is_topic(node):
                 is_likely = (faults and (is_likely or asks_for_a_change(node))) or _points_at_a_line(node)
             if is_likely or (has_places and not is_checklist):
                 finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
                 recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
-                self.entries.append(Entry(UNRANKED, finding, node, recap, aside=True, presumed=True))
+                self.entries.insert(position, Entry(UNRANKED, finding, node, recap, aside=True, presumed=True))
 
     def _is_cleared(self, node: Node, headline: Headline, rank: int) -> bool:
         if rank != NOT_A_FINDING and (self.in_index or not is_cleared(node, headline.title, ranked=rank != UNRANKED)):

@@ -43,7 +43,8 @@ def best_list(entries: list[Entry]) -> list[Entry]:
     if is_the_main_list and all(map(_is_remark, detailed)):
         return _fullest(unranked + [entry for entry in detailed if not _repeats(entry, unranked)])
     if all(entry.rank == 3 for entry in detailed):
-        return _fullest(_beside_small_ones(unranked, detailed) + detailed)
+        chosen = set(map(id, _beside_small_ones(unranked, detailed) + detailed))
+        return _fullest([entry for entry in entries if id(entry) in chosen])
     return _fullest(detailed)
 
 

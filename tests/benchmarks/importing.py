@@ -29,7 +29,7 @@ from tests.support.measuring import timed
 from tests.support.paths import FIXTURES, ROOT, SHARED
 from tests.support.sandbox import Sandbox, make_repository
 
-MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "500"))
+MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "1000"))
 MAX_FIRST_RATIO, MAX_REPEAT_RATIO, MAX_MEMORY, MAX_INSTALL_SECONDS = 3, 1, 300, 60
 ROUNDS = 5
 RESULT_SIZES = (200, 200, 500, 500, 1000, 1000, 2000, 4000, 8000, 40_000)
@@ -131,12 +131,12 @@ def one_round(sandbox, added):
     return theirs, first, repeat
 
 
-def measure(title, one_in):
+def measure(title, megabytes, one_in):
     """Whether it meets the targets."""
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(folder)
         corpus, options = Corpus(sandbox), {"env": sandbox.env, "cwd": sandbox.project}
-        corpus.fill(MEGABYTES * 10**6, one_in)
+        corpus.fill(megabytes * 10**6, one_in)
         os.sync()  # or the database's first commit would wait for the corpus to be written
         output, peak = with_memory_of_all(sandbox.command("import_transcripts", "--json"), **options)
         added = json.loads(output)["added"]
@@ -162,6 +162,6 @@ def measure(title, one_in):
 
 
 def main() -> bool:
-    is_met = measure("Reviews in one session of ten", 10)
-    measure("Reviews throughout, held to no target", 1)
+    is_met = measure("Reviews in one session of ten", MEGABYTES, 10)
+    measure("Reviews throughout, held to no target", MEGABYTES // 2, 1)
     return is_met

@@ -150,3 +150,8 @@ def test_an_index_is_counted_exactly(severities, form):
     lines = [form.format(severity, n) + "The same fault" for n, severity in enumerate(severities)]
     report = read_report("\n".join(["## Findings Index", *lines]))
     assert [finding.severity for finding in report.findings] == severities
+
+
+def test_findings_keep_the_reports_order_where_only_the_last_has_a_severity():
+    findings = read_report(ANSWERS["one of several bold lines has a severity"]).findings
+    assert [(finding.line, finding.severity) for finding in findings] == [(10, None), (44, None), (70, 3)]
