@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.support.databases import query
@@ -52,6 +53,15 @@ def _needs_a_fresh_python(command, env):
     is_ours = command[:2] == [sys.executable, str(ROOT / "manage.py")]
     is_quick_anyway = command[2:3] in (["hook"], ["statusline"])
     return not is_ours or is_quick_anyway or any(name.startswith(("PYTHON", "LC_", "TZ")) for name in env)
+
+
+def _is_held(lock):
+    with lock.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 class Sandbox:
@@ -99,10 +109,10 @@ class Sandbox:
         return json.loads(done.stdout) if done.stdout.strip() else None
 
     def wait_for_worker(self):
+        """It polls. Queued for the lock, it would take it from a worker that lets go to look at the spool again."""
         lock = self.home / "locks" / "worker"
-        if lock.exists():
-            with lock.open() as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
+        while lock.exists() and _is_held(lock):
+            time.sleep(0.02)
 
     def log(self):
         path = self.home / "hooks.log"

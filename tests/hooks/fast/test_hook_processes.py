@@ -104,7 +104,6 @@ def test_32_hooks_at_once_for_five_rounds_store_each_event_once(sandbox):
 def test_the_worker_that_a_hook_starts_leaves_nothing_waiting(sandbox):
     for _ in range(3):
         Session(sandbox).play({"fd-safety": report(1)})
-    sandbox.wait_for_worker()
     deadline = time.monotonic() + 60
     while (left := [*sandbox.home.glob("spool/*"), *sandbox.home.glob("outbox/*")]) and time.monotonic() < deadline:
         time.sleep(0.05)
