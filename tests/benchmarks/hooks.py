@@ -34,16 +34,16 @@ CASES = {
     "PostToolUse": ("post_tool_use_bash", {}, RUNS),
     "PostToolUse, budget set": ("post_tool_use_read", BUDGET, RUNS),
     "PostToolUse in a subagent": ("post_tool_use_read_inside_subagent", {}, RUNS),
+    "Stop": ("stop", {}, RUNS),  # before any review has reported
     "PostToolUse of Agent": ("post_tool_use_agent_foreground", BUDGET, RUNS),
     "PostToolUseFailure": ("post_tool_use_failure_bash", {}, RUNS),
     "PreToolUse of Agent": ("pre_tool_use_agent_foreground", {}, RUNS),
     "PreToolUse, rewritten": ("pre_tool_use_agent_background_plugin", {}, RUNS),
     "SubagentStart": ("subagent_start_foreground", {}, RUNS),
     "UserPromptSubmit": ("user_prompt_submit", {}, RUNS),
-    "Stop": ("stop", {}, RUNS),
     "SessionStart": ("session_start_startup_interactive", BUDGET, WORKER_RUNS),
     "SubagentStop": ("subagent_stop_foreground", BUDGET, WORKER_RUNS),
-    "Stop, following findings": ("stop", {}, WORKER_RUNS),  # those that the case before it reported
+    "Stop, following findings": ("stop", {}, WORKER_RUNS),
     "SessionEnd": ("session_end_other_print", {}, WORKER_RUNS),
     "Status line": ("statusline_mid_session", {}, RUNS),
 }
