@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from canaries.deciding.decisions import log_decision
@@ -42,8 +43,12 @@ def evaluate_project(project: Project, *, announce: bool = True) -> None:
 def evaluate_due(project: Project | None = None, *, announce: bool = True) -> None:
     """Only canaries with new evidence, or for which a silence or the window has run out."""
     canaries = Canary.objects.all() if project is None else Canary.objects.filter(project=project)
-    due = canaries.filter(next_check_at__lte=timezone.now()).order_by("applied_at", "id")
-    for canary in due.select_related("project").only("project"):  # the rest is read under the lock
+    evaluate_each(canaries.filter(next_check_at__lte=timezone.now()), announce=announce)
+
+
+def evaluate_each(canaries: QuerySet[Canary], *, announce: bool) -> None:
+    oldest_first = canaries.order_by("applied_at", "id")
+    for canary in oldest_first.select_related("project").only("project"):  # the rest is read under the lock
         evaluate_canary(canary, announce=announce)
 
 

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from canaries.deciding.proposals import refresh_proposals
-from canaries.evaluation import evaluate_canary, evaluate_due, evaluate_project
+from canaries.evaluation import evaluate_due, evaluate_each, evaluate_project
 from canaries.ingest.storing import store_records
 from canaries.ledger import DECISION, DatabaseLedger
 from canaries.models import Canary
@@ -98,8 +98,7 @@ def records(caller: Caller, arguments: Record) -> Record:
         if announce:  # an import publishes them at its end
             publish_notices(project)
         return answer
-    for canary in soon.for_lists().reverse():
-        evaluate_canary(canary, announce=announce)
+    evaluate_each(soon, announce=announce)
     evaluate_project(project, announce=announce)
     return answer
 
