@@ -13,7 +13,7 @@ from hooks.fates.bookmarks import Bookmark
 from hooks.fates.edits import EDIT_TOOLS, edits_of_call, may_edit
 from hooks.fates.events import Edit, Event, Handover, Message, Outcome, Prompt
 from hooks.fates.watches import DISMISSED, FIXED
-from hooks.transcripts.lines import Line, blocks_of, is_tool_result, parse_line, time_of
+from hooks.transcripts.lines import Line, blocks_of, is_tool_result, mark_of_call, parse_line, time_of
 from hooks.transcripts.session import run_transcripts
 from hooks.transcripts.subagents import agent_id_of
 from signals.base.fastjson import as_dict, as_list, as_number, as_text
@@ -38,16 +38,11 @@ NOT_THE_WORK = ("/.clavain/", "/.claude/projects/", "/.claude/plans/")
 
 _OF_FIXES = re.compile(r"(?i)\b(?:fix|address|resolve|finding|reviewer|feedback)")
 
-
-def _call_of(*tools: str) -> bytes:
-    return f'"name": ?"(?:{"|".join(tools)})"'.encode()
-
-
 # Only lines that hold one of these marks are parsed.
-_REVIEWER_MARKS = re.compile(_call_of(OUTCOME_TOOL))
-_WORKER_MARKS = re.compile(_call_of(OUTCOME_TOOL, "Bash", *EDIT_TOOLS))
+_REVIEWER_MARKS = re.compile(mark_of_call(OUTCOME_TOOL))
+_WORKER_MARKS = re.compile(mark_of_call(OUTCOME_TOOL, "Bash", *EDIT_TOOLS))
 _MAIN_MARKS = re.compile(
-    _call_of(OUTCOME_TOOL, "Bash", *EDIT_TOOLS, *AGENT_TOOLS, "SendMessage") + rb'|"text"|"content": ?"'
+    mark_of_call(OUTCOME_TOOL, "Bash", *EDIT_TOOLS, *AGENT_TOOLS, "SendMessage") + rb'|"text"|"content": ?"'
 )
 
 

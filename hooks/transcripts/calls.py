@@ -9,7 +9,7 @@ from evidence.agents import DEFAULT_AGENT
 from hooks.client.events import AGENT_TOOLS
 from hooks.client.tail import text_of
 from hooks.transcripts import frames
-from hooks.transcripts.lines import Line, blocks_of, is_tool_result, time_of
+from hooks.transcripts.lines import Line, blocks_of, is_tool_result, mark_of_call, time_of
 from hooks.transcripts.runs import Run
 from hooks.transcripts.turns import KEPT_MESSAGES
 from hooks.transcripts.usage import Spending
@@ -21,7 +21,7 @@ OUTPUT_TOOLS = ("TaskOutput", "AgentOutputTool")
 LAUNCHED = ("async_launched", "remote_launched", "teammate_spawned")
 
 _TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
-_CALL = re.compile(rf'"name": ?"(?:{"|".join(_TOOLS)})"'.encode())
+_CALL = re.compile(mark_of_call(*_TOOLS))
 _TOLD_BY_AN_AGENT = re.compile(f"{frames.NOTIFICATION}|{frames.TEAMMATE_MESSAGE}".encode())
 _ANSWERED_CALL = re.compile(rb'"tool_use_id": ?"([^"]*)"')
 _AGENT_ID = re.compile(r"^agentId: (\S+)", re.MULTILINE)

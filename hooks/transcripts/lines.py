@@ -80,6 +80,11 @@ def parse_line(line: bytes) -> Line | None:
         return None
 
 
+def mark_of_call(*tools: str) -> bytes:
+    """The pattern of a line that calls one of these tools."""
+    return f'"name": ?"(?:{"|".join(tools)})"'.encode()
+
+
 def is_tool_result(raw: bytes) -> bool:
     """Most bytes are in these. The mark comes before the result's text, and quotes inside any text are escaped."""
     mark = raw.find(b'"tool_result"', 0, RESULT_HEAD_BYTES)

@@ -14,10 +14,10 @@ from canaries.admin.checkout import NamedCheckout, named_checkout
 from canaries.models import Canary, Checkout, Proposal
 from canaries.reporting.overrides import Drift, routing_drift
 from canaries.reporting.savings import Saving, savings, total_saved
+from evidence.costs import sum_of_known
 from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, period_start
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import sum_of_known
 from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
 
 DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5

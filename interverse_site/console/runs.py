@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
-from evidence.costs import Prices
+from evidence.costs import Prices, sum_of_known
 from evidence.models import Job, Run
 from interverse_site.console.bars import Segment, severity_bar
-
-Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -79,11 +76,6 @@ class RunTotals:
 
 def priced(runs: Iterable[Run], prices: Prices) -> list[PricedRun]:
     return [PricedRun(run, prices.cost(run.usage)) for run in runs]
-
-
-def sum_of_known(values: Iterable[Number | None]) -> Number | None:
-    known = [value for value in values if value is not None]
-    return sum(known) if known else None
 
 
 def _severities(run: Run) -> dict[str, int]:
