@@ -2,7 +2,6 @@
 
 import re
 from datetime import timedelta
-from itertools import zip_longest
 
 import pytest
 from django.apps import apps
@@ -137,11 +136,9 @@ def test_every_filter_works_and_long_lists_are_never_counted_or_scanned_for_text
     project_for("example.com/other")
     for model in MODELS:
         listing = boss.get(url(model)).context["cl"]
-        choices = [[choice["query_string"][1:] for choice in spec.choices(listing)] for spec in listing.filter_specs]
-        # Each request takes the next choice of every filter.
-        filters = ["&".join(together) for together in zip_longest(*choices, fillvalue="")]
+        filters = [choice["query_string"] for spec in listing.filter_specs for choice in spec.choices(listing)]
         with CaptureQueriesContext(connection) as made:
-            assert {boss.get(f"{url(model)}?{query}&q=ax&_facets=1&o=1").status_code for query in filters} == {200}
+            assert {boss.get(f"{url(model)}{query}&q=ax&_facets=1&o=1").status_code for query in filters} == {200}
         if model in LONG:
             assert not [query["sql"] for query in made if re.search("COUNT|DISTINCT|LIKE", query["sql"])]
 

@@ -2,6 +2,8 @@ import json
 import random
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from canaries.records import clean_record
 from hooks.importing.streams import lay_out
@@ -15,8 +17,9 @@ from tests.support.sessions import Session, report
 
 ROUNDS = 6
 STAMP = "2026-06-01T12:00:00Z"
-KEYS = ["type", "message", "content", "usage", "id", "name", "input", "tool_use_id", "toolUseResult"]
-WORDS = ["assistant", "user", "tool_use", "text", "Agent", "Write", "t1", None, 0, -7, 2**70]
+KEYS = st.sampled_from(["type", "message", "content", "usage", "id", "name", "input", "tool_use_id", "toolUseResult"])
+WORDS = st.sampled_from(["assistant", "user", "tool_use", "text", "Agent", "Write", "t1"]) | st.none() | st.integers()
+JUNK = st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=15)
 
 
 def write(path, *lines):
@@ -75,29 +78,14 @@ def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):
     assert [(agent["agent"], agent["runs"]) for agent in laptop.json("quality")["agents"]] == [("fd-a", 1)]
 
 
-def any_object(chance, depth=0):
-    return {
-        key: any_value(chance, depth + 1) for key in chance.sample(KEYS, chance.randrange(len(KEYS) // (depth + 1)))
-    }
-
-
-def any_value(chance, depth):
-    if depth > 3 or chance.random() < 0.5:
-        return chance.choice(WORDS)
-    if chance.random() < 0.5:
-        return [any_value(chance, depth + 1) for _ in range(chance.randrange(4))]
-    return any_object(chance, depth)
-
-
-def test_lines_of_any_shape_never_hide_a_good_run(tmp_path):
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.dictionaries(KEYS, JUNK), max_size=6))
+def test_lines_of_any_shape_never_hide_a_good_run(tmp_path, junk):
     good = [reply("m1", call("Agent", "good", subagent_type="fd-a")), result("good", "Launched.")]
-    chance = random.Random(1)
-    for _ in range(100):
-        junk = [any_object(chance) for _ in range(chance.randrange(7))]
-        path = write(tmp_path / "s.jsonl", *junk, *good, *junk)
-        read_turns(path, LineReader())
-        records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
-        assert "good" in [clean_record(record).get("tool_use_id") for record in records]
+    path = write(tmp_path / "s.jsonl", *junk, *good, *junk)
+    read_turns(path, LineReader())
+    records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
+    assert "good" in [clean_record(record).get("tool_use_id") for record in records]
 
 
 def mutated(value, chance):
