@@ -30,6 +30,7 @@ COMMANDS = {
         "restore": "bring a backup back",
         "prune": "delete old sessions",
         "rebuild": "work out every derived figure again",
+        "migrate": "upgrade the database now, as the next command would",
     },
     "For hooks, plugins and scripts": {
         "hook": "answer one event from Claude Code",

@@ -27,3 +27,22 @@ def test_a_new_database_is_what_the_migrations_make(tmp_path):
     subprocess.run(command, cwd=ROOT, env=migrated.env, check=True, capture_output=True)
     for query in FACTS:
         assert sorted(created.rows(query)) == sorted(migrated.rows(query)) != []
+
+
+@pytest.mark.slow
+def test_a_kill_between_a_migration_and_its_record_leaves_a_database_that_opens(sandbox):
+    killed = """
+import os, django
+from django.core.management import call_command
+from django.db.migrations.recorder import MigrationRecorder
+
+record = MigrationRecorder.record_applied
+MigrationRecorder.record_applied = lambda self, app, name: os._exit(9) if app == "canaries" else record(self, app, name)
+django.setup()
+call_command("migrate")
+"""
+    sandbox.home.mkdir()
+    env = sandbox.env | {"DJANGO_SETTINGS_MODULE": "interverse_site.settings"}
+    assert subprocess.run([sys.executable, "-c", killed], cwd=ROOT, env=env, capture_output=True).returncode == 9
+    assert sandbox.json("status")["canaries"] == []
+    assert sandbox.rows("SELECT count(*) FROM modifications") == [(0,)]
