@@ -1,7 +1,7 @@
 """Gives each dispatch and verdict of the log its run, and each finding its verdict's run.
 
 The runs get their identities here. All else follows from the log, and is worked out for the sessions that this marks
-as stale, once every migration has run: see `evidence.apps`.
+as stale, once every migration has run: see our `migrate` command.
 """
 
 from collections import defaultdict

@@ -29,15 +29,24 @@ def test_a_new_database_is_what_the_migrations_make(tmp_path):
         assert sorted(created.rows(query)) == sorted(migrated.rows(query)) != []
 
 
+KILLS = {
+    "between a migration and its record": """
+record = MigrationRecorder.record_applied
+MigrationRecorder.record_applied = lambda self, app, name: os._exit(9) if app == "canaries" else record(self, app, name)
+""",
+    "after the last migration": "post_migrate.connect(lambda **_: os._exit(9), weak=False)",
+}
+
+
 @pytest.mark.slow
-def test_a_kill_between_a_migration_and_its_record_leaves_a_database_that_opens(sandbox):
-    killed = """
+@pytest.mark.parametrize("moment", KILLS)
+def test_a_killed_migrate_leaves_a_database_that_the_next_command_completes(sandbox, moment):
+    killed = f"""
 import os, django
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
-
-record = MigrationRecorder.record_applied
-MigrationRecorder.record_applied = lambda self, app, name: os._exit(9) if app == "canaries" else record(self, app, name)
+from django.db.models.signals import post_migrate
+{KILLS[moment]}
 django.setup()
 call_command("migrate")
 """
@@ -46,3 +55,4 @@ call_command("migrate")
     assert subprocess.run([sys.executable, "-c", killed], cwd=ROOT, env=env, capture_output=True).returncode == 9
     assert sandbox.json("status")["canaries"] == []
     assert sandbox.rows("SELECT count(*) FROM modifications") == [(0,)]
+    assert ("reviewer", "apply_override") in sandbox.rows(FACTS[-1])
