@@ -14,7 +14,7 @@ from evidence.roles.jobs import (
     may_change_things,
     verifies_a_plan,
 )
-from evidence.roles.naming import role_of, stand_in
+from evidence.roles.naming import SPEC, role_of, stand_in
 from evidence.roles.request import Request
 from evidence.roles.setting import mapped_role, renamed
 from evidence.roles.telling_names import job_of_name
@@ -95,9 +95,10 @@ def _generic_agent(generic: str, request: Request, skill: str, roles: Mapping[st
     if job != REVIEW:
         return Assignment(job, generic, workflow, is_sure=False)
 
-    if verifies_a_plan(request):
+    role = role_of(request)
+    if verifies_a_plan(request) and role != SPEC:
         reviewer = PLAN_VERIFIER
-    elif role := role_of(request):
+    elif role:
         reviewer = ROLE_PREFIX + role
     else:
         reviewer = generic

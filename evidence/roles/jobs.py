@@ -42,6 +42,7 @@ PLAN_PARTS = word_set("plan plans phase task step spec story implementation requ
 CHORES = word_set("eligibility eligible summary exists exist passes builds")
 HUNTING = word_set("look find identify scan hunt")
 FAULTS = word_set("bugs vulnerabilities defects flaws")
+SOUGHT = word_set("issues problems opportunities violations")
 REPORTING = word_set("flag report list find identify spot return")
 # Not "findings" or "errors", which an exploration or a test run reports too.
 COMPLAINTS = FAULTS | word_set(
@@ -53,7 +54,7 @@ FAULT_WORDS = word_set(
     "issue bug problem finding correct severity violat vulnerab concern flag verdict critical gap wrong missing "
     "quality comply"
 )
-LEARNING_WORDS = ("understand", "explore", "find out", "research", "overview", "learn", "summarize", "usage")
+LEARNING_WORDS = word_set("understand explore research overview learn summarize usage inventory") | {"find out"}
 VERDICT_WORDS = ("confirmed", "plausible", "refuted", "false positive")
 REVIEW_ELSEWHERE = word_set("レビュー 审查 審查 评审 审核 리뷰 ревью revisar revisión revisão revue")
 
@@ -75,8 +76,9 @@ def job_of(request: Request, *, is_in_review: bool) -> str | None:
         return REVIEW if prompted == REVIEW and begins_so and not CHORES.intersection(request.description) else OTHER
     if _asks_for_complaints(request) and (prompted is None or named_aspects(request.description)):
         return OTHER if is_told_to_work(request) else REVIEW
-    is_a_part_of_it = is_in_review and (named_aspects(request.description) or request.mentions(*FAULT_WORDS))
-    return prompted or (REVIEW if is_a_part_of_it else None)
+    if is_in_review and named_aspects(request.description) and not is_told_to_work(request):
+        return REVIEW  # whose prompt may well begin with "Search for"
+    return prompted or (REVIEW if is_in_review and request.mentions(*FAULT_WORDS) else None)
 
 
 def asks_for_work(description: list[str]) -> bool:
@@ -167,7 +169,7 @@ def _described_job(request: Request) -> str | None:
         return REVIEW
     if (LOOKING.intersection(words) or lead in ("find", "look")) and named_aspects(words):
         # "Analyze error handling" is as often a wish to understand it.
-        is_about_faults = named_aspects(words) in ("bugs", "security")
+        is_about_faults = named_aspects(words) in ("bugs", "security") or words[-1] in SOUGHT
         if lead in ("analyze", "analyse", "find", "look") and not is_about_faults:
             return REVIEW if request.mentions(*FAULT_WORDS) > 2 and not request.mentions(*LEARNING_WORDS) else None
         return REVIEW if request.mentions(*FAULT_WORDS) or not request.prompt else None
@@ -224,7 +226,7 @@ def _asks_for_a_check(request: Request, is_in_review: bool) -> bool:
         return True
     if request.mentions("this finding", "candidate", "false positive", "a real bug", "this issue"):
         return is_in_review or request.mentions("review", "confidence", "verdict") > 0
-    is_of_a_review = is_in_review or lead == "score" or request.mentions("review", "flagged") > 0
+    is_of_a_review = is_in_review or lead == "score" or request.mentions("review", "flagged", "confidence") > 0
     return is_of_a_review and bool(CLAIMS.intersection(words))
 
 

@@ -23,6 +23,10 @@ MAX_ROLE_WORDS = 3
 MAX_ROLE_LENGTH = 60
 PROFESSIONS = word_set("architect engineer developer designer manager coach lead specialist expert analyst owner")
 DOCUMENTS = ("plan", "design", "spec")
+# Whoever reviews a spec is not whoever holds code against one.
+SPEC, SPEC_DOCUMENT = "spec", "spec-document"
+# Aspects that are never the thing under review, as tests, types and docs may be.
+QUALITIES = word_set("reuse quality efficiency correctness safety security performance simplification consistency")
 _ABOUT_REVIEWING = REVIEWING | LOOKING | ANGLES | {"find", "identify"}
 
 
@@ -35,10 +39,23 @@ def role_of(request: Request) -> str:
         return _title(request) or _free_name(phrases[1][:MAX_ROLE_WORDS])[:MAX_ROLE_LENGTH]
     if words[:1] in (["simplify"], ["/simplify"]) and named_aspects(words[1:]):
         words, phrases = words[1:], phrases_of(words[1:])  # the workflow's name
+    role = _described_role(words, phrases) or _persona(request) or _title(request) or _after_the_subject(phrases)
+    role = role or _kind_of_document(words)
+    return SPEC_DOCUMENT if _reviews_a_spec(request, role) else role[:MAX_ROLE_LENGTH]
+
+
+def _described_role(words: list[str], phrases: list[list[str]]) -> str:
     role = _angle(words) or _before_review(phrases, known_only=True) or named_aspects(words) or _before_review(phrases)
     if not role and phrases and not REVIEWING.intersection(words):
-        role = _free_name(phrases[0], known_only=True)  # "Cross-file tracer"
-    return (role or _persona(request) or _title(request) or _kind_of_document(words))[:MAX_ROLE_LENGTH]
+        return _free_name(phrases[0], known_only=True)  # "Cross-file tracer"
+    return role
+
+
+def _reviews_a_spec(request: Request, role: str) -> bool:
+    if role not in (SPEC, "design-spec", "spec-docs") or "compliance" in request.description:
+        return False
+    opening = " ".join(word for words in (request.description, *request.sentences(1)) for word in words)
+    return role != SPEC or ("spec doc" in opening and "implementation" not in opening)
 
 
 def named_aspects(words: list[str]) -> str:
@@ -91,7 +108,8 @@ def _before_review(phrases: list[list[str]], *, known_only: bool = False) -> str
             if word not in _ABOUT_REVIEWING:
                 continue
             before = phrase[:index]
-            is_known = any(map(_aspect, _joined(before)))
+            is_title = word in REVIEWERS and index == 1 and len(phrase) > 2  # "Blind Hunter adversarial review"
+            is_known = is_title or any(map(_aspect, _joined(before)))
             may_be_new = not known_only and (word in REVIEWING or word in ANGLES) and before[-1:] != ["code"]
             if (is_known or may_be_new) and (name := _free_name(before)):
                 return name
@@ -108,9 +126,21 @@ def _persona(request: Request) -> str:
                     return name
     for sentence in sentences[:1]:
         if "matches" in sentence and ("specification" in sentence or "spec" in sentence):
-            return "spec"
-        if "only" in sentence and "for" in sentence:
-            return named_aspects(sentence[sentence.index("for") :])
+            return SPEC
+        aspects = named_aspects(sentence[sentence.index("for") :]) if "for" in sentence else ""
+        # Any reviewer may be told to look for quality and correctness.
+        if "only" in sentence or aspects in QUALITIES - {"quality", "correctness"}:
+            return aspects
+    return ""
+
+
+def _after_the_subject(phrases: list[list[str]]) -> str:
+    """As in "Review cache layer efficiency"."""
+    for phrase in phrases[:1]:
+        telling = [word for word in phrase if _tells(word)]
+        aspect = _aspect(telling[-1]) if telling else ""
+        if aspect in QUALITIES or aspect.endswith("bility"):
+            return aspect
     return ""
 
 

@@ -42,7 +42,7 @@ FILLER = word_set(
     "careful focused comprehensive holistic overall general meticulous rigorous experienced skeptical run perform do "
     "conduct launch dispatch request retry redo rerun again round pass iteration wave batch cycle attempt task tasks "
     "phase step part chunk agent subagent teammate issue issues problem problems concern concerns risk risks gap gaps "
-    "opportunities violations compliance adherence conformance alignment potential obvious follow up post pre whole "
+    "opportunities violations guidance compliance adherence conformance alignment potential obvious follow up post pre whole "
     "entire you are re act b c d e f g h"
 )
 SUBJECTS = word_set(

@@ -60,6 +60,18 @@ GENERIC = "general-purpose"
         ("Review the checkout plan", "plan"),
         ("Plan review", "plan"),
         ("Verify Phase 2: retries", "plan-verification"),
+        ("Verify spec compliance for Task 2", "spec"),
+        ("Review spec document", "spec-document"),
+        ("Review spec doc", "spec-document"),
+        ("Review design spec", "spec-document"),
+        ("Review cache layer efficiency", "efficiency"),
+        ("Review CartService code quality", "quality"),
+        ("Review the checkout page accessibility", "accessibility"),
+        ("Find reuse opportunities", "reuse"),
+        ("Code comment guidance review", "comments"),
+        ("Blind Hunter review", "blind"),
+        ("Blind Hunter adversarial review", "blind"),
+        ("Python reviewer: security", "security"),
     ],
 )
 def test_a_description_alone_gives_the_role_under_any_generic_type(description, role):
@@ -70,7 +82,14 @@ def test_a_description_alone_gives_the_role_under_any_generic_type(description, 
 
 @pytest.mark.parametrize(
     "description",
-    ["Review the change", "Review cart.py", "Final code review", "Review Task 3", "Review the security settings page"],
+    [
+        "Review the change",
+        "Review cart.py",
+        "Final code review",
+        "Review Task 3",
+        "Review the security settings page",
+        "Review the checkout tests",
+    ],
 )
 def test_the_subject_of_a_review_is_no_role(description):
     assigned = assign(GENERIC, description)
@@ -85,6 +104,8 @@ def test_the_subject_of_a_review_is_no_role(description):
         ("You are a performance-focused code reviewer. Read the diff.", "performance"),
         ("Review the change in /srv/shop for EFFICIENCY issues only.", "efficiency"),
         ("You are reviewing whether an implementation matches its specification.", "spec"),
+        ("You are a spec document reviewer. Verify that it is ready for planning.", "spec-document"),
+        ("Review this diff for code reuse. Flag duplicates.", "reuse"),
         ("You are Ada, Database Architect. Look the migration over.", "database"),
     ],
 )
@@ -190,6 +211,8 @@ def test_a_named_agent_is_its_own_reviewer_whatever_its_job(agent, description, 
         ("Audit usages of the old client", "Find every usage, with its file and line.", "other"),
         ("Review the pattern catalog", "Read each page and summarize it.", "other"),
         ("Validate vuln 2", "Decide whether it is a false positive.", "check"),
+        ("Validate issue: stale closure", "Say with high confidence whether it holds.", "check"),
+        ("Audit the colours", "Make an inventory of those that the pages use.", "other"),
         ("Post review comment", "Post this review to the PR.", "other"),
         ("Pre-merge review", "Go through the diff once more.", "review"),
         ("Post-fix review of the parser", "Go through the diff once more.", "review"),
@@ -197,6 +220,11 @@ def test_a_named_agent_is_its_own_reviewer_whatever_its_job(agent, description, 
 )
 def test_what_the_prompt_wants_back_tells_the_job(description, prompt, job):
     assert assign(GENERIC, description, prompt).job == job
+
+
+def test_in_a_review_workflow_an_aspect_makes_a_review_of_a_search():
+    assigned = assign(GENERIC, "Reuse check", "Search for helpers that could replace the new code.", skill="simplify")
+    assert (assigned.job, assigned.reviewer) == ("review", "role:reuse")
 
 
 def test_a_label_that_names_a_maker_says_that_the_job_is_other_work():
