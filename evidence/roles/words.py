@@ -42,8 +42,8 @@ FILLER = word_set(
     "careful focused comprehensive holistic overall general meticulous rigorous experienced skeptical run perform do "
     "conduct launch dispatch request retry redo rerun again round pass iteration wave batch cycle attempt task tasks "
     "phase step part chunk agent subagent teammate issue issues problem problems concern concerns risk risks gap gaps "
-    "opportunities violations guidance compliance adherence conformance alignment potential obvious follow up post pre whole "
-    "entire you are re act b c d e f g h"
+    "opportunities violations guidance compliance adherence conformance alignment potential obvious follow up post pre "
+    "whole entire you are re act b c d e f g h"
 )
 SUBJECTS = word_set(
     "pr mr pull diff diffs change changes changed commit commits branch patch fix fixes implementation impl work file "
