@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evidence.reports.locations import bare_line, is_place, locate, opens_with_place
-from evidence.reports.outline import Node
+from evidence.reports.outline import ONE_FINDING, Node
 from evidence.reports.results import Finding, titled
 from evidence.reports.severity import EMOJI, SEVERITIES, UNRANKED, mentions_severity, rank_of
 from evidence.reports.stance import is_marked_failed
@@ -16,13 +16,6 @@ from evidence.reports.wording import says_none
 _PLACE_FIELDS = ("file", "location", "where", "path")
 _TITLE_FIELDS = ("title", "issue", "problem", "finding", "description", "what", "current", "rationale", "one")
 _SEVERITY_FIELDS = ("severity", "priority", "criticality")
-_ONE_FINDING = re.compile(
-    r"\W*+(?:(?:I found |There is |Just )?one |(?=minor observation))"
-    r"(?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
-    r"|(?:minor|small) observation|thing(?= to)))\b"
-    r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
-    re.I,
-)
 _NOT_EXPLANATIONS = (*_SEVERITY_FIELDS, *_PLACE_FIELDS, "line", "confidence", "category", "title")
 
 
@@ -36,7 +29,7 @@ def headline_of(node: Node, section_rank: int | None) -> Headline | None:
     opens_record = node.kind == "heading" or (node.kind == "number" and node.children)
     if own_field and not opens_record and not any(field_of(child.text) for child in node.children):
         return Headline(None, "", read_headline(node.text).title) if section_rank is not None else None
-    if single := _ONE_FINDING.match(node.text):
+    if single := ONE_FINDING.match(node.text):
         ranks = [rank for rank in map(rank_of, single["kind"].split()) if rank in SEVERITIES]
         return Headline(ranks[0] if ranks else UNRANKED, "", read_headline(node.text[single.end() :]).title)
     if node.kind == "text" and not own_field and not starts_with_tag(node.text):

@@ -97,7 +97,8 @@ class Document:
         if (entries[0].presumed and entries[0].recap) or (is_unmarked and self._finds_nothing):
             return []
         signs = [signs_of_fault(entry.node, entry.finding.title) for entry in entries]
-        if self._finds_nothing and (entries[0].presumed or entries[0].recap):
+        is_titled = entries[0].node.kind == "lead" and not is_numbered(entries[0].node)
+        if self._finds_nothing and (entries[0].presumed or entries[0].recap or is_titled):
             return entries if sum(signs) > len(entries) + self.scan.not_findings else []
         if not is_unmarked and 2 * signs.count(0) <= len(entries):
             return entries

@@ -135,6 +135,8 @@ class Scan:
             self._read_list(node, replace(scope, rank=section.rank))
         elif section.role != "closed":
             self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
+        elif re.search("verif|checked", section.name):
+            self._read_failed_checks(node)
         elif re.match(r"no |pass$", section.name):
             self.not_findings += 1
         elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
@@ -142,6 +144,13 @@ class Scan:
             inner.read(node, Scope())
             self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
             self.not_findings += len(node.children)
+
+    def _read_failed_checks(self, node: Node) -> None:
+        """They count only where the report lists nothing else."""
+        for child in node.children:
+            if child.kind != "text" and is_marked_failed(child) and (headline := headline_of(child, UNRANKED)):
+                finding = finding_at(child, headline, UNRANKED, fields_of(child))
+                self.entries.append(Entry(UNRANKED, finding, child, recap=True, aside=True, presumed=True))
 
     def _read_still_open(self, node: Node, scope: Scope) -> None:
         """A second review goes through the first one's findings."""

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 
 from evidence.reports.details import fields_of, headline_of, starts_with_tag, stated_severity
 from evidence.reports.locations import is_place, locate
@@ -33,10 +32,9 @@ _NAMED_A_FINDING = re.compile(r"\W*(?:(?:finding|issue|bug|candidate) ?#?\d|bug:
 def regroup(nodes: list[Node]) -> list[Node]:
     """Puts what follows a finding at its own depth under it, and gives each section its true role."""
     among_numbered = any(node.kind == "heading" and not node.section and is_numbered(node) for node in nodes)
-    verdicts = sum(_is_verdict_on(node, last) for last, node in pairwise(nodes))
     grouped: list[Node] = []
     for node in _without_introductions(nodes):
-        if grouped and (_belongs_to(node, grouped[-1]) or (verdicts > 1 and _is_verdict_on(node, grouped[-1]))):
+        if grouped and _belongs_to(node, grouped[-1]):
             grouped[-1].children.append(node)
         else:
             section = _true_section(node, among_numbered)
@@ -129,20 +127,16 @@ def _belongs_to(node: Node, last: Node) -> bool:
     return not starts_record and not is_tagged
 
 
-def _is_verdict_on(node: Node, last: Node) -> bool:
-    """Once, such a line is the report's own. Several times, each closes a numbered entry."""
-    is_verdict = node.section is not None and node.section.name in ("verdict", "assessment") and bool(node.rest)
-    return is_verdict and last.kind == "lead" and is_numbered(last)
-
-
 def _is_marked(node: Node) -> bool:
     return is_numbered(node) or read_headline(node.text).rank is not None
 
 
 def entry_style(nodes: list[Node]) -> str | None:
     """The kind of node that a section lists its findings with; the other nodes explain them."""
-    kinds = [n.kind for n in nodes if not n.section and (n.kind != "text" or (n.children and field_of(n.text)))]
-    return "heading" if "heading" in kinds else next(iter(kinds), None)
+    listing = [n for n in nodes if not n.section and (n.kind != "text" or (n.children and field_of(n.text)))]
+    headings = [node for node in listing if node.kind == "heading"]
+    has_begun = bool(listing) and is_numbered(listing[0]) and not any(map(is_numbered, headings))
+    return "heading" if headings and not has_begun else next((node.kind for node in listing), None)
 
 
 def only_groups(node: Node) -> bool:

@@ -23,10 +23,16 @@ _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _RULE = re.compile(rf"[-=*_ ]{{3,}}|{_TABLE_RULE.pattern}")
 _NAMED = re.compile(r"[^\w*]{0,4}\*\*([^*]+)\*\*(?: ?\([^()]*\))?[:—– -]*(.*)|([^:]{1,60}):(?: +|$)(.*)")
 _LEAD_START = re.compile(r"[^\w*\[]{0,4}(?:\*\*|\[\w)|(?:Finding|Issue) #?\d")
-# It begins a finding of its own, though it is written as a plain paragraph.
-_ASIDE = re.compile(
-    r"(?:One (?:minor |small )?(?:nit|suggestion)|(?:One m|M)inor (?:observation|issue))\b[^.:]{0,30}: "
+# A sentence that brings a finding of its own: "One small nit: …".
+ONE_FINDING = re.compile(
+    r"\W*+(?:(?:I found |There is |Just |The )?one |(?:The|My) only |(?=minor (?:observation|issue)))"
+    r"(?P<kind>(?:[\w-]+ ){0,2}(?:issue|bug|concern|finding|nit|suggestion"
+    r"|(?:minor|small) observation|thing(?= to| I'd| worth)))\b"
+    r"[^.:—]{0,30}?(?::\** | [—–-]{1,2} )(?=\S)",
+    re.I,
 )
+_MAY_BRING_ONE = re.compile(r"\. (?=One |The on|My only )")
+_LEADING_NUMBER = re.compile(r"\W*(?:(?:Finding|Issue) #?)?(\d{1,3})\b")
 _UNDERSCORED = re.compile(r"(?<!\S)__?([A-Z][^_]{1,40})__?(?!\w)")
 # A tag is markup only where it opens or closes a line. Anywhere else, the reviewer is speaking of it.
 _MARKUP = re.compile(r"<!--[^<>]{0,200}>|^\s*(?:</?(?:details|summary)>)+|(?:</(?:details|summary)>|<br ?/?>)+\s*$")
@@ -57,6 +63,10 @@ class Node:
             yield child
             if child.children:
                 yield from child.walk()
+
+
+# A node, and the level down to which it closes those before it.
+Placed = tuple[Node, int]
 
 
 def split_fences(text: str) -> tuple[list[str], list[str]]:
@@ -102,7 +112,7 @@ def outline(lines: list[str]) -> Node:
     root = Node("heading", "", 0)
     holders = [root]
     awaited: dict[tuple[int, int], list[Node]] = defaultdict(list)
-    for node, closes in _nodes(lines):
+    for node, closes in _under_their_tiers(_with_own_summaries(list(_nodes(lines)))):
         while holders[-1].level >= closes:
             holders.pop()
         if node.kind == "number":
@@ -111,6 +121,38 @@ def outline(lines: list[str]) -> Node:
         holders[-1].children.append(node)
         holders.append(node)
     return root
+
+
+def _with_own_summaries(nodes: list[Placed]) -> list[Placed]:
+    """A line such as `**Summary:** …` between two numbered findings is about the first, and not about the report."""
+    awaited = 0  # the next finding's number
+    summaries: dict[str, int] = {}  # the latest finding's, by name, with their positions
+    own: list[int] = []
+    usual: set[str] = set()  # the last finding is taken to have those that the others had
+    for position, (node, _) in enumerate(nodes):
+        numbered = _LEADING_NUMBER.match(node.text) if node.kind == "lead" else None
+        if node.section and node.section.role == "recap" and node.rest:
+            if awaited and summaries.setdefault(node.section.name, position) == position and node.section.name in usual:
+                own.append(position)
+        elif numbered or node.section or node.kind == "heading":
+            if numbered and int(numbered[1]) == awaited:
+                own += summaries.values()
+                usual.update(summaries)
+            awaited, summaries = int(numbered[1]) + 1 if numbered else 0, {}
+    for position in own:
+        nodes[position] = Node("text", nodes[position][0].text, _TEXT), _TEXT
+    return nodes
+
+
+def _under_their_tiers(nodes: list[Placed]) -> Iterator[Placed]:
+    """Numbered findings may have headings of the same depth as their tier's."""
+    depth = 0
+    for node, closes in nodes:
+        if node.kind == "heading" and node.level == depth and not node.section and _LEADING_NUMBER.match(node.text):
+            node.level = closes = depth + 1
+        elif node.kind == "heading" and (node.level <= depth or not depth):
+            depth = node.level if node.role == "tier" and not _LEADING_NUMBER.match(node.text) else 0
+        yield node, closes
 
 
 def _resume_list(holders: list[Node], owners: list[Node]) -> None:
@@ -123,9 +165,8 @@ def _resume_list(holders: list[Node], owners: list[Node]) -> None:
             return
 
 
-def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
-    """Each node, with the level down to which it closes those before it."""
-    lines = [line and _tidy(line) for line in source]
+def _nodes(source: list[str]) -> Iterator[Placed]:
+    lines = [part for line in source for part in _parted(line and _tidy(line))]
     header: tuple[str, ...] = ()
     last: Node | None = None
     in_list = in_tier = False
@@ -152,6 +193,12 @@ def _nodes(source: list[str]) -> Iterator[tuple[Node, int]]:
             yield node, closes
 
 
+def _parted(line: str) -> list[str]:
+    """A plain paragraph may bring its finding only after a sentence or two."""
+    end = _MAY_BRING_ONE.search(line) if line[:1].isalpha() else None
+    return [line[: end.end() - 1], line[end.end() :]] if end and ONE_FINDING.match(line, end.end()) else [line]
+
+
 def _tidy(line: str) -> str:
     line = line[:MAX_LINE_LENGTH].replace("｜", "|")
     if "<" in line:
@@ -171,7 +218,7 @@ def _continues(last: Node, node: Node) -> bool:
     return wrapped and last.kind not in ("heading", "label")
 
 
-def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[Node, int]:
+def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> Placed:
     if (heading := _HEADING.match(text)) or underlined:
         level, text = (len(heading[1]), heading[2].rstrip("# ")) if heading else (1, text)
         return Node("heading", text, level, section_named(text)), level
@@ -187,9 +234,15 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> tuple[N
         return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level
     if indent >= 2:
         return Node("text", text, _ITEM + indent), _ITEM + indent
-    if not field_of(text) and (_LEAD_START.match(text) or _ASIDE.match(text) or id_of(text.partition(" ")[0])):
+    if not field_of(text) and (_LEAD_START.match(text) or _is_aside(text) or id_of(text.partition(" ")[0])):
         return Node("lead", text, _LEAD), _LEAD
     return Node("text", text, _TEXT), _TEXT
+
+
+def _is_aside(text: str) -> bool:
+    """A small remark is no part of the finding above it, while "One concern: …" may be."""
+    single = ONE_FINDING.match(text)
+    return bool(single and re.search("minor|nit|suggestion", single["kind"], re.I))
 
 
 def _label(text: str, *, listed: bool) -> Node | None:

@@ -57,7 +57,9 @@ _CLOSED = re.compile(
     r"|(?:(?!not |never |no )\w+ ){0,2}(?<!is )(?<!are )(?:checked|verified|reviewed|examined|considered"
     r"|traced)(?: (?:but|and) .*| clean| ok| correct)?"
     r"|(?!not )(?:\w+ )?(?:fine|acceptable)(?: as is)?|(?:\w+ ){0,3}(?:requirements met|checks passed|passed checks)"
-    r"|(?:relevant|key) files|files (?:involved|referenced)|(?:review )?scope|methodology|verification"
+    r"|(?:relevant|key) files(?: for \w+)?|files (?:involved|referenced|changed)|(?:review )?scope|methodology"
+    r"|verification|(?:test|build|lint) (?:results|run|status)|what (?:changed|the \w+ does)"
+    r"|(?:\w+ ){1,5}(?:not|aren t) (?:problems|issues|bugs|concerns|findings)"
     r"|(?:\w+ )?(?:legend|scale|definitions|rubric)|out of scope|declined to judge|pre existing(?: \w+){0,2}"
     r"|below (?:the )?threshold|not worth \w+|(?:\w+ ){1,3}(?:with|but) no (?:issues|findings|concerns)(?: found)?"
     r"|no (?:issues|action|changes?)(?: needed)?"
@@ -93,7 +95,8 @@ _BREAK = re.compile(r": |(?<=s), | [—–-]{1,2} ")
 _INTRODUCES_PASSES = re.compile(
     r"\b(?:all clean|i (?:also )?(?:checked|verified|traced|confirmed|considered)|checks? out|(?<!not )met"
     r"|(?:are|were|been) (?:all |now |fully )?(?:resolved|addressed|fixed)"
-    r"|(?:rest|else) (?:is|are|looks?) (?:fine|good|clean|correct))\b"
+    r"|(?:rest|else) (?:is|are|looks?) (?:fine|good|clean|correct)"
+    r"|(?:the|this) (?:pr|diff|change|commit|patch) (?:does(?! not)|makes|adds|touches|consists)(?!.*(?:issue|bug)))\b"
 )
 _INTRODUCES_FINDINGS = re.compile(
     r"\b(?:here(?: are|'s| is)(?: the| my)?|following|my|found|identified|two|three|four|five"

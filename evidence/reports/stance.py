@@ -43,6 +43,9 @@ _DISMISSAL = re.compile(
     rf"|{_NO_ACTION})"
 )
 _DENIAL = re.compile(rf"{_FILLER}{_NOT_A_FAULT}")
+_PASSING_CELL = re.compile(
+    rf"{_DENIAL.pattern}|(?:satisfied|met|done|verified|compliant)\b|(?:{_GOOD}|{_NO_ACTION})(?:$|[.,;]| [—–(-])"
+)
 _WITHDRAWAL = re.compile(
     r"withdrawn|retracted|disregard|never ?mind|(?:retract|withdraw|disregard|scratch)\w* th(?:is|at)(?: \w+)?"
 )
@@ -79,7 +82,8 @@ def is_cleared(node: Node, title: str, *, ranked: bool) -> bool:
     if is_marked_failed(node):
         return False
     if node.kind == "row":
-        return any(_OPENS_PASSED.match(cell) or _DENIAL.match(_words(cell)) for cell in cells_of(node.text)[1:])
+        passing = _DENIAL if ranked else _PASSING_CELL
+        return any(_OPENS_PASSED.match(cell) or passing.match(_words(cell)) for cell in cells_of(node.text)[1:])
     # A list of what else was checked, and all that follows it, is about the whole change.
     own_parts = takewhile(lambda part: part.role != "closed", node.walk())
     parts = [part for part in (node, *own_parts) if part.kind != "row"]

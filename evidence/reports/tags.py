@@ -29,7 +29,7 @@ _UNSEPARATED = re.compile(
 _DECORATION = re.compile(r"[^\w`\"'./$<@~\ue000]*(?:\.(?=[ *])[^\w`\"'./$<@~\ue000]*)?")
 _STATED = re.compile(
     r"(?:[Ss]everity|SEVERITY|[Pp]riority|PRIORITY)\**[:=][* `\[]*[^\w\s]{0,2} ?((?i:must |should )?[\w-]+)"
-    r"|\. (\w+) [Ss]everity\."
+    r"|\. (\w+) [Ss]everity\.|[)*`] [—–-]{1,2} (\w+)\.(?= )"
 )
 _BRACKETED = re.compile(r"(?<!\w)[\[(]([^\[\]()]{2,50})[\])](?!\()|\*\*([^*]{2,20})\*\*")
 _PASSING_REMARK = re.compile(r"(?i:^optional|^non.?blocking)|^[a-z]+(?:,| risk)|^[A-Za-z]+ #?\d+$")

@@ -14,7 +14,7 @@ _REMARK = (
 )
 _SERIOUS = r"(?:critical|blocking|major|serious|important|high(?![ -]confidence)|p[01])"
 _QUALIFIERS = r"(?:(?!(?:for|of|on|in|when|about|to)\b)[\w/-]+(?:\.md)?,? ){0,4}"
-_STOP = r"[\W_]*$|[.,;:!)*_。，]| [—–(-]"
+_STOP = r"[\W_]*$|[.,;:!)*_。，—]| [—–(-]"
 _NONE = re.compile(
     rf"[\W_]*+(?:(?:(?:there (?:are|were) )?none|n/a|nothing|nil)(?:{_STOP}| (?:found|identified|noted|detected"
     r"|observed|needed|required|of|notable|here|beyond|worth|blocking|significant|new|remaining|to (?:report|flag))\b)"
@@ -29,9 +29,10 @@ _CLEAN = re.compile(
     r"|identified|needed|required|warranted|recommended)\b)"
     r"|nothing (?:\w+ )?(?:to (?:report|flag|fix|change|add|simplify|cut|remove|raise)|worth \w+ing|actionable"
     r"|stood out|stands out)|nothing (?:\w+ ){0,4}(?:duplicat|re-?implement|reinvent|violat)"
-    r"|found (?:nothing|none)\b|(?:not|didn't|couldn't|can't) find any(?:thing| way| case)"
+    r"|none (?:of \w+ )?appl(?:y|ies)\b|found (?:nothing|none)\b"
+    r"|(?:not|didn't|couldn't|can't) find any(?:thing| way| case)"
     rf"|(?:all|both) (?:\w+ ){{0,3}}{PROBLEM} [^.]{{0,40}}(?<!be )(?<!not )\b(?:addressed|resolved|fixed)\b"
-    r"|(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:(?<=^ )|(?<=: ))\W*clean(?:\W*$|[.*]| [—–-]))"
+    r"|(?:findings|issues)(?: found)?\W{1,6}(?:none|0)\b|(?:(?<=^ )|(?<=: ))\W*clean(?:\W*$|[.*—]| [—–-]))"
 )
 _THE_CHANGE = (
     r"(?:code|changes?|diff|fix(?:es)?|implementations?|pr|patch|commit|refactor\w*|plan|design|approach|work"
