@@ -21,6 +21,8 @@ from signals.base.refusal import Refusal
 DEFAULT_PORT = 8000
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 BUSY_SECONDS = 10
+# SQLite's own 1,000 would copy the same index pages from its log after nearly every batch of records.
+CHECKPOINT_PAGES = 8000
 _OR_EMBEDDED = "If it is another application's, set INTERVERSE_DATABASE_URL, which comes first; empty means embedded."
 
 
@@ -38,6 +40,7 @@ def database(env: environ.Env) -> dict[str, Any]:
         config = _parsed(env.db_url_config, name, url)
     if config.get("ENGINE") == SQLITE and os.path.isabs(config["NAME"]):
         options: dict[str, Any] = {"transaction_mode": "IMMEDIATE", "timeout": BUSY_SECONDS}
+        options["init_command"] = f"PRAGMA wal_autocheckpoint={CHECKPOINT_PAGES}"
     elif config.get("ENGINE") == POSTGRESQL:
         if find_spec("psycopg") is None:
             raise Refusal(f"{name} names PostgreSQL, which needs Interverse's `postgres` extra. {_OR_EMBEDDED}")

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from evidence.db.bulk import ROWS_A_QUERY, add_to_rows, new_row, save_all
 from evidence.ingest.projects import project_for
 from evidence.models import DAY_COUNTS, AgentDay, Session
@@ -28,6 +30,13 @@ def test_values_come_back_as_they_were_given(transactional_db):
 
     stored = Session.objects.get()
     assert (stored.checkout, stored.early_fates, stored.start_ts, stored.end_ts) == (text, nested, AT, None)
+
+
+@pytest.mark.parametrize("key", ["fd-safety", "role:sécurité", "审查"])
+def test_a_stored_key_is_found_in_any_script(transactional_db, key):
+    save_all(Session, sessions(project_for("example.com/shop"), ["s"], early_fates={key: 1}))
+
+    assert Session.objects.filter(early_fates__has_key=key).count() == 1
 
 
 def test_counts_are_added_and_a_row_that_comes_to_zero_goes(transactional_db):
