@@ -35,25 +35,25 @@ def run_key(record: AboutRun) -> str:
 
 def turn_at(log: SessionLog, run_id: str, at: datetime) -> Run | None:
     """The subagent's turn that began nearest to that time, or had begun by then."""
-    turns = sorted(log.turns.get(run_id, ()), key=lambda run: run.log_rows[0].ts)
+    turns = sorted(log.turns.get(run_id, ()), key=lambda run: run.first_row.ts)
     turns = [run for run in turns if run.dispatch] or turns
-    begun = [run for run in turns if run.log_rows[0].ts <= at]
+    begun = [run for run in turns if run.first_row.ts <= at]
     if not begun:
         return turns[0] if turns else None
-    starting = [run for run in turns if abs(run.log_rows[0].ts - at) < SAME_START and _is_over(begun[-1], at)]
+    starting = [run for run in turns if abs(run.first_row.ts - at) < SAME_START and _is_over(begun[-1], at)]
     return nearest_run(starting, at) or begun[-1]
 
 
 def is_other_turn(run: Run, started: datetime, ended: datetime | None) -> bool:
     """Two turns of one subagent cannot overlap."""
-    return _is_over(run, started - SAME_START) or (ended is not None and ended + SAME_START < run.log_rows[0].ts)
+    return _is_over(run, started - SAME_START) or (ended is not None and ended + SAME_START < run.first_row.ts)
 
 
 def nearest_run(runs: Iterable[Run], at: datetime, description: object = None) -> Run | None:
     """The one most likely to be meant: one with the same description, then the closest in time."""
 
     def distance(run: Run) -> tuple[bool, timedelta]:
-        row = run.log_rows[0]
+        row = run.first_row
         return bool(description) and row.context.get("description") != description, abs(row.ts - at)
 
     return min(runs, key=distance, default=None)

@@ -39,7 +39,7 @@ def _store_in_run(log: SessionLog, event: str, record: ImportedRecord, at: datet
     ours, incomplete = [], []
     for run in log.runs:
         row = getattr(run, half)
-        if row is None and abs(run.log_rows[0].ts - at) < SILENCE:
+        if row is None and abs(run.first_row.ts - at) < SILENCE:
             incomplete.append(run)
         elif row and not is_imported(row) and "imported_as" not in row.context:
             ours.append(run)

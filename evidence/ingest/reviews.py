@@ -64,7 +64,7 @@ def _files(run: Run) -> list[str]:
 
 
 def _start(run: Run) -> datetime:
-    return run.log_rows[0].ts
+    return run.first_row.ts
 
 
 def _seen_runs(log: SessionLog, agent: str) -> list[Run]:

@@ -109,7 +109,7 @@ def _unclaimed_run(log: SessionLog, run_id: str, agent: str, at: datetime, accou
     for run in log.runs:
         if run.tool_use_id or (run_id and run.run_id):
             continue
-        first = run.log_rows[0]
+        first = run.first_row
         is_unclaimed = is_imported(first) or (not run.dispatch and -SAME_START <= first.ts - at < SILENCE)
         if is_unclaimed and (goes_by(run, agent) or goes_by(run, account["subagent_type"] or agent)):
             candidates.append(run)

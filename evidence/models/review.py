@@ -94,6 +94,10 @@ class Run(models.Model):
         return f"Run of {self.name}"
 
     @property
+    def first_row(self) -> Evidence:
+        return self.dispatch or self.log_rows[0]
+
+    @property
     def log_rows(self) -> list[Evidence]:
         """Its dispatch, then its verdict. It has at least one of them."""
         return [row for row in (self.dispatch, self.verdict) if row]

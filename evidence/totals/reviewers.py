@@ -32,7 +32,7 @@ class Naming:
 
     def role_of(self, run: Run) -> Role:
         told = run.dispatch.context if run.dispatch else {}
-        given = run.log_rows[0].source
+        given = run.first_row.source
         reviewer, job, workflow = self._as_told(given, told) if "standing" in told else self._assigned(run, given, told)
         if job is None:
             # A release's reader left no verdict where it could not read one, so its silence tells nothing.

@@ -37,7 +37,7 @@ def describe_run(log: SessionLog, run: Run) -> None:
         job=role.job,
         workflow=role.workflow,
         source=log.session.source,
-        started_at=run.log_rows[0].ts,
+        started_at=run.first_row.ts,
         ended_at=as_datetime(told["ended_at"]) if told.get("ended_at") else None,
         unfinished=unfinished,
         usage=_usage(told),

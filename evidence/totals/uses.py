@@ -98,7 +98,7 @@ def tallies_before(log: SessionLog, number: int, cutoff: datetime) -> Tallies:
 def _split_runs(log: SessionLog) -> list[list[Run]]:
     stretches: list[list[Run]] = []
     # Ties go by what the runs are and not by when we heard of them, so that the order of records changes nothing.
-    for run in sorted(log.runs, key=lambda run: (run.started_at, run.job != Job.REVIEW, run.log_rows[0].key)):
+    for run in sorted(log.runs, key=lambda run: (run.started_at, run.job != Job.REVIEW, run.first_row.key)):
         if not stretches or run.started_at - stretches[-1][-1].started_at >= SILENCE:
             stretches.append([])
         stretches[-1].append(run)
