@@ -20,6 +20,7 @@ from canaries.refusals import NewerOverride
 from canaries.watch.observed import is_still_in_use, observe_changes
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project
+from evidence.wire.fields import Record
 
 # An observed canary that was decided by a session older than this is history, however it arrived.
 NEWS_FOR = timedelta(days=7)
@@ -32,12 +33,12 @@ def evaluate_all() -> None:
         evaluate_project(project)
 
 
-def evaluate_project(project: Project, *, announce: bool = True) -> None:
-    """What follows any change to a project's evidence. Imports don't announce."""
+def evaluate_project(project: Project, *, announce: bool = True) -> Record:
+    """What follows any change to a project's evidence. Imports don't announce. Returns the project's notices."""
     observe_changes(project)
     evaluate_due(project, announce=announce)
     refresh_proposals(project, announce=announce)
-    publish_notices(project)
+    return publish_notices(project)
 
 
 def evaluate_due(project: Project | None = None, *, announce: bool = True) -> None:

@@ -48,12 +48,14 @@ def lifted_entries(overrides: Sequence[Modification]) -> set[str]:
     return lifted - standing
 
 
-def publish_notices(project: Project) -> None:
+def publish_notices(project: Project) -> Record:
     """Call it after the commit. Reading and writing under one lock keeps older notices from replacing newer ones."""
     try:
         with Lock(home_path("locks", "notices"), 30):
             notices = project_notices(project)
             for key in project.all_keys():
                 write_notices(key, notices)
+            return notices
     except OSError as error:
         log_failure(f"Writing the notices of {project.name}", error)
+        return project_notices(project)

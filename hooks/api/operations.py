@@ -96,11 +96,10 @@ def records(caller: Caller, arguments: Record) -> Record:
             soon.update(next_check_at=timezone.now() + HOLD)
     if asked["more"]:
         if announce:  # an import publishes them at its end
-            publish_notices(project)
+            answer["notices"] = publish_notices(project)
         return answer
     evaluate_each(soon, announce=announce)
-    evaluate_project(project, announce=announce)
-    return answer
+    return answer | {"notices": evaluate_project(project, announce=announce)}
 
 
 def decide(caller: Caller, arguments: Record) -> Record:

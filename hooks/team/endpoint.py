@@ -88,8 +88,8 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         else:
             follow_origin(caller.project_key, envelope["origin"])
     answer = _run(operation, token, caller, body)
-    if caller.project_key and operation != "projects":
-        answer = notices(caller, {}) | answer
+    if caller.project_key and operation != "projects" and "notices" not in answer:
+        answer |= notices(caller, {})
     return answer | {"level": LEVEL} if "level" in body else for_first_version(answer)
 
 
