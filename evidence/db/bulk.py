@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain
@@ -133,9 +132,6 @@ def _reader(fields: Fields) -> Callable[[Model], list[Any]]:
     operations = connection.ops
     read = itemgetter(*(field.attname for field in fields))
     adapt_time = cache(operations.adapt_datetimefield_value)  # a run's rows share their time
-    adapt_json = (
-        _json_for_sqlite if connection.vendor == "sqlite" else partial(operations.adapt_json_value, encoder=None)
-    )
     adapters: list[tuple[int, Callable[[Any], Any]]] = []
     for index, field in enumerate(fields):
         if isinstance(field, DateField):
@@ -143,7 +139,7 @@ def _reader(fields: Fields) -> Callable[[Model], list[Any]]:
                 (index, adapt_time if isinstance(field, DateTimeField) else operations.adapt_datefield_value)
             )
         elif isinstance(field, JSONField):
-            adapters.append((index, adapt_json))
+            adapters.append((index, partial(operations.adapt_json_value, encoder=None)))
 
     def values(instance: Model) -> list[Any]:
         row = list(read(instance.__dict__))
@@ -153,12 +149,6 @@ def _reader(fields: Fields) -> Callable[[Model], list[Any]]:
         return row
 
     return values
-
-
-def _json_for_sqlite(value: Any) -> str:
-    """Django looks for a key as `json` escapes it, and SQLite compares the two as they are written."""
-    text = orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS).decode()
-    return text if text.isascii() else json.dumps(value)
 
 
 @cache
