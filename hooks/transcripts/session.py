@@ -23,8 +23,6 @@ MAX_LAST_LINE_BYTES = 1 << 20
 # The client's own keys come first in a line, so a long one need not be searched to its end for them.
 HEAD_BYTES = 120
 
-# How the client begins nearly every line. It is far quicker to match than `_UNUSUAL` is to search for.
-_USUAL = re.compile(rb'\{"parentUuid":"[^"]*","isSidechain":false,')
 _UNUSUAL = re.compile(rb'"(?:(?P<sidechain>isSidechain": ?true)|(?P<cost>cost-state")|(?P<agent>agent-setting"))')
 
 
@@ -56,7 +54,7 @@ def read_session(path: str, reader: LineReader) -> Transcript:
     calls, sidechains = CallReader(transcript.calls, transcript.unanswered), _Sidechains()
     for raw in reader.lines(path):
         last.append(raw if len(raw) < MAX_LAST_LINE_BYTES else b"{}")
-        mark = None if _USUAL.match(raw) else _UNUSUAL.search(raw, 0, HEAD_BYTES)
+        mark = _UNUSUAL.search(raw, 0, HEAD_BYTES)
         kind = mark.lastgroup if mark else None
         if not transcript.folder or kind == "agent":
             _take_start(transcript, parse_line(raw) or {})
