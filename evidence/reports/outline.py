@@ -234,12 +234,12 @@ def _node(text: str, indent: int, *, underlined: bool, in_tier: bool) -> Placed:
         return Node("number" if bullet[1] else "bullet", body, level, number=int(bullet[1] or 0)), level
     if indent >= 2:
         return Node("text", text, _ITEM + indent), _ITEM + indent
-    if not field_of(text) and (_LEAD_START.match(text) or _is_aside(text) or id_of(text.partition(" ")[0])):
+    if not field_of(text) and (_LEAD_START.match(text) or _is_small_remark(text) or id_of(text.partition(" ")[0])):
         return Node("lead", text, _LEAD), _LEAD
     return Node("text", text, _TEXT), _TEXT
 
 
-def _is_aside(text: str) -> bool:
+def _is_small_remark(text: str) -> bool:
     """A small remark is no part of the finding above it, while "One concern: …" may be."""
     single = ONE_FINDING.match(text)
     return bool(single and re.search("minor|nit|suggestion", single["kind"], re.I))
