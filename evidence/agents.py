@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+AGENT_TOOLS = ("Agent", "Task")
 DEFAULT_AGENT = "general-purpose"
 WORKFLOW_AGENT = "workflow-subagent"
 # The client's own types, as it spells them. Some are only in older versions, or behind a setting.

@@ -13,13 +13,11 @@ def main() -> None:
     command, options = sys.argv[1:2], sys.argv[2:]
     is_help = "--help" in options or "-h" in options
     if command == ["hook"] and not is_help:
-        _hurry()
         from hooks.fast.handler import run_hook
 
         run_hook(options)
         _leave()
     elif command == ["statusline"] and not is_help:
-        _hurry()
         from hooks.line.statusline import run_statusline
 
         run_statusline(options)
@@ -50,16 +48,6 @@ def main() -> None:
 
             clear_environment()
         run_command(command + options, SETTINGS_MODULE)
-
-
-def _hurry() -> None:
-    """For a process that lives a few milliseconds, and has no garbage worth collecting."""
-    import gc
-
-    from signals.base.quick_imports import QuickImporter
-
-    gc.disable()
-    sys.meta_path.insert(0, QuickImporter)
 
 
 def _leave() -> None:

@@ -1,6 +1,6 @@
 """The one table of the client's events that Interverse listens to. `install` and the plugin are made from it."""
 
-AGENT_TOOLS = ("Agent", "Task")
+from evidence.agents import AGENT_TOOLS
 
 # Event -> tool matcher; None where the event has no tool.
 HOOKED_EVENTS: dict[str, str | None] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.tail import context_tokens, sum_tokens
+from evidence.transcripts.tail import context_tokens, sum_tokens
 from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import read_object, write_object
 from signals.base.home import client_config_path

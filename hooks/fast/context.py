@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.tail import ContextSize, last_reading, sum_tokens
+from evidence.transcripts.tail import ContextSize, last_reading, sum_tokens
 from hooks.client.window import (
     COMPACTION_RESERVE,
     LARGE_MODEL,

@@ -12,8 +12,7 @@ from canaries.routing.routing_entries import (
     has_scope,
     routing_path,
 )
-from evidence.agents import ROLE_PREFIX, built_in_type, is_same_agent
-from hooks.client.events import AGENT_TOOLS
+from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, built_in_type, is_same_agent
 from hooks.client.place import checkout_of
 from hooks.fast.project_settings import ProjectSettings
 from signals.base.fastjson import as_dict, as_text

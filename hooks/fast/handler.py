@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import time
 
+from evidence.agents import AGENT_TOOLS
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
-from hooks.client.events import AGENT_TOOLS
 from signals.base import fastjson
 from signals.base.fastjson import as_dict, as_text
 

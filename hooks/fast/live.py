@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.events import AGENT_TOOLS
+from evidence.agents import AGENT_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ import os
 
 from canaries.kinds import GUIDANCE, KINDS
 from canaries.routing.routing_entries import entry_agent
-from evidence.agents import SKILL_PREFIX
-from hooks.client.events import AGENT_TOOLS
+from evidence.agents import AGENT_TOOLS, SKILL_PREFIX
 from signals.base.fastjson import as_dict, as_text
 from signals.base.session_state import LockedState, state_path
 

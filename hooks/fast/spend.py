@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
-from hooks.client.tail import parse_entry, reply_of, sum_tokens, text_of
-from signals.base.fastjson import as_dict, as_list, as_text
+from evidence.transcripts.tail import FORK_FRAME, advisor_passes, parse_entry, reply_of, sum_tokens, text_of
+from signals.base.fastjson import as_dict, as_text
 from signals.base.files import file_name, list_folder
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
-FORK_FRAME = "<fork-boilerplate>"
 STATE = {"offsets": {}, "ledger_bytes": 0, "elsewhere": {}}
 
 
@@ -36,12 +35,6 @@ def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance:
     except ValueError:  # the transcripts hold all that a damaged ledger did
         state.update(offsets={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
         _catch_up(state, transcript, ledger, allowance)
-
-
-def advisor_passes(usage: object) -> list[dict[str, Any]]:
-    """A reply's usage sums its own model's passes. An advisor's tokens are only in the list of them."""
-    passes = map(as_dict, as_list(as_dict(usage).get("iterations")))
-    return [one for one in passes if one.get("type") == "advisor_message"]
 
 
 def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:

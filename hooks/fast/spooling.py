@@ -6,8 +6,8 @@ import os
 
 from evidence.agents import DEFAULT_AGENT, built_in_type
 from evidence.project_files import review_folders
+from evidence.transcripts.tail import text_of
 from hooks.client.place import checkout_of
-from hooks.client.tail import text_of
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import SPOOL, new_name, waiting
 from signals.base.checkout import Checkout, find_checkout

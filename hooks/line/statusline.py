@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from hooks.client.tail import last_skill
+from evidence.transcripts.tail import last_skill
 from hooks.client.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text, loads

@@ -11,7 +11,7 @@ from pathlib import Path
 from evidence.agents import agent_key, built_in_type
 from evidence.reports import Report, author_of, read_final_message, read_findings_data, read_report
 from evidence.reports.results import report_of
-from hooks.transcripts.runs import Run, Said
+from evidence.transcripts.runs import Run, Said
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evidence.agents import is_same_agent
-from hooks.transcripts.turns import version_of
+from evidence.transcripts.turns import version_of
 from signals.base.fastjson import as_dict, as_list, as_text, decode
 from signals.base.files import read_bytes, read_object
 from signals.base.home import client_config_path

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from evidence.fates import follow_fates
+from evidence.transcripts.lines import LineReader
+from evidence.transcripts.session import read_session
 from evidence.wire.kinds import EvidenceRecord
-from hooks.fates import follow_fates
 from hooks.pipeline.entries import Entry, check_entry
 from hooks.pipeline.hooked_runs import add_dispatched_run, add_main_thread_runs, add_stopped_runs
 from hooks.pipeline.launches import remember_main_agent
@@ -14,8 +16,6 @@ from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.review_folders import review_records, worktree_of
 from hooks.pipeline.run_records import RunRecords
 from hooks.pipeline.session_records import session_record, transcript_records
-from hooks.transcripts.lines import LineReader
-from hooks.transcripts.session import read_session
 
 __all__ = ["event_records", "session_record", "transcript_records"]
 

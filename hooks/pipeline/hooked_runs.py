@@ -8,15 +8,15 @@ from dataclasses import replace
 from evidence.agents import DEFAULT_AGENT, is_same_agent
 from evidence.reports import read_report
 from evidence.roles import Assignment
+from evidence.transcripts.joining import is_repeated, joined
+from evidence.transcripts.lines import LineReader
+from evidence.transcripts.runs import Run
+from evidence.transcripts.session import main_thread_runs, read_session, read_start, run_transcript
+from evidence.transcripts.subagents import read_turns
 from evidence.wire.records import digest
 from hooks.pipeline.entries import Entry, RunFields
 from hooks.pipeline.launches import launch_of, main_agent_of, remember_launch
 from hooks.pipeline.run_records import RunRecords
-from hooks.transcripts.joining import is_repeated, joined
-from hooks.transcripts.lines import LineReader
-from hooks.transcripts.runs import Run
-from hooks.transcripts.session import main_thread_runs, read_session, read_start, run_transcript
-from hooks.transcripts.subagents import read_turns
 
 
 def add_dispatched_run(runs: RunRecords, entry: Entry) -> None:

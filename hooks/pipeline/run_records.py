@@ -8,18 +8,18 @@ from operator import itemgetter
 from pathlib import Path
 
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
+from evidence.fates import Check
 from evidence.reports import named_folders
 from evidence.roles import CHECK, OTHER, REVIEW, Assignment, assign
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW
+from evidence.transcripts.runs import Run
+from evidence.transcripts.usage import model_id, tokens_of
 from evidence.wire.kinds import EvidenceRecord, ReviewRecord, RunRecord, VerdictRecord
 from evidence.wire.records import READER
-from hooks.fates import Check
 from hooks.pipeline.answers import Answer, final_text, spoken_answer, with_relative_files, written_answers
 from hooks.pipeline.definitions import version_on_disk
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.review_folders import review_records, worktree_of
-from hooks.transcripts.runs import Run
-from hooks.transcripts.usage import model_id, tokens_of
 
 
 @dataclass(frozen=True)

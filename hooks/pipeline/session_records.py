@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from evidence.fates import session_fates
+from evidence.transcripts.lines import LineReader
+from evidence.transcripts.session import Transcript, runs_of
+from evidence.transcripts.usage import model_id, usage_in_cost_state
 from evidence.wire.kinds import EvidenceRecord, RatesRecord, SessionRecord
-from hooks.fates import session_fates
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.run_records import RunRecords
-from hooks.transcripts.lines import LineReader
-from hooks.transcripts.session import Transcript, runs_of
-from hooks.transcripts.usage import model_id, usage_in_cost_state
 from signals.base.fastjson import as_number
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from hooks.client.tail import parse_entry
+from evidence.transcripts.tail import parse_entry
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_text
 from signals.base.home import client_config_path

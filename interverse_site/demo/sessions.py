@@ -9,12 +9,12 @@ from random import Random
 
 from evidence.ingest.corrections import correction_record
 from evidence.models import Fate, Finding, Reason, Source
+from evidence.transcripts.lines import LineReader
+from evidence.transcripts.session import read_session
 from evidence.wire.kinds import CorrectionRecord, EvidenceRecord
 from evidence.wire.records import TOKEN_KINDS, USEFUL
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import session_record, transcript_records
-from hooks.transcripts.lines import LineReader
-from hooks.transcripts.session import read_session
 from interverse_site.demo.reviews import (
     CATALOGUE,
     REVIEWERS,

@@ -16,10 +16,10 @@ from evidence.db.database import MIGRATION_SECONDS, dated_path, has_database, pr
 from evidence.db.sqlite_files import first_bytes
 from evidence.models import Project, ProjectAlias
 from hooks.api.operations import NO_NOTICES
-from hooks.cli.lookups import use_own_database
 from hooks.models import Token
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue.spool import has_backlog, wake_worker, worker_lock
+from interverse_site.cli.lookups import use_own_database
 from interverse_site.upkeep import embedded, postgresql
 from signals.base.files import TEMPORARY_PREFIX, Lock, make_folder, sync_folder
 from signals.base.home import home_path

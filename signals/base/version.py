@@ -1,3 +1,3 @@
 """The same as in pyproject.toml, which an installed package does not have."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

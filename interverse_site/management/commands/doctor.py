@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.cli.project_command import ProjectCommand
 from hooks.wiring.installer import existing_folder
+from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.doctor.examination import examine
 from interverse_site.doctor.results import report, report_lines
 from signals.base.command import add_json_option

@@ -11,7 +11,7 @@ from canaries.watch.forecast import forecast
 from canaries.watch.observed import observe_changes
 from canaries.watch.outcome import outcome_remarks, outcome_sentence
 from canaries.watch.peers import beside_peers
-from hooks.cli.status_text import status_lines
+from interverse_site.cli.status_text import status_lines
 from tests.canaries.watch.test_exclusions import configure, latest, metric
 
 HAIKU = "claude-haiku-4-5"

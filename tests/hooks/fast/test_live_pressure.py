@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hooks.client.tail import CONTEXT_TAIL_BYTES
+from evidence.transcripts.tail import CONTEXT_TAIL_BYTES
 from hooks.client.window import save_figures, status_figures
 from signals.base.log import log_path
 from signals.live.channels import CHECKPOINT, PRESSURE

@@ -72,7 +72,12 @@ def wire(sandbox):
 
     def run(copy=None, project=None):
         moved = f"home.CODE_ROOT, sys.executable = {str(copy.folder)!r}, {str(copy.python)!r}" if copy else ""
-        lines = ["import sys, pathlib", "from signals import home", "from hooks.wiring.installer import install", moved]
+        lines = [
+            "import sys, pathlib",
+            "from signals.base import home",
+            "from hooks.wiring.installer import install",
+            moved,
+        ]
         code = "\n".join([*lines, f"install(pathlib.Path({str(project)!r}))" if project else "install(None)"])
         environment = sandbox.env | {"PYTHONPATH": str(ROOT)}
         subprocess.run([sys.executable, "-c", code], env=environment, cwd=sandbox.project, check=True)

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from interverse_site.console.charts import BOTTOM, MAX_STEPS, TOP, Levels, axis_to, draw
 from interverse_site.console.comparison import Reading
-from interverse_site.released.charts import chart_of, interval_of
 
 FIGURES = st.none() | st.floats(0, 10**6)
 
@@ -28,17 +27,6 @@ def test_every_session_with_a_figure_lands_on_its_own_side_inside_the_plot(befor
         assert len(dots) == sum(value is not None for value in values)
         assert all(left < float(dot.x[:-1]) < right and TOP <= float(dot.y) <= BOTTOM for dot in dots)
     assert not chart.interval or TOP <= float(chart.interval.y) <= BOTTOM - float(chart.interval.height) + 0.1
-
-
-def test_a_released_metrics_interval_is_drawn_in_its_own_unit():
-    chart = chart_of({"before": 4, "after": 2, "unit": "a run", "low_pct": -75, "high_pct": -25}, 0, [])
-    level = {label: float(y) for y, label in chart.ticks}
-    assert (float(chart.interval.y), float(chart.interval.height)) == (level["3"], level["1"] - level["3"])
-    assert chart.unit == "per run"
-
-
-def test_a_shares_interval_ends_at_the_whole():
-    assert interval_of({"before": 0.5, "unit": "of corrections", "low_pct": 0, "high_pct": 400}) == (0.5, 1)
 
 
 def test_a_share_is_drawn_in_percent():

@@ -1,1 +1,0 @@
-"""Released names that the product no longer uses, under their old paths. Nothing else imports them."""

@@ -1,3 +1,0 @@
-from canaries.judge.describing import Interval, describe
-
-__all__ = ["Interval", "describe"]

@@ -1,0 +1,190 @@
+"""What the main thread saw of its subagents: the calls that started or resumed them, and what came back."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from evidence.agents import AGENT_TOOLS, DEFAULT_AGENT
+from evidence.transcripts import frames
+from evidence.transcripts.lines import Line, blocks_of, is_tool_result, mark_of_call, time_of
+from evidence.transcripts.runs import Run
+from evidence.transcripts.tail import text_of
+from evidence.transcripts.turns import KEPT_MESSAGES
+from evidence.transcripts.usage import Spending
+from signals.base.fastjson import as_dict, as_text
+
+# How a result begins when the subagent had started and then failed. Denials and unknown types read otherwise.
+FAILED_AFTER_START = "Agent terminated early"
+OUTPUT_TOOLS = ("TaskOutput", "AgentOutputTool")
+LAUNCHED = ("async_launched", "remote_launched", "teammate_spawned")
+
+_TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
+_CALL = re.compile(mark_of_call(*_TOOLS))
+_TOLD_BY_AN_AGENT = re.compile(f"{frames.NOTIFICATION}|{frames.TEAMMATE_MESSAGE}".encode())
+_ANSWERED_CALL = re.compile(rb'"tool_use_id": ?"([^"]*)"')
+_AGENT_ID = re.compile(r"^agentId: (\S+)", re.MULTILINE)
+
+
+class CallReader:
+    """Fills `started` with the calls that are known to have started a run, and `unsure` with the others."""
+
+    def __init__(self, started: dict[str, Run], unsure: dict[str, Run]) -> None:
+        self._started, self._unsure = started, unsure
+        self._awaited: dict[str, tuple[Line, Line]] = {}  # a call's block and its line, by its id
+        self._latest: dict[str, Run] = {}  # each agent's latest run, by its id and by its nickname
+
+    def wants(self, raw: bytes) -> bool:
+        """Most lines are of other tools, and are never parsed."""
+        if self._awaited:
+            for call_id in _ANSWERED_CALL.findall(raw):
+                if call_id.decode(errors="replace") in self._awaited:
+                    return True
+        if is_tool_result(raw):
+            return False
+        return bool(_CALL.search(raw) or (self._latest and _TOLD_BY_AN_AGENT.search(raw)))
+
+    def take(self, line: Line) -> None:
+        kind, at = line.get("type"), time_of(line)
+        if at is None:
+            return
+        if kind == "queue-operation":
+            self._take_text(as_text(line.get("content")), at)
+        elif kind == "attachment":
+            self._take_text(text_of(as_dict(line.get("attachment")).get("prompt")), at)
+        for block in blocks_of(line):
+            if kind == "assistant" and block.get("type") == "tool_use":
+                self._take_call(block, line, at)
+            elif kind == "user" and block.get("type") == "text":
+                self._take_text(as_text(block.get("text")), at)
+            elif kind == "user" and (awaited := self._awaited.pop(as_text(block.get("tool_use_id")), None)):
+                self._take_result(*awaited, block, as_dict(line.get("toolUseResult")), at)
+
+    def _take_call(self, block: Line, line: Line, at: float) -> None:
+        name, call_id, given = block.get("name"), as_text(block.get("id")), as_dict(block.get("input"))
+        if not call_id or call_id in self._started or name not in _TOOLS:
+            return
+        self._awaited[call_id] = (block, line)
+        if name not in AGENT_TOOLS:
+            return
+        call = _new_call(block, line)
+        call.agent_type = as_text(given.get("subagent_type")).strip() or DEFAULT_AGENT
+        call.description, call.prompt = as_text(given.get("description")), as_text(given.get("prompt")).strip()
+        call.nickname = as_text(given.get("name"))
+        if agent_id := as_text(given.get("resume")):
+            earlier = self._latest.get(agent_id) or replace(call, run_id=agent_id)
+            call = _resuming(earlier, call, follow_up=call.prompt)
+        self._unsure[call_id] = call
+
+    def _take_result(self, asked: Line, asking_line: Line, block: Line, result: Line, at: float) -> None:
+        name, given = asked["name"], as_dict(asked.get("input"))
+        if name in AGENT_TOOLS:
+            self._take_agent_result(self._unsure[asked["id"]], block, result, at)
+        elif block.get("is_error"):
+            return
+        elif name in OUTPUT_TOOLS:
+            self._take_output(as_text(given.get("task_id")), text_of(block.get("content")), result, at)
+        elif name == "Skill" and result.get("status") == "forked":
+            self._take_forked_skill(_new_call(asked, asking_line), given, result, at)
+        elif name == "SendMessage" and (earlier := self._resumed_by(given, result)):
+            self._start(_resuming(earlier, _new_call(asked, asking_line), as_text(given.get("message"))))
+
+    def _take_forked_skill(self, call: Run, given: Line, result: Line, at: float) -> None:
+        call.agent_type, call.run_id = DEFAULT_AGENT, as_text(result.get("agentId"))
+        call.skill = as_text(result.get("commandName")) or as_text(given.get("skill"))
+        self._start(call)
+        if not result.get("background"):
+            _end(call, as_text(result.get("result")), at, is_cut_short=False)
+
+    def _take_agent_result(self, call: Run, block: Line, result: Line, at: float) -> None:
+        text = text_of(block.get("content"))
+        if block.get("is_error"):
+            if FAILED_AFTER_START in text[:200] or text.startswith(frames.INTERRUPTION):
+                self._start(call)
+                _end(call, "", at, is_cut_short=True)
+            return
+        call.run_id = as_text(result.get("agentId")) or call.run_id
+        if not result and not call.run_id and (named := _AGENT_ID.findall(text)):
+            call.run_id = named[-1]
+        call.agent_type = as_text(result.get("agentType")) or call.agent_type
+        call.model = as_text(result.get("resolvedModel"))
+        call.is_teammate = result.get("status") == "teammate_spawned"
+        call.nickname = as_text(result.get("name")) or call.nickname
+        if result.get("totalToolUseCount") == 0:  # the usage is that of the last request, here the only one
+            spending = Spending()
+            spending.count(call.tool_use_id, {"model": call.model, "usage": result.get("usage")})
+            call.usage = spending.usage()
+        self._start(call)
+        if result.get("status") not in LAUNCHED and not text.startswith("Async agent launched"):
+            report = frames.report_in(result.get("content") or block.get("content"))
+            _end(call, report, at, is_cut_short="turnLimit" in result or frames.tells_of_turn_limit(text))
+
+    def _resumed_by(self, given: Line, result: Line) -> Run | None:
+        """A message to an agent that is still at work only steers it."""
+        if agent_id := as_text(result.get("resumedAgentId")):
+            earlier = self._latest.get(agent_id, Run(run_id=agent_id))
+        elif "resumed" in as_text(result.get("message")) and as_text(given.get("to")) in self._latest:
+            earlier = self._latest[given["to"]]
+        else:
+            return None
+        return None if earlier.is_teammate else earlier
+
+    def _take_output(self, task_id: str, text: str, result: Line, at: float) -> None:
+        task = as_dict(result.get("task"))
+        status = as_text(task.get("status")) or frames.tagged(text, "status")
+        if task_id in self._latest and status in ("completed", "failed", "killed"):
+            report = as_text(task.get("result")) or as_text(task.get("output")) or frames.tagged(text, "output")
+            is_cut_short = status != "completed" or frames.tells_of_turn_limit(report)
+            _end(self._latest[task_id], frames.report_in(report), at, is_cut_short=is_cut_short)
+
+    def _take_text(self, text: str, at: float) -> None:
+        for note in frames.notifications(text):
+            call = self._started.get(note.tool_use_id) or self._latest.get(note.run_id)
+            if call:
+                _end(call, note.report, at, is_cut_short=note.is_cut_short)
+        for sender, message in frames.teammate_messages(text):
+            call = self._latest.get(sender)
+            is_protocol = message.startswith('{"type"')
+            if call and not is_protocol and len(call.messages) < KEPT_MESSAGES:
+                call.messages.append((at, message))
+                call.ended = at
+
+    def _start(self, call: Run) -> None:
+        self._unsure.pop(call.tool_use_id, None)
+        self._started[call.tool_use_id] = call
+        for name in filter(None, (call.run_id, call.nickname)):
+            self._latest[name] = call
+
+
+def _new_call(block: Line, line: Line) -> Run:
+    return Run(
+        tool_use_id=block["id"],
+        started=time_of(line),
+        skill=as_text(line.get("attributionSkill")),
+        folder=as_text(line.get("cwd")),
+        branch=as_text(line.get("gitBranch")),
+    )
+
+
+def _resuming(earlier: Run, call: Run, follow_up: str) -> Run:
+    return replace(
+        call,
+        run_id=earlier.run_id,
+        agent_type=earlier.agent_type,
+        description=earlier.description,
+        prompt=earlier.prompt,
+        nickname=earlier.nickname,
+        skill=earlier.skill,
+        is_resumed=True,
+        follow_up=follow_up,
+    )
+
+
+def _end(call: Run, report: str, at: float, *, is_cut_short: bool) -> None:
+    """The client tells of one end up to three times."""
+    if any(text == report for _, text in call.endings):
+        return
+    call.ended = call.ended or at
+    if report and not is_cut_short:
+        call.endings = [*call.endings, (at, report)]
+    call.unfinished = is_cut_short and not call.endings

@@ -1,0 +1,124 @@
+"""Reads the end of a transcript, at a cost that does not grow with its size. On the fast path."""
+
+from __future__ import annotations
+
+import os
+
+from signals.base.fastjson import as_dict, as_list, as_text, loads
+from signals.base.timestamps import parse_utc
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+FORK_FRAME = "<fork-boilerplate>"
+FIRST_READ_BYTES = 32 * 1024
+CONTEXT_TAIL_BYTES = 2 * 1024 * 1024
+SKILL_TAIL_BYTES = 256 * 1024
+CONTEXT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class ContextSize:
+    """A context size and when it held. `reply` names the reply that gave it; a compaction's figure has none."""
+
+    def __init__(self, tokens: int, at: float, reply: str = "") -> None:
+        self.tokens, self.at, self.reply = tokens, at, reply
+
+
+def last_reading(path: str) -> ContextSize | None:
+    for entry in _last_entries(path, CONTEXT_TAIL_BYTES, b'"usage"', b'"compact_boundary"'):
+        if entry.get("type") == "system" and entry.get("subtype") == "compact_boundary":
+            return ContextSize(sum_tokens(entry.get("compactMetadata"), ("postTokens",)), _written_at(entry, path))
+        message = reply_of(entry)
+        if tokens := context_tokens(message.get("usage")):  # API errors report none
+            return ContextSize(tokens, _written_at(entry, path), f"{as_text(message.get('id'))[:100]}:{tokens}")
+    return None
+
+
+def last_skill(path: str) -> str:
+    for entry in _last_entries(path, SKILL_TAIL_BYTES, b'"Skill"'):
+        for block in map(as_dict, reversed(as_list(reply_of(entry).get("content")))):
+            if block.get("type") == "tool_use" and block.get("name") == "Skill":
+                return as_text(as_dict(block.get("input")).get("skill"))
+    return ""
+
+
+def reply_of(entry: dict[str, Any]) -> dict[str, Any]:
+    """The model's message. Other kinds of line have a `message` too."""
+    return as_dict(entry.get("message")) if entry.get("type") == "assistant" else {}
+
+
+def text_of(content: object) -> str:
+    """A message's or a result's content is text, or a list of blocks."""
+    return (as_text(content) or "\n".join(as_text(as_dict(block).get("text")) for block in as_list(content))).strip()
+
+
+def context_tokens(usage: object) -> int:
+    """A reply that consulted an advisor took several passes, and its usage is their sum. The context is the last."""
+    for iteration in reversed(as_list(as_dict(usage).get("iterations"))):
+        if as_dict(iteration).get("type") == "message" and (tokens := sum_tokens(iteration, CONTEXT_FIELDS)):
+            return tokens
+    return sum_tokens(usage, CONTEXT_FIELDS)
+
+
+def advisor_passes(usage: object) -> list[dict[str, Any]]:
+    """A reply's usage sums its own model's passes. An advisor's tokens are only in the list of them."""
+    passes = map(as_dict, as_list(as_dict(usage).get("iterations")))
+    return [one for one in passes if one.get("type") == "advisor_message"]
+
+
+def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:
+    return sum(token_count(as_dict(usage).get(field)) for field in fields)
+
+
+def token_count(value: Any) -> int:
+    """A gateway in front of the API may send `7.0` or `"7"`."""
+    try:
+        count = int(value)
+    except (OverflowError, TypeError, ValueError):
+        return 0
+    return count if 0 < count < 10**9 else 0
+
+
+def parse_entry(line: bytes) -> dict[str, Any]:
+    """Empty for a line that is damaged or still being written."""
+    try:
+        return as_dict(loads(line)) if line.rstrip().endswith(b"}") else {}
+    except ValueError:
+        return {}
+
+
+def _last_entries(path: str, limit: int, *marks: bytes) -> Iterator[dict[str, Any]]:
+    """The main thread's lines that hold one of `marks`, last first."""
+    if os.path.isfile(path):
+        for block in _blocks_backwards(path, limit):
+            for line in _marked_lines(block, marks):
+                if not (entry := parse_entry(line)).get("isSidechain"):
+                    yield entry
+
+
+def _marked_lines(block: bytes, marks: tuple[bytes, ...]) -> list[bytes]:
+    if not any(mark in block for mark in marks):
+        return []
+    return [line for line in reversed(block.split(b"\n")) if any(mark in line for mark in marks)]
+
+
+def _blocks_backwards(path: str, limit: int) -> Iterator[bytes]:
+    """Blocks of whole lines from the file's last `limit` bytes, each larger than the one before."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            end = file.seek(0, os.SEEK_END)
+            floor, size, cut = max(0, end - limit), FIRST_READ_BYTES, b""
+            while end > floor:
+                start = max(floor, end - size)
+                block = os.pread(file.fileno(), end - start, start) + cut
+                cut, _, block = block.partition(b"\n") if start else (b"", b"", block)
+                yield block
+                end, size = start, min(size * 2, FIRST_READ_BYTES * 8)
+    except OSError:
+        return
+
+
+def _written_at(entry: dict[str, Any], path: str) -> float:
+    return parse_utc(entry.get("timestamp")) or os.stat(path).st_mtime

@@ -1,1 +1,0 @@
-"""Names of `hooks.transcripts` that were released, and that the product no longer uses."""

@@ -1,0 +1,156 @@
+"""The quality report for a terminal, or as Markdown. A server at an older release sends fewer keys."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from canaries.kinds import KINDS
+from evidence.advice import LABELS, Action
+from evidence.costs import LIST_PRICE_NOTE, dollars
+from evidence.quality_columns import QUALITY_COLUMNS, SPLITS
+from evidence.wire.fields import Record
+from interverse_site.cli import markdown
+from signals.base.command import InterverseCommand
+from signals.base.home import command_line
+from signals.base.text import counted
+
+__all__ = ["QUALITY_COLUMNS", "UNKNOWN", "place_of", "print_quality", "quality_markdown", "short_count"]
+
+UNKNOWN = "-"
+_HEADERS = ("Read/runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/useful", "Advice")
+_FINDING_HEADERS = ("Id", "Date", "Severity", "Finding", "Where", "Reviewers", "Fate", "Marked")
+_LEGEND = (
+    "Read: runs whose report could be read. Fixed: of the findings that are no longer open. Only it: faults that no "
+    f"other reviewer found. A dash is unknown. {LIST_PRICE_NOTE}"
+)
+
+
+def print_quality(command: InterverseCommand, report: Record, *, is_of_one_project: bool = False) -> None:
+    if not report["agents"]:
+        command.say(f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}")
+        if is_of_one_project:
+            command.say(f"To see the other projects: {command_line('quality', '--all')}")
+        command.say_all(_totals(report))
+        return
+    for (name, key), agents in _by_project(report):
+        command.say(f"Reviewers in {name} ({key})")
+        command.print_table(*_table(agents))
+        command.say_all(["", *_advice(agents)])
+    command.say_all([*_totals(report), _LEGEND])
+    if any(map(_is_proposed, report["agents"])):
+        command.say(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
+    if findings := report.get("findings"):
+        command.say()
+        command.print_table(_FINDING_HEADERS, map(_finding_row, findings))
+
+
+def quality_markdown(report: Record) -> str:
+    blocks = [] if report["agents"] else ["No review is recorded."]
+    for (name, _), agents in _by_project(report):
+        blocks += [f"### Reviewers in {markdown.as_text(name)}", "\n".join(markdown.table(*_table(agents)))]
+        blocks.append("\n".join(f"- Advice for {markdown.as_text(line)}" for line in _advice(agents) if line))
+    blocks += [markdown.as_text(" ".join([*_totals(report), _LEGEND]))]
+    if findings := report.get("findings"):
+        blocks.append("\n".join(markdown.table(_FINDING_HEADERS, map(_finding_row, findings))))
+    return "\n\n".join(filter(None, blocks))
+
+
+def short_count(count: int | None) -> str:
+    """`950`, `15.7k`, `2.4M`."""
+    if count is None:
+        return UNKNOWN
+    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.99995:
+            return f"{count / size:.1f}{suffix}"
+    return str(count)
+
+
+def place_of(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file
+
+
+def _by_project(report: Record) -> list[tuple[tuple[str, str], list[Record]]]:
+    projects: dict[tuple[str, str], list[Record]] = {}
+    for agent in report["agents"]:
+        projects.setdefault((agent["project"], agent["project_key"]), []).append(agent)
+    return sorted(projects.items())
+
+
+def _table(agents: Sequence[Record]) -> tuple[list[str], list[list[object]]]:
+    splits = [name for name in SPLITS if name in agents[0]]
+    headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_HEADERS]
+    rows = []
+    for agent in agents:
+        split_values = [agent[name] or UNKNOWN for name in splits]
+        rows.append([_name(agent), *split_values, *_figures(agent)])
+    return headers, rows
+
+
+def _name(agent: Record) -> str:
+    if agent["excluded"]:
+        return f"{agent['agent']} (excluded)"
+    if kind := KINDS.get(agent.get("override") or ""):
+        return f"{agent['agent']} ({kind.noun})"
+    return f"{agent['agent']} (proposed)" if _is_proposed(agent) else str(agent["agent"])
+
+
+def _is_proposed(agent: Record) -> bool:
+    return bool(agent["proposed"] or agent.get("proposal"))
+
+
+def _figures(agent: Record) -> list[object]:
+    runs = f"{agent['readable']}/{agent['runs']}"
+    if agent.get("unfinished"):
+        runs += f", {agent['unfinished']} unfinished"
+    advice = LABELS[Action(agent["advice"])] if agent.get("advice") else UNKNOWN
+    without_a_price = f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN
+    cost = dollars(agent.get("cost_usd"), without_a_price)
+    if agent["score"] is None:
+        return [runs, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, cost, UNKNOWN, advice]
+    score = f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})"
+    if agent["trend"] in ("rising", "falling"):
+        score += f" {agent['trend']}"
+    ranks = "/".join(str(agent[f"p{rank}"]) for rank in range(4))
+    if agent["unranked"]:
+        ranks += f" +{agent['unranked']} unranked"
+    fixed = UNKNOWN if agent.get("fix_rate") is None else f"{agent['fix_rate']:.0%}"
+    is_wasted = agent.get("cost_usd") and agent.get("useful") == 0 and not agent.get("open")
+    per_useful = dollars(agent.get("cost_per_useful"), "none useful" if is_wasted else UNKNOWN)
+    return [runs, score, ranks, fixed, agent["unique_findings"], cost, per_useful, advice]
+
+
+def _advice(agents: Sequence[Record]) -> list[str]:
+    """The reasons for each change that is advised and not made; for a lone reviewer, whatever the advice is."""
+    is_alone = len({agent["agent"] for agent in agents}) == 1
+    lines = {}
+    for agent in agents:
+        is_change = agent.get("advice") not in (Action.KEEP, Action.TOO_FEW_RUNS) and not agent.get("override")
+        if agent.get("advice") and (is_change or is_alone):
+            label = LABELS[Action(agent["advice"])].lower()
+            lines[agent["agent"]] = f"{agent['agent']}: {label}. {agent['advice_reason']}"
+    return [*lines.values(), ""] if lines else []
+
+
+def _totals(report: Record) -> list[str]:
+    lines = []
+    unpriced, others = report.get("unpriced_runs", 0), report.get("other_runs")
+    if others and others["runs"]:
+        unpriced += others["unpriced_runs"]
+        cost = dollars(others["cost_usd"], "an unknown amount")
+        lines.append(f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {cost}.")
+    if unpriced:
+        lines.append(f"Costs leave out {counted(unpriced, 'run')} whose tokens or whose model's price are not known.")
+    return lines
+
+
+def _finding_row(finding: Record) -> list[object]:
+    return [
+        finding["id"],
+        finding["ts"][:10],
+        finding["severity"],
+        finding["title"],
+        place_of(finding["file"], finding["line"]),
+        finding["convergence"],
+        finding.get("fate", UNKNOWN),
+        finding["mark"],
+    ]

@@ -1,0 +1,189 @@
+"""Imports the client's transcripts, through the same reader as the worker, so that the two agree."""
+
+from __future__ import annotations
+
+import glob
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from evidence.db.bulk import chunks
+from evidence.db.database import has_database
+from evidence.session_ids import is_session_id
+from evidence.transcripts.lines import LineReader
+from evidence.transcripts.session import Transcript, read_start
+from hooks.backends import backend_for
+from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.session_projects import recorded_project
+from hooks.queue.outbox import BATCH_RECORDS
+from hooks.team.enrolment import Enrolment
+from interverse_site.importing.files import SessionFile, described, find_sessions
+from interverse_site.importing.progress import Advance
+from interverse_site.importing.reading import SessionRead, Task, read_sessions
+from interverse_site.importing.receipts import Receipt, seal_of
+from interverse_site.importing.sending import ImportTotals, Sender
+from interverse_site.importing.streams import lay_out
+from interverse_site.importing.worktrees import Finder
+from signals.base.checkout import find_checkout
+from signals.base.home import client_config_path, is_ci
+from signals.base.log import log_path
+
+__all__ = ["MAX_WAITING_RECORDS", "SessionFile", "TranscriptImport", "find_sessions"]
+
+MAX_WAITING_RECORDS = BATCH_RECORDS  # projects are sent one after another, so only one batch waits
+BROKEN_LINES = "broken line(s): not JSON, cut short or over 16 MiB"
+NO_SESSION = "file(s) with no session in them: no line gives a folder and a time"
+
+
+class _Destination(NamedTuple):
+    project: str
+    server: str  # empty for this machine's database
+    folder: str  # one that the project's sessions ran in
+
+
+class TranscriptImport:
+    """`only` keeps to one project. `is_named` says that a person chose the folder, and with it what is in it."""
+
+    def __init__(self, files: Sequence[SessionFile], *, only: str | None, is_named: bool, here: str = ".") -> None:
+        """`here` is a checkout of the project that the import is run for."""
+        self.files, self.only, self.is_named = files, only, is_named
+        self.totals = ImportTotals()
+        self._enrolment, self._checkout = Enrolment.load(), find_checkout(here)
+        self._destinations: dict[str, _Destination | None] = {}
+        self._senders: dict[_Destination, Sender] = {}
+        self._seen_runs: set[tuple[str, str]] = set()
+
+    def run(self, advance: Advance) -> ImportTotals:
+        with tempfile.TemporaryDirectory() as scratch:
+            addressed = self._addressed(list(self._transcripts(scratch)))
+            work = {destination: self._changed(destination, tasks) for destination, tasks in addressed.items()}
+            self._import({destination: tasks for destination, tasks in work.items() if tasks}, advance)
+        return self.totals
+
+    def _import(self, work: dict[_Destination, list[Task]], advance: Advance) -> None:
+        """One project is stored while the next is being read."""
+        every_task = [task for tasks in work.values() for task in tasks]
+        done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
+        with closing(read_sessions(every_task)) as reads:
+            for destination, tasks in work.items():
+                for task in tasks:
+                    self._send(task, next(reads), self._sender(destination))
+                    done += task.file.size
+                    advance(done)
+                self._sender(destination).finish()
+
+    def _sender(self, destination: _Destination) -> Sender:
+        """Opened only when it is needed, so that a new database is made while the first sessions are being read."""
+        if destination not in self._senders:
+            backend = backend_for(destination.project, destination.server, folder=destination.folder)
+            # What a job imports has only just happened, and there may be no hooks to report it.
+            self._senders[destination] = Sender(backend, self.totals, is_news=is_ci())
+        return self._senders[destination]
+
+    def _transcripts(self, scratch: str) -> Iterator[SessionFile]:
+        """A stream tells less than the client's own transcript of that session, which is read if it is here."""
+        listed = {os.path.basename(file.path) for file in self.files}
+        for number, file in enumerate(self.files):
+            if not file.is_stream:
+                yield file
+                continue
+            reader = LineReader()
+            paths = lay_out(file.path, os.path.join(scratch, str(number)), reader)
+            self.totals.skipped.update({BROKEN_LINES: reader.broken_lines, NO_SESSION: int(not paths)})
+            for path in paths:
+                name = os.path.basename(path)
+                if name in listed and name != os.path.basename(file.path):
+                    continue
+                own = glob.glob(os.path.join(glob.escape(client_config_path("projects")), "*", name))
+                yield described(own[0]) if own else replace(described(path), state=file.state)
+
+    def _addressed(self, files: Sequence[SessionFile]) -> dict[_Destination, list[Task]]:
+        starts = [read_start(file.path) for file in files]
+        finder, stored = Finder([self._checkout.root, *(start.folder for start in starts)]), _stored_projects(starts)
+        root_of, source = cache(_root_of), "ci" if is_ci() else "local"
+        work = defaultdict(list)
+        for file, start in zip(files, starts, strict=True):
+            if destination := self._destination_of(start, finder, stored):
+                root = root_of(start.folder)
+                checkout = root if os.path.isdir(root) else finder.checkout_of(destination.project) or root
+                place = SessionPlace(start.session_id, Path(root), source=source, settings_root=checkout)
+                work[destination].append(Task(file, place))
+        return work
+
+    def _destination_of(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> _Destination | None:
+        if not is_session_id(start.session_id) or start.started is None or not _is_absolute(start.folder):
+            self.totals.skipped[NO_SESSION] += 1
+            return None
+        found = recorded_project(start.session_id) or stored.get(start.session_id)
+        found = found or finder.project_of(start.folder, start.branch)
+        project = found or (self.only if self.only and self.is_named else start.folder)
+        if self.only not in (None, project):
+            self.totals.skipped["session(s) of other projects"] += 1
+            return None
+        if project not in self._destinations:
+            is_here = project == (self.only or self._checkout.project_key)
+            server = self._enrolment.server_for_import(project, is_here=is_here, is_named=self.is_named)
+            folder = start.folder if os.path.isabs(start.folder) else ""
+            self._destinations[project] = None if server is None else _Destination(project, server, folder)
+        if self._destinations[project] is None:
+            self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
+        return self._destinations[project]
+
+    def _changed(self, destination: _Destination, tasks: list[Task]) -> list[Task]:
+        """Those that are already stored as they are now are only counted."""
+        if not destination.server and not has_database():
+            return tasks
+        receipts = self._sender(destination).receipts([task.place.session for task in tasks])
+        changed = []
+        for task in tasks:
+            receipt = Receipt.parse(receipts.get(task.place.session, ""))
+            if receipt and receipt.seal == seal_of(task):
+                self._count(receipt)
+            else:
+                changed.append(task)
+        return changed
+
+    def _send(self, task: Task, read: SessionRead | None, sender: Sender) -> None:
+        if read is None:
+            self.totals.fail(f"session(s) that Interverse failed to read: see {log_path()}")
+            return
+        new: Counter[str] = Counter()
+        for record in read.records:
+            if record["kind"] == "run" or record["kind"] == "verdict":
+                identity = (record["kind"], record["tool_use_id"] or record["run_id"])
+                new[record["kind"]] += identity not in self._seen_runs
+                self._seen_runs.add(identity)
+        receipt = Receipt(seal_of(task), new["run"], new["verdict"], read.reader.broken_lines)
+        self._count(receipt)
+        self.totals.fail("file(s) that cannot be read", read.reader.unreadable_files)
+        sender.add([*read.records, read.last])
+        if not read.reader.unreadable_files:
+            sender.vouch({**read.last, "receipt": str(receipt)})
+
+    def _count(self, receipt: Receipt) -> None:
+        found = Counter(sessions=1, dispatches=receipt.dispatches, verdicts=receipt.verdicts)
+        self.totals.found.update(+found)
+        self.totals.skipped[BROKEN_LINES] += receipt.broken_lines
+
+
+def _stored_projects(starts: Sequence[Transcript]) -> dict[str, str]:
+    """Hooks saw the folder while it existed. Only this machine's database is asked: ids are not for any server."""
+    ids = [start.session_id for start in starts if is_session_id(start.session_id)]
+    found: dict[str, str] = {}
+    for some in chunks(ids if has_database() else []):
+        found |= backend_for("", "").call("sessions", sessions=some)["projects"]
+    return found
+
+
+def _root_of(folder: str) -> str:
+    return find_checkout(folder).root if os.path.isabs(folder) else folder
+
+
+def _is_absolute(folder: str) -> bool:
+    return os.path.isabs(folder) or PureWindowsPath(folder).is_absolute()

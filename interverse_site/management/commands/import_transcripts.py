@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from interverse_site.cli.project_command import ProjectCommand
+from interverse_site.importing.progress import progress
+from interverse_site.importing.transcripts import TranscriptImport, find_sessions
+from signals.base.command import add_json_option
+from signals.base.home import client_config_path, is_ci
+from signals.base.refusal import Refusal
+from signals.base.text import counted
+
+
+class Command(ProjectCommand):
+    help = "Bring in past sessions, with their dispatches, tokens and verdicts. Running it twice changes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "folder",
+            nargs="?",
+            metavar="DIR",
+            help="a folder of transcripts, one transcript, stream-json output or an execution file; "
+            "default: Claude Code's projects folder",
+        )
+        parser.add_argument(
+            "--project",
+            metavar="DIR",
+            help="only this project's sessions; from a folder that you name, also those whose project is not found",
+        )
+        add_json_option(parser)
+
+    def handle(self, *args: Any, folder: str | None, project: str | None, json: bool, **options: Any) -> None:
+        everything = Path(client_config_path("projects")).resolve()
+        files = find_sessions(folder or str(everything))
+        is_named = not everything.is_relative_to(Path(folder or everything).resolve())
+        if folder and not files:
+            raise Refusal(f"{folder} holds no transcripts. They are named SESSION_ID.jsonl.")
+        only = self.place(project).backend.project if project else None
+        total = sum(file.size for file in files)
+        doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
+        with progress(self.console(stderr=True), doing, total) as advance:
+            totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance)
+        if json:
+            self.print_json(totals.as_json())
+        else:
+            self.say_all(totals.lines())
+        if is_ci() and (totals.failures or not totals.found):  # nobody reads the log of a step that passed
+            raise Refusal("Not everything was stored." if totals.failures else "No session was found to store.")

@@ -1,0 +1,107 @@
+import os
+import sys
+from argparse import BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.base import CommandParser
+
+from hooks.pipeline.worker import store_backlog
+from hooks.team.client import NotPermitted
+from hooks.wiring.installer import existing_folder, install
+from hooks.wiring.problems import why_hooks_are_skipped
+from interverse_site.cli.first_report import first_report
+from interverse_site.cli.joining import join_team, join_with_checkout, leave_team, separate
+from interverse_site.cli.project_command import ProjectCommand
+from interverse_site.cli.quality_text import print_quality
+from interverse_site.importing.transcripts import find_sessions
+from signals.base.checkout import find_checkout
+from signals.base.home import client_config_path, command_line, is_ci
+from signals.base.refusal import Refusal
+from signals.base.text import counted
+
+
+class Command(ProjectCommand):
+    help = "Wire the hooks, the status line and the slash commands into Claude Code's settings."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", type=Path, metavar="DIR", help="only this project, in its local settings")
+        parser.add_argument(
+            "--import", action=BooleanOptionalAction, help="bring in past sessions (default: ask, in a terminal)"
+        )
+        team = parser.add_mutually_exclusive_group()
+        team.add_argument(
+            "--server",
+            nargs="?",
+            const="",
+            metavar="URL",
+            help="report to the team's server (default: INTERVERSE_SERVER), with the token in INTERVERSE_TOKEN",
+        )
+        team.add_argument("--no-server", action="store_true", help="stop reporting to it")
+        parser.add_argument(
+            "--separate", action="store_true", help="with --project: its new origin is another repository, not a move"
+        )
+
+    def handle(self, *args: Any, project: Path | None, server: str | None, **options: Any) -> None:
+        project = existing_folder(project)
+        checkout = find_checkout(str(project)) if project else None
+        if options["separate"]:
+            if checkout is None:
+                raise Refusal("Name the checkout to separate: `install --project DIR --separate`.")
+            self.say_all(separate(checkout))
+        if server is not None and checkout:
+            self.say_all(join_with_checkout(server, checkout))
+        elif server is not None:
+            self.say_all(join_team(server, None, self._agrees_to_enrol))
+        elif options["no_server"]:
+            self.say_all(leave_team(checkout.project_key if checkout else None))
+        self.say_all(install(project))
+        if checkout:
+            checkout.remember()
+        for problem in why_hooks_are_skipped(project):
+            self.warn(f"{problem.text} {problem.remedy}")
+        self.say()
+        if server is not None or options["no_server"]:
+            store_backlog(self.warn)
+        try:
+            self._import_history(["--project", str(project)] if project else [], options["import"])
+            self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
+        except Refusal as error:
+            self.warn(f"The hooks are wired, but there is no report yet: {error}")
+
+    def _report(self, project: Path | None) -> None:
+        backend = self.place_to_report_on(str(project) if project else None, everything=not project).backend
+        try:
+            report = backend.call("quality")
+        except NotPermitted:
+            backend.catch_up()  # any other answer would have brought the notices, which say what is reverted
+            self.say(f"Connected to {backend.server}. The token only sends records, so there is no report.")
+            return
+        print_quality(self, report)
+        if lines := first_report(report):
+            self.say_all(["", *lines])
+
+    def _agrees_to_enrol(self, lines: list[str]) -> bool:
+        self.say_all(lines)
+        return not sys.stdin.isatty() or _agrees("Enrol them all? [y/N] ", by_default=False)
+
+    def _import_history(self, scope: list[str], wanted: bool | None) -> None:
+        folder = client_config_path("projects")
+        files = find_sessions(folder) if wanted is not False and os.path.isdir(folder) else []
+        if not files:
+            return
+        offer = f"Claude Code has kept {counted(len(files), 'past session')}, which give scores and a baseline at once."
+        if wanted is None and not sys.stdin.isatty():
+            self.say(f"{offer} To bring them in: {command_line('import_transcripts', *scope)}")
+        elif wanted or _agrees(f"{offer} Bring them in? [Y/n] "):
+            call_command("import_transcripts", *scope, stdout=self.stdout._out, stderr=self.stderr._out)
+            self.say()
+
+
+def _agrees(question: str, *, by_default: bool = True) -> bool:
+    try:
+        answer = input(question).strip().lower()
+    except EOFError:
+        return False
+    return answer in ("y", "yes") if answer else by_default

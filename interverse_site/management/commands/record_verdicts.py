@@ -1,0 +1,52 @@
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from canaries.records import clean_record
+from evidence.confidence import read_confidence
+from evidence.wire.records import without_details
+from evidence.wire.review_records import review_by_hand
+from hooks.pipeline.collecting import bead_settings
+from hooks.pipeline.delivery import make_beads
+from interverse_site.cli.project_command import ProjectCommand
+from signals.base.command import add_json_option
+from signals.base.text import counted
+
+
+class Command(ProjectCommand):
+    help = "Record the verdicts and findings in a folder of review output. A report's agent is its file's name."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument("--session", metavar="ID", help="default: the session whose runs the files follow")
+        self.add_project_option(parser)
+        add_json_option(parser)
+
+    def handle(self, *args: Any, folder: Path, session: str | None, project: str | None, **options: Any) -> None:
+        place = self.place(project)
+        root = place.file.root if place.file else os.getcwd()
+        record, skipped = review_by_hand(folder, Path(root), session, time.time())
+        for why in skipped:
+            self.warn(why)
+        bead_env = bead_settings(os.environ) if place.file else None
+        cleaned = clean_record(record)
+        if not read_confidence(root)[0].store_finding_details:
+            cleaned = without_details(cleaned)
+        answer = self.send_or_keep(place.backend, [cleaned], root, bead_env)
+        if answer is None:
+            return
+        beads = make_beads(root, answer["attention"], bead_env, self.warn) if bead_env else []
+        agents = sorted({result["agent"] for result in record["results"]})
+        unread = sorted({*agents} - {result["agent"] for result in record["results"] if result["findings"] is not None})
+        added = answer["added"].get("verdict_recorded", 0)
+        if options["json"]:
+            self.print_json({"agents": agents, "added": added, "unknown_counts": unread, "beads": beads})
+            return
+        self.say(f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new verdict')}.")
+        if unread:
+            self.say(f"Counts are unknown for: {', '.join(unread)}.")
+        if beads:
+            self.say(f"Created {counted(len(beads), 'bead')}: {', '.join(beads)}.")

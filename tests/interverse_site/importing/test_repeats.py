@@ -1,0 +1,123 @@
+"""However an import is run, and however often, it gives the same rows."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from evidence.models import Finding, Project, Run
+from hooks.api.local import LocalBackend
+from interverse_site.importing import reading
+from tests.support.paths import FIXTURES
+from tests.support.sandbox import git
+from tests.support.sessions import Session, report
+
+DETAILED = "## Critical\n1. **The query is built from user input** - `db.py:14`\n   Anyone can read every order."
+
+
+def rows():
+    runs = Run.objects.values_list("session_id", "tool_use_id", "agent", "job", "usage", "finding_count")
+    findings = Finding.objects.values_list("run__tool_use_id", "title", "fate", "fault")
+    return sorted(runs, key=repr), sorted(findings, key=repr)
+
+
+def sessions_read(laptop):
+    with mock.patch.object(reading, "read_session", wraps=reading.read_session) as read:
+        laptop.run("import_transcripts")
+    return [Path(call.args[0]).stem for call in read.call_args_list]
+
+
+def test_a_repeat_reads_only_what_has_changed(laptop):
+    Session(laptop, "old", hooked=False).play({"fd-a": report(1)})
+    going_on = Session(laptop, "new", hooked=False)
+    going_on.start()
+    run = going_on.launch("fd-a")
+    assert sorted(sessions_read(laptop)) == ["new", "old"]
+    assert sessions_read(laptop) == [] and Run.objects.get(session_id="new").unfinished
+
+    going_on.finish(run, report(0))
+    assert sessions_read(laptop) == ["new"]
+    assert Run.objects.filter(session_id="new", unfinished=False, p0_count=1).exists()
+
+
+@pytest.mark.parametrize("change", ["rows", "reader", "settings"])
+def test_unchanged_files_are_read_again_after_a_change_of(laptop, monkeypatch, change):
+    Session(laptop, "s", hooked=False).play({"fd-a": report(1)})
+    laptop.run("import_transcripts")
+    if change == "rows":
+        Project.objects.all().delete()
+    elif change == "reader":
+        monkeypatch.setattr("interverse_site.importing.receipts.READER", 10**5)
+    else:
+        laptop.configure(reviewer_roles={"dry check": "reuse"})
+    assert sessions_read(laptop) == ["s"]
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")  # the test runner's threads
+def test_several_cores_give_the_rows_that_one_does(laptop, monkeypatch):
+    laptop.run("import_transcripts", FIXTURES)
+    on_one_core = rows()
+    Project.objects.all().delete()
+    monkeypatch.setattr(reading, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(reading, "LOTS_AHEAD", 2)
+    monkeypatch.setattr(reading, "LOT_BYTES", 20_000)
+    monkeypatch.setattr(reading, "_cores", lambda: 3)
+    laptop.run("import_transcripts", FIXTURES)
+    assert rows() == on_one_core and len(on_one_core[0]) > 20
+
+
+@pytest.mark.parametrize("sends", range(1, 6))
+def test_an_import_that_is_cut_short_and_run_again_gives_the_same_rows(laptop, monkeypatch, sends):
+    laptop.run("import_transcripts", FIXTURES / "transcripts")
+    whole = rows()
+    Project.objects.all().delete()
+    monkeypatch.setattr("hooks.queue.outbox.BATCH_RECORDS", 5)
+    send, left = LocalBackend.send, iter(range(sends))
+
+    def send_a_few(*arguments, **options):
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        return send(*arguments, **options)
+
+    with mock.patch.object(LocalBackend, "send", send_a_few), pytest.raises(KeyboardInterrupt):
+        laptop.run("import_transcripts", FIXTURES / "transcripts")
+    laptop.run("import_transcripts", FIXTURES / "transcripts")
+    assert rows() == whole
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_killed_import_leaves_no_reader_behind_and_the_next_completes_it(sandbox):
+    for _ in range(40):
+        session = Session(sandbox, hooked=False).play({"fd-a": report(*[1] * 60)})
+        with session.transcript.open("a") as file:
+            file.write(json.dumps({"type": "progress", "data": "x" * 150_000}) + "\n")
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(sandbox.command("import_transcripts"), cwd=sandbox.project, env=sandbox.env, **output)
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    while process.poll() is None and len(children.read_text().split()) < 2:
+        time.sleep(0.005)
+    process.kill()
+    process.communicate(timeout=60)  # the readers hold its output open until they are gone
+    sandbox.run("import_transcripts")
+    assert sandbox.rows("SELECT count(*) FROM findings") == [(40 * 60,)]
+
+
+@pytest.mark.parametrize("settings", ['{"store_finding_details": false}', '{"store_finding_details": fal'])
+def test_details_are_left_out_also_for_a_worktree_that_is_gone(laptop, settings):
+    worktree = laptop.root / "fix"
+    git(laptop.project, "worktree", "add", "-q", "-b", "fix", worktree)
+    Session(laptop, folder=worktree, hooked=False).play({"fd-a": DETAILED})
+    shutil.rmtree(worktree)
+    laptop.run("import_transcripts")
+    assert "every order" in Finding.objects.get().detail
+
+    Project.objects.all().delete()
+    laptop.write(".clavain/interspect/confidence.json", settings)
+    laptop.run("import_transcripts")
+    assert Finding.objects.get().detail == ""
