@@ -5,8 +5,6 @@ takes back (`stance`), and `index`, else `selection`, picks the one list to coun
 embedded JSON or YAML and against how the report sums itself up (`wording`). `folders` reads each file of a review.
 """
 
-from importlib import import_module
-
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders
 from evidence.reports.output_folders import named_folders
 from evidence.reports.reading import read_final_message, read_findings_data, read_report
@@ -24,10 +22,3 @@ __all__ = [
     "read_folders",
     "read_report",
 ]
-
-
-def __getattr__(name: str) -> object:
-    """The release matched findings here. `evidence.faults` does that now."""
-    if name in ("convergence", "same_finding", "with_convergence"):
-        return getattr(import_module("evidence.reports.matching"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
