@@ -1,23 +1,43 @@
-"""Every kind of record that can be stored, and the check that each passes on a laptop and again on the server."""
+"""The records about overrides, and the check that a record of any kind passes where it enters."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import fields
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from canaries.judge import Means
 from canaries.kinds import ADJUSTMENTS
 from canaries.kinds.guidance import MAX_TEXT_LENGTH
 from canaries.kinds.kind import BadChange, Kind
-from evidence.wire import fields as f
-from evidence.wire.fields import BadRecord, Record, Shape
-from evidence.wire.records import EVIDENCE_SHAPES
+from evidence.wire.fields import (
+    Agent,
+    BadRecord,
+    Checked,
+    Flag,
+    Moment,
+    Record,
+    between,
+    checked,
+    free_text,
+    short_label,
+)
+from evidence.wire.records import EvidenceRecord, Id
 from evidence.wire.redaction import clean_text
 from signals.base.fastjson import as_dict
 from signals.base.text import printable
 
 METRICS = tuple(field.name for field in fields(Means))
 REASON_LENGTH = 500
+
+Reason = Annotated[str, free_text(REASON_LENGTH)]
+Person = Annotated[str, short_label(200)]
+EntryId = Annotated[str, short_label(220)]
+Commit = Annotated[str, short_label(64)]
+FilePath = Annotated[str, short_label(500)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 
 def clean_change(kind: Kind, given: object) -> Record:
@@ -29,95 +49,134 @@ def clean_change(kind: Kind, given: object) -> Record:
     return change
 
 
-def _adjustment(raw: Any) -> Record | None:
-    """None for a kind or a change that only a newer laptop accepts, which must not cost the rest of its record."""
-    entry = f.shaped(_OVERRIDE_ENTRY)(raw)
-    if entry["action"] not in ADJUSTMENTS:
-        return None
+class SeenProposal(Checked):
+    """An entry of a routing file."""
+
+    id: EntryId = ""
+    agent: Agent
+    reason: Reason = ""
+    by: Person = ""
+
+
+class SeenEntry(SeenProposal):
+    action: Annotated[str, short_label(20)] = ""
+    change: Annotated[Record, BeforeValidator(as_dict)] = {}
+    is_scoped: Flag | None = None
+    created: Annotated[str, short_label(40)] = ""
+    commit: Commit = ""
+    since: Moment
+
+
+def _exclusions(entries: list[SeenEntry]) -> list[SeenEntry]:
+    return [entry.model_copy(update={"change": {}}) for entry in entries]
+
+
+def _known_adjustments(entries: list[SeenEntry]) -> list[SeenEntry]:
+    """A kind or a change that only a newer laptop accepts must not cost the rest of its record."""
+    known = []
+    for entry in entries:
+        if entry.action in ADJUSTMENTS:
+            with suppress(BadChange):
+                known.append(entry.model_copy(update={"change": clean_change(ADJUSTMENTS[entry.action], entry.change)}))
+    return known
+
+
+class RoutingRecord(Checked):
+    kind: Literal["routing"] = "routing"
+    at: Moment
+    checkout: Annotated[str, short_label(1000)] = ""
+    path: FilePath = ""
+    branch: Annotated[str, short_label(300)] = ""
+    problem: Annotated[str, free_text(500)] = ""
+    refused_commit: Annotated[str, free_text(500)] = ""
+    is_fresh: Flag = False  # it has not waited in an outbox, so it is the newest whatever its time says
+    in_ci: Flag = False
+    exclusions: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_exclusions)]
+    # None in an outbox that 0.1 left.
+    adjustments: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_known_adjustments)] | None = None
+    proposals: Annotated[list[SeenProposal], Field(max_length=1000)]
+
+
+class RevertRecord(Checked):
+    """A revert that was made while the ledger was away."""
+
+    kind: Literal["revert"] = "revert"
+    at: Moment
+    agent: Agent
+    reason: Reason = ""
+    by: Person = ""
+    blacklist: Flag = False
+    entries: Annotated[list[EntryId], Field(max_length=1000)] | None = None  # those that it lifts, if it says
+
+
+class OldMeans(Checked):
+    override_rate: Number | None = None
+    fp_rate: Number | None = None
+    finding_density: Number | None = None
+
+
+class OldSample(OldMeans):
+    session: Id = ""
+    at: Moment
+
+
+class OldCanary(Checked):
+    id: Id = ""
+    file: FilePath = ""
+    commit: Commit = ""
+    applied_at: Moment
+    expires_at: Moment | None = None
+    window_uses: Annotated[int, between(1, 1000)]
+    baseline: OldMeans
+    baseline_window: Annotated[str, short_label(100)] = ""
+    status: Annotated[str, short_label(30)] = ""
+    reason: Annotated[str, free_text(2000)] = ""
+    samples: Annotated[list[OldSample], Field(max_length=5000)]
+
+
+class OldModification(Checked):
+    id: Id = ""
+    at: Moment
+    tier: Annotated[str, short_label(100)] = ""
+    type: Annotated[str, short_label(100)] = ""
+    file: FilePath = ""
+    commit: Commit = ""
+    confidence: Number
+    summary: Annotated[str, free_text(2000)] = ""
+    status: Annotated[str, short_label(30)] = ""
+
+
+class ImportedOverrideRecord(Checked):
+    kind: Literal["imported_override"] = "imported_override"
+    agent: Agent
+    modification: OldModification | None = None
+    canaries: Annotated[list[OldCanary], Field(max_length=100)]
+
+
+class ImportedBlacklistRecord(Checked):
+    kind: Literal["imported_blacklist"] = "imported_blacklist"
+    at: Moment
+    agent: Agent
+    reason: Reason = ""
+
+
+AnyRecord = EvidenceRecord | RoutingRecord | RevertRecord | ImportedOverrideRecord | ImportedBlacklistRecord
+KINDS: dict[str, type[AnyRecord]] = {model.model_fields["kind"].default: model for model in get_args(AnyRecord)}
+
+
+def parse_record(raw: Any) -> AnyRecord:
+    """Raises BadRecord, naming the field. A model was checked when it was built, and is returned as it is."""
+    if isinstance(raw, AnyRecord):
+        return raw
+    kind = raw.get("kind") if isinstance(raw, dict) else None
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise BadRecord(f"kind must be one of {', '.join(KINDS)}")
     try:
-        return entry | {"change": clean_change(ADJUSTMENTS[entry["action"]], raw.get("change"))}
-    except BadChange:
-        return None
-
-
-def _adjustments(raw: Any) -> list[Record]:
-    return list(filter(None, f.list_of(_adjustment, 1000)(raw)))
-
-
-_ENTRY: Shape = {"id": f.label(220), "agent": f.agent, "reason": f.text(REASON_LENGTH), "by": f.label(200)}
-_OVERRIDE_ENTRY: Shape = {
-    **_ENTRY,
-    "action": f.label(20),
-    "change": lambda _: {},
-    "is_scoped": f.optional(f.flag),
-    "created": f.label(40),
-    "commit": f.label(64),
-    "since": f.moment,
-}
-_MEANS: Shape = dict.fromkeys(METRICS, f.optional(f.number))
-_OLD_CANARY: Shape = {
-    "id": f.label(150),
-    "file": f.label(500),
-    "commit": f.label(64),
-    "applied_at": f.moment,
-    "expires_at": f.optional(f.moment),
-    "window_uses": f.whole(1, 1000),
-    "baseline": f.shaped(_MEANS),
-    "baseline_window": f.label(100),
-    "status": f.label(30),
-    "reason": f.text(2000),
-    "samples": f.list_of(f.shaped({"session": f.label(150), "at": f.moment, **_MEANS}), 5000),
-}
-_OLD_MODIFICATION: Shape = {
-    "id": f.label(150),
-    "at": f.moment,
-    "tier": f.label(100),
-    "type": f.label(100),
-    "file": f.label(500),
-    "commit": f.label(64),
-    "confidence": f.number,
-    "summary": f.text(2000),
-    "status": f.label(30),
-}
-
-CANARY_SHAPES: dict[str, Shape] = {
-    "routing": {
-        "at": f.moment,
-        "checkout": f.label(1000),
-        "path": f.label(500),
-        "branch": f.label(300),
-        "problem": f.text(500),
-        "refused_commit": f.text(500),
-        "is_fresh": f.flag,
-        "in_ci": f.flag,
-        "exclusions": f.list_of(f.shaped(_OVERRIDE_ENTRY), 1000),
-        "adjustments": f.optional(_adjustments),
-        "proposals": f.list_of(f.shaped(_ENTRY), 1000),
-    },
-    "revert": {
-        "at": f.moment,
-        "agent": f.agent,
-        "reason": f.text(REASON_LENGTH),
-        "by": f.label(200),
-        "blacklist": f.flag,
-        "entries": f.optional(f.list_of(f.label(220), 1000)),
-    },
-    "imported_override": {
-        "agent": f.agent,
-        "modification": f.optional(f.shaped(_OLD_MODIFICATION)),
-        "canaries": f.list_of(f.shaped(_OLD_CANARY), 100),
-    },
-    "imported_blacklist": {"at": f.moment, "agent": f.agent, "reason": f.text(REASON_LENGTH)},
-}
-_CHECKS = {kind: f.shaped(shape) for kind, shape in (EVIDENCE_SHAPES | CANARY_SHAPES).items()}
+        return checked(KINDS[kind], raw)
+    except BadRecord as error:
+        raise BadRecord(f"{kind} record: {error}") from None
 
 
 def clean_record(raw: Any) -> Record:
-    """Only the kind's own fields, with free text cleaned. Raises BadRecord, naming the field."""
-    kind = raw.get("kind") if isinstance(raw, dict) else None
-    if not isinstance(kind, str) or kind not in _CHECKS:
-        raise BadRecord(f"kind must be one of {', '.join(_CHECKS)}")
-    try:
-        return {"kind": kind, **_CHECKS[kind](raw)}
-    except BadRecord as error:
-        raise BadRecord(f"{kind} record: {error}") from None
+    """As JSON for an outbox or a server: only the kind's own fields, with free text cleaned."""
+    return parse_record(raw).model_dump()

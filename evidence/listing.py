@@ -12,6 +12,7 @@ from evidence.agents import agent_key, resolve_short_name
 from evidence.costs import Prices, prices_for_each
 from evidence.models import AgentDay, Finding, Project, Review, Run, Session
 from evidence.quality import period_start
+from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
 MAX_PAGE = 2000
@@ -42,6 +43,7 @@ class RunRow(_WhichRun):
     unfinished: bool
     tokens: int | None
     cost_usd: float | None
+    read_by: str | None
     finding_count: int | None
     p0_count: int | None
     p1_count: int | None
@@ -59,10 +61,14 @@ class FindingRow(_WhichRun):
     detail: str | None
     file: str
     line: int | None
+    url: str | None
     fault: int
     convergence: int
     fate: str
     fate_basis: str | None
+    fate_evidence: Record | None
+    caught_later: bool
+    missed_by: int | None  # the local review before it
     mark: str | None
 
 
@@ -187,6 +193,7 @@ def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
         "unfinished": run.unfinished,
         "tokens": run.tokens,
         "cost_usd": None if cost is None else round(cost, 8),
+        "read_by": run.read_by or None,
         "finding_count": run.finding_count,
         "p0_count": run.p0_count,
         "p1_count": run.p1_count,
@@ -208,9 +215,13 @@ def _finding_row(finding: Finding, project: Project) -> FindingRow:
         "detail": finding.detail or None,
         "file": finding.file,
         "line": finding.line,
+        "url": finding.url or None,
         "fault": finding.fault,
         "convergence": finding.convergence,
         "fate": finding.fate,
         "fate_basis": finding.fate_basis or None,
+        "fate_evidence": finding.fate_evidence,
+        "caught_later": finding.missed_by_id is not None,
+        "missed_by": finding.missed_by_id,
         "mark": finding.standing_mark or None,
     }

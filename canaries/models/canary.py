@@ -65,7 +65,10 @@ class Canary(models.Model):
     kind = models.CharField(max_length=20, choices=canary_kinds, default=EXCLUDE.name)
     change = models.JSONField(default=dict, blank=True, help_text="Its override's, or the versions that were observed.")
     source = models.CharField(
-        max_length=10, choices=Source.choices, default=Source.LOCAL.value, help_text="The sessions that it compares."
+        max_length=10,
+        choices=[(source.value, source.label) for source in (Source.LOCAL, Source.CI)],
+        default=Source.LOCAL.value,
+        help_text="The sessions that it compares.",
     )
     counts_faults = models.BooleanField(
         default=False, help_text="Whether it counts each fault once, uses fates, and gives an alert's cause."

@@ -99,4 +99,4 @@ def _reclaim(log: SessionLog, run: Run, new: dict[int, ReportedFinding]) -> dict
 
 
 def _plain(item: ReportedFinding) -> reports.Finding:
-    return reports.Finding(**item)
+    return reports.Finding(**{name: value for name, value in item.items() if name != "url"})

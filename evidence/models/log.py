@@ -10,6 +10,7 @@ from evidence.models.project import Project
 class Source(models.TextChoices):
     LOCAL = "local", "local"
     CI = "ci", "CI"
+    PR = "pr", "pull requests"
 
 
 class Session(models.Model):

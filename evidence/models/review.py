@@ -22,6 +22,11 @@ class Fate(models.TextChoices):
     OPEN = "open", "open"
 
 
+class ReadBy(models.TextChoices):
+    MODEL = "model", "a model"
+    LAYOUT = "layout", "its layout"
+
+
 class Review(models.Model):
     """The runs that looked at one change together."""
 
@@ -76,6 +81,9 @@ class Run(models.Model):
     summary = models.CharField(max_length=300, blank=True)
     detail_path = models.CharField("report", max_length=500, blank=True)
     is_readable = models.BooleanField(default=False, help_text="Its findings are known, and not only their number.")
+    read_by = models.CharField(max_length=10, blank=True, choices=ReadBy.choices)
+    reading_cost = models.FloatField(null=True, blank=True, help_text="Its share of what reading it cost, in dollars.")
+    is_rated = models.BooleanField(default=False, help_text="A model read it, or all its fates are stated or marked.")
     finding_count = models.PositiveIntegerField(null=True, blank=True)
     p0_count = models.PositiveIntegerField(null=True, blank=True)
     p1_count = models.PositiveIntegerField(null=True, blank=True)
@@ -134,6 +142,7 @@ class Finding(models.Model):
     detail = models.CharField(max_length=1000, blank=True, help_text="The reviewer's own explanation.")
     file = models.CharField(max_length=300, blank=True)
     line = models.PositiveIntegerField(null=True, blank=True)
+    url = models.CharField(max_length=500, blank=True, help_text="Its comment on a pull request.")
     fault = models.PositiveIntegerField(default=0, help_text="The same for its review's findings of one problem.")
     is_repeat = models.BooleanField(default=False, help_text="Another finding of its reviewer stands for its fault.")
     convergence = models.PositiveSmallIntegerField(default=1, help_text="Agents of the review that made it.")
@@ -141,7 +150,11 @@ class Finding(models.Model):
     mark = models.CharField(max_length=20, blank=True, choices=Reason.choices, help_text="Its correction's reason.")
     is_useful = models.BooleanField("marked useful", default=False)
     fate = models.CharField(max_length=10, choices=Fate.choices, default=Fate.OPEN.value)
-    fate_basis = models.CharField(max_length=12, blank=True, help_text="The evidence for its fate.")
+    fate_basis = models.CharField(max_length=12, blank=True, help_text="What kind of evidence its fate has.")
+    fate_evidence = models.JSONField(null=True, blank=True, help_text="A quote, who said it and when, or a file.")
+    missed_by = models.ForeignKey(
+        Review, models.SET_NULL, null=True, blank=True, related_name="missed", help_text="The local review before it."
+    )
 
     objects = FindingQuerySet.as_manager()
 

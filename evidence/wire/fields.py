@@ -1,10 +1,12 @@
-"""Checks for the fields of a record. Each takes what was sent and gives what may be stored."""
+"""The types of a record's fields, and the check that a record passes where it enters."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from evidence.agents import MAX_NAME_LENGTH, agent_name
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
@@ -14,8 +16,6 @@ from signals.base.refusal import Refusal
 from signals.base.text import printable
 
 Record = dict[str, Any]
-Check = Callable[[Any], Any]
-Shape = Mapping[str, Check]
 
 EARLIEST, LATEST = 0, 7_258_118_400  # 1970 to 2200
 MAX_DEPTH = 8
@@ -24,8 +24,113 @@ MAX_OPAQUE_TEXT = 2000
 MAX_INDEXED_BYTES = 2000  # PostgreSQL refuses a row that is too long for its index
 
 
-class BadRecord(Refusal):
+class BadRecord(Refusal, ValueError):
     """A record that can never be stored, however often it is sent."""
+
+
+class Checked(BaseModel):
+    """A field that is null counts as left out, and one that we do not know is dropped."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+Model = TypeVar("Model", bound=BaseModel)
+_COMPLAINTS = {
+    "missing": "must be given",
+    "value_error": "{error}",
+    "literal_error": "must be one of {expected}",
+    "model_type": "must be an object",
+    "dict_type": "must be an object",
+    "string_type": "must be text",
+    "too_long": "must be at most {max_length} items long",
+}
+
+
+def checked(model: type[Model], raw: object) -> Model:
+    """Raises BadRecord, naming the first bad field. The message never repeats what was sent."""
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        first = error.errors()[0]
+        complaint = first["msg"].replace("Input should", "must")
+        if first["type"] in _COMPLAINTS:
+            complaint = _COMPLAINTS[first["type"]].format_map(first.get("ctx", {}))
+        path = [printable(part, 40) for part in first["loc"] if isinstance(part, str)]
+        raise BadRecord(" ".join([*path, complaint])) from None
+
+
+def free_text(limit: int, clean: Callable[[str, int], str] = clean_text) -> BeforeValidator:
+    """One line without secrets, cut to that length."""
+    return BeforeValidator(lambda value: clean(value, limit) if value and isinstance(value, str) else value)
+
+
+def short_label(limit: int) -> BeforeValidator:
+    """An id or a name. Redaction would change what it stands for."""
+    return free_text(limit, _as_label)
+
+
+def between(low: float, high: float) -> Any:
+    return Field(strict=True, ge=low, le=high)
+
+
+def _as_label(value: str, limit: int) -> str:
+    """A path's spaces are part of it, but spaces alone are no label."""
+    kept = value if len(value) <= limit and value.isprintable() and value.strip() else printable(value, limit)
+    return kept.encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
+
+
+def moment(value: Any) -> float:
+    if (seconds := as_number(value)) is None or not EARLIEST <= seconds < LATEST:
+        raise BadRecord("must be a time in seconds since 1970")
+    return seconds
+
+
+def session_id(value: Any) -> str:
+    if not is_session_id(value):
+        raise BadRecord(f"must be {SESSION_ID_RULE}")
+    return str(value)
+
+
+def agent(value: Any) -> str:
+    name = agent_name(printable(value, MAX_NAME_LENGTH)) if isinstance(value, str) else ""
+    if not name or len(name.lower()) > MAX_NAME_LENGTH:
+        raise BadRecord("must be an agent's name")
+    return name
+
+
+Moment = Annotated[float, BeforeValidator(moment)]
+SessionId = Annotated[str, BeforeValidator(session_id)]
+Agent = Annotated[str, BeforeValidator(agent)]
+Flag = Annotated[bool, BeforeValidator(lambda value: value is True)]
+
+
+def opaque(value: Any, depth: int = 0) -> Any:
+    """JSON whose meaning we don't know, with its text cleaned. What is too deep or too long is kept as text."""
+    if isinstance(value, dict | list) and (depth >= MAX_DEPTH or len(value) > MAX_ITEMS):
+        value = repr(value)
+    if isinstance(value, dict):
+        return {printable(key, 100): _opaque_member(key, item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [opaque(item, depth + 1) for item in value]
+    if isinstance(value, str):
+        return clean_text(value, MAX_OPAQUE_TEXT)
+    return value if isinstance(value, bool) else as_number(value)
+
+
+def _opaque_member(key: str, value: Any, depth: int) -> Any:
+    is_secret = isinstance(value, str) and key.lower().endswith(("password", "passwd", "secret", "api_key", "token"))
+    return "[REDACTED:password]" if is_secret else opaque(value, depth)
+
+
+def as_datetime(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+Check = Callable[[Any], Any]
+Shape = Mapping[str, Check]
 
 
 def shaped(shape: Shape) -> Check:
@@ -62,17 +167,6 @@ def list_of(check: Check, limit: int) -> Check:
     return check_list
 
 
-def map_of(check: Check, limit: int, key_length: int) -> Check:
-    """An object whose keys are names that we cannot know beforehand."""
-
-    def check_map(value: Any) -> Record:
-        if not isinstance(value, dict) or len(value) > limit:
-            raise BadRecord(f"must be an object of at most {limit} entries")
-        return {_as_label(str(key), key_length): check(item) for key, item in value.items()}
-
-    return check_map
-
-
 def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:
     """Free text, which may be absent."""
 
@@ -87,12 +181,6 @@ def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:
 def label(limit: int) -> Check:
     """An id or a name, which may be absent. Redaction would change what it stands for."""
     return text(limit, _as_label)
-
-
-def _as_label(value: str, limit: int) -> str:
-    """A path's spaces are part of it, but spaces alone are no label."""
-    kept = value if len(value) <= limit and value.isprintable() and value.strip() else printable(value, limit)
-    return kept.encode()[:MAX_INDEXED_BYTES].decode(errors="ignore")
 
 
 def one_of(*choices: str) -> Check:
@@ -113,52 +201,5 @@ def whole(low: int, high: int) -> Check:
     return check
 
 
-def number(value: Any) -> float:
-    if (result := as_number(value)) is None:
-        raise BadRecord("must be a number")
-    return result
-
-
 def flag(value: Any) -> bool:
     return value is True
-
-
-def moment(value: Any) -> float:
-    if (seconds := as_number(value)) is None or not EARLIEST <= seconds < LATEST:
-        raise BadRecord("must be a time in seconds since 1970")
-    return seconds
-
-
-def session_id(value: Any) -> str:
-    if not is_session_id(value):
-        raise BadRecord(f"must be {SESSION_ID_RULE}")
-    return str(value)
-
-
-def agent(value: Any) -> str:
-    name = agent_name(printable(value, MAX_NAME_LENGTH)) if isinstance(value, str) else ""
-    if not name or len(name.lower()) > MAX_NAME_LENGTH:
-        raise BadRecord("must be an agent's name")
-    return name
-
-
-def opaque(value: Any, depth: int = 0) -> Any:
-    """JSON whose meaning we don't know, with its text cleaned. What is too deep or too long is kept as text."""
-    if isinstance(value, dict | list) and (depth >= MAX_DEPTH or len(value) > MAX_ITEMS):
-        value = repr(value)
-    if isinstance(value, dict):
-        return {printable(key, 100): _opaque_member(key, item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [opaque(item, depth + 1) for item in value]
-    if isinstance(value, str):
-        return clean_text(value, MAX_OPAQUE_TEXT)
-    return value if isinstance(value, bool) else as_number(value)
-
-
-def _opaque_member(key: str, value: Any, depth: int) -> Any:
-    is_secret = isinstance(value, str) and key.lower().endswith(("password", "passwd", "secret", "api_key", "token"))
-    return "[REDACTED:password]" if is_secret else opaque(value, depth)
-
-
-def as_datetime(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

@@ -1,37 +1,61 @@
-"""The plain records that carry evidence from a laptop to the database. Sending one twice changes nothing."""
+"""The records that carry evidence from a laptop to the database. Sending one twice changes nothing.
+
+Stored outboxes and older laptops send them too, so a record may gain fields but never lose or change one.
+Times are seconds since 1970.
+"""
 
 from __future__ import annotations
 
 import hashlib
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from evidence.confidence import check_confidence
-from evidence.reports.results import MAX_FINDINGS, STATUSES, Finding, Report
-from evidence.wire import fields as f
-from evidence.wire.fields import BadRecord, Record, Shape
-from evidence.wire.kinds import ReportedFinding, Result
+from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status
+from evidence.wire import kinds
+from evidence.wire.fields import (
+    Agent,
+    Checked,
+    Flag,
+    Moment,
+    Record,
+    SessionId,
+    between,
+    free_text,
+    opaque,
+    short_label,
+)
 from signals.base.fastjson import as_dict
 
 TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 # The part of `cache_creation_input_tokens` that is kept for an hour, which costs more.
 LONG_CACHE = "cache_creation_1h_input_tokens"
 USAGE_KINDS = (*TOKEN_KINDS, LONG_CACHE)
-REASONS = ("agent_wrong", "deprioritized", "already_fixed")
-USEFUL = "useful"  # a person's mark that is no correction
-JOBS = ("review", "check", "other")
-FATES = ("fixed", "dismissed", "left", "open")
-# What a session can show of a fate, least trusted first. A person's mark comes before them all.
-FATE_BASES = ("", "edit", "words", "edit+words", "check", "tool")
+
+JobName = Literal["review", "check", "other"]
+FateName = Literal["fixed", "dismissed", "left", "open"]
+# What can show a fate, least trusted first. A person's mark comes before them all.
+FateBasis = Literal["", "edit", "words", "edit+words", "check", "tool", "model", "commit"]
+# Where a result's counts came from, least trusted first.
+Basis = Literal["verdict file", "findings.json", "final message", "report"]
+CorrectionReason = Literal["agent_wrong", "deprioritized", "already_fixed"]
+PlainMark = Literal["useful", "fixed", "left", "not_a_finding"]  # none of these corrects the reviewer
+JOBS, FATES, FATE_BASES, BASES = map(get_args, (JobName, FateName, FateBasis, Basis))
+REASONS, PLAIN_MARKS = get_args(CorrectionReason), get_args(PlainMark)
+USEFUL, NOT_A_FINDING = "useful", "not_a_finding"
 FINAL_MESSAGE = "final message"
-# Where a verdict's counts came from, least trusted first.
-BASES = ("verdict file", "findings.json", FINAL_MESSAGE, "report")
+
 MAX_RESULTS = 1000
 MAX_MODELS = 20
 # Raise it when transcripts or reports are read differently: what a newer reader saw replaces what an older one did.
 READER = 1
 # A laptop that does not know these settings says nothing of them, which must not pass for their defaults.
 _NEWER_SETTINGS = ("store_finding_details", "reviewer_roles", "model_prices")
+
+Tokens = dict[str, int]  # by kind
+Usage = dict[str, Tokens]  # by model
 
 
 def _settings(value: Any) -> Record:
@@ -40,128 +64,221 @@ def _settings(value: Any) -> Record:
     return {name: value for name, value in values.items() if name in given or name not in _NEWER_SETTINGS}
 
 
-def _dollars(value: Any) -> float:
-    if not 0 <= (amount := f.number(value)) <= 10**9:
-        raise BadRecord("must be an amount of dollars")
-    return amount
+def _web_address(value: str) -> str:
+    """Pages link to it."""
+    return value if value.startswith(("https://", "http://")) else ""
 
 
-_READER = f.defaulted(f.whole(0, 10**6), 0)
-_USAGE = f.shaped(dict.fromkeys(USAGE_KINDS, f.defaulted(f.whole(0, 10**12), 0)))
-_FATE: Shape = {
-    "position": f.whole(0, MAX_FINDINGS),
-    "title": f.text(300),
-    "fate": f.one_of(*FATES),
-    "basis": f.defaulted(f.one_of(*FATE_BASES), ""),
-}
-_FINDING: Shape = {
-    "severity": f.optional(f.whole(0, 3)),
-    "title": f.text(300),
-    "detail": f.text(1000),
-    "label": f.label(40),
-    "file": f.text(300),
-    "line": f.optional(f.whole(0, 10**9)),
-    "convergence": f.optional(f.whole(1, 1000)),
-}
-_RESULT: Shape = {
-    "agent": f.agent,
-    "basis": f.one_of(*BASES),
-    "written_at": f.moment,
-    "status": f.optional(f.one_of(*STATUSES)),
-    "summary": f.text(300),
-    "detail_path": f.text(500),
-    "count": f.optional(f.whole(1, MAX_FINDINGS)),
-    "findings": f.optional(f.list_of(f.shaped(_FINDING), MAX_FINDINGS)),
-    "reader": _READER,
-}
-
-EVIDENCE_SHAPES: dict[str, Shape] = {
-    "session": {
-        "session": f.session_id,
-        "at": f.moment,
-        "state": f.one_of("started", "seen", "ended"),
-        "checkout": f.label(1000),
-        "source": f.defaulted(f.one_of("local", "ci"), "local"),
-        "receipt": f.label(100),
-    },
-    "run": {
-        "session": f.session_id,
-        "at": f.moment,
-        "agent": f.agent,
-        "subagent_type": f.label(200),
-        "description": f.text(500),
-        "tool_use_id": f.label(150),
-        "run_id": f.label(150),
-        "model": f.label(100),
-        "tokens": f.optional(f.shaped(dict.fromkeys(TOKEN_KINDS, f.whole(0, 10**12)))),
-        "ended_at": f.optional(f.moment),
-        "excluded": f.optional(f.list_of(f.agent, 1000)),
-        "adjusted": f.optional(f.list_of(f.agent, 1000)),
-        "maybe_copied": f.flag,
-        "job": f.optional(f.one_of(*JOBS)),
-        "workflow": f.label(200),
-        "saw_prompt": f.flag,
-        "prompt_version": f.label(64),
-        "unfinished": f.flag,
-        "branch": f.label(300),
-        "folder": f.label(1000),
-        "usage": f.optional(f.map_of(_USAGE, MAX_MODELS, 100)),
-        "reader": _READER,
-    },
-    "verdict": {
-        "session": f.session_id,
-        "at": f.moment,
-        "run_id": f.label(150),
-        "tool_use_id": f.label(150),
-        **_RESULT,
-    },
-    "review": {
-        "session": f.optional(f.session_id),
-        "at": f.moment,
-        "id": f.label(150),
-        "found_by": f.one_of("synthesis", "sweep", "hand"),
-        "named": f.flag,
-        "results": f.list_of(f.shaped(_RESULT), MAX_RESULTS),
-    },
-    "correction": {
-        "id": f.label(150),
-        "at": f.moment,
-        "agent": f.agent,
-        "reason": f.one_of(*REASONS, USEFUL),
-        "session": f.optional(f.session_id),
-        "current_session": f.optional(f.session_id),
-        "finding": f.label(40),
-        "note": f.text(500),
-        "by": f.label(200),
-    },
-    "fates": {
-        "session": f.session_id,
-        "at": f.moment,
-        "run_id": f.label(150),
-        "tool_use_id": f.label(150),
-        "findings": f.list_of(f.shaped(_FATE), MAX_FINDINGS),
-        "reader": _READER,
-    },
-    "rates": {"at": f.moment, "model": f.label(100), "usage": _USAGE, "cost_usd": _dollars},
-    "imported": {
-        "session": f.session_id,
-        "at": f.moment,
-        "id": f.label(150),
-        "agent": f.agent,
-        "event": f.label(100),
-        "reason": f.label(100),
-        "context": lambda value: as_dict(f.opaque(value)),
-    },
-    "settings": {
-        "at": f.moment,
-        "name": f.label(200),
-        "values": _settings,
-        "warnings": f.list_of(f.text(300), 50),
-    },
-}
+def _of_kinds(names: tuple[str, ...]) -> BeforeValidator:
+    return BeforeValidator(lambda given: {n: given.get(n) or 0 for n in names} if isinstance(given, dict) else given)
 
 
-def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> Result:
+Id = Annotated[str, short_label(150)]
+Line = Annotated[str, free_text(300)]
+ModelName = Annotated[str, short_label(100)]
+Reader = Annotated[int, between(0, 10**6)]
+Dollars = Annotated[float, between(0, 10**9)]
+Agents = Annotated[list[Agent], Field(max_length=1000)]
+_Counts = dict[str, Annotated[int, between(0, 10**12)]]
+_Spent = Annotated[_Counts, _of_kinds(USAGE_KINDS)]
+
+
+class SessionRecord(Checked):
+    kind: Literal["session"] = "session"
+    session: SessionId
+    at: Moment
+    state: Literal["started", "seen", "ended"]
+    checkout: Annotated[str, short_label(1000)] = ""
+    source: Literal["local", "ci", "pr"] = "local"
+    receipt: Annotated[str, short_label(100)] = ""  # by which a later import knows that it can skip the session
+
+
+class RunIds(Checked):
+    """Which run something tells of."""
+
+    tool_use_id: Id = ""  # the call that started or resumed it
+    run_id: Id = ""  # the subagent's
+
+
+class RunRecord(RunIds):
+    """One whole account of a run's request and spend."""
+
+    kind: Literal["run"] = "run"
+    session: SessionId
+    at: Moment
+    agent: Agent  # the reviewer
+    subagent_type: Annotated[str, short_label(200)] = ""
+    description: Annotated[str, free_text(500)] = ""
+    job: JobName | None = None  # None where the request tells nothing, so that the answer decides
+    workflow: Annotated[str, short_label(200)] = ""
+    saw_prompt: Flag = False  # such an account knows the reviewer and the job better
+    model: ModelName = ""
+    prompt_version: Annotated[str, short_label(64)] = ""
+    tokens: Annotated[_Counts, _of_kinds(TOKEN_KINDS)] | None = None  # of all its models together
+    usage: Annotated[dict[ModelName, _Spent], Field(max_length=MAX_MODELS)] | None = None
+    ended_at: Moment | None = None
+    unfinished: Flag = False
+    branch: Annotated[str, short_label(300)] = ""
+    folder: Annotated[str, short_label(1000)] = ""
+    excluded: Agents | None = None
+    adjusted: Agents | None = None  # agents whose model or guidance its checkout overrode
+    maybe_copied: Flag = False  # from the session that this one was forked from
+    reader: Reader = 0
+
+
+class ReportedFinding(Checked):
+    severity: Annotated[int, between(0, 3)] | None = None
+    title: Line = ""
+    detail: Annotated[str, free_text(1000)] = ""
+    label: Annotated[str, short_label(40)] = ""
+    file: Line = ""
+    line: Annotated[int, between(0, 10**9)] | None = None
+    url: Annotated[str, short_label(500), AfterValidator(_web_address)] = ""
+    convergence: Annotated[int, between(1, 1000)] | None = None
+
+
+class Result(Checked):
+    """One whole reading of the layout of one agent's report."""
+
+    agent: Agent
+    basis: Basis
+    written_at: Moment
+    status: Status | None = None
+    summary: Line = ""
+    detail_path: Annotated[str, free_text(500)] = ""
+    count: Annotated[int, between(1, MAX_FINDINGS)] | None = None  # where only the number of findings is known
+    findings: Annotated[list[ReportedFinding], Field(max_length=MAX_FINDINGS)] | None = None  # None if unknown
+    reader: Reader = 0
+
+
+class VerdictRecord(Result, RunIds):
+    kind: Literal["verdict"] = "verdict"
+    session: SessionId
+    at: Moment  # when its run began
+
+
+class ReviewRecord(Checked):
+    """The files in a folder of review output."""
+
+    kind: Literal["review"] = "review"
+    session: SessionId | None = None
+    at: Moment
+    id: Id = ""
+    found_by: Literal["synthesis", "sweep", "hand"]
+    named: Flag = False
+    results: Annotated[list[Result], Field(max_length=MAX_RESULTS)]
+
+
+class FateEvidence(Checked):
+    """What a person can check a fate by."""
+
+    quote: Annotated[str, free_text(200)] = ""
+    by: Literal["model", "person", "edit", "commit"]
+    at: Moment | None = None
+    file: Line = ""
+
+
+class SeenFate(Checked):
+    position: Annotated[int, between(0, MAX_FINDINGS)]  # in its report, from 0
+    title: Line = ""
+    fate: FateName
+    basis: FateBasis = ""
+    evidence: FateEvidence | None = None
+
+
+class FatesRecord(RunIds):
+    """What became of some of a run's findings. Of two that tell of one finding, the one with the later `at` holds."""
+
+    kind: Literal["fates"] = "fates"
+    session: SessionId
+    at: Moment
+    findings: Annotated[list[SeenFate], Field(max_length=MAX_FINDINGS)]
+    reader: Reader = 0
+
+
+class ReadFinding(ReportedFinding):
+    fault: Annotated[int, between(0, 10**9)] | None = None  # equal within its record for one problem
+    fate: FateName = "open"
+    evidence: FateEvidence | None = None
+
+
+class ReadRun(RunIds):
+    job: JobName
+    agent: Agent | None = None  # the reviewer, if it is a review
+    findings: Annotated[list[ReadFinding], Field(max_length=MAX_FINDINGS)] | None = None
+
+
+class ReadingRecord(Checked):
+    """A model's reading of one review. It outranks every `verdict` and `fates`; of two, the later `at` holds."""
+
+    kind: Literal["reading"] = "reading"
+    session: SessionId
+    at: Moment
+    id: Id  # a digest of what was read
+    model: ModelName = ""
+    cost_usd: Dollars | None = None
+    runs: Annotated[list[ReadRun], Field(max_length=MAX_RESULTS)]
+
+
+class RatesRecord(Checked):
+    kind: Literal["rates"] = "rates"
+    at: Moment
+    model: ModelName = ""
+    usage: _Spent
+    cost_usd: Dollars
+
+
+class CorrectionRecord(Checked):
+    """A correction, or another mark."""
+
+    kind: Literal["correction"] = "correction"
+    id: Id = ""
+    at: Moment
+    agent: Agent
+    reason: Literal[CorrectionReason, PlainMark]
+    session: SessionId | None = None
+    current_session: SessionId | None = None
+    finding: Annotated[str, short_label(40)] = ""
+    note: Annotated[str, free_text(500)] = ""
+    by: Annotated[str, short_label(200)] = ""
+
+
+class ImportedRecord(Checked):
+    """A row of the bash plugin's evidence."""
+
+    kind: Literal["imported"] = "imported"
+    session: SessionId
+    at: Moment
+    id: Id = ""
+    agent: Agent
+    event: Annotated[str, short_label(100)] = ""
+    reason: Annotated[str, short_label(100)] = ""
+    context: Annotated[Record, BeforeValidator(lambda value: as_dict(opaque(value)))] = {}
+
+
+class SettingsRecord(Checked):
+    kind: Literal["settings"] = "settings"
+    at: Moment
+    name: Annotated[str, short_label(200)] = ""
+    values: Annotated[Record, BeforeValidator(_settings), Field(validate_default=True)] = {}
+    warnings: Annotated[list[Line], Field(max_length=50)] = []
+
+
+EvidenceRecord = (
+    SessionRecord
+    | RunRecord
+    | VerdictRecord
+    | ReviewRecord
+    | FatesRecord
+    | ReadingRecord
+    | RatesRecord
+    | CorrectionRecord
+    | ImportedRecord
+    | SettingsRecord
+)
+
+
+def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> kinds.Result:
     """One agent's result, as `verdict` and `review` records hold it."""
     findings = None if report.findings is None else [_reported(finding) for finding in report.findings]
     return {
@@ -177,7 +294,7 @@ def result_fields(agent: str, basis: str, written_at: float, report: Report, det
     }
 
 
-def _reported(finding: Finding) -> ReportedFinding:
+def _reported(finding: Finding) -> kinds.ReportedFinding:
     return {
         "severity": finding.severity,
         "title": finding.title,

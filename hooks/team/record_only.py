@@ -9,7 +9,7 @@ from hooks.api.operations import MAX_RECORDS
 from signals.base.fastjson import as_dict, as_list
 
 OPERATIONS = ("records", "notices", "sessions", "projects")
-EVIDENCE = ("session", "run", "verdict", "review", "fates", "rates", "correction", "imported")
+EVIDENCE = ("session", "run", "verdict", "review", "fates", "reading", "rates", "correction", "imported")
 # They would adopt a checkout's overrides and settings. A worker sends them unasked, so they are no error.
 IGNORED = ("routing", "settings")
 

@@ -9,10 +9,10 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from canaries.models import Checkout, Decision
-from canaries.records import CANARY_SHAPES
+from canaries.records import KINDS
 from evidence.ingest.corrections import correction_record
 from evidence.models import Evidence, Finding, Project, ProjectAlias
-from evidence.wire.records import EVIDENCE_SHAPES, TOKEN_KINDS
+from evidence.wire.records import TOKEN_KINDS
 from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
 from hooks.pipeline.event_records import session_record
@@ -210,12 +210,14 @@ def sound_records():
     imported = {"id": "1", "agent": "fd-style", "event": "verdict_recorded", "context": {"finding_count": 2}}
     fate = {"position": 0, "title": verdict["findings"][0]["title"], "fate": "fixed", "basis": "edit"}
     usage = dict.fromkeys(TOKEN_KINDS, 1000)
+    read = {"run_id": run["run_id"], "job": "review", "findings": verdict["findings"]}
     return [
         session_record("one", now, "ended", "/home/north/shop"),
         run,
         verdict,
         {"kind": "review", "session": "one", "at": now + 60, "id": "r", "found_by": "hand", "results": [verdict]},
         {"kind": "fates", "session": "one", "at": now + 70, "run_id": run["run_id"], "findings": [fate]},
+        {"kind": "reading", "session": "one", "at": now + 80, "id": "r", "runs": [read]},
         {"kind": "rates", "at": now, "model": "claude-next", "usage": usage, "cost_usd": 0.25},
         correction_record("fd-style", "agent_wrong", "North", now + 99, "F1", "No"),
         {"kind": "imported", "session": "two", "at": now} | imported,
@@ -235,7 +237,7 @@ def places_in(value):
 
 
 def test_the_fuzzed_batch_is_sound_to_begin_with_and_has_every_kind(post):
-    assert {record["kind"] for record in sound_records()} == {*EVIDENCE_SHAPES, *CANARY_SHAPES}
+    assert {record["kind"] for record in sound_records()} == set(KINDS)
     assert post("records", {"records": sound_records()}).json()["rejected"] == []
 
 
@@ -302,7 +304,7 @@ def test_a_record_only_token_learns_no_title_from_correcting_a_finding(post):
 
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
     deciding = [*record_only.IGNORED, "revert", "imported_override", "imported_blacklist"]
-    assert sorted([*record_only.EVIDENCE, *deciding]) == sorted([*EVIDENCE_SHAPES, *CANARY_SHAPES])
+    assert sorted([*record_only.EVIDENCE, *deciding]) == sorted(KINDS)
 
 
 def test_a_token_stops_while_its_owner_is_deactivated_and_for_good_when_they_are_deleted(post):
