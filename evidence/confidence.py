@@ -1,63 +1,87 @@
 """A project's settings, from `.clavain/interspect/confidence.json`."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, get_args, get_type_hints
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 
 from evidence.agents import MAX_NAME_LENGTH
 from evidence.project_files import CONFIDENCE_FILE
 from signals.base import fastjson
-from signals.base.files import read_bytes
+from signals.base.files import read_settings
+from signals.base.programs import run_program
+from signals.base.refusal import Refusal
 from signals.base.text import printable
 
-JUDGES = ("statistical", "threshold")
-BOUNDS = {
-    "min_sessions": (0, 1_000_000),
-    "min_diversity": (0, 1_000_000),
-    "min_events": (0, 1_000_000),
-    "min_agent_wrong_pct": (0, 100),
-    "canary_window_uses": (1, 1000),
-    "canary_window_days": (1, 365),
-    "canary_min_baseline": (1, 1000),
-    "canary_alert_pct": (1, 100),
-}
-PRICE_KINDS = ("input", "output", "cache_read", "cache_write")
+DETAILS = "store_finding_details"
+DETAILS_SINCE = "_details_since"  # in a record, when DETAILS was decided; in a project, its latest no
+BASH_PLUGINS_KEYS = ("autonomy", "circuit_breaker_max", "circuit_breaker_days", "rate_limit_max", "rate_limit_hours")
 MAX_TABLE_ENTRIES = 500
+GIT_SECONDS = 10
+
+
+def _as_typed(value: Any) -> Any:
+    """`Threshold` is `threshold`, and 9.0 is 9."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _whole(low: int, high: int = 1_000_000) -> Any:
+    return Field(strict=True, ge=low, le=high, description=f"a whole number from {low} to {high}")
+
+
+_TYPED = BeforeValidator(_as_typed)
+_Flag = Annotated[StrictBool, Field(description="true or false")]
+_Judge = Annotated[Literal["statistical", "threshold"], Field(description="statistical or threshold"), _TYPED]
+_Dollars = Annotated[float, Field(strict=True, ge=0, le=1_000_000)]
+_RoleName = Annotated[str, AfterValidator(lambda name: printable(name, MAX_NAME_LENGTH // 2))]
+# A price with a misspelt part is refused whole: it would silently cost something else.
+_Rates = dict[Annotated[Literal["input", "output", "cache_read", "cache_write"], _TYPED], _Dollars]
+_ModelPrice = Annotated[_Rates, AfterValidator(lambda rates: rates if "input" in rates else {})]
+_BotPrice = Annotated[dict[Annotated[Literal["per_month", "per_review"], _TYPED], _Dollars], Field(max_length=1)]
+_PER_MODEL = "each model dollars per million for input, and any of output, cache_read, cache_write"
+_Roles = Annotated[dict[str, _RoleName], Field(description="each phrase a name")]
+_ModelPrices = Annotated[dict[str, _ModelPrice], Field(description=_PER_MODEL)]
+_BotPrices = Annotated[dict[str, _BotPrice], Field(description="each bot dollars per_month or per_review")]
 
 
 @dataclass(frozen=True)
 class Confidence:
-    min_sessions: int = 3
-    min_diversity: int = 2
-    min_events: int = 5
-    min_agent_wrong_pct: int = 80
-    canary_window_uses: int = 20
-    canary_window_days: int = 14
-    canary_min_baseline: int = 15
-    canary_alert_pct: int = 20
-    canary_noise_floor: float = 0.1
-    canary_judge: str = "statistical"
-    canary_auto_revert: bool = False
-    enforce_overrides: bool = True
-    store_finding_details: bool = True
-    reviewer_roles: dict[str, str] = field(default_factory=dict, hash=False)  # a phrase or a role, and its name
-    model_prices: dict[str, dict[str, float]] = field(default_factory=dict, hash=False)  # dollars per million tokens
+    min_sessions: Annotated[int, _whole(0), _TYPED] = 3
+    min_diversity: Annotated[int, _whole(0), _TYPED] = 2
+    min_events: Annotated[int, _whole(0), _TYPED] = 5
+    min_agent_wrong_pct: Annotated[int, _whole(0, 100), _TYPED] = 80
+    canary_window_uses: Annotated[int, _whole(1, 1000), _TYPED] = 20
+    canary_window_days: Annotated[int, _whole(1, 365), _TYPED] = 14
+    canary_min_baseline: Annotated[int, _whole(1, 1000), _TYPED] = 15
+    canary_alert_pct: Annotated[int, _whole(1, 100), _TYPED] = 20
+    canary_noise_floor: Annotated[float, Field(strict=True, gt=0, lt=10, description="above 0 and below 10")] = 0.1
+    canary_judge: _Judge = "statistical"
+    canary_auto_revert: _Flag = False
+    enforce_overrides: _Flag = True
+    store_finding_details: _Flag = True
+    reviewer_roles: _Roles = field(default_factory=dict, hash=False)
+    model_prices: _ModelPrices = field(default_factory=dict, hash=False)
+    reviewer_prices: _BotPrices = field(default_factory=dict, hash=False)
+
+
+_TYPES = get_type_hints(Confidence, include_extras=True)
+_CHECKS: dict[str, TypeAdapter[Any]] = {name: TypeAdapter(hint) for name, hint in _TYPES.items()}
+_DEFAULTS = asdict(Confidence())
 
 
 def read_confidence(root: str) -> tuple[Confidence, list[str]]:
     """A checkout's settings, and a warning for each that could not be taken as written."""
     try:
-        values = fastjson.loads(read_bytes(os.path.join(root, CONFIDENCE_FILE)))
-    except (FileNotFoundError, NotADirectoryError):
-        return Confidence(), []
-    except (OSError, ValueError) as error:
-        return Confidence(), [f"{CONFIDENCE_FILE} cannot be read, so the defaults apply: {error}"]
-    if not isinstance(values, dict):
-        return Confidence(), [f"{CONFIDENCE_FILE} must hold a JSON object, so the defaults apply"]
-    return check_confidence(values)
+        return check_confidence(read_settings(os.path.join(root, CONFIDENCE_FILE)))
+    except Refusal as refusal:  # it may have said no to details
+        return Confidence(store_finding_details=False), [CONFIDENCE_FILE + str(refusal).partition(CONFIDENCE_FILE)[2]]
 
 
 def is_about_damage(warning: str) -> bool:
@@ -66,74 +90,101 @@ def is_about_damage(warning: str) -> bool:
 
 
 def check_confidence(values: Mapping[str, Any]) -> tuple[Confidence, list[str]]:
-    given = {key.strip().lower(): value for key, value in values.items()}
-    taken: dict[str, Any] = {}
-    warnings = []
-    for setting in fields(Confidence):
-        name = setting.name
-        if name not in given:
-            continue
-        if name in _TABLES:
-            taken[name], problem = _check_table(name, given[name])
-        else:
-            taken[name], need = _check(name, given[name], setting.default)
-            problem = need and f"is {_shown(given[name])} but must be {need}; using {fastjson.dumps(taken[name])}"
-        if problem:
-            warnings.append(f"confidence.json: {name} {problem}")
+    taken, warnings = _checked(values)
     return Confidence(**taken), warnings
 
 
-def _check_table(name: str, table: Any) -> tuple[Any, str]:
+def stated_settings(root: str) -> dict[str, Any]:
+    """What a checkout says of its project's settings. Without a readable file, that is nothing."""
+    path = os.path.join(root, CONFIDENCE_FILE)
+    try:
+        taken = _checked(read_settings(path))[0]
+    except Refusal:
+        return {}
+    if DETAILS in taken:
+        return _DEFAULTS | taken | {DETAILS_SINCE: _details_since(root, taken[DETAILS])}
+    return {name: value for name, value in (_DEFAULTS | taken).items() if name != DETAILS and os.path.exists(path)}
+
+
+def clean_settings(values: Any) -> dict[str, Any]:
+    """`stated_settings` as they arrive in a record. What they leave out does not pass for a default."""
+    taken = _checked(fastjson.as_dict(values))[0]
+    since = fastjson.as_number(fastjson.as_dict(values).get(DETAILS_SINCE))
+    return taken | {DETAILS_SINCE: min(since, time.time())} if since and DETAILS in taken else taken
+
+
+def with_settings(stored: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Any no to details turns them off. Only a yes that was decided after every no turns them on again.
+
+    Laptops at version 0.2 give no time, and say yes for a file that says nothing.
+    """
+    merged = {**stored, **{name: value for name, value in stated.items() if name not in (DETAILS, DETAILS_SINCE)}}
+    latest_no, since = stored.get(DETAILS_SINCE, 0), stated.get(DETAILS_SINCE, 0)
+    if stated.get(DETAILS) is False:
+        return merged | {DETAILS: False, DETAILS_SINCE: max(latest_no, since)}
+    return merged | {DETAILS: True} if since > latest_no else merged
+
+
+def _details_since(root: str, allowed: bool) -> float:
+    """When the file came to say so: at the commit that made it, or else when it was saved."""
+    said = f'{DETAILS}"[[:space:]]*:[[:space:]]*{fastjson.dumps(allowed)}'
+
+    def git(*command: str) -> str:
+        search = ["-i", "--pickaxe-regex", f"-S{said}", "HEAD", "--", CONFIDENCE_FILE]
+        return run_program(["git", *command, *search], os.environ, GIT_SECONDS, root).stdout
+
+    with suppress(OSError, ValueError):
+        if not git("diff", "--name-only"):
+            return float(git("log", "-1", "--no-show-signature", "--no-patch", "--format=%at"))
+    return os.path.getmtime(os.path.join(root, CONFIDENCE_FILE))
+
+
+def _checked(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    taken, warnings = {}, []
+    for key, value in values.items():
+        name, problem = key.strip().lower(), ""
+        if name in _CHECKS:
+            taken[name], problem = (_table if isinstance(_DEFAULTS[name], dict) else _setting)(name, value)
+        elif not name.startswith(("_", "$")) and name not in BASH_PLUGINS_KEYS:
+            alike = get_close_matches(name, _CHECKS, 1, cutoff=0.75)
+            problem = f"is not a setting.{f' Did you mean {alike[0]}?' if alike else ''}"
+            if alike == [DETAILS] and value is not True:
+                taken.setdefault(DETAILS, False)
+        if problem:
+            warnings.append(f"confidence.json: {printable(name, 60)} {problem}")
+    return taken, warnings
+
+
+def _setting(name: str, value: Any) -> tuple[Any, str]:
+    """The value to use and, where that is not the one given, why. A number out of bounds is clamped."""
+    try:
+        return _CHECKS[name].validate_python(value), ""
+    except ValidationError as error:
+        bounds = error.errors()[0].get("ctx", {})
+        used = False if name == DETAILS else bounds.get("ge", bounds.get("le", _DEFAULTS[name]))
+        return used, f"is {_shown(value)} but must be {_need(name)}; using {fastjson.dumps(used)}"
+
+
+def _table(name: str, table: Any) -> tuple[Any, str]:
     """The entries that can be used, and what is wrong with the others."""
-    check_entry, need = _TABLES[name]
     if not isinstance(table, dict) or len(table) > MAX_TABLE_ENTRIES:
         return {}, f"must be an object of at most {MAX_TABLE_ENTRIES} entries, so it is ignored"
     taken, refused = {}, []
     for key, value in table.items():
-        entry, shown_key = check_entry(value), printable(key, MAX_NAME_LENGTH)
-        if entry and shown_key:
-            taken[shown_key] = entry
+        try:
+            entry = _CHECKS[name].validate_python({"entry": value})["entry"]
+        except ValidationError:
+            entry = None
+        if entry and printable(key):
+            taken[printable(key, MAX_NAME_LENGTH)] = entry
         else:
             refused.append(_shown(key))
-    return taken, f"must give {need}; ignoring {', '.join(refused[:3])}" if refused else ""
+    return taken, f"must give {_need(name)}; ignoring {', '.join(refused[:3])}" if refused else ""
 
 
-def _role_name(value: Any) -> str:
-    return printable(fastjson.as_text(value), MAX_NAME_LENGTH // 2)
-
-
-def _prices(value: Any) -> dict[str, float]:
-    """Empty unless every price can be used: a misspelt one would silently cost something else."""
-    prices = {}
-    for kind, given in fastjson.as_dict(value).items():
-        price = fastjson.as_number(given)
-        if kind.strip().lower() not in PRICE_KINDS or price is None or not 0 <= price <= 1_000_000:
-            return {}
-        prices[kind.strip().lower()] = price
-    return prices if "input" in prices else {}
-
-
-_TABLES: dict[str, tuple[Callable[[Any], object], str]] = {
-    "reviewer_roles": (_role_name, "each phrase a name"),
-    "model_prices": (_prices, "each model dollars per million for input, and any of output, cache_read, cache_write"),
-}
+def _need(name: str) -> str:
+    return next(part.description for part in get_args(_TYPES[name]) if hasattr(part, "description"))
 
 
 def _shown(value: Any) -> str:
     return "a list or an object" if isinstance(value, dict | list) else printable(fastjson.dumps(value), 40)
-
-
-def _check(name: str, value: Any, default: Any) -> tuple[Any, str]:
-    """The value to use and, where that is not the one given, what the setting must be."""
-    if isinstance(default, bool):
-        return (value, "") if isinstance(value, bool) else (default, "true or false")
-    if isinstance(default, str):
-        word = fastjson.as_text(value).strip().lower()
-        return (word, "") if word in JUDGES else (default, " or ".join(JUDGES))
-    number = fastjson.as_number(value)
-    if isinstance(default, float):
-        return (number, "") if number is not None and 0 < number < 10 else (default, "above 0 and below 10")
-    if number is None or number != int(number):
-        return default, "a whole number"
-    low, high = BOUNDS[name]
-    return (int(number), "") if low <= number <= high else (int(min(max(number, low), high)), f"from {low} to {high}")

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from evidence.confidence import BOUNDS, Confidence
+from evidence.confidence import Confidence, check_confidence
 from tests.support.paths import ROOT
 
 PACKAGES = ("canaries", "evidence", "hooks", "interverse_site", "signals")
@@ -71,8 +71,9 @@ def test_the_environment_variables_are_the_documented_ones():
 def test_each_project_setting_is_documented_with_its_default_and_bounds(key, default):
     row = re.search(rf"^\| `{key}` \| `?(.*?)`? \|(.*?)\|", PAGES[ROOT / "docs/settings.md"], re.MULTILINE)
     assert row[1] == str(default).lower()
-    if key in BOUNDS:
-        assert row[2].strip() in ("{} to {}".format(*BOUNDS[key]), f"from {BOUNDS[key][0]}")
+    if type(default) is int:
+        low, high = (getattr(check_confidence({key: value})[0], key) for value in (-1, 10**9))
+        assert row[2].strip() in (f"{low} to {high}", f"from {low}")
 
 
 @each_page
