@@ -18,7 +18,7 @@ def main() -> None:
         run_hook(options)
         _leave()
     elif command == ["statusline"] and not is_help:
-        from hooks.line.statusline import run_statusline
+        from hooks.line import run_statusline
 
         run_statusline(options)
         _leave()
@@ -33,7 +33,7 @@ def main() -> None:
         run_hook([], payload)
         _leave()
     elif command + options in (["--version"], ["version"]):
-        from signals.base.version import VERSION
+        from signals.base.home import VERSION
 
         print(VERSION)
     elif command + options in ([], ["help"], ["--help"], ["-h"]):

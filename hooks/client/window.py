@@ -9,7 +9,7 @@ from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import read_object, write_object
 from signals.base.home import client_config_path
 from signals.base.session_state import read_state, state_path
-from signals.live.channels import setting
+from signals.live.interband import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

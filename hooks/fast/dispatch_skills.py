@@ -33,7 +33,7 @@ def _find(name: str, root: str) -> tuple[str, dict[str, str]]:
             return found
     if name in BUNDLED:
         return BUNDLED[name], {}
-    from signals.companions.plugins import installed_plugins
+    from signals.companions.ecosystem import installed_plugins
 
     wanted_plugin, _, short_name = name.rpartition(":")
     for plugin, folder in installed_plugins().items():

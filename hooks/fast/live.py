@@ -67,7 +67,7 @@ def _track_budget(payload: dict[str, Any], now: float, can_tell: bool) -> list[s
 
 
 def _budget_limit(*, warn: bool) -> int:
-    from signals.live.channels import setting
+    from signals.live.interband import setting
 
     limit = setting(-1, BUDGET_VARIABLE)
     if limit < 0 and warn and os.environ.get(BUDGET_VARIABLE):

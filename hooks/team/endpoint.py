@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -18,14 +21,13 @@ from evidence.ingest.projects import follow_origin, release_origin
 from evidence.wire import fields as f
 from evidence.wire.fields import BadRecord, Record
 from hooks.api.backend import Unavailable
-from hooks.api.operations import NEEDING_A_PROJECT, OPERATIONS, Caller, notices
+from hooks.api.operations import MAX_RECORDS, NEEDING_A_PROJECT, OPERATIONS, Caller, notices
 from hooks.models import Token
-from hooks.team import record_only
 from hooks.team.client import MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
-from hooks.team.throttle import Throttle
 from hooks.team.tokens import find_token, note_seen
 from hooks.team.versions import LEVEL, for_first_version
 from signals.base import fastjson
+from signals.base.fastjson import as_dict, as_list
 from signals.base.log import log_warning
 from signals.base.refusal import Refusal
 from signals.base.text import printable
@@ -38,10 +40,35 @@ BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
 _ENVELOPE = f.shaped({"project": f.label(1000), "origin": f.label(1000), "actor": f.label(90), "machine": f.label(90)})
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
-throttle = Throttle()
 # SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
 # On PostgreSQL a second batch can use the time that the first waits; more would only contend for the interpreter.
 _storing = threading.Semaphore(1 if connection.vendor == "sqlite" else 2)
+MAX_BUCKETS = 10_000
+RECORD_ONLY_OPERATIONS = ("records", "notices", "sessions", "projects")
+EVIDENCE = ("session", "run", "verdict", "review", "fates", "reading", "rates", "correction", "imported")
+# They would adopt a checkout's overrides and settings. A worker sends them unasked, so they are no error.
+IGNORED = ("routing", "settings")
+
+
+class Throttle:
+    """Token buckets, kept in the server's one process."""
+
+    def __init__(self) -> None:
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def allows(self, name: str, per_second: float, burst: float) -> bool:
+        now = time.time()
+        with self._lock:
+            left, then = self._buckets.pop(name, (burst, now))
+            left = min(left + max(now - then, 0) * per_second, burst)
+            self._buckets[name] = (left - 1 if left >= 1 else left, now)
+            if len(self._buckets) > MAX_BUCKETS:
+                self._buckets.popitem(last=False)
+        return left >= 1
+
+
+throttle = Throttle()
 
 
 class Rejection(Exception):
@@ -74,7 +101,7 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         raise Rejection(404, f"The operation must be one of {', '.join(OPERATIONS)}.")
     if request.method != "POST":
         raise Rejection(405, "Use POST.", Allow="POST")
-    if token.record_only and operation not in record_only.OPERATIONS:
+    if token.record_only and operation not in RECORD_ONLY_OPERATIONS:
         message = f"The token {token.name} can only send records: it can neither decide nor read reports."
         raise Rejection(403, message, **{RECORD_ONLY_HEADER: "true"})
     body = _body(request)
@@ -98,7 +125,7 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
     if operation == "records":
         _sign(body, token)
         with _storing:
-            return record_only.store_evidence(run, body) if token.record_only else run(body)
+            return store_evidence(run, body) if token.record_only else run(body)
     if operation == "projects":
         listed = {"projects": []} if token.record_only else run(body)
         return listed | {"token": token.name, "token_projects": token.projects, "record_only": token.record_only}
@@ -177,3 +204,23 @@ def _sign(body: Record, token: Token) -> None:
     for record in fastjson.as_list(body.get("records")):
         if isinstance(record, dict) and record.get("kind") in ("correction", "revert"):
             record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)
+
+
+def store_evidence(store: Callable[[Record], Record], body: Record) -> Record:
+    """Has `store` take the body without the records that decide. The answer's indexes are those of the whole body."""
+    records = as_list(body.get("records"))
+    if not 0 < len(records) <= MAX_RECORDS:
+        return store(body)
+    allowed, rejected = [], []
+    for index, record in enumerate(records):
+        kind = as_dict(record).get("kind")
+        if kind in EVIDENCE:
+            allowed.append(index)
+        elif kind not in IGNORED:
+            reason = f"a record-only token can only send records of the kinds {', '.join(EVIDENCE)}"
+            rejected.append({"index": index, "reason": reason})
+    answer = store(body | {"records": [records[index] for index in allowed]})
+    rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
+    # With their titles, corrections would be a way to read any finding.
+    corrected = [correction | {"finding": None} for correction in answer["corrected"]]
+    return answer | {"rejected": rejected, "corrected": corrected}

@@ -1,23 +1,39 @@
 """`install` and `uninstall`: wires Interverse into the user's settings, or one project's."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hooks.wiring.git_exclude import hide_from_git, show_to_git
-from hooks.wiring.hook_entries import Settings, with_hooks, without_hooks
+from hooks.wiring.entries import (
+    Settings,
+    own_status_line,
+    with_hooks,
+    with_status_line,
+    without_hooks,
+    without_status_line,
+)
 from hooks.wiring.other_plugins import enabled_plugins, switching_advice
-from hooks.wiring.presence import our_hooks
-from hooks.wiring.projects import forget, known_projects, remember
-from hooks.wiring.settings_file import SettingsFile, backup_path, load, peek, settings_layers, settings_path
-from hooks.wiring.shell_lines import hook_line, our_line
+from hooks.wiring.presence import LOCAL_SETTINGS, hook_line, our_hooks, our_line
+from hooks.wiring.settings_file import (
+    BACKUP_SUFFIX,
+    SettingsFile,
+    backup_path,
+    load,
+    peek,
+    settings_layers,
+    settings_path,
+)
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, remove_commands, write_commands
-from hooks.wiring.status_entry import own_status_line, with_status_line, without_status_line
 from signals.base.checkout import find_checkout
-from signals.base.home import command_line
+from signals.base.files import read_settings, write_object
+from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
-from signals.companions.plugins import OWN_NAME
+from signals.companions.ecosystem import OWN_NAME
+
+COMMANDS = ".claude/commands/interverse"
+WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f"{COMMANDS}/{name}" for name in COMMAND_FILES))
 
 
 def install(project: Path | None) -> list[str]:
@@ -27,7 +43,7 @@ def install(project: Path | None) -> list[str]:
     with _refusing():
         lines = _wire(project)
         if project:
-            remember(project)
+            _keep_projects({*known_projects(), project})
             hide_from_git(project)
     lines += [line for other in _wired_elsewhere(project) for line in _keep_in_step(other)]
     if OWN_NAME in enabled_plugins(project):
@@ -161,7 +177,7 @@ def _remove_commands(project: Path | None) -> list[str]:
 
 
 def _leave(project: Path) -> None:
-    forget(project)
+    _keep_projects(set(known_projects()) - {project})
     if not backup_path(settings_path(project)).exists():
         show_to_git(project)
 
@@ -178,3 +194,60 @@ def _still_running(project: Path | None) -> list[str]:
 
 def place_command(command: str, project: Path | None) -> str:
     return command_line(command, *(["--project", str(project)] if project else []))
+
+
+def known_projects() -> list[Path]:
+    """Those that `install --project` has wired, so that a later install can keep them in step."""
+    folders = read_settings(path := home_path("wiring.json")).get("projects", [])
+    if not isinstance(folders, list) or not all(isinstance(folder, str) for folder in folders):
+        raise Refusal(f'{path} cannot be read: "projects" must be a list of folders.')
+    return [Path(folder) for folder in folders]
+
+
+def _keep_projects(projects: set[Path]) -> None:
+    if projects != set(known_projects()):
+        write_object(home_path("wiring.json"), {"projects": sorted(map(str, projects))})
+
+
+def hide_from_git(project: Path) -> None:
+    """The wiring holds this machine's paths, and its backup may hold secrets. With no repository, nothing happens."""
+    with suppress(OSError):
+        path, block = _exclude_file(project), _block(project, WRITTEN)
+        path.parent.mkdir(exist_ok=True)
+        if not path.exists() or block not in path.read_bytes():
+            show_to_git(project)  # an earlier version listed fewer files
+            with path.open("ab") as file:
+                file.write(block)
+
+
+def show_to_git(project: Path) -> None:
+    """Takes our block out of the exclude file, whichever slash commands it lists."""
+    with suppress(OSError):
+        path = _exclude_file(project)
+        commands = re.escape(os.fsencode(_line(project, COMMANDS))) + rb"/\w+\.md\n"
+        block = re.escape(_block(project, WRITTEN[:2])) + b"(?:" + commands + b")*"
+        content = path.read_bytes()
+        if found := re.search(block, content):
+            before, after = content[: found.start()], content[found.end() :]
+            if after and not before.endswith(b"\n"):
+                before += b"\n"
+            path.write_bytes(before + after)
+
+
+def _exclude_file(project: Path) -> Path:
+    """In a submodule or a worktree, `.git` is a file that names the folder."""
+    checkout = find_checkout(str(project))
+    if not checkout.git_folder:
+        raise FileNotFoundError(f"{project} is in no repository")
+    return Path(checkout.common_folder, "info", "exclude")
+
+
+def _block(project: Path, names: Sequence[str]) -> bytes:
+    """Worktrees share one exclude file, so each block names its checkout."""
+    heading = f"# interverse install --project, in {Path(find_checkout(str(project)).root).name!r}"
+    return os.fsencode("\n".join(["", heading, *(_line(project, name) for name in names), ""]))
+
+
+def _line(project: Path, name: str) -> str:
+    path = str((project / name).relative_to(find_checkout(str(project)).root))
+    return "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path).replace("\n", "?")

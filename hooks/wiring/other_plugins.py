@@ -6,7 +6,7 @@ from hooks.wiring.settings_file import peek, settings_layers
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_dict
 from signals.base.home import command_line, shell_quote
-from signals.companions.plugins import installed_plugins
+from signals.companions.ecosystem import installed_plugins
 
 INTERSPECT_DATABASE = ".clavain/interspect/interspect.db"
 DOUBLED_WORK = {

@@ -4,7 +4,7 @@ import json
 import tomllib
 from pathlib import Path
 
-from hooks.wiring.hook_entries import hook_groups
+from hooks.wiring.entries import hook_groups
 from hooks.wiring.slash_commands import command_texts
 from signals.base.home import CODE_ROOT
 from signals.companions.ecosystem import OWN_MANIFEST_PATH

@@ -9,17 +9,15 @@ from typing import Literal, NamedTuple
 
 from hooks.client.events import HOOKED_EVENTS
 from hooks.wiring.installer import place_command
-from hooks.wiring.managed_settings import managed_files
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
-from hooks.wiring.presence import all_hooks, our_hooks
-from hooks.wiring.settings_file import SettingsFile, load, peek, settings_layers, settings_path
-from hooks.wiring.shell_lines import our_line
+from hooks.wiring.presence import all_hooks, our_hooks, our_line
+from hooks.wiring.settings_file import SettingsFile, load, managed_files, peek, settings_layers, settings_path
 from hooks.wiring.skipping import skipped_files, switches_against_us
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
 from signals.base.fastjson import as_dict, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
-from signals.companions.plugins import OWN_NAME
+from signals.companions.ecosystem import OWN_NAME
 
 BY_HAND = re.compile(r"""(?:manage\.py|interverse)['"]? (?:hook|record_sample)\b""")
 # Without one of these, runs are lost. Events that were added later only serve newer features.

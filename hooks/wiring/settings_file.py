@@ -1,14 +1,15 @@
-"""Reads and rewrites one of the client's settings files, keeping its layout, mode and links."""
+"""Reads and rewrites the client's settings files, keeping their layout, mode and links."""
 
 import json
 import math
 import os
 import re
 import stat
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hooks.wiring.hook_entries import Settings
+from hooks.wiring.entries import Settings
 from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
 from signals.base.fastjson import as_dict, as_list
 from signals.base.files import read_bytes, read_object, write_atomic
@@ -17,6 +18,7 @@ from signals.base.refusal import Refusal
 
 BACKUP_SUFFIX = ".before-interverse"
 DEPTH_LIMIT = 100
+MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 
 
 @dataclass(frozen=True)
@@ -126,3 +128,10 @@ def _check_shape(settings: object) -> None:
     status = as_dict(settings.get("statusLine"))
     if not isinstance(status.get("command", ""), str) or status.get("type", "command") != "command":
         raise ValueError('"statusLine" must have the type "command", and text as its "command"')
+
+
+def managed_files() -> list[SettingsFile]:
+    """What an organisation puts above the user's settings, except by MDM. Each overrides those before it."""
+    parts = sorted(MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json"))
+    paths = [MANAGED_FOLDER / "managed-settings.json", *parts, Path(client_config_path("remote-settings.json"))]
+    return [SettingsFile(path, None, peek(path)) for path in paths]

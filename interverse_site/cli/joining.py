@@ -7,21 +7,26 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from getpass import getpass
+from pathlib import Path
 
 from evidence.db.database import has_database, prepare_database
 from evidence.project_labels import labels_for
+from evidence.transcripts.tail import parse_entry
 from hooks.fast.troubles import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue import outbox
 from hooks.queue.spool import worker_lock
 from hooks.team.client import check_server_url, request
 from hooks.team.enrolment import EVERY_PROJECT, Enrolment, server_url
-from hooks.team.projects_here import projects_here
 from hooks.team.remote import RemoteBackend
-from signals.base.checkout import Checkout, project_name
-from signals.base.known_checkouts import remember_project
+from signals.base.checkout import Checkout, find_checkout, project_name, remember_project, remembered_projects
+from signals.base.fastjson import as_text
+from signals.base.home import client_config_path
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
+
+FIRST_LINES = 30
+LONGEST_LINE_BYTES = 1024 * 1024
 
 
 def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool] = lambda lines: True) -> list[str]:
@@ -144,3 +149,28 @@ def _token(enrolment: Enrolment, server: str, project: str | None) -> str:
     if token := token or next(iter(enrolment.tokens(server, project or "")), ""):
         return token
     raise Refusal("There is no token. Set INTERVERSE_TOKEN to one made on the server with `token create NAME`.")
+
+
+def projects_here() -> list[str]:
+    keys = set(remembered_projects())
+    if (current := find_checkout(".")).git_folder:
+        keys.add(current.project_key)
+    for folder in Path(client_config_path("projects")).glob("*/"):
+        for transcript in folder.glob("*.jsonl"):
+            if started_in := _working_folder(transcript):
+                keys.add(find_checkout(started_in).project_key)
+                break  # the transcripts of one folder all start in the same place
+    return sorted(keys)
+
+
+def _working_folder(transcript: Path) -> str:
+    try:
+        with transcript.open("rb") as file:
+            for _ in range(FIRST_LINES):
+                line = file.readline(LONGEST_LINE_BYTES)
+                folder = as_text(parse_entry(line).get("cwd"))
+                if folder and folder.isprintable():
+                    return folder
+    except OSError:
+        pass
+    return ""

@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from signals.companions.drawing import draw
-from signals.companions.survey import has_companion, reasons_to_install, survey
+from signals.companions.survey import draw, has_companion, reasons_to_install, survey
 from signals.live.budget import TIER_STEPS
 from signals.live.live_sessions import live_sessions
 from signals.live.pressure import PERCENT_STEPS

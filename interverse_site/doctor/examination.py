@@ -9,7 +9,7 @@ from evidence.db.database import database_errors, has_database
 from evidence.wire.fields import Record
 from hooks.team.client import NotPermitted
 from hooks.team.enrolment import Enrolment
-from interverse_site.doctor import configuration, connections, database, projects, recording, routing
+from interverse_site.doctor import machine, routing, storage
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
 from signals.base.checkout import Checkout, find_checkout
 from signals.base.refusal import Refusal
@@ -25,24 +25,24 @@ def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], R
     except Refusal:
         return _examine_without_enrolment(checkout)
     server = enrolment.server_for_command(checkout.project_key)
-    stored = _run({"database": partial(database.check_database, enrolment.servers())})
-    team = _run({"team server": partial(connections.check_servers, enrolment, checkout)})
+    stored = _run({"database": partial(storage.check_database, enrolment.servers())})
+    team = _run({"team server": partial(storage.check_servers, enrolment, checkout)})
     has_data = has_database() and all(result.level == OK for _, result in stored)
     can_ask = has_data
     if server:
         can_ask = all(result.level != ERROR for _, result in team)
     checks: Checks = {
-        "project": partial(projects.check_project, checkout, enrolment, has_data=has_data),
-        "wiring": partial(recording.check_wiring, checkout, has_data=has_data),
-        "last event": partial(recording.check_last_event, checkout, has_data=has_data and not server),
-        "backlog": recording.check_backlog,
-        "set aside": recording.check_set_aside,
-        "hook errors": recording.check_log,
-        "home folder": configuration.check_home,
-        "settings": partial(configuration.check_settings, checkout),
+        "project": partial(storage.check_project, checkout, enrolment, has_data=has_data),
+        "wiring": partial(machine.check_wiring, checkout, has_data=has_data),
+        "last event": partial(machine.check_last_event, checkout, has_data=has_data and not server),
+        "backlog": machine.check_backlog,
+        "set aside": machine.check_set_aside,
+        "hook errors": machine.check_log,
+        "home folder": machine.check_home,
+        "settings": partial(machine.check_settings, checkout),
         "routing file": partial(_check_routing, checkout, status if can_ask else None, overrides if can_ask else None),
-        "notifications": partial(connections.check_notifications, has_data=has_data),
-        "companions": configuration.check_companions,
+        "notifications": partial(storage.check_notifications, has_data=has_data),
+        "companions": machine.check_companions,
     }
     return stored + team + _run(checks)
 
@@ -50,11 +50,11 @@ def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], R
 def _examine_without_enrolment(checkout: Checkout) -> list[Checked]:
     """With `team.json` damaged, it is not known where the data is. The check of the settings names that file."""
     checks: Checks = {
-        "wiring": partial(recording.check_wiring, checkout, has_data=False),
-        "backlog": recording.check_backlog,
-        "home folder": configuration.check_home,
-        "settings": partial(configuration.check_settings, checkout),
-        "companions": configuration.check_companions,
+        "wiring": partial(machine.check_wiring, checkout, has_data=False),
+        "backlog": machine.check_backlog,
+        "home folder": machine.check_home,
+        "settings": partial(machine.check_settings, checkout),
+        "companions": machine.check_companions,
     }
     return _run(checks)
 

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 
 from evidence.wire.records import READER, digest
 from interverse_site.importing.reading import Task
-from signals.base.version import VERSION
+from signals.base.home import VERSION
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from signals.base.home import VERSION
 from signals.base.refusal import Refusal
 from signals.base.text import printable
-from signals.base.version import VERSION
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from signals.base import fastjson
@@ -15,11 +14,6 @@ if TYPE_CHECKING:
 SMALL_FILE_BYTES = 1024 * 1024
 TEMPORARY_PREFIX = ".interverse-tmp."
 NOT_SUPPORTED = 22  # EINVAL, from file systems that cannot sync a folder
-SHORT_TEXT_BYTES = 500
-_CRC_OF_HALF_BYTE = (
-    *(0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4, 0x4DB26158, 0x5005713C),
-    *(0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C, 0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C),
-)
 
 
 def make_folder(path: str) -> None:
@@ -134,18 +128,9 @@ def write_object(path: str, value: dict[str, Any], *, durable: bool = False) -> 
 
 
 def checksum(text: str) -> str:
-    """Its CRC-32. For a short text, this loop is several times quicker than loading `binascii` would be."""
-    data = text.encode("utf-8", "replace")
-    if len(data) > SHORT_TEXT_BYTES or "binascii" in sys.modules:
-        from binascii import crc32
+    from binascii import crc32
 
-        return f"{crc32(data):08x}"
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        crc = (crc >> 4) ^ _CRC_OF_HALF_BYTE[crc & 15]
-        crc = (crc >> 4) ^ _CRC_OF_HALF_BYTE[crc & 15]
-    return f"{crc ^ 0xFFFFFFFF:08x}"
+    return f"{crc32(text.encode('utf-8', 'replace')):08x}"
 
 
 def file_name(key: str) -> str:

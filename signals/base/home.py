@@ -4,6 +4,7 @@ import os
 import sys
 
 CODE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+VERSION = "0.3.0"
 
 
 def home_path(*parts: str) -> str:

@@ -1,11 +1,30 @@
-"""The ecosystem as it stands on this machine, in plain values."""
+"""The ecosystem as it stands on this machine, in plain values and as a drawing."""
 
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import mean
 from typing import Any
 
 from signals.base.files import read_object
-from signals.companions.ecosystem import GRAPH_PATH, OWN_MANIFEST_PATH, benefits, other_manifests, recommendations
-from signals.companions.plugins import OWN_NAME, PROGRAMS, PROVIDED, installed_plugins, presence
-from signals.companions.tips import dismissed_companions
+from signals.base.refusal import Refusal
+from signals.companions.ecosystem import (
+    GRAPH_PATH,
+    OWN_MANIFEST_PATH,
+    OWN_NAME,
+    PROGRAMS,
+    PROVIDED,
+    benefits,
+    installed_plugins,
+    other_manifests,
+    presence,
+    recommendations,
+)
+from signals.companions.greeting import dismiss, dismissed_companions, restore
+
+ROW = 32
+SWEEPS = 4
 
 
 def survey() -> dict[str, list[dict[str, Any]]]:
@@ -67,3 +86,75 @@ def _wanted_by(edges: list[dict[str, Any]], installed: dict[str, str]) -> dict[s
         if presence(edge["from"], installed) == "installed":
             wanted.setdefault(edge["to"], []).append(edge["from"])
     return wanted
+
+
+def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str]:
+    """Returns the companions that this applied to."""
+    chosen = _chosen([name.lower() for name in names], everything, undo)
+    try:
+        (restore if undo else dismiss)(chosen)
+    except OSError as error:
+        raise Refusal(f"Cannot save the state of the tips: {error}") from error
+    return chosen
+
+
+def _chosen(names: list[str], everything: bool, undo: bool) -> list[str]:
+    nodes = survey()["nodes"]
+    if everything:
+        return sorted(dismissed_companions()) if undo else [n["name"] for n in nodes if n["status"] == "missing"]
+    known = {name.lower(): name for name in [*dismissed_companions(), *(node["name"] for node in nodes)]}
+    if unknown := [name for name in names if name not in known]:
+        raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
+    return [known[name] for name in names]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Nodes gain a `y`. Edges gain a `path`, in a box 100 wide, and a `state`: working, missing or idle."""
+
+    height: int
+    left: list[dict[str, Any]]
+    right: list[dict[str, Any]]
+    edges: list[dict[str, Any]]
+
+
+def draw(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> Drawing:
+    named = {node["name"]: node for node in nodes}
+    pairs = [(edge["from"], edge["to"]) for edge in edges]
+    height = ROW * max(len({pair[0] for pair in pairs}), len({pair[1] for pair in pairs}))
+    left = _spread(sorted({pair[0] for pair in pairs}), height)
+    for _ in range(SWEEPS):
+        right = _spread(_facing(left, pairs), height)
+        left = _spread(_facing(right, [(end, start) for start, end in pairs]), height)
+    curves = [
+        edge | {"path": _curve(left[edge["from"]], right[edge["to"]]), "state": _state(edge, named[edge["to"]])}
+        for edge in edges
+    ]
+    return Drawing(
+        height,
+        [named[name] | {"y": y} for name, y in left.items()],
+        [named[name] | {"y": y} for name, y in right.items()],
+        sorted(curves, key=lambda edge: edge["state"] != "idle"),
+    )
+
+
+def _spread(names: list[str], height: int) -> dict[str, int]:
+    return {name: round(height * (index + 0.5) / len(names)) for index, name in enumerate(names)}
+
+
+def _facing(placed: dict[str, int], pairs: list[tuple[str, str]]) -> list[str]:
+    """Each node goes level with the middle of its neighbours, so that few lines cross."""
+    neighbours = defaultdict(list)
+    for start, end in pairs:
+        neighbours[end].append(placed[start])
+    return sorted(neighbours, key=lambda name: (mean(neighbours[name]), name))
+
+
+def _curve(start: int, end: int) -> str:
+    return f"M0 {start}C50 {start} 50 {end} 100 {end}"
+
+
+def _state(edge: dict[str, Any], companion: dict[str, Any]) -> str:
+    if edge["from"] not in companion["wanted_by"]:
+        return "idle"
+    return "missing" if companion["status"] == "missing" else "working"

@@ -6,8 +6,7 @@ import os
 
 from signals.base.fastjson import as_number
 from signals.base.files import read_bytes, remove
-from signals.live.channels import BUDGET
-from signals.live.interband import announce, read
+from signals.live.interband import BUDGET, announce, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from signals.base.fastjson import as_number
 from signals.live.budget import true_percent
-from signals.live.channels import BUDGET, PRESSURE, PULSE_PRESSURE
-from signals.live.interband import Signal, keys, read
+from signals.live.interband import BUDGET, PRESSURE, PULSE_PRESSURE, Signal, keys, read
 from signals.live.pressure import read_pressure
 
 LIVE_SECONDS = 3600

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from signals.live.channels import CHECKPOINT, LEVELS, PRESSURE, PULSE_PRESSURE
-from signals.live.interband import Signal, announce, read
+from signals.live.interband import CHECKPOINT, LEVELS, PRESSURE, PULSE_PRESSURE, Signal, announce, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

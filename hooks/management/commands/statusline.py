@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from hooks.line.statusline import run_statusline
+from hooks.line import run_statusline
 from signals.base.command import InterverseCommand
 
 

@@ -7,8 +7,7 @@ from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 from signals.companions.authoring import check, init_manifest
-from signals.companions.dismissal import set_dismissed
-from signals.companions.survey import has_companion, reasons_to_install, survey
+from signals.companions.survey import has_companion, reasons_to_install, set_dismissed, survey
 
 
 class Command(InterverseCommand):

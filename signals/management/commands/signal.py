@@ -1,6 +1,8 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -9,7 +11,9 @@ from signals.base import fastjson
 from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
 from signals.base.text import counted
-from signals.live import interband, shell
+from signals.base.timestamps import format_utc
+from signals.live import interband
+from signals.live.interband import MAX_SIGNAL_BYTES, NUMBER, RULES, Channel
 
 
 class Command(InterverseCommand):
@@ -33,39 +37,44 @@ class Command(InterverseCommand):
         for action in (publish, read, prune):
             add_json_option(action)
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        if options["action"] == "publish":
-            self.publish(options)
-        elif options["action"] == "prune":
-            self.prune(options)
-        elif options["key"] is None:
-            self.list_signals(options)
+    def handle(self, *args: Any, action: str, namespace: str | None, channel: str | None, **options: Any) -> None:
+        if namespace is None or channel is None:
+            channels = [found for found in interband.existing_channels() if namespace in (None, found.namespace)]
         else:
-            self.read(options)
+            with _refusing("Bad name"):
+                channels = [Channel(namespace, channel)]
+        if action == "publish":
+            self.publish(channels[0], options["key"], options)
+        elif action == "prune":
+            self.prune(channels, options)
+        elif options["key"] is None:
+            self.list_signals(channels, options)
+        else:
+            with _refusing(f"No usable signal {options['key']} in {channels[0]}"):
+                signal = interband.load(channels[0], options["key"], time.time(), stale=options["stale"])
+                self.stdout.write(fastjson.dumps(signal.envelope if options["json"] else signal.payload))
 
-    def publish(self, options: dict[str, Any]) -> None:
-        channel = shell.named_channel(options["namespace"], options["channel"])
-        data = _payload_bytes(options["payload"] or options["text"])
-        try:
-            envelope = shell.publish_signal(channel, options["key"], data, options["type"], options["session"])
-        except shell.UnknownChannel as refusal:
-            raise Refusal(f"{refusal} Give it with --type.") from None
+    def publish(self, channel: Channel, key: str, options: dict[str, Any]) -> None:
+        """Fills in `ts` and `session_id` where the channel's own type needs them and the payload has none."""
+        if not (signal_type := options["type"] or channel.type):
+            raise Refusal(f"{channel} is not a known channel, so the signal needs a type. Give it with --type.")
+        now, rule = time.time(), RULES[signal_type] if signal_type == channel.type else {}
+        session = options["session"] or (key if rule and channel.name not in ("dispatch", "coordination") else "")
+        known = {"ts": int(now) if rule.get("ts") == NUMBER else format_utc(now), "session_id": session}
+        with _refusing(f"Cannot publish to {channel}"):
+            given = _payload(options["payload"] or options["text"])
+            payload = {field: value for field, value in known.items() if field in rule} | given
+            envelope = interband.publish(channel, key, payload, now, session_id=session, signal_type=signal_type)
         if options["json"]:
             self.print_json(envelope)
 
-    def read(self, options: dict[str, Any]) -> None:
-        channel = shell.named_channel(options["namespace"], options["channel"])
-        signal = shell.read_signal(channel, options["key"], stale=options["stale"])
-        with shell.refusing("Cannot print the signal"):
-            self.stdout.write(fastjson.dumps(signal.envelope if options["json"] else signal.payload))
-
-    def list_signals(self, options: dict[str, Any]) -> None:
+    def list_signals(self, channels: list[Channel], options: dict[str, Any]) -> None:
         found = [
             (channel, signal)
-            for channel in shell.matching_channels(options["namespace"], options["channel"])
+            for channel in channels
             for signal in interband.read_all(channel, time.time(), stale=options["stale"], any_type=True)
         ]
-        with shell.refusing("Cannot print the signals"):
+        with _refusing("Cannot print the signals"):
             if options["json"]:
                 rows = [signal.envelope | {"channel": channel.name, "key": signal.key} for channel, signal in found]
                 self.stdout.write(fastjson.dumps(rows))
@@ -75,15 +84,39 @@ class Command(InterverseCommand):
             else:
                 self.say("No signals.")
 
-    def prune(self, options: dict[str, Any]) -> None:
-        removed = shell.prune_channels(shell.matching_channels(options["namespace"], options["channel"]))
+    def prune(self, channels: list[Channel], options: dict[str, Any]) -> None:
+        with _refusing("Cannot prune"):
+            removed = {str(channel): interband.prune(channel, time.time()) for channel in channels}
         if options["json"]:
             self.print_json({"removed": sum(removed.values()), "channels": removed})
         else:
             self.say(f"Removed {counted(sum(removed.values()), 'file')} from {counted(len(removed), 'channel')}.")
 
 
-def _payload_bytes(given: str | None) -> bytes:
-    if given not in (None, "-"):
-        return os.fsencode(given or "")
-    return b"" if sys.stdin.isatty() else sys.stdin.buffer.read(interband.MAX_SIGNAL_BYTES + 1)
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(f"{what}: {f'{error.strerror} ({error.filename})' if error.filename else error}.") from error
+    except ValueError as error:
+        raise Refusal(f"{what}: {error}.") from error
+    except RecursionError as error:
+        raise Refusal(f"{what}: the payload is nested too deeply.") from error
+
+
+def _payload(given: str | None) -> dict[str, Any]:
+    data = os.fsencode(given or "")
+    if given in (None, "-"):
+        data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_SIGNAL_BYTES + 1)
+    if len(data) > MAX_SIGNAL_BYTES:
+        raise ValueError(f"the payload is larger than the limit of {MAX_SIGNAL_BYTES:,} bytes")
+    if not data.strip():
+        raise ValueError("there is no payload; give a JSON object as an argument or on stdin")
+    try:
+        payload = fastjson.loads(data)
+    except ValueError as error:
+        raise ValueError(f"the payload is not JSON ({error})") from error
+    if not isinstance(payload, dict):
+        raise ValueError("the payload must be a JSON object")
+    return payload

@@ -5,7 +5,7 @@ import pytest
 
 from hooks.fast import live, spend
 from signals.base.log import log_path
-from signals.live.channels import BUDGET
+from signals.live.interband import BUDGET
 from tests.hooks.live_session import LiveSession, append, reply_line
 from tests.support.paths import FIXTURES
 

@@ -6,7 +6,7 @@ import pytest
 from evidence.transcripts.tail import CONTEXT_TAIL_BYTES
 from hooks.client.window import save_figures, status_figures
 from signals.base.log import log_path
-from signals.live.channels import CHECKPOINT, PRESSURE
+from signals.live.interband import CHECKPOINT, PRESSURE
 from tests.hooks.live_session import LIMIT, LiveSession, append, reply_line
 from tests.support.paths import payload
 from tests.support.sandbox import make_repository

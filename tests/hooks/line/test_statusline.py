@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.line.statusline import StatusLine
+from hooks.line import StatusLine
 from signals.base.notices import write_notices
-from signals.live.channels import BEAD, BUDGET, COORDINATION, DISPATCH, PRESSURE, PULSE_PRESSURE
-from signals.live.interband import publish
+from signals.live.interband import BEAD, BUDGET, COORDINATION, DISPATCH, PRESSURE, PULSE_PRESSURE, publish
 from tests.hooks.live_session import append, reply_line
 from tests.support.paths import FIXTURES, payload
 from tests.support.sandbox import git

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from hooks.line.user_line import MAX_OUTPUT_BYTES, run_user_line
+from hooks.line import MAX_OUTPUT_BYTES, run_user_line
 
 
 def test_a_command_that_hangs_is_stopped():

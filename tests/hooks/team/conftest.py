@@ -1,7 +1,7 @@
 import pytest
 
 from hooks.team import endpoint
-from hooks.team.throttle import Throttle
+from hooks.team.endpoint import Throttle
 from tests.hooks.team.quick import QuietLaptop, ServerInThisProcess
 from tests.support.sandbox import Sandbox
 from tests.support.server import Server

@@ -16,9 +16,9 @@ from evidence.wire.records import TOKEN_KINDS
 from hooks.api.operations import MAX_RECORDS, OPERATIONS
 from hooks.models import Token
 from hooks.pipeline.event_records import session_record
-from hooks.team import endpoint, record_only
+from hooks.team import endpoint
 from hooks.team.client import MAX_BODY_BYTES
-from hooks.team.throttle import Throttle
+from hooks.team.endpoint import Throttle
 from hooks.team.tokens import create_token, revoke_token
 from tests.hooks.team.conftest import ORIGIN, SHOP
 from tests.support.history import run_records
@@ -303,8 +303,8 @@ def test_a_record_only_token_learns_no_title_from_correcting_a_finding(post):
 
 
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
-    deciding = [*record_only.IGNORED, "revert", "imported_override", "imported_blacklist"]
-    assert sorted([*record_only.EVIDENCE, *deciding]) == sorted(KINDS)
+    deciding = [*endpoint.IGNORED, "revert", "imported_override", "imported_blacklist"]
+    assert sorted([*endpoint.EVIDENCE, *deciding]) == sorted(KINDS)
 
 
 def test_a_token_stops_while_its_owner_is_deactivated_and_for_good_when_they_are_deleted(post):

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from hooks.client.events import HOOKED_EVENTS
 from hooks.wiring import git_exclude
 from hooks.wiring.installer import install, uninstall
-from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks
+from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks, our_line, status_line
 from hooks.wiring.settings_file import backup_path
-from hooks.wiring.shell_lines import our_line, status_line
 from signals.base.refusal import Refusal
 from tests.support.plugins import cache_plugin, write_json
 from tests.support.sandbox import git, make_repository

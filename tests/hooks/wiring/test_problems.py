@@ -3,10 +3,10 @@ import json
 import pytest
 
 from hooks.client.events import HOOKED_EVENTS
-from hooks.wiring.hook_entries import hook_groups
+from hooks.wiring.entries import hook_groups
 from hooks.wiring.installer import install
+from hooks.wiring.presence import hook_line
 from hooks.wiring.problems import wiring_problems
-from hooks.wiring.shell_lines import hook_line
 from tests.support.plugins import cache_plugin, write_json
 
 

@@ -13,8 +13,7 @@ from django.urls import reverse
 from canaries.overrides import apply_override, revert_override
 from evidence.models import Finding, Project
 from interverse_site.content_security import POLICY
-from signals.live.channels import BUDGET
-from signals.live.interband import publish
+from signals.live.interband import BUDGET, publish
 from tests.support.console import Page, every_page, member, raise_alert, raise_proposal
 from tests.support.databases import embedded_only
 from tests.support.history import History, run_records

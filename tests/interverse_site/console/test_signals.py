@@ -1,7 +1,6 @@
 import time
 
-from signals.live.channels import BUDGET, PRESSURE
-from signals.live.interband import publish
+from signals.live.interband import BUDGET, PRESSURE, publish
 from tests.support.console import member, visit
 from tests.support.plugins import cache_plugin
 

@@ -18,8 +18,8 @@ from evidence.models import Project
 from hooks.models import Token
 from hooks.queue import outbox
 from hooks.team.enrolment import Enrolment
-from interverse_site.doctor.configuration import ENV_FILE_SETTINGS
-from interverse_site.doctor.projects import check_project
+from interverse_site.doctor.machine import ENV_FILE_SETTINGS
+from interverse_site.doctor.storage import check_project
 from signals.base.checkout import find_checkout
 from signals.base.log import log_error, log_warning
 from tests.support.databases import embedded_only, postgresql_only, query

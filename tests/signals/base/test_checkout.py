@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signals.base.checkout import find_checkout, normalise_origin
-from signals.base.git_config import parse
 from signals.base.notices import write_notices
-from signals.base.origins import canonical_key
+from signals.base.origins import canonical_key, parse
 from tests.support.sandbox import git, make_repository
 
 

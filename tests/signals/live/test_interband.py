@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from signals.base.timestamps import format_utc, parse_utc
 from signals.live import interband
-from signals.live.channels import BEAD, BUDGET, KNOWN, PRESSURE, RULES, Channel
+from signals.live.interband import BEAD, BUDGET, KNOWN, PRESSURE, RULES, Channel
 from tests.support.paths import FIXTURES, shared
 
 SAMPLED_AT = 1798166840

@@ -1,7 +1,6 @@
 import time
 
-from signals.live.channels import BUDGET, PULSE_PRESSURE
-from signals.live.interband import publish
+from signals.live.interband import BUDGET, PULSE_PRESSURE, publish
 from signals.live.live_sessions import LiveSession, live_sessions
 from tests.hooks import live_session
 

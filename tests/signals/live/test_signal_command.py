@@ -6,7 +6,7 @@ import time
 import pytest
 from django.core.management import CommandError, call_command
 
-from signals.live.channels import BEAD
+from signals.live.interband import BEAD
 
 BEAD_PAYLOAD = '{"id": "iv-1", "phase": "done"}'
 

@@ -1,4 +1,4 @@
-"""`manage.py statusline`: prints the status line for the client's payload. On the fast path."""
+"""`manage.py statusline`: prints the status line, after the user's own if there is one. On the fast path."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import time
 
 from evidence.transcripts.tail import last_skill
 from hooks.client.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
+from signals import line as layers
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text, loads
-from signals.line import line_layout, line_sources
-from signals.line.line_style import RESET, load_style
-from signals.live.channels import setting
-from signals.live.pressure import measured_level
+from signals.base.files import read_text
+from signals.live.interband import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,11 +23,15 @@ MAX_PAYLOAD_BYTES = 1024 * 1024
 CLIENT_MARGIN = 4  # columns that the client keeps free around the line
 LAST_RESORT = b"[Claude]"
 PLAIN_MARKS = str.maketrans({"·": "/", "…": "..."})
+TIME_LIMIT_SECONDS = 5.0
+MAX_OUTPUT_BYTES = 64 * 1024
+POLL_SECONDS = 0.002
+SIGKILL, SIGPIPE = 9, 13
 
 
 class StatusLine:
     def __init__(self, payload: dict[str, Any], now: float) -> None:
-        self.payload, self.now, self.style = payload, now, load_style()
+        self.payload, self.now, self.style = payload, now, layers.load_style()
         self.session_id = as_text(payload.get("session_id"))
         self.folder = _folder(payload)
         self.project = os.path.basename(self.folder.rstrip("/"))
@@ -50,18 +53,18 @@ class StatusLine:
         """Where the user's line leaves no room for the indicators, they get a line of their own."""
         if not (indicators := self._indicators(beside_interline=interline)):
             return theirs
-        reset = RESET if b"\x1b" in theirs else ""
+        reset = layers.RESET if b"\x1b" in theirs else ""
         ours = self.style.separator + self._joined(*indicators)
         if not self._fits(theirs.rpartition(b"\n")[2].decode("utf-8", "replace") + ours):
             ours = "\n" + self._narrowed(indicators, beside_interline=interline)
         return theirs + _encode(reset + ours)
 
-    def _joined(self, *layers: str) -> str:
-        return self.style.separator.join(filter(None, layers))
+    def _joined(self, *parts: str) -> str:
+        return self.style.separator.join(filter(None, parts))
 
     def _fits(self, line: str) -> bool:
         columns = setting(0, "COLUMNS")
-        return not columns or line_layout.width(line) <= columns - CLIENT_MARGIN
+        return not columns or layers.width(line) <= columns - CLIENT_MARGIN
 
     def _narrowed(self, indicators: list[str], *, beside_interline: bool = False) -> str:
         if self._fits(line := self._joined(*indicators)):
@@ -73,37 +76,32 @@ class StatusLine:
         name = as_text(as_dict(model).get("display_name")) or as_text(as_dict(model).get("id")) or as_text(model)
         percent = as_number(as_dict(self.payload.get("context_window")).get("used_percentage"))
         is_guessed = not (reported_tokens(self.payload) or model_size(self.payload))
-        context = line_layout.context_layer(self.style, 0 if is_guessed else self.figures["tokens"], percent)
-        return line_layout.heading(self.style, name, context, self.project, self.checkout.branch)
+        context = layers.context_layer(self.style, 0 if is_guessed else self.figures["tokens"], percent)
+        return layers.heading(self.style, name, context, self.project, self.checkout.branch)
 
     def _activity(self) -> str:
-        text = line_sources.activity(self.style, self.session_id, self.project, self.now)
+        text = layers.activity_layer(self.style, self.session_id, self.project, self.now)
         if text or not self.style.shows("phase"):
             return text
-        return line_layout.skill_layer(self.style, last_skill(as_text(self.payload.get("transcript_path"))))
+        return layers.skill_layer(self.style, last_skill(as_text(self.payload.get("transcript_path"))))
 
     def _indicators(self, *, beside_interline: bool = False, is_brief: bool = False) -> list[str]:
         """Brief ones name no agent, and put the canary's alert first."""
-        layers = []
-        if not (beside_interline and line_sources.interline_shows_pressure(self.session_id, self.now)):
-            layers.append(self._pressure())
+        style, session, now, shown = self.style, self.session_id, self.now, []
+        if not (beside_interline and layers.interline_shows_pressure(session, now)):
+            limit = compaction_point(self.figures["window"])
+            shown.append(layers.pressure_layer(style, session, self.figures["tokens"], limit, now))
         if not beside_interline:
-            layers.append(line_sources.budget(self.style, self.session_id, self.now))
-        canaries = line_sources.canaries(self.style, self.checkout.project_key, is_brief=is_brief)
-        layers = [canaries, *layers] if is_brief else [*layers, canaries]
-        return list(filter(None, layers))
-
-    def _pressure(self) -> str:
-        tokens, limit = self.figures["tokens"], compaction_point(self.figures["window"])
-        level = measured_level(tokens, limit)
-        return line_sources.pressure(self.style, self.session_id, level, self.now, limit if tokens else 0)
+            shown.append(layers.budget_layer(style, session, now))
+        canaries = layers.canary_layer(style, self.checkout.project_key, is_brief=is_brief)
+        return list(filter(None, [canaries, *shown] if is_brief else [*shown, canaries]))
 
 
 def run_statusline(arguments: list[str]) -> None:
     """Always prints a line. The user's own line is printed even if ours fails."""
     stdin = _attempt(_read_stdin)
     command = _after_option(arguments)
-    theirs = _attempt(_their_line, command, stdin) if command else b""
+    theirs = _attempt(run_user_line, command, stdin).rstrip() if command else b""
     line = _attempt(_our_line, stdin, command, theirs) or theirs or LAST_RESORT
     try:
         with open(1, "wb", closefd=False) as stdout:
@@ -115,17 +113,7 @@ def run_statusline(arguments: list[str]) -> None:
 def _our_line(stdin: bytes, command: str, theirs: bytes) -> bytes:
     line = StatusLine(_parse(stdin), time.time())
     _attempt(line.leave_figures)
-    if not theirs:
-        return line.whole()
-    from hooks.line.user_line import is_interline
-
-    return line.appended_to(theirs, interline=is_interline(command))
-
-
-def _their_line(command: str, stdin: bytes) -> bytes:
-    from hooks.line.user_line import run_user_line
-
-    return run_user_line(command, stdin).rstrip()
+    return line.appended_to(theirs, interline=is_interline(command)) if theirs else line.whole()
 
 
 def _attempt(step: Callable[..., bytes | None], *arguments: object) -> bytes:
@@ -176,3 +164,58 @@ def _encode(text: str) -> bytes:
         return text.encode(encoding)
     except UnicodeError:
         return text.translate(PLAIN_MARKS).encode(encoding, "replace")
+
+
+def run_user_line(command: str, stdin: bytes, seconds: float = TIME_LIMIT_SECONDS) -> bytes:
+    """What the command has printed by the time it ends or reaches a limit, whatever its exit code."""
+    child_in, feed = os.pipe()
+    drain, child_out = os.pipe()
+    wiring = [(os.POSIX_SPAWN_DUP2, child_in, 0), (os.POSIX_SPAWN_DUP2, child_out, 1)]
+    shell = ["/bin/sh", "-c", command]
+    pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=wiring, setpgroup=0, setsigdef=[SIGPIPE])
+    os.close(child_in)
+    os.close(child_out)
+    os.set_blocking(feed, False)
+    os.set_blocking(drain, False)
+    with open(feed, "wb", buffering=0) as writer, open(drain, "rb", buffering=0) as reader:
+        output, ended, deadline = b"", False, time.monotonic() + seconds
+        while not ended and len(output) < MAX_OUTPUT_BYTES and time.monotonic() < deadline:
+            if not writer.closed and not (stdin := _feed(feed, stdin)):
+                writer.close()
+            time.sleep(POLL_SECONDS)
+            # Not the end of the pipe: a job that it left in the background may hold that open.
+            ended = os.waitpid(pid, os.WNOHANG)[0] != 0
+            output += reader.read(MAX_OUTPUT_BYTES - len(output)) or b""
+        if not ended:
+            _stop(pid)
+    return output
+
+
+def is_interline(command: str) -> bool:
+    """By its name or, since it is often copied to `statusline.sh`, by the settings file that the script reads."""
+    unquoted = command.replace('"', " ").replace("'", " ")
+    words = {*command.split('"'), *command.split("'"), *unquoted.split()}
+    return "interline" in command.lower() or any(map(_reads_interline_settings, words))
+
+
+def _reads_interline_settings(word: str) -> bool:
+    path = os.path.expanduser(word.replace("${HOME}", "~", 1).replace("$HOME", "~", 1))  # `expandvars` imports `re`
+    return "/" in word and "interline.json" in read_text(path)
+
+
+def _feed(descriptor: int, data: bytes) -> bytes:
+    """Returns what is left to write."""
+    try:
+        return data[os.write(descriptor, data) :]
+    except BlockingIOError:
+        return data
+    except BrokenPipeError:
+        return b""
+
+
+def _stop(pid: int) -> None:
+    try:
+        os.killpg(pid, SIGKILL)
+    except (ProcessLookupError, PermissionError):  # it ended in the meantime
+        pass
+    os.waitpid(pid, 0)

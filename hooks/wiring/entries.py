@@ -1,10 +1,10 @@
-"""Adds our hooks to the client's settings and takes them out again. Pure."""
+"""Adds our hooks and status line to the client's settings, and takes them out again. Pure."""
 
 from typing import Any
 
 from hooks.client.events import HOOKED_EVENTS
-from hooks.wiring.shell_lines import our_line
-from signals.base.fastjson import as_dict, as_list
+from hooks.wiring.presence import our_line, status_line
+from signals.base.fastjson import as_dict, as_list, as_text
 
 Settings = dict[str, Any]
 
@@ -62,3 +62,32 @@ def _replaced(groups: list[Any], ours: list[Settings]) -> list[Any]:
         if their_hooks := [hook for hook in hooks if hook not in our_hooks]:
             theirs.append(group | {"hooks": their_hooks})
     return groups if wired == ours else theirs + ours
+
+
+def with_status_line(settings: Settings, inherited: Settings) -> Settings:
+    """`inherited` is the `statusLine` of another settings file, which this file's would hide."""
+    own = own_status_line(settings)
+    theirs = own or inherited
+    command = status_line(as_text(theirs.get("command")), inherited=not own)
+    current = as_dict(settings.get("statusLine"))
+    return settings | {"statusLine": (current or inherited) | {"type": "command", "command": command}}
+
+
+def without_status_line(settings: Settings, original: Settings) -> Settings:
+    """`original`, from before `install`, may have had a `statusLine` with no command to wrap."""
+    if not our_line(settings.get("statusLine"), "statusline"):
+        return settings
+    if own := own_status_line(settings):
+        return settings | {"statusLine": own}
+    if "statusLine" in original and not own_status_line(original):
+        return settings | {"statusLine": original["statusLine"]}
+    return {key: value for key, value in settings.items() if key != "statusLine"}
+
+
+def own_status_line(settings: Settings) -> Settings:
+    """The `statusLine` that the user put in this file, whether or not we have wrapped it. Empty if none."""
+    entry = as_dict(settings.get("statusLine"))
+    line = our_line(entry, "statusline")
+    if line is None:
+        return entry if entry.get("command") else {}
+    return entry | {"command": line.wrapped} if line.wrapped and not line.inherited else {}

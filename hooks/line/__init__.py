@@ -1,1 +1,0 @@
-"""`manage.py statusline`, and the user's own line that it wraps."""

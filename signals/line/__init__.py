@@ -1,1 +1,0 @@
-"""What the status line shows, and how it looks."""
