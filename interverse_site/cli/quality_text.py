@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from canaries.kinds import KINDS
 from evidence.advice import LABELS, Action
 from evidence.costs import LIST_PRICE_NOTE, dollars
-from evidence.quality_columns import QUALITY_COLUMNS, SPLITS
+from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Record
-from interverse_site.cli import markdown
-from signals.base.command import InterverseCommand
+from interverse_site.cli.lists import place_of, short_count
+from interverse_site.cli.pages import UNKNOWN, Block, Heading, Table
 from signals.base.home import command_line
 from signals.base.text import counted
 
-__all__ = ["QUALITY_COLUMNS", "UNKNOWN", "place_of", "print_quality", "quality_markdown", "short_count"]
-
-UNKNOWN = "-"
 _HEADERS = ("Read/runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/useful", "Advice")
 _FINDING_HEADERS = ("Id", "Date", "Severity", "Finding", "Where", "Reviewers", "Fate", "Marked")
 _LEGEND = (
@@ -25,48 +22,23 @@ _LEGEND = (
 )
 
 
-def print_quality(command: InterverseCommand, report: Record, *, is_of_one_project: bool = False) -> None:
+def quality_page(report: Record, *, is_of_one_project: bool = False) -> list[Block]:
     if not report["agents"]:
-        command.say(f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}")
+        blocks: list[Block] = [
+            f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}"
+        ]
         if is_of_one_project:
-            command.say(f"To see the other projects: {command_line('quality', '--all')}")
-        command.say_all(_totals(report))
-        return
+            blocks.append(f"To see the other projects: {command_line('quality', '--all')}")
+        return [*blocks, *_totals(report)]
+    blocks = []
     for (name, key), agents in _by_project(report):
-        command.say(f"Reviewers in {name} ({key})")
-        command.print_table(*_table(agents))
-        command.say_all(["", *_advice(agents)])
-    command.say_all([*_totals(report), _LEGEND])
+        blocks += [Heading(f"Reviewers in {name} ({key})"), Table(*_table(agents)), "", *_advice(agents)]
+    blocks += [*_totals(report), _LEGEND]
     if any(map(_is_proposed, report["agents"])):
-        command.say(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
+        blocks.append(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
     if findings := report.get("findings"):
-        command.say()
-        command.print_table(_FINDING_HEADERS, map(_finding_row, findings))
-
-
-def quality_markdown(report: Record) -> str:
-    blocks = [] if report["agents"] else ["No review is recorded."]
-    for (name, _), agents in _by_project(report):
-        blocks += [f"### Reviewers in {markdown.as_text(name)}", "\n".join(markdown.table(*_table(agents)))]
-        blocks.append("\n".join(f"- Advice for {markdown.as_text(line)}" for line in _advice(agents) if line))
-    blocks += [markdown.as_text(" ".join([*_totals(report), _LEGEND]))]
-    if findings := report.get("findings"):
-        blocks.append("\n".join(markdown.table(_FINDING_HEADERS, map(_finding_row, findings))))
-    return "\n\n".join(filter(None, blocks))
-
-
-def short_count(count: int | None) -> str:
-    """`950`, `15.7k`, `2.4M`."""
-    if count is None:
-        return UNKNOWN
-    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if count >= size * 0.99995:
-            return f"{count / size:.1f}{suffix}"
-    return str(count)
-
-
-def place_of(file: str, line: int | None) -> str:
-    return f"{file}:{line}" if file and line else file
+        blocks += ["", Table(_FINDING_HEADERS, list(map(_finding_row, findings)))]
+    return blocks
 
 
 def _by_project(report: Record) -> list[tuple[tuple[str, str], list[Record]]]:

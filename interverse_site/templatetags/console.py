@@ -20,7 +20,7 @@ from canaries.kinds import EXCLUDE
 from canaries.models import Decision
 from canaries.watch.outcome import outcome_sentence
 from evidence import advice, costs
-from interverse_site.cli.quality_text import short_count
+from interverse_site.cli.lists import short_count
 from interverse_site.console.findings import fate_evidence
 from interverse_site.console.scope import Switch
 from signals.base.home import command_line

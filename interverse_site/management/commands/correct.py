@@ -8,7 +8,7 @@ from evidence.ingest.corrections import correction_record
 from evidence.wire.records import REASONS, USEFUL
 from hooks.api.backend import Backend
 from interverse_site.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label, may_be_a_word
-from interverse_site.cli.list_command import current_session, fetch_list
+from interverse_site.cli.lists import current_session, fetch_list
 from interverse_site.cli.project_command import ProjectCommand
 from signals.base.refusal import Refusal
 

@@ -2,33 +2,28 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from evidence.listing import MAX_PAGE
 from evidence.models import Fate
-from interverse_site.cli import markdown
-from interverse_site.cli.list_command import ListCommand, nothing_found
-from interverse_site.cli.list_text import finding_table
+from interverse_site.cli.lists import ListCommand, fetch_list, finding_table, left_out, nothing_found, runs_not_told
+from interverse_site.cli.pages import Block, Heading, add_format_options, print_page
 
 
 class Command(ListCommand):
-    help = "List the reviewers' findings, newest first, with what became of each."
-    operation = "findings"
+    help = "List the reviewers' findings, newest first, with what became of each. JSON has their details too."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--fate", type=str.lower, choices=Fate.values, help="only findings with this fate")
-        formats = parser.add_mutually_exclusive_group()
-        formats.add_argument("--json", action="store_true", help="print JSON, with each finding's detail")
-        formats.add_argument("--markdown", action="store_true", help="print Markdown, for a summary or a comment")
+        add_format_options(parser)
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        findings, left_out = self.fetch(options)
+    def handle(self, *args: Any, markdown: bool, **options: Any) -> None:
+        backend, asked = self.query(options)
+        findings, has_more = fetch_list(backend, "findings", options["limit"], fate=options["fate"], **asked)
         if options["json"]:
-            self.print_json({"findings": findings, "more": bool(left_out)})
+            self.print_json({"findings": findings, "more": has_more})
             return
-        if not findings:
-            self.say(nothing_found("finding", options))
-        elif options["markdown"]:
-            self.stdout.write("\n".join(["### Findings", "", *markdown.table(*finding_table(findings))]))
-        else:
-            self.print_table(*finding_table(findings))
-        if left_out:
-            self.say_all(["", left_out])
+        page: list[Block] = [Heading("Findings")] if markdown else []
+        if markdown or not findings:
+            page += runs_not_told(fetch_list(backend, "runs", MAX_PAGE, **asked)[0])
+        page.append(finding_table(findings) if findings else nothing_found("finding", options))
+        print_page(self, [*page, *left_out(findings, has_more)], markdown=markdown)

@@ -13,8 +13,9 @@ from hooks.wiring.installer import existing_folder, install
 from hooks.wiring.problems import why_hooks_are_skipped
 from interverse_site.cli.first_report import first_report
 from interverse_site.cli.joining import join_team, join_with_checkout, leave_team, separate
+from interverse_site.cli.pages import print_page
 from interverse_site.cli.project_command import ProjectCommand
-from interverse_site.cli.quality_text import print_quality
+from interverse_site.cli.quality_text import quality_page
 from interverse_site.importing.transcripts import find_sessions
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, command_line, is_ci
@@ -78,7 +79,7 @@ class Command(ProjectCommand):
             backend.catch_up()  # any other answer would have brought the notices, which say what is reverted
             self.say(f"Connected to {backend.server}. The token only sends records, so there is no report.")
             return
-        print_quality(self, report)
+        print_page(self, quality_page(report))
         if lines := first_report(report):
             self.say_all(["", *lines])
 

@@ -4,8 +4,9 @@ from django.core.management.base import CommandParser
 
 from evidence.quality_columns import QUALITY_COLUMNS, SPLITS
 from evidence.spreadsheet import to_csv
+from interverse_site.cli.pages import add_format_options, print_page
 from interverse_site.cli.project_command import ProjectCommand, add_period_options
-from interverse_site.cli.quality_text import print_quality, quality_markdown
+from interverse_site.cli.quality_text import quality_page
 from signals.base.refusal import Refusal
 
 
@@ -23,10 +24,7 @@ class Command(ProjectCommand):
             help="a row for each model, or each version of a reviewer's prompt; may be given twice",
         )
         self.add_project_option(parser, with_all=True)
-        formats = parser.add_mutually_exclusive_group()
-        formats.add_argument("--json", action="store_true", help="print JSON")
-        formats.add_argument("--csv", action="store_true", help="print CSV")
-        formats.add_argument("--markdown", action="store_true", help="print Markdown, for a summary or a comment")
+        add_format_options(parser, with_csv=True)
 
     def handle(self, *args: Any, agent: str | None, days: int | None, project: str | None, **options: Any) -> None:
         backend = self.place_to_report_on(project, everything=options["all"]).backend
@@ -40,10 +38,10 @@ class Command(ProjectCommand):
         elif options["csv"]:
             rows = [dict.fromkeys(QUALITY_COLUMNS) | row for row in report["agents"]]
             self.stdout.write(to_csv((*QUALITY_COLUMNS, *splits), rows), ending="")
-        elif options["markdown"]:
-            self.stdout.write(quality_markdown(report))
         else:
-            print_quality(self, report, is_of_one_project=bool(backend.project))
+            print_page(
+                self, quality_page(report, is_of_one_project=bool(backend.project)), markdown=options["markdown"]
+            )
 
 
 def _split_named(given: str) -> str:

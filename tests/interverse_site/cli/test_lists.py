@@ -51,7 +51,7 @@ def test_findings_have_their_fates_and_their_runs_ids(history, run):
 
 @pytest.mark.parametrize(("name", "per_session"), [("runs", 2), ("findings", 3)])
 def test_lists_are_newest_first_and_can_be_narrowed(history, run, monkeypatch, name, per_session):
-    monkeypatch.setattr("interverse_site.cli.list_command.MAX_PAGE", 5)
+    monkeypatch.setattr("interverse_site.cli.lists.MAX_PAGE", 5)
     sessions = reviews(history, 3, TEAM, hours=24) + reviews(history, 1, TEAM, hours=24, source="ci")
 
     def listed(*words):
@@ -88,6 +88,15 @@ def test_markdown_keeps_a_title_as_text(history, run):
     reviews(history, 1, {"fd-style": Reviewer([2])})
     Finding.objects.update(title="@all <b>|</b> pass `**kwargs`")
     assert "| @\u2060all &lt;b&gt;\\|&lt;/b&gt; pass `**kwargs` |" in run("findings", "--markdown")
+
+
+def test_a_summary_tells_of_runs_that_did_not_finish_and_reports_that_could_not_be_read(history, run):
+    history.session({"fd-cut": None}, job="review", unfinished=True)
+    assert "1 run did not finish (fd-cut)" in run("findings")
+    reviews(history, 2, {"fd-prose": Reviewer(None), "fd-style": Reviewer([2])})
+    summary = run("findings", "--markdown")
+    assert "1 run did not finish (fd-cut)" in summary and "2 reports could not be read (fd-prose)" in summary
+    assert "may be missing" not in run("findings", "fd-style", "--markdown")
 
 
 def test_rebuild_changes_nothing_that_is_right_and_mends_what_is_not(history, run, monkeypatch):
