@@ -8,9 +8,7 @@ from io import BufferedReader, TextIOWrapper
 from itertools import count
 from typing import Any, NamedTuple
 
-from canaries.judge import fates
 from canaries.judge.statistical import judge_change, judge_statistical
-from canaries.judge.team import KEYS
 from canaries.judge.threshold import judge_threshold, means
 from canaries.judge.values import Judgement, Rules, UseCounts
 from signals.base.refusal import Refusal
@@ -20,7 +18,17 @@ MAX_SESSIONS = 10_000
 MAX_COUNT = 10**12
 REQUIRED = ("dispatches", "overrides", "agent_wrong")
 OF_ONE_FINDER = ("sole_serious", "sole_useful", "sole_useful_serious")
-CHECKED = (*KEYS, *fates.KEYS, *OF_ONE_FINDER)
+CHECKED = (
+    *REQUIRED,
+    "findings",
+    "serious",
+    "verdicts",
+    "readable",
+    "settled",
+    "useful",
+    "useful_serious",
+    *OF_ONE_FINDER,
+)
 PARTS = (
     ("agent_wrong", "overrides"),
     ("serious", "findings"),

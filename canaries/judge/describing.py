@@ -3,9 +3,8 @@
 from dataclasses import replace
 from math import ceil
 
-from canaries.judge.change_metrics import PerRun
 from canaries.judge.figures import amount, interval_in_unit, movement, percent_change
-from canaries.judge.metric import SHOWN_Z, Bars, Metric
+from canaries.judge.metric import SHOWN_Z, Metric
 from canaries.judge.peers import PeerSeries
 from canaries.judge.series import Series
 from canaries.judge.values import MetricChange, State
@@ -14,14 +13,14 @@ from signals.base.text import counted
 Interval = tuple[float | None, float | None]
 
 
-def describe(metric: Metric, bars: Bars) -> MetricChange:
-    series = metric.own if isinstance(metric, PerRun) else metric.shown
-    state = metric.state(bars)
-    low_pct, high_pct = interval = _interval(metric, bars)
+def describe(metric: Metric) -> MetricChange:
+    row, series = metric.row, metric.own
+    state = metric.state()
+    low_pct, high_pct = interval = _interval(metric)
     change = MetricChange(
-        name=metric.name,
-        label=metric.label,
-        unit=metric.unit,
+        name=row.name,
+        label=row.label,
+        unit=row.unit,
         before=series.before.rate,
         after=series.after.rate,
         change_pct=percent_change(metric.shown.before.rate, metric.shown.after.rate),
@@ -29,20 +28,20 @@ def describe(metric: Metric, bars: Bars) -> MetricChange:
         high_pct=high_pct,
         sessions_before=series.before.sessions,
         sessions_after=series.after.sessions,
-        worse=metric.worse,
+        worse=row.worse,
         state=state,
         sentence="",
         before_values=series.before.values,
         after_values=series.after.values,
-        is_share=metric.is_share,
-        remark=_remark(metric, state, interval, bars),
+        is_share=row.is_share,
+        remark=_remark(metric, state, interval),
     )
     if isinstance(metric.shown, PeerSeries):
         change = _beside_peers(change, metric.shown.peers)
     reference = change.before if change.peers_before is None else change.expected
-    low, high = interval_in_unit(reference, low_pct, high_pct, is_share=metric.is_share)
+    low, high = interval_in_unit(reference, low_pct, high_pct, is_share=row.is_share)
     figures = f"{_figures(change)}; " if metric.has_baseline() else ""
-    return replace(change, low=low, high=high, sentence=f"{metric.label}: {figures}{change.remark}.")
+    return replace(change, low=low, high=high, sentence=f"{row.label}: {figures}{change.remark}.")
 
 
 def _beside_peers(change: MetricChange, peers: Series) -> MetricChange:
@@ -62,14 +61,14 @@ def _beside_peers(change: MetricChange, peers: Series) -> MetricChange:
     )
 
 
-def _interval(metric: Metric, bars: Bars) -> Interval:
+def _interval(metric: Metric) -> Interval:
     """Each end is drawn at the bar of the decision that it answers, so the interval cannot contradict either."""
     if not (metric.has_baseline() and metric.shown.comparable):
         return None, None
-    comparison = metric.comparison()
-    below, above = (SHOWN_Z, bars.clear) if metric.worse == "up" else (bars.clear, SHOWN_Z)
+    comparison, bars = metric.comparison(), metric.trial.bars
+    below, above = (SHOWN_Z, bars.clear) if metric.row.worse == "up" else (bars.clear, SHOWN_Z)
     low, high = comparison.bound(below), comparison.bound(-above)
-    if metric.is_share and metric.shown.before.rate and not isinstance(metric.shown, PeerSeries):
+    if metric.row.is_share and metric.shown.before.rate and not isinstance(metric.shown, PeerSeries):
         every = 1 / metric.shown.before.rate
         low, high = min(low or 0.0, every), min(every if high is None else high, every)
     return percent_change(1, low), percent_change(1, high)
@@ -89,22 +88,22 @@ def _figures(change: MetricChange) -> str:
     return f"{moved} {change.unit}{peers}, over {earlier} before and {change.sessions_after:,} after"
 
 
-def _remark(metric: Metric, state: State, interval: Interval, bars: Bars) -> str:
-    least, most = interval if metric.worse == "up" else interval[::-1]
+def _remark(metric: Metric, state: State, interval: Interval) -> str:
+    least, most = interval if metric.row.worse == "up" else interval[::-1]
     if not metric.has_baseline() and state == "undecided":
-        return f"there are many now, and {metric.missing_before}, so harm is not ruled out"
+        return f"there are many now, and {metric.row.missing_before}, so harm is not ruled out"
     if not metric.has_baseline():
-        return f"not judged, as {metric.missing_before}"
+        return f"not judged, as {metric.row.missing_before}"
     if not metric.shown.comparable:
-        return metric.why_not_comparable()
+        return "its peers have had none to hold it against" if metric.own.comparable else metric.row.missing_after
     if state == "alert":
         return _alarm(metric, least)
-    if state == "clear" and metric.worse == "down" and not metric.shown.before.events:
+    if state == "clear" and metric.row.worse == "down" and not metric.shown.before.events:
         return "there were none to lose"
     if state == "clear":
-        return f"{_ruled_out(metric, most, bars)} is ruled out"
+        return f"{_ruled_out(metric, most)} is ruled out"
     if state == "not_judged":
-        return f"not judged, as {metric.too_rare}"
+        return f"not judged, as {metric.row.too_rare}"
     if metric.in_doubt():
         return "it looks worse, but that could still be chance"
     return "serious harm is not ruled out" if metric.is_covered() else "too few sessions show it to rule harm out"
@@ -116,13 +115,15 @@ def _alarm(metric: Metric, least: float | None) -> str:
     return f"worse than chance explains, a {_move(metric)} of at least {int(abs(least))}%"
 
 
-def _ruled_out(metric: Metric, most: float | None, bars: Bars) -> str:
+def _ruled_out(metric: Metric, most: float | None) -> str:
     if most is not None and metric.sign * most <= 0:
         return f"any {_move(metric)}"
-    if most is not None and metric.rules_out_ratio(bars):
+    if most is not None and metric.rules_out_ratio():
         return f"a {_move(metric)} of more than {ceil(abs(most))}%"
-    return f"a {_move(metric)} of {metric.step_in_words()}"
+    row = metric.row
+    step = f"{row.step * 100:.0f} percentage points" if row.is_share else f"{row.step} {metric.trial.step_unit}"
+    return f"a {_move(metric)} of {step}"
 
 
 def _move(metric: Metric) -> str:
-    return "rise" if metric.worse == "up" else "fall"
+    return "rise" if metric.row.worse == "up" else "fall"

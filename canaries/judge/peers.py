@@ -1,22 +1,19 @@
 """One reviewer's count of something, held against its peers' count of it in the same sessions."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
 from canaries.judge.ratio import Comparison, Total
-from canaries.judge.series import Series
-from canaries.judge.tally import SILENT, Point, Tally
+from canaries.judge.series import PRIOR_EVENTS, SILENT, Point, Series, Tally, usual_rates
 
-# Each reviewer's rate is drawn towards the team's by this many events, so that none is zero by chance.
-PRIOR_EVENTS = 1.0
 # So many standard errors of the measured dispersion are put down to chance.
 DISPERSION_DOUBT = 0.5
 MAX_PERSISTENCE = 0.8
 
 # One kind of event in one session: each reviewer's events over its runs.
-Events = Mapping[str, Point]
+Events = dict[str, Point]
 
 
 class Split(NamedTuple):
@@ -66,9 +63,9 @@ class PeerSeries(Series):
     """
 
     def __init__(self, agent: str, baseline: Sequence[Events]) -> None:
-        super().__init__(())
-        self.agent, self.peers = agent, Series(())
-        self.rates, self.events = _usual_rates(baseline)
+        super().__init__()
+        self.agent, self.peers = agent, Series()
+        self.rates, self.events = _sized_rates(baseline)
         self.own_rate = self.rates.pop(agent, 0.0)
         self.peer_rate = sum(self.rates.values()) / max(len(self.rates), 1)
         self.earlier, self.later = Pairs(self.before), Pairs(self.after)
@@ -127,7 +124,7 @@ class PeerSeries(Series):
         return 1 + excess * (1 + persistence) / (1 - persistence)
 
 
-def _usual_rates(baseline: Sequence[Events]) -> tuple[dict[str, float], dict[str, float]]:
+def _sized_rates(baseline: Sequence[Events]) -> tuple[dict[str, float], dict[str, float]]:
     """Each reviewer's events per run in a session of average size, and its events in all."""
     events: dict[str, float] = {}
     runs: dict[str, float] = {}
@@ -135,7 +132,7 @@ def _usual_rates(baseline: Sequence[Events]) -> tuple[dict[str, float], dict[str
         for name, (own_events, own_runs) in panel.items():
             events[name] = events.get(name, 0) + own_events
             runs[name] = runs.get(name, 0) + own_runs
-    plain = _drawn_in(events, runs)
+    plain = usual_rates(events, runs)
     # A reviewer that attended the larger sessions is not for that the more talkative.
     sized = dict.fromkeys(runs, 0.0)
     for panel in baseline:
@@ -145,11 +142,4 @@ def _usual_rates(baseline: Sequence[Events]) -> tuple[dict[str, float], dict[str
             expected += own_runs * plain[name]
         for name, (_, own_runs) in panel.items():
             sized[name] += own_runs * made / expected
-    return _drawn_in(events, sized), events
-
-
-def _drawn_in(events: dict[str, float], runs: dict[str, float]) -> dict[str, float]:
-    if not any(events.values()):
-        return dict.fromkeys(events, 1.0)
-    runs_per_event = sum(runs.values()) / sum(events.values())
-    return {name: (events[name] + PRIOR_EVENTS) / (runs[name] + PRIOR_EVENTS * runs_per_event) for name in events}
+    return usual_rates(events, sized), events

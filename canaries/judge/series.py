@@ -1,17 +1,74 @@
-"""One rate before and after the override, with its noise measured from the sessions themselves."""
+"""One rate before and after a change, with its noise measured from the sessions themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from operator import add
 from typing import NamedTuple
 
 from canaries.judge.ratio import Comparison, Total
-from canaries.judge.tally import Point, Tally
+
+Point = tuple[float, float]
+SILENT: Point = (0, 0)
 
 # A few dozen sessions say little about streaks, so the estimate is drawn towards moderate ones.
 USUAL_PERSISTENCE, PERSISTENCE_SPREAD = 0.3, 0.4
 MAX_PERSISTENCE = 0.9
 # Student's correction for an estimated variance: half the square of a z of 3, over the independent sessions.
 ESTIMATE_PENALTY = 4.5
+# Each reviewer's rate is drawn towards the team's by this many events, so that none is zero by chance.
+PRIOR_EVENTS = 1.0
+
+
+class Tally:
+    """Sessions as events `y` over an exposure `x`. The `lag` sums pair each session with the one before it."""
+
+    def __init__(self, points: Iterable[Point] = ()) -> None:
+        self.points: list[Point] = []
+        self.sessions = 0
+        self.events = self.exposure = 0.0
+        self.yy = self.xy = self.xx = self.lag_yy = self.lag_xy = self.lag_xx = 0.0
+        self.last = self.peak = SILENT
+        for point in points:
+            self.add(point)
+
+    def add(self, point: Point) -> None:
+        self.points.append(point)
+        y, x = point
+        if not (x or y):
+            return
+        last_y, last_x = self.last
+        self.last = point
+        self.sessions += 1
+        self.events += y
+        self.exposure += x
+        self.yy += y * y
+        self.xy += y * x
+        self.xx += x * x
+        self.lag_yy += y * last_y
+        self.lag_xy += y * last_x + x * last_y
+        self.lag_xx += x * last_x
+        if y > self.peak[0]:
+            self.peak = point
+
+    @property
+    def rate(self) -> float | None:
+        return self.events / self.exposure if self.exposure else None
+
+    @property
+    def rate_without_peak(self) -> float:
+        """The rate without the session that has the most events."""
+        events, exposure = self.events - self.peak[0], self.exposure - self.peak[1]
+        return events / exposure if exposure > 0 else 0.0
+
+    @property
+    def values(self) -> list[float | None]:
+        return [y / x if x else None for y, x in self.points]
+
+    def moments(self) -> tuple[float, float, float]:
+        """Sums of squared residuals, of products of neighbouring residuals, and of squared expected counts."""
+        rate = self.events / self.exposure
+        expected = rate * rate * self.xx
+        scatter = self.yy - 2 * rate * self.xy + expected
+        return scatter, self.lag_yy - rate * self.lag_xy + rate * rate * self.lag_xx, expected
 
 
 class Noise(NamedTuple):
@@ -22,7 +79,7 @@ class Noise(NamedTuple):
 
 
 class Series:
-    def __init__(self, baseline: Iterable[Point]) -> None:
+    def __init__(self, baseline: Iterable[Point] = ()) -> None:
         self.before, self.after = Tally(baseline), Tally()
         self._noise: tuple[int, Noise] | None = None
 
@@ -67,6 +124,14 @@ class Series:
             Total(self.after.events, self.after.exposure, -1 / after.exposure),
             max(scatter / binomial, 1.0) if binomial else 1.0,
         )
+
+
+def usual_rates(events: Mapping[str, float], exposures: Mapping[str, float]) -> dict[str, float]:
+    """Each reviewer's rate. With no events in the whole team, all weigh the same."""
+    if not (any(events.values()) and any(exposures.values())):
+        return dict.fromkeys(events, 1.0)
+    per_event = sum(exposures.values()) / sum(events.values())
+    return {name: (events[name] + PRIOR_EVENTS) / (exposures[name] + PRIOR_EVENTS * per_event) for name in events}
 
 
 def _count(tally: Tally, variation: float, persistence: float) -> Total:

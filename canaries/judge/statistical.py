@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from canaries.judge.cause import find_cause
-from canaries.judge.change_watch import ChangeWatch
+from canaries.judge.change import Change
 from canaries.judge.describing import describe
+from canaries.judge.exclusion import Exclusion, find_cause
+from canaries.judge.metric import Trial
 from canaries.judge.outlook import baseline_gap, further_uses
-from canaries.judge.trial import AnyReading, Trial
 from canaries.judge.values import EXTENSION, HISTORY_USES, Judgement, MetricChange, Rules, Status, UseCounts
-from canaries.judge.watch import Watch
 from signals.base.text import counted
 
 NO_PEERS = (
@@ -24,7 +23,7 @@ def judge_statistical(
     """Whether reviews got worse without `agent`. Both lists are oldest first."""
     if gap := baseline_gap(baseline, rules):
         return _without_baseline(gap, len(samples), rules, out_of_time)
-    judgement = _replay(Watch(agent, baseline, rules), samples, "Reviews got worse", out_of_time)
+    judgement = _replay(Exclusion(agent, baseline, rules), samples, "Reviews got worse", out_of_time)
     if judgement.status != "alert":
         return judgement
     cause, grounds = find_cause(agent, baseline[-HISTORY_USES:], judgement.metrics)
@@ -37,7 +36,7 @@ def judge_change(
     """Whether `agent` got worse, beside its peers, after a change to it. Both lists are oldest first."""
     if gap := baseline_gap(baseline, rules):
         return _without_baseline(gap, len(samples), rules, out_of_time)
-    judgement = _replay(ChangeWatch(agent, baseline, rules), samples, "Its reviews got worse", out_of_time)
+    judgement = _replay(Change(agent, baseline, rules), samples, "Its reviews got worse", out_of_time)
     if judgement.status == "alert":
         judgement = replace(judgement, cause="override")
     grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
@@ -46,12 +45,12 @@ def judge_change(
     return replace(judgement, caveat=NO_PEERS)
 
 
-def _replay(trial: Trial[AnyReading], samples: Sequence[UseCounts], alarm: str, out_of_time: bool) -> Judgement:
-    status = trial.follow(map(trial.read, samples))
+def _replay(trial: Trial, samples: Sequence[UseCounts], alarm: str, out_of_time: bool) -> Judgement:
+    status = trial.follow(map(trial.reader.read, samples))
     if status == "active" and out_of_time:
         status = "inconclusive"
     uses, sessions = trial.uses, counted(trial.uses, "session")
-    metrics = [describe(metric, trial.bars) for metric in trial.metrics if metric.is_worth_showing()]
+    metrics = [describe(metric) for metric in trial.metrics.values() if metric.row.is_shown(metric)]
     needed = None
     if status == "active":
         needed = further_uses(trial)
@@ -75,7 +74,7 @@ def _without_baseline(gap: str, samples: int, rules: Rules, out_of_time: bool) -
 def _grounds(status: Status, metrics: list[MetricChange]) -> list[str]:
     if all(metric.state == "not_judged" for metric in metrics):
         earlier = counted(len(metrics[0].before_values), "session")
-        return [f"The baseline's {earlier} hold neither enough verdicts nor corrections to judge by."]
+        return [f"The baseline's {earlier} hold neither enough readable reports nor corrections to judge by."]
     if status == "alert":
         return [metric.sentence for metric in metrics if metric.state == "alert"]
     # A pass also says what it could not look at.

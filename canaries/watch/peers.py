@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import NamedTuple
 
-from canaries.judge import UseCounts, fates
+from canaries.judge import UseCounts
+from canaries.judge.sessions import has_fates, has_findings
 from canaries.models import Canary
 from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.costs import Prices, prices_for
@@ -96,7 +97,7 @@ def beside_peers(canary: Canary) -> list[Row]:
 def _sides(canary: Canary, sessions: Mapping[str, Record], prices: Prices, *, is_after: bool) -> dict[str, Side]:
     sums: dict[str, _Sums] = defaultdict(_Sums)
     for use in sessions.values():
-        knows_fates = fates.has_fates(use) or not fates.has_findings(use)
+        knows_fates = has_fates(use) or not has_findings(use)
         for agent, counts in use.items():
             own = sums[agent]
             own.runs += max(counts["dispatches"], counts["verdicts"])
@@ -104,14 +105,14 @@ def _sides(canary: Canary, sessions: Mapping[str, Record], prices: Prices, *, is
             own.findings += counts["findings"] or 0
             if knows_fates:
                 own.runs_with_fates += counts["readable"]
-                own.useful += fates.useful(counts)
+                own.useful += counts.get("useful") or 0
 
     for agent, usage in _spend(canary, sessions, is_after):
         if agent in sums and (cost := prices.cost(usage)) is not None:
             sums[agent].priced_runs += 1
             sums[agent].cost += cost
 
-    any_fates, sides = any(map(fates.has_fates, sessions.values())), {}
+    any_fates, sides = any(map(has_fates, sessions.values())), {}
     for agent, own in sums.items():
         useful = _per(own.useful, own.runs_with_fates) if any_fates else None
         sides[agent] = Side(own.runs, _per(own.findings, own.readable), useful, _per(own.cost, own.priced_runs))

@@ -1,0 +1,188 @@
+"""The judge of an exclusion: its table of metrics, and whether the exclusion can explain an alert."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from canaries.judge.metric import (
+    FEW_CORRECTIONS_PER_SESSION,
+    Bars,
+    Metric,
+    Row,
+    Trial,
+    are_many,
+    fills_window,
+    is_as_common,
+    never,
+)
+from canaries.judge.series import SILENT, Point, Series
+from canaries.judge.sessions import LOSSES, MIN_BASELINE_SESSIONS, Session, read_counts
+from canaries.judge.team import Team
+from canaries.judge.values import Cause, MetricChange, Rules, UseCounts
+from evidence.agents import agent_key
+
+# A fall in findings is tested in three ways, which raises the chance of a false alert. So one test must clear a
+# higher bar, and so must the other two where reviews are large or small in streaks.
+EXTRA_TRY_Z = 0.3
+STREAK_Z = 2.0
+# Corrections that bunch at the baseline's end with less than this chance mean that recording began there.
+LATE_START_CHANCE = 0.02
+# An exclusion explains a fall if it accounts for a large part of it, or for a smaller one where the rest may be chance.
+LARGE_PART, SMALLER_PART = 0.45, 1 / 3
+
+
+def _more_corrections(metric: Metric) -> float:
+    """As many corrections as before on fewer findings is not more work for anyone."""
+    by_finding, by_run = metric.trial.series["corrections_by_finding"], metric.trial.series["corrections_by_run"]
+    return by_finding.as_counts().z() if metric.past_alert_pct(by_finding) and metric.past_alert_pct(by_run) else 0.0
+
+
+def _are_many_corrections(metric: Metric) -> bool:
+    since = metric.own.after
+    return are_many(since.events, metric.trial.series["wrong_share"].after.events, since.exposure, since.sessions)
+
+
+def _more_wrong(metric: Metric) -> float:
+    by_correction = metric.trial.series["wrong_by_correction"]
+    return by_correction.as_shares(metric.own).z() if metric.past_alert_pct(by_correction) else 0.0
+
+
+def _fewer_findings(metric: Metric) -> float:
+    """Fewer of this kind in all, fewer among the findings (whatever a review's size), or fewer findings."""
+
+    def fall(rate: Series, sizes: Series | None = None) -> float:
+        return -rate.as_counts(sizes).z() if metric.past_alert_pct(rate) else 0.0
+
+    name, series = metric.row.name, metric.trial.series
+    by_report, findings = series[f"{name}_by_report"], series["findings_by_report"]
+    streaks = findings.noise().persistence if findings.comparable else 0.0
+    in_number = max(fall(by_report if by_report.comparable else metric.own, findings), fall(findings))
+    return max(in_number - STREAK_Z * streaks, fall(series[f"{name}_by_finding"]) - EXTRA_TRY_Z)
+
+
+CORRECTIONS = Row(
+    name="corrections",
+    label="Corrections of the other reviewers",
+    missing_before="the other reviewers ran in too few of the baseline's sessions",
+    missing_after="none of the baseline's other reviewers has run since",
+    evidence=_more_corrections,
+    scale=lambda metric: metric.own.before.exposure / metric.own.before.sessions,
+    is_covered=lambda metric: fills_window(metric.own, metric.rules),
+    is_unexplained=_are_many_corrections,
+)
+# Only sessions with a correction have a share. A share of next to nothing can neither be measured nor do much harm.
+WRONG_SHARE = Row(
+    name="wrong_share",
+    label="Share marked wrong",
+    unit="of the other reviewers' corrections",
+    is_share=True,
+    step=0.35,
+    missing_before="the baseline holds no corrections of the other reviewers",
+    missing_after="the other reviewers have had no corrections since",
+    too_rare="corrections are too rare for their reasons to matter",
+    evidence=_more_wrong,
+    compare=lambda metric: metric.own.as_shares(metric.own),
+    has_history=lambda metric: metric.trial.metrics["corrections"].has_baseline() and metric.own.before.exposure > 0,
+    is_covered=lambda metric: metric.trial.metrics["corrections"].is_covered(),
+    is_needed=lambda metric: (
+        metric.own.after.exposure >= FEW_CORRECTIONS_PER_SESSION * metric.trial.series["corrections"].after.sessions
+    ),
+    earns_pass=False,
+)
+SERIOUS = Row(
+    name="serious",
+    label="Serious findings",
+    unit="per reviewed session",
+    worse="down",
+    missing_before="the baseline holds too few sessions with a readable report",
+    missing_after="no session has had a readable report since",
+    evidence=_fewer_findings,
+    compare=lambda metric: metric.own.as_counts(metric.trial.series["findings_by_report"]),
+    is_covered=lambda metric: (
+        fills_window(metric.own, metric.rules) and is_as_common(metric.own, metric.trial.series["reviews"])
+    ),
+)
+USEFUL = replace(
+    SERIOUS,
+    name="useful",
+    label="Useful findings",
+    missing_before="the baseline holds too few sessions whose findings have a known fate",
+    missing_after="no session's findings have had a known fate since",
+    handicap=0.25,  # two metrics take the place of one, and share its false alerts
+)
+# Where fates are known, serious findings are shown, but losing false ones is no harm.
+WITH_FATES = (
+    replace(SERIOUS, missing_before="the useful ones are judged instead", has_history=never),
+    replace(USEFUL, name="useful_serious", label="Useful serious findings"),
+    USEFUL,
+)
+
+
+class Exclusion(Trial):
+    first_bars, last_bars = Bars(alert=3.5, clear=2.1), Bars(alert=2.85, clear=1.28)
+    step_unit = "per session"
+
+    def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
+        super().__init__(agent, baseline, rules)
+        self.team = Team(self.agent, self.history)
+        self.fated_team = Team(self.agent, [session for session in self.history if session.fated])
+        start = _recording_start(self.history)
+        self.series = {name: Series() for name in self._points(Session({}, 0))}
+        for index, session in enumerate(self.history):
+            for name, point in self._points(session).items():
+                is_unrecorded = name.startswith("corrections") and index < start
+                self.series[name].before.add(SILENT if is_unrecorded else point)
+
+        corrections = replace(CORRECTIONS, unit="per finding") if self.team.by_finding else CORRECTIONS
+        if not self.is_corrected:
+            missing = "the baseline holds no corrections to compare with"
+            corrections = replace(corrections, missing_before=missing, has_history=never)
+        rows = (corrections, WRONG_SHARE, *(WITH_FATES if self.knows_fates else [SERIOUS]))
+        self.metrics = {row.name: Metric(row, self, self.series[row.name]) for row in rows}
+
+    def take(self, session: Session) -> None:
+        for name, point in self._points(session).items():
+            self.series[name].after.add(point)
+
+    def _points(self, session: Session) -> dict[str, Point]:
+        points = self.team.corrections(session)
+        for kind in ("useful", "useful_serious") if self.knows_fates else ():
+            points |= self.fated_team.losses(session, kind, session.fated)
+        return points | self.team.losses(session, "serious")
+
+
+def _recording_start(baseline: Sequence[Session]) -> int:
+    """The session from which people recorded corrections. Before it, the lack of any says nothing."""
+    corrected = [index for index, session in enumerate(baseline) if session.is_corrected]
+    if not corrected:
+        return 0
+    chance_of_so_late_a_start = (1 - corrected[0] / len(baseline)) ** len(corrected)
+    if chance_of_so_late_a_start >= LATE_START_CHANCE:
+        return 0
+    return min(corrected[0], len(baseline) - MIN_BASELINE_SESSIONS)
+
+
+def find_cause(agent: str, baseline: Sequence[UseCounts], metrics: Sequence[MetricChange]) -> tuple[Cause, str]:
+    """The cause of an alert and its grounds. An exclusion can lose only the findings that the reviewer alone made."""
+    sentence = "The exclusion cannot explain this, since it does not change what the other reviewers report."
+    for metric in metrics:
+        if metric.state != "alert" or metric.name not in LOSSES:
+            continue
+        share = _sole_share(agent, baseline, metric.name)
+        made = f"{agent} alone made {share:.0%} of the {metric.label.lower()} before"
+        fall, least_fall = -(metric.change_pct or 0) / 100, -(metric.high_pct or 0) / 100
+        if share >= LARGE_PART * fall or share >= max(SMALLER_PART * fall, least_fall):
+            return "override", f"The exclusion can explain this: {made}."
+        sentence = f"The exclusion cannot explain this: {made}."
+    return "elsewhere", sentence
+
+
+def _sole_share(agent: str, baseline: Sequence[UseCounts], kind: str) -> float:
+    """Counts that do not say which findings the reviewer alone made are taken to mean all of its own."""
+    sole = total = 0.0
+    for use in baseline:
+        for reviewer, counts in use.items():
+            found, alone = getattr(read_counts(counts), kind), counts.get(f"sole_{kind}")
+            total += found
+            if agent_key(reviewer) == agent_key(agent):
+                sole += found if alone is None else alone
+    return min(sole / total, 1.0) if total else 0.0
