@@ -2,41 +2,28 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from io import BufferedReader, TextIOWrapper
 from itertools import count
 from typing import Any, NamedTuple
 
 from canaries.judge.statistical import judge_change, judge_statistical
 from canaries.judge.threshold import judge_threshold, means
-from canaries.judge.values import Judgement, Rules, UseCounts
+from canaries.judge.values import Rules, UseCounts
 from signals.base.refusal import Refusal
 
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_SESSIONS = 10_000
 MAX_COUNT = 10**12
 REQUIRED = ("dispatches", "overrides", "agent_wrong")
-OF_ONE_FINDER = ("sole_serious", "sole_useful", "sole_useful_serious")
-CHECKED = (
-    *REQUIRED,
-    "findings",
-    "serious",
-    "verdicts",
-    "readable",
-    "settled",
-    "useful",
-    "useful_serious",
-    *OF_ONE_FINDER,
-)
-PARTS = (
-    ("agent_wrong", "overrides"),
-    ("serious", "findings"),
-    ("settled", "findings"),
-    ("useful", "findings"),
-    ("useful_serious", "useful"),
-    *((key, "findings") for key in OF_ONE_FINDER),
-)
+# Each count that is a part of another.
+PARTS = {
+    "agent_wrong": "overrides",
+    "useful_serious": "useful",
+    **dict.fromkeys(("serious", "settled", "useful", "sole_serious", "sole_useful", "sole_useful_serious"), "findings"),
+}
+CHECKED = {*REQUIRED, *PARTS, "findings", "verdicts", "readable", "read", "unfinished"}
+RULES = ("statistical", "threshold")
 KINDS = {"exclude": False, "change": True, "model": True, "guidance": True, "observed": True}
 
 
@@ -47,22 +34,15 @@ class Case(NamedTuple):
     is_change: bool = False
 
 
-def _by_statistics(case: Case, rules: Rules) -> Judgement:
-    judge = judge_change if case.is_change else judge_statistical
-    return judge(case.agent, case.baseline, case.canary, rules, out_of_time=True)
-
-
-def _by_threshold(case: Case, rules: Rules) -> Judgement:
-    before = means(case.baseline[-rules.window_uses :]) if len(case.baseline) >= rules.min_baseline else None
-    samples = case.canary[: rules.window_uses]
-    return judge_threshold(before, means(samples), len(samples), rules)
-
-
-JUDGES: dict[str, Callable[[Case, Rules], Judgement]] = {"statistical": _by_statistics, "threshold": _by_threshold}
-
-
 def answer(case: Case, rule: str) -> dict[str, Any]:
-    judgement = JUDGES[rule](case, Rules())
+    rules = Rules()
+    if rule == "statistical":
+        judge = judge_change if case.is_change else judge_statistical
+        judgement = judge(case.agent, case.baseline, case.canary, rules, out_of_time=True)
+    else:
+        before = means(case.baseline[-rules.window_uses :]) if len(case.baseline) >= rules.min_baseline else None
+        samples = case.canary[: rules.window_uses]
+        judgement = judge_threshold(before, means(samples), len(samples), rules)
     status = "inconclusive" if judgement.status == "active" else judgement.status
     reason = f"{judgement.reason} {judgement.caveat}".rstrip()
     return {"status": status, "uses": judgement.uses, "reason": reason, "cause": judgement.cause}
@@ -123,24 +103,11 @@ def _sessions(case: dict[str, Any], key: str) -> list[UseCounts]:
 def _fault(counts: object) -> str | None:
     if not isinstance(counts, dict):
         return "its counts must be an object"
-    try:
-        return _fault_in(*map(counts.get, CHECKED))
-    except TypeError:
-        return "its counts must be numbers, not lists or objects"
-
-
-# Small counts repeat from session to session. `typed` keeps `true` apart from 1.
-@lru_cache(maxsize=4096, typed=True)
-def _fault_in(*values: Any) -> str | None:
-    counts = dict(zip(CHECKED, values, strict=True))
-    for key, value in counts.items():
-        if (value is not None or key in REQUIRED) and not _is_count(value):
+    for key, value in (dict.fromkeys(REQUIRED) | counts).items():
+        is_count = type(value) in (int, float) and 0 <= value <= MAX_COUNT and value % 1 == 0
+        if not is_count and key in CHECKED and (value is not None or key in REQUIRED):
             return f'"{key}" must be a whole number from 0 to {MAX_COUNT:,}'
-    for part, whole in PARTS:
-        if (counts[part] or 0) > (counts[whole] or 0):
+    for part, whole in PARTS.items():
+        if (counts.get(part) or 0) > (counts.get(whole) or 0):
             return f'"{part}" cannot be more than "{whole}"'
     return None
-
-
-def _is_count(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value <= MAX_COUNT and value % 1 == 0

@@ -41,7 +41,7 @@ def test_cases_saved_on_windows_read_like_clean_ones(encoding):
         (line(baseline=[{}, 4]), "baseline session 2 must be an object"),
         (line([1]), "counts must be an object"),
         (line({"overrides": 1}), "canary session 1, agent 'fd-a': \"dispatches\" must be"),
-        (line(ran([1])), "must be numbers"),
+        (line(ran([1])), '"overrides" must be a whole'),
         (line(ran(1, 2)), '"agent_wrong" cannot be more than "overrides"'),
         (line(ran(0, 0, 1, 2)), '"serious" cannot be more than "findings"'),
         *((line(ran(value)), '"overrides" must be a whole') for value in (-1, 1.5, "1", True, float("nan"), 10**13)),

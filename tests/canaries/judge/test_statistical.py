@@ -107,7 +107,7 @@ def test_verdicts_with_no_dispatch_are_judged():
 def test_verdicts_that_stop_leave_it_inconclusive():
     judgement = judge([REVIEW] * 30, [corrected(1)] * 70)
     assert (judgement.status, judgement.uses) == ("inconclusive", 60)
-    assert "no session has had a readable verdict since" in judgement.reason
+    assert "no session has had a readable report since" in judgement.reason
 
 
 def test_verdicts_that_start_afterwards_are_not_judged():
