@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import secrets
 import signal
@@ -67,7 +66,6 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     for task, seconds in ((_catch_up, CATCH_UP_SECONDS), (_store_backlog, BACKLOG_SECONDS)):
         threading.Thread(target=_repeat, args=(task, seconds), daemon=True).start()
-    gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
     server.run()
 
 

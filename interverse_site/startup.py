@@ -25,7 +25,7 @@ WITHOUT_PAGES = UNPREPARED - {"check", "doctor"}
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
-    gc.disable()  # until Django is loaded
+    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A terminal may not be UTF-8, and in a log that holds both streams their lines must keep their order.
@@ -33,7 +33,6 @@ def run_command(arguments: list[str], settings_module: str) -> None:
     try:
         _run(arguments, settings_module)
         sys.stdout.flush()
-        gc.freeze()  # spares the collections of Python's shutdown
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
@@ -57,15 +56,7 @@ def _run(arguments: list[str], settings_module: str) -> None:
     with database_errors():
         if arguments and not {"--help", "-h"} & set(arguments):
             _prepare(arguments[0])
-        _resume_collecting()
         execute_from_command_line([sys.argv[0], *arguments])
-
-
-def _resume_collecting() -> None:
-    """What has been loaded by now stays, so no collection need look at it again."""
-    gc.freeze()
-    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
-    gc.enable()
 
 
 def _load_settings(settings_module: str) -> None:

@@ -96,12 +96,11 @@ def _release_if_upgraded(delivery: Delivery, pause: _Pause, paths: list[str], pa
         return
     pause.lengthen(backend)
     try:
-        backend.notices()
+        if backend.is_older():
+            return
     except Unreachable:
         delivery.silent_servers.add(first.server)
         raise
-    if backend.is_older:
-        return
     for path in paths:
         if parcel := outbox.open_parcel(path):
             outbox.repost(path, parcel)

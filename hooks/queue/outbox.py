@@ -1,12 +1,13 @@
 """Records that wait to be stored, and those that never can be."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, with_config
 
 from canaries.records import clean_record
 from evidence.wire.fields import BadRecord, Record
@@ -18,7 +19,6 @@ from signals.base.files import make_folder, read_bytes, remove, write_atomic, wr
 from signals.base.home import home_path
 from signals.base.log import log_error
 
-FORMAT = 1
 HELD = "held"  # the folder of parcels that wait for their server to be upgraded
 BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
@@ -28,17 +28,18 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 _PRIVATE = re.compile(rb'(?:(?<="INTERVERSE_TOKEN":")|(?<="report":"))(?:[^"\\]+|\\.)++|ivt_[\w-]+')
 
 
+@with_config(extra="forbid")
 @dataclass
 class Parcel:
     """One project's records for one destination."""
 
-    project: str
+    project: Annotated[str, Field(min_length=1)]
     server: str  # empty for this machine's database
     records: list[Record]
     root: str = ""
     bead_env: dict[str, str] | None = None  # the sending session's settings, if it asked for beads
     names_database: bool = True  # False if the sending session left that to the machine
-    format: int = FORMAT
+    format: Literal[1] = 1
     databases: dict[str, str] | None = None  # the sender's `named_databases`; None if it did not say
 
     @property
@@ -48,16 +49,8 @@ class Parcel:
             return digest(sorted(self.databases.items()), self.project)
         return digest(self.server or self.names_database, self.project)
 
-    @property
-    def is_sound(self) -> bool:
-        has_texts = all(isinstance(text, str) for text in (self.project, self.server, self.root))
-        has_settings = all(settings is None or _is_texts(settings) for settings in (self.bead_env, self.databases))
-        has_records = isinstance(self.records, list) and all(isinstance(record, dict) for record in self.records)
-        return self.format == FORMAT and bool(self.project) and has_texts and has_settings and has_records
 
-
-class BadParcel(Exception):
-    pass
+_PARCEL = TypeAdapter(Parcel)
 
 
 def post(parcel: Parcel, folder: str = OUTBOX) -> None:
@@ -84,11 +77,6 @@ def parcels() -> Iterator[tuple[str, Parcel]]:
             yield path, parcel
 
 
-def readdress(path: str, parcel: Parcel, server: str) -> None:
-    if server != parcel.server:
-        repost(path, replace(parcel, server=server))
-
-
 def repost(path: str, parcel: Parcel) -> None:
     """Puts it in the outbox in place of that file. It keeps its age, and with it its place in the order."""
     age = os.path.basename(path).partition(".")[2]
@@ -101,29 +89,12 @@ def repost(path: str, parcel: Parcel) -> None:
 def open_parcel(path: str) -> Parcel | None:
     """None if it was damaged, and has been set aside."""
     try:
-        return _read_parcel(path)
-    except BadParcel as error:
-        set_aside_file(path, str(error))
-        return None
-
-
-def _read_parcel(path: str) -> Parcel:
-    try:
-        stored = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
+        return _PARCEL.validate_python(fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
     except (OSError, ValueError) as error:
         if getattr(error, "errno", None):
             raise  # the machine's trouble, not the parcel's
-        raise BadParcel(str(error)) from None
-    if not {"project", "server", "records"} <= stored.keys() <= {field.name for field in fields(Parcel)}:
-        raise BadParcel("it is not a parcel of records")
-    parcel = Parcel(**stored)
-    if not parcel.is_sound:
-        raise BadParcel("its format is not known")
-    return parcel
-
-
-def _is_texts(settings: object) -> bool:
-    return isinstance(settings, dict) and all(isinstance(value, str) for value in settings.values())
+        set_aside_file(path, "it is not a parcel of records in a format that this version knows")
+        return None
 
 
 def cleaned(records: Iterable[Mapping[str, object]], project: str) -> Iterator[Record]:

@@ -1,14 +1,11 @@
 """`POST /api/v1/OPERATION`: the team server's one endpoint."""
 
-from __future__ import annotations
-
 import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -16,16 +13,15 @@ from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from evidence.confidence import DETAILS, DETAILS_SINCE
 from evidence.db.database import database_errors
 from evidence.ingest.projects import follow_origin, release_origin
-from evidence.wire import fields as f
-from evidence.wire.fields import BadRecord, Record
+from evidence.wire.fields import BadRecord, Checked, Flag, Record, checked, short_label
 from hooks.api.backend import Unavailable
 from hooks.api.operations import MAX_RECORDS, NEEDING_A_PROJECT, OPERATIONS, Caller, notices
 from hooks.models import Token
-from hooks.team.client import MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
+from hooks.team.client import LEVEL, MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
 from hooks.team.tokens import find_token, note_seen
-from hooks.team.versions import LEVEL, for_first_version
 from signals.base import fastjson
 from signals.base.fastjson import as_dict, as_list
 from signals.base.log import log_warning
@@ -36,18 +32,25 @@ MAX_DEPTH = 20
 MAX_CONTAINERS = 100_000  # parsed, an empty object takes 25 times the room
 BURST_SECONDS = 5
 BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST = 1, 30
+MAX_BUCKETS = 10_000
+RECORD_ONLY_OPERATIONS = ("records", "notices", "sessions", "projects")
+EVIDENCE = ("session", "run", "verdict", "review", "fates", "reading", "rates", "correction")
+# They would adopt a checkout's overrides and settings. A worker sends them unasked, so they are no error.
+IGNORED = ("routing", "settings")
 
-_ENVELOPE = f.shaped({"project": f.label(1000), "origin": f.label(1000), "actor": f.label(90), "machine": f.label(90)})
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
 # SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
 # On PostgreSQL a second batch can use the time that the first waits; more would only contend for the interpreter.
 _storing = threading.Semaphore(1 if connection.vendor == "sqlite" else 2)
-MAX_BUCKETS = 10_000
-RECORD_ONLY_OPERATIONS = ("records", "notices", "sessions", "projects")
-EVIDENCE = ("session", "run", "verdict", "review", "fates", "reading", "rates", "correction", "imported")
-# They would adopt a checkout's overrides and settings. A worker sends them unasked, so they are no error.
-IGNORED = ("routing", "settings")
+
+
+class Envelope(Checked):
+    project: Annotated[str, short_label(1000)] = ""
+    origin: Annotated[str, short_label(1000)] = ""
+    separate: Flag = False
+    actor: Annotated[str, short_label(90)] = ""
+    machine: Annotated[str, short_label(90)] = ""
 
 
 class Throttle:
@@ -105,36 +108,57 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         message = f"The token {token.name} can only send records: it can neither decide nor read reports."
         raise Rejection(403, message, **{RECORD_ONLY_HEADER: "true"})
     body = _body(request)
-    envelope = _ENVELOPE(body)
+    # Programs need give no level either, but version 0.1 always names a person and a machine, through urllib.
+    is_by_urllib = request.headers.get("User-Agent", "").startswith("Python-urllib")
+    if is_by_urllib and "level" not in body and {"actor", "machine"} <= body.keys():
+        raise Rejection(
+            426, "Upgrade Interverse on this laptop. Until then it keeps its events. A program adds `level`."
+        )
+    envelope = checked(Envelope, body)
     caller = _caller(token, envelope)
     if operation in NEEDING_A_PROJECT and not caller.project_key:
         raise Rejection(400, "The body must name a project.")
-    if caller.project_key and envelope["origin"] and _may_name_origin(token, envelope["origin"]):
-        if body.get("separate") is True:
-            release_origin(caller.project_key, envelope["origin"])
-        else:
-            follow_origin(caller.project_key, envelope["origin"])
+    # A token must not name another project as its own's new origin, which would draw in that project's records.
+    if caller.project_key and envelope.origin and not token.record_only and token.allows([envelope.origin]):
+        (release_origin if envelope.separate else follow_origin)(caller.project_key, envelope.origin)
     answer = _run(operation, token, caller, body)
     if caller.project_key and operation != "projects" and "notices" not in answer:
         answer |= notices(caller, {})
-    return answer | {"level": LEVEL} if "level" in body else for_first_version(answer)
+    if body.get("level") == LEVEL and caller.project_key and (project := caller.project):
+        answer["details"] = {key: value for key, value in project.settings.items() if key in (DETAILS, DETAILS_SINCE)}
+    return answer | {"level": LEVEL} if "level" in body else answer
 
 
 def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
-    run = partial(OPERATIONS[operation], caller)
     if operation == "records":
-        _sign(body, token)
+        for record in map(as_dict, as_list(body.get("records"))):
+            if record.get("kind") in ("correction", "revert"):
+                record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)
         with _storing:
-            return store_evidence(run, body) if token.record_only else run(body)
+            return _store_evidence(caller, body) if token.record_only else OPERATIONS["records"](caller, body)
     if operation == "projects":
-        listed = {"projects": []} if token.record_only else run(body)
+        listed = {"projects": []} if token.record_only else OPERATIONS["projects"](caller, body)
         return listed | {"token": token.name, "token_projects": token.projects, "record_only": token.record_only}
-    return run(body)
+    return OPERATIONS[operation](caller, body)
 
 
-def _may_name_origin(token: Token, origin: str) -> bool:
-    """A token must not name another project as its own's new origin, which would draw in that project's records."""
-    return not token.record_only and token.allows([origin])
+def _store_evidence(caller: Caller, body: Record) -> Record:
+    """Without the records that decide or that name a finding. The answer's indexes are those of the whole body."""
+    records = as_list(body.get("records"))
+    if not 0 < len(records) <= MAX_RECORDS:
+        return OPERATIONS["records"](caller, body)
+    allowed, rejected = [], []
+    for index, record in enumerate(map(as_dict, records)):
+        if record.get("kind") == "correction" and record.get("finding"):
+            rejected.append({"index": index, "reason": "a record-only token cannot mark a finding"})
+        elif record.get("kind") in EVIDENCE:
+            allowed.append(index)
+        elif record.get("kind") not in IGNORED:
+            reason = f"a record-only token can only send records of the kinds {', '.join(EVIDENCE)}"
+            rejected.append({"index": index, "reason": reason})
+    answer = OPERATIONS["records"](caller, body | {"records": [records[index] for index in allowed]})
+    rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
+    return answer | {"rejected": rejected}
 
 
 def _authenticate(request: HttpRequest) -> Token:
@@ -187,8 +211,8 @@ def _check_brackets(data: bytes) -> None:
         raise Rejection(413, f"The body holds more than the limit of {MAX_CONTAINERS:,} objects and lists.")
 
 
-def _caller(token: Token, envelope: Record) -> Caller:
-    caller = Caller(envelope["project"], _signed(envelope["actor"], token), envelope["machine"] or token.name)
+def _caller(token: Token, envelope: Envelope) -> Caller:
+    caller = Caller(envelope.project, _signed(envelope.actor, token), envelope.machine or token.name)
     project = caller.project if token.projects else None
     if caller.project_key and not token.allows(project.all_keys() if project else [caller.project_key]):
         raise Rejection(403, f"The token {token.name} is not for the project {caller.project_key}.")
@@ -198,29 +222,3 @@ def _caller(token: Token, envelope: Record) -> Caller:
 def _signed(claimed: str, token: Token) -> str:
     """A laptop says who its user is; the token is what the server can vouch for."""
     return f"{claimed} (token {token.name})" if claimed else f"token {token.name}"
-
-
-def _sign(body: Record, token: Token) -> None:
-    for record in fastjson.as_list(body.get("records")):
-        if isinstance(record, dict) and record.get("kind") in ("correction", "revert"):
-            record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)
-
-
-def store_evidence(store: Callable[[Record], Record], body: Record) -> Record:
-    """Has `store` take the body without the records that decide. The answer's indexes are those of the whole body."""
-    records = as_list(body.get("records"))
-    if not 0 < len(records) <= MAX_RECORDS:
-        return store(body)
-    allowed, rejected = [], []
-    for index, record in enumerate(records):
-        kind = as_dict(record).get("kind")
-        if kind in EVIDENCE:
-            allowed.append(index)
-        elif kind not in IGNORED:
-            reason = f"a record-only token can only send records of the kinds {', '.join(EVIDENCE)}"
-            rejected.append({"index": index, "reason": reason})
-    answer = store(body | {"records": [records[index] for index in allowed]})
-    rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
-    # With their titles, corrections would be a way to read any finding.
-    corrected = [correction | {"finding": None} for correction in answer["corrected"]]
-    return answer | {"rejected": rejected, "corrected": corrected}

@@ -1,27 +1,29 @@
 """The team's server as a backend."""
 
-from __future__ import annotations
-
 import os
+import re
 import socket
-import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from evidence.confidence import DETAILS, with_settings
 from evidence.wire.fields import Record
-from evidence.wire.records import digest
+from evidence.wire.records import digest, without_details
 from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.fast.troubles import end_trouble, note_trouble
 from hooks.queue import outbox
-from hooks.team import versions
-from hooks.team.client import NotPermitted, OlderServer, Throttled, TokenRefused, TooLarge, check_server_url, request
+from hooks.team.client import LEVEL, NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
-THROTTLED_TRIES = 5
-LONGEST_WAIT_SECONDS = 5
+# An older server would answer any other operation without the arguments that it does not know, such as a dry run.
+ASKED_OF_ANY_SERVER = ("records", "notices", "sessions", "projects")
+# It stores these without their newer fields. Sent again, they fill those in.
+GROWN_KINDS = ("run", "verdict", "review", "fates", "settings")
+# Every record has passed our own checks, so a complaint about its shape comes from an older server.
+_NOT_UNDERSTOOD = re.compile(r"kind must be one of|\w+ record: ")
 
 
 class RemoteBackend(Backend):
@@ -29,27 +31,31 @@ class RemoteBackend(Backend):
         """`origin` is the key that a new clone would get, where that is not `project`."""
         super().__init__(project, actor)
         self.server, self.origin = server, origin
-        self.is_older = False  # as of its last answer
         self.tokens = Enrolment.load().tokens(server, project)
         self.credentials = digest(sorted(self.tokens))
+        self._level = 0  # this and `_details` are as of the server's last answer
+        self._details: Record = {}
         self._outage: Unavailable | None = None  # so that a command waits for a silent server only once
 
+    def is_older(self) -> bool:
+        if not self._level:
+            self.call("notices")
+        return self._level < LEVEL
+
     def call(self, operation: str, **arguments: Any) -> Record:
+        if operation not in ASKED_OF_ANY_SERVER and self.is_older():
+            raise OlderServer(self.server)
         machine = os.environ.get("INTERVERSE_MACHINE") or socket.gethostname()
-        envelope = {"project": self.project, "actor": self.actor, "machine": machine, "level": versions.LEVEL}
-        if self.origin:
-            envelope["origin"] = self.origin
+        envelope = {"project": self.project, "actor": self.actor, "machine": machine, "origin": self.origin}
         answer = self._request(operation, envelope | arguments)
-        del answer["interverse"]
-        self.is_older = answer.pop("level", 1) < versions.LEVEL
+        self._level, self._details = answer.pop("level"), answer.pop("details", self._details)
         notices = answer.get("notices") if operation == "notices" else answer.pop("notices", None)
         if self.project and isinstance(notices, dict):
             write_notices(self.project, notices)
-        if self.is_older and (ignored := versions.ignored_arguments(operation, arguments)):
-            raise OlderServer(self.server, f"`{operation}` with `{ignored[0]}`")
         return answer
 
     def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
+        records = self._as_allowed(records)
         try:
             answer = super().send(records, source=source, more=more)
         except TooLarge as error:
@@ -58,16 +64,28 @@ class RemoteBackend(Backend):
             if len(records) == 1:
                 return {"added": {}, "attention": [], "corrected": [], "rejected": [{"index": 0, "reason": str(error)}]}
             return self._send_in_halves(records, source, more)
-        return self._hold_for_upgrade(records, answer, source) if self.is_older else answer
+        return self._hold_for_upgrade(records, answer, source) if self.is_older() else answer
+
+    def _as_allowed(self, records: Sequence[Record]) -> Sequence[Record]:
+        """The project may have said no to details in another checkout, of which only the server knows."""
+        bare = [without_details(record) for record in records]
+        if bare != list(records) and not self._level:
+            self.call("notices")
+        for record in records:
+            if record["kind"] == "settings":
+                self._details = with_settings(self._details, record["values"])
+        return records if self._details.get(DETAILS, True) else bare
 
     def _hold_for_upgrade(self, records: Sequence[Record], answer: Record, source: str) -> Record:
         """What an older server rejects, or stores in part, is sent again once it has been upgraded."""
-        rejected = [rejection for rejection in answer["rejected"] if not versions.is_not_understood(rejection)]
-        if source == "command" and rejected != answer["rejected"]:
-            raise Unavailable(f"{self.server} runs an older Interverse, and must be upgraded to store this.")
-        if kept := versions.worth_sending_again(records, answer["rejected"]):
+        unknown = {item["index"] for item in answer["rejected"] if _NOT_UNDERSTOOD.match(item["reason"])}
+        if unknown and source == "command":
+            raise OlderServer(self.server)
+        if kept := [
+            record for index, record in enumerate(records) if index in unknown or record["kind"] in GROWN_KINDS
+        ]:
             outbox.post(outbox.Parcel(self.project, self.server, kept), outbox.HELD)
-        return answer | {"rejected": rejected}
+        return answer | {"rejected": [item for item in answer["rejected"] if item["index"] not in unknown]}
 
     def _send_in_halves(self, records: Sequence[Record], source: str, more: bool) -> Record:
         half = len(records) // 2
@@ -95,7 +113,7 @@ class RemoteBackend(Backend):
         refusals: list[Refusal] = []
         for token in self.tokens:
             try:
-                answer = _patiently(self.server, token, operation, body)
+                answer = request(self.server, token, operation, body)
             except NotPermitted as error:
                 refusals.insert(0, error)  # a token that works says more than those that do not
             except TokenRefused as error:
@@ -112,14 +130,3 @@ class RemoteBackend(Backend):
         if self.project and isinstance(refusal, TokenRefused):
             note_trouble(self.project, f"this project's reviews are kept here, and not sent to the team. {refusal}")
         raise refusal
-
-
-def _patiently(server: str, token: str, operation: str, body: Record) -> Record:
-    for _ in range(THROTTLED_TRIES - 1):
-        try:
-            return request(server, token, operation, body)
-        except Throttled as error:
-            if error.seconds > LONGEST_WAIT_SECONDS:
-                raise
-            time.sleep(error.seconds)
-    return request(server, token, operation, body)

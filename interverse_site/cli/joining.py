@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from getpass import getpass
 from pathlib import Path
 
@@ -120,8 +121,8 @@ def _changing(project: str | None, *, is_leaving: bool = False) -> Iterator[Enro
         for path, parcel in outbox.parcels():
             is_stranded = parcel.project == project if project else parcel.server not in enrolment.servers()
             server = enrolment.server_of(parcel.project)
-            if parcel.server and is_stranded and (server or is_leaving):
-                outbox.readdress(path, parcel, server)
+            if parcel.server not in ("", server) and is_stranded and (server or is_leaving):
+                outbox.repost(path, replace(parcel, server=server))
 
 
 def _projects_of_machine(enrolment: Enrolment, server: str, bound: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 
 from evidence.db.database import database_errors, has_database
 from evidence.wire.fields import Record
-from hooks.team.client import NotPermitted
+from hooks.team.client import NotPermitted, OlderServer
 from hooks.team.enrolment import Enrolment
 from interverse_site.doctor import machine, routing, storage
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
@@ -64,7 +64,7 @@ def _check_routing(
 ) -> list[Result]:
     try:
         return list(routing.check_routing(checkout, status, overrides))
-    except NotPermitted:  # a record-only token may read no report
+    except (NotPermitted, OlderServer):  # either gives no report
         return list(routing.check_routing(checkout, None))
 
 

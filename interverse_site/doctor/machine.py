@@ -23,7 +23,7 @@ from hooks.wiring.installer import known_projects
 from hooks.wiring.problems import wiring_problems
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago, run
 from signals.base.checkout import Checkout
-from signals.base.env_file import ignored_lines, read_env_file
+from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_text, decode
 from signals.base.files import read_bytes, read_object
 from signals.base.home import home_path, shell_quote
@@ -192,13 +192,14 @@ def check_companions() -> Iterator[Result]:
 
 def _env_file_problems() -> Iterator[Result]:
     """No value is quoted, since it may be a secret."""
-    path, values = home_path(".env"), read_env_file()
-    for name, value in values.items():
+    path = home_path(".env")
+    ignored: list[int] = []
+    for name, value in read_env_file(ignored).items():
         if name not in ENV_FILE_SETTINGS:
             alike = get_close_matches(name, ENV_FILE_SETTINGS, 1, cutoff=0.88)
             remedy = f"Did you mean {alike[0]}?" if alike else "Remove it, or set it in the environment instead."
             yield Result(WARNING, f"{name} in {path} has no effect there.", remedy)
         elif os.environ.get(name, value) != value:
             yield Result(WARNING, f"{name} in {path} is overruled by this environment.", "Remove one of the two.")
-    for number in ignored_lines():
+    for number in ignored:
         yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")

@@ -114,7 +114,7 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
         else:
             limit = ", which only sends records" if answer.get("record_only") else ""
             yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
-            if backend.is_older:
+            if backend.is_older():
                 held = counted(len(waiting(HELD)), "file")
                 message = f"{server} runs an older Interverse. What it cannot store is kept here, in {held} so far."
                 yield Result(WARNING, message, "Upgrade the server. They are then sent by themselves.")

@@ -7,7 +7,7 @@ for name in (
     *("django.contrib.admin", "django.contrib.auth.hashers", "django.core.mail", "django.core.management"),
     *("django.core.management.commands.migrate", "django.db.backends.sqlite3.base", "django.db.migrations.executor"),
     *("django.template.defaulttags", "django.views.generic", "environ", "rich.console", "rich.table"),
-    *("genai_prices.data", "urllib.request", "waitress", "django.views.debug", "orjson"),
+    *("genai_prices.data", "httpx2", "httpcore2", "waitress", "django.views.debug", "orjson"),
     *("canaries.judge", "evidence.faults", "evidence.reports", "evidence.roles"),
 ):
     import_module(name)

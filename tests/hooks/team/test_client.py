@@ -12,7 +12,7 @@ from hooks.pipeline.delivery import LONGEST_PAUSE_SECONDS, deliver_outbox
 from hooks.pipeline.event_records import session_record
 from hooks.queue import outbox
 from hooks.queue.spool import OUTBOX, SET_ASIDE, waiting
-from hooks.team.client import request
+from hooks.team.client import LEVEL, request
 from hooks.team.remote import RemoteBackend
 from signals.base.files import read_object
 from tests.hooks.team.conftest import SHOP
@@ -21,7 +21,7 @@ from tests.support.listener import Listener
 
 pytestmark = embedded_only
 TOKEN = "ivt_" + "s3cret" * 7
-STORED = 200, {"interverse": 1, "added": {}, "rejected": [], "attention": [], "corrected": []}, {}
+STORED = 200, {"interverse": 1, "level": LEVEL, "added": {}, "rejected": [], "attention": [], "corrected": []}, {}
 
 
 @pytest.fixture

@@ -289,21 +289,33 @@ def test_a_record_only_token_decides_nothing_through_records(post):
     answer = post("records", {"records": records, "origin": OTHER}, create_token("ci", record_only=True)[1]).json()
     rejected = [records[rejection["index"]] for rejection in answer["rejected"]]
     kinds = {record["kind"] for record in rejected if record != 7}
-    assert 7 in rejected and kinds == {"revert", "imported_override", "imported_blacklist", "run"}
+    assert 7 in rejected and kinds == {
+        "revert",
+        "imported",
+        "imported_override",
+        "imported_blacklist",
+        "correction",
+        "run",
+    }
     assert (post("overrides").json(), Decision.objects.count(), Project.objects.get().settings) == before
     assert not ProjectAlias.objects.exists()
 
 
-def test_a_record_only_token_learns_no_title_from_correcting_a_finding(post):
+@pytest.mark.parametrize("named", ["#{}", "{}", "P1-1"])
+def test_a_record_only_token_can_neither_read_nor_mark_a_finding(post, named):
     run, verdict = run_records("one", "fd-safety", [1])
-    post("records", {"records": [run, verdict | {"findings": [{"title": "The key is in the log"}]}]})
-    correction = correction_record("fd-safety", "agent_wrong", "CI", time.time(), f"#{Finding.objects.get().pk}")
-    answer = post("records", {"records": [correction]}, create_token("ci", record_only=True)[1])
-    assert Finding.objects.get().mark == "agent_wrong" and b"The key" not in answer.content
+    post("records", {"records": [run, verdict | {"findings": [{"title": "The key is in the log", "label": "P1-1"}]}]})
+    correction = {"kind": "correction", "at": time.time(), "agent": "fd-safety", "reason": "agent_wrong"}
+    finding = Finding.objects.get().pk
+    post("records", {"records": [correction | {"id": "a", "reason": "useful", "finding": f"#{finding}"}]})
+    records = [correction | {"id": "b", "finding": named.format(finding)}, correction | {"id": "c"}, run]
+    answer = post("records", {"records": records}, create_token("ci", record_only=True)[1])
+    assert answer.json()["rejected"] == [{"index": 0, "reason": "a record-only token cannot mark a finding"}]
+    assert b"The key" not in answer.content and post("findings").json()["findings"][0]["mark"] == "useful"
 
 
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
-    deciding = [*endpoint.IGNORED, "revert", "imported_override", "imported_blacklist"]
+    deciding = [*endpoint.IGNORED, "revert", "imported", "imported_override", "imported_blacklist"]
     assert sorted([*endpoint.EVIDENCE, *deciding]) == sorted(KINDS)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from signals.base.env_file import ignored_lines, read_env_file
+from signals.base.env_file import read_env_file
 from signals.base.refusal import Refusal
 
 
@@ -24,8 +24,8 @@ def env_file(user_home):
 )
 def test_a_comment_after_a_value_is_dropped(env_file, written, value):
     env_file.write_text(f"\ufeffOur settings\r\n  export interverse_url ={written}\r\n")
-    assert read_env_file() == {"INTERVERSE_URL": value}
-    assert ignored_lines() == [1]
+    assert read_env_file(ignored := []) == {"INTERVERSE_URL": value}
+    assert ignored == [1]
 
 
 @pytest.mark.parametrize(
