@@ -1,14 +1,13 @@
 """Creates and upgrades the database when it is first needed."""
 
-from __future__ import annotations
-
 import functools
+import glob
 import itertools
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import django
 from django.apps import apps
@@ -19,7 +18,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from signals.base.files import Lock, make_folder
+from signals.base.files import TEMPORARY_PREFIX, Lock, checksum, make_folder, remove, sync_folder
 from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
 
@@ -116,10 +115,28 @@ def _migrate() -> None:
             _create_tables()
             return
         if "projects" in tables:
-            copy_database(dated_path(home_path("backups"), BEFORE_UPGRADE, ".db"))
+            _back_up_before_upgrade()
     # First, so that a first run cut short is still recognised as ours.
     call_command("migrate", "evidence", verbosity=0, interactive=False, skip_checks=True)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _back_up_before_upgrade() -> None:
+    """One whole copy for each upgrade, however often that is cut short. Its name ends in a mark of the upgrade."""
+    loader, folder = MigrationLoader(connection), home_path("backups")
+    suffix = f"-{checksum(ascii([connection.settings_dict['NAME'], loader.graph.leaf_nodes()]))}.db"
+    names = glob.glob(f"{BEFORE_UPGRADE}-*{suffix}", root_dir=folder)
+    path = os.path.join(folder, names[0]) if names else dated_path(folder, BEFORE_UPGRADE, suffix)
+    if names:
+        with suppress(sqlite3.DatabaseError), open_sqlite(path) as copy:
+            if copy.execute("SELECT count(*) FROM django_migrations").fetchone()[0] < len(loader.applied_migrations):
+                return  # the upgrade has begun
+    draft = os.path.join(folder, f"{TEMPORARY_PREFIX}upgrade")
+    for left_over in ("", "-journal", "-wal", "-shm"):
+        remove(draft + left_over)
+    copy_database(draft)
+    os.replace(draft, path)
+    sync_folder(folder)
 
 
 def _create_tables() -> None:

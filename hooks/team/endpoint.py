@@ -111,9 +111,7 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     # Programs need give no level either, but version 0.1 always names a person and a machine, through urllib.
     is_by_urllib = request.headers.get("User-Agent", "").startswith("Python-urllib")
     if is_by_urllib and "level" not in body and {"actor", "machine"} <= body.keys():
-        raise Rejection(
-            426, "Upgrade Interverse on this laptop. Until then it keeps its events. A program adds `level`."
-        )
+        raise Rejection(426, "Upgrade this laptop's Interverse, which keeps its events till then. Programs add `level`")
     envelope = checked(Envelope, body)
     caller = _caller(token, envelope)
     if operation in NEEDING_A_PROJECT and not caller.project_key:

@@ -81,9 +81,8 @@ class RemoteBackend(Backend):
         unknown = {item["index"] for item in answer["rejected"] if _NOT_UNDERSTOOD.match(item["reason"])}
         if unknown and source == "command":
             raise OlderServer(self.server)
-        if kept := [
-            record for index, record in enumerate(records) if index in unknown or record["kind"] in GROWN_KINDS
-        ]:
+        kept = [record for index, record in enumerate(records) if index in unknown or record["kind"] in GROWN_KINDS]
+        if kept:
             outbox.post(outbox.Parcel(self.project, self.server, kept), outbox.HELD)
         return answer | {"rejected": [item for item in answer["rejected"] if item["index"] not in unknown]}
 

@@ -1,21 +1,24 @@
 """Backs the database up to a file, and restores it from one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
-from canaries.notify.notices import publish_notices
+from canaries.models import BlacklistEntry, Modification
+from canaries.notify.notices import project_notices, publish_notices
 from evidence.db.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
 from evidence.db.sqlite_files import first_bytes
 from evidence.models import Project, ProjectAlias
+from evidence.wire.fields import Record
 from hooks.api.operations import NO_NOTICES
+from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue.spool import has_backlog, wake_worker, worker_lock
@@ -29,8 +32,13 @@ from signals.base.refusal import Refusal
 ENGINES = {"sqlite": embedded, "postgresql": postgresql}
 
 
-class HoldsData(Refusal):
-    """The database holds data, so a person must confirm before it is replaced."""
+@dataclass
+class _Withdrawn:
+    """What people have taken back, which a restore must not bring back."""
+
+    tokens: dict[str, datetime | None] = field(default_factory=dict)  # when each digest was revoked
+    users: list[str] = field(default_factory=list)
+    reverts: list[tuple[str, Record]] = field(default_factory=list)  # a project's key, and a record
 
 
 def back_up(given: str | None, stem: str = "interverse") -> str:
@@ -53,9 +61,9 @@ def back_up(given: str | None, stem: str = "interverse") -> str:
     return path
 
 
-def restore(path: str, *, confirmed: bool) -> str | None:
-    """Returns where the data that it replaced is kept, if there was any."""
-    engine = _engine_for(path)
+def restore(path: str, *, confirmed: bool) -> list[str]:
+    """Returns the lines to print."""
+    engine, lines = _engine_for(path), [f"Restored {path}."]
     with engine.checked(path) as backup:
         if not has_database():
             use_own_database("restore")
@@ -63,17 +71,62 @@ def restore(path: str, *, confirmed: bool) -> str | None:
             is_damaged = engine.is_damaged()
             has_data, former_keys = (True, []) if is_damaged else _contents(engine)
             if has_data and not confirmed:
-                raise HoldsData(f"The database {connection.settings_dict['NAME']} holds data.")
-            kept = None
-            if is_damaged:
-                kept = embedded.set_aside()
-            elif has_data:
-                kept = back_up(None, "before-restore")
+                name = connection.settings_dict["NAME"]
+                raise Refusal(f"The database {name} holds data. Add --yes to replace it; a copy of it will be kept.")
+            withdrawn = _withdrawn() if has_data and not is_damaged else None
+            kept = has_data and (embedded.set_aside() if is_damaged else back_up(None, "before-restore"))
             connection.close()
             engine.load(backup)
     prepare_database()
-    _rewrite_notices(former_keys)
-    return kept
+    lines += _withdraw_again(withdrawn) if withdrawn else _what_holds_again()
+    for key in former_keys:
+        if Project.objects.known_as(key) is None:
+            write_notices(key, NO_NOTICES)
+    for project in Project.objects.all():
+        publish_notices(project)
+    return [*lines, f"What it replaced is kept as {kept}"] if kept else lines
+
+
+def _withdrawn() -> _Withdrawn | None:
+    """By columns that every version's schema has. None if they cannot be read."""
+    with suppress(Error):
+        found = _Withdrawn(dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at")))
+        found.users = list(User.objects.filter(is_active=False).values_list("username", flat=True))
+        blacklist = set(BlacklistEntry.objects.values_list("project__key", "pattern_key"))
+        standing = {entry for ids in Modification.objects.live().values_list("entry_ids", flat=True) for entry in ids}
+        reverted = Modification.objects.routing().filter(status=Modification.Status.REVERTED).order_by("id")
+        for key, agent, entries, at, by, reason in reverted.values_list(
+            "project__key", "group_id", "entry_ids", "ts", "reverted_by", "revert_reason"
+        ):
+            revert = {"kind": "revert", "at": at.timestamp(), "agent": agent, "by": by, "reason": reason}
+            if entries := sorted(set(entries) - standing):
+                found.reverts.append(
+                    (key, revert | {"entries": entries, "blacklist": (key, agent.lower()) in blacklist})
+                )
+        return found
+    return None
+
+
+def _withdraw_again(withdrawn: _Withdrawn) -> Iterator[str]:
+    for token in Token.objects.filter(revoked_at=None, digest__in=withdrawn.tokens):
+        Token.objects.filter(pk=token.pk).update(revoked_at=withdrawn.tokens[token.digest])
+        yield f"The token {token.name} stays revoked."
+    for user in User.objects.filter(is_active=True, username__in=withdrawn.users):
+        User.objects.filter(pk=user.pk).update(is_active=False)
+        yield f"{user.username} stays deactivated."
+    for key, revert in withdrawn.reverts:
+        project = Project.objects.known_as(key)
+        if not (project and set(revert["entries"]) <= set(project_notices(project)["reverted"])):
+            backend_for(key, "").send([revert], source="import")
+            yield f"The override of {revert['agent']} in {key} stays reverted."
+
+
+def _what_holds_again() -> Iterator[str]:
+    """With no database to tell what was taken back since the backup, a person must look."""
+    for name in Token.objects.filter(revoked_at=None).values_list("name", flat=True):
+        yield f"The token {name} works. If it was revoked after the backup, revoke it again."
+    for agent, key in Modification.objects.live().values_list("group_id", "project__key"):
+        yield f"The override of {agent} in {key} holds. If it was reverted after the backup, revert it again."
 
 
 def _publish(draft: str, path: str) -> None:
@@ -115,11 +168,3 @@ def _contents(engine: ModuleType) -> tuple[bool, list[str]]:
         keys = [*Project.objects.values_list("key", flat=True), *ProjectAlias.objects.values_list("key", flat=True)]
         return bool(keys) or User.objects.exists() or Token.objects.exists(), keys
     return True, []
-
-
-def _rewrite_notices(former_keys: list[str]) -> None:
-    for key in former_keys:
-        if Project.objects.known_as(key) is None:
-            write_notices(key, NO_NOTICES)
-    for project in Project.objects.all():
-        publish_notices(project)

@@ -30,9 +30,7 @@ def read_env_file(ignored_lines: list[int] | None = None) -> dict[str, str]:
             if name and name.isidentifier() and value is not None and "\0" not in line:
                 values[name.upper()] = value
             elif "\0" in line or _OUR_NAME.match(line):
-                raise Refusal(
-                    f"Line {number} of {path} cannot be read. Write NAME=value, in UTF-8, and close any quote."
-                )
+                raise Refusal(f"Line {number} of {path} cannot be read: write NAME=value in UTF-8, and close quotes.")
             elif (name or is_damaged) and ignored_lines is not None:
                 ignored_lines.append(number)
     return values

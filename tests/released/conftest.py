@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -8,18 +9,20 @@ from tests.support.databases import own_database
 from tests.support.paths import ROOT
 from tests.support.sandbox import Sandbox
 
-RELEASE = "b237750"
+FIRST, SECOND = "b237750", "f3c22e2"  # versions 0.1.0 and 0.2.0
+ORIGIN, SHOP = "git@git.example.invalid:Acme/Shop.git", "git.example.invalid/acme/shop"  # never contacted
 PACKAGES = ("manage.py", "canaries", "evidence", "hooks", "interverse_site", "signals")
 
 
 class ReleasedSandbox(Sandbox):
     """It runs the released code until `upgrade` puts today's in its place. Hooks are the lines that `install` wrote."""
 
-    def __init__(self, root, archive, origin=None):
+    def __init__(self, root, release, origin=None):
         super().__init__(root, origin)
+        self.release = release
         self.code = self.root / "interverse"
         self.code.mkdir()
-        subprocess.run(["tar", "-x"], input=archive, cwd=self.code, check=True)
+        subprocess.run(["tar", "-x"], input=release_archive(release), cwd=self.code, check=True)
         self.is_upgraded = False
 
     def upgrade(self):
@@ -43,19 +46,19 @@ class ReleasedSandbox(Sandbox):
         return json.loads(done.stdout) if done.stdout else None
 
 
-@pytest.fixture(scope="session")
-def release_archive():
-    command = ["git", "-c", "safe.directory=*", "archive", RELEASE, *PACKAGES]
+@functools.cache
+def release_archive(release):
+    command = ["git", "-c", "safe.directory=*", "archive", release, *PACKAGES]
     done = subprocess.run(command, cwd=ROOT, capture_output=True)
     if done.returncode:
-        pytest.skip(f"needs commit {RELEASE} in the checkout's history")
+        pytest.skip(f"needs commit {release} in the checkout's history")
     return done.stdout
 
 
 @pytest.fixture
-def released(tmp_path, release_archive):
-    """On PostgreSQL when the suite is."""
-    machine = ReleasedSandbox(tmp_path / "old", release_archive)
+def released(tmp_path, request):
+    """At the first release, or at the one given as its parameter. On PostgreSQL when the suite is."""
+    machine = ReleasedSandbox(tmp_path / "old", getattr(request, "param", FIRST))
     with own_database() as env:
         machine.env |= env
         yield machine
@@ -63,7 +66,15 @@ def released(tmp_path, release_archive):
 
 
 @pytest.fixture
-def released_without_database(tmp_path, release_archive):
-    machine = ReleasedSandbox(tmp_path / "old", release_archive, "git@git.example.com:Acme/Shop.git")
-    yield machine
-    machine.wait_for_worker()
+def machine_at(tmp_path):
+    """Makes a machine with a clone of the shop, at that release or, with None, at today's code."""
+    made = []
+
+    def make(release):
+        root = tmp_path / f"machine-{len(made)}"
+        made.append(ReleasedSandbox(root, release, ORIGIN) if release else Sandbox(root, ORIGIN))
+        return made[-1]
+
+    yield make
+    for machine in made:
+        machine.wait_for_worker()

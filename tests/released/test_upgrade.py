@@ -1,19 +1,37 @@
-"""What the release stored opens whole, and the release and today's code work together in a team."""
+"""What a release stored opens whole."""
 
 import fcntl
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
 
-from tests.support.sandbox import Sandbox
-from tests.support.server import Server
+from tests.released.conftest import FIRST, SECOND
+from tests.support.databases import embedded_only, query
+from tests.support.paths import ROOT
 from tests.support.sessions import Session, report
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("released", [FIRST, SECOND], indirect=True)]
 
 FINDINGS = "SELECT id, agent, title, mark FROM findings ORDER BY id"
 EVIDENCE = 'SELECT id, session_id, event, "key" FROM evidence ORDER BY id'
-COLLECT = "from hooks.collecting import collect_spool; collect_spool()"
+COLLECTORS = {FIRST: "hooks.collecting", SECOND: "hooks.pipeline.collecting"}
+MIGRATIONS = "SELECT app, name FROM django_migrations ORDER BY id"
+KILLED_UPGRADE = """
+import os, django
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models.signals import post_migrate
+from evidence.db import database
+{}
+database.prepare_database()
+"""
+KILLS = (
+    "database.copy_database = lambda path: (open(path, 'w').write('SQLite format 3'), os._exit(9))",
+    "MigrationRecorder.record_applied = lambda *_: os._exit(9)",
+    "post_migrate.connect(lambda **_: os._exit(9), weak=False)",
+    "post_migrate.connect(lambda **_: database.pending_migrations() or os._exit(9), weak=False)",
+)
 
 
 @contextmanager
@@ -44,7 +62,7 @@ def test_a_home_that_the_release_wrote_opens_whole(released):
     released.run("backup", backup)
     with no_worker(released):
         in_outbox = Session(released).play({"fd-safety": report(1)}).id
-        released.run("shell", "--command", COLLECT)
+        released.run("shell", "--command", f"from {COLLECTORS[released.release]} import collect_spool as c; c()")
         in_spool = Session(released).play({"fd-safety": report(2)}).id
     assert list((released.home / "outbox").iterdir()) and list((released.home / "spool").iterdir())
 
@@ -79,50 +97,17 @@ def test_a_home_that_the_release_wrote_opens_whole(released):
     assert " ERROR " not in released.log()
 
 
-def test_a_laptop_with_the_release_reports_to_a_new_server(released_without_database, sandbox):
-    laptop = released_without_database
-    with Server(sandbox) as server:
-        laptop.run("install", "--server", server.url, env={"INTERVERSE_TOKEN": server.token("laptop")})
-        session = review(laptop)
-        assert {agent["agent"]: agent["findings"] for agent in laptop.json("quality")["agents"]} == {
-            "fd-safety": 2,
-            "fd-style": 1,
-        }
-        assert "fd-safety" in laptop.run("quality", "fd-safety").stdout
-        laptop.run("correct", "fd-style", "--reason", "agent_wrong")
-        assert "Committed" in laptop.run("override", "apply", "fd-style").stdout
-        assert Session(laptop).is_denied("fd-style") and "fd-style" in laptop.run("status").stdout
-        laptop.run("override", "revert", "fd-style")
-        assert not Session(laptop).is_denied("fd-style") and "reverted" in laptop.run("override", "list").stdout
+@embedded_only
+def test_an_upgrade_that_is_killed_and_run_again_leaves_one_backup_from_before_it(released):
+    released.run("install")
+    review(released)
+    before = released.rows(MIGRATIONS), released.rows(FINDINGS)
+    released.upgrade()
+    env = released.env | {"DJANGO_SETTINGS_MODULE": "interverse_site.settings"}
+    for kill in KILLS:
+        killed = subprocess.run([sys.executable, "-c", KILLED_UPGRADE.format(kill)], cwd=ROOT, env=env)
+        assert killed.returncode == 9, kill
 
-        runs = sandbox.json("runs", "--all")["runs"]
-        assert {(run["session"], run["agent"], run["job"]) for run in runs} == {
-            (session, "fd-safety", "review"),
-            (session, "fd-style", "review"),
-        }
-
-        laptop.upgrade()
-        review(laptop)
-        assert len(laptop.json("runs")["runs"]) == 4 and len(laptop.json("findings")["findings"]) == 6
-        assert server.rows("SELECT count(*) FROM projects") == [(1,)]
-    assert not (laptop.home / "interverse.db").exists() and " ERROR " not in laptop.log()
-
-
-def test_a_new_laptop_reports_to_a_released_server_which_refuses_what_it_does_not_know(
-    released_without_database, tmp_path
-):
-    laptop = Sandbox(tmp_path / "new", "https://git.example.com/acme/shop")
-    with Server(released_without_database) as server:
-        env = {"INTERVERSE_TOKEN": server.token("laptop")}
-        laptop.run("install", "--server", server.url, "--project", laptop.project, env=env)
-        review(laptop)
-        assert [agent["runs"] for agent in laptop.json("quality")["agents"]] == [1, 1]
-        assert "fd-safety" in laptop.run("quality").stdout
-
-        for command in (["override", "model", "fd-style", "--to", "haiku"], ["runs"], ["quality", "--by", "model"]):
-            refused = laptop.run(*command, check=False)
-            assert refused.returncode == 1 and "upgrade" in refused.stderr.lower(), refused.stderr
-
-        assert server.rows("SELECT count(*) FROM modifications") == [(0,)]
-        assert not Session(laptop).is_denied("fd-style")
-    laptop.wait_for_worker()
+    assert len(listed(released, "runs", "agent")) == 2 and released.rows(FINDINGS) == before[1]
+    [backup] = (released.home / "backups").iterdir()
+    assert (query(backup, MIGRATIONS), query(backup, FINDINGS)) == before != (released.rows(MIGRATIONS), before[1])

@@ -2,9 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from interverse_site.upkeep.backups import HoldsData, restore
+from interverse_site.upkeep.backups import restore
 from signals.base.command import InterverseCommand
-from signals.base.refusal import Refusal
 
 
 class Command(InterverseCommand):
@@ -15,10 +14,4 @@ class Command(InterverseCommand):
         parser.add_argument("--yes", action="store_true", help="replace a database that holds data")
 
     def handle(self, *args: Any, file: str, yes: bool, **options: Any) -> None:
-        try:
-            kept = restore(file, confirmed=yes)
-        except HoldsData as refusal:
-            raise Refusal(f"{refusal} Add --yes to replace it; a copy of it will be kept.") from None
-        self.say(f"Restored {file}.")
-        if kept:
-            self.say(f"What it replaced is kept as {kept}")
+        self.say_all(restore(file, confirmed=yes))

@@ -10,8 +10,9 @@ from evidence.db.database import open_sqlite
 from tests.support.databases import POSTGRESQL_URL, embedded_only, own_database, postgresql_only, query
 from tests.support.interspect import OldDatabase
 from tests.support.paths import ROOT
-from tests.support.sandbox import Sandbox, make_repository
+from tests.support.sandbox import Sandbox, git, make_repository
 from tests.support.server import Server
+from tests.support.sessions import Session
 
 
 def database(sandbox):
@@ -63,6 +64,31 @@ def test_a_restore_brings_back_every_row_and_can_itself_be_undone(sandbox):
     sandbox.run("restore", kept, "--yes")
     assert content(sandbox) == now
     assert alerts(sandbox) == ["fd-docs", "fd-other", "fd-style"]
+
+
+def test_a_restore_keeps_later_revocations_and_reverts(sandbox):
+    for name in ("stolen", "kept"):
+        sandbox.run("token", "create", name)
+    sandbox.run("createsuperuser", "--no-input", "--username", "south", "--email", "south@example.invalid")
+    sandbox.run("override", "apply", "fd-style", "--yes")
+    sandbox.run("override", "apply", "fd-kept", "--yes")
+    backup = sandbox.run("backup").stdout.strip()
+    sandbox.run("override", "apply", "fd-later", "--yes")
+    git(sandbox.project, "branch", "feature")
+    sandbox.run("token", "revoke", "stolen")
+    sandbox.rows("UPDATE auth_user SET is_active = false")
+    sandbox.run("override", "revert", "fd-style", "--blacklist")
+    sandbox.run("override", "revert", "fd-later")
+
+    said = sandbox.run("restore", backup, "--yes").stdout
+
+    assert [name in said for name in ("stolen", "south", "fd-style", "fd-later", "fd-kept")] == [True] * 4 + [False]
+    assert sandbox.rows("SELECT name FROM tokens WHERE revoked_at IS NULL") == [("kept",)]
+    assert sandbox.rows("SELECT username FROM auth_user WHERE is_active") == []
+    assert sandbox.rows("SELECT pattern_key FROM blacklist") == [("fd-style",)]
+    git(sandbox.project, "checkout", "-q", "feature")
+    sandbox.run("status")
+    assert [Session(sandbox).is_denied(agent) for agent in ("fd-style", "fd-later", "fd-kept")] == [False, False, True]
 
 
 def test_a_new_machine_needs_no_confirmation_and_goes_on_from_the_backup(sandbox, tmp_path):
