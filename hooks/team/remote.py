@@ -55,6 +55,8 @@ class RemoteBackend(Backend):
         return answer
 
     def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
+        if source != "hooks" and any(record.get("source") == "pr" for record in records) and self.is_older():
+            raise OlderServer(self.server)  # it would take the bots for local reviewers
         records = self._as_allowed(records)
         try:
             answer = super().send(records, source=source, more=more)

@@ -81,7 +81,7 @@ def test_what_a_laptop_held_for_a_server_at_the_first_release_arrives(machine_at
         assert "must be upgraded" in laptop.run("status", check=False).stderr and files_in(laptop, "held")
 
         restart_upgraded(server)
-        assert [finding["detail"] for finding in laptop.json("findings")["findings"]] == ["It drips."]
+        assert [finding["detail"] for finding in laptop.json("findings")["findings"]] == ["(a.py:1) — It drips."]
         assert [run["source"] for run in laptop.json("runs")["runs"]] == ["ci"] and not waiting(laptop)
 
 

@@ -27,7 +27,7 @@ from evidence.db import database
 database.prepare_database()
 """
 KILLS = (
-    "database.copy_database = lambda path: (open(path, 'w').write('SQLite format 3'), os._exit(9))",
+    "database.copy_database = lambda path: (database.open_sqlite(path), os._exit(9))",
     "MigrationRecorder.record_applied = lambda *_: os._exit(9)",
     "post_migrate.connect(lambda **_: os._exit(9), weak=False)",
     "post_migrate.connect(lambda **_: database.pending_migrations() or os._exit(9), weak=False)",

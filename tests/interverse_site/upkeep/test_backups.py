@@ -179,12 +179,10 @@ def test_a_backup_of_an_older_schema_is_brought_up_to_date(sandbox):
 
 def test_a_running_server_sees_what_was_restored(sandbox):
     with Server(sandbox) as server:
-        token = server.token("member")
-        backup = back_up(sandbox)
-        sandbox.run("token", "revoke", "member")
-        assert server.api("projects", token, {}).status == 401
+        earlier, backup, later = server.token("earlier"), back_up(sandbox), server.token("later")
+        assert server.api("projects", later, {}).status == 200
         sandbox.run("restore", backup, "--yes")
-        assert server.api("projects", token, {}).status == 200
+        assert [server.api("projects", token, {}).status for token in (earlier, later)] == [200, 401]
 
 
 def test_another_applications_database_is_never_replaced(sandbox, tmp_path):
