@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -88,6 +89,7 @@ def shown(text: str, limit: int) -> str:
     return clean_text(without_private_keys(text), limit)
 
 
+@lru_cache(maxsize=1000)
 def substance(text: str) -> str:
     """Its letters and digits alone. Models copy those faithfully, but not white space, marks or letter case."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))

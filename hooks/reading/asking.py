@@ -19,7 +19,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, Literal
 
 from evidence.reader.questions import DEFAULT_MODEL, BadAnswer, Question
-from hooks.reading.consent import DOLLARS, Setup
+from hooks.reading.consent import Setup
 from hooks.reading.programs import Reply, invocation, reply_of
 from signals.base.fastjson import decode
 from signals.base.files import make_folder, read_object, remove, write_object
@@ -61,12 +61,18 @@ def kept_answer(key: str) -> dict[str, Any]:
 
 
 def account() -> LockedState:
-    """What the worker has `spent` on that `day`, and the last `problem` with the program."""
-    return LockedState(home_path("reader-account.json"), {"day": 0, "spent": 0.0, "problem": "", "problem_at": 0.0})
+    """What the worker has `spent` on that `day`, the last day that it was `full_on`, and the program's `problem`."""
+    defaults = {"day": 0, "spent": 0.0, "full_on": 0, "problem": "", "problem_at": 0.0}
+    return LockedState(home_path("reader-account.json"), defaults)
+
+
+def today() -> int:
+    """In UTC, since a repository can set the time zone."""
+    return int(time.time() // DAY_SECONDS)
 
 
 def spent_today(state: dict[str, Any]) -> float:
-    return state["spent"] if state["day"] == time.time() // DAY_SECONDS else 0.0
+    return state["spent"] if state["day"] == today() else 0.0
 
 
 class Asker:
@@ -128,8 +134,9 @@ class Asker:
         likely = self.likely_cost(question)
         with account() as state:
             left = self.setup.dollars_a_day - spent_today(state) if self.is_worker else CALL_DOLLARS
-        if self.is_worker and left < 2 * likely:  # a call that reaches its limit is paid for, and gives nothing
-            return Result(question, "later", f"the worker has too little left of {DOLLARS}")
+            if self.is_worker and left < 2 * likely:  # a call that reaches its limit is paid for, and gives nothing
+                state["full_on"] = today()
+                return Result(question, "later", "the worker's dollars for today are spent")
         output.truncate(0)
         self._spend(likely)
         try:
@@ -196,7 +203,7 @@ class Asker:
         if self.is_worker:
             with account() as state:
                 state["spent"] = max(spent_today(state) + dollars, 0.0)
-                state["day"] = int(time.time() // DAY_SECONDS)
+                state["day"] = today()
 
     def _failure(self, question: Question) -> dict[str, Any]:
         """Another model or command starts afresh."""
