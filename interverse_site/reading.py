@@ -1,0 +1,100 @@
+"""Asking a model from a terminal: the number and likely cost, the person's yes, progress, and what came of it."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+from evidence.costs import LIST_PRICE_NOTE, dollars, sum_of_known
+from evidence.reader.questions import DEFAULT_MODEL, Question
+from evidence.wire.fields import Record
+from hooks.reading.asking import Asker, Result
+from hooks.reading.consent import Setup, setup_by_hand
+from interverse_site.importing.progress import progress
+from signals.base.command import InterverseCommand
+from signals.base.refusal import Refusal
+from signals.base.text import counted
+
+WHAT_IS_SENT = "It is sent the reports, and the messages and edits that followed, with secrets redacted."
+
+
+class Asking:
+    """One command's questions. `yes` answers in advance, and `limit` is the most calls to make."""
+
+    def __init__(self, command: InterverseCommand, *, yes: bool, limit: int | None = None) -> None:
+        self.command, self.yes, self.limit = command, yes, limit
+        self.asker = Asker(setup_by_hand())
+        self.results: list[Result] = []
+        self.likely_cost = 0.0
+        self.refusal = ""
+
+    def ask(self, questions: Sequence[Question], noun: str) -> list[Result]:
+        """`noun` is what one question is about. Those that the person declines, or past the limit, are for later."""
+        settled = [self.asker.settled(question) for question in questions]
+        results = [result for result in settled if result]
+        new = [question for question, result in zip(questions, settled, strict=True) if not result]
+        chosen = new[: self.limit]
+        results += [Result(question, "later", "past --limit") for question in new[len(chosen) :]]
+        if chosen and self._agrees(chosen, noun):
+            self.limit = self.limit and self.limit - len(chosen)
+            with progress(self.command.console(stderr=True), "Asking", len(chosen)) as advance:
+                for done, result in enumerate(self.asker.ask(chosen), 1):
+                    results.append(result)
+                    advance(done)
+        else:
+            results += [Result(question, "later", "not agreed to") for question in chosen]
+        self.results += results
+        return results
+
+    def summary(self) -> Record:
+        """`waiting` and `failed` count questions by the reason."""
+        answered = [result for result in self.results if result.state == "answered"]
+        return {
+            "likely_cost_usd": round(self.likely_cost, 4),
+            "cost_usd": sum_of_known(result.cost for result in self.results),
+            "models": sorted({result.kept["model"] for result in answered} - {""}),
+            "waiting": dict(Counter(result.why for result in self.results if result.state == "later")),
+            "failed": dict(Counter(result.why for result in self.results if result.state == "failed")),
+        }
+
+    def lines(self) -> list[str]:
+        summary, lines = self.summary(), []
+        if summary["cost_usd"]:
+            by = f", with answers from {' and '.join(summary['models'])}" if summary["models"] else ""
+            lines.append(f"It cost {dollars(summary['cost_usd'])}{by}. {LIST_PRICE_NOTE}")
+        return lines + [f"{count:,} left for later: {why}." for why, count in summary["waiting"].items()]
+
+    def finish(self) -> None:
+        """Refuses if anything failed, or if nobody could be asked."""
+        if failed := self.summary()["failed"]:
+            causes = " ".join(f"{count:,} failed: {why}" for why, count in failed.items())
+            raise Refusal(f"{causes} Nothing is lost, and the next run goes on from here.")
+        if self.refusal:
+            raise Refusal(self.refusal)
+
+    def _agrees(self, questions: Sequence[Question], noun: str) -> bool:
+        likely = sum(map(self.asker.likely_cost, questions))
+        self.likely_cost += likely
+        reader = name_of(self.asker.setup)
+        self.command.stderr.write(
+            f"{counted(len(questions), noun)} for {reader} to read: about {dollars(likely)}.", str
+        )
+        if not self.yes and not sys.stdin.isatty():
+            self.refusal = "Nothing was asked, since there is no terminal to agree in. Add --yes."
+            return False
+        return self.yes or agrees(f"{WHAT_IS_SENT} Go on? [y/N] ", by_default=False)
+
+
+def name_of(setup: Setup) -> str:
+    return setup.command[0] if setup.command else setup.model or DEFAULT_MODEL
+
+
+def agrees(question: str, *, by_default: bool = True) -> bool:
+    """It asks on stderr, since stdout may be JSON."""
+    print(question, end="", file=sys.stderr, flush=True)
+    try:
+        answer = input().strip().lower()
+    except EOFError:
+        return False
+    return answer in ("y", "yes") if answer else by_default
