@@ -9,14 +9,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from canaries.deciding.decisions import log_decision
+from canaries.deciding.decisions import NewerOverride, log_decision
 from canaries.deciding.proposals import refresh_proposals
 from canaries.ledger import local_target
 from canaries.models import Canary
 from canaries.notify.notices import publish_notices
 from canaries.notify.notifications import announce_outcome
 from canaries.overrides import revert_override
-from canaries.refusals import NewerOverride
 from canaries.watch.observed import is_still_in_use, observe_changes
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project

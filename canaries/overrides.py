@@ -1,28 +1,47 @@
-"""Applies and reverts overrides: one decision in the ledger, one edit of the routing file, one commit.
+"""Applies and reverts overrides: one decision in the database, one edit of the routing file, one commit.
 
-The admin, the console, the commands and automatic reverts all call these functions.
+The console, the admin, the commands and automatic reverts all call these functions.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.answers import Answer
-from canaries.deciding.proposal_rules import PROPOSAL_DAYS
-from canaries.deciding.requests import Acknowledge, Apply, Keep, Propose, Revert, Unblock
-from canaries.file_changes import Result, edit_file, pending_entries, surveyed, write_decisions
-from canaries.kinds import EXCLUDE, KINDS
-from canaries.kinds.kind import Words
+from canaries.deciding.requests import Request
+from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.ledger import Target
-from canaries.records import clean_change
-from canaries.routing.routing_entries import entries_in_force, entry_agent, entry_id, is_entry
-from evidence.agents import is_same_agent
+from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.routing.client_settings import why_overruled
+from canaries.routing.git import GitRefused
+from canaries.routing.routing_entries import (
+    UnreadableRouting,
+    entries_in_force,
+    entry_id,
+    is_entry,
+    is_for,
+    override_entries,
+)
+from canaries.routing.routing_file import CommitHeld, Edit, RoutingFile
+from canaries.routing.survey import fresh_survey
 from evidence.confidence import read_confidence
+from evidence.wire.fields import Record, checked
 from signals.base.refusal import Refusal
 
 SYNC_HINT = "run `override sync` in a checkout of the project"
+
+
+@dataclass
+class Result:
+    """What happened, in words for the person who asked."""
+
+    messages: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    commit: str | None = None
+    details: Record = field(default_factory=dict)
+    is_commit_held: bool = False  # a target with `commit_anyway` would have made it
 
 
 def apply_override(
@@ -36,22 +55,42 @@ def apply_override(
     change: Mapping[str, object] | None = None,
 ) -> Result:
     """With `approve`, the agent must have an open proposal of that kind; `change` is then what the person saw."""
-    asked = dict(change or {})
-    checked = clean_change(KINDS[kind], asked)
-    words = KINDS[kind].words(agent, checked)
-    with surveyed(target, for_adjustment=kind != EXCLUDE.name):
-        answer = target.ask(Apply(agent, reason, kind, checked, confirmed, approve))
-        result = Result(warnings=list(answer["forecast"]["warnings"]), details=dict(answer))
-        if write_decisions(target, result, words.order, only=agent):
+    more = {"confirmed": confirmed, "approve": approve, "change": dict(change or {})}
+    return carry_out_override(target, _request(KINDS[kind].command, agent, reason, **more))
+
+
+def carry_out_override(target: Target, request: Request, foretell: Callable[[Result], None] | None = None) -> Result:
+    """`foretell` is given the forecast before anything is written. Without it, the forecast is part of the result."""
+    check_checkout(target, request)
+    with _surveyed(target):
+        answer = target.decide(request)
+        words = _words(request.agent, answer)
+        result = outlook(target, answer)
+        if foretell:
+            foretell(result)
+            result = Result(details=answer)
+        if _write_decisions(target, result, words.order, only=request.agent):
             result.messages.insert(0, _what_came_of(target, answer, words))
         else:
             result.messages.insert(0, f"The {words.title} is pending: {SYNC_HINT} to write it and start its canary.")
-    if checked != KINDS[kind].check(asked):
-        result.warnings.append(f"What looked like a secret was redacted from the {words.noun}.")
+    return result
+
+
+def check_checkout(target: Target, request: Request) -> None:
+    """Refuses an adjustment that the checkout has no room for, or that the client's settings would overrule."""
+    if target.file and request.change:
+        with _left_as_it_is():
+            target.file.check_room_for_adjustments()
+        if why := why_overruled(target.file.root, request.change):
+            raise Refusal(why)
+
+
+def outlook(target: Target, answer: Record) -> Result:
+    """What a person should know of a new override before it is committed."""
+    preview, forecast = answer["preview"], answer["forecast"]
+    result = Result([preview["saves"], preview["loses"], forecast["sentence"]], [*forecast["warnings"]], details=answer)
     if target.file and not read_confidence(target.file.root)[0].enforce_overrides:
-        result.warnings.append(f"enforce_overrides is off in this checkout, so no hook enforces the {words.noun}.")
-    outlook = [answer["preview"]["saves"], answer["preview"]["loses"], answer["forecast"]["sentence"]]
-    result.messages += filter(None, outlook)
+        result.warnings.append("enforce_overrides is off in this checkout, so no hook enforces it here.")
     return result
 
 
@@ -62,12 +101,15 @@ def revert_override(
     result = Result()
     with ExitStack() as stack:
         try:
-            stack.enter_context(surveyed(target, must_parse=False))
+            stack.enter_context(_surveyed(target, must_parse=False))
+            _take_in_branch_entries(target, agent)
+            is_locked = True
         except OSError as error:
             result.warnings.append(f"The routing file was not changed: {error}.")
-            target = Target(target.ledger, None)
-        answer = target.ask(Revert(agent, reason, blacklist, override_id))
-        words, result.details = _words(agent, answer), dict(answer)
+            is_locked = False
+        asked = _request("revert", agent, reason, blacklist=blacklist, override_id=override_id)
+        result.details = answer = target.decide(asked)
+        words = _words(agent, answer)
         result.warnings += answer.get("warnings", [])
         if answer["changed"]:
             result.messages.append(f"Reverted the override of {agent}. {words.undone}.")
@@ -75,7 +117,7 @@ def revert_override(
             result.messages.append(f"The override of {agent} was already reverted.")
         if blacklist:
             result.messages.append(f"{agent} is blacklisted: it will be neither proposed nor overridden.")
-        is_written = write_decisions(target, result, words.undo_order, only=agent)
+        is_written = is_locked and _write_decisions(target, result, words.undo_order, only=agent)
         if is_written and _has_entry_in_force(target, agent):
             result.warnings.append(f"The routing file has another entry for {agent}, which now holds here.")
         if not is_written and not answer.get("was_pending"):
@@ -88,8 +130,8 @@ def sync_overrides(target: Target) -> Result:
     if target.file is None:
         raise Refusal(f"This machine has no checkout of the project: {SYNC_HINT}.")
     result = Result()
-    with surveyed(target):
-        if not write_decisions(target, result, "Bring the routing overrides up to date"):
+    with _surveyed(target):
+        if not _write_decisions(target, result, "Bring the routing overrides up to date"):
             raise Refusal(" ".join(result.warnings))
     if not result.warnings:
         result.messages.append(f"{target.file.path} is up to date.")
@@ -97,69 +139,158 @@ def sync_overrides(target: Target) -> Result:
 
 
 def propose_override(target: Target, agent: str, *, reason: str = "", confirmed: bool = False) -> Result:
-    with surveyed(target):
-        answer = target.ask(Propose(agent, reason, confirmed))
+    with _surveyed(target):
+        answer = target.decide(_request("propose", agent, reason, confirmed=confirmed))
         entry, preview = answer["entry"], answer["preview"]
         lines = [f"Proposed excluding {agent}. {entry['reason']}", preview["saves"], preview["loses"]]
-        result = Result(lines, details=dict(answer))
-        edit_file(target, result, f"Propose excluding {agent}", lambda file: file.edit(_proposes(agent), [entry]))
+        result = Result(lines, details=answer)
+        _edit_file(target, result, f"Propose excluding {agent}", lambda file: file.edit(_proposes(agent), [entry]))
+    return result
+
+
+def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
+    """Turn down its proposal."""
+    with _surveyed(target, must_parse=False):
+        if not target.decide(_request("keep", agent, reason))["changed"]:
+            raise Refusal(f"{agent} has no open proposal.")
+        result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
+        _edit_file(target, result, f"Keep {agent}", lambda file: file.edit(_proposes(agent)))
     return result
 
 
 def acknowledge_alert(
     target: Target, agent: str, *, reason: str = "", override_id: int | None = None, canary_id: int | None = None
 ) -> Result:
-    answer = target.ask(Acknowledge(agent, reason, override_id, canary_id))
+    answer = target.decide(_request("acknowledge", agent, reason, override_id=override_id, canary_id=canary_id))
     if not answer["changed"]:
         return Result(warnings=[f"Nothing was changed: {agent} has no open alert."])
-    if answer.get("kind") == "":  # a change by other hands has no override to keep
+    if not answer["kind"]:  # a change by other hands has no override to keep
         return Result([f"Acknowledged the alert of {agent}."])
     return Result([f"Acknowledged the alert. {_words(agent, answer).kept}."])
 
 
-def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
-    """Turn down its proposal."""
-    with surveyed(target, must_parse=False):
-        if not target.ask(Keep(agent, reason))["changed"]:
-            raise Refusal(f"{agent} has no open proposal.")
-        result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
-        edit_file(target, result, f"Keep {agent}", lambda file: file.edit(_proposes(agent)))
-    return result
-
-
 def lift_blacklisting(target: Target, agent: str, *, reason: str = "") -> Result:
-    if target.ask(Unblock(agent, reason))["changed"]:
-        return Result([f"{agent} is no longer blacklisted."])
-    return Result([f"{agent} was not blacklisted."])
+    was_blacklisted = target.decide(_request("unblock", agent, reason))["changed"]
+    return Result([f"{agent} is no longer blacklisted." if was_blacklisted else f"{agent} was not blacklisted."])
 
 
-def _words(agent: str, answer: Answer) -> Words:
-    """An older server names no kind, and has only exclusions."""
-    return KINDS.get(answer.get("kind", ""), EXCLUDE).words(agent, answer.get("change", {}))
-
-
-def _what_came_of(target: Target, answer: Answer, words: Words) -> str:
-    """The ledger is asked again: during the commit, a colleague may have reverted, or the ledger gone away."""
-    waiting = f"{words.done}. Its canary starts once that has been stored."
-    try:
-        notices = target.notices()
-    except Refusal:
-        return waiting
-    own_id = entry_id(answer["entry"]) if "entry" in answer else ""
-    if own_id in notices["reverted"]:
-        return f"The {words.title} was reverted while it was being applied, so {words.undone}."
-    if own_id in map(entry_id, pending_entries(notices)):
-        return waiting
-    return f"{words.done}, and started its canary."
+def _words(agent: str, answer: Record) -> Words:
+    return KINDS.get(answer["kind"], EXCLUDE).words(agent, answer.get("change", {}))
 
 
 def _has_entry_in_force(target: Target, agent: str) -> bool:
     with suppress(Refusal):
         if target.file:
-            in_force = entries_in_force(target.file.read(), target.notices())
-            return any(is_same_agent(entry_agent(entry), agent) for entry in in_force)
+            notices = target.notices()
+            return any(is_for(entry, agent, notices) for entry in entries_in_force(target.file.read(), notices))
     return False
 
 
+def _take_in_branch_entries(target: Target, agent: str) -> None:
+    """An entry that only this branch has is no override of the project's, until a person wants it reverted."""
+    if target.file and _has_entry_in_force(target, agent):
+        notices, routing = target.notices(), fresh_survey(target.file)[-1]
+        if not any(is_for(override, agent, notices) for override in notices["live"]):
+            for entry in routing["exclusions"] + routing["adjustments"]:
+                entry["is_unmerged"] &= not is_for(entry, agent, notices)
+            target.store([routing])
+
+
+def _request(action: str, agent: str, reason: str, **more: Any) -> Request:
+    return checked(Request, {"action": action, "agent": agent, "reason": reason, **more})
+
+
 def _proposes(agent: str) -> Callable[[Any], bool]:
-    return lambda entry: is_entry(entry, "propose") and is_same_agent(entry_agent(entry), agent)
+    return lambda entry: is_entry(entry, "propose") and is_for(entry, agent, {})
+
+
+def _what_came_of(target: Target, answer: Record, words: Words) -> str:
+    """During the commit, a colleague may have reverted it, or the database gone away."""
+    notices, own_id = target.notices(), entry_id(answer["entry"])
+    if own_id in notices["reverted"]:
+        return f"The {words.title} was reverted while it was being applied, so {words.undone}."
+    if own_id in map(entry_id, _pending_entries(notices)):
+        return f"{words.done}. Its canary starts once that has been stored."
+    return f"{words.done}, and started its canary."
+
+
+@contextmanager
+def _left_as_it_is() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableRouting as error:
+        raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
+
+
+@contextmanager
+def _surveyed(target: Target, *, must_parse: bool = True) -> Iterator[None]:
+    """Locks the file, and has the database take in any hand edit before it decides."""
+    with ExitStack() as stack:
+        if target.file:
+            stack.enter_context(target.file.locked())
+            if must_parse:
+                with _left_as_it_is():
+                    target.file.read_to_edit()
+            target.store(fresh_survey(target.file))
+        yield
+
+
+def _pending_entries(notices: Record) -> list[Record]:
+    waiting = notices.get("pending", []) + notices.get("pending_adjustments", [])
+    return [entry for entry in waiting if entry_id(entry) not in notices["reverted"]]
+
+
+def _write_decisions(target: Target, result: Result, subject: str, only: str | None = None) -> bool:
+    """Adds the pending entries and removes those that are over, for one agent or all. False if it could not."""
+    notices = target.notices()
+
+    def is_chosen(entry: Record) -> bool:
+        return only is None or is_for(entry, only, notices)
+
+    pending = [entry for entry in _pending_entries(notices) if is_chosen(entry)]
+
+    def change(file: RoutingFile) -> bool:
+        held = {entry_id(entry) for entry in override_entries(file.read())}
+        missing = [entry for entry in pending if entry_id(entry) not in held]
+        has_changed = file.edit(lambda entry: _is_over(entry, pending, notices) and is_chosen(entry), missing)
+        return has_changed or only is None  # a sync also commits what was left uncommitted
+
+    return _edit_file(target, result, subject, change)
+
+
+def _is_over(entry: Any, pending: list[Record], notices: Record) -> bool:
+    """Whether it was closed or reverted, or a pending entry takes its place. What is not ours is never over."""
+    is_override = override_entries({"overrides": [entry], "adjustments": [entry]})
+    if is_entry(entry, "propose"):
+        ended = notices.get("closed_proposals", [])
+    elif is_override and entry_id(entry) not in map(entry_id, pending):
+        ended = notices["reverted"]
+    else:
+        return False
+    return entry_id(entry) in ended or any(is_for(entry, waiting["agent"], notices) for waiting in pending)
+
+
+def _edit_file(target: Target, result: Result, subject: str, change: Callable[[RoutingFile], bool]) -> bool:
+    """`change` says whether there is anything to commit. False if the file could not be changed."""
+    if (file := target.file) is None:
+        return False
+    try:
+        edit = Edit(file)
+        if not change(file):
+            return True
+    except (UnreadableRouting, OSError) as error:
+        result.warnings.append(f"The routing file was not changed: {error}.")
+        return False
+    if target.commit:
+        try:
+            if commit := edit.commit(subject, anyway=target.commit_anyway):
+                result.commit = commit
+                result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
+        except GitRefused as refusal:
+            result.is_commit_held, why = isinstance(refusal, CommitHeld), str(refusal).rstrip(".")
+            result.warnings.append(f"No commit was made: {why}. The change to {file.path} stays in the working tree.")
+    else:
+        edit.leave_uncommitted()
+        result.messages.append(f"Changed {file.path}, without a commit.")
+    target.store(fresh_survey(file))
+    return True

@@ -19,7 +19,7 @@ class SeenEntry(TypedDict):
     reason: str
     by: str
     commit: str
-    since: float
+    is_unmerged: bool
 
 
 class RoutingRecord(TypedDict):

@@ -9,9 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from canaries.judge import Means
-from canaries.kinds import ADJUSTMENTS
-from canaries.kinds.guidance import MAX_TEXT_LENGTH
-from canaries.kinds.kind import BadChange, Kind
+from canaries.kinds import ADJUSTMENTS, MAX_TEXT_LENGTH, BadChange, Kind
 from evidence.wire.fields import (
     Agent,
     BadRecord,
@@ -56,6 +54,7 @@ class SeenProposal(Checked):
     agent: Agent
     reason: Reason = ""
     by: Person = ""
+    is_unmerged: Flag = False  # only a branch other than the default one has it
 
 
 class SeenEntry(SeenProposal):
@@ -64,7 +63,6 @@ class SeenEntry(SeenProposal):
     is_scoped: Flag | None = None
     created: Annotated[str, short_label(40)] = ""
     commit: Commit = ""
-    since: Moment
 
 
 def _exclusions(entries: list[SeenEntry]) -> list[SeenEntry]:

@@ -1,9 +1,7 @@
 """Opens the backend that holds a project."""
 
-from hooks.api.backend import Backend, Unavailable, Unreachable
+from hooks.api.backend import Backend, Unavailable
 from signals.base.checkout import find_checkout
-
-__all__ = ["Backend", "Unavailable", "Unreachable", "backend_for"]
 
 
 def backend_for(project: str, server: str, actor: str = "", folder: str = "") -> Backend:

@@ -36,7 +36,7 @@ def page(route: str, view: View, name: str) -> URLPattern:
 
 
 def action(route: str, view: View, name: str, permission: str) -> URLPattern:
-    from canaries.admin.repeats import answered_once  # the rest of this module can be imported before Django is set up
+    from canaries.admin.feedback import answered_once  # the rest of this module can be imported before Django is set up
 
     @permission_required(permission, raise_exception=True)
     @wraps(view)

@@ -11,10 +11,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from canaries.admin.feedback import refusals_shown
-from canaries.admin.repeats import answered_once
+from canaries.admin.feedback import answered_once, refusals_shown
 from canaries.deciding import decisions
-from canaries.deciding.safeguards import check_excludable
+from canaries.deciding.safeguards import obstacle
 from canaries.models import BlacklistEntry
 from canaries.records import REASON_LENGTH
 from evidence.admin.bases import BaseAdmin
@@ -35,10 +34,10 @@ class BlacklistForm(forms.Form):
     def clean_agent(self) -> str:
         try:
             agent = fields.agent(self.cleaned_data["agent"])
-            if project := self.cleaned_data.get("project"):
-                check_excludable(project, agent)
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None
+        if "project" in self.cleaned_data and (why := obstacle(self.cleaned_data["project"], agent)):
+            raise forms.ValidationError(why)
         return agent
 
     def clean_reason(self) -> str:

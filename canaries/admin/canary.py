@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 
 from canaries.admin.feedback import refusals_shown, show_result
-from canaries.admin.reverting import RevertingAdmin
+from canaries.admin.tables import RevertingAdmin
 from canaries.evaluation import evaluate_canary
 from canaries.judge.figures import amount
 from canaries.ledger import local_target

@@ -1,20 +1,34 @@
-"""Shows what a change said, or why it was refused, as Django messages. The console and the admin both use it."""
+"""How the console and the admin answer a form: what the change said, why it was refused, and a second click."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest
+from django.core.cache.backends.filebased import FileBasedCache
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.html import format_html
 
-from canaries.models import Modification
+from canaries.deciding.decisions import NewerOverride
+from canaries.deciding.safeguards import NeedsConfirmation
+from canaries.models import Decision, Modification
 from canaries.overrides import Result
-from canaries.refusals import NeedsConfirmation, NewerOverride
 from evidence.db.database import database_errors
+from signals.base.files import Lock
+from signals.base.home import home_path
 from signals.base.refusal import Refusal
+
+ENTERED = "entered"  # in the session: the address of the last form that was sent back, and its fields
+MAX_ENTERED_LENGTH = 20_000
+REMEMBERED_SECONDS = 120
+# Longer than a decision can take, with its waits for the routing file and for git's hooks.
+WAIT_SECONDS = 180
 
 
 def show_result(request: HttpRequest, result: Result) -> None:
@@ -32,10 +46,17 @@ def refusals_shown(request: HttpRequest) -> Iterator[None]:
     except NewerOverride as refusal:
         newer = override_url(Modification.objects.get(pk=refusal.override_id))
         messages.warning(request, format_html('{} <a href="{}">Open the newer override</a>', refusal, newer))
-    except NeedsConfirmation as refusal:
-        messages.error(request, f"{refusal} Tick the box to go ahead all the same.")
     except (Refusal, OSError) as error:
-        messages.error(request, str(error))
+        advice = " Tick the box to go ahead all the same." if isinstance(error, NeedsConfirmation) else ""
+        messages.error(request, f"{error}{advice}")
+        if not isinstance(error.__cause__, DatabaseError):  # the session is in the database too
+            keep_entered(request)
+
+
+def keep_entered(request: HttpRequest, **changed: str) -> None:
+    """For the page that follows, which fills its form in again."""
+    fields = {name: value[:MAX_ENTERED_LENGTH] for name, value in request.POST.dict().items()}
+    request.session[ENTERED] = [request.path, fields | changed]
 
 
 def override_url(override: Modification) -> str:
@@ -44,3 +65,42 @@ def override_url(override: Modification) -> str:
     if canary_id is None:
         return reverse("agent", args=[override.project_id, override.agent])
     return reverse("canary", args=[canary_id])
+
+
+def answered_once(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """A double click sends one form twice, and the browser shows only the second answer. This repeats the first.
+
+    It is for a view that changes something and redirects, and holds only while no later decision exists.
+    """
+
+    @wraps(view)
+    def once(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method != "POST":
+            return view(request, *args, **kwargs)
+        form = (request.user.pk, request.get_full_path(), sorted(request.POST.lists()))
+        key = hashlib.sha256(ascii(form).encode()).hexdigest()
+        decisions = Decision.objects.order_by("id").values_list("id", flat=True)
+        with Lock(home_path("answers", f"{request.user.pk}.lock"), WAIT_SECONDS):
+            answers, before = FileBasedCache(home_path("answers"), {"TIMEOUT": REMEMBERED_SECONDS}), decisions.last()
+            if first := answers.get(f"{key}-{before}"):
+                _say_only(request, first["said"])
+                return HttpResponseRedirect(first["location"])
+            response = view(request, *args, **kwargs)
+            if isinstance(response, HttpResponseRedirect):
+                said = [(message.level, message.message) for message in messages.get_messages(request)]
+                _say_only(request, said)
+                # A retried commit logs no decision. Only the token, new on each page, tells that from a second click.
+                is_success = {level for level, _ in said} == {
+                    messages.SUCCESS
+                } and "csrfmiddlewaretoken" in request.POST
+                if (after := decisions.last()) != before or is_success:
+                    answers.set(f"{key}-{after}", {"location": response.url, "said": said})
+            return response
+
+    return once
+
+
+def _say_only(request: HttpRequest, said: list[tuple[int, str]]) -> None:
+    list(messages.get_messages(request))
+    for level, text in said:
+        messages.add_message(request, level, text)

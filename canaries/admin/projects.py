@@ -14,8 +14,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from canaries.admin.feedback import refusals_shown
-from canaries.admin.repeats import answered_once
+from canaries.admin.feedback import answered_once, refusals_shown
 from canaries.notify.notices import publish_notices
 from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from canaries.admin.applying import add_override
-from canaries.admin.repeats import answered_once
-from canaries.admin.reverting import RevertingAdmin
+from canaries.admin.feedback import answered_once, override_url
 from canaries.models import Canary, Checkout, Decision, Modification, Notification, Proposal
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link
@@ -24,6 +25,51 @@ DECIDED = (
 )
 OUTCOMES = [choice for choice in Canary.Status.choices if choice[0] != Canary.Status.ACTIVE]
 ACTIONS = [*zip(DECIDED, DECIDED, strict=True), *OUTCOMES]
+
+
+class RevertingAdmin(BaseAdmin):
+    """Its action leads to the console's form, which names the checkout and asks for a reason."""
+
+    change_form_template = "admin/canaries/change_form.html"
+    override_lookup = "pk__in"  # from an override to the rows of this admin
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return answered_once(super().changelist_view)(request, extra_context)
+
+    def has_revert_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("canaries.revert_canary")
+
+    @admin.action(description="Revert the override", permissions=["revert"])
+    def revert(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+        chosen = Modification.objects.filter(**{self.override_lookup: queryset.values("pk")}).live().distinct()
+        forms = {
+            override.words.title + f" in {override.project}": f"{override_url(override)}#revert" for override in chosen
+        }
+        if len(forms) == 1:
+            return redirect(*forms.values())
+        for title, address in forms.items():
+            messages.info(
+                request, format_html('Each has a form of its own: <a href="{}">revert the {}</a>', address, title)
+            )
+        if not forms:
+            messages.warning(request, "Nothing was changed: the override is already reverted, or was never in force.")
+        return redirect(self.way_back(request, queryset))
+
+    def way_back(self, request: HttpRequest, queryset: QuerySet[Any]) -> str:
+        """A button on a row's own page posts to the list, as the list's own actions do."""
+        if "from_page" in request.POST and (row := queryset.first()):
+            return reverse(f"admin:canaries_{self.opts.model_name}_change", args=[row.pk])
+        return request.get_full_path()
+
+    def buttons(self, row: Any) -> dict[str, bool]:
+        """The actions that make sense for it now."""
+        return {"revert": row.is_live}
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        offered = self.buttons(context["original"])
+        actions = self.get_actions(request).values()
+        context["buttons"] = [(name, label) for _, name, label in filter(None, actions) if offered[name]]
+        return super().render_change_form(request, context, *args, **kwargs)
 
 
 @admin.register(Modification)
@@ -42,7 +88,8 @@ class OverrideAdmin(RevertingAdmin):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        return answered_once(add_override)(request, self)
+        messages.info(request, "Open a reviewer. Its page shows what an override would do, and applies it.")
+        return redirect("agents")
 
     @admin.display(description="kind", ordering="kind")
     def does(self, override: Modification) -> str:

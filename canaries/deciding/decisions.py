@@ -10,17 +10,30 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.deciding.safeguards import check_excludable, demand_confirmation
-from canaries.deciding.spellings import blacklisting_of, overrides_of
-from canaries.kinds.kind import Kind
-from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
+from canaries.deciding.safeguards import (
+    NeedsConfirmation,
+    blacklisting_of,
+    cautions,
+    obstacle,
+    overrides_of,
+    why_futile,
+)
+from canaries.kinds import EXCLUDE, Kind
+from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.notify.notices import publish_notices
-from canaries.refusals import NewerOverride
 from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, entry_id, new_entry
 from evidence.agents import agent_key, is_same_agent
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
+
+
+class NewerOverride(Refusal):
+    """The request names an override that has ended, while a newer one of the same agent stands."""
+
+    def __init__(self, message: str, override_id: int) -> None:
+        super().__init__(message)
+        self.override_id = override_id
 
 
 @contextmanager
@@ -41,15 +54,8 @@ def log_decision(
     override: Modification | None = None,
     at: datetime | None = None,
 ) -> None:
-    Decision.objects.create(
-        project=project,
-        agent=agent,
-        action=action,
-        actor=actor,
-        note=note,
-        modification=override,
-        ts=at or timezone.now(),
-    )
+    ts = at or timezone.now()
+    project.decision_set.create(agent=agent, action=action, actor=actor, note=note, modification=override, ts=ts)
 
 
 def decide_override(
@@ -57,25 +63,22 @@ def decide_override(
 ) -> Modification:
     """The override is pending, and has no canary, until a checkout's routing file is seen to hold it."""
     with deciding(project) as project:
-        check_excludable(project, agent)
-        if not confirmed:
-            demand_confirmation(project, agent, kind.name)
+        if why := obstacle(project, agent) or why_futile(project, agent, kind.name, change):
+            raise Refusal(why)
+        if not confirmed and (found := cautions(project, agent, kind.name)):
+            raise NeedsConfirmation(" ".join(found), "exclude it" if kind is EXCLUDE else "go on")
         proposal = Proposal.objects.open_for(project, agent)
         approved = proposal if proposal and proposal.kind == kind.name else None
         close_proposal(project, agent, Proposal.Status.APPROVED if approved else Proposal.Status.WITHDRAWN, actor)
         entry = _unused_entry(project, agent, kind, change, reason or (approved.reason if approved else ""))
         if approved:
             entry["approved"] = entry["created"]
-        override = Modification.objects.create(
-            project=project,
-            group_id=agent,
-            agent=agent_key(agent),
+        override = new_override(
+            project,
+            agent,
             kind=kind.name,
             change=change,
-            ts=timezone.now(),
-            target_file=DEFAULT_ROUTING_PATH,
             evidence_summary=entry["reason"],
-            status=Modification.Status.PENDING,
             origin=Modification.Origin.DECIDED,
             created_by=actor,
             entry=entry,
@@ -83,6 +86,12 @@ def decide_override(
         )
         log_decision(project, agent, "approved" if approved else "applied", actor, entry["reason"], override)
     return override
+
+
+def new_override(project: Project, agent: str, **values: object) -> Modification:
+    """By default one that was found in a routing file, and is pending."""
+    defaults = {"ts": timezone.now(), "target_file": DEFAULT_ROUTING_PATH, "status": "pending", "origin": "adopted"}
+    return project.modification_set.create(group_id=agent, agent=agent_key(agent), **(defaults | values))
 
 
 def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reason: str) -> Record:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, DateField
@@ -11,26 +13,32 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from canaries.deciding.decisions import close_proposal, deciding, log_decision
-from canaries.deciding.dismissals import guidance_from_findings
+from canaries.deciding.drafts import guidance_from_findings
 from canaries.deciding.proposal_preview import override_preview, preview_from
-from canaries.deciding.proposal_rules import PROPOSAL_DAYS, Case, case_from_advice, case_from_corrections
-from canaries.deciding.safeguards import check_excludable, obstacle
-from canaries.kinds import EXCLUDE, GUIDANCE
+from canaries.deciding.safeguards import NeedsConfirmation, obstacle, why_futile
+from canaries.kinds import EXCLUDE, GUIDANCE, MODEL
 from canaries.models import BlacklistEntry, Modification, Proposal
+from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.notify.notifications import announce_proposal
-from canaries.refusals import NeedsConfirmation
-from evidence.advice import advise_each
+from evidence.advice import Action, advise_each
 from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key
-from evidence.confidence import Confidence
 from evidence.models import Event, Evidence, Project
 from evidence.quality import AgentQuality, agent_quality, period_start
-from evidence.roles.limits import limits_of
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
+from signals.base.text import counted
 
 # After a person has kept an agent or reverted its override, the same evidence would only propose it again.
 QUIET_AFTER_KEEP = timedelta(days=PROPOSAL_DAYS)
 QUIET_AFTER_REVERT = timedelta(days=30)
+KIND_OF_ADVICE = {Action.EXCLUDE: EXCLUDE, Action.TRY_CHEAPER_MODEL: MODEL, Action.GUIDE: GUIDANCE}
+
+
+class Case(NamedTuple):
+    road: str
+    reason: str
+    kind: str = EXCLUDE.name
+    change: Mapping[str, object] = {}
 
 
 def refresh_proposals(project: Project, *, announce: bool = True) -> None:
@@ -56,7 +64,8 @@ def refresh_proposals(project: Project, *, announce: bool = True) -> None:
 def propose_agent(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Proposal:
     """A person's proposal to exclude it, which takes the place of an open one of another kind."""
     with deciding(project) as project:
-        check_excludable(project, agent)
+        if why := obstacle(project, agent) or why_futile(project, agent, EXCLUDE.name, {}):
+            raise Refusal(why)
         if agent_key(agent) in BUILT_IN_AGENTS:
             raise Refusal(f"{agent} is built into Claude Code and is never proposed. `override apply` can exclude it.")
         proposal = Proposal.objects.open_for(project, agent)
@@ -94,33 +103,38 @@ def decide_keep(project: Project, agent: str, actor: str, reason: str = "") -> b
     return proposal is not None
 
 
-def exclusion_preview(project: Project, agent: str) -> Record:
-    return dict(override_preview(project, agent))
-
-
 def _cases(project: Project) -> tuple[dict[str, AgentQuality], dict[str, Case]]:
     """Each reviewer of the period, and the case for an override of those that have one."""
     reviewers = agent_quality([project], PROPOSAL_DAYS)
-    advice, settings, cases = advise_each(reviewers), project.confidence, {}
+    advice, cases = advise_each(reviewers), {}
     for quality in reviewers:
         if quality.key in BUILT_IN_AGENTS or quality.key == SYNTHESIS_AGENT:
             continue
-        case = _from_corrections(project, quality, settings) or case_from_advice(advice[project.pk, quality.key])
-        if case and not limits_of(quality.key, case.kind):
+        case, advised = _from_corrections(project, quality), advice[project.pk, quality.key]
+        if case is None and advised.action in KIND_OF_ADVICE:
+            case = Case(Proposal.Road.VERDICTS, advised.reason, KIND_OF_ADVICE[advised.action].name, advised.change)
+        if case and case.kind == GUIDANCE.name and not case.change:
+            draft = guidance_from_findings(project, quality.key)
+            case = case._replace(change={"text": draft}) if draft else None
+        if case and not why_futile(project, quality.key, case.kind, case.change):
             cases[quality.key] = case
     return {quality.key: quality for quality in reviewers}, cases
 
 
-def _from_corrections(project: Project, quality: AgentQuality, settings: Confidence) -> Case | None:
-    corrections = quality.totals["overrides"]
-    # Counting sessions and days takes a query. Most reviewers have no case even with one of each per correction.
-    if not case_from_corrections(quality.totals, corrections, corrections, settings):
+def _from_corrections(project: Project, quality: AgentQuality) -> Case | None:
+    settings, corrections, wrong = project.confidence, quality.totals["overrides"], quality.totals["agent_wrong"]
+    is_mostly_wrong = 100 * wrong >= settings.min_agent_wrong_pct * corrections
+    # People mark only what annoys them, so a few marks must not outweigh many fixes.
+    if corrections < max(settings.min_events, 1) or not is_mostly_wrong or quality.totals["useful"] > wrong:
         return None
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
     spread = rows.filter(ts__gte=period_start(PROPOSAL_DAYS)).aggregate(
         sessions=Count("session_id", distinct=True), days=Count(Cast("ts", DateField()), distinct=True)
     )
-    return case_from_corrections(quality.totals, spread["sessions"], spread["days"], settings)
+    if spread["sessions"] < settings.min_sessions or spread["days"] < settings.min_diversity:
+        return None
+    where = f"{counted(spread['sessions'], 'session')} on {counted(spread['days'], 'day')}"
+    return Case("corrections", f"{wrong:,} of its {corrections:,} corrections, from {where}, say that it was wrong.")
 
 
 def _left_in_peace(project: Project) -> set[str]:
@@ -135,19 +149,16 @@ def _left_in_peace(project: Project) -> set[str]:
 
 
 def _open(project: Project, agent: str, case: Case, actor: str) -> Proposal:
-    change = dict(case.change)
-    if case.kind == GUIDANCE.name and not change:
-        change["text"] = guidance_from_findings(project, agent)
     log_decision(project, agent, "proposed", actor, case.reason)
     return Proposal.objects.create(
         project=project,
         agent=agent_key(agent),
         name=agent,
         kind=case.kind,
-        change=change,
+        change=case.change,
         road=case.road,
         reason=case.reason,
-        preview=override_preview(project, agent, case.kind, change),
+        preview=override_preview(project, agent, case.kind, case.change),
     )
 
 
@@ -156,16 +167,16 @@ def _still_holds(project: Project, proposal: Proposal, case: Case | None) -> boo
         return False
     if proposal.road == Proposal.Road.PERSON:
         return True
-    # A draft of guidance is made when its proposal opens, so a case has none.
-    without_draft = {name: value for name, value in proposal.change.items() if name != "text"}
-    return case is not None and (case.kind, case.change) == (proposal.kind, without_draft)
+    if case is None or case.kind != proposal.kind:
+        return False
+    return case.change == proposal.change or "text" in case.change.keys() & proposal.change.keys()
 
 
 def _renew(project: Project, proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> None:
-    """Its reason and its preview, but never its change, which a person may be reading."""
+    """A draft follows its findings. A person who approves it sends the text that they have read."""
     quality = quality or AgentQuality(project.pk, proposal.agent, proposal.name, Counter())
     current: Record = {"preview": preview_from(project, quality, proposal.kind, proposal.change)}
     if case and proposal.road != Proposal.Road.PERSON:
-        current |= {"road": case.road, "reason": case.reason}
+        current |= {"road": case.road, "reason": case.reason, "change": case.change}
     if any(getattr(proposal, name) != value for name, value in current.items()):
         Proposal.objects.filter(pk=proposal.pk).update(**current)

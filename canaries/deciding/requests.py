@@ -1,170 +1,113 @@
-"""Each thing that a person can ask of the ledger, as a typed value that knows how it is carried out."""
+"""What a person can ask for, and the one function that carries it out. The API's `decide` has the same fields."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import ClassVar
+from typing import Annotated, Literal, Self
 
-from canaries.answers import Answer
-from canaries.deciding import decisions, proposals
-from canaries.deciding.limits import limits_of_override
+from pydantic import model_validator
+
+from canaries.deciding import decisions, proposals, safeguards
 from canaries.deciding.proposal_preview import override_preview
-from canaries.deciding.spellings import overrides_of, recorded_spelling
-from canaries.kinds import EXCLUDE, KINDS
+from canaries.kinds import EXCLUDE, KINDS, MAX_TEXT_LENGTH, BadChange, Kind
 from canaries.models import Modification, Proposal
-from canaries.records import REASON_LENGTH, clean_change
+from canaries.records import Reason
 from canaries.watch.forecast import forecast
 from evidence.models import Project
-from evidence.wire import fields as f
-from evidence.wire.fields import Record
-from signals.base.fastjson import as_dict
+from evidence.wire.fields import Agent, Checked, Flag, Record, between
+from evidence.wire.redaction import clean_text
 from signals.base.refusal import Refusal
+from signals.base.text import printable
 
-# Version 1 of the API has an action of its own for approving an exclusion. Other kinds send `approve` as a field.
-APPROVE_EXCLUSION = "approve"
-
-
-@dataclass(frozen=True)
-class Request(ABC):
-    action: ClassVar[str]
-    agent: str
-    reason: str = ""
-
-    @abstractmethod
-    def carry_out(self, project: Project, actor: str) -> Answer: ...
-
-    def as_json(self) -> Record:
-        return {"action": self.action, **asdict(self)}
+# `approve` alone approves an exclusion. Other kinds send their own action, with `approve` as a field.
+KIND_OF_ACTION: dict[str, Kind] = {kind.command: kind for kind in KINDS.values()} | {"approve": EXCLUDE}
+ACTIONS = (*KIND_OF_ACTION, "propose", "keep", "revert", "acknowledge", "unblock")
+RowId = Annotated[int, between(1, 2**62)]
 
 
-@dataclass(frozen=True)
-class Apply(Request):
-    """Each kind has an action of its own, so that a server that does not know the kind refuses it."""
+class Request(Checked):
+    action: Literal[ACTIONS]  # type: ignore[valid-type]
+    agent: Agent
+    reason: Reason = ""
+    change: Record = {}
+    approve: Flag = False  # the agent must have an open proposal of this kind
+    confirmed: Flag = False
+    blacklist: Flag = False
+    override_id: RowId | None = None  # keeps an old page from acting on a newer override
+    canary_id: RowId | None = None
 
-    kind: str = EXCLUDE.name
-    change: Record = field(default_factory=dict)
-    confirmed: bool = False
-    approve: bool = False  # the agent must have an open proposal of this kind
+    @model_validator(mode="after")
+    def _check_change(self) -> Self:
+        self.change = KIND_OF_ACTION.get(self.action, EXCLUDE).check(self.change)
+        _refuse_secrets(str(self.change.get("text", "")))
+        return self
 
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        kind, agent = KINDS[self.kind], recorded_spelling(project, self.agent)
-        change = clean_change(kind, self.change)
-        if self.approve:
-            self._check_proposed(project)
-        override = decisions.decide_override(project, agent, actor, self.reason, kind, change, confirmed=self.confirmed)
-        outlook = forecast(project, agent, kind.name)
-        outlook["warnings"] += filter(None, [limits_of_override(override), *project.settings_warnings])
-        answer = _answer(True, override)
-        answer["entry"], answer["forecast"] = override.entry, outlook
-        answer["preview"] = dict(override_preview(project, agent, kind.name, change))
-        return answer
 
-    def as_json(self) -> Record:
-        is_exclusion = self.kind == EXCLUDE.name
-        action = APPROVE_EXCLUSION if self.approve and is_exclusion else KINDS[self.kind].command
-        return {"action": action, **asdict(self)}
+def _refuse_secrets(text: str) -> None:
+    """Guidance is committed, so it can be neither left with a secret nor changed behind its author's back."""
+    lines = text.split("\n")
+    if _holds_a_secret(text):
+        number = next(n for n in range(1, len(lines) + 1) if _holds_a_secret("\n".join(lines[:n])))
+        raise BadChange(
+            f"Line {number} of the guidance holds what looks like a secret, and would be committed. "
+            f"Take the value out, or reword it: {clean_text(lines[number - 1], 120)}"
+        )
 
-    def _check_proposed(self, project: Project) -> None:
+
+def _holds_a_secret(text: str) -> bool:
+    return clean_text(text, MAX_TEXT_LENGTH) != printable(text, MAX_TEXT_LENGTH)
+
+
+def decide(project: Project, actor: str, request: Request) -> Record:
+    """The answer's `changed` is false where things were already as asked."""
+    agent, reason = request.agent, request.reason
+    match request.action:
+        case "propose":
+            proposal = proposals.propose_agent(project, agent, actor, reason, confirmed=request.confirmed)
+            return {"changed": True, "entry": proposal.entry, "preview": proposal.preview}
+        case "keep":
+            return {"changed": proposals.decide_keep(project, agent, actor, reason)}
+        case "unblock":
+            return {"changed": decisions.unblock_agent(project, agent, actor, reason)}
+        case "acknowledge":
+            changed = decisions.acknowledge_alerts(
+                project, agent, actor, reason, request.override_id, request.canary_id
+            )
+            return _answer(changed, safeguards.overrides_of(project, agent).live().first())
+        case "revert":
+            return _revert(project, actor, request)
+    return _apply(project, actor, request)
+
+
+def _apply(project: Project, actor: str, request: Request) -> Record:
+    kind, change = KIND_OF_ACTION[request.action], request.change
+    agent = safeguards.recorded_spelling(project, request.agent)
+    if request.approve or request.action == "approve":
         proposals.refresh_proposals(project)
-        proposal = Proposal.objects.open_for(project, self.agent)
+        proposal = Proposal.objects.open_for(project, agent)
         if proposal is None:
-            command = KINDS[self.kind].command
-            raise Refusal(f"{self.agent} has no open proposal in {project}. `override {command}` needs none.")
-        if proposal.kind != self.kind:
-            raise Refusal(f"Nothing was changed: the proposal is no {KINDS[self.kind].noun}: {proposal.words.order}.")
+            raise Refusal(f"{agent} has no open proposal in {project}. `override {kind.command}` needs none.")
+        if proposal.kind != kind.name:
+            raise Refusal(f"Nothing was changed: the proposal is no {kind.noun}: {proposal.words.order}.")
+    override = decisions.decide_override(
+        project, agent, actor, request.reason, kind, change, confirmed=request.confirmed
+    )
+    outlook = forecast(project, agent, kind.name)
+    outlook["warnings"] += filter(None, [safeguards.limits_in(project, agent, kind.name), *project.settings_warnings])
+    preview = override_preview(project, agent, kind.name, change)
+    return _answer(True, override) | {"entry": override.entry, "forecast": outlook, "preview": preview}
 
 
-@dataclass(frozen=True)
-class Propose(Request):
-    action = "propose"
-    confirmed: bool = False
-
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        proposal = proposals.propose_agent(project, self.agent, actor, self.reason, confirmed=self.confirmed)
-        return {"changed": True, "entry": proposal.entry, "preview": proposal.preview}
-
-
-@dataclass(frozen=True)
-class Keep(Request):
-    action = "keep"
-
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        return {"changed": proposals.decide_keep(project, self.agent, actor, self.reason)}
+def _revert(project: Project, actor: str, request: Request) -> Record:
+    overrides = safeguards.overrides_of(project, request.agent)
+    was_pending = overrides.filter(status=Modification.Status.PENDING).exists()
+    changed = decisions.decide_revert(
+        project, request.agent, actor, request.reason, blacklist=request.blacklist, override_id=request.override_id
+    )
+    reverted = overrides.filter(status=Modification.Status.REVERTED)
+    return _answer(changed, reverted.order_by("reverted_at", "id").last()) | {"was_pending": was_pending}
 
 
-@dataclass(frozen=True)
-class Revert(Request):
-    action = "revert"
-    blacklist: bool = False
-    override_id: int | None = None
-
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        overrides = overrides_of(project, self.agent)
-        was_pending = overrides.filter(status=Modification.Status.PENDING).exists()
-        changed = decisions.decide_revert(
-            project, self.agent, actor, self.reason, blacklist=self.blacklist, override_id=self.override_id
-        )
-        reverted = overrides.filter(status=Modification.Status.REVERTED)
-        answer = _answer(changed, reverted.order_by("reverted_at", "id").last())
-        answer["was_pending"] = was_pending
-        return answer
-
-
-@dataclass(frozen=True)
-class Acknowledge(Request):
-    action = "acknowledge"
-    override_id: int | None = None
-    canary_id: int | None = None
-
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        changed = decisions.acknowledge_alerts(
-            project, self.agent, actor, self.reason, self.override_id, self.canary_id
-        )
-        answer = _answer(changed, overrides_of(project, self.agent).live().first())
-        answer.setdefault("kind", "")  # the alert of a change by other hands has no override
-        return answer
-
-
-@dataclass(frozen=True)
-class Unblock(Request):
-    action = "unblock"
-
-    def carry_out(self, project: Project, actor: str) -> Answer:
-        return {"changed": decisions.unblock_agent(project, self.agent, actor, self.reason)}
-
-
-_KIND_OF_ACTION = {kind.command: kind.name for kind in KINDS.values()} | {APPROVE_EXCLUSION: EXCLUDE.name}
-_REQUESTS: dict[str, type[Request]] = {
-    **dict.fromkeys(_KIND_OF_ACTION, Apply),
-    **{request.action: request for request in (Propose, Keep, Revert, Acknowledge, Unblock)},
-}
-DECISION = f.shaped(
-    {
-        "action": f.one_of(*_REQUESTS),
-        "agent": f.agent,
-        "reason": f.text(REASON_LENGTH),
-        "confirmed": f.flag,
-        "approve": f.flag,
-        "change": as_dict,  # its kind checks it
-        "blacklist": f.flag,
-        "override_id": f.optional(f.whole(1, 2**62)),
-        "canary_id": f.optional(f.whole(1, 2**62)),
-    }
-)
-
-
-def read_request(decision: Mapping[str, object]) -> Request:
-    """Raises BadRecord, naming the field."""
-    asked = DECISION(decision)
-    asked["kind"] = _KIND_OF_ACTION.get(asked["action"])
-    asked["approve"] |= asked["action"] == APPROVE_EXCLUSION
-    request = _REQUESTS[asked["action"]]
-    return request(**{part.name: asked[part.name] for part in fields(request)})
-
-
-def _answer(changed: bool, override: Modification | None) -> Answer:
+def _answer(changed: bool, override: Modification | None) -> Record:
     if override is None:
-        return {"changed": changed}
+        return {"changed": changed, "kind": ""}
     return {"changed": changed, "override_id": override.pk, "kind": override.kind, "change": override.change}

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import add_entries, close_proposal, log_decision, supersede
 from canaries.deciding.proposals import adopt_proposal
-from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
+from canaries.deciding.safeguards import blacklisting_of, overrides_of, recorded_spelling, why_never
 from canaries.kinds import EXCLUDE
 from canaries.models import Checkout, Modification, Proposal
 from canaries.record_types import RoutingRecord, SeenEntry
@@ -42,13 +42,15 @@ def store_routing(journal: Journal, record: RoutingRecord) -> None:
     has_been_overtaken = not record.get("is_fresh") and at < checkout.seen_at <= now
     sighting = Sighting(record, checkout, at, is_newest=not has_been_overtaken)
     entries = _override_entries(record)
+    # What CI has checked out, or another branch holds, may never be merged. It counts only for what was decided.
+    _confirm_only(sighting, [entry for entry in entries if record.get("in_ci") or entry["is_unmerged"]])
     if record.get("in_ci"):
-        _confirm_only(sighting, entries)
         return
-    _square(sighting, entries)
+    _square(sighting, [entry for entry in entries if not entry["is_unmerged"]])
     if sighting.is_newest:
         for entry in record["proposals"]:
-            adopt_proposal(project, entry["agent"], entry["reason"])
+            if not entry["is_unmerged"]:
+                adopt_proposal(project, entry["agent"], entry["reason"])
         _update_checkout(sighting, entries)
 
 
@@ -60,8 +62,7 @@ def _override_entries(record: RoutingRecord) -> list[SeenEntry]:
 
 
 def _confirm_only(sighting: Sighting, entries: list[SeenEntry]) -> None:
-    """What CI has checked out may never be merged, so it counts only for what the ledger had decided."""
-    for override in Modification.objects.filter(project=sighting.checkout.project).live():
+    for override in Modification.objects.filter(project=sighting.checkout.project).live() if entries else []:
         for entry in entries:
             if entry["id"] in override.entry_ids:
                 _confirm(sighting, override, entry)
@@ -126,7 +127,7 @@ def _override_for(sighting: Sighting, agent: str, entry: SeenEntry, *, is_known:
     """For an entry that is new, or is known and was superseded. None if it must give way to the live override."""
     live = overrides_of(sighting.checkout.project, agent).live().first()
     if live is None:
-        return _adopt(sighting, entry)
+        return None if why_never(agent, entry["action"]) else _adopt(sighting, entry)
     if (live.kind, live.change) == (entry["action"], entry["change"]):
         return live
     if live.status == Modification.Status.PENDING or not sighting.is_newest:

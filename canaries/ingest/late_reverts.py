@@ -5,7 +5,7 @@ from __future__ import annotations
 from django.utils import timezone
 
 from canaries.deciding.decisions import add_entries, block_agent, decide_revert, mark_reverted
-from canaries.deciding.spellings import overrides_of
+from canaries.deciding.safeguards import overrides_of
 from canaries.models import Checkout, Decision, Modification
 from canaries.record_types import RevertRecord
 from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH

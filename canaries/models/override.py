@@ -8,8 +8,7 @@ from typing import NamedTuple
 from django.db import models
 from django.utils import timezone
 
-from canaries.kinds import EXCLUDE, KINDS
-from canaries.kinds.kind import Words
+from canaries.kinds import EXCLUDE, KINDS, Words
 from evidence.models import Project
 
 # The statuses of an override that stands.

@@ -7,12 +7,13 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from canaries.kinds import EXCLUDE, KINDS
-from canaries.kinds.kind import Words
+from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.models.override import kind_choices
 from canaries.routing.routing_entries import new_entry
 from evidence.agents import agent_key
 from evidence.models import Project
+
+PROPOSAL_DAYS = 90  # the period whose evidence counts
 
 
 class ProposalQuerySet(models.QuerySet["Proposal"]):

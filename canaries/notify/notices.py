@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from canaries.answers import Notices
-from canaries.kinds import EXCLUDE
+from canaries.kinds import EXCLUDE, GUIDANCE
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.routing.routing_entries import entry_id
 from canaries.watch.outcome import NOTICE_FIELDS, alert_notice
-from evidence.models import Project
+from evidence.models import Project, Run
+from evidence.roles import REVIEW
 from evidence.wire.fields import Record
 from signals.base.files import Lock
 from signals.base.home import home_path
@@ -24,17 +24,33 @@ def project_notices(project: Project) -> Record:
     pending = [override for override in live if override.status == Modification.Status.PENDING]
     closed = Proposal.objects.filter(project=project, kind=EXCLUDE.name).exclude(status=Proposal.Status.OPEN)
     blacklisted = set(BlacklistEntry.objects.filter(project=project).values_list("pattern_key", flat=True))
-    notices: Notices = {
-        "alerts": [alert_notice(canary) for canary in alerts],
+    enforced = [override for override in live if override not in pending and not override.is_scoped]
+    settings = project.confidence
+    return {
+        "alerts": [alert_notice(canary) for canary in alerts],  # those that nobody has dealt with
         "reverted": sorted(lifted_entries(overrides)),
         "closed_proposals": [entry_id(proposal.entry) for proposal in closed.order_by("id")],
         "pending": [override.entry for override in pending if override.kind == EXCLUDE.name],
         "pending_adjustments": [override.entry for override in pending if override.kind != EXCLUDE.name],
+        # So that a revert can name their entries while the database is away.
         "live": [{"agent": o.group_id, "kind": o.kind, "change": o.change, "entries": o.entry_ids} for o in live],
         "blacklisted": sorted(blacklisted - {override.agent for override in live}),
         "role_names": Project.objects.values_list("role_names", flat=True).filter(pk=project.pk).first() or {},
+        "guided_reviewers": [o.agent for o in live if o.kind == GUIDANCE.name and _is_of_a_reviewer(o)],
+        # For a CI job whose clone lacks the base branch.
+        "base": {
+            "entries": [
+                override.entry or {"agent": override.group_id, "action": override.kind} for override in enforced
+            ],
+            "enforce_overrides": settings.enforce_overrides,
+            "reviewer_roles": settings.reviewer_roles,
+        },
     }
-    return dict(notices)
+
+
+def _is_of_a_reviewer(override: Modification) -> bool:
+    reviews = Run.objects.filter(project=override.project_id, agent=override.agent, job=REVIEW)
+    return override.origin == Modification.Origin.DECIDED or reviews.exists()
 
 
 def lifted_entries(overrides: Sequence[Modification]) -> set[str]:

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from canaries.deciding.limits import limits_of_override
-from canaries.models import BlacklistEntry, Canary, Checkout, Modification
+from canaries.deciding.safeguards import limits_in
+from canaries.models import BlacklistEntry, Canary, Checkout, Modification, Proposal
 from canaries.notify.notices import lifted_entries
-from canaries.reporting.proposals import open_proposals
 from evidence.models import Project
 from evidence.wire.fields import Record
 
@@ -95,7 +94,7 @@ def overrides_report(projects: Sequence[Project]) -> Record:
                 "created": override.ts.isoformat(),
                 "created_by": override.created_by,
                 "reason": override.evidence_summary,
-                "limits": limits_of_override(override) if override.is_live else "",
+                "limits": limits_in(override.project, override.group_id, override.kind) if override.is_live else "",
                 "note": drift.get(override.pk),
             }
             for override in overrides
@@ -103,3 +102,21 @@ def overrides_report(projects: Sequence[Project]) -> Record:
         "proposals": open_proposals(scope),
         "blacklist": [{"agent": entry.pattern_key, "reason": entry.reason} for entry in blacklist],
     }
+
+
+def open_proposals(scope: Q) -> list[Record]:
+    proposals = Proposal.objects.open().filter(scope).select_related("project").order_by("id")
+    return [
+        {
+            "id": proposal.pk,
+            "project": str(proposal.project),
+            "project_key": proposal.project.key,
+            "agent": proposal.name,
+            "kind": proposal.kind,
+            "change": proposal.change,
+            "road": proposal.road,
+            "reason": proposal.reason,
+            **proposal.preview,
+        }
+        for proposal in proposals
+    ]

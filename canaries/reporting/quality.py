@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from canaries.kinds import EXCLUDE
 from canaries.models import Modification
-from canaries.reporting.proposals import open_proposals
+from canaries.reporting.overrides import open_proposals
 from evidence.advice import Action, Advice, advise_each
 from evidence.agents import agent_key
 from evidence.listing import full_name

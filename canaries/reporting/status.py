@@ -9,8 +9,7 @@ from django.db.models import F, Q
 
 from canaries.models import Canary, Checkout
 from canaries.records import METRICS
-from canaries.reporting.overrides import routing_drift
-from canaries.reporting.proposals import open_proposals
+from canaries.reporting.overrides import open_proposals, routing_drift
 from canaries.watch.figures import figures_of
 from canaries.watch.wording import subject_of
 from evidence.models import AgentDay, Project

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 
 from evidence.wire.redaction import clean_text
 from signals.base.checkout import find_checkout
@@ -33,28 +32,13 @@ class NotVersioned(GitRefused):
     """The file is kept out of this repository's commits, so there is nothing to try again."""
 
 
-@dataclass(frozen=True)
-class Commit:
-    sha: str
-    time: float
-
-
 def commit_file(root: str, path: str, message: str) -> str | None:
     """Commit that file alone, leaving the rest of the index as it is. None if HEAD already has it as it is."""
-    git_folder = find_checkout(root).git_folder
-    if not git_folder:
-        raise NotVersioned(f"{root} is not a git repository")
-    real = os.path.realpath(os.path.join(root, path))
-    if find_checkout(os.path.dirname(real)).root != find_checkout(root).root:
-        raise NotVersioned(f"{real} is in a submodule, or outside this repository")
-    state = _status(root, path)
-    if not state and is_hidden(root, path):
-        raise NotVersioned(f"git has been told to overlook changes to {path}")
-    if not state:
+    if why := why_unversioned(root, path):
+        raise NotVersioned(why)
+    if not (state := _status(root, path)):
         return None
-    if state == "!!":
-        raise NotVersioned(f"{path} is ignored by git")
-    if operation := _unfinished_operation(root, git_folder):
+    if operation := _unfinished_operation(root, find_checkout(root).git_folder):
         raise GitRefused(f"git cannot commit one file in the middle of {operation}")
     before = _resolve(root, "HEAD")
     if state == "??":
@@ -70,10 +54,22 @@ def commit_file(root: str, path: str, message: str) -> str | None:
     return _git(root, "rev-list", "-1", "HEAD", "--", _pathspec(root, path))
 
 
+def why_unversioned(root: str, path: str) -> str:
+    """Why no commit can hold a change to the file, which need not exist yet. Empty if one can."""
+    checkout, real = find_checkout(root), os.path.realpath(os.path.join(root, path))
+    if not checkout.git_folder:
+        return f"{root} is not a git repository"
+    if find_checkout(os.path.dirname(real)).root != checkout.root:
+        return f"{real} is in a submodule, or outside this repository"
+    if is_hidden(root, path):
+        return f"git has been told to overlook changes to {path}"
+    return f"{path} is ignored by git" if _answer(root, "check-ignore", "--", _behind_links(root, path)) else ""
+
+
 def file_state(root: str, path: str) -> str:
     """The two letters of `git status`. Empty if there is nothing to commit, or git cannot tell."""
     try:
-        return _status(root, path).replace("!!", "") if find_checkout(root).git_folder else ""
+        return _status(root, path) if find_checkout(root).git_folder else ""
     except GitRefused:
         return ""
 
@@ -83,12 +79,12 @@ def is_hidden(root: str, path: str) -> bool:
     return _answer(root, "ls-files", "-v", "--", _pathspec(root, path))[:1] in ("S", "s", "h")
 
 
-def is_detached(root: str) -> bool:
-    """Pages ask, so git is run only where the file HEAD does not name a branch."""
+def branch_of(root: str) -> str:
+    """It is HEAD where it is detached. Pages ask, so git is run only where the file HEAD does not name a branch."""
     checkout = find_checkout(root)
     if checkout.branch and read_text(os.path.join(checkout.git_folder, "HEAD")).startswith("ref: "):
-        return False
-    return _answer(root, "rev-parse", "--symbolic-full-name", "HEAD") == "HEAD"
+        return checkout.branch
+    return _answer(root, "rev-parse", "--symbolic-full-name", "HEAD").removeprefix("refs/heads/")
 
 
 def is_bare(root: str) -> bool:
@@ -98,20 +94,36 @@ def is_bare(root: str) -> bool:
     return _answer(root, "rev-parse", "--is-bare-repository") == "true"
 
 
-def committed_text(root: str, path: str) -> str:
-    """The file as HEAD has it; empty if it lacks it, or git cannot tell."""
-    return _answer(root, "cat-file", "blob", f"HEAD:./{_behind_links(root, path)}")
+def committed_text(root: str, path: str, ref: str = "HEAD") -> str:
+    """The file as that commit has it; empty if it lacks it, or git cannot tell."""
+    return _answer(root, "cat-file", "blob", f"{ref}:./{_behind_links(root, path)}").removeprefix("\ufeff")
 
 
-def commit_that_added(root: str, path: str, text: str) -> Commit | None:
-    """The last commit to change how often `text` is in the file."""
-    try:
-        found = _git(
-            root, "log", "-1", "--no-show-signature", "--format=%H %at", f"-S{text}", "--", _pathspec(root, path)
-        ).split()
-    except (GitRefused, ValueError):
-        return None
-    return Commit(found[0], float(found[1])) if found else None
+def default_refs(root: str, name: str = "") -> list[str]:
+    """The default branch, or the one that is named, as the origin and as this clone have it. Empty if there is none."""
+    listed = _answer(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+    refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    of_the_origin = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+    for branch in [name] if name else [of_the_origin, "main", "master", "trunk"]:
+        if found := [ref for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}") if ref in refs]:
+            return found
+    return []
+
+
+def is_on_default_branch(root: str) -> bool:
+    """Also true where there is none. It is asked after every event, so git is run only in doubt."""
+    named = read_text(os.path.join(find_checkout(root).common_folder, "refs/remotes/origin/HEAD")).strip()
+    if (branch := branch_of(root)) == (named.removeprefix("ref: refs/remotes/origin/") or "main"):
+        return True
+    refs = default_refs(root)
+    return not refs or f"refs/heads/{branch}" in refs
+
+
+def commit_that_added(root: str, path: str, texts: list[str]) -> str:
+    """The latest commit to change how often any of the texts is in the file. Empty if there is none."""
+    search = ("log", "-1", "--no-show-signature", "--format=%at %H")
+    found = [_answer(root, *search, f"-S{text}", "--", _pathspec(root, path)).split() for text in texts]
+    return max(filter(None, found), key=lambda commit: int(commit[0]), default=["", ""])[1]
 
 
 def user_name(root: str) -> str:
@@ -119,7 +131,7 @@ def user_name(root: str) -> str:
 
 
 def _status(root: str, path: str) -> str:
-    return _git(root, "status", "--porcelain", "--untracked-files=all", "--ignored", "--", _pathspec(root, path))[:2]
+    return _git(root, "status", "--porcelain", "--untracked-files=all", "--", _pathspec(root, path))[:2]
 
 
 def _unfinished_operation(root: str, git_folder: str) -> str:

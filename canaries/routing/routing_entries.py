@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
-from evidence.agents import agent_key, agent_name, is_same_agent
+from canaries.kinds import ADJUSTMENTS
+from evidence.agents import ROLE_PREFIX, agent_key, agent_name, is_same_agent
 from signals.base import fastjson
-from signals.base.files import checksum, read_bytes
+from signals.base.files import checksum, file_name, read_bytes, read_object
+from signals.base.home import home_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 from signals.base.timestamps import format_utc
@@ -60,9 +62,9 @@ def entries_of(document: dict[str, Any], action: str) -> list[Entry]:
     return [entry for entry in document["overrides"] if is_entry(entry, action)]
 
 
-def adjustments_of(document: dict[str, Any]) -> list[Entry]:
-    """The valid ones, as `checked_adjustment` gives them."""
-    valid = []
+def override_entries(document: dict[str, Any]) -> list[Entry]:
+    """The exclusions, then the valid adjustments as `checked_adjustment` gives them."""
+    valid = entries_of(document, "exclude")
     for entry in fastjson.as_list(document.get("adjustments")):
         try:
             valid.append(checked_adjustment(entry))
@@ -73,8 +75,6 @@ def adjustments_of(document: dict[str, Any]) -> list[Entry]:
 
 def checked_adjustment(entry: object) -> Entry:
     """The entry with its action and its change in their plain spelling. A Refusal says what is wrong with it."""
-    from canaries.kinds import ADJUSTMENTS
-
     if not isinstance(entry, dict) or not entry_agent(entry):
         raise Refusal('It must be an object with an "agent".')
     if (action := entry_action(entry)) not in ADJUSTMENTS:
@@ -103,10 +103,7 @@ def entry_agent(entry: Entry) -> str:
 
 def entry_change(entry: Entry) -> dict[str, object]:
     """Empty for an exclusion, and for a broken adjustment."""
-    if (action := entry_action(entry)) in SHARED_ACTIONS:
-        return {}
-    from canaries.kinds import ADJUSTMENTS
-
+    action = entry_action(entry)
     try:
         return ADJUSTMENTS[action].check(entry) if action in ADJUSTMENTS else {}
     except Refusal:
@@ -117,6 +114,8 @@ def entry_id(entry: Entry) -> str:
     """The same for one entry on every branch, in every clone and in every release. Reverts are stored under it."""
     made = fastjson.as_text(entry.get("created")) or fastjson.as_text(entry.get("reason"))
     if change := entry_change(entry):
+        if "text" in change:
+            change["text"] = str(change["text"]).strip()
         made += fastjson.dumps(change)
     return f"{agent_name(_written_agent(entry)).lower()}@{checksum(made)}"
 
@@ -134,26 +133,48 @@ def is_lifted(entry: Entry, notices: Mapping[str, Any]) -> bool:
     return any(is_same_agent(entry_agent(entry), fastjson.as_text(agent)) for agent in blacklisted)
 
 
-def exclusions_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
-    """The checkout's exclusions, without those that have been reverted since."""
-    entries = entries_of(read_routing(os.path.join(root, routing_path())), "exclude")
-    return [entry for entry in entries if not is_lifted(entry, notices)]
+def is_for(entry: Entry, agent: str, notices: Mapping[str, Any]) -> bool:
+    """Whether the entry is that agent's, under any spelling or any former name of its role."""
+    written, names = entry_agent(entry), fastjson.as_dict(notices.get("role_names"))
+    if names and written.startswith(ROLE_PREFIX):
+        from evidence.roles import renamed
+
+        written, agent = renamed(written, names), renamed(agent, names)
+    return is_same_agent(written, agent)
 
 
-def adjustments_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
-    """Only valid ones that have not been reverted, and none for an excluded agent."""
-    document = read_routing(os.path.join(root, routing_path()))
-    entries = entries_in_force(document, notices) if document.get("adjustments") else []
-    return [entry for entry in entries if entry_action(entry) != "exclude"]
+def overrides_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
+    """Of a checkout. In CI the base branch's come first, and hold whatever state the checkout's file is in."""
+    of_the_base = fastjson.as_list(base_branch(root, notices).get("entries"))
+    try:
+        own = override_entries(read_routing(os.path.join(root, routing_path())))
+    except UnreadableRouting:
+        if not of_the_base:
+            raise
+        own = []
+    return in_force(override_entries({"overrides": of_the_base, "adjustments": of_the_base}) + own, notices)
 
 
-def entries_in_force(document: dict[str, Any], notices: Mapping[str, Any]) -> list[Entry]:
-    """One for each agent: its exclusion, or else its first adjustment."""
+def in_force(entries: list[Entry], notices: Mapping[str, Any]) -> list[Entry]:
+    """Each agent's first that has not been reverted."""
     first: dict[str, Entry] = {}
-    for entry in entries_of(document, "exclude") + adjustments_of(document):
+    for entry in entries:
         if not is_lifted(entry, notices):
             first.setdefault("".join(filter(str.isalnum, entry_agent(entry))), entry)  # one key for every spelling
     return list(first.values())
+
+
+def entries_in_force(document: dict[str, Any], notices: Mapping[str, Any]) -> list[Entry]:
+    return in_force(override_entries(document), notices)
+
+
+def base_branch(root: str, notices: Mapping[str, Any]) -> dict[str, Any]:
+    """In CI, its entries and settings: as `install` found them in git, or else as the team's database has them."""
+    return (read_object(base_branch_path(root)) or fastjson.as_dict(notices.get("base"))) if is_ci() else {}
+
+
+def base_branch_path(root: str) -> str:
+    return home_path("base-branches", file_name(root) + ".json")
 
 
 def _written_agent(entry: Entry) -> str:

@@ -1,27 +1,21 @@
-"""Changes a checkout's routing file, and reports what it holds. No database: this runs on laptops too."""
+"""Changes a checkout's routing file, and commits that. No database: this runs on laptops too."""
 
 from __future__ import annotations
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.record_types import RoutingRecord, SeenEntry
 from canaries.routing import git
-from canaries.routing.commit_notes import CommitNotes
 from canaries.routing.routing_entries import (
     SHARED_ACTIONS,
     UnreadableRouting,
-    adjustments_of,
-    entries_of,
     entry_action,
-    entry_change,
     entry_id,
-    has_scope,
+    override_entries,
     parse_routing,
     read_routing,
     routing_path,
@@ -29,8 +23,9 @@ from canaries.routing.routing_entries import (
 from evidence.project_files import PLUGIN_FOLDER
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_text, decode
-from signals.base.files import Lock, checksum, read_bytes, write_atomic
+from signals.base.fastjson import as_dict, as_text, decode
+from signals.base.files import Lock, checksum, file_name, read_bytes, read_object, write_atomic, write_object
+from signals.base.home import home_path
 
 LOCK_SECONDS = 30
 
@@ -76,6 +71,12 @@ class RoutingFile:
             raise UnreadableRouting(f"{self.path} is not valid JSON in UTF-8 ({error})") from None
         return document
 
+    def read_committed(self, ref: str = "HEAD") -> dict[str, Any]:
+        """A file that does not parse holds nothing."""
+        with suppress(UnreadableRouting):
+            return parse_routing(git.committed_text(self.root, self.relative, ref), self.path)
+        return {"overrides": []}
+
     def check_room_for_adjustments(self) -> None:
         if not isinstance(self.read().get("adjustments") or [], list):
             raise UnreadableRouting(f'{self.path} has "adjustments" that are not a list')
@@ -105,10 +106,17 @@ class RoutingFile:
         except OSError:
             return ""
 
+    def what_follows(self) -> str:
+        """What becomes of a change to it, for a person who is about to make one."""
+        if why := git.why_unversioned(self.root, self.relative):
+            return f"No commit will be made, since {why}. The change to `{self.path}` holds in that checkout alone."
+        branch = f" on branch `{self.branch}`" if self.branch else ""
+        return f"This will commit `{self.relative}`{branch} in `{self.root}`."
+
     def commit_cautions(self) -> list[str]:
         """What a person should hear before this file is committed."""
         found = []
-        if git.is_detached(self.root):
+        if git.branch_of(self.root) == "HEAD":
             found.append(f"HEAD is detached in {self.root}, so a commit would be on no branch.")
         if self.has_own_edit():
             found.append(f"{self.relative} holds an uncommitted edit of your own, which a commit would include.")
@@ -125,76 +133,68 @@ class RoutingFile:
         if state == "MM":  # the index has a version of its own
             return True
         try:
-            return {"version": 1, **self.read()} != {"version": 1, **self._read_committed()}
+            return {"version": 1, **self.read()} != {"version": 1, **self.read_committed()}
         except UnreadableRouting:
             return True
 
-    def observe(self) -> Record:
-        """A `routing` record of what the file holds now."""
-        record: RoutingRecord = {
-            "kind": "routing",
-            "at": time.time(),
-            "checkout": self.root,
-            "path": self.relative,
-            "branch": self.branch,
-            "problem": "",
-            "refused_commit": "",
-            "exclusions": [],
-            "adjustments": [],
-            "proposals": [],
-        }
+
+class CommitNotes:
+    """What this machine remembers of its commits to one file. Losing it costs only a question or a search."""
+
+    def __init__(self, routing_file: str) -> None:
+        self._path = home_path("routing", file_name(routing_file) + ".json")
+        stored = read_object(self._path)
+        # The checksum of the file as we left it uncommitted, which tells our change from the user's.
+        self.written = as_text(stored.get("written"))
+        self.refusal = as_text(stored.get("refusal"))
+        # The commit that brought each entry, so that history is searched once for an entry and not at every event.
+        self.commits: dict[str, str] = as_dict(stored.get("commits"))
+
+    def save(self) -> None:
+        with suppress(OSError):
+            write_object(self._path, {"written": self.written, "refusal": self.refusal, "commits": self.commits})
+
+
+class CommitHeld(git.GitRefused):
+    """git would make the commit, but a person should hear of something first."""
+
+
+class Edit:
+    """One change to a routing file. Create it with the file locked and not yet changed, since it notes how that was."""
+
+    def __init__(self, file: RoutingFile) -> None:
+        self.file = file
+        self.cautions = file.commit_cautions()
+        self._notes = CommitNotes(file.path)
+        self._was_dirty = bool(git.file_state(file.root, file.relative))
+        self._held_own_edit = bool(self.cautions) and file.has_own_edit()
+        self._entries_before = self._entry_ids()
+
+    def commit(self, subject: str, *, anyway: bool = False) -> str | None:
+        """None if HEAD has the file as it is. Raises GitRefused, and remembers why until the file is committed."""
+        root, relative = self.file.root, self.file.relative
+        if self._was_dirty:
+            subject += "\n\nWith the earlier changes to this file that were not yet committed."
         try:
-            document = self.read()
-        except UnreadableRouting as error:
-            record["problem"] = str(error)
-            return dict(record)
-        notes = self._current_notes(override_entries(document))
-        record["refused_commit"] = notes.refusal
-        record["exclusions"] = [_described(entry, notes) for entry in entries_of(document, "exclude")]
-        record["adjustments"] = [_described(entry, notes) for entry in adjustments_of(document)]
-        record["proposals"] = [_described(entry, notes) for entry in entries_of(document, "propose")]
-        return dict(record)
+            if self.cautions and not anyway and git.file_state(root, relative):
+                raise CommitHeld(" ".join(self.cautions).rstrip("."))
+            commit = git.commit_file(root, relative, f"[interverse] {subject}")
+        except git.GitRefused as refusal:
+            self._notes.refusal = "" if isinstance(refusal, git.NotVersioned) else str(refusal)
+            self.leave_uncommitted()
+            raise
+        self._notes.written = self._notes.refusal = ""
+        if commit:
+            self._notes.commits |= dict.fromkeys(self._entry_ids() - self._entries_before, commit)
+        self._notes.save()
+        return commit
 
-    def _current_notes(self, entries: list[Record]) -> CommitNotes:
-        notes = CommitNotes(self.path)
-        if notes.refusal and not git.file_state(self.root, self.relative):
-            notes.refusal = notes.written = ""
-            notes.save()
-        untraced = [entry for entry in entries if entry_id(entry) not in notes.commits]
-        committed = self._committed_ids() if untraced else set()
-        for entry in untraced:
-            if entry_id(entry) in committed:
-                notes.commits[entry_id(entry)] = self._commit_of(entry)
-                notes.save()
-        return notes
+    def leave_uncommitted(self) -> None:
+        self._notes.written = "" if self._held_own_edit else self.file.checksum()
+        self._notes.save()
 
-    def _read_committed(self) -> dict[str, Any]:
-        return parse_routing(git.committed_text(self.root, self.relative).removeprefix("\ufeff"), self.path)
-
-    def _committed_ids(self) -> set[str]:
-        try:
-            return {entry_id(entry) for entry in override_entries(self._read_committed())}
-        except UnreadableRouting:
-            return set()
-
-    def _commit_of(self, entry: Record) -> str:
-        """The later of the commits that added its agent and its time.
-
-        Neither is enough alone: entries can share a time, and one can replace a proposal of the same agent.
-        """
-        marks = [json.dumps(text, ensure_ascii=False) for text in (entry["agent"], entry.get("created")) if text]
-        found = [git.commit_that_added(self.root, self.relative, mark) for mark in marks]
-        latest = max(filter(None, found), key=lambda commit: commit.time, default=None)
-        return latest.sha if latest else ""
-
-
-def override_entries(document: dict[str, Any]) -> list[Record]:
-    return entries_of(document, "exclude") + adjustments_of(document)
-
-
-def is_override(entry: object) -> bool:
-    """Whether it is an exclusion or a valid adjustment."""
-    return bool(override_entries({"overrides": [entry], "adjustments": [entry]}))
+    def _entry_ids(self) -> set[str]:
+        return {entry_id(entry) for entry in override_entries(self.file.read())}
 
 
 def write_json(path: str, document: dict[str, Any]) -> None:
@@ -208,18 +208,3 @@ def write_json(path: str, document: dict[str, Any]) -> None:
                 text = text.replace("\n", "\r\n")
     os.makedirs(os.path.dirname(target), exist_ok=True)
     write_atomic(target, text.encode("utf-8", "backslashreplace"), mode=mode, durable=True)
-
-
-def _described(entry: Record, notes: CommitNotes) -> SeenEntry:
-    return {
-        "id": entry_id(entry),
-        "agent": entry["agent"],
-        "action": entry_action(entry),
-        "change": entry_change(entry),
-        "is_scoped": has_scope(entry),
-        "created": as_text(entry.get("created")),
-        "reason": as_text(entry.get("reason")),
-        "by": as_text(entry.get("created_by")),
-        "commit": as_text(notes.commits.get(entry_id(entry))),
-        "since": 0,  # an older server demands it, and would adopt a reverted entry again for a later time
-    }

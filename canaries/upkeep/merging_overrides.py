@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from canaries.deciding.decisions import add_entries, decide_revert, unblock_agent
-from canaries.deciding.spellings import overrides_of
+from canaries.deciding.safeguards import overrides_of
 from canaries.models import BlacklistEntry, Modification
 from canaries.notify.notices import lifted_entries
 from evidence.models import Project

@@ -17,9 +17,9 @@ from django.db import transaction
 from django.db.models import Model
 from django.utils import timezone
 
-from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.judge import Rules
 from canaries.models import Canary, rules_from
+from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.watch.baselines import history_length
 from evidence.db.bulk import chunks
 from evidence.ingest.journal import delete_sessions

@@ -7,9 +7,9 @@ import os
 
 from canaries.deciding.decisions import deciding, log_decision
 from canaries.deciding.renames import follow_renames
-from canaries.deciding.spellings import blacklisting_of, overrides_of, recorded_spelling
-from canaries.file_changes import Result
-from canaries.ledger import DatabaseLedger, Target
+from canaries.deciding.safeguards import blacklisting_of, overrides_of, recorded_spelling
+from canaries.ledger import Target
+from canaries.overrides import Result
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
 from canaries.upkeep.rebuilding import rename_reviewer
@@ -29,9 +29,7 @@ def rename_role(target: Target, old: str, new: str) -> Result:
 
     Its entry in the routing file stays as it is, and holds for the new name, on old branches too.
     """
-    if not isinstance(target.ledger, DatabaseLedger):
-        raise Refusal("Roles are renamed where the project's database is.")
-    with deciding(target.ledger.project) as project:
+    with deciding(target.project) as project:
         old, new = _checked_names(project, old, new)
         is_join = _is_in_use(project, new)
         if is_join:
@@ -39,7 +37,7 @@ def rename_role(target: Target, old: str, new: str) -> Result:
         _check_not_blacklisted(project, old, new)
         _remember(project, old, new)
         follow_renames(project)
-        log_decision(project, new, "renamed", target.ledger.actor, f"{'Took in' if is_join else 'Was'} {old}")
+        log_decision(project, new, "renamed", target.actor, f"{'Took in' if is_join else 'Was'} {old}")
     result = Result([f"Joined {old} to {new}." if is_join else f"Renamed {old} to {new}."], details={"agent": new})
     _write_setting(target, result, old, new)
     rename_reviewer(project, old, new)
@@ -109,7 +107,7 @@ def _write_setting(target: Target, result: Result, old: str, new: str) -> None:
     try:
         with target.file.locked():
             path = _add_to_settings(target.file, old, new)
-            target.ledger.store(fresh_survey(target.file))
+            target.store(fresh_survey(target.file))
     except (OSError, ValueError, RecursionError) as error:
         result.warnings.append(f"{CONFIDENCE_FILE} was not changed ({error}), so only the database has the new name.")
     else:

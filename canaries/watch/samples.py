@@ -9,8 +9,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from canaries.judge import EXTENSION, Means, means
-from canaries.kinds import GUIDANCE
-from canaries.kinds.model_change import MODELS
+from canaries.kinds import GUIDANCE, MODELS
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
 from canaries.watch.peers import Setup

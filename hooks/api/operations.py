@@ -6,17 +6,19 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Annotated, Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
+from pydantic import Field
 
+from canaries.deciding import requests
 from canaries.deciding.proposals import refresh_proposals
+from canaries.deciding.safeguards import NeedsConfirmation, cautions
 from canaries.evaluation import evaluate_due, evaluate_each, evaluate_project
 from canaries.ingest.storing import store_records
-from canaries.ledger import DECISION, DatabaseLedger
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
-from canaries.refusals import NeedsConfirmation
 from canaries.reporting.overrides import overrides_report
 from canaries.reporting.quality import quality_report
 from canaries.reporting.status import status_report
@@ -26,8 +28,7 @@ from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last
 from evidence.models import Fate, Project, Session, Source
 from evidence.project_labels import refresh_labels
 from evidence.quality_columns import SPLITS
-from evidence.wire import fields as f
-from evidence.wire.fields import Record
+from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
 from signals.base.refusal import Refusal
 
 MAX_RECORDS = 2000
@@ -35,34 +36,46 @@ REBUILD_STEP_SECONDS = 5
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
 NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
+RowId = Annotated[int, between(0, 2**62)]
 
-_RECORDS = f.shaped(
-    {
-        "records": f.list_of(lambda record: record, MAX_RECORDS),
-        "source": f.optional(f.one_of("hooks", "command", "import")),
-        "more": f.flag,
-    }
-)
-_FILTERS: f.Shape = {
-    "agent": f.optional(f.agent),
-    "days": f.optional(f.whole(1, 36500)),
-    "source": f.optional(f.one_of(*Source.values)),
-}
-_QUALITY = f.shaped({**_FILTERS, "by": lambda value: f.list_of(f.one_of(*SPLITS), len(SPLITS))(value or [])})
-_REBUILD = f.shaped({"after": f.optional(f.whole(0, 2**62))})
-_LISTING = f.shaped(
-    {
-        "id": f.optional(f.whole(0, 2**62)),
-        **_FILTERS,
-        "session": f.optional(f.session_id),
-        "review": f.optional(f.whole(0, 2**62)),
-        "fate": f.optional(f.one_of(*Fate.values)),
-        "limit": lambda value: MAX_PAGE if value is None else f.whole(1, MAX_PAGE)(value),
-        "after": f.optional(f.whole(1, 2**62)),
-    }
-)
-_LAST_REVIEW = f.shaped({"last_review": f.flag, "current_session": f.optional(f.session_id)})
-_SESSIONS = f.shaped({"sessions": f.list_of(f.session_id, MAX_RECORDS)})
+
+class Records(Checked):
+    records: Annotated[list[Any], Field(max_length=MAX_RECORDS)]  # each is checked as it is stored
+    source: Literal["hooks", "command", "import"] = "command"
+    more: Flag = False
+
+
+class Decision(requests.Request):
+    dry_run: Flag = False
+    survey: Annotated[list[Any], Field(max_length=2)] = []  # for a dry run: the asker's settings and routing file
+
+
+class Filters(Checked):
+    agent: Agent | None = None
+    days: Annotated[int, between(1, 36500)] | None = None
+    source: Source | None = None
+
+
+class Quality(Filters):
+    by: Annotated[list[Literal[SPLITS]], Field(max_length=len(SPLITS))] = []  # type: ignore[valid-type]
+
+
+class Page(Checked):
+    after: RowId | None = None
+
+
+class Listing(Filters, Page):
+    id: RowId | None = None
+    session: SessionId | None = None
+    review: RowId | None = None
+    fate: Fate | None = None
+    limit: Annotated[int, between(1, MAX_PAGE)] = MAX_PAGE
+    last_review: Flag = False
+    current_session: SessionId | None = None
+
+
+class Sessions(Checked):
+    sessions: Annotated[list[SessionId], Field(max_length=MAX_RECORDS)]
 
 
 @dataclass(frozen=True)
@@ -83,18 +96,18 @@ class Caller:
 
 
 def records(caller: Caller, arguments: Record) -> Record:
-    asked, project = _RECORDS(arguments), project_for(caller.project_key)
+    asked, project = checked(Records, arguments), project_for(caller.project_key)
     active = Canary.objects.filter(project=project).active()
-    announce = asked["source"] != "import"
+    announce = asked.source != "import"
     # Between batches, the server's own rounds must not judge half a backlog, or announce what an import brought.
-    holds = asked["more"] and asked["source"] in ("hooks", "import")
+    holds = asked.more and asked.source in ("hooks", "import")
     with transaction.atomic() if holds else nullcontext():
-        from_hooks = asked["source"] == "hooks"
-        answer = store_records(project, asked["records"], machine=caller.machine, from_hooks=from_hooks)
+        from_hooks = asked.source == "hooks"
+        answer = store_records(project, asked.records, machine=caller.machine, from_hooks=from_hooks)
         soon = active.filter(next_check_at__lte=timezone.now() + HOLD)
         if holds:
             soon.update(next_check_at=timezone.now() + HOLD)
-    if asked["more"]:
+    if asked.more:
         if announce:  # an import publishes them at its end
             answer["notices"] = publish_notices(project)
         return answer
@@ -103,12 +116,27 @@ def records(caller: Caller, arguments: Record) -> Record:
 
 
 def decide(caller: Caller, arguments: Record) -> Record:
-    decision = DECISION(arguments)
+    asked = checked(Decision, arguments)
+    return _rehearsed(caller, asked) if asked.dry_run else carry_out(caller, asked)
+
+
+def carry_out(caller: Caller, request: requests.Request) -> Record:
     try:
-        return DatabaseLedger(project_for(caller.project_key), caller.actor).decide(**decision)
+        return requests.decide(project_for(caller.project_key), caller.actor, request)
     except NeedsConfirmation as caution:
-        # Only the command line asks this way, and one at an older release shows the message as it is.
         raise Refusal(f"{caution} Add --yes to {caution.deed} all the same.") from None
+
+
+def _rehearsed(caller: Caller, asked: Decision) -> Record:
+    """An override's cautions are part of the answer, and hold nothing up."""
+    with transaction.atomic():
+        project, kind = project_for(caller.project_key), requests.KIND_OF_ACTION.get(asked.action)
+        store_records(project, asked.survey, machine=caller.machine)
+        found = cautions(project, asked.agent, kind.name) if kind and not asked.confirmed else []
+        answer = carry_out(caller, asked.model_copy(update={"confirmed": asked.confirmed or bool(kind)}))
+        transaction.set_rollback(True)
+    answer.pop("override_id", None)
+    return answer | {"cautions": [f"{caution} Going on needs --yes." for caution in found]}
 
 
 def notices(caller: Caller, _arguments: Record) -> Record:
@@ -131,7 +159,7 @@ def overrides(caller: Caller, _arguments: Record) -> Record:
 
 
 def quality(caller: Caller, arguments: Record) -> Record:
-    return quality_report(caller.projects, **_QUALITY(arguments))
+    return quality_report(caller.projects, **checked(Quality, arguments).model_dump(mode="json"))
 
 
 def runs(caller: Caller, arguments: Record) -> Record:
@@ -147,13 +175,14 @@ def findings(caller: Caller, arguments: Record) -> Record:
 
 
 def _wanted(projects: list[Project], arguments: Record) -> Wanted:
-    wanted, last = Wanted(**_LISTING(arguments)), _LAST_REVIEW(arguments)
-    return of_last_review(projects, wanted, last["current_session"]) if last["last_review"] else wanted
+    asked = checked(Listing, arguments)
+    wanted = Wanted(**asked.model_dump(mode="json", exclude={"last_review", "current_session"}))
+    return of_last_review(projects, wanted, asked.current_session) if asked.last_review else wanted
 
 
 def rebuild(caller: Caller, arguments: Record) -> Record:
     """One step of it. The answer's `next` is the `after` of the following step, or null."""
-    after, project = _REBUILD(arguments)["after"] or 0, caller.project
+    after, project = checked(Page, arguments).after or 0, caller.project
     if project is None:
         return {"sessions": 0, "next": None}
     refresh_labels()
@@ -167,7 +196,7 @@ def projects(caller: Caller, _arguments: Record) -> Record:
 def sessions(caller: Caller, arguments: Record) -> Record:
     """The project of each of these sessions that is already stored, and the receipt of its last import."""
     visible = {project.pk: project.key for project in caller.projects}
-    stored = Session.objects.filter(session_id__in=_SESSIONS(arguments)["sessions"]).order_by("-id")
+    stored = Session.objects.filter(session_id__in=checked(Sessions, arguments).sessions).order_by("-id")
     keys, receipts = {}, {}
     for session, project_id, receipt in stored.values_list("session_id", "project_id", "receipt"):
         if project_id in visible:

@@ -1,4 +1,4 @@
-"""Tells the model and the user of each open alert, once per session. On the fast path."""
+"""What a session is told once: open alerts, the worker's troubles and news of the routing file. On the fast path."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import os
 
 from hooks.client.place import checkout_of
 from signals.base.fastjson import as_list, as_text
-from signals.base.files import read_object, write_object
-from signals.base.home import client_config_path, command_line
-from signals.base.notices import open_alerts
+from signals.base.files import file_name, list_folder, read_object, read_text, write_atomic, write_object
+from signals.base.home import client_config_path, command_line, home_path
+from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
 from signals.base.text import printable
 
@@ -20,26 +20,93 @@ if TYPE_CHECKING:
 ALERTS_AT_ONCE = 4
 REASON_LENGTH = 900
 SLASH_REVERT = "commands/interverse/revert.md"
+EVERY_PROJECT = "*"
 
 
 def untold_alerts(payload: dict[str, Any]) -> list[tuple[str, str]]:
     """Each as a text for the model and one for the user."""
     checkout = checkout_of(payload)
-    if not (alerts := open_alerts(checkout.project_key)):
+    alerts = {alert.get("canary_id"): alert for alert in open_alerts(checkout.project_key)}
+    return [
+        _texts(alerts[canary], checkout.root) for canary in _untold(_told_path(payload), list(alerts), ALERTS_AT_ONCE)
+    ]
+
+
+def untold_troubles(payload: dict[str, Any]) -> list[str]:
+    """For the user alone."""
+    projects = (EVERY_PROJECT, checkout_of(payload).project_key) if os.path.isdir(home_path("troubles")) else ()
+    troubles = [f"Interverse: {text}" for project in projects if (text := read_text(_trouble_path(project)))]
+    return _untold(_told_path(payload), troubles) + routing_news(payload)
+
+
+def routing_news(payload: dict[str, Any]) -> list[str]:
+    """For the user alone: that the routing file is broken, or holds guidance that they have never been shown."""
+    from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
+
+    checkout = checkout_of(payload)
+    if not os.path.exists(os.path.join(checkout.root, routing_path())):
         return []
-    path = state_path(payload["session_id"], ".alerts")
-    told = as_list(read_object(path).get("told"))
-    if untold := [alert for alert in alerts if alert.get("canary_id") not in told][:ALERTS_AT_ONCE]:
-        try:
-            write_object(path, {"told": told + [alert.get("canary_id") for alert in untold]})
-        except OSError:
-            pass  # better told twice than never
-    return [_texts(alert, checkout.root) for alert in untold]
+    try:
+        entries = overrides_in_force(checkout.root, read_notices(checkout.project_key))
+    except UnreadableRouting as error:
+        broken = f"Interverse: no override holds in this checkout until its routing file is mended. {error}."
+        return _untold(_told_path(payload), [printable(broken, 1000)])
+    # Nobody sees what a session without a terminal is told.
+    is_shown = not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    texts = unseen_guidance(checkout.project_key, entries, is_shown=is_shown)
+    return [f"Interverse: {routing_path()} adds this to the prompt of {text}" for text in texts]
+
+
+def unseen_guidance(project: str, entries: list[dict[str, Any]], *, is_shown: bool) -> list[str]:
+    """Each as its agent and its text. What is shown now is remembered whole, so that no edit goes unseen."""
+    texts = [f"{printable(entry['agent'])}:\n{entry['text']}" for entry in entries if _is_guidance(entry)]
+    path = home_path("guidance", file_name(project) + ".json")
+    return _untold(path, texts, ALERTS_AT_ONCE, remember=is_shown)
+
+
+def note_trouble(project: str, trouble: str) -> None:
+    """For what only a person can mend. An outage passes by itself, and is not worth their attention."""
+    write_atomic(_trouble_path(project), printable(trouble, 1000).encode())
+
+
+def end_trouble(project: str | None) -> None:
+    """Ends one project's trouble, or with None all. The folder goes with the last, so that hooks need not look."""
+    folder = home_path("troubles")
+    try:
+        for name in list_folder(folder):
+            if project is None or name == file_name(project):
+                os.unlink(os.path.join(folder, name))
+        os.rmdir(folder)
+    except OSError:
+        pass  # there was none, or another project still has one
+
+
+def _is_guidance(entry: dict[str, Any]) -> bool:
+    return entry["action"] == "guidance" and bool(entry["text"])
+
+
+def _trouble_path(project: str) -> str:
+    return home_path("troubles", file_name(project))
+
+
+def _told_path(payload: dict[str, Any]) -> str:
+    return state_path(as_text(payload.get("session_id")), ".alerts")
+
+
+def _untold(path: str, items: list[Any], at_once: int | None = None, *, remember: bool = True) -> list[Any]:
+    told = as_list(read_object(path).get("told")) if items else []
+    untold = [item for item in items if item not in told][:at_once]
+    try:
+        if untold and remember:
+            write_object(path, {"told": (told + untold)[-200:]})
+    except OSError:
+        pass  # better told twice than never
+    return untold
 
 
 def _texts(alert: dict[str, Any], root: str) -> tuple[str, str]:
     agent = printable(as_text(alert.get("agent")), 200)
-    subject = printable(as_text(alert.get("subject")), 400) or f"the exclusion of {agent}"
+    subject = printable(as_text(alert.get("subject")), 400) or f"the override of {agent}"
     acknowledge = f"`{command_line('override', 'acknowledge', agent)}`"
     if alert.get("kind") == "observed":
         choice = f"Interverse did not make this change, so it cannot revert it. To silence the alert: {acknowledge}."

@@ -13,12 +13,12 @@ BUNDLED = {"code-review": "code-review", "review": "code-review", "security-revi
 MAX_SKILLS_IN_A_FOLDER = 200
 
 
-def skill_reviewers(given: str, root: str) -> list[str]:
+def skill_reviewers(given: str, root: str, cwd: str) -> list[str]:
     """The skill itself, and the named agent that it forks into, if any."""
     name = given.strip().removeprefix("/")
     if not name or "/" in name or ".." in name:
         return []
-    full_name, header = _find(name, root)
+    full_name, header = _find(name, root, cwd)
     reviewers = [SKILL_PREFIX + name, SKILL_PREFIX + full_name]
     agent = header.get("agent", "")
     if header.get("context") == "fork" and not built_in_type(agent):
@@ -26,9 +26,20 @@ def skill_reviewers(given: str, root: str) -> list[str]:
     return reviewers
 
 
-def _find(name: str, root: str) -> tuple[str, dict[str, str]]:
+def project_folders(root: str, cwd: str) -> list[str]:
+    """Each `.claude` from where the client was started, and from where it is now, up to the checkout's root."""
+    folders = []
+    for start in filter(None, (os.environ.get("CLAUDE_PROJECT_DIR"), cwd)):
+        folder = os.path.realpath(start)
+        while folder.startswith(root + os.sep):
+            folders.append(folder)
+            folder = os.path.dirname(folder)
+    return [os.path.join(folder, ".claude") for folder in dict.fromkeys([*folders, root])]
+
+
+def _find(name: str, root: str, cwd: str) -> tuple[str, dict[str, str]]:
     """Its full name and its header. The user's skills come first, then the project's, the client's and plugins'."""
-    for folder in (client_config_path(), os.path.join(root, ".claude")):
+    for folder in (client_config_path(), *project_folders(root, cwd)):
         if found := _in_folder(folder, name):
             return found
     if name in BUNDLED:

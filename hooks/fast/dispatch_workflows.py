@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from evidence.agents import WORKFLOW_AGENT, built_in_type
+from hooks.fast.dispatch_skills import project_folders
 from signals.base.fastjson import as_text
 from signals.base.files import read_text
 from signals.base.home import client_config_path
@@ -37,8 +38,8 @@ def _script(given: Mapping[str, object], root: str, cwd: str) -> str:
     if script := as_text(given.get("script")):
         return script
     file = os.path.basename(as_text(given.get("name"))) + ".js"
-    of_the_project = read_text(os.path.join(root, ".claude", "workflows", file))
-    return of_the_project or read_text(client_config_path("workflows", file))
+    paths = [os.path.join(folder, "workflows", file) for folder in (*project_folders(root, cwd), client_config_path())]
+    return next(filter(None, map(read_text, paths)), "")
 
 
 def _pieces(script: str) -> list[tuple[str, str]]:

@@ -1,49 +1,63 @@
-"""Answers the events that start an agent: a call, a typed skill, or the start itself. On the fast path."""
+"""Answers the events that start an agent: a call, a typed skill, or the start itself. On the fast path.
+
+An Agent call is denied or rewritten. A forked skill and a workflow's agents make no such call, and get their guidance
+at SubagentStart. That event does not say how its agent was started, so the event before it leaves a note.
+"""
 
 from __future__ import annotations
 
 import os
 
+from canaries.kinds import EXCLUDE, GUIDANCE, KINDS
 from canaries.routing.routing_entries import (
     UnreadableRouting,
-    adjustments_in_force,
+    base_branch,
+    entry_action,
     entry_agent,
-    exclusions_in_force,
     has_scope,
+    overrides_in_force,
     routing_path,
 )
-from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, built_in_type, is_same_agent
+from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, SKILL_PREFIX, built_in_type, is_same_agent
 from hooks.client.place import checkout_of
 from hooks.fast.project_settings import ProjectSettings
-from signals.base.fastjson import as_dict, as_text
+from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.home import command_line, is_ci
 from signals.base.notices import read_notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from canaries.routing.routing_entries import Entry
+    Payload = Entry = dict[str, Any]
 
-    Payload = dict[str, Any]
+MAX_NOTES = 200
+GO_ON = "Go on without it: do not retry it, and do not run a substitute in its place."
+GO_ON_WITH_WORKFLOW = (
+    "This workflow names it, so nothing was started. Take it out of the script and run the rest, "
+    "with no substitute in its place."
+)
 
 
 class Overrides:
-    """The entries of a checkout's routing file that hooks enforce. `roles` is its `reviewer_roles`, with renames."""
+    """The entries that hooks enforce in a checkout. `roles` is its `reviewer_roles`, with renames."""
 
-    def __init__(self, root: str, exclusions: list[Entry], adjustments: list[Entry], roles: dict[str, str]) -> None:
-        self.root = root
-        self.exclusions = exclusions
-        self.adjustments = adjustments
-        self.roles = roles
+    def __init__(self, root: str, notices: Payload) -> None:
+        self.root, self.notices = root, notices
+        self.entries = [entry for entry in overrides_in_force(root, notices) if not has_scope(entry)]
+        settings, base = ProjectSettings(root), base_branch(root, notices)
+        # In CI the checkout is the change under review, which must not be able to switch anything off.
+        if not (base.get("enforce_overrides", True) if is_ci() else settings.enforce_overrides):
+            self.entries = []
+        self.roles: dict[str, str] = base.get("reviewer_roles", settings.reviewer_roles)
+        if self.entries and (role_names := as_dict(notices.get("role_names"))):
+            from evidence.roles import with_renames
 
-    def exclusion_of(self, reviewers: list[str]) -> Entry | None:
-        return self._entry_for(reviewers, self.exclusions)
+            self.roles = with_renames(self.roles, role_names)
 
-    def adjustment_of(self, reviewers: list[str]) -> Entry | None:
-        return self._entry_for(reviewers, self.adjustments)
-
-    def _entry_for(self, reviewers: list[str], entries: list[Entry]) -> Entry | None:
-        for entry in entries:
+    def entry_for(self, reviewers: list[str]) -> Entry | None:
+        """An exclusion of any of them comes first."""
+        for entry in sorted(self.entries, key=lambda entry: entry_action(entry) != EXCLUDE.name):
             agent = entry_agent(entry)
             if self.roles and agent.startswith(ROLE_PREFIX):
                 from evidence.roles import renamed
@@ -56,86 +70,174 @@ class Overrides:
 
 def answer_dispatch(payload: Payload, now: float) -> Payload | None:
     """A denial, a rewritten call, guidance for an agent that is starting, or None."""
-    overrides = _enforced(payload)
-    if overrides is None:
+    checkout = checkout_of(payload)
+    if not is_ci() and not os.path.exists(os.path.join(checkout.root, routing_path())):
+        return None
+    try:
+        overrides = Overrides(checkout.root, read_notices(checkout.project_key))
+    except UnreadableRouting:
+        return _with_news(payload, {})
+    if not overrides.entries:
         return None
     if payload["hook_event_name"] == "SubagentStart":
-        return _on_start(payload, overrides) if overrides.adjustments else None
-
-    reviewers = _reviewers_started(payload, overrides)
-    if exclusion := overrides.exclusion_of(reviewers):
-        from hooks.fast.denial import deny
-
-        return deny(payload, entry_agent(exclusion), now)
-    if adjustment := overrides.adjustment_of(reviewers):
-        from hooks.fast.rewriting import adjust
-
-        return adjust(payload, adjustment)
-    return None
-
-
-def _enforced(payload: Payload) -> Overrides | None:
-    checkout = checkout_of(payload)
-    if not os.path.exists(os.path.join(checkout.root, routing_path())):
+        return _guide_start(payload, overrides)
+    if (entry := overrides.entry_for(_reviewers_started(payload, overrides))) is None:
         return None
-    notices = read_notices(checkout.project_key)
-    try:
-        exclusions = [entry for entry in exclusions_in_force(checkout.root, notices) if not has_scope(entry)]
-        adjustments = adjustments_in_force(checkout.root, notices)
-    except UnreadableRouting as error:
-        from signals.base.log import log_warning
+    if entry_action(entry) == EXCLUDE.name:
+        return _deny(payload, entry_agent(entry), now)
+    if entry["action"] == GUIDANCE.name:
+        return _with_news(payload, _guide_call(payload, overrides, entry))
+    return _rewritten(payload, entry) or None
 
-        log_warning(f"No agent is denied: {error}")
-        return None
-    if not exclusions and not adjustments:
-        return None
-    settings = ProjectSettings(checkout.root)
-    if not settings.enforce_overrides:
-        return None
-    roles = settings.reviewer_roles
-    if role_names := as_dict(notices.get("role_names")):
-        from evidence.roles import with_renames
 
-        roles = with_renames(roles, role_names)
-    return Overrides(checkout.root, exclusions, adjustments, roles)
+def rival_warning(root: str, agent: str, kind: str) -> str:
+    """For a person who applies an override that rewrites calls. Empty if no other hook could be in its way."""
+    is_given_at_start = kind == GUIDANCE.name and not agent.startswith(ROLE_PREFIX) and not built_in_type(agent)
+    if kind == EXCLUDE.name or is_given_at_start or not (files := _rival_hooks(root)):
+        return ""
+    return (
+        f"Another PreToolUse hook in {', '.join(files)} answers Agent calls. If it rewrites those to {agent}, Claude "
+        "Code keeps only one of the two rewrites. A run that goes without the override is no sample of its canary."
+    )
+
+
+def _rival_hooks(root: str) -> list[str]:
+    """The settings files in which another hook answers Agent calls."""
+    from canaries.routing.client_settings import settings_files
+    from hooks.wiring.presence import our_line
+
+    found = {}
+    for path, settings in settings_files(root).items():
+        for group in map(as_dict, as_list(as_dict(settings.get("hooks")).get("PreToolUse"))):
+            matcher = as_text(group.get("matcher"))
+            is_asked = matcher in ("", "*", ".*") or any(tool in matcher for tool in AGENT_TOOLS)
+            if is_asked and not all(our_line(hook, "hook") for hook in as_list(group.get("hooks"))):
+                found[path] = True
+    return list(found)
 
 
 def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
     """The reviewers that this call surely starts. One that is in doubt is left out, and so runs as it is."""
-    tool, given = payload.get("tool_name"), as_dict(payload.get("tool_input"))
-    if tool in AGENT_TOOLS:
-        return _reviewers_called(given, overrides.roles)
+    tool, given, cwd = payload.get("tool_name"), as_dict(payload.get("tool_input")), as_text(payload.get("cwd"))
     if tool == "Workflow":
         from hooks.fast.dispatch_workflows import workflow_reviewers
 
-        return workflow_reviewers(given, overrides.root, as_text(payload.get("cwd")), overrides.roles)
+        return workflow_reviewers(given, overrides.root, cwd, overrides.roles)
     if tool == "Skill" or payload["hook_event_name"] == "UserPromptExpansion":
         from hooks.fast.dispatch_skills import skill_reviewers
 
-        return skill_reviewers(as_text(given.get("skill") or payload.get("command_name")), overrides.root)
-    return []
-
-
-def _reviewers_called(given: Payload, roles: dict[str, str]) -> list[str]:
-    subagent_type = as_text(given.get("subagent_type"))
-    generic = built_in_type(subagent_type)
-    if not generic:
-        return [subagent_type]
+        return skill_reviewers(as_text(given.get("skill") or payload.get("command_name")), overrides.root, cwd)
+    if tool not in AGENT_TOOLS:
+        return []
+    agent_type = as_text(given.get("subagent_type"))
+    if not (generic := built_in_type(agent_type)):
+        return [agent_type]
     from evidence.roles import OTHER, assign
 
-    description = as_text(given.get("description"))
-    if given.get("team_name") and (nickname := as_text(given.get("name"))):
-        description = f"{nickname}: {description}"
-    assigned = assign(subagent_type, description, as_text(given.get("prompt")), roles=roles)
+    assigned = assign(agent_type, _description(given), as_text(given.get("prompt")), roles=overrides.roles)
     if assigned.reviewer == generic:  # it has no role
         return [] if assigned.job == OTHER else [generic]
     return [assigned.reviewer] if assigned.is_sure else []
 
 
-def _on_start(payload: Payload, overrides: Overrides) -> Payload | None:
-    from hooks.fast.rewriting import expected_skill, guide_start
+def _description(given: Payload) -> str:
+    description, nickname = as_text(given.get("description")), as_text(given.get("name"))
+    return f"{nickname}: {description}" if given.get("team_name") and nickname else description
 
+
+def _deny(payload: Payload, agent: str, now: float) -> Payload:
+    from evidence.session_ids import is_session_id
+    from hooks.fast.spooling import spool_event
+    from hooks.queue import spool
+
+    try:
+        if is_session_id(payload.get("session_id")):  # the exclusion may be new to the worker, or reverted by now
+            spool_event(payload, now)
+            spool.wake_worker()
+    except OSError:
+        pass  # the denial stands on a full disk too
+    chosen = f"This project's team has chosen to exclude {agent} (see {routing_path()})."
+    lifting = f"A person can lift the exclusion with: {command_line('override', 'revert', agent)}"
+    if payload["hook_event_name"] == "UserPromptExpansion":
+        return {"decision": "block", "reason": f"{chosen} {lifting}"}
+    advice = GO_ON_WITH_WORKFLOW if payload.get("tool_name") == "Workflow" else GO_ON
+    reason = f"{chosen} It is no fault or error. {advice} {lifting}"
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": decision}
+
+
+def _rewritten(payload: Payload, entry: Entry) -> Payload:
+    """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
+    given = as_dict(payload.get("tool_input"))
+    if payload.get("tool_name") not in AGENT_TOOLS or not as_text(given.get("prompt")):
+        return {}
+    rewritten = KINDS[entry["action"]].rewrite(given, entry)
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": rewritten}}
+
+
+def _guide_call(payload: Payload, overrides: Overrides, entry: Entry) -> Payload:
+    agent, given = entry_agent(entry), as_dict(payload.get("tool_input"))
+    if payload.get("tool_name") not in AGENT_TOOLS:
+        if agent.startswith(SKILL_PREFIX):
+            _notes(payload, leave=agent)
+        return {}
+    is_due = _is_a_review(overrides, agent, given) and GUIDANCE.added_text(entry) not in as_text(given.get("prompt"))
+    if is_due and not built_in_type(as_text(given.get("subagent_type"))) and _rival_hooks(overrides.root):
+        return {}  # it gets its guidance as it starts, where no other hook's answer is in the way
+    _notes(payload, leave=agent)
+    return _rewritten(payload, entry) if is_due else {}
+
+
+def _guide_start(payload: Payload, overrides: Overrides) -> Payload | None:
     agent_type = as_text(payload.get("agent_type"))
-    reviewer = expected_skill(payload) if built_in_type(agent_type) else agent_type
-    adjustment = overrides.adjustment_of([reviewer])
-    return guide_start(payload, adjustment) if adjustment else None
+    if not any(entry_action(entry) == GUIDANCE.name for entry in overrides.entries):
+        return None
+    entry = overrides.entry_for([_notes(payload, take=SKILL_PREFIX) if built_in_type(agent_type) else agent_type])
+    if entry is None or entry["action"] != GUIDANCE.name:
+        return None
+    agent = entry_agent(entry)
+    was_called = not agent.startswith(SKILL_PREFIX) and _notes(payload, take=agent)
+    if was_called or not _is_a_review(overrides, agent, {"subagent_type": agent_type}):
+        return None
+    context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry)}
+    return _with_news(payload, {"hookSpecificOutput": context})
+
+
+def _is_a_review(overrides: Overrides, agent: str, given: Payload) -> bool:
+    """Where neither its name nor its request tells, only a reviewer that the project knows is taken to review."""
+    from evidence.roles import OTHER, assign
+
+    agent_type, prompt = as_text(given.get("subagent_type")), as_text(given.get("prompt"))
+    skill = agent.removeprefix(SKILL_PREFIX) if agent.startswith(SKILL_PREFIX) else ""
+    if job := assign(agent_type, _description(given), prompt, skill=skill, roles=overrides.roles).job:
+        return job != OTHER
+    known = as_list(overrides.notices.get("guided_reviewers"))
+    return not built_in_type(agent) and any(is_same_agent(agent, as_text(name)) for name in known)
+
+
+def _notes(payload: Payload, *, leave: str = "", take: str = "") -> str:
+    """Leaves a note of an agent, or takes the first for one and returns its name. `skill:` stands for any skill.
+
+    A call that a person refused leaves a note that nothing takes, so notes last for one turn.
+    """
+    from signals.base.session_state import LockedState, state_path
+
+    path, turn = state_path(as_text(payload.get("session_id")), ".guided"), as_text(payload.get("prompt_id"))
+    try:
+        with LockedState(path, {"turn": "", "agents": []}) as state:
+            agents = list(map(as_text, state["agents"])) if state["turn"] == turn else []
+            fitting = [name for name in agents if name == take or (take == SKILL_PREFIX and name.startswith(take))]
+            if fitting:
+                agents.remove(fitting[0])
+            state.update(turn=turn, agents=[*agents, leave][-MAX_NOTES:] if leave else agents)
+    except OSError:
+        return ""  # at worst the guidance is given twice, or a skill goes without
+    return fitting[0] if fitting else ""
+
+
+def _with_news(payload: Payload, answer: Payload) -> Payload | None:
+    """The file may have changed since the session began, as by a pull or a switch of branches."""
+    from hooks.fast.alerts import routing_news
+
+    news = routing_news(payload)
+    return (answer | {"systemMessage": "\n".join(news)} if news else answer) or None

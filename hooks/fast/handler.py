@@ -140,7 +140,7 @@ def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:
                 for_user.append(alert_for_user)
     if event == "SessionStart" and payload.get("source") != "compact":
         with _Attempt("Reading the troubles"):
-            from hooks.fast.troubles import untold_troubles
+            from hooks.fast.alerts import untold_troubles
 
             for_user += untold_troubles(payload)
         with _Attempt("Looking for companions"):

@@ -143,23 +143,18 @@ def _report(text: str) -> str:
 
 def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | None]:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
-    from canaries.routing.routing_entries import (
-        UnreadableRouting,
-        adjustments_in_force,
-        entry_agent,
-        exclusions_in_force,
-    )
+    from canaries.routing.routing_entries import UnreadableRouting, entry_action, entry_agent, overrides_in_force
     from signals.base.notices import read_notices
 
     if not os.path.isdir(root):
         return None, None
     notices = read_notices(project)
     try:
-        exclusions = exclusions_in_force(root, notices)
-        adjustments = adjustments_in_force(root, notices)
+        entries = overrides_in_force(root, notices)
     except UnreadableRouting:
         return None, None
-    return [entry_agent(entry) for entry in exclusions], [entry_agent(entry) for entry in adjustments]
+    excluded = [entry_agent(entry) for entry in entries if entry_action(entry) == "exclude"]
+    return excluded, [entry_agent(entry) for entry in entries if entry_action(entry) != "exclude"]
 
 
 def _has_news(payload: Payload, checkout: Checkout) -> bool:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
 from evidence.wire.fields import Record
+from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
-from hooks.fast.troubles import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.pipeline.entries import MAX_ENTRY_BYTES, BadEntry, Entry, read_entry
 from hooks.pipeline.event_records import event_records
 from hooks.pipeline.session_projects import record_project, recorded_project

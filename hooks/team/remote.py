@@ -11,7 +11,7 @@ from evidence.confidence import DETAILS, with_settings
 from evidence.wire.fields import Record
 from evidence.wire.records import digest, without_details
 from hooks.api.backend import Backend, Unavailable, Unreachable
-from hooks.fast.troubles import end_trouble, note_trouble
+from hooks.fast.alerts import end_trouble, note_trouble
 from hooks.queue import outbox
 from hooks.team.client import LEVEL, NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from canaries.deciding.proposal_rules import KIND_OF_ADVICE
+from canaries.deciding.proposals import KIND_OF_ADVICE
 from canaries.kinds import EXCLUDE, KINDS
 from evidence.advice import LABELS, MIN_RUNS, Action
 from evidence.costs import dollars

@@ -13,7 +13,7 @@ from pathlib import Path
 from evidence.db.database import has_database, prepare_database
 from evidence.project_labels import labels_for
 from evidence.transcripts.tail import parse_entry
-from hooks.fast.troubles import end_trouble
+from hooks.fast.alerts import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue import outbox
 from hooks.queue.spool import worker_lock

@@ -7,7 +7,7 @@ import os
 
 from canaries.routing import git
 from canaries.routing.routing_file import RoutingFile
-from canaries.routing.survey import survey
+from canaries.routing.survey import note_base_branch, survey
 from evidence.db.database import has_database, prepare_database
 from evidence.ingest.projects import key_of_project_named
 from evidence.project_files import CONFIDENCE_FILE
@@ -39,9 +39,9 @@ def current_user(folder: str = ".") -> str:
 
 def survey_if_known(project: str, file: RoutingFile | None) -> list[Record]:
     """Records of the checkout's files, which may have been edited by hand. Empty for a folder that is no project."""
-    if file is None or not _is_known(project, file):
-        return []
-    if is_ci():  # its checkout is often of an unmerged change
+    if file and is_ci():  # its checkout is often of an unmerged change
+        note_base_branch(file)
+    if file is None or is_ci() or not _is_known(project, file):
         return []
     try:
         with file.locked(SURVEY_SECONDS):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from canaries.kinds import EXCLUDE, KINDS
-from canaries.kinds.kind import Words
+from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.records import METRICS
 from evidence.wire.fields import Record
 from signals.base.home import command_line

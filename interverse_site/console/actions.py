@@ -8,10 +8,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from canaries.admin.checkout import target_as_named
-from canaries.admin.feedback import override_url, refusals_shown, show_result
-from canaries.admin.offers import change_from
-from canaries.kinds import EXCLUDE, KINDS, Kind
+from canaries.admin.feedback import keep_entered, override_url, refusals_shown, show_result
+from canaries.deciding.drafts import guidance_from_findings
+from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL, Kind
 from canaries.ledger import local_target
 from canaries.marks import mark_finding, undo_correction_row, unmark_finding
 from canaries.models import Canary, Modification, Proposal
@@ -23,12 +22,10 @@ from canaries.overrides import (
     revert_override,
     sync_overrides,
 )
-from canaries.records import REASON_LENGTH
 from canaries.upkeep.renaming import rename_role
 from evidence.agents import agent_key
 from evidence.models import Evidence, Finding, Project
-from evidence.wire.redaction import clean_text
-from interverse_site.console.offers import keep_refused
+from interverse_site.console.offers import target_as_named
 from interverse_site.console.review import finding_url
 
 
@@ -127,23 +124,31 @@ def undo_correction(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _apply(request: HttpRequest, project: Project, agent: str, kind: Kind, proposal: Proposal | None) -> HttpResponse:
-    change = change_from(kind, request.POST)
-    with refusals_shown(request):
-        result = apply_override(
-            target_as_named(request, project),
-            agent,
-            reason=_reason(request),
-            confirmed="confirmed" in request.POST,
-            approve=proposal is not None,
-            kind=kind.name,
-            change=change,
-        )
-        show_result(request, result)
-        return redirect(override_url(Modification.objects.get(pk=result.details["override_id"])))
-    query = keep_refused(request, project, agent, kind, change)
+    form = request.POST
+    change = {"model": form.get("model"), "text": form.get("text"), "findings_index": "findings_index" in form}
+    if kind is GUIDANCE and "draft" in form:
+        _add_draft(request, project, agent)
+    else:
+        with refusals_shown(request):
+            ticks = {"confirmed": "confirmed" in form, "approve": proposal is not None}
+            target = target_as_named(request, project)
+            result = apply_override(target, agent, reason=_reason(request), kind=kind.name, change=change, **ticks)
+            show_result(request, result)
+            return redirect(override_url(Modification.objects.get(pk=result.details["override_id"])))
+    query = {"kind": kind.name} | ({"model": form.get("model", "")[:20]} if kind is MODEL else {})
     if proposal:
         return redirect(reverse("proposal", args=[proposal.pk], query=query))
     return redirect(reverse("agent", args=[project.pk, agent_key(agent)], query=query))
+
+
+def _add_draft(request: HttpRequest, project: Project, agent: str) -> None:
+    """It goes below what has been typed, and nothing is applied."""
+    typed, draft = request.POST.get("text", "").replace("\r\n", "\n"), guidance_from_findings(project, agent)
+    keep_entered(request, text=typed if draft in typed else "\n\n".join(filter(None, [typed, draft])))
+    if draft:
+        messages.info(request, "The form below has a draft from its dismissed findings. Read it and edit it first.")
+    else:
+        messages.warning(request, f"{agent} has no dismissed finding to draft from. `interverse read` finds them.")
 
 
 def _undecided(request: HttpRequest, pk: int) -> Proposal | None:
@@ -163,4 +168,4 @@ def _next_page(request: HttpRequest) -> str:
 
 
 def _reason(request: HttpRequest) -> str:
-    return clean_text(request.POST.get("reason", ""), REASON_LENGTH)
+    return request.POST.get("reason", "")

@@ -8,11 +8,10 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from canaries.admin.checkout import named_checkout
-from canaries.deciding.proposal_rules import PROPOSAL_DAYS
 from canaries.deciding.safeguards import obstacle
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
+from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.reporting.overrides import routing_drift
 from evidence.advice import Action, Advice, advise_each
 from evidence.agents import ROLE_PREFIX, agent_key
@@ -23,7 +22,7 @@ from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
 from interverse_site.console.findings import finding_filter
-from interverse_site.console.offers import KIND_LABELS, offer_context
+from interverse_site.console.offers import KIND_LABELS, named_checkout, offer_context
 from interverse_site.console.paging import Pager
 from interverse_site.console.runs import priced
 from interverse_site.console.scope import period_with_reviews, source_choice, switch

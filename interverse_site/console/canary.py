@@ -5,7 +5,6 @@ from __future__ import annotations
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from canaries.admin.checkout import named_checkout
 from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
 from canaries.reporting.overrides import routing_drift
@@ -15,6 +14,7 @@ from canaries.watch.wording import subject_of
 from evidence.agents import agent_key
 from interverse_site.console.charts import chart_of
 from interverse_site.console.comparison import compare
+from interverse_site.console.offers import named_checkout
 from interverse_site.console.paging import Pager
 from interverse_site.console.scope import project_choice, source_choice
 

@@ -10,13 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from canaries.admin.checkout import NamedCheckout, named_checkout
 from canaries.models import Canary, Checkout, Proposal
 from canaries.reporting.overrides import Drift, routing_drift
 from canaries.reporting.savings import Saving, savings, total_saved
 from evidence.costs import sum_of_known
 from evidence.models import AgentDay, Project
 from evidence.quality import agent_quality, period_start
+from interverse_site.console.offers import NamedCheckout, named_checkout
 from interverse_site.console.paging import Pager
 from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
 

@@ -1,23 +1,28 @@
-"""The override that a page offers. The page's query chooses its model, or where its draft comes from."""
+"""What a form says before its button is pressed: what the override would do, and where its commit will go."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from django.http import HttpRequest
 
-from canaries.admin.offers import make_offer
-from canaries.deciding.dismissals import guidance_from_findings
-from canaries.kinds import EXCLUDE, GUIDANCE, MODEL, Kind
-from canaries.kinds.guidance import MAX_TEXT_LENGTH
-from canaries.kinds.model_change import MODELS
-from evidence.agents import agent_key
+from canaries.deciding import safeguards
+from canaries.deciding.proposal_preview import override_preview, preview_from
+from canaries.kinds import EXCLUDE, GUIDANCE, MAX_TEXT_LENGTH, MODEL, MODELS, Kind
+from canaries.ledger import Target, local_target, main_routing_file
+from canaries.routing.client_settings import why_overruled
+from canaries.routing.routing_file import RoutingFile
+from canaries.watch.forecast import forecast
+from evidence.costs.families import family_of
 from evidence.models import Project
 from evidence.quality import AgentQuality
+from hooks.fast.dispatching import rival_warning
 from interverse_site.console.scope import switch
+from signals.base.files import checksum
+from signals.base.refusal import Refusal
 
 KIND_LABELS = {EXCLUDE.name: "Exclusion", MODEL.name: "Other model", GUIDANCE.name: "Guidance"}
-REFUSED_DRAFT = "refused_draft"
 
 
 def offer_context(
@@ -28,33 +33,60 @@ def offer_context(
     proposed: Mapping[str, object],
     quality: AgentQuality | None,
 ) -> dict[str, object]:
-    change = dict(proposed)
-    context: dict[str, object] = {}
+    """`quality` is the agent's over the preview's period, where the caller has read it already."""
+    change, file = dict(proposed), main_routing_file(project)
+    offer: dict[str, object] = {"kind": kind, "change": change, "max_text_length": MAX_TEXT_LENGTH}
     if kind is MODEL:
+        offer["own_models"] = own = safeguards.own_models(project, agent)
+        other = next(model for model in (*MODELS, MODELS[0]) if {model} != set(map(family_of, own)))
         choices = {model: model.capitalize() for model in MODELS}
-        context["models"] = chosen = switch(request, "model", "Model", choices, default=str(change.get("model", "")))
+        offer["models"] = chosen = switch(request, "model", "Model", choices, default=str(change.get("model", other)))
         change["model"] = chosen.key
-    elif kind is GUIDANCE:
-        context |= {"max_text_length": MAX_TEXT_LENGTH, "is_drafted": request.GET.get("draft") == "findings"}
-        if context["is_drafted"]:
-            change["text"] = guidance_from_findings(project, agent)
-        elif request.GET.get("draft") == "kept":
-            change |= request.session.get(REFUSED_DRAFT, {}).get(_draft_key(project, agent), {})
-    return context | {"offer": make_offer(project, agent, kind, change, quality)}
+    offer["words"] = kind.words(agent, change)
+    refusal = safeguards.why_futile(project, agent, kind.name, change) or (file and why_overruled(file.root, change))
+    if refusal:
+        return {"offer": offer | {"refusal": refusal}}
+    outlook = forecast(project, agent, kind.name)
+    limits = [safeguards.limits_in(project, agent, kind.name), file and rival_warning(file.root, agent, kind.name)]
+    offer["outlook"], offer["warnings"] = outlook["sentence"], [*outlook["warnings"], *filter(None, limits)]
+    offer["cautions"] = safeguards.cautions(project, agent, kind.name)  # these take a tick in a box
+    if quality:
+        return {"offer": offer | {"preview": preview_from(project, quality, kind.name, change)}}
+    return {"offer": offer | {"preview": override_preview(project, agent, kind.name, change)}}
 
 
-def keep_refused(
-    request: HttpRequest, project: Project, agent: str, kind: Kind, change: Mapping[str, object]
-) -> dict[str, str]:
-    """Keeps what the person chose or typed for a refused override. Returns the query that shows it again."""
-    if kind is MODEL:
-        return {"kind": kind.name, "model": str(change["model"])[:20]}
-    if kind is GUIDANCE:
-        typed = str(change["text"])[: 10 * MAX_TEXT_LENGTH]
-        request.session[REFUSED_DRAFT] = {_draft_key(project, agent): {**change, "text": typed}}
-        return {"kind": kind.name, "draft": "kept"}
-    return {}
+@dataclass(frozen=True)
+class NamedCheckout:
+    """A page names the checkout, and its form is refused if that no longer holds."""
+
+    project: Project
+    file: RoutingFile | None
+    branch: str = ""
+    cautions: list[str] = field(default_factory=list)
+
+    @property
+    def field_name(self) -> str:
+        return f"checkout-{self.project.pk}"
+
+    @property
+    def field_value(self) -> str:
+        root = self.file.root if self.file else ""
+        return f"{checksum(ascii([root, self.cautions]))} {self.branch}"
 
 
-def _draft_key(project: Project, agent: str) -> str:
-    return f"{project.pk}/{agent_key(agent)}"
+def named_checkout(project: Project) -> NamedCheckout:
+    file = main_routing_file(project)
+    return NamedCheckout(project, file, file.branch, file.commit_cautions()) if file else NamedCheckout(project, None)
+
+
+def target_as_named(request: HttpRequest, project: Project) -> Target:
+    """A form that named no checkout has shown no caution either, so a commit that calls for one is held back."""
+    now = named_checkout(project)
+    named = request.POST.get(now.field_name)
+    if named in (None, now.field_value):
+        return local_target(project, request.user.get_username(), commit_anyway=named is not None)
+    sentences, named_branch = list(now.cautions), str(named).partition(" ")[2]
+    if now.branch and named_branch and now.branch != named_branch:
+        sentences.insert(0, f"The page named the branch {named_branch}, but the checkout is now on {now.branch}.")
+    difference = " ".join(sentences) or "The checkout has changed since the page named it."
+    raise Refusal(f"Nothing was changed yet. {difference} If that is as you want it, press the button again.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.routing.routing_entries import new_entry
 from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import observe
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
@@ -43,7 +44,7 @@ def commit_model_change(file: RoutingFile, agent: str, model: str, reason: str, 
 def _commit_entry(file: RoutingFile, entry: Record, subject: str, at: float) -> Record:
     file.edit(lambda _: False, [entry | {"created_by": AUTHOR}])
     _commit(file, at, subject)
-    return file.observe() | {"at": at}
+    return observe(file) | {"at": at}
 
 
 def _commit(file: RoutingFile, at: float, message: str) -> None:

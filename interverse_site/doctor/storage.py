@@ -10,7 +10,7 @@ from django.db import Error, connection, transaction
 from django.db.models import Max
 
 from canaries.models import Notification
-from canaries.notify.destinations import destinations, unusable_destinations
+from canaries.notify.notifications import destinations, unusable_destinations
 from evidence.db.database import check_it_is_ours, has_database, pending_migrations
 from evidence.ingest.projects import projects_of_one_repository
 from evidence.models import Project

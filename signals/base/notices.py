@@ -1,6 +1,6 @@
 """One small file per project, which hooks and the status line read in place of the database. On the fast path.
 
-It has the keys of `canaries.answers.Notices`, and `held`: the reverts made here that the ledger has yet to hear of.
+It has the keys of `canaries.notify.notices`, and `held`: the reverts made here that are yet to be stored.
 """
 
 from __future__ import annotations

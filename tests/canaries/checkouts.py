@@ -55,5 +55,6 @@ def limit_commits_to(monkeypatch, seconds):
 
 @contextmanager
 def database_away():
-    with mock.patch("hooks.api.local.LocalBackend.call", side_effect=Unavailable("The database is locked.")):
+    outage = mock.Mock(side_effect=Unavailable("The database is locked."))
+    with mock.patch.multiple("hooks.api.local.LocalBackend", call=outage, decide=outage):
         yield

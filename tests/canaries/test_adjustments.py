@@ -3,10 +3,10 @@ import io
 import pytest
 from django.core.management import CommandError
 
-from canaries.deciding.guidance_draft import draft_guidance
-from canaries.kinds import GUIDANCE, KINDS
-from canaries.kinds.guidance import FINDINGS_INDEX_REQUEST, MAX_TEXT_LENGTH
-from canaries.ledger import DatabaseLedger
+from canaries.deciding.drafts import draft_guidance
+from canaries.deciding.requests import Request
+from canaries.kinds import FINDINGS_INDEX_REQUEST, GUIDANCE, KINDS, MAX_TEXT_LENGTH
+from canaries.ledger import Target
 from canaries.models import Canary, Modification, Proposal
 from canaries.overrides import apply_override
 from evidence.models import Finding, Project
@@ -42,7 +42,7 @@ def test_a_model_change_rewrites_dispatches_until_it_is_reverted(shop):
 @pytest.mark.parametrize(
     ("arguments", "why"),
     [
-        (["model", "fd-style", "--to", "claude-haiku-5-5"], "would fail every dispatch"),
+        (["model", "fd-style", "--to", "claude-haiku-5-5"], "would fail every call"),
         (["model", "fd-style"], "with --to"),
         (["guide", "fd-style"], "Say what to add"),
         (["guide", "fd-style", "--text", " "], "no text"),
@@ -69,8 +69,9 @@ def test_a_cross_cutting_agent_can_be_guided_without_a_caution_and_no_secret_is_
     shop.run("override", "guide", "fd-safety", "--text", "One.\n\n  Two.", "--findings-index")
     prompt = dispatched(shop, "fd-safety")["prompt"]
     assert prompt.startswith(PROMPT) and "One.\n\n  Two." in prompt and prompt.endswith(FINDINGS_INDEX_REQUEST)
-    shop.run("override", "guide", "fd-style", "--text", "Our key ghp_" + "a1B2" * 9 + " is known.")
-    assert "a1B2" not in str(entries(shop, "adjustments")) and "redacted" in shop.warnings.getvalue()
+    with pytest.raises(CommandError, match="Line 2 of the guidance holds what looks like a secret") as refusal:
+        shop.run("override", "guide", "fd-style", "--text", "Note:\nour key ghp_" + "a1B2" * 9 + " is known.")
+    assert "a1B2" not in str(entries(shop, "adjustments")) + str(refusal.value)
 
 
 def test_the_index_that_guidance_asks_for_can_be_read():
@@ -86,9 +87,9 @@ def test_adjustments_that_are_no_list_are_left_alone(shop):
 
 
 def test_a_pending_adjustment_is_kept_from_where_an_older_laptop_looks_for_exclusions(shop):
-    ledger = DatabaseLedger(Project.objects.get(), "Ana")
-    ledger.decide(action="model", agent="fd-style", change={"model": "haiku"})
-    assert ledger.notices()["pending"] == []
+    target = Target(Project.objects.get().key, "Ana", None)
+    target.decide(Request(action="model", agent="fd-style", change={"model": "haiku"}))
+    assert target.notices()["pending"] == []
     shop.run("override", "sync")
     assert overrides() == [("model", "applied")] and dispatched(shop, "fd-style")["model"] == "haiku"
 
@@ -118,7 +119,9 @@ def test_a_teams_laptop_adjusts_through_the_server_and_reverts_while_it_is_away(
 class TestDrafts:
     @pytest.fixture
     def title(self, shop):
-        Finding.objects.filter(agent="fd-style").update(fate="dismissed", title="Rename x\x1b[2J to total")
+        Finding.objects.filter(agent="fd-style").update(
+            fate="dismissed", fate_basis="person", title="Rename x\x1b[2J to total"
+        )
         return "Rename x to total"
 
     def test_without_a_person_to_ask_nothing_changes(self, shop, title):
@@ -141,7 +144,8 @@ class TestDrafts:
 
     def test_what_came_back_most_often_leads_and_the_draft_fits(self):
         once = [(f"{number} " + "long " * 60, "a/" * 80) for number in range(50)]
-        draft = draft_guidance([*once, ("Add a docstring", "a.py"), ("add a docstring", "b.py")])
+        found = [*once, ("Add a docstring", "a.py"), ("add a docstring", "b.py")]
+        draft = draft_guidance({"title": title, "file": file, "fate_basis": "model"} for title, file in found)
         assert draft.splitlines()[1] == '- "Add a docstring" (a.py)' and len(draft) <= MAX_TEXT_LENGTH
         assert GUIDANCE.check({"text": draft})["text"] == draft and draft_guidance([]) == ""
 
@@ -166,5 +170,5 @@ class TestProposals:
     def test_an_older_laptops_approval_never_makes_an_exclusion_of_one(self, shop):
         self.propose("model", {"model": "haiku"})
         with pytest.raises(Refusal, match="no exclusion: Move fd-style to haiku"):
-            DatabaseLedger(Project.objects.get(), "Ana").decide(action="approve", agent="fd-style", confirmed=True)
+            Target(Project.objects.get().key, "Ana", None).decide(Request(action="approve", agent="fd-style"))
         assert not Modification.objects.exists()

@@ -5,15 +5,16 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from canaries.deciding.decisions import block_agent
-from canaries.ledger import DatabaseLedger, Target
+from canaries.deciding.decisions import NewerOverride, block_agent
+from canaries.deciding.requests import Request
+from canaries.ledger import Target
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override, revert_override
-from canaries.refusals import NewerOverride
 from canaries.routing.git import commit_file
 from evidence.models import Project, Run
 from evidence.roles.limits import MAIN_THREAD
 from evidence.wire.fields import BadRecord
+from hooks.api.local import LocalBackend
 from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, limit_commits_to, statuses, write_routing
 from tests.canaries.histories import store_quietly
 from tests.support.sandbox import git, make_repository
@@ -288,7 +289,7 @@ def test_a_revert_from_a_stale_page_changes_nothing_and_names_the_newer_override
 
 def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch):
     def revert_meanwhile(*arguments):
-        DatabaseLedger(history.project, "Ana").decide(action="revert", agent="fd-style", blacklist=True)
+        history.target().decide(Request(action="revert", agent="fd-style", blacklist=True))
         return commit_file(*arguments)
 
     monkeypatch.setattr("canaries.routing.git.commit_file", revert_meanwhile)
@@ -300,7 +301,7 @@ def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch
 
 @pytest.mark.parametrize("was_written", [True, False])
 def test_a_revert_with_no_checkout_speaks_of_an_entry_only_if_there_was_one(history, was_written):
-    no_checkout = Target(DatabaseLedger(history.project, "Ana"), None)
+    no_checkout = Target(history.project.key, "Ana", None)
     apply_override(history.target() if was_written else no_checkout, "fd-style", confirmed=True)
     said = " ".join(revert_override(no_checkout, "fd-style").messages)
     assert "Reverted" in said and ("may still be in the routing file" in said) is was_written
@@ -309,7 +310,7 @@ def test_a_revert_with_no_checkout_speaks_of_an_entry_only_if_there_was_one(hist
 def test_an_action_that_is_not_known_is_refused_and_unblocks_nobody(history):
     block_agent(history.project, "fd-style", "Test")
     with pytest.raises(BadRecord, match="action must be one of"):
-        DatabaseLedger(history.project, "Test").decide(action="silence", agent="fd-style")
+        LocalBackend(history.project.key).call("decide", action="silence", agent="fd-style")
     assert BlacklistEntry.objects.exists()
 
 
@@ -334,6 +335,10 @@ def test_every_spelling_of_an_agent_has_the_one_override(shop):
 
 
 def test_apply_says_where_the_client_cannot_stop_the_agent(shop):
-    Run.objects.filter(agent="fd-style").update(workflow=MAIN_THREAD)
+    runs = Run.objects.filter(agent="fd-style")
+    runs.update(workflow=MAIN_THREAD)
+    with pytest.raises(CommandError, match=r"reach none of its runs.*claude --agent"):
+        shop.run("override", "apply", "fd-style", "--yes")
+    store_quietly(shop, 1, {"fd-style": [1]})
     shop.run("override", "apply", "fd-style")
     assert "no hook can reach" in shop.warnings.getvalue() and "no hook can reach" in shop.run("override", "list")

@@ -75,7 +75,7 @@ def test_markup_stays_text_and_every_page_keeps_to_the_content_policy(boss, hist
     for model in MODELS:
         pages += [boss.get(url(model)), boss.get(url(model), {"q": MARKUP})]
         pages += [boss.get(url(model, "change", model.objects.order_by("id")[0].pk))]
-        pages += [boss.get(url(model, "add"))] if "add" in EDITABLE.get(model._meta.model_name, ()) else []
+        pages += [boss.get(url(model, "add"), follow=True)] if "add" in EDITABLE.get(model._meta.model_name, ()) else []
 
     for page in pages:
         assert page.status_code == 200 and MARKUP not in page.text, page.request

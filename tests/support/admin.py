@@ -20,9 +20,9 @@ def act(client, url, action, *rows, **fields):
     return client.post(url, {"action": action, "_selected_action": [row.pk for row in rows]} | fields, follow=True)
 
 
-def confirm(client, page, **fields):
+def confirm(client, page, to="", **fields):
     """Send a confirmation page's form, with its hidden fields."""
-    return client.post(page.wsgi_request.get_full_path(), _HiddenFields(page.text).values | fields, follow=True)
+    return client.post(to or page.wsgi_request.get_full_path(), _HiddenFields(page.text).values | fields, follow=True)
 
 
 def said(page):

@@ -1,27 +1,29 @@
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from canaries import overrides
-from canaries.deciding.guidance_draft import DRAFTED_FROM, draft_guidance
-from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL
-from canaries.kinds.model_change import MODELS
-from canaries.ledger import Target
+from canaries.deciding.drafts import DRAFTED_FROM, draft_guidance
+from canaries.deciding.requests import KIND_OF_ACTION, Request
+from canaries.kinds import GUIDANCE, KINDS, MODEL, MODELS
 from canaries.overrides import Result
 from canaries.routing.routing_file import RoutingFile
-from evidence.agents import is_same_agent
-from evidence.wire import fields
-from evidence.wire.fields import BadRecord, Record
-from hooks.api.backend import AbsentBackend, Unavailable
+from canaries.routing.survey import fresh_survey
+from evidence.agents import is_same_agent, resolve_short_name
+from evidence.wire.fields import Record, checked
+from hooks.api.backend import Backend, Unavailable
+from hooks.api.target import CommandTarget
+from hooks.fast.alerts import unseen_guidance
+from hooks.fast.dispatching import rival_warning
 from interverse_site.cli.lookups import current_user
-from interverse_site.cli.override_names import agent_meant
-from interverse_site.cli.override_text import OVERRIDE_HEADERS, lines_below, override_row
 from interverse_site.cli.project_command import Place, ProjectCommand
 from interverse_site.cli.status_text import proposal_lines
 from signals.base.checkout import find_checkout
 from signals.base.command import add_json_option
+from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
@@ -38,14 +40,9 @@ ACTIONS = {
     "list": "show overrides, proposals and the blacklist",
     "sync": "write pending decisions to this checkout's routing file, and commit it",
 }
-# Each option that only one action takes, and that action.
-OWN_OPTIONS = {
-    "blacklist": "revert",
-    "to": "model",
-    "text": "guide",
-    "from_findings": "guide",
-    "findings_index": "guide",
-}
+# The options that only one action takes.
+OWN_OPTIONS = {"revert": {"blacklist"}, "model": {"to"}, "guide": {"text", "from_findings", "findings_index"}}
+HEADERS = ("Project", "Reviewer", "Override", "Status", "Canary", "Since", "By", "Reason")
 
 
 class Command(ProjectCommand):
@@ -59,113 +56,97 @@ class Command(ProjectCommand):
         parser.add_argument("--to", metavar="MODEL", help=f"with model: one of {', '.join(MODELS)}")
         source = parser.add_mutually_exclusive_group()
         source.add_argument("--text", metavar="TEXT", help="with guide: what to add to the prompt")
-        source.add_argument(
-            "--from-findings", action="store_true", help="with guide: draft it from dismissed findings, and ask"
-        )
-        parser.add_argument(
-            "--findings-index", action="store_true", help="with guide: ask for a list that can always be read"
-        )
+        source.add_argument("--from-findings", action="store_true", help="with guide: draft it from dismissed findings")
+        parser.add_argument("--findings-index", action="store_true", help="with guide: ask for a list of findings")
+        parser.add_argument("--dry-run", action="store_true", help="show what would follow, and change nothing")
         parser.add_argument("--yes", "-y", action="store_true", help="go on despite a caution, or accept a draft")
         parser.add_argument("--no-commit", action="store_true", help="change the routing file without a git commit")
-        parser.add_argument(
-            "--blacklist", action="store_true", help="with revert: never propose or override AGENT again"
-        )
+        parser.add_argument("--blacklist", action="store_true", help="with revert: never override AGENT again")
         self.add_project_option(parser, with_all=True)
         add_json_option(parser)
 
     def handle(self, *args: Any, action: str, agent: str | None, project: str | None, **options: Any) -> None:
+        self.options = options
         if action == "list" or (action == "propose" and agent is None):
-            self._report(action, project, options)
+            self._report(action, project)
             return
         _check_options(action, agent, options)
-        name = "" if action == "sync" else _name(agent, action)
-        place = self._place_for(action, project, options)
-        if name:
-            name = agent_meant(place, name, action)
-        result = self._act(place, action, name, options)
+        place = self._place_for(action, project)
+        # Only with `sync` does --yes force a held commit: elsewhere it was said before the warning could be read.
+        target = CommandTarget(place.backend, place.file, not options["no_commit"], options["yes"] and action == "sync")
+        if action == "sync":
+            result = _foresee_sync(target) if options["dry_run"] else overrides.sync_overrides(target)
+        else:
+            request = self._request(target, action, _agent_meant(target, str(agent), action))
+            result = _rehearse(target, request) if options["dry_run"] else self._act(target, request)
+        if target.backend.outage or options["dry_run"]:
+            self._has_used_database = False  # so that no notification is looked for in it
         if result.is_commit_held:
             result.warnings.append("`override sync --yes` commits it all the same.")
+        self._show(result)
+
+    def _show(self, result: Result) -> None:
         for warning in result.warnings:
             self.warn(warning)
-        if options["json"]:
-            self.print_json(
-                {"messages": result.messages, "commit": result.commit, **result.details, "warnings": result.warnings}
-            )
+        if self.options["json"]:
+            told = {"messages": result.messages, "warnings": result.warnings, "dry_run": self.options["dry_run"]}
+            self.print_json({"commit": result.commit, **result.details, **told})
         else:
             self.say_all(result.messages)
+            self.stdout.flush()
 
-    def _report(self, action: str, project: str | None, options: Record) -> None:
-        backend = self.place_to_report_on(project, everything=options["all"]).backend
+    def _report(self, action: str, project: str | None) -> None:
+        backend = self.place_to_report_on(project, everything=self.options["all"]).backend
         report = backend.call("overrides")
-        if options["json"]:
+        if self.options["json"]:
             self.print_json(report)
             return
         if action == "list":
-            if report["overrides"]:
-                self.print_table(OVERRIDE_HEADERS, map(override_row, report["overrides"]))
-            else:
-                self.say("No overrides.")
-            self.say_all(lines_below(report))
+            self._list(report["overrides"], report["blacklist"])
         elif not report["proposals"]:
             self.say("No proposals.")
         for proposal in report["proposals"]:
             self.say_all(proposal_lines(proposal, name_project=bool(project) or not backend.project))
 
-    def _place_for(self, action: str, project: str | None, options: Record) -> Place:
+    def _list(self, listed: list[Record], blacklist: list[Record]) -> None:
+        if listed:
+            self.print_table(HEADERS, map(_row, listed))
+        else:
+            self.say("No overrides.")
+        self.say_all(override[key] for key in ("note", "limits") for override in listed if override[key])
+        for entry in blacklist:
+            self.say(f"Blacklisted: {entry['agent']}" + (f" ({entry['reason']})" if entry["reason"] else ""))
+
+    def _place_for(self, action: str, project: str | None) -> Place:
         try:
-            return self.place(project, may_be_new=options["yes"])
+            return self.place(project, is_for_report=self.options["dry_run"], may_be_new=self.options["yes"])
         except Unavailable as outage:
             if action != "revert" or not os.path.isdir(project or "."):
                 raise
             checkout = find_checkout(project or ".")
-            backend = AbsentBackend(checkout.project_key, current_user(checkout.root), outage)
-            return Place(backend, RoutingFile(checkout.root))
+            return Place(Backend(checkout.project_key, current_user(checkout.root), outage), RoutingFile(checkout.root))
 
-    def _act(self, place: Place, action: str, agent: str, options: Record) -> Result:
-        reason, confirmed = options["reason"], options["yes"]
-        # Only with `sync` does --yes force a held commit: elsewhere it was said before the warning could be read.
-        forces_commit = confirmed and action == "sync"
-        target = Target(place.backend, place.file, not options["no_commit"], forces_commit)
-        match action:
-            case "sync":
-                return overrides.sync_overrides(target)
-            case "propose":
-                return overrides.propose_override(target, agent, reason=reason, confirmed=confirmed)
-            case "keep":
-                return overrides.keep_agent(target, agent, reason=reason)
-            case "revert":
-                result = overrides.revert_override(target, agent, reason=reason, blacklist=options["blacklist"])
-                if place.backend.is_away:
-                    self._has_used_database = False  # so that no notification is looked for in it
-                return result
-            case "acknowledge":
-                return overrides.acknowledge_alert(target, agent, reason=reason)
-            case "unblock":
-                return overrides.lift_blacklisting(target, agent, reason=reason)
-        kind, change = self._change(place, action, agent, options)
-        return overrides.apply_override(
-            target, agent, reason=reason, confirmed=confirmed, approve=action == "approve", kind=kind, change=change
-        )
-
-    def _change(self, place: Place, action: str, agent: str, options: Record) -> tuple[str, Record]:
-        if action == "approve":
-            kind, change = _proposed(place, agent)
-        else:
-            kind = next(name for name in KINDS if KINDS[name].command == action)
-            text = _draft(place, agent) if options["from_findings"] else options["text"]
-            change = {"model": options["to"], "text": text, "findings_index": options["findings_index"]}
+    def _request(self, target: CommandTarget, action: str, agent: str) -> Request:
+        options = self.options
+        asked = {"action": action, "agent": agent, "reason": options["reason"], "approve": action == "approve"}
+        change = {"model": options["to"], "text": options["text"], "findings_index": options["findings_index"]}
+        if options["from_findings"]:
+            change["text"] = _draft(target.backend, agent)
+        for proposal in _listed(target, "proposals") if action == "approve" else []:
+            if is_same_agent(proposal["agent"], agent):
+                asked["action"], change = KINDS[proposal["kind"]].command, proposal["change"]
         if change.get("text") and change["text"] != options["text"]:
-            self._have_it_read(agent, change["text"], confirmed=options["yes"], beside_json=options["json"])
-        return kind, change
+            self._have_it_read(agent, change["text"])
+        ticked = {"confirmed": options["yes"], "blacklist": options["blacklist"]}
+        return checked(Request, asked | ticked | {"change": change})
 
-    def _have_it_read(self, agent: str, draft: str, *, confirmed: bool, beside_json: bool) -> None:
+    def _have_it_read(self, agent: str, draft: str) -> None:
         """Text from stored findings reaches no prompt until a person has been shown it."""
-        stream = self.stderr if beside_json else self.stdout
+        stream = self.stderr if self.options["json"] else self.stdout
         stream.write(f"This would be added to the prompt of {printable(agent)}:\n\n")
-        for line in draft.splitlines():
-            stream.write(f"  {printable(line, len(draft))}")
-        stream.write("")
-        if confirmed:
+        for line in [*draft.splitlines(), ""]:
+            stream.write(f"  {printable(line, len(draft))}".rstrip())
+        if self.options["yes"] or self.options["dry_run"]:
             return
         if not sys.stdin.isatty():
             raise Refusal("Nothing was changed. Add --yes to take this draft, or give your own with `guide --text`.")
@@ -174,36 +155,107 @@ class Command(ProjectCommand):
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise Refusal("Nothing was changed. `override guide --text` takes your own wording.")
 
+    def _act(self, target: CommandTarget, request: Request) -> Result:
+        agent, reason = request.agent, request.reason
+        match request.action:
+            case "propose":
+                return overrides.propose_override(target, agent, reason=reason, confirmed=request.confirmed)
+            case "keep":
+                return overrides.keep_agent(target, agent, reason=reason)
+            case "revert":
+                return overrides.revert_override(target, agent, reason=reason, blacklist=request.blacklist)
+            case "acknowledge":
+                return overrides.acknowledge_alert(target, agent, reason=reason)
+            case "unblock":
+                return overrides.lift_blacklisting(target, agent, reason=reason)
+        result = overrides.carry_out_override(target, request, None if self.options["json"] else self._show)
+        if result.details["kind"] == GUIDANCE.name:
+            unseen_guidance(target.project_key, [result.details["entry"]], is_shown=True)
+        return _with_rivals(target, request, result)
+
 
 def _check_options(action: str, agent: str | None, options: Record) -> None:
-    given = [name for name in OWN_OPTIONS if options[name] not in (None, False)]
-    is_misplaced = any(OWN_OPTIONS[name] != action for name in given)
-    if options["all"] or is_misplaced or (action == "sync" and agent):
+    given = {name for names in OWN_OPTIONS.values() for name in names if options[name] not in (None, False)}
+    if options["all"] or given - OWN_OPTIONS.get(action, set()) or (action == "sync" and agent):
         raise Refusal(f"`override {action}` does not take that. `override --help` shows what goes with what.")
+    if action != "sync" and not printable(agent or ""):
+        raise Refusal(f"Name the agent: `override {action} AGENT`.")
     if action == MODEL.command and not given:
         raise Refusal(f"Name the model with --to: one of {', '.join(MODELS)}.")
     if action == GUIDANCE.command and not given:
         raise Refusal("Say what to add, with --text, --from-findings or --findings-index.")
-    if action == MODEL.command:
-        MODEL.check({"model": options["to"]})
 
 
-def _name(agent: str | None, action: str) -> str:
-    try:
-        return fields.agent(agent)
-    except BadRecord:
-        raise Refusal(f"Name the agent: `override {action} AGENT`.") from None
+def _agent_meant(target: CommandTarget, given: str, action: str) -> str:
+    """A person may type a short name. One that fits none stays as it is, and one that fits several is refused."""
+    if action in ("approve", "keep", "unblock"):
+        known = _listed(target, "blacklist" if action == "unblock" else "proposals")
+    else:
+        notices = read_notices(target.project_key)  # a revert must work while the database is away
+        with suppress(Unavailable):
+            notices = target.notices()
+        known = target.known_overrides(notices) + notices.get("alerts", [])
+    if action in ("revert", "acknowledge"):
+        if not any(is_same_agent(resolve_short_name(given, [row["agent"]]), row["agent"]) for row in known):
+            with suppress(Unavailable):
+                known = _listed(target, "overrides")
+    elif action in ("apply", "model", "guide", "propose"):
+        known += target.backend.call("quality")["agents"]
+    return resolve_short_name(given, [row["agent"] for row in known])
 
 
-def _proposed(place: Place, agent: str) -> tuple[str, Record]:
-    for proposal in place.backend.call("overrides")["proposals"]:
-        if is_same_agent(proposal["agent"], agent) and proposal.get("kind") in KINDS:
-            return proposal["kind"], proposal["change"]
-    return EXCLUDE.name, {}
+def _listed(target: CommandTarget, section: str) -> list[Record]:
+    return target.backend.call("overrides")[section]
 
 
-def _draft(place: Place, agent: str) -> str:
-    findings = place.backend.call("findings", agent=agent, fate="dismissed", limit=DRAFTED_FROM)["findings"]
-    if draft := draft_guidance((finding["title"], finding["file"] or "") for finding in findings):
+def _draft(backend: Backend, agent: str) -> str:
+    if draft := draft_guidance(backend.call("findings", agent=agent, fate="dismissed", limit=DRAFTED_FROM)["findings"]):
         return draft
-    raise Refusal(f"{agent} has no dismissed findings to draft guidance from. Write it yourself with --text.")
+    raise Refusal(
+        f"{agent} has no dismissed findings to draft guidance from. `read` finds out which were, "
+        "and --text takes your own wording."
+    )
+
+
+def _rehearse(target: CommandTarget, request: Request) -> Result:
+    """The decision is made as ever, in a transaction that is then rolled back."""
+    overrides.check_checkout(target, request)
+    survey = fresh_survey(target.file) if target.file else []
+    answer = target.backend.call("decide", **request.model_dump(), dry_run=True, survey=survey)
+    result, deed = Result(details=answer), ACTIONS[request.action].partition(";")[0].replace("AGENT", request.agent)
+    if request.action in KIND_OF_ACTION:
+        result = _with_rivals(target, request, overrides.outlook(target, answer))
+        result.warnings += answer["cautions"]
+    if target.file and target.commit and request.action not in ("acknowledge", "unblock", "keep"):
+        result.messages.append(target.file.what_follows().replace(" will ", " would ", 1))
+        result.warnings += target.file.commit_cautions()
+    would = f"This would {deed}." if answer["changed"] else "Without --dry-run there would be nothing to change either."
+    result.messages.insert(0, f"Nothing was changed. {would}")
+    return result
+
+
+def _foresee_sync(target: CommandTarget) -> Result:
+    notes = [override["note"] for override in _listed(target, "overrides") if override["note"]]
+    return Result(["Nothing was changed.", *(notes or ["No decision waits to be written."])])
+
+
+def _with_rivals(target: CommandTarget, request: Request, result: Result) -> Result:
+    if target.file and (warning := rival_warning(target.file.root, request.agent, result.details["kind"])):
+        result.warnings.append(warning)
+    return result
+
+
+def _row(override: Record) -> tuple[str, ...]:
+    kind, agent = override["kind"], override["agent"]
+    badge = KINDS[kind].words(agent, override["change"]).badge if kind in KINDS else kind
+    when, who = override["created"][:10], override["created_by"]
+    return (
+        override["project"],
+        agent,
+        badge,
+        override["status"],
+        override["canary"] or "",
+        when,
+        who,
+        override["reason"],
+    )

@@ -15,7 +15,13 @@ ROUTING = ".claude/routing-overrides.json"
 
 
 def revert(client, canary, **fields):
-    return confirm(client, act(client, LIST, "revert", canary, index=0), **fields)
+    return send(client, act(client, LIST, "revert", canary, index=0), canary.modification, **fields)
+
+
+def send(client, page, override, **fields):
+    """Presses the button of the console's form, to which the action has led."""
+    assert page.redirect_chain[-1][0].endswith("#revert")
+    return confirm(client, page, f"/overrides/{override.pk}/revert/", **fields)
 
 
 def assert_lifted(history, canary):
@@ -86,7 +92,7 @@ def test_revert_without_a_checkout_says_so_before_and_after(boss, history, canar
     shutil.rmtree(history.root)
 
     question = act(boss, LIST, "revert", canary)
-    page = confirm(boss, question)
+    page = send(boss, question, canary.modification)
 
     assert "no checkout" in question.text and "override sync" in said(page)
     assert Canary.objects.get().status == "reverted"
@@ -97,34 +103,28 @@ def test_an_old_confirmation_page_does_not_revert_a_newer_override(boss, history
     revert(boss, canary)
     newer = history.exclude("fd-style")
 
-    page = confirm(boss, old_page)
+    page = send(boss, old_page, canary.modification)
 
     assert f'<a href="/canaries/{newer.pk}/">Open the newer override</a>' in page.text
     assert Canary.objects.get(pk=newer.pk).status == "active"
 
 
-def test_several_canaries_are_reverted_with_a_commit_each(boss, history, canary):
+def test_several_canaries_get_a_link_each(boss, history, canary):
     second = history.exclude("fd-safety")
-    head = git(history.root, "rev-parse", "HEAD")
-
-    confirm(boss, act(boss, LIST, "revert", canary, second))
-
-    assert_lifted(history, canary)
-    assert_lifted(history, second)
-    assert git(history.root, "rev-parse", "HEAD~2") == head
+    page = act(boss, LIST, "revert", canary, second)
+    assert all(f'href="/canaries/{each.pk}/#revert"' in page.text for each in (canary, second))
 
 
-def test_a_reason_that_is_too_long_is_sent_back(boss, canary):
-    page = revert(boss, canary, reason="x" * 501)
-
-    assert "at most 500 characters" in page.text
-    assert Canary.objects.get().status == "active"
+def test_adding_an_override_leads_to_the_reviewers(boss, history):
+    address = "/admin/canaries/modification/add/"
+    assert boss.get(address).url == "/agents/"
+    assert signed_in("clerk", "view_modification", "add_modification").get(address).status_code == 403
 
 
 def test_a_pending_override_which_has_no_canary_is_reverted_from_the_overrides(boss, history):
     override = decide_override(history.project, "fd-style", "Test", "", EXCLUDE, {}, confirmed=True)
 
-    confirm(boss, act(boss, "/admin/canaries/modification/", "revert", override))
+    send(boss, act(boss, "/admin/canaries/modification/", "revert", override), override)
 
     assert Modification.objects.get().status == "reverted"
 
@@ -164,10 +164,10 @@ def test_a_canarys_page_has_its_samples_and_the_buttons_that_apply(boss, alert):
 
 
 def test_a_button_leads_back_to_the_canarys_page(boss, alert):
-    page = confirm(boss, act(boss, LIST, "revert", alert, from_page="yes"))
+    page = act(boss, LIST, "acknowledge", alert, from_page="yes")
 
     assert page.redirect_chain == [(f"{LIST}{alert.pk}/change/", 302)]
-    assert page.context["buttons"] == []
+    assert [name for name, _ in page.context["buttons"]] == ["revert"]
 
 
 @pytest.mark.parametrize(
@@ -184,8 +184,9 @@ def test_each_action_needs_its_own_permission(alert, permissions, allowed):
     assert [name for name, _ in client.get(f"{LIST}{alert.pk}/change/").context["buttons"]] == allowed
 
     act(client, LIST, "acknowledge", alert)
-    act(client, LIST, "revert", alert, post="yes")
-    act(client, "/admin/canaries/modification/", "revert", alert.modification, post="yes")
+    is_led_on = "#revert" in str(act(client, LIST, "revert", alert).redirect_chain)
+    client.post(f"/overrides/{alert.modification_id}/revert/")
+    assert is_led_on == ("revert" in allowed)
 
     alert.refresh_from_db()
     assert (bool(alert.acknowledged_at), alert.status == "reverted") == ("acknowledge" in allowed, "revert" in allowed)

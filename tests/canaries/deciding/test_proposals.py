@@ -1,8 +1,9 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from canaries.deciding.dismissals import guidance_from_findings
+from canaries.deciding.drafts import guidance_from_findings
 from canaries.deciding.proposal_preview import override_preview
+from canaries.marks import mark_finding
 from canaries.models import Proposal
 from canaries.overrides import apply_override, keep_agent, propose_override, revert_override
 from evidence.models import Finding
@@ -63,7 +64,15 @@ def test_each_kind_is_proposed_from_its_advice_with_its_preview(history):
     assert Finding.objects.filter(agent="fd-loud").lost_without_agent().count() == 1
     assert "saved $1.80" in loud["saves"] and dear["dollars_saved"] == 12 * (2.5 - 1.5)
     months.reviews(history, 1, team)
-    assert Proposal.objects.count() == 4 and kinds_proposed()["fd-fussy"] == ("guidance", {"text": draft})
+    assert Proposal.objects.count() == 4
+
+
+def test_a_proposals_draft_drops_a_finding_that_is_marked_useful(history):
+    months.reviews(history, 12, {"fd-fussy": Reviewer([2, 2], "fixed dismissed")})
+    quoted = Finding.objects.filter(fate="dismissed").latest("ts")
+    assert f'"{quoted.title}"' in Proposal.objects.get().change["text"]
+    mark_finding(quoted, "useful", "Ana")
+    assert f'"{quoted.title}"' not in Proposal.objects.open().get().change["text"]
 
 
 def test_the_preview_of_guidance_counts_dismissals_before_any_text_is_typed(history):

@@ -7,9 +7,10 @@ from canaries.ingest.storing import store_records
 from canaries.models import BlacklistEntry, Checkout, Modification
 from canaries.overrides import lift_blacklisting, revert_override
 from canaries.routing.routing_entries import entry_id
+from canaries.routing.survey import observe
 from evidence.models import Project
-from signals.base.notices import read_notices
-from tests.canaries.checkouts import BY_HAND, commits, dispatched, entries, overrides, statuses, write_routing
+from signals.base.notices import read_notices, write_notices
+from tests.canaries.checkouts import BY_HAND, ROUTING, commits, dispatched, entries, overrides, statuses, write_routing
 from tests.support.sandbox import git
 from tests.support.sessions import Session
 
@@ -47,7 +48,7 @@ def test_apply_starts_its_canary_after_the_clock_is_put_back(shop):
 
 
 def test_a_look_that_waited_in_the_outbox_does_not_replace_a_newer_one(history):
-    earlier = history.file.observe()
+    earlier = observe(history.file)
     history.exclude("fd-style")
     history.store([earlier])
     assert len(Checkout.objects.get().entries) == 1
@@ -55,7 +56,7 @@ def test_a_look_that_waited_in_the_outbox_does_not_replace_a_newer_one(history):
 
 def test_an_entry_is_adopted_from_a_laptop_whose_clock_has_gone_back(history):
     history.file.edit(lambda _: False, [BY_HAND])
-    history.store([history.file.observe() | {"at": time.time() - 3600}])
+    history.store([observe(history.file) | {"at": time.time() - 3600}])
     assert statuses() == ["active"]
 
 
@@ -86,7 +87,7 @@ class TestHandWrittenAdjustments:
 
     def test_one_that_only_a_newer_laptop_accepts_does_not_cost_the_rest(self, history):
         history.file.edit(lambda _: False, [BY_HAND | {"agent": "fd-docs"}, ON_HAIKU])
-        seen = history.file.observe()
+        seen = observe(history.file)
         [known] = seen["adjustments"]
         history.store([seen | {"adjustments": [known | {"action": "effort"}, known | {"change": {"model": "new"}}]}])
         assert overrides() == [("exclude", "applied")]
@@ -98,18 +99,16 @@ class TestHandWrittenAdjustments:
         assert statuses() == ["inconclusive", "inconclusive", "active"]
         assert Modification.objects.live().get().change == {"model": "haiku"}
 
-    def test_two_branches_do_not_take_turns_and_one_revert_lifts_both(self, shop):
-        shop.run("override", "model", "fd-style", "--to", "haiku")
-        git(shop.project, "switch", "-qc", "other")
-        write_routing(shop, BY_HAND)
-        git(shop.project, "commit", "-qam", "Exclude instead")
-        for branch in ("other", "main", "other", "main", "other"):
-            git(shop.project, "switch", "-q", branch)
-            Session(shop).start()
+    def test_two_clones_do_not_take_turns_and_one_revert_lifts_both(self, history):
+        history.file.edit(lambda _: False, [ON_HAIKU])
+        stale = observe(history.file) | {"checkout": "/another/clone"}
+        history.look()
+        history.file.edit(lambda _: True, [BY_HAND])
+        for _ in range(2):
+            history.store([observe(history.file), stale | {"at": time.time()}])
         assert overrides() == [("model", "superseded"), ("exclude", "applied")]
-        shop.run("override", "revert", "fd-style")
-        git(shop.project, "switch", "-q", "main")
-        assert "model" not in dispatched(shop, "fd-style")
+        revert_override(history.target(), "fd-style")
+        assert entry_id(ON_HAIKU) in read_notices(history.project.key)["reverted"]
 
     def test_a_revert_lifts_a_second_entry_of_the_kind_too(self, shop):
         write_routing(shop, adjustments=[ON_HAIKU, ON_HAIKU | {"model": "opus"}])
@@ -123,6 +122,34 @@ class TestHandWrittenAdjustments:
         assert overrides() == [("exclude", "reverted"), ("model", "applied")]
 
 
+class TestOnAnotherBranch:
+    @pytest.fixture(autouse=True)
+    def branch(self, shop):
+        shop.run("override", "model", "fd-style", "--to", "haiku")
+        git(shop.project, "switch", "-qc", "other")
+        write_routing(shop, BY_HAND, BY_HAND | {"agent": "fd-docs"}, {"agent": "fd-safety", "action": "propose"})
+        git(shop.project, "commit", "-qam", "Exclude instead")
+        Session(shop).start()
+
+    def test_entries_hold_there_and_are_the_projects_once_merged(self, shop):
+        assert dispatched(shop, "fd-style") is None and dispatched(shop, "fd-docs") is None
+        git(shop.project, "switch", "-q", "--detach")
+        assert shop.json("status")["proposals"] == [] and overrides() == [("model", "applied")]
+        git(shop.project, "branch", "-f", "main", "other")
+        Session(shop).start()
+        assert overrides() == [("model", "superseded"), ("exclude", "applied"), ("exclude", "applied")]
+
+    def test_one_can_be_reverted_there(self, shop):
+        assert "Reverted the override of fd-docs" in shop.run("override", "revert", "fd-docs")
+        assert dispatched(shop, "fd-docs") and overrides() == [("model", "applied"), ("exclude", "reverted")]
+
+    def test_the_origin_says_which_branch_is_the_default(self, shop):
+        git(shop.project, "update-ref", "refs/remotes/origin/other", "main")
+        git(shop.project, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/other")
+        Session(shop).start()
+        assert overrides()[0] == ("model", "superseded")
+
+
 class TestInCI:
     @pytest.fixture(autouse=True)
     def in_ci(self, shop, monkeypatch):
@@ -132,10 +159,26 @@ class TestInCI:
     def test_entries_are_enforced_but_nothing_is_adopted_or_superseded(self, shop):
         write_routing(shop, BY_HAND | {"agent": "fd-docs"}, adjustments=[ON_HAIKU])
         Session(shop).start()
-        assert dispatched(shop, "fd-docs") is None and dispatched(shop, "fd-style")["model"] == "haiku"
+        assert dispatched(shop, "fd-docs") is None and "Skip naming." in dispatched(shop, "fd-style")["prompt"]
         shop.run("status")
         shop.run("override", "sync")
         assert overrides() == [("guidance", "applied")]
+
+    @pytest.mark.parametrize("known_from", ["git", "the database"])
+    @pytest.mark.parametrize("how", ["removed", "broken", "switched off"])
+    def test_a_change_cannot_switch_off_the_base_branchs_overrides(self, shop, monkeypatch, known_from, how):
+        git(shop.project, "switch", "-qc", "change")
+        if how == "removed":
+            (shop.project / ROUTING).unlink()
+        elif how == "broken":
+            shop.write(ROUTING, "{,")
+        else:
+            shop.write(".clavain/interspect/confidence.json", '{"enforce_overrides": false}')
+        monkeypatch.setenv("GITHUB_BASE_REF", "main" if known_from == "git" else "not-fetched")
+        shop.run("install", "--no-import")
+        if known_from == "git":
+            write_notices(Project.objects.get().key, {})
+        assert "Skip naming." in dispatched(shop, "fd-style")["prompt"]
 
     def test_a_scope_that_may_never_be_merged_is_not_taken_in(self, shop):
         shop.run("override", "apply", "fd-docs")

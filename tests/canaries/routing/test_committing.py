@@ -6,6 +6,7 @@ from django.core.management import CommandError
 from canaries.ledger import main_routing_file
 from canaries.models import Checkout
 from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import observe
 from evidence.models import Project
 from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, limit_commits_to, statuses, write_routing
 from tests.support.sandbox import git, make_repository
@@ -103,10 +104,10 @@ def test_history_is_searched_once_for_an_entry(shop, monkeypatch):
     git(shop.project, "commit", "-qm", "Exclude")
     added = git(shop.project, "rev-parse", "HEAD")
     file = RoutingFile(str(shop.project))
-    file.observe()
+    observe(file)
     git(shop.project, "commit", "-q", "--allow-empty", "-m", "Later")
     monkeypatch.setattr("canaries.routing.git.run_program", lambda *_: pytest.fail("git was run"))
-    assert file.observe()["exclusions"][0]["commit"] == added
+    assert observe(file)["exclusions"][0]["commit"] == added
 
 
 def test_the_web_acts_on_a_worktree_where_the_repository_is_bare(laptop):

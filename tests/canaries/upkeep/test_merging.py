@@ -10,6 +10,7 @@ from canaries.ingest.storing import store_records
 from canaries.marks import mark_finding
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Proposal
 from canaries.overrides import revert_override
+from canaries.routing.survey import observe
 from canaries.upkeep.merging import merge_projects
 from evidence.ingest.corrections import correction_record
 from evidence.ingest.projects import project_for
@@ -191,7 +192,7 @@ def test_a_change_that_both_projects_observed_is_watched_once(history, other):
 
 def test_what_both_projects_hold_is_kept_once(history, other):
     history.clock.shift(60)
-    other.store([history.file.observe() | {"branch": "newer"}])
+    other.store([observe(history.file) | {"branch": "newer"}])
     for project in (history.project, other.project):
         block_agent(project, "fd-safety", "Test")
         propose_agent(project, "fd-style", "Test", "Noisy", confirmed=True)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from canaries.deciding.decisions import block_agent
-from canaries.ledger import DatabaseLedger, Target, local_target
+from canaries.ledger import Target, local_target
 from canaries.models import BlacklistEntry, Canary, Modification
 from canaries.upkeep.merging import merge_projects
 from canaries.upkeep.renaming import rename_role
@@ -19,7 +19,7 @@ from tests.support.sessions import Session
 def target(shop):
     target = local_target(Project.objects.get(), "Ana")
     for role in ("role:reuse", "role:efficiency"):
-        target.ledger.store(run_records("s", role, [1], subagent_type="general-purpose", job="review"))
+        target.store(run_records("s", role, [1], subagent_type="general-purpose", job="review"))
     return target
 
 
@@ -44,9 +44,7 @@ def test_a_rename_refiles_runs_and_writes_the_setting_beside_the_others(shop, ta
 @pytest.mark.parametrize("has_checkout", [True, False])
 def test_an_exclusion_follows_its_role_and_is_reverted_under_the_new_name(shop, target, has_checkout):
     shop.run("override", "apply", "reuse")
-    rename_role(
-        target if has_checkout else Target(DatabaseLedger(target.ledger.project, "Ana"), None), "role:reuse", "dry"
-    )
+    rename_role(target if has_checkout else Target(target.project.key, "Ana", None), "role:reuse", "dry")
     Session(shop).start()
     assert Modification.objects.get().agent == Canary.objects.get().group_id == "role:dry" and statuses() == ["active"]
     assert is_denied(shop, "Reuse review") and not is_denied(shop, "Efficiency review")
@@ -59,7 +57,7 @@ def test_joining_keeps_the_blacklist_and_never_widens_an_override(shop, target):
     with pytest.raises(Refusal, match="would extend that to role:reuse"):
         rename_role(target, "role:reuse", "efficiency")
     shop.run("override", "revert", "role:efficiency")
-    block_agent(target.ledger.project, "role:reuse", "Ana")
+    block_agent(target.project, "role:reuse", "Ana")
     assert rename_role(target, "role:reuse", "efficiency").messages[0].startswith("Joined")
     assert roles() == ["role:efficiency"] * 2 and BlacklistEntry.objects.get().pattern_key == "role:efficiency"
 
@@ -87,5 +85,5 @@ def test_what_cannot_be_renamed_is_refused(target, old, new, why):
 def test_an_override_follows_a_rename_that_a_merged_project_brings(shop, target):
     shop.run("override", "apply", "reuse")
     other = Project.objects.create(key="example.invalid/old", name="old", role_names={"role:reuse": "role:dry"})
-    merge_projects(other, target.ledger.project, "Ana")
+    merge_projects(other, target.project, "Ana")
     assert Modification.objects.get().agent == Canary.objects.get().group_id == "role:dry" and "role:dry" in roles()

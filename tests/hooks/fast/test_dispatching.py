@@ -167,6 +167,7 @@ def test_nothing_is_enforced_where_the_project_says_so(project):
 
 def test_guidance_reaches_each_run_once(project):
     project.override(adjustments=[{"agent": "careful", **HINT}])
+    project.notify(guided_reviewers=["careful"])
     text = GUIDANCE.added_text(HINT)
     guided = project.call(subagent_type="Careful", prompt="Look.")["updatedInput"]
     assert guided["prompt"] == f"Look.\n\n{text}"
@@ -176,6 +177,7 @@ def test_guidance_reaches_each_run_once(project):
 
 def test_a_call_that_never_started_costs_a_later_turn_no_guidance(project):
     project.override(adjustments=[{"agent": "careful", **HINT}])
+    project.notify(guided_reviewers=["careful"])
     project.call(subagent_type="careful", prompt="Look.")
     assert project.start("careful", prompt_id="p2")
 
@@ -183,5 +185,5 @@ def test_a_call_that_never_started_costs_a_later_turn_no_guidance(project):
 def test_a_skills_guidance_reaches_its_fork_and_no_other_generic_agent(project):
     project.override(adjustments=[{"agent": "skill:code-review", **HINT}])
     assert project.start("general-purpose") is None
-    assert project.send("UserPromptExpansion", command_name="code-review") is None
+    assert list(project.send("UserPromptExpansion", command_name="code-review")) == ["systemMessage"]
     assert [project.start("general-purpose"), project.start("general-purpose")] == [GUIDANCE.added_text(HINT), None]

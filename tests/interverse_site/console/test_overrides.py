@@ -14,7 +14,7 @@ NAG = finding("Missing docstring on a private helper", 3)
 
 @pytest.fixture
 def page(history, reviewer):
-    store_review(history, {"fd-style": [NAG], "fd-peer": []}, fates={NAG["title"]: ("dismissed", "words")})
+    store_review(history, {"fd-style": [NAG], "fd-peer": []}, fates={NAG["title"]: ("dismissed", "tool")})
     return visit(reviewer, "agent", history.project.pk, "fd-style")
 
 
@@ -39,15 +39,15 @@ def test_a_cheaper_model_is_previewed_applied_and_reverted(history, page):
 
 
 def test_a_model_that_the_client_would_not_take_is_refused(history, page):
-    assert "would fail every dispatch" in page.follow("Other model").press("Apply", model="gpt").text
+    assert "would fail every call" in page.follow("Other model").press("Apply", model="gpt").text
     assert not Modification.objects.exists()
 
 
 def test_guidance_from_findings_is_a_draft_and_only_the_edited_text_is_applied(history, page):
     page = page.follow("Guidance")
-    assert not page.context["offer"].change.get("text")
-    draft = page.follow("Draft it from its dismissed findings")
-    assert NAG["title"] in draft.context["offer"].change["text"] and not Modification.objects.exists()
+    assert "The team has dismissed" not in page.text
+    draft = page.press("Draft from its dismissed findings")
+    assert f'- "{NAG["title"]}"' in draft.text and not Modification.objects.exists()
     canary = draft.press("Apply", text="Skip docstrings.\r\nThank you.", findings_index="on")
     assert (adjustment(history)["text"], adjustment(history)["findings_index"]) == (
         "Skip docstrings.\nThank you.",
@@ -58,13 +58,13 @@ def test_guidance_from_findings_is_a_draft_and_only_the_edited_text_is_applied(h
 
 def test_guidance_that_is_refused_is_not_lost(page):
     answer = page.follow("Guidance").press("Apply", text="Long. " * 400)
-    assert "the limit is 2,000" in answer.text and answer.context["offer"].change["text"] == "Long. " * 400
+    assert "the limit is 2,000" in answer.text and "Long. " * 400 in answer.response.text
 
 
 @pytest.mark.parametrize(
     ("kind", "change", "sent", "title"),
     [
-        ("model", {"model": "sonnet"}, {}, "Move fd-style to sonnet"),
+        ("model", {"model": "opus"}, {}, "Move fd-style to opus"),
         ("guidance", {"text": "Draft.", "findings_index": False}, {"text": "Edited."}, "Add guidance for fd-style"),
     ],
 )

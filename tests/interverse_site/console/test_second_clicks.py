@@ -8,7 +8,7 @@ from django.db import connection
 from django.test import Client
 
 from canaries.models import BlacklistEntry, Decision
-from tests.support.admin import act, confirm, said, signed_in
+from tests.support.admin import act, said, signed_in
 from tests.support.console import Page, raise_alert, raise_proposal, visit
 from tests.support.sandbox import git
 
@@ -62,10 +62,9 @@ def test_an_answer_that_the_browser_never_showed_is_shown_once(history, reviewer
 
 
 def test_a_second_click_in_the_admin_gets_the_first_ones_answer(history):
-    boss = signed_in("boss")
-    question = act(boss, "/admin/canaries/canary/", "revert", history.exclude("fd-style"))
-    first = said(confirm(boss, question))
-    assert "Committed" in first and said(confirm(boss, question)) == first
+    boss, canary = signed_in("boss"), raise_alert(history)
+    first, second = (said(act(boss, "/admin/canaries/canary/", "acknowledge", canary)) for _ in range(2))
+    assert "Acknowledged" in first and second == first
 
 
 def test_a_reviewer_who_blacklists_can_unblock(history, reviewer):

@@ -21,7 +21,7 @@ def results(folder, level, stored=None, **document):
     [
         ("junk", "must be an object"),
         ({"action": "model", "model": "haiku"}, "must be an object"),
-        ({"agent": "fd-x", "action": "model", "model": "gpt"}, "fail every dispatch"),
+        ({"agent": "fd-x", "action": "model", "model": "gpt"}, "fail every call"),
         ({"agent": "fd-x", "action": "exclude"}, "one of model, guidance"),
         ({"agent": "fd-x", "action": "guidance", "text": ["a"]}, "must be text"),
         (GOOD | {"agent": "fd-x", "scope": {"domains": ["web"]}}, "Only an exclusion"),

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from canaries.kinds.guidance import MAX_TEXT_LENGTH
+from canaries.kinds import MAX_TEXT_LENGTH
+from evidence.agents import agent_key
+from evidence.models import Fate, Finding, Project
 from signals.base.text import printable
 
 DRAFTED_FROM = 200  # the newest findings
@@ -17,13 +20,18 @@ OPENING = (
 )
 
 
-def draft_guidance(findings: Iterable[tuple[str, str]]) -> str:
-    """From each finding's title and file, newest first. What came back most often leads. Empty without findings."""
+def guidance_from_findings(project: Project, agent: str) -> str:
+    dismissed = Finding.objects.filter(project=project, agent=agent_key(agent), fate=Fate.DISMISSED)
+    return draft_guidance(dismissed.order_by("-ts", "-id").values("title", "file", "fate_basis")[:DRAFTED_FROM])
+
+
+def draft_guidance(dismissed: Iterable[Mapping[str, Any]]) -> str:
+    """From findings, newest first. What came back most often leads. Empty if none is known to have been dismissed."""
     lines: dict[str, str] = {}
     times: Counter[str] = Counter()
-    for raw_title, file in findings:
-        if title := printable(raw_title, MAX_TITLE_LENGTH):
-            place = f" ({printable(file, 100)})" if file else ""
+    for finding in dismissed:
+        if title := printable(finding["title"], MAX_TITLE_LENGTH):
+            place = f" ({printable(finding['file'], 100)})" if finding["file"] else ""
             lines.setdefault(title.casefold(), f'- "{title}"{place}')
             times[title.casefold()] += 1
     draft = OPENING
