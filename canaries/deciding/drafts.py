@@ -21,7 +21,7 @@ OPENING = (
 
 
 def guidance_from_findings(project: Project, agent: str) -> str:
-    dismissed = Finding.objects.filter(project=project, agent=agent_key(agent), fate=Fate.DISMISSED)
+    dismissed = Finding.objects.filter(project=project, agent=agent_key(agent), fate=Fate.DISMISSED, is_useful=False)
     return draft_guidance(dismissed.order_by("-ts", "-id").values("title", "file", "fate_basis")[:DRAFTED_FROM])
 
 
@@ -30,7 +30,8 @@ def draft_guidance(dismissed: Iterable[Mapping[str, Any]]) -> str:
     lines: dict[str, str] = {}
     times: Counter[str] = Counter()
     for finding in dismissed:
-        if title := printable(finding["title"], MAX_TITLE_LENGTH):
+        title = printable(finding["title"], MAX_TITLE_LENGTH)
+        if title and finding.get("mark") != "useful":
             place = f" ({printable(finding['file'], 100)})" if finding["file"] else ""
             lines.setdefault(title.casefold(), f'- "{title}"{place}')
             times[title.casefold()] += 1
