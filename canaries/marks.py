@@ -6,68 +6,93 @@
 from __future__ import annotations
 
 import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db import transaction
+from django.utils import timezone
 
 from canaries.evaluation import evaluate_project
-from canaries.ingest.storing import save_journal, store_records
-from evidence.ingest.corrections import correction_record, undo_correction, undo_row
-from evidence.ingest.journal import Journal
-from evidence.models import Evidence, Finding, Project, Reason
-from evidence.totals.findings import standing_marks
+from canaries.ingest.storing import save_batch, store_records
+from evidence.ingest.accounts import marks_of, undo_row
+from evidence.ingest.batch import Batch
+from evidence.ingest.corrections import correction_record
+from evidence.models import SEPARATED, Evidence, Finding, Mark, Project
+from evidence.totals.sessions import LoadedSession
 from signals.base.refusal import Refusal
 
 
 def mark_finding(finding: Finding, reason: str, actor: str, note: str = "", *, expected: str | None = None) -> None:
-    """`reason` is a correction's, or "useful"."""
-    with transaction.atomic():
-        journal = Journal(Project.objects.lock(finding.project))
-        finding = _as_it_is(finding)
+    """`reason` is a `Mark`, or "useful"."""
+    with _changing(finding) as (session, finding):
         brings_a_note = bool(note) and expected is None  # a page's second click repeats its note
         if finding.standing_mark == reason and not brings_a_note:
             return
-        _check_unchanged(journal, finding, expected)
+        _check_unchanged(session, finding, expected)
         record = correction_record(finding.run.name, reason, actor, time.time(), f"#{finding.pk}", note)
-        if rejected := store_records(journal.project, [record])["rejected"]:
+        if rejected := store_records(finding.project, [record])["rejected"]:
             raise Refusal(rejected[0]["reason"])
-    evaluate_project(finding.project)
 
 
 def unmark_finding(finding: Finding, actor: str, *, expected: str | None = None) -> None:
-    with transaction.atomic():
-        journal = Journal(Project.objects.lock(finding.project))
-        finding = _as_it_is(finding)
-        if not finding.standing_mark:
-            return
-        _check_unchanged(journal, finding, expected)
-        undo_correction(journal, finding, actor)
-        save_journal(journal)
-    evaluate_project(finding.project)
+    with _changing(finding) as (session, finding):
+        if finding.standing_mark:
+            _check_unchanged(session, finding, expected)
+            for row in marks_of(session, finding.pk):
+                undo_row(session, row, actor)
+
+
+def separate_finding(finding: Finding, actor: str) -> None:
+    """Not the same fault: it gets one of its own, and shares no fate. Its mark stays."""
+    with _changing(finding) as (session, finding):
+        if not finding.is_separate:
+            key, context = f"separated:{uuid.uuid4().hex}", {"finding": finding.pk, "by": actor}
+            session.add_event(SEPARATED, finding.run.name, timezone.now(), key, context=context)
+            session.row.is_stale = True
+
+
+def rejoin_finding(finding: Finding, actor: str) -> None:
+    """Undoes `separate_finding`."""
+    with _changing(finding) as (session, finding):
+        for row in marks_of(session, finding.pk, [SEPARATED]):
+            undo_row(session, row, actor)
 
 
 def undo_correction_row(row: Evidence, actor: str) -> None:
     """Any correction or mark, with a finding or without. One that was undone or replaced since is left as it is."""
-    with transaction.atomic():
-        journal = Journal(Project.objects.lock(row.project))
-        log = journal.log(row.session_id, row.ts)
-        if row.key not in log.by_key:
+    with _editing(row.project) as batch:
+        session = batch.session(row.session_id, row.ts)
+        if (stored := next((event for event in session.log if event.key == row.key), None)) is None:
             raise Refusal("That correction is no longer stored.")
-        undo_row(log, log.by_key[row.key], actor)
-        save_journal(journal)
-    evaluate_project(row.project)
+        undo_row(session, stored, actor)
 
 
-def _as_it_is(finding: Finding) -> Finding:
-    if current := Finding.objects.select_related("run").filter(pk=finding.pk).first():
-        return current
-    raise Refusal("That finding is no longer stored: its report was read again without it, or its session was pruned.")
+@contextmanager
+def _editing(project: Project) -> Iterator[Batch]:
+    with transaction.atomic():
+        batch = Batch(Project.objects.lock(project))
+        yield batch
+        save_batch(batch)
+    evaluate_project(project)
 
 
-def _check_unchanged(journal: Journal, finding: Finding, expected: str | None) -> None:
+@contextmanager
+def _changing(finding: Finding) -> Iterator[tuple[LoadedSession, Finding]]:
+    """Its session, and the finding as it is now."""
+    with _editing(finding.project) as batch:
+        if (current := Finding.objects.select_related("run").filter(pk=finding.pk).first()) is None:
+            raise Refusal(
+                "That finding is no longer stored: its report was read again without it, or its session was pruned."
+            )
+        yield batch.session(current.run.session_id, current.ts), current
+
+
+def _check_unchanged(session: LoadedSession, finding: Finding, expected: str | None) -> None:
     if expected is None or expected == finding.standing_mark:
         return
-    row = standing_marks(journal.log(finding.run.session_id, finding.ts)).get(finding.pk)
-    if row is None:
+    if not (rows := marks_of(session, finding.pk)):
         raise Refusal("This finding's mark was undone after the page was shown. Nothing was changed.")
-    who, mark = row.context.get("by") or "Someone", dict(Reason.choices).get(row.override_reason, row.override_reason)
+    who, reason = rows[-1].context.get("by") or "Someone", rows[-1].override_reason
+    mark = dict(Mark.choices).get(reason, reason)
     raise Refusal(f"{who} marked this finding {mark} after the page was shown. Nothing was changed.")

@@ -172,7 +172,7 @@ def findings_of(project: Project, agent: str, days: int | None = None, *, source
         findings = findings.filter(ts__gte=period_start(days))
     if source:
         findings = findings.filter(source=source)
-    return findings.select_related("run", "verdict").order_by("-ts", "-id")
+    return findings.select_related("run").order_by("-ts", "-id")
 
 
 def known_tokens(totals: Mapping[str, int]) -> int | None:

@@ -20,7 +20,7 @@ from canaries.models import Checkout, Modification, Proposal
 from canaries.record_types import RoutingRecord, SeenEntry
 from canaries.watch.watching import start_canary
 from evidence.agents import agent_key, known_spelling
-from evidence.ingest.journal import Journal
+from evidence.ingest.batch import Batch
 from evidence.wire.fields import as_datetime
 
 BLACKLISTED = "The agent is blacklisted"
@@ -34,10 +34,10 @@ class Sighting:
     is_newest: bool  # false if it waited in an outbox while a later look at the checkout arrived
 
 
-def store_routing(journal: Journal, record: RoutingRecord) -> None:
-    project, now = journal.project, timezone.now()
+def store_routing(batch: Batch, record: RoutingRecord) -> None:
+    project, now = batch.project, timezone.now()
     at = min(as_datetime(record["at"]), now)
-    place = {"project": project, "machine": journal.machine, "path": record["checkout"]}
+    place = {"project": project, "machine": batch.machine, "path": record["checkout"]}
     checkout = Checkout.objects.filter(**place).first() or Checkout(**place, seen_at=at)
     has_been_overtaken = not record.get("is_fresh") and at < checkout.seen_at <= now
     sighting = Sighting(record, checkout, at, is_newest=not has_been_overtaken)

@@ -13,7 +13,7 @@ from canaries.record_types import ImportedBlacklistRecord, ImportedOverrideRecor
 from canaries.records import METRICS
 from canaries.watch.samples import sample_means
 from evidence.agents import agent_key
-from evidence.ingest.journal import Journal
+from evidence.ingest.batch import Batch
 from evidence.models import Project
 from evidence.wire.fields import as_datetime
 
@@ -22,33 +22,33 @@ UNWATCHED = "No longer watched: what interspect changed is not an exclusion that
 _OVERRIDE_STATUSES = {"reverted": Modification.Status.REVERTED, "proposed": Modification.Status.PROPOSED}
 
 
-def store_imported_override(journal: Journal, record: ImportedOverrideRecord) -> None:
-    override = _override(journal, record, record["modification"]) if record["modification"] else None
+def store_imported_override(batch: Batch, record: ImportedOverrideRecord) -> None:
+    override = _override(batch, record, record["modification"]) if record["modification"] else None
     for old in record["canaries"]:
-        known = Canary.objects.filter(project=journal.project, imported_as=old["id"])
+        known = Canary.objects.filter(project=batch.project, imported_as=old["id"])
         if (canary := known.first()) is None:
-            canary = _canary(journal.project, record["agent"], override, old)
-            journal.added.update(canary=1, sample=_add_samples(canary, old))
+            canary = _canary(batch.project, record["agent"], override, old)
+            batch.added.update(canary=1, sample=_add_samples(canary, old))
         elif canary.status == Canary.Status.ACTIVE and not canary.is_statistical:
-            journal.added["sample"] += _add_samples(canary, old)
+            batch.added["sample"] += _add_samples(canary, old)
             known.update(next_check_at=timezone.now())
 
 
-def store_imported_blacklist(journal: Journal, record: ImportedBlacklistRecord) -> None:
-    project, agent = journal.project, agent_key(record["agent"])
+def store_imported_blacklist(batch: Batch, record: ImportedBlacklistRecord) -> None:
+    project, agent = batch.project, agent_key(record["agent"])
     if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
         values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}
         _, is_new = BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent, defaults=values)
-        journal.added["blacklist"] += is_new
+        batch.added["blacklist"] += is_new
 
 
-def _override(journal: Journal, record: ImportedOverrideRecord, old: OldModification) -> Modification:
-    project, override = journal.project, _as_described(journal.project, record, old)
+def _override(batch: Batch, record: ImportedOverrideRecord, old: OldModification) -> Modification:
+    project, override = batch.project, _as_described(batch.project, record, old)
     stored = Modification.objects.filter(project=project, imported_as=override.imported_as).first()
     if stored is None:
         stored = _merge_with_adopted(override, has_canary=bool(record["canaries"])) or _save_beside_rivals(override)
         log_decision(project, record["agent"], "imported", "", override.evidence_summary, stored)
-        journal.added["modification"] += 1
+        batch.added["modification"] += 1
     if override.reverted_at and stored.is_live:
         decide_revert(project, stored.agent, PLUGIN, "", blacklist=False, override_id=stored.pk)
         stored.refresh_from_db()

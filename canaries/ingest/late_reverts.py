@@ -10,16 +10,16 @@ from canaries.models import Checkout, Decision, Modification
 from canaries.record_types import RevertRecord
 from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH
 from evidence.agents import agent_key
-from evidence.ingest.journal import Journal
+from evidence.ingest.batch import Batch
 from evidence.models import Project
 from evidence.wire.fields import as_datetime
 
 
-def store_revert(journal: Journal, record: RevertRecord) -> None:
+def store_revert(batch: Batch, record: RevertRecord) -> None:
     """It reaches the entries that it names, and no override applied since."""
-    project, agent = journal.project, record["agent"]
+    project, agent = batch.project, record["agent"]
     known = list(overrides_of(project, agent))
-    entries = set(record.get("entries") or _entries_meant(journal, record, known))
+    entries = set(record.get("entries") or _entries_meant(batch, record, known))
     named = [override for override in known if entries.intersection(override.entry_ids)]
     if named:
         override = next((each for each in named if each.is_live), named[-1])
@@ -50,9 +50,9 @@ def _unheard_of(project: Project, agent: str) -> Modification:
     )
 
 
-def _entries_meant(journal: Journal, record: RevertRecord, known: list[Modification]) -> list[str]:
+def _entries_meant(batch: Batch, record: RevertRecord, known: list[Modification]) -> list[str]:
     """An older laptop names no entries. It meant those that its checkouts hold, or else those made before its time."""
-    checkouts = Checkout.objects.filter(project=journal.project, machine=journal.machine)
+    checkouts = Checkout.objects.filter(project=batch.project, machine=batch.machine)
     held = {entry for checkout in checkouts for entry in checkout.entries}
     meant = [override for override in known if held.intersection(override.entry_ids)]
     if not meant:

@@ -13,8 +13,8 @@ from django.utils import timezone
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import Modification
 from canaries.models.override import Period
+from evidence.chunks import chunks
 from evidence.costs import Prices, prices_for_each, sum_of_known
-from evidence.db.bulk import chunks, placeholders
 from evidence.models import Project, Review, SpendDay
 from evidence.wire.records import USAGE_KINDS
 
@@ -141,7 +141,7 @@ def _rows_by_window(
         values: list[Any] = []
         for place, (project_id, agent, first, last) in enumerate(some):
             values += [place, project_id, agent, bound(first), bound(last + timedelta(days=1))]
-        rows = ", ".join([placeholders(5)] * len(some))
+        rows = ", ".join(["(%s, %s, %s, %s, %s)"] * len(some))
         with connection.cursor() as cursor:
             cursor.execute(f"WITH wanted (place, project_id, agent, since, until) AS (VALUES {rows}) {select}", values)
             for place, *columns in cursor.fetchall():

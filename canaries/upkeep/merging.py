@@ -11,7 +11,7 @@ from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
 from canaries.upkeep.merging_overrides import reconcile_overrides
 from canaries.watch.watching import note_changed_uses
-from evidence.ingest.merging import move_evidence
+from evidence.ingest.rebuilding import move_evidence
 from evidence.models import Project, ProjectAlias
 from evidence.project_labels import refresh_labels
 from signals.base.refusal import Refusal

@@ -14,17 +14,17 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Model
 from django.utils import timezone
 
 from canaries.judge import Rules
 from canaries.models import Canary, rules_from
 from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.watch.baselines import history_length
-from evidence.db.bulk import chunks
-from evidence.ingest.journal import delete_sessions
-from evidence.models import Evidence, Finding, Project, Session, Source, Use
-from evidence.totals.agent_days import DayChanges
+from evidence.chunks import chunks
+from evidence.ingest.batch import Batch, delete_sessions, rows_of
+from evidence.models import Project, Session, Source, Use
+from evidence.totals.days import recompute_days
+from evidence.totals.sessions import LoadedSession
 
 SESSIONS_A_TRANSACTION = 200
 # SQLite's waiting writers poll for the lock, and would seldom find it free.
@@ -39,16 +39,6 @@ FOR_BASELINES = "needed for the baseline of a new canary"
 class Pruned:
     deleted: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)  # sessions that are old enough to go, by why they stay
-
-
-@dataclass
-class _Session:
-    id: str
-    source: str
-    last_active: datetime
-    evidence_ids: list[int] = field(default_factory=list)
-    use_ids: list[int] = field(default_factory=list)
-    use_starts: list[datetime] = field(default_factory=list)
 
 
 class _Need(NamedTuple):
@@ -69,41 +59,22 @@ def prune_project(project: Project, before: datetime, pruned: Pruned, *, dry_run
 
 
 def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Pruned, dry_run: bool) -> None:
-    needs = _needs(project)
-    going = []
-    for session in _read_sessions(project, ids):
-        if session.last_active >= before:
+    batch, needs, going = Batch(project), _needs(project), []
+    batch.load({row.session_id: row.start_ts for row in rows_of(Session, project, ids)})
+    for name, session in batch.sessions.items():
+        last_active = max(
+            session.row.end_ts or session.row.start_ts, session.row.start_ts, *(r.ts for r in session.log)
+        )
+        if last_active >= before:
             continue
-        if why := _why_kept(session, needs):
+        if why := _why_kept(session, last_active, needs):
             pruned.kept[why] += 1
         else:
-            going.append(session)
-    evidence_ids = [pk for session in going for pk in session.evidence_ids]
-    for some in chunks(evidence_ids):
-        pruned.deleted["findings"] += Finding.objects.filter(verdict_id__in=some).count()
-    pruned.deleted.update(sessions=len(going), evidence=len(evidence_ids))
+            going.append(name)
+            findings = sum(len(run.listed_findings) for run in session.runs)
+            pruned.deleted.update(sessions=1, evidence=len(session.log), findings=findings)
     if not dry_run:
-        _take_out_of_totals(project, [pk for session in going for pk in session.use_ids])
-        delete_sessions(project, [session.id for session in going])
-
-
-def _read_sessions(project: Project, ids: Sequence[str]) -> list[_Session]:
-    sessions = {}
-    for name, source, start, end in _rows(Session, project, ids, "source", "start_ts", "end_ts"):
-        sessions[name] = _Session(name, source, last_active=max(start, end or start))
-    for name, pk, at in _rows(Evidence, project, ids, "pk", "ts"):
-        sessions[name].evidence_ids.append(pk)
-        sessions[name].last_active = max(sessions[name].last_active, at)
-    for name, pk, began in _rows(Use, project, ids, "pk", "started_at"):
-        sessions[name].use_ids.append(pk)
-        sessions[name].use_starts.append(began)
-    return list(sessions.values())
-
-
-def _rows(model: type[Model], project: Project, ids: Sequence[str], *columns: str) -> list[tuple]:
-    """Each row's session and those columns. Given the project too, SQLite might walk that index instead."""
-    rows = model._default_manager.filter(session_id__in=ids).values_list("project_id", "session_id", *columns)
-    return [row[1:] for row in rows if row[0] == project.pk]
+        recompute_days(project, delete_sessions(project, going))
 
 
 def _needs(project: Project) -> list[_Need]:
@@ -114,7 +85,7 @@ def _needs(project: Project) -> list[_Need]:
         if canary.baseline:  # it skips sessions that cannot be compared, so it may reach further back
             start = min(start, datetime.fromisoformat(canary.baseline[0]["at"]))
         needs.append(_Need(canary.source, start, FOR_CANARIES))
-    for source in Source.values:
+    for source in (Source.LOCAL, Source.CI):
         needs.append(_Need(source, _history_start(project, source, timezone.now(), rules), FOR_BASELINES))
     return needs
 
@@ -127,19 +98,11 @@ def _history_start(project: Project, source: str, moment: datetime, rules: Rules
     )
 
 
-def _why_kept(session: _Session, needs: Sequence[_Need]) -> str:
+def _why_kept(session: LoadedSession, last_active: datetime, needs: Sequence[_Need]) -> str:
     """Empty if it may go."""
-    if session.last_active >= timezone.now() - timedelta(days=PROPOSAL_DAYS):
+    if last_active >= timezone.now() - timedelta(days=PROPOSAL_DAYS):
         return FOR_PROPOSALS
     for need in needs:
-        if need.source == session.source and any(began >= need.start for began in session.use_starts):
+        if need.source == session.row.source and any(use.started_at >= need.start for use in session.uses):
             return need.why
     return ""
-
-
-def _take_out_of_totals(project: Project, use_ids: Sequence[int]) -> None:
-    days = DayChanges()
-    for some in chunks(use_ids):
-        for use in Use.objects.filter(pk__in=some):
-            days.subtract(use)
-    days.save(project)

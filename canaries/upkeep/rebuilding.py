@@ -28,7 +28,7 @@ def rebuild_project(project: Project, *, after: int = 0, seconds: float | None =
     while some := dict(sessions.filter(pk__gt=after)[:SESSIONS_PER_TRANSACTION]):
         if count and seconds is not None and time.monotonic() - began >= seconds:
             return Rebuilt(count, after)
-        rebuild_sessions(project, list(some.values()), erase_details=not project.confidence.store_finding_details)
+        rebuild_sessions(project, list(some.values()))
         count, after = count + len(some), max(some)
     rebuild_day_totals(project)
     _follow_up(project)

@@ -12,10 +12,9 @@ from canaries.judge import HISTORY_USES, Means, Rules, UseCounts, means
 from canaries.models import Canary, Modification
 from canaries.watch.scope import comparable_uses, counts_for, is_listed, under_the_same_overrides
 from canaries.watch.versions import Version, ran_as, versions_in
-from evidence.ingest.journal import Journal
+from evidence.ingest.batch import tallies_before
 from evidence.models import Use
 from evidence.totals.reviewers import Naming
-from evidence.totals.uses import tallies_before
 from evidence.wire.fields import Record, as_datetime
 from signals.base.timestamps import parse_utc
 
@@ -111,7 +110,7 @@ def _written_at(canary: Canary) -> datetime | None:
 def _entry(canary: Canary, use: Use) -> Record:
     tallies, moment = use.tallies, canary.applied_at
     if use.last_run_at > moment:
-        tallies = tallies_before(Journal(canary.project).log(use.session_id, moment), use.number, moment)
+        tallies = tallies_before(use, moment)
     entry: Record = {
         "session": use.key,
         "at": use.started_at.isoformat(),

@@ -9,8 +9,9 @@ from django.utils.text import Truncator
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link, session_link
 from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
-from evidence.ingest.corrections import UNDONE
 from evidence.models import (
+    MARKED_USEFUL,
+    UNDONE,
     AgentDay,
     AgentMonth,
     Event,
@@ -26,7 +27,6 @@ from evidence.models import (
     SpendMonth,
     Use,
 )
-from evidence.totals.findings import MARKED_USEFUL
 
 BY_PROJECT = ("project", ProjectFilter)
 SESSION_HELP = "A session's whole id. Parts of one are not found."

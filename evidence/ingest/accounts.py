@@ -1,84 +1,115 @@
-"""Merges two accounts of one run, as the context of its dispatch holds them."""
+"""What a run keeps of all that is told of it: the best account of each part, whole, in whatever order they come.
+
+The parts are its request, its spend, each report's result, a model's reading, and each finding's seen fate.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
-from evidence.agents import agent_key
+from django.utils import timezone
+
+from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Run
+from evidence.reports.results import MAX_FINDINGS
+from evidence.totals.fates import COMMIT
+from evidence.totals.findings import pair_items
+from evidence.totals.runs import tokens_by_kind
+from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
-from evidence.wire.kinds import RunRecord, Tokens
-from evidence.wire.records import TOKEN_KINDS
+from evidence.wire.records import FATE_BASES, FINAL_MESSAGE
 
-_SPEND = (*TOKEN_KINDS, "usage")
-_REQUEST = ("subagent_type", "description", "workflow", "prompt_version", "branch", "folder")
+_SPEND = ("model", "prompt_version", "usage", "ended_at", "was_cut_short", "branch", "folder", "reader")
 
 
-def account_of(record: RunRecord) -> Record:
-    """Only what the record knows."""
-    told: Record = dict(record)
-    account = {name: told[name] for name in ("subagent_type", "description")}
-    for name in (*_REQUEST, "job", "model", "ended_at", "unfinished", "usage"):
-        if told.get(name):
-            account[name] = told[name]
-    if tokens := record["tokens"] or _summed(account.get("usage", {})):
-        account |= {kind: tokens[kind] for kind in TOKEN_KINDS}
-    for name in ("excluded", "adjusted"):
-        if told.get(name) is not None:
-            account[name] = sorted(map(agent_key, told[name]))
-    reader = record.get("reader", 0)
-    if reader or record.get("job"):
-        account["standing"] = [reader, record.get("saw_prompt", False), "job" in account, "ended_at" in account]
-    if reader and (tokens or "ended_at" in account):
-        account["reader"] = reader
-    return account
+def take_account(run: Run, told: Run) -> None:
+    """`told` is a run that holds one account. Of equals the later wins: the project may have named its roles anew."""
+    if told.request is None:
+        return
+    run.started_at = min(run.started_at, told.started_at) if run.request else told.started_at
+    if run.request is None or told.request["rank"] >= run.request["rank"]:
+        run.request, run.subagent_type, run.description = told.request, told.subagent_type, told.description
+    if told.request["rank"] and _progress(told) >= _progress(run):
+        for name in _SPEND:
+            setattr(run, name, getattr(told, name))
+    # Only a hook knows which overrides were in force.
+    run.excluded = told.excluded if run.excluded is None else run.excluded
+    run.adjusted = told.adjusted if run.adjusted is None else run.adjusted
 
 
-def knows_role_better(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    """Between equals the later account wins, since the project may have named its roles anew."""
-    return bool(new.get("standing", []) >= old.get("standing", []))
+def take_result(run: Run, result: Record) -> None:
+    stored = run.results.get(result["basis"])
+    if stored is None or _worth(result) >= _worth(stored):
+        run.results = run.results | {result["basis"]: result}
 
 
-def merge_accounts(old: Record, new: Record) -> Record:
-    merged = new | old
-    better, worse = (new, old) if knows_role_better(new, old) else (old, new)
-    first, second = (better, worse) if "standing" in better else (old, new)
-    for name in _REQUEST:
-        if name in merged:
-            merged[name] = first.get(name) or second.get(name, "")
-    _copy(merged, better, "job", "standing")
-    further, behind = (new, old) if _progress(new) >= _progress(old) else (old, new)
-    _copy(merged, further, "reader", "unfinished")
-    if model := further.get("model") if TOKEN_KINDS[0] in further else old.get("model"):
-        merged["model"] = model
-    if further.get("reader") != behind.get("reader"):
-        # A newer reader may find that fewer tokens were the run's own.
-        _copy(merged, further, *_SPEND)
-        _copy(merged, further if "ended_at" in further else behind, "ended_at")
-        return merged
-    for name in (*TOKEN_KINDS, "ended_at"):
-        if name in merged:
-            merged[name] = max(old.get(name, 0), new.get(name, 0))
-    _copy(merged, further if "usage" in further else behind, "usage")
-    return merged
+def take_reading(run: Run, reading: Record) -> None:
+    """Each reading's cost counts once, also after a later one has replaced it."""
+    stored = run.reading or reading
+    latest = max(reading, stored, key=lambda one: (one["at"], one["id"]))
+    run.reading = latest | {"costs": stored["costs"] | reading["costs"]}
 
 
-def _progress(account: Mapping[str, Any]) -> tuple[bool, int, int, bool]:
-    """The account that saw more of the run knows how it ended. One without tokens never saw its transcript."""
-    tokens = sum(account.get(kind, 0) for kind in TOKEN_KINDS)
-    return TOKEN_KINDS[0] in account, account.get("reader", 0), tokens, "ended_at" in account
+def take_fates(run: Run, told: Sequence[Record]) -> None:
+    """For each finding, what the newest reader saw last, and apart from that what a later commit did."""
+    fates = sorted([*run.seen_fates, *told], key=_standing)
+    newest = max((fate["reader"] for fate in fates if fate["basis"] != COMMIT), default=0)
+    latest = {}
+    for fate in fates:
+        if fate["reader"] == newest or fate["basis"] == COMMIT:
+            latest[fate["position"], fate["title"], fate["basis"] == COMMIT] = fate
+    run.seen_fates = sorted(latest.values(), key=_standing)[-2 * MAX_FINDINGS :]
 
 
-def _copy(merged: Record, account: Mapping[str, Any], *names: str) -> None:
-    """These are as that account has them, or lacks them."""
-    for name in names:
-        if name in account:
-            merged[name] = account[name]
+def absorb(session: LoadedSession, kept: Run, other: Run) -> None:
+    """Two stored runs have turned out to be one. Marks follow their findings, and of two on one the later stands."""
+    take_account(kept, other)
+    for result in other.results.values():
+        take_result(kept, result)
+    if other.reading:
+        take_reading(kept, other.reading)
+    take_fates(kept, other.seen_fates)
+    kept.imported, kept.report_files = other.imported | kept.imported, other.report_files | kept.report_files
+    kept.former_findings = kept.former_findings + other.former_findings
+    ours, twins = list(kept.listed_findings), {}
+    pairs = pair_items(list(map(vars, ours)), list(map(vars, other.listed_findings)))
+    for finding, index in zip(other.listed_findings, pairs, strict=True):
+        if index is None:
+            kept.listed_findings.append(finding)
         else:
-            merged.pop(name, None)
+            twins[finding.pk] = ours[index].pk
+    for row in session.log:
+        if row.event in (*MARK_EVENTS, SEPARATED, UNDONE) and row.context.get("finding") in twins:
+            row.context = row.context | {"finding": twins[row.context["finding"]]}
+    for finding_id in twins.values():
+        marks = sorted(marks_of(session, finding_id), key=lambda row: row.ts)
+        for row in marks[:-1]:
+            undo_row(session, row, marks[-1].context.get("by", ""))
+    session.row.is_stale = True
 
 
-def _summed(usage: Mapping[str, Tokens]) -> Tokens | None:
-    if not usage:
-        return None
-    return {kind: sum(tokens[kind] for tokens in usage.values()) for kind in TOKEN_KINDS}
+def marks_of(session: LoadedSession, finding_id: int, events: Sequence[str] = MARK_EVENTS) -> list[Evidence]:
+    return [row for row in session.log if row.event in events and row.context.get("finding") == finding_id]
+
+
+def undo_row(session: LoadedSession, row: Evidence, actor: str) -> None:
+    """The row stays, under an event that counts nowhere, to show who did what."""
+    if row.event in (*MARK_EVENTS, SEPARATED):
+        row.event, row.context = UNDONE, row.context | {"undone_by": actor, "undone_at": timezone.now().isoformat()}
+        session.row.is_stale = True
+
+
+def _progress(run: Run) -> tuple[object, ...]:
+    """The account that saw more of the run knows how it ended. One without tokens never saw its transcript."""
+    saw_it_finish = run.reader > 1 and not run.was_cut_short  # the first reader's hooks could not tell a failure
+    return bool(run.usage), run.reader, sum(tokens_by_kind(run).values()), run.ended_at is not None, saw_it_finish
+
+
+def _worth(result: Record) -> tuple[object, ...]:
+    """A newer reader wins whatever it makes of the report. A restarted agent's "nothing more" takes nothing back."""
+    said_more = result["basis"] == FINAL_MESSAGE and bool(result["findings"])
+    return result["reader"], said_more, result["findings"] is not None, result["written_at"]
+
+
+def _standing(fate: Record) -> tuple[object, ...]:
+    trust = FATE_BASES.index(fate["basis"])
+    return fate["reader"], fate["at"], fate["fate"] != "open", trust, fate["fate"], fate["position"], fate["title"]

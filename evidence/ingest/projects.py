@@ -1,4 +1,4 @@
-"""Finding projects, and keeping their settings."""
+"""Finding projects, and keeping their settings and the prices that their clients told."""
 
 from __future__ import annotations
 
@@ -10,16 +10,18 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from evidence.confidence import is_about_damage
-from evidence.ingest.journal import Journal, delete_sessions
-from evidence.models import Project, ProjectAlias, Session
+from evidence.confidence import is_about_damage, with_settings
+from evidence.ingest.batch import Batch, delete_sessions
+from evidence.models import ModelRate, Project, ProjectAlias, Session
 from evidence.project_labels import refresh_labels
-from evidence.wire.fields import Record, as_datetime
+from evidence.wire.fields import BadRecord, as_datetime
+from evidence.wire.records import RatesRecord, SettingsRecord
 from signals.base.checkout import find_checkout, project_name
 from signals.base.notices import write_notices
 from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
 
+SAMPLES_PER_MODEL = 12
 SESSIONS_AT_ONCE = 200
 PAUSE_SECONDS = 0.1  # SQLite's other writers poll for its lock
 
@@ -112,20 +114,38 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
     return str(keys[0])
 
 
-def store_settings(journal: Journal, record: Record) -> None:
-    project, now = journal.project, timezone.now()
-    at = min(as_datetime(record["at"]), now)
+def store_settings(batch: Batch, record: SettingsRecord) -> None:
+    project, now = batch.project, timezone.now()
+    at = min(as_datetime(record.at), now)
     # A time in the future is from a clock that has since been put right.
     if project.settings_at is None or not at < project.settings_at <= now:
         # A damaged file says nothing of the settings, and an older laptop leaves out those that it does not know.
-        if not any(map(is_about_damage, record["warnings"])):
-            project.settings = project.settings | record["values"]
-        project.settings_warnings, project.settings_at = record["warnings"], at
-        if project.name == record["name"].lower():  # as the key has it
-            project.name = record["name"]
+        if not any(map(is_about_damage, record.warnings)):
+            project.settings = with_settings(project.settings, record.values)
+        project.settings_warnings, project.settings_at = record.warnings, at
+        if project.name == record.name.lower():  # as the key has it
+            project.name = record.name
             if project.label.endswith(project.name.lower()):
                 project.label = project.label.removesuffix(project.name.lower()) + project.name
         project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
+
+
+def store_rates(batch: Batch, record: RatesRecord) -> None:
+    """The latest few of each model, each once."""
+    if not record.model:
+        raise BadRecord("rates need a model")
+    if not record.cost_usd or not any(record.usage.values()):
+        return
+    at, own = as_datetime(record.at), ModelRate.objects.filter(project=batch.project, model=record.model)
+    samples = list(own)
+    twin = next((s for s in samples if (s.usage, s.cost_usd) == (record.usage, record.cost_usd)), None)
+    if twin is None:
+        told = record.model_dump(include={"model", "usage", "cost_usd"})
+        samples.append(own.create(project=batch.project, at=at, **told))
+    elif at > twin.at:
+        own.filter(pk=twin.pk).update(at=at)
+    for sample in sorted(samples, key=lambda s: (s.at, s.cost_usd))[:-SAMPLES_PER_MODEL]:
+        sample.delete()
 
 
 def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:

@@ -1,38 +1,38 @@
-"""Works out again what follows from the log, a few sessions at a time, so that memory and locks stay small."""
+"""Works out again what follows from the runs, a few sessions at a time, so that memory and locks stay small."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from collections.abc import Iterable, Sequence
+from datetime import date
 
 from django.db import transaction
 from django.db.models import Max, Min
 
 from evidence.agents import agent_key
-from evidence.db.bulk import chunks
-from evidence.ingest.journal import Journal
-from evidence.models import TOTALS_TABLES, AgentDay, Event, Evidence, Project, Run, Session, Use
-from evidence.totals.agent_days import DayChanges, next_month
+from evidence.chunks import chunks
+from evidence.ingest.accounts import absorb
+from evidence.ingest.batch import SESSION_TABLES, Batch, delete_sessions, rows_of
+from evidence.ingest.identity import run_for_imported, run_for_request, run_for_result
+from evidence.ingest.runs import deliver_early_records
+from evidence.models import TOTALS_TABLES, AgentDay, Event, Evidence, ModelRate, Project, Run, Session, Source, Use
+from evidence.totals.days import DAY, next_month, recompute_days
 from evidence.totals.reviewers import Naming
-from evidence.totals.runs import release_findings
+from evidence.totals.reviews import link_caught_later
+from evidence.totals.sessions import LoadedSession
 
 SESSIONS_PER_TRANSACTION = 200
 WORTH_A_NOTICE = 2000
 
 
-def rebuild_sessions(project: Project, session_ids: Sequence[str], *, erase_details: bool = False) -> None:
-    with transaction.atomic():
-        journal = Journal(Project.objects.lock(project))
-        stored = Session.objects.filter(session_id__in=session_ids).values_list("project_id", "session_id", "start_ts")
-        journal.load({session_id: start for owner, session_id, start in stored if owner == project.pk})
-        for log in journal.logs.values():
-            log.touch(log.session)
-            for verdict in (run.verdict for run in log.runs if run.verdict and erase_details):
-                release_findings(log, verdict)
-                for finding in log.findings(verdict):
-                    log.set(finding, detail="")
-        journal.save()
+def rebuild_sessions(project: Project, session_ids: Sequence[str]) -> None:
+    for some in chunks(session_ids, SESSIONS_PER_TRANSACTION):
+        with transaction.atomic():
+            batch = Batch(Project.objects.lock(project))
+            batch.load({row.session_id: row.start_ts for row in rows_of(Session, project, some)})
+            for session in batch.sessions.values():
+                session.row.is_stale = True
+            batch.save()
 
 
 def rebuild_stale_sessions() -> None:
@@ -41,48 +41,89 @@ def rebuild_stale_sessions() -> None:
     if (count := stale.count()) >= WORTH_A_NOTICE and sys.stderr:
         sys.stderr.write(f"Bringing the figures of {count:,} sessions up to date. This is done once.\n")
     for project in Project.objects.filter(pk__in=stale.values("project_id")):
-        waiting = stale.filter(project=project).values_list("session_id", flat=True)
-        while session_ids := list(waiting[:SESSIONS_PER_TRANSACTION]):
-            rebuild_sessions(project, session_ids)
+        waiting = stale.filter(project=project).order_by("start_ts")
+        rebuild_sessions(project, list(waiting.values_list("session_id", flat=True)))
 
 
 def apply_renames(project: Project) -> None:
     """Rebuilds the sessions that hold a reviewer under a name that the project has since replaced."""
-    naming, session_ids = Naming.of(Project.objects.get(pk=project.pk)), set[str]()
-    for agent in AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct():
-        if agent_key(naming.renamed(agent)) != agent:
-            corrections = Evidence.objects.filter(project=project, agent=agent, event=Event.CORRECTION)
-            for rows in (Run.objects.filter(project=project, agent=agent), corrections):
-                session_ids.update(rows.values_list("session_id", flat=True))
-    for some in chunks(sorted(session_ids), SESSIONS_PER_TRANSACTION):
-        rebuild_sessions(project, some)
+    naming = Naming.of(Project.objects.get(pk=project.pk))
+    agents = AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct()
+    rebuild_reviewers(project, [agent for agent in agents if agent_key(naming.renamed(agent)) != agent])
+
+
+def rebuild_reviewers(project: Project, agents: Iterable[str]) -> None:
+    session_ids = set[str]()
+    for agent in agents:
+        corrections = Evidence.objects.filter(project=project, agent=agent, event=Event.CORRECTION)
+        for rows in (Run.objects.filter(project=project, agent=agent), corrections):
+            session_ids.update(rows.values_list("session_id", flat=True))
+    rebuild_sessions(project, sorted(session_ids))
 
 
 def rebuild_day_totals(project: Project) -> None:
-    """From the uses alone. Pruning takes a session's counts out with it, so nothing else is in the totals."""
-    first, last = _days_with_totals(project)
-    first = first.replace(day=1)
-    while first <= last:
-        with transaction.atomic():
-            _rebuild_days(Project.objects.lock(project), first, next_month(first))
-        first = next_month(first)
-
-
-def _days_with_totals(project: Project) -> tuple[date, date]:
-    uses = Use.objects.filter(project=project).aggregate(first=Min("started_at"), last=Max("last_run_at"))
+    """Of every month that has a use or a total."""
+    uses = Use.objects.filter(project=project).aggregate(Min("started_at"), Max("last_run_at"))
     days = [moment.date() for moment in uses.values() if moment]
-    for model in TOTALS_TABLES:
-        days += filter(None, model._default_manager.filter(project=project).aggregate(Min("day"), Max("day")).values())
-    return min(days, default=date.max), max(days, default=date.min)
+    for table in TOTALS_TABLES:
+        days += filter(None, table._default_manager.filter(project=project).aggregate(Min("day"), Max("day")).values())
+    month = min(days, default=date.max).replace(day=1)
+    while days and month <= max(days):
+        with transaction.atomic():
+            own = [(month + number * DAY).isoformat() for number in range((next_month(month) - month).days)]
+            recompute_days(Project.objects.lock(project), own)
+        month = next_month(month)
 
 
-def _rebuild_days(project: Project, first: date, end: date) -> None:
-    start_at, end_at = (datetime.combine(day, time(), UTC) for day in (first, end))
-    days = DayChanges()
-    uses = Use.objects.filter(project=project, started_at__lt=end_at, last_run_at__gte=start_at)
-    for use in uses.only("started_at", "source", "parts").iterator(500):
-        days.add(use)
-    days.keep_between(first, end)
-    for model in TOTALS_TABLES:
-        model._default_manager.filter(project=project, day__gte=first, day__lt=end).delete()
-    days.save(project)
+def move_evidence(source: Project, into: Project) -> None:
+    """`into` ends as if it had received all of it. Call it inside a transaction that holds both projects' locks."""
+    into.role_names = source.role_names | into.role_names
+    into.save(update_fields=["role_names"])
+    ours = Session.objects.filter(project=into).values("session_id")
+    shared = list(Session.objects.filter(project=source, session_id__in=ours).values_list("session_id", "start_ts"))
+    for some in chunks(shared, SESSIONS_PER_TRANSACTION):
+        theirs, batch = Batch(source), Batch(into)
+        theirs.load(dict(some))
+        delete_sessions(source, list(theirs.sessions))
+        batch.load(dict(some))
+        for session_id, other in theirs.sessions.items():
+            _join_session(batch.sessions[session_id], other)
+        batch.save()
+    for table in (*SESSION_TABLES, ModelRate):
+        table._default_manager.filter(project=source).update(project=into)
+    rebuild_day_totals(into)
+    link_caught_later(into, Run.objects.filter(project=into).exclude(source=Source.LOCAL).only("branch", "started_at"))
+    apply_renames(into)
+
+
+def _join_session(session: LoadedSession, other: LoadedSession) -> None:
+    row, theirs = session.row, other.row
+    session.saw(theirs.start_ts)
+    row.end_ts = max(filter(None, (row.end_ts, theirs.end_ts)), default=None)
+    row.start_seen, row.checkout = row.start_seen or theirs.start_seen, row.checkout or theirs.checkout
+    row.source = theirs.source if row.source == Source.LOCAL else row.source
+    row.receipt, row.early_records, row.is_stale = "", row.early_records + theirs.early_records, True
+    keys = {event.key for event in session.log}
+    of_runs = {event.pk for run in other.runs for event in (run.dispatch, run.verdict) if event}
+    for event in other.log:
+        if event.pk not in of_runs and event.key not in keys:
+            columns = {"override_reason": event.override_reason, "context": event.context}
+            session.add_event(event.event, event.source, event.ts, event.key, **columns)
+    for run in sorted(other.runs, key=lambda run: run.request is None):
+        absorb(session, _twin(session, run), run)
+    deliver_early_records(session)
+
+
+def _twin(session: LoadedSession, theirs: Run) -> Run:
+    """Both projects may hold an account of one run."""
+    ids = theirs.tool_use_id, theirs.run_id
+    if any(ids) and theirs.request:
+        return run_for_request(session, ids, theirs)
+    if any(ids):
+        return run_for_result(session, ids, theirs.given_name, theirs.started_at)
+    if theirs.imported:
+        event = min(theirs.imported)
+        return run_for_imported(session, event, theirs.imported[event]["key"], theirs)
+    folders = set(theirs.report_files.values())
+    read = (run for run in session.runs_of(theirs.given_name) if folders.intersection(run.report_files.values()))
+    return next(read, None) or session.add_run(theirs.started_at)

@@ -1,135 +1,169 @@
-"""Stores sessions and runs."""
+"""Stores what is told of sessions and their runs, by our own records and by rows of the bash plugin."""
 
 from __future__ import annotations
 
-from datetime import datetime
-
 from evidence.agents import agent_key
-from evidence.ingest.accounts import account_of, knows_role_better, merge_accounts
-from evidence.ingest.fates import keep_fates
-from evidence.ingest.identity import (
-    CALL,
-    NO_TOOL_USE,
-    SAME_START,
-    ids_of,
-    is_imported,
-    is_other_turn,
-    log_of_run,
-    nearest_run,
-    turn_at,
-)
-from evidence.ingest.journal import Journal
-from evidence.ingest.verdicts import align_verdict, retell_verdict
-from evidence.models import Event, Run, Source
-from evidence.totals.session_log import SessionLog, goes_by
-from evidence.totals.uses import SILENCE
+from evidence.ingest import identity
+from evidence.ingest.accounts import take_account, take_fates, take_reading, take_result
+from evidence.ingest.batch import Batch
+from evidence.ingest.identity import ids_of, known_run, session_of_run
+from evidence.models import MARK_EVENTS, SEPARATED, Event, Run, Source
+from evidence.reports.results import STATUSES
+from evidence.session_ids import NO_SESSION
+from evidence.totals.runs import BASH_PLUGIN, COUNT_KEYS, IMPORTED, call_key
+from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import BadRecord, Record, as_datetime
-from evidence.wire.kinds import RunRecord, SessionRecord
+from evidence.wire.records import (
+    MAX_RESULTS,
+    FatesRecord,
+    ImportedRecord,
+    ReadingRecord,
+    Result,
+    RunIds,
+    RunRecord,
+    SessionRecord,
+    VerdictRecord,
+)
+from signals.base.fastjson import as_text
+
+OLD_VERDICT = "verdict_outcome"
 
 
-def store_session(journal: Journal, record: SessionRecord) -> None:
-    at = as_datetime(record["at"])
-    log = journal.log(record["session"], at)
-    log.saw(at)
-    if record["checkout"]:
-        log.set(log.session, checkout=checkout_label(journal.machine, record["checkout"]))
-    if receipt := record.get("receipt"):
-        log.set(log.session, receipt=receipt)
-    if record.get("source") == Source.CI:  # for good: a later import elsewhere cannot know where it ran
-        log.set(log.session, source=Source.CI.value)
-    if record["state"] == "started":
-        log.set(log.session, start_seen=True)
-    elif record["state"] == "ended":
-        log.set(log.session, end_ts=max(at, log.session.end_ts or at))
+def store_session(batch: Batch, record: SessionRecord) -> None:
+    at = as_datetime(record.at)
+    session = batch.session(record.session, at)
+    session.saw(at)
+    row = session.row
+    # The first word on it holds: a later import cannot know where the session ran.
+    if row.source == Source.LOCAL and not (row.start_seen or row.end_ts or row.checkout):
+        row.source = record.source
+    if record.checkout:
+        row.checkout = checkout_label(batch.machine, record.checkout)
+    row.receipt = record.receipt or row.receipt
+    row.start_seen |= record.state == "started"
+    if record.state == "ended":
+        row.end_ts = max(at, row.end_ts or at)
 
 
 def checkout_label(machine: str, path: str) -> str:
     return f"{machine}:{path}" if machine else path
 
 
-def store_run(journal: Journal, record: RunRecord) -> None:
-    if not any(ids_of(record)):
-        raise BadRecord("a run needs a tool_use_id or a run_id")
-    at = as_datetime(record["at"])
-    log = journal.log(record["session"], at)
-    if log.session.start_seen and not record["maybe_copied"]:
-        at = max(at, log.session.start_ts)  # a hook reckons the start from the call's duration
-    if record["maybe_copied"]:
-        log = log_of_run(journal, log, record)
-    take_account(journal, log, *ids_of(record), journal.spelled(record["agent"]), at, account_of(record))
+def store_run(batch: Batch, record: RunRecord) -> None:
+    ids, told = ids_of(record), _account(batch.spelled(record.agent), record)
+    session = session_of_run(batch, record) if record.maybe_copied else batch.session(record.session, told.started_at)
+    if session.row.start_seen and not record.maybe_copied:
+        told.started_at = max(told.started_at, session.row.start_ts)  # a hook reckons it from the call's duration
+    session.saw(told.started_at)
+    run = identity.run_for_request(session, ids, told)
+    if run.request and told.request and batch.naming.renamed(run.given_name) == told.given_name:
+        told.request["agent"] = run.given_name  # so that roles which were joined can be parted
+    take_account(run, told)
+    batch.runs_by_key[call_key(run.tool_use_id, run.run_id)].append(run)
 
 
-def take_account(
-    journal: Journal, log: SessionLog, tool_use_id: str, run_id: str, agent: str, at: datetime, account: Record
-) -> Run:
-    """Find or add the run, and merge one account of it into its dispatch."""
-    run = _known_run(journal, log, tool_use_id, run_id, at, account)
-    run = run or _unclaimed_run(log, run_id, agent, at, account) or log.add_run(at)
-    log.identify(run, tool_use_id, run_id)
-    key = CALL + run.tool_use_id if run.tool_use_id else NO_TOOL_USE + run.run_id
-    row = run.dispatch
-    if row is None:
-        row = log.add(Event.DISPATCH.value, agent, at, log.free_key(key), run_id=run.run_id, context=account)
-        log.set(run, dispatch=row)
-        journal.by_key[key].append(row)
-    else:
-        if is_imported(row):
-            log.set_context(row, imported_as=row.key)
-        if is_imported(row) or (run.tool_use_id and row.key.startswith(NO_TOOL_USE)):
-            log.rekey(row, log.free_key(key))
-        if "standing" in account and knows_role_better(account, row.context):
-            log.set(row, source=agent, agent=agent_key(agent))
-        log.set(row, ts=min(row.ts, at), run_id=run.run_id, context=merge_accounts(row.context, account))
-        log.saw(row.ts)
-    align_verdict(log, run)
-    return run
+def store_verdict(batch: Batch, record: VerdictRecord) -> None:
+    """A subagent's own report."""
+    result = record.model_dump(include=set(Result.model_fields)) | {"agent": batch.spelled(record.agent)}
+    session = session_of_run(batch, record)
+    run = identity.run_for_result(session, ids_of(record), result["agent"], as_datetime(record.at))
+    take_result(run, result)
+    batch.reported.append(run)
 
 
-def _known_run(
-    journal: Journal, log: SessionLog, tool_use_id: str, run_id: str, at: datetime, account: Record
-) -> Run | None:
-    """The subagent's id joins two accounts of a run, where one of them lacks the id of the call that started it."""
-    ended = as_datetime(account["ended_at"]) if "ended_at" in account else None
-    if not tool_use_id:
-        turn = turn_at(log, run_id, at)
-        return None if turn is None or is_other_turn(turn, at, ended) else turn
-    by_call = log.by_call.get(tool_use_id)
-    if by_call and by_call.dispatch and by_call.run_id:
-        return by_call
-    turns = [run for run in log.turns.get(run_id, ()) if not run.tool_use_id and not is_other_turn(run, at, ended)]
-    turn = nearest_run([run for run in turns if run.dispatch] or turns, at)
-    if by_call and turn:
-        return _join(journal, log, by_call, turn)
-    return by_call or turn
+def store_fates(batch: Batch, record: FatesRecord) -> None:
+    _deliver_or_keep(session_of_run(batch, record), record.model_dump())
 
 
-def _unclaimed_run(log: SessionLog, run_id: str, agent: str, at: datetime, account: Record) -> Run | None:
-    """One that is known only from the bash plugin or from its report, and so has no id in common with the account."""
-    candidates = []
-    for run in log.runs:
-        if run.tool_use_id or (run_id and run.run_id):
-            continue
-        first = run.first_row
-        is_unclaimed = is_imported(first) or (not run.dispatch and -SAME_START <= first.ts - at < SILENCE)
-        if is_unclaimed and (goes_by(run, agent) or goes_by(run, account["subagent_type"] or agent)):
-            candidates.append(run)
-    return nearest_run(candidates, at, account["description"])
+def store_reading(batch: Batch, record: ReadingRecord) -> None:
+    """Its cost is shared by those of its runs that are stored. A fork's other runs never will be."""
+    at = as_datetime(record.at)
+    session = batch.session(record.session, at)
+    paying = [read for read in record.runs if known_run(session, ids_of(read), at)] or record.runs
+    for read in record.runs:
+        share = record.cost_usd and record.cost_usd / len(paying) * (read in paying)
+        told = {"kind": "reading", "id": record.id, "at": record.at, "model": record.model, "costs": {record.id: share}}
+        _deliver_or_keep(session, read.model_dump() | told)
 
 
-def _join(journal: Journal, log: SessionLog, kept: Run, other: Run) -> Run:
-    """An account with both ids has shown two stored runs to be one."""
-    log.remove_run(other)
-    log.identify(kept, other.tool_use_id, other.run_id)
-    keep_fates(log, kept, other.seen_fates)
-    if kept.dispatch and other.dispatch:
-        context = merge_accounts(other.dispatch.context, kept.dispatch.context)
-        log.set(kept.dispatch, ts=min(kept.dispatch.ts, other.dispatch.ts), context=context)
-        log.remove_row(other.dispatch)
-    elif other.dispatch:
-        log.set(kept, dispatch=other.dispatch)
-    if kept.verdict and other.verdict:
-        retell_verdict(journal, log, kept, log, other.verdict)
-        log.remove_row(other.verdict)
-    elif other.verdict:
-        log.set(kept, verdict=other.verdict)
-    return kept
+def deliver_early_records(session: LoadedSession) -> None:
+    """To the runs that have arrived since."""
+    session.row.early_records = [told for told in session.row.early_records if not _deliver(session, told)]
+
+
+def store_imported(batch: Batch, record: ImportedRecord) -> None:
+    """In events that count, a key of theirs must not pass for one of ours."""
+    if not record.id or not record.event:
+        raise BadRecord("an imported row needs an id and an event")
+    at, key, event, context = as_datetime(record.at), IMPORTED + record.id, our_event(record.event), record.context
+    session, told = batch.session(record.session, at), _imported_account(record)
+    if event in (Event.DISPATCH, Event.VERDICT) and record.session not in NO_SESSION:
+        run = identity.run_for_imported(session, event, key, told)
+        run.imported = run.imported | {event: {"key": key, "context": context}}
+        if event == Event.VERDICT:
+            take_result(run, told.results[BASH_PLUGIN])
+        elif run.request is None:
+            take_account(run, told)
+        return
+    if any(row.key == key for row in session.log):
+        return
+    if event == Event.VERDICT:
+        ours: Record = {"agent": record.agent, "verdict_status": told.results[BASH_PLUGIN]["status"]}
+        context = ours | dict.fromkeys((*COUNT_KEYS, "convergence_avg", "detail_path")) | {"imported": context}
+    elif event in (*MARK_EVENTS, SEPARATED):
+        context = {"note": as_text(context.get("description")), "finding": None, "imported": context}
+    session.add_event(event, record.agent, at, key, override_reason=record.reason, context=context)
+    session.row.is_stale = True
+
+
+def our_event(theirs: str) -> str:
+    return Event.VERDICT.value if theirs == OLD_VERDICT else theirs
+
+
+def _account(agent: str, record: RunRecord) -> Run:
+    """Tokens that are not split by model were all spent on the run's own."""
+    has_spend = record.usage or record.tokens or record.ended_at
+    is_assigned = bool(record.reader or record.job)
+    rank = [is_assigned, record.reader, record.saw_prompt, bool(record.job), bool(record.description), bool(has_spend)]
+    request = {"agent": agent, "job": record.job, "workflow": record.workflow, "is_assigned": is_assigned, "rank": rank}
+    same = {"subagent_type", "description", "model", "prompt_version", "branch", "folder"}
+    return Run(
+        **record.model_dump(include=same),
+        request=request,
+        started_at=as_datetime(record.at),
+        ended_at=as_datetime(record.ended_at) if record.ended_at else None,
+        was_cut_short=record.unfinished,
+        usage=record.usage or ({record.model: record.tokens} if record.tokens else {}),
+        reader=record.reader if has_spend else 0,
+        excluded=None if record.excluded is None else sorted(map(agent_key, record.excluded)),
+        adjusted=None if record.adjusted is None else sorted(map(agent_key, record.adjusted)),
+    )
+
+
+def _imported_account(record: ImportedRecord) -> Run:
+    """As a request and as a result, both of which rank below any of ours."""
+    status = as_text(record.context.get("status")).upper()
+    result = Result(agent=record.agent, basis="report", written_at=record.at).model_dump()
+    return Run(
+        request={"agent": record.agent, "job": None, "workflow": "", "is_assigned": False, "rank": []},
+        results={BASH_PLUGIN: result | {"basis": BASH_PLUGIN, "status": status if status in STATUSES else None}},
+        started_at=as_datetime(record.at),
+        subagent_type=as_text(record.context.get("subagent_type"))[:200],
+        description=as_text(record.context.get("description"))[:500],
+    )
+
+
+def _deliver_or_keep(session: LoadedSession, told: Record) -> None:
+    if not _deliver(session, told) and told not in session.row.early_records:
+        session.row.early_records = [*session.row.early_records, told][-MAX_RESULTS:]
+
+
+def _deliver(session: LoadedSession, told: Record) -> bool:
+    """`told` is a `fates` record, or one run's part of a reading."""
+    ids = ids_of(RunIds(tool_use_id=told["tool_use_id"], run_id=told["run_id"]))
+    run = known_run(session, ids, as_datetime(told["at"]))
+    if run and told["kind"] == "reading":
+        take_reading(run, told)
+    elif run:
+        take_fates(run, [fate | {"at": told["at"], "reader": told["reader"]} for fate in told["findings"]])
+    return run is not None

@@ -1,262 +1,121 @@
-import django.db.models.deletion
+from typing import Any
+
 from django.db import migrations, models
+
+SOURCES = [("local", "local"), ("ci", "CI"), ("pr", "pull requests")]
+
+
+def _each(operation: Any, model_names: str, /, **fields: Any) -> list[Any]:
+    return [operation(model, name, field.clone()) for model in model_names.split() for name, field in fields.items()]
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("evidence", "0003_fill_runs"),
-    ]
+    dependencies = [("evidence", "0003_fill_runs")]
 
     operations = [
-        migrations.AddField(
-            model_name="agentday",
-            name="peered",
-            field=models.IntegerField(
+        migrations.RenameField("session", "early_fates", "early_records"),
+        migrations.RemoveField(model_name="finding", name="verdict"),
+        *_each(
+            migrations.AddField,
+            "agentday agentmonth",
+            peered=models.IntegerField(
                 default=0, help_text="Readable runs in reviews where a peer's findings are known."
             ),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="peered_sole",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="peered_sole_serious",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated",
-            field=models.IntegerField(default=0, help_text="Runs whose fates were read, stated or marked."),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated_dismissed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated_findings",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated_fixed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated_settled",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="rated_useful",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="reading_microdollars",
-            field=models.BigIntegerField(default=0, help_text="What reading cost, for runs of any job."),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="reviews",
-            field=models.IntegerField(default=0, help_text="Counted with the first run of each."),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="unread",
-            field=models.IntegerField(default=0, help_text="Finished runs that are not rated."),
-        ),
-        migrations.AddField(
-            model_name="agentday",
-            name="unread_reviews",
-            field=models.IntegerField(default=0, help_text="Those with a finished run that no model has read."),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="peered",
-            field=models.IntegerField(
-                default=0, help_text="Readable runs in reviews where a peer's findings are known."
+            peered_sole=models.IntegerField(default=0),
+            peered_sole_serious=models.IntegerField(default=0),
+            rated=models.IntegerField(default=0, help_text="Runs whose fates were read, stated or marked."),
+            rated_dismissed=models.IntegerField(default=0),
+            rated_findings=models.IntegerField(default=0),
+            rated_fixed=models.IntegerField(default=0),
+            rated_left=models.IntegerField(default=0),
+            rated_settled=models.IntegerField(default=0),
+            rated_useful=models.IntegerField(default=0),
+            reading_microdollars=models.BigIntegerField(default=0, help_text="What reading cost, for runs of any job."),
+            reviews=models.IntegerField(default=0, help_text="Counted with the first run of each."),
+            unread=models.IntegerField(default=0, help_text="Finished runs that are not rated."),
+            unread_reviews=models.IntegerField(
+                default=0, help_text="Those with a finished run that no model has read."
             ),
         ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="peered_sole",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="peered_sole_serious",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated",
-            field=models.IntegerField(default=0, help_text="Runs whose fates were read, stated or marked."),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated_dismissed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated_findings",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated_fixed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated_settled",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="rated_useful",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="reading_microdollars",
-            field=models.BigIntegerField(default=0, help_text="What reading cost, for runs of any job."),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="reviews",
-            field=models.IntegerField(default=0, help_text="Counted with the first run of each."),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="unread",
-            field=models.IntegerField(default=0, help_text="Finished runs that are not rated."),
-        ),
-        migrations.AddField(
-            model_name="agentmonth",
-            name="unread_reviews",
-            field=models.IntegerField(default=0, help_text="Those with a finished run that no model has read."),
-        ),
-        migrations.AddField(
-            model_name="finding",
-            name="fate_evidence",
-            field=models.JSONField(blank=True, help_text="A quote, who said it and when, or a file.", null=True),
-        ),
-        migrations.AddField(
-            model_name="finding",
-            name="missed_by",
-            field=models.ForeignKey(
+        *_each(
+            migrations.AddField,
+            "finding",
+            fate_evidence=models.JSONField(
+                blank=True, help_text="A quote, who said it and when, or a file.", null=True
+            ),
+            is_separate=models.BooleanField(default=False, help_text="A person said that it shares no fault."),
+            missed_by=models.ForeignKey(
                 blank=True,
                 help_text="The local review before it.",
                 null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
+                on_delete=models.SET_NULL,
                 related_name="missed",
                 to="evidence.review",
             ),
+            url=models.CharField(blank=True, help_text="Its comment on a pull request.", max_length=500),
         ),
-        migrations.AddField(
-            model_name="finding",
-            name="url",
-            field=models.CharField(blank=True, help_text="Its comment on a pull request.", max_length=500),
-        ),
-        migrations.AddField(
-            model_name="run",
-            name="is_rated",
-            field=models.BooleanField(
+        *_each(
+            migrations.AddField,
+            "run",
+            adjusted=models.JSONField(editable=False, help_text="By its checkout; null if unknown.", null=True),
+            branch=models.CharField(blank=True, max_length=300),
+            excluded=models.JSONField(editable=False, help_text="By its checkout; null if unknown.", null=True),
+            folder=models.CharField(blank=True, max_length=1000),
+            former_findings=models.JSONField(
+                default=list, editable=False, help_text="They get their ids back on return."
+            ),
+            imported=models.JSONField(default=dict, editable=False, help_text="The bash plugin's rows, by event."),
+            is_rated=models.BooleanField(
                 default=False, help_text="A model read it, or all its fates are stated or marked."
             ),
+            read_by=models.CharField(
+                blank=True, choices=[("model", "a model"), ("layout", "its layout")], max_length=10
+            ),
+            reader=models.PositiveIntegerField(default=0, help_text="The version of the code that read its spend."),
+            reading=models.JSONField(editable=False, help_text="A model's.", null=True),
+            reading_cost=models.FloatField(
+                blank=True, help_text="Its share of what reading it cost, in dollars.", null=True
+            ),
+            report_files=models.JSONField(default=dict, editable=False, help_text="The folder's id, by path and time."),
+            request=models.JSONField(
+                editable=False, help_text="The reviewer, job and workflow that were told.", null=True
+            ),
+            results=models.JSONField(default=dict, editable=False, help_text="Of each report's layout, by its basis."),
+            was_cut_short=models.BooleanField(default=False),
         ),
-        migrations.AddField(
+        *_each(migrations.AddField, "spendday spendmonth", fixed=models.IntegerField(default=0)),
+        *_each(
+            migrations.AlterField,
+            "agentday agentmonth finding review run session spendday spendmonth use",
+            source=models.CharField(choices=SOURCES, default="local", max_length=10),
+        ),
+        *_each(
+            migrations.AlterField,
+            "finding",
+            fate_basis=models.CharField(blank=True, help_text="What kind of evidence its fate has.", max_length=12),
+            mark=models.CharField(
+                blank=True,
+                choices=[
+                    ("agent_wrong", "wrong"),
+                    ("deprioritized", "deprioritized"),
+                    ("already_fixed", "already fixed"),
+                    ("fixed", "fixed"),
+                    ("left", "not fixed"),
+                    ("not_a_finding", "not a finding"),
+                ],
+                max_length=20,
+            ),
+        ),
+        *_each(
+            migrations.AlterField,
+            "session",
+            early_records=models.JSONField(default=list, editable=False, help_text="Those that came before their run."),
+        ),
+        migrations.AddIndex(
             model_name="run",
-            name="read_by",
-            field=models.CharField(blank=True, choices=[("model", "a model"), ("layout", "its layout")], max_length=10),
+            index=models.Index(fields=["project", "branch", "source", "started_at"], name="run_by_branch"),
         ),
-        migrations.AddField(
-            model_name="run",
-            name="reading_cost",
-            field=models.FloatField(blank=True, help_text="Its share of what reading it cost, in dollars.", null=True),
-        ),
-        migrations.AddField(
-            model_name="spendday",
-            name="fixed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="spendmonth",
-            name="fixed",
-            field=models.IntegerField(default=0),
-        ),
-        migrations.AlterField(
-            model_name="agentday",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="agentmonth",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="finding",
-            name="fate_basis",
-            field=models.CharField(blank=True, help_text="What kind of evidence its fate has.", max_length=12),
-        ),
-        migrations.AlterField(
-            model_name="finding",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="review",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="run",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="session",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="spendday",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="spendmonth",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
-        ),
-        migrations.AlterField(
-            model_name="use",
-            name="source",
-            field=models.CharField(
-                choices=[("local", "local"), ("ci", "CI"), ("pr", "pull requests")], default="local", max_length=10
-            ),
+        migrations.AddIndex(
+            model_name="use", index=models.Index(fields=["project", "last_run_at", "started_at"], name="use_by_end")
         ),
     ]

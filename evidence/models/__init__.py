@@ -1,6 +1,17 @@
-from evidence.models.log import Event, Evidence, Reason, Session, Source
+from evidence.models.log import (
+    MARK_EVENTS,
+    MARKED,
+    MARKED_USEFUL,
+    SEPARATED,
+    UNDONE,
+    Event,
+    Evidence,
+    Reason,
+    Session,
+    Source,
+)
 from evidence.models.project import ModelRate, Project, ProjectAlias, ProjectQuerySet
-from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Review, Run
+from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Mark, ReadBy, Review, Run
 from evidence.models.totals import (
     DAY_COUNTS,
     SPEND_COUNTS,
@@ -14,8 +25,13 @@ from evidence.models.totals import (
 
 __all__ = [
     "DAY_COUNTS",
+    "MARKED",
+    "MARKED_USEFUL",
+    "MARK_EVENTS",
+    "SEPARATED",
     "SPEND_COUNTS",
     "TOTALS_TABLES",
+    "UNDONE",
     "AgentDay",
     "AgentMonth",
     "Event",
@@ -24,10 +40,12 @@ __all__ = [
     "Finding",
     "FindingQuerySet",
     "Job",
+    "Mark",
     "ModelRate",
     "Project",
     "ProjectAlias",
     "ProjectQuerySet",
+    "ReadBy",
     "Reason",
     "Review",
     "Run",

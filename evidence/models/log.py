@@ -22,7 +22,7 @@ class Session(models.Model):
     checkout = models.CharField(max_length=1200, blank=True)
     source = models.CharField(max_length=10, choices=Source.choices, default=Source.LOCAL.value)
     receipt = models.CharField(max_length=100, blank=True, editable=False, help_text="What was last imported of it.")
-    early_fates = models.JSONField(default=list, editable=False, help_text="Fates that arrived before their run.")
+    early_records = models.JSONField(default=list, editable=False, help_text="Those that came before their run.")
     is_stale = models.BooleanField(default=False, editable=False, help_text="Its figures wait to be worked out again.")
 
     class Meta:
@@ -43,6 +43,11 @@ class Event(models.TextChoices):
     DISPATCH = "agent_dispatch", "dispatch"
     CORRECTION = "override", "correction"
     VERDICT = "verdict_recorded", "verdict"
+
+
+# A person's mark that is no correction has an event of its own, and so has "not the same fault".
+MARKED_USEFUL, MARKED, SEPARATED, UNDONE = "marked_useful", "marked", "separated", "override_undone"
+MARK_EVENTS = (Event.CORRECTION.value, MARKED_USEFUL, MARKED)
 
 
 class Reason(models.TextChoices):

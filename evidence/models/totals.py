@@ -32,6 +32,7 @@ class Use(models.Model):
         indexes = [
             models.Index(fields=["project", "started_at"], name="use_by_project"),
             models.Index(fields=["project", "source", "started_at"], name="use_by_source"),
+            models.Index(fields=["project", "last_run_at", "started_at"], name="use_by_end"),
         ]
 
     def __str__(self) -> str:
@@ -113,6 +114,7 @@ class AgentTotals(Totals):
     rated_findings = models.IntegerField(default=0)
     rated_dismissed = models.IntegerField(default=0)
     rated_fixed = models.IntegerField(default=0)
+    rated_left = models.IntegerField(default=0)
     rated_settled = models.IntegerField(default=0)
     rated_useful = models.IntegerField(default=0)
     unread = models.IntegerField(default=0, help_text="Finished runs that are not rated.")

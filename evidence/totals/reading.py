@@ -8,19 +8,17 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.db.models import Min, Q, Sum
 
 from evidence.agents import agent_key
 from evidence.costs import prices_for_each
-from evidence.db.bulk import placeholders
 from evidence.models import SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth
 from evidence.models.totals import Totals
-from evidence.totals.agent_days import next_month
-from evidence.wire.kinds import Usage
-from evidence.wire.records import USAGE_KINDS
+from evidence.totals.days import next_month
+from evidence.wire.records import USAGE_KINDS, Usage
 
 Key = tuple[Any, ...]  # a project's id, an agent, and the values that it is split by
-_OF_A_REVIEWER = "(runs > 0 OR overrides > 0)"
+_OF_A_REVIEWER = Q(runs__gt=0) | Q(overrides__gt=0)
 
 
 class Selection(NamedTuple):
@@ -38,6 +36,7 @@ class Spend:
 
     runs: int = 0
     useful: int = 0
+    fixed: int = 0
     dollars: float = 0.0
     usage: Usage = field(default_factory=dict)
 
@@ -50,14 +49,18 @@ def reviewers_counts(
     chosen: Selection, counts: Sequence[str], splits: Sequence[str] = ()
 ) -> Iterator[tuple[Key, str, dict[str, int]]]:
     """A key, its reviewer's name and some of its sums. A key may come twice."""
-    for row, sums in _summed(AgentDay, AgentMonth, chosen, _OF_A_REVIEWER, splits, counts, least=["name"]):
-        yield _key(row, splits), row["name"], sums
+    for row, sums in _summed(AgentDay, AgentMonth, chosen, _OF_A_REVIEWER, splits, counts):
+        yield _key(row, splits), row["first_name"], sums
 
 
 def other_counts(chosen: Selection) -> Counter[str]:
     """`other_runs` and `other_tokens`, over all agents."""
+    return overall_counts(chosen, ("other_runs", "other_tokens"), Q(other_runs__gt=0))
+
+
+def overall_counts(chosen: Selection, counts: Sequence[str], condition: Q | None = None) -> Counter[str]:
     totals: Counter[str] = Counter()
-    for _, sums in _summed(AgentDay, AgentMonth, chosen, "other_runs > 0", (), ("other_runs", "other_tokens")):
+    for _, sums in _summed(AgentDay, AgentMonth, chosen, condition or Q(), (), counts):
         totals.update(sums)
     return totals
 
@@ -65,8 +68,7 @@ def other_counts(chosen: Selection) -> Counter[str]:
 def priced_spends(chosen: Selection, splits: Sequence[str], *, is_review: bool) -> dict[Key, Spend]:
     alike: dict[tuple[Key, str], dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     columns = [*splits, "model_set", "billed_model"]
-    condition = "is_review" if is_review else "NOT is_review"
-    for row, sums in _summed(SpendDay, SpendMonth, chosen, condition, columns, SPEND_COUNTS):
+    for row, sums in _summed(SpendDay, SpendMonth, chosen, Q(is_review=is_review), columns, SPEND_COUNTS):
         # Runs that used the same models have a price together, or have none.
         alike[_key(row, splits), row["model_set"] or row["billed_model"]][row["billed_model"]].update(sums)
     prices = prices_for_each(chosen.projects)
@@ -79,6 +81,7 @@ def priced_spends(chosen: Selection, splits: Sequence[str], *, is_review: bool) 
         for model, counts in by_model.items():
             spend.runs += counts["runs"]
             spend.useful += counts["useful"]
+            spend.fixed += counts["fixed"]
             before = spend.usage.get(model, {})
             spend.usage[model] = {kind: before.get(kind, 0) + counts[kind] for kind in USAGE_KINDS}
     return spends
@@ -88,26 +91,21 @@ def _summed(
     days: type[Totals],
     months: type[Totals],
     chosen: Selection,
-    condition: str,
+    condition: Q,
     columns: Sequence[str],
     counts: Sequence[str],
-    least: Sequence[str] = (),
 ) -> Iterator[tuple[Mapping[str, Any], dict[str, int]]]:
-    """Each group's columns, and its sums. The ORM takes longer to build forty sums than the database to do them."""
-    if not chosen.projects:
-        return
-    quote, group = connection.ops.quote_name, ("project_id", "agent", *columns)
-    keys = ", ".join(map(quote, group))
-    figures = [f"MIN({quote(name)})" for name in least] + [f"SUM({quote(name)})" for name in counts]
-    names = (*group, *least)
-    for model, first, end in _periods(days, months, chosen.since):
-        where, values = _where(chosen, first, end)
-        source = f"{model._meta.db_table} WHERE {condition} AND {where}"
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {keys}, {', '.join(figures)} FROM {source} GROUP BY {keys}", values)
-            found = cursor.fetchall()
-        for row in found:
-            yield dict(zip(names, row, strict=False)), dict(zip(counts, map(int, row[len(names) :]), strict=True))
+    """Each group's columns, and its sums."""
+    condition &= Q(project__in=chosen.projects)
+    if chosen.agent is not None:
+        condition &= Q(agent=agent_key(chosen.agent))
+    if chosen.source:
+        condition &= Q(source=chosen.source)
+    name = Min("name" if days is AgentDay else "agent")
+    for table, first, end in _periods(days, months, chosen.since):
+        rows = table._default_manager.filter(condition, day__gte=first, day__lt=end)
+        for row in rows.values("project_id", "agent", *columns).annotate(*map(Sum, counts), first_name=name):
+            yield row, {count: int(row[f"{count}__sum"]) for count in counts}
 
 
 def _periods(days: type[Totals], months: type[Totals], since: date | None) -> Iterator[tuple[type[Totals], date, date]]:
@@ -116,18 +114,6 @@ def _periods(days: type[Totals], months: type[Totals], since: date | None) -> It
     yield months, whole_from, date.max
     if since and since < whole_from:
         yield days, since, whole_from
-
-
-def _where(chosen: Selection, first: date, end: date) -> tuple[str, list[Any]]:
-    conditions = [f"project_id IN {placeholders(len(chosen.projects))}", "day >= %s", "day < %s"]
-    values: list[Any] = [*(project.pk for project in chosen.projects), first.isoformat(), end.isoformat()]
-    if chosen.agent is not None:
-        conditions.append("agent = %s")
-        values.append(agent_key(chosen.agent))
-    if chosen.source:
-        conditions.append("source = %s")
-        values.append(chosen.source)
-    return " AND ".join(conditions), values
 
 
 def _key(row: Mapping[str, Any], splits: Sequence[str]) -> Key:

@@ -1,92 +1,158 @@
-"""Works out a run's columns from its two rows in the log."""
+"""Works out a run's columns from what was told of it, and writes its rows of the log."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
+from evidence import reports
 from evidence.agents import agent_key
-from evidence.models import Evidence, Job, Run
-from evidence.totals.reviewers import standing_verdict
-from evidence.totals.session_log import SessionLog
-from evidence.wire.fields import as_datetime
-from evidence.wire.kinds import Usage
-from evidence.wire.records import FINAL_MESSAGE, TOKEN_KINDS
+from evidence.models import Event, Evidence, Job, ReadBy, Run
+from evidence.reports.results import report_of
+from evidence.totals.reviewers import Naming
+from evidence.totals.sessions import LoadedSession
+from evidence.wire.fields import Record
+from evidence.wire.records import BASES, FILE_BASES, FINAL_MESSAGE, TOKEN_KINDS
 
 COUNT_KEYS = ("finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
-# The findings of a run that is no finished review wait in its verdict's row, in case a better account says that it is.
-HELD_BACK = "held_back"
-_HELD_FIELDS = ("id", "position", "severity", "title", "detail", "label", "file", "line", "stated_convergence")
+# How the log's keys begin: for a call, for a subagent whose call is unknown, and for a row of the bash plugin.
+CALL, NO_CALL, IMPORTED = "run:", "agent:", "imported:"
+BASH_PLUGIN = "bash plugin"  # the basis of a result that it recorded
+_TRUST = (BASH_PLUGIN, *BASES)
 
 
-def describe_run(log: SessionLog, run: Run) -> None:
-    dispatch, verdict = run.dispatch, run.verdict
-    told = dispatch.context if dispatch else {}
-    result = verdict.context if verdict else {}
-    role = log.naming.role_of(run)
-    wrote_report = has_findings(result) and result["basis"] != FINAL_MESSAGE
-    unfinished = bool(told.get("unfinished")) and not wrote_report
-    counts = role.job == Job.REVIEW and not unfinished and standing_verdict(run) is not None
-    if not counts:
-        result = {}
-    is_readable = has_findings(result)
-    log.set(
-        run,
-        agent=agent_key(role.reviewer),
-        name=role.reviewer,
-        job=role.job,
-        workflow=role.workflow,
-        source=log.session.source,
-        started_at=run.first_row.ts,
-        ended_at=as_datetime(told["ended_at"]) if told.get("ended_at") else None,
-        unfinished=unfinished,
-        usage=_usage(told),
-        tokens=run_tokens(dispatch) if dispatch else None,
-        status=result.get("verdict_status") or "",
-        is_readable=is_readable,
-        **{name: told.get(name) or "" for name in ("subagent_type", "model", "prompt_version")},
-        description=(told.get("description") or "")[:500],  # the bash plugin's are longer
-        **{name: result.get(name) or "" for name in ("summary", "detail_path")},
-        **{name: result.get(name) or (0 if is_readable else None) for name in COUNT_KEYS},
-    )
-    if verdict and counts:
-        release_findings(log, verdict)
-    elif verdict:
-        _hold_back_findings(log, verdict)
+def standing_result(run: Run) -> Record | None:
+    """The most trusted reading of its report's layout that knows the findings, and that no newer reader contradicts."""
+    standing, newest = [], 0
+    for result in _by_trust(run):
+        if result["basis"] == FINAL_MESSAGE and run.ended_at and run.reader > result["reader"]:
+            continue  # it read the run to its end, and would have told of a report
+        if result["reader"] >= newest or result["basis"] == BASH_PLUGIN:
+            standing.append(result)
+            newest = max(newest, result["reader"])
+    return max(standing, key=lambda result: result["findings"] is not None, default=None)
 
 
-def has_findings(context: Mapping[str, object]) -> bool:
-    """Whether a verdict's findings are known. A verdict file may give their number alone."""
-    return context.get("finding_count") is not None and not context.get("count_only")
+def reported_findings(run: Run) -> list[Record]:
+    """Of a run that has been described."""
+    source = run.reading if run.has_read_findings else standing_result(run)
+    return source["findings"] if source and run.is_readable else []
 
 
-def run_tokens(dispatch: Evidence) -> int | None:
-    spent = [dispatch.context.get(kind) for kind in TOKEN_KINDS]
-    return None if None in spent else sum(filter(None, spent))
+def describe_run(run: Run, source: str, naming: Naming) -> None:
+    result = standing_result(run)
+    run.reviewer_before_renames, run.job, run.workflow = naming.role_of(run, result)
+    run.name = naming.renamed(run.reviewer_before_renames)
+    run.agent, run.source = agent_key(run.name), source
+    run.tokens = sum(tokens_by_kind(run).values()) if run.usage else None
+    knows_findings = result is not None and result["findings"] is not None
+    wrote_report = result is not None and knows_findings and result["basis"] in FILE_BASES
+    run.unfinished = run.was_cut_short and not wrote_report
+    is_finished_review = run.job == Job.REVIEW and not run.unfinished
+    run.is_readable = is_finished_review and (knows_findings or run.has_read_findings)
+    run.read_by = ReadBy.MODEL.value if run.reading else ReadBy.LAYOUT.value if run.is_readable else ""
+    costs = [cost for cost in run.reading["costs"].values() if cost is not None] if run.reading else []
+    run.reading_cost = sum(sorted(costs)) if costs else None
+    _sum_up(run, [result, *_by_trust(run)] if result and is_finished_review else [])
 
 
-def release_findings(log: SessionLog, verdict: Evidence) -> None:
-    """They come back under the ids that they had, and so with their marks."""
-    if HELD_BACK in verdict.context:
-        context = dict(verdict.context)
-        for fields in context.pop(HELD_BACK):
-            log.add_finding(verdict, **fields)
-        log.set(verdict, context=context)
+def count_findings(run: Run) -> None:
+    """A verdict file may give their number alone."""
+    counts: list[int | None] = [None] * len(COUNT_KEYS)
+    if run.is_readable:
+        ranks = [finding.severity for finding in run.real_findings]
+        counts = [len(ranks), *map(ranks.count, range(4))]
+    elif run.job == Job.REVIEW and not run.unfinished and standing_result(run):
+        counts[0] = next(filter(None, (result["count"] for result in _by_trust(run))), None)
+    run.finding_count, run.p0_count, run.p1_count, run.p2_count, run.p3_count = counts
 
 
-def _hold_back_findings(log: SessionLog, verdict: Evidence) -> None:
-    held = []
-    for finding in log.findings(verdict):
-        held.append({name: getattr(finding, name) for name in _HELD_FIELDS})
-        log.remove_finding(verdict, finding)
-    if held:
-        log.set_context(verdict, **{HELD_BACK: held})
+def tokens_by_kind(run: Run) -> dict[str, int]:
+    return {kind: sum(spent.get(kind, 0) for spent in run.usage.values()) for kind in TOKEN_KINDS}
 
 
-def _usage(told: Mapping[str, Any]) -> Usage:
-    """An account that does not split its tokens by model spent them all on the run's own."""
-    if told.get("usage"):
-        return dict(told["usage"])
-    if all(kind in told for kind in TOKEN_KINDS):
-        return {told.get("model", ""): {kind: told[kind] for kind in TOKEN_KINDS}}
-    return {}
+def _by_trust(run: Run) -> list[Record]:
+    return [run.results[basis] for basis in reversed(_TRUST) if basis in run.results]
+
+
+def _sum_up(run: Run, results: Sequence[Record]) -> None:
+    """A verdict file's summary is written for people, so that of the least trusted result comes first."""
+    status = next(filter(None, (result["status"] for result in results)), "")
+    agreeing = [result["summary"] for result in reversed(results) if (result["status"] or "") == status]
+    summary = next(filter(None, agreeing), "")
+    if run.is_readable and run.has_read_findings:
+        report = report_of([reports.Finding(item["severity"], item["title"]) for item in reported_findings(run)])
+        status, summary = report.status or "", report.summary
+    # The summary names the run's bead, so it changes only with the status.
+    if status != run.status or not run.summary or not results or run.has_read_findings:
+        run.status, run.summary = status, summary
+    run.detail_path = next(filter(None, (result["detail_path"] for result in results)), "")
+
+
+def write_log(session: LoadedSession, runs: Sequence[Run]) -> None:
+    """Each run's request and its result are a row of the log, for programs that read it."""
+    keys = {row.key for row in session.log}
+    for run in runs:
+        key = call_key(run.tool_use_id, run.run_id)
+        name = run.run_id or (key if run.tool_use_id else min(run.report_files.values(), default=""))
+        if run.request:
+            run.dispatch = run.dispatch or session.add_event(Event.DISPATCH.value, run.name, run.started_at, "")
+            own_key = key if run.request["rank"] else None
+            _write_row(run, run.dispatch, run.given_name, own_key, _request_context(run), keys)
+            run.dispatch.run_id = run.run_id
+        if run.results or run.has_read_findings:
+            run.verdict = run.verdict or session.add_event(Event.VERDICT.value, run.name, run.started_at, "")
+            agent = (standing_result(run) or {}).get("agent", run.given_name)
+            own_key = None if list(run.results) == [BASH_PLUGIN] else f"verdict:{agent_key(agent)}:{name}"
+            _write_row(run, run.verdict, agent, own_key, _result_context(run, agent), keys)
+            run.verdict.run_id = name
+
+
+def call_key(tool_use_id: str, run_id: str) -> str:
+    return CALL + tool_use_id if tool_use_id else NO_CALL + run_id
+
+
+def _write_row(run: Run, row: Evidence, source: str, key: str | None, context: Record, keys: set[str]) -> None:
+    """Without a key of ours, it has the bash plugin's."""
+    imported = run.imported.get(row.event, {})
+    if imported.get("context") not in (None, context):
+        context["imported"] = imported["context"]
+    row.source, row.agent, row.ts, row.context = source, agent_key(source), run.started_at, context
+    key = key or imported["key"]
+    if row.key != key and not row.key.startswith(f"{key}#"):
+        row.key, number = key, 1
+        while row.key in keys:  # the turns of one subagent may have only their order to tell them apart
+            number += 1
+            row.key = f"{key}#{number}"
+        keys.add(row.key)
+
+
+def _request_context(run: Run) -> Record:
+    context: Record = {"subagent_type": run.subagent_type, "description": run.description}
+    if not (run.request and run.request["rank"]):
+        return context
+    for name in ("job", "workflow", "model", "prompt_version", "branch", "folder", "unfinished", "usage"):
+        if value := getattr(run, name):
+            context[name] = value
+    if run.ended_at:
+        context["ended_at"] = run.ended_at.timestamp()
+    for name in ("excluded", "adjusted"):
+        if (agents := getattr(run, name)) is not None:
+            context[name] = agents
+    return context | tokens_by_kind(run) if run.usage else context
+
+
+def _result_context(run: Run, agent: str) -> Record:
+    result, findings = standing_result(run) or {}, run.real_findings
+    counts = {name: getattr(run, name) for name in COUNT_KEYS}
+    if findings and all(finding.severity is None for finding in findings):
+        counts |= dict.fromkeys(COUNT_KEYS[1:])
+    convergence = round(sum(finding.convergence for finding in findings) / len(findings), 2) if findings else None
+    return counts | {
+        "agent": agent,
+        "verdict_status": run.status or None,
+        "summary": run.summary or None,
+        "detail_path": run.detail_path or None,
+        "convergence_avg": convergence,
+        "basis": result.get("basis"),
+        "written_at": result.get("written_at"),
+    }

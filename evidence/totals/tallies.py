@@ -1,15 +1,13 @@
-"""Counts what each agent did in one use."""
+"""Counts what each agent did in one stretch of a session."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Reason, Run
-from evidence.totals.counts import Counts, add_counts, no_counts
+from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Mark, ReadBy, Run
 from evidence.totals.score import UNIT, ScoredFault, run_sums
-from evidence.totals.session_log import SessionLog
 from evidence.wire.records import digest
 
 Tallies = dict[str, dict[str, int]]
@@ -23,30 +21,29 @@ Place = tuple[str, str, str, str]  # a day, an agent, a model and a prompt versi
 class Tally:
     """The counts of some runs and corrections, kept apart as the daily totals keep them."""
 
-    def __init__(self, log: SessionLog, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
-        self._log = log
-        self._counts: dict[Place, Counts] = defaultdict(no_counts)
-        self._spend: dict[tuple[Any, ...], Counts] = defaultdict(no_counts)
+    def __init__(self, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
+        self._counts: dict[Place, Counter[str]] = defaultdict(Counter)
+        self._spend: dict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
         self._names = {row.agent: row.source for row in corrections} | {run.agent: run.name for run in runs}
         self._homes: dict[str, Place] = {}  # where a reviewer's counts go that belong to no one run
         reviews = defaultdict(list)
         for run in runs:
             self._count_run(run)
-            if run.job == Job.REVIEW and run.is_readable:
+            if run.job == Job.REVIEW:
                 reviews[id(run.review)].append(run)
-        for readable in reviews.values():
-            self._count_review(readable)
-        self._count_corrections(runs, corrections)
+        for reviewing in reviews.values():
+            self._count_review(reviewing)
+        if corrections:
+            self._count_corrections(runs, corrections)
         for home in self._homes.values():
             self._counts[home]["uses"] = 1
 
     def by_reviewer(self) -> Tallies:
-        tallies: Tallies = {agent: {} for agent in self._homes}
+        tallies: dict[str, Counter[str]] = {agent: Counter() for agent in self._homes}
         for (_, agent, _, _), counts in self._counts.items():
-            for name, count in counts.items():
-                if count and not name.startswith("other_"):
-                    tallies[agent][name] = tallies[agent].get(name, 0) + count
-        return tallies
+            if agent in tallies:
+                tallies[agent].update({name: n for name, n in counts.items() if n and not name.startswith("other_")})
+        return {agent: dict(tally) for agent, tally in tallies.items()}
 
     def parts(self) -> dict[str, list[list[Any]]]:
         """For `Use.parts`: each row is its key, then what it adds to that row of the totals."""
@@ -55,18 +52,22 @@ class Tally:
             summed = {name: count for name, count in counts.items() if count and name in _DAY_COUNTS}
             days.append([*place, self._names[place[1]], summed])
         for key, counts in self._spend.items():
-            spend.append([*key, {name: count for name, count in counts.items() if count}])
+            spend.append([*key, dict(+counts)])
         return {"days": days, "spend": spend}
 
     def _count_run(self, run: Run) -> None:
         place, is_review = _place(run), run.job == Job.REVIEW
         own = self._counts[place]
+        own["reading_microdollars"] += round((run.reading_cost or 0) * 10**6)
         if is_review:
             self._homes.setdefault(run.agent, place)
             own["runs"] += 1
-            own["dispatches"] += run.dispatch is not None
+            own["dispatches"] += run.request is not None
             own["verdicts"] += run.verdict is not None
             own["unfinished"] += run.unfinished
+            own["read"] += run.read_by == ReadBy.MODEL
+            own["rated"] += run.is_rated
+            own["unread"] += not run.is_rated and not run.unfinished
             own["tokens"] += run.tokens or 0
             own["costed_runs"] += run.tokens is not None
         else:
@@ -75,44 +76,49 @@ class Tally:
         model_set = digest(sorted(run.usage)) if len(run.usage) > 1 else ""
         for index, model in enumerate(sorted(run.usage)):
             spend = self._spend[*place, is_review, model_set, model]
-            add_counts(spend, run.usage[model])
+            spend.update(run.usage[model])
             if index == 0:
                 spend["runs"] += 1
-                spend["useful"] += sum(map(_is_useful, self._log.findings(run.verdict)))
+                spend["useful"] += sum(map(_is_useful, run.listed_findings))
+                spend["fixed"] += sum(finding.fate == Fate.FIXED for finding in run.listed_findings)
 
-    def _count_review(self, readable: Sequence[Run]) -> None:
-        faults = defaultdict(list)
+    def _count_review(self, runs: Sequence[Run]) -> None:
+        first = self._counts[_place(runs[0])]
+        first["reviews"] += 1
+        first["unread_reviews"] += any(not run.unfinished and run.read_by != ReadBy.MODEL for run in runs)
+        readable, faults = [run for run in runs if run.is_readable], defaultdict(list)
         for run in readable:
-            for finding in self._log.findings(run.verdict):
+            for finding in run.real_findings:
                 faults[finding.fault].append(finding)
         finders = {finding.agent for fault in faults.values() for finding in fault}
         panel = len({run.agent for run in readable})
         worth = {number: _Fault(fault) for number, fault in faults.items()}
         for run in readable:
-            own, findings = self._counts[_place(run)], self._log.findings(run.verdict)
-            own["readable"] += 1
-            own["contested"] += bool(finders - {run.agent})
+            own = Counter(readable=1, contested=int(bool(finders - {run.agent})))
             scored = []
-            for finding in findings:
+            for finding in run.real_findings:
                 _count_finding(own, finding)
                 if not finding.is_repeat:
                     scored.append(worth[finding.fault].count(own, finding))
-            add_counts(own, run_sums(scored, panel)._asdict())
+            own.update(run_sums(scored, panel)._asdict())
             if run.tokens is not None:
-                own["judged_tokens"] += run.tokens
-                own["judged_serious"] += sum(finding.is_serious for finding in findings)
+                own.update(judged_tokens=run.tokens, judged_serious=own["serious"])
+            if panel > 1:
+                own.update(peered=1, peered_sole=own["sole"], peered_sole_serious=own["sole_serious"])
+            if run.is_rated:
+                for name in ("findings", "fixed", "dismissed", "left", "settled", "useful"):
+                    own[f"rated_{name}"] = own[name]
+            self._counts[_place(run)].update(own)
 
     def _count_corrections(self, runs: Sequence[Run], corrections: Sequence[Evidence]) -> None:
-        if not corrections:
-            return
         day = (runs[0].started_at if runs else corrections[0].ts).date().isoformat()
-        places = {finding.pk: _place(run) for run in runs for finding in self._log.findings(run.verdict) if finding.pk}
-        standing = no_counts()
+        places = {finding.pk: _place(run) for run in runs for finding in run.listed_findings if finding.pk}
+        standing: Counter[str] = Counter()
         for (_, agent, _, _), counts in self._counts.items():
             standing[agent] += counts["findings"] - counts["wrong_findings"]
         for row in corrections:
             home, finding = self._homes.setdefault(row.agent, (day, row.agent, "", "")), row.context.get("finding")
-            own, is_wrong = self._counts[places.get(finding, home)], row.override_reason == Reason.WRONG
+            own, is_wrong = self._counts[places.get(finding, home)], row.override_reason == Mark.WRONG
             own["overrides"] += 1
             own["agent_wrong"] += is_wrong
             # A correction that names no finding still says that one of them was wrong.
@@ -124,14 +130,14 @@ class Tally:
 
 class _Fault:
     def __init__(self, findings: Sequence[Finding]) -> None:
-        standing = [finding for finding in findings if finding.mark != Reason.WRONG]
+        standing = [finding for finding in findings if finding.mark != Mark.WRONG]
         self.share = FAULT_PARTS // max(len({finding.agent for finding in standing}), 1)
         self.is_serious = any(finding.is_serious for finding in standing)
         self.is_useful = any(map(_is_useful, standing))
 
-    def count(self, own: Counts, finding: Finding) -> ScoredFault:
-        """Credit the fault to the reviewer of this finding."""
-        if finding.mark == Reason.WRONG:
+    def count(self, own: Counter[str], finding: Finding) -> ScoredFault:
+        """Credits the fault to the reviewer of this finding."""
+        if finding.mark == Mark.WRONG:
             return ScoredFault(finding.severity, finding.fate, finding.convergence)
         own["serious_parts"] += self.share * self.is_serious
         own["useful_parts"] += self.share * self.is_useful
@@ -144,14 +150,15 @@ class _Fault:
             own["lost_serious"] += is_lost and finding.is_serious
             own["sole_useful"] += self.is_useful
             own["sole_useful_serious"] += self.is_useful and finding.is_serious
-        return ScoredFault(finding.severity, finding.fate, finding.convergence, self.is_useful and not finding.mark)
+        is_useful = finding.is_useful or (self.is_useful and finding.fate == Fate.OPEN)
+        return ScoredFault(finding.severity, finding.fate, finding.convergence, is_useful)
 
 
-def _count_finding(own: Counts, finding: Finding) -> None:
+def _count_finding(own: Counter[str], finding: Finding) -> None:
     own["findings"] += 1
     own[finding.rank.lower()] += 1
     own["serious"] += finding.is_serious
-    own["wrong_findings"] += finding.mark == Reason.WRONG
+    own["wrong_findings"] += finding.mark == Mark.WRONG
     if finding.fate != Fate.OPEN:
         own[finding.fate] += 1
     own["settled"] += finding.fate != Fate.OPEN or finding.is_useful

@@ -7,12 +7,11 @@ Times are seconds since 1970.
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evidence.confidence import check_confidence
+from evidence.confidence import clean_settings
 from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status
 from evidence.wire import kinds
 from evidence.wire.fields import (
@@ -44,24 +43,17 @@ CorrectionReason = Literal["agent_wrong", "deprioritized", "already_fixed"]
 PlainMark = Literal["useful", "fixed", "left", "not_a_finding"]  # none of these corrects the reviewer
 JOBS, FATES, FATE_BASES, BASES = map(get_args, (JobName, FateName, FateBasis, Basis))
 REASONS, PLAIN_MARKS = get_args(CorrectionReason), get_args(PlainMark)
-USEFUL, NOT_A_FINDING = "useful", "not_a_finding"
+USEFUL = "useful"
 FINAL_MESSAGE = "final message"
+FILE_BASES = tuple(basis for basis in BASES if basis != FINAL_MESSAGE)
 
 MAX_RESULTS = 1000
 MAX_MODELS = 20
 # Raise it when transcripts or reports are read differently: what a newer reader saw replaces what an older one did.
 READER = 1
-# A laptop that does not know these settings says nothing of them, which must not pass for their defaults.
-_NEWER_SETTINGS = ("store_finding_details", "reviewer_roles", "model_prices")
 
 Tokens = dict[str, int]  # by kind
 Usage = dict[str, Tokens]  # by model
-
-
-def _settings(value: Any) -> Record:
-    given = as_dict(value)
-    values = asdict(check_confidence(given)[0])
-    return {name: value for name, value in values.items() if name in given or name not in _NEWER_SETTINGS}
 
 
 def _web_address(value: str) -> str:
@@ -260,7 +252,7 @@ class SettingsRecord(Checked):
     kind: Literal["settings"] = "settings"
     at: Moment
     name: Annotated[str, short_label(200)] = ""
-    values: Annotated[Record, BeforeValidator(_settings), Field(validate_default=True)] = {}
+    values: Annotated[Record, BeforeValidator(clean_settings), Field(validate_default=True)] = {}
     warnings: Annotated[list[Line], Field(max_length=50)] = []
 
 
@@ -306,17 +298,13 @@ def _reported(finding: Finding) -> kinds.ReportedFinding:
     }
 
 
-def without_details(record: Record) -> Record:
-    """A checked record of any kind, for a project whose `store_finding_details` is off."""
-    if record["kind"] == "review":
-        return record | {"results": [_bare(result) for result in record["results"]]}
-    return _bare(record) if record["kind"] == "verdict" else record
-
-
-def _bare(result: Record) -> Record:
-    if not result["findings"]:
-        return result
-    return result | {"findings": [finding | {"detail": ""} for finding in result["findings"]]}
+def without_details(told: Record) -> Record:
+    """A record of any kind, or a part of one, for a project whose `store_finding_details` is off."""
+    bare = told | {name: blank for name, blank in (("detail", ""), ("evidence", None)) if told.get(name)}
+    for name in ("results", "runs", "findings"):
+        if told.get(name):
+            bare[name] = list(map(without_details, told[name]))
+    return bare
 
 
 def digest(*parts: object) -> str:

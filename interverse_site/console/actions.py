@@ -101,7 +101,7 @@ def sync(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def mark(request: HttpRequest, pk: int) -> HttpResponse:
     """The finding shows its own new state, so the browser goes back to it and there is no message."""
-    finding = get_object_or_404(Finding.objects.select_related("project", "verdict", "run"), pk=pk)
+    finding = get_object_or_404(Finding.objects.select_related("project", "run"), pk=pk)
     actor, seen = request.user.get_username(), request.POST.get("seen")
     page = _next_page(request) or finding_url(finding).partition("#")[0]
     with refusals_shown(request):

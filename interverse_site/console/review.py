@@ -12,9 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from evidence.costs import prices_for, prices_for_each
-from evidence.ingest.corrections import UNDONE
-from evidence.models import Evidence, Fate, Finding, Project, Reason, Review, Run, Session
-from evidence.totals.findings import MARK_EVENTS
+from evidence.models import MARK_EVENTS, UNDONE, Evidence, Fate, Finding, Project, Reason, Review, Run, Session
 from interverse_site.console.bars import Segment, fate_bar
 from interverse_site.console.findings import faults_among, finding_filter, load_faults
 from interverse_site.console.paging import Pager

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from canaries.records import clean_record
-from evidence.db.bulk import chunks
+from evidence.chunks import chunks
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.kinds import SessionRecord
 from hooks.api.backend import Backend

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from evidence.db.bulk import chunks
+from evidence.chunks import chunks
 from evidence.db.database import has_database
 from evidence.session_ids import is_session_id
 from evidence.transcripts.lines import LineReader

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from canaries.models import Notification
 from canaries.upkeep.pruning import Pruned, prune_project
-from evidence.db.bulk import chunks
+from evidence.chunks import chunks
 from evidence.db.database import BEFORE_UPGRADE
 from evidence.models import Project
 from signals.base.files import list_folder, remove

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evidence.ingest.imported import our_event
+from evidence.ingest.runs import our_event
 from evidence.wire.fields import Record
 from interverse_site.cli.project_command import Place, survey_if_known
 from interverse_site.importing.interspect.history import evidence_records, session_records

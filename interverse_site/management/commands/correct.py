@@ -5,20 +5,27 @@ from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
-from evidence.wire.records import REASONS, USEFUL
+from evidence.wire.records import PLAIN_MARKS, REASONS
 from hooks.api.backend import Backend
 from interverse_site.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label, may_be_a_word
 from interverse_site.cli.lists import current_session, fetch_list
 from interverse_site.cli.project_command import ProjectCommand
 from signals.base.refusal import Refusal
 
+_MARKED = {
+    "useful": "a useful finding of {}",
+    "fixed": "a fixed finding of {}",
+    "left": "an unfixed finding of {}",
+    "not_a_finding": "that {} did not mean this as a finding,",
+}
+
 
 class Command(ProjectCommand):
-    help = "Record that a reviewer's finding was off, or that it was useful."
+    help = "Record that a reviewer's finding was off, was useful, was fixed or left, or is no finding."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent", nargs="?", metavar="AGENT", help="may be left out if --finding is given")
-        parser.add_argument("--reason", required=True, choices=(*REASONS, USEFUL), type=_spelled_as_stored)
+        parser.add_argument("--reason", required=True, choices=(*REASONS, *PLAIN_MARKS), type=_spelled_as_stored)
         parser.add_argument("--session", metavar="ID", help="default: the latest session in which the reviewer ran")
         parser.add_argument(
             "--finding",
@@ -31,7 +38,7 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, agent: str | None, reason: str, project: str | None, **options: Any) -> None:
         finding, session = options["finding"], options["session"]
-        if not finding and (agent is None or reason == USEFUL):
+        if not finding and (agent is None or reason in PLAIN_MARKS):
             raise Refusal("Say which finding with --finding. `findings` lists them with their ids.")
         backend = self.place(project, may_be_new=bool(session)).backend
         if agent is None or (finding and not is_id_or_label(finding)):
@@ -51,7 +58,7 @@ class Command(ProjectCommand):
             return
         [stored] = answer["corrected"]
         agent = stored.get("agent", agent)
-        what = f"a useful finding of {agent}" if reason == USEFUL else f"a correction of {agent} ({reason})"
+        what = f"a correction of {agent} ({reason})" if reason in REASONS else _MARKED[reason].format(agent)
         about = f": {stored['finding']}" if stored["finding"] else "."
         self.say(f"Recorded {what} in session {stored['session']}{about}")
         if not stored["has_run"]:

@@ -13,8 +13,8 @@ from django.db import connection, transaction
 from canaries.evaluation import evaluate_project
 from canaries.ingest.storing import store_records
 from canaries.models import Canary
+from evidence.ingest.batch import SESSION_TABLES
 from evidence.ingest.corrections import correction_record
-from evidence.ingest.journal import SESSION_TABLES
 from evidence.ingest.projects import project_for
 from evidence.ingest.rebuilding import rebuild_day_totals
 from evidence.models import Evidence, Finding, Review, Run, Session

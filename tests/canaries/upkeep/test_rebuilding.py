@@ -4,7 +4,7 @@ from canaries.marks import mark_finding
 from canaries.models import Canary
 from canaries.upkeep import rebuilding
 from canaries.upkeep.rebuilding import rebuild_project, rename_reviewer
-from evidence.ingest.journal import SESSION_TABLES
+from evidence.ingest.batch import SESSION_TABLES
 from evidence.models import TOTALS_TABLES, AgentDay, Finding, Project, Run, SpendDay, Use
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality

@@ -7,7 +7,7 @@ from canaries.upkeep.merging import merge_projects
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence import reports
 from evidence.ingest.projects import project_for
-from evidence.models import Evidence, Finding
+from evidence.models import Evidence, Finding, Run
 from evidence.project_files import CONFIDENCE_FILE
 from tests.support.history import run_records
 from tests.support.plugins import write_json
@@ -46,7 +46,7 @@ def test_with_details_turned_off_none_is_stored_and_a_rebuild_erases_the_rest(hi
     history.store(run_records("t", "fd-a", [INJECTION]))
     assert list(Finding.objects.order_by("id").values_list("detail", flat=True)) == [INJECTION.detail, ""]
     rebuild_project(history.project)
-    assert INJECTION.detail not in repr([*Finding.objects.values(), *Evidence.objects.values()])
+    assert INJECTION.detail not in repr([*Finding.objects.values(), *Evidence.objects.values(), *Run.objects.values()])
 
 
 def test_a_mark_follows_its_finding_to_the_turn_that_a_newer_reader_finds_it_in(history):

@@ -1,8 +1,7 @@
 import random
 
 from canaries.ingest.storing import store_records
-from evidence.ingest.projects import project_for
-from evidence.ingest.rates import SAMPLES_PER_MODEL
+from evidence.ingest.projects import SAMPLES_PER_MODEL, project_for
 from evidence.models import ModelRate
 
 

@@ -168,7 +168,7 @@ def test_a_loose_spelling_joins_the_known_agent(project):
 
 @pytest.mark.parametrize("error", [KeyError, TypeError, ValueError, AttributeError])
 def test_our_own_error_does_not_pass_for_a_bad_record(project, monkeypatch, error):
-    def broken(journal, record):
+    def broken(batch, record):
         raise error("ours")
 
     monkeypatch.setitem(storing.STEPS[1], "verdict", broken)

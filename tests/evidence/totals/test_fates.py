@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from canaries.marks import mark_finding, unmark_finding
+from canaries.marks import mark_finding, rejoin_finding, separate_finding, unmark_finding
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence import reports
-from evidence.models import Finding, Session, Use
+from evidence.models import Finding, Run, Session, Use
 from evidence.quality import agent_quality
 from evidence.totals.tallies import FAULT_PARTS
 from hooks.pipeline.event_records import session_record
@@ -60,14 +61,42 @@ def test_a_faults_findings_share_its_best_evidenced_fate(history, weaker, strong
     assert fates() == [stronger] * 4
 
 
-def test_a_persons_mark_comes_first_and_undoing_it_brings_back_what_the_session_showed(history):
+def test_a_mark_comes_first_but_leaves_another_reviewers_settled_finding_alone(history):
     history.session({"fd-a": [INJECTION], "fd-b": [REWORDED]}, fates={"fd-a": "fixed"})
-    finding = Finding.objects.get(agent="fd-b")
+    finding, shown = Finding.objects.get(agent="fd-b"), fates()
     mark_finding(finding, "agent_wrong", "Ada")
-    assert fates() == [("dismissed", "person")] * 2
+    assert fates() == [shown[0], ("dismissed", "person")] and shown[0][0] == "fixed"
     assert [quality.totals["overrides"] for quality in agent_quality([history.project], agent="fd-a")] == [0]
     unmark_finding(finding, "Ada")
-    assert fates() == [("fixed", "edit+words")] * 2
+    assert fates() == shown
+
+
+def test_a_mark_reaches_the_open_findings_of_its_fault_until_they_are_separated(history):
+    history.session({"fd-a": [INJECTION], "fd-b": [REWORDED]})
+    ours, theirs = Finding.objects.order_by("agent")
+    mark_finding(ours, "fixed", "Ada", "In the next commit")
+    assert fates() == [("fixed", "person")] * 2
+    assert Finding.objects.get(agent="fd-b").fate_evidence["quote"] == "In the next commit"
+    for _ in range(2):
+        separate_finding(theirs, "Ada")
+    rebuild_project(history.project)
+    assert fates() == [("fixed", "person"), ("open", "")]
+    assert list(Finding.objects.order_by("agent").values_list("fault", "convergence")) == [(1, 1), (2, 1)]
+    rejoin_finding(theirs, "Ada")
+    assert fates() == [("fixed", "person")] * 2
+
+
+def test_fixed_left_and_not_a_finding_correct_nobody_and_rate_the_run(history):
+    history.session({"fd-a": [0, 1, 0]})
+    for finding, mark in zip(Finding.objects.order_by("position"), ("fixed", "left", "not_a_finding"), strict=True):
+        assert not Run.objects.get().is_rated
+        mark_finding(finding, mark, "Ada")
+    tally = Use.objects.get().tallies["fd-a"]
+    counts = [
+        tally.get(name, 0) for name in ("findings", "p0", "rated_fixed", "rated_settled", "dismissed", "overrides")
+    ]
+    assert counts == [2, 1, 1, 2, 0, 0] and Finding.objects.serious().count() == 2
+    assert list(Run.objects.values_list("finding_count", "is_rated")) == [(2, True)]
 
 
 def test_fates_hold_in_any_order_and_the_latest_wins(history):
@@ -82,7 +111,7 @@ def test_fates_hold_in_any_order_and_the_latest_wins(history):
         for index in order:
             history.store([records[index]])
         assert [fate for fate, _ in fates(run__session_id=f"s{number}")] == ["fixed", "dismissed"]
-    assert not any(Session.objects.values_list("early_fates", flat=True))
+    assert not any(Session.objects.values_list("early_records", flat=True))
 
 
 def test_a_fate_finds_its_finding_in_another_account_of_the_report(history):

@@ -42,8 +42,11 @@ def accounts_of_a_run(chance, session, at):
 
 
 def figures(project):
+    """Without ids, and without the columns that hold a reviewer's name as it was first spelled."""
+
     def rows(model, *order):
-        names = [f.name for f in model._meta.fields if not f.is_relation and f.name not in ("id", "name", "parts")]
+        left_out = ("id", "former_findings", "name", "parts", "request", "results")
+        names = [f.name for f in model._meta.fields if not f.is_relation and f.name not in left_out]
         return list(model.objects.filter(project=project).order_by(*order).values(*names))
 
     days = [rows(model, "day", "agent", "source", "model") for model in (AgentDay, SpendDay)]

@@ -6,7 +6,6 @@ import pytest
 from django.core.management import CommandError
 
 from evidence.models import Evidence, Project
-from evidence.totals.runs import run_tokens
 from evidence.transcripts.session import read_session
 from tests.support.paths import FIXTURES, shared
 from tests.support.sandbox import git, make_repository
@@ -22,7 +21,7 @@ TRUE_RUNS = {
 
 def runs():
     rows = Evidence.objects.filter(event="agent_dispatch")
-    return sorted((row.session_id[:8], row.source, run_tokens(row)) for row in rows)
+    return sorted((row.session_id[:8], row.source, row.dispatched_run.tokens) for row in rows)
 
 
 def past_session(laptop, **options):

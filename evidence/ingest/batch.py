@@ -1,0 +1,159 @@
+"""Loads the sessions that a batch of records touches, and saves what changed with all that follows from it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db.models import Model
+
+from evidence.agents import BUILT_IN_AGENTS, built_in_type, known_spelling
+from evidence.chunks import chunks
+from evidence.models import AgentMonth, Evidence, Finding, Project, Review, Run, Session, Use
+from evidence.totals.days import recompute_days
+from evidence.totals.reviewers import Naming
+from evidence.totals.reviews import link_caught_later
+from evidence.totals.sessions import LoadedSession
+from evidence.totals.tallies import Tallies, Tally
+from evidence.totals.uses import UseChanges, settle_session, split_stretches, tally_session
+
+# Each after those that it refers to.
+SESSION_TABLES = (Session, Evidence, Review, Run, Finding, Use)
+Row = TypeVar("Row", Session, Review, Run, Use)
+
+
+class Batch:
+    """Use it inside a transaction that holds the project's lock."""
+
+    def __init__(self, project: Project, machine: str = "") -> None:
+        self.project = project
+        self.machine = machine
+        self.naming = Naming.of(project)
+        self.sessions: dict[str, LoadedSession] = {}
+        self.added: Counter[str] = Counter()
+        self.reported: list[Run] = []  # the runs that were offered a result
+        self.runs_by_key: dict[str, list[Run]] = defaultdict(list)  # of any session, and only to be read
+
+    def session(self, session_id: str, at: datetime) -> LoadedSession:
+        """One that was not seen before starts at `at`."""
+        if session_id not in self.sessions:
+            self.load({session_id: at})
+        return self.sessions[session_id]
+
+    def load(self, first_seen: Mapping[str, datetime]) -> None:
+        for ids in chunks([session_id for session_id in first_seen if session_id not in self.sessions]):
+            stored = {row.session_id: row for row in rows_of(Session, self.project, ids)}
+            for name in ids:
+                row = stored.get(name) or Session(project=self.project, session_id=name, start_ts=first_seen[name])
+                self.sessions[name] = LoadedSession(row)
+            self._load_rows(ids, list(stored))
+            self.naming = Naming.of(self.project)  # an earlier step may have stored new settings
+            for name in stored:
+                self.sessions[name].remember_as_stored()
+
+    @cached_property
+    def agents(self) -> set[str]:
+        """The names under which the project's runs are counted."""
+        return set(AgentMonth.objects.filter(project=self.project).values_list("name", flat=True).distinct())
+
+    def spelled(self, agent: str) -> str:
+        """The client takes `Cart Reviewer` for `cart-reviewer`, so a loose spelling joins the agent that we know."""
+        if " " not in agent and "_" not in agent and agent.islower() and agent not in BUILT_IN_AGENTS:
+            return agent
+        return built_in_type(agent) or known_spelling(agent, self.agents)
+
+    def look_up_runs(self, keys: Iterable[str]) -> None:
+        for some in chunks(sorted(set(keys))):
+            for run in Run.objects.filter(dispatch__key__in=some).select_related("dispatch"):
+                if run.project_id == self.project.pk and run.dispatch:
+                    self.runs_by_key[run.dispatch.key].append(run)
+
+    def save(self) -> datetime | None:
+        """Returns when the earliest use that changed began."""
+        if not self.sessions:
+            return None
+        changes, keeps_details = UseChanges([], set()), self.project.confidence.store_finding_details
+        changed: dict[type[Model], list[Any]] = defaultdict(list)
+        gone: dict[type[Model], list[int]] = defaultdict(list)
+        for session in self.sessions.values():
+            if not session.row.is_stale and not any(map(session.has_changed, (session.row, *session.runs))):
+                continue
+            settle_session(session, self.naming, keeps_details=keeps_details)
+            tally_session(session, changes)
+            for row in session.rows():
+                if session.has_changed(row):
+                    changed[type(row)].append(row)
+                session.stored.pop((type(row), row.pk), None)
+            for table, pk in session.stored:
+                gone[table].append(pk)
+        self.sessions.clear()
+        self.added.update(
+            getattr(row, "event", "session") for row in changed[Session] + changed[Evidence] if not row.pk
+        )
+        _write(changed, gone)
+        recompute_days(self.project, changes.days)
+        link_caught_later(self.project, [*changed[Run], *(finding.run for finding in changed[Finding])])
+        return min(changes.starts, default=None)
+
+    def _load_rows(self, ids: Sequence[str], stored: Sequence[str]) -> None:
+        log = {}
+        for row in Evidence.objects.filter(session_id__in=ids).order_by("session_id", "seq"):
+            self.sessions[row.session_id].last_seq = row.seq
+            if row.project_id == self.project.pk:
+                self.sessions[row.session_id].log.append(row)
+                log[row.pk] = row
+        reviews = {review.pk: review for review in rows_of(Review, self.project, stored)}
+        for review in reviews.values():
+            self.sessions[review.session_id].reviews.append(review)
+        for use in rows_of(Use, self.project, stored):
+            self.sessions[use.session_id].uses.append(use)
+        runs = {run.pk: run for run in rows_of(Run, self.project, stored)}
+        for run in runs.values():
+            run.dispatch, run.verdict = log.get(run.dispatch_id or 0), log.get(run.verdict_id or 0)
+            run.review, run.listed_findings = reviews.get(run.review_id or 0), []
+            self.sessions[run.session_id].hold(run)
+        for some in chunks(list(runs)):
+            for finding in Finding.objects.filter(run_id__in=some).order_by("position", "id"):
+                finding.run = runs[finding.run_id]
+                finding.run.listed_findings.append(finding)
+
+
+def rows_of(table: type[Row], project: Project, session_ids: Sequence[str]) -> list[Row]:
+    # Not left to the query: given both columns, SQLite may walk the project's index instead of the session's.
+    rows = table.objects.filter(session_id__in=session_ids)
+    return sorted((row for row in rows if row.project_id == project.pk), key=lambda row: row.pk)
+
+
+def delete_sessions(project: Project, session_ids: Sequence[str]) -> set[str]:
+    """With all that they hold. Returns the days whose totals counted them."""
+    days = {day for use in rows_of(Use, project, session_ids) for day, *_ in use.parts.get("days", ())}
+    gone = {}
+    for table in (Session, Evidence, Review, Run, Use):
+        rows = table._default_manager.filter(session_id__in=session_ids).values_list("pk", "project_id")
+        gone[table] = [pk for pk, project_id in rows if project_id == project.pk]
+    _write({}, gone)
+    return days
+
+
+def tallies_before(use: Use, cutoff: datetime) -> Tallies:
+    """A use's tallies without the runs after `cutoff`, or the corrections that followed them."""
+    runs, corrections = split_stretches(Batch(use.project).session(use.session_id, cutoff))[use.number - 1]
+    earlier = [run for run in runs if run.started_at <= cutoff]
+    if later := runs[len(earlier) :]:
+        kept = {finding.pk for run in earlier for finding in run.listed_findings}
+        corrections = [row for row in corrections if row.ts < later[0].started_at or row.context.get("finding") in kept]
+    return Tally(earlier, corrections).by_reviewer()
+
+
+def _write(changed: Mapping[Any, list[Any]], gone: Mapping[Any, list[int]]) -> None:
+    for table in reversed(SESSION_TABLES):
+        for some in chunks(gone.get(table, ())):
+            table._default_manager.filter(pk__in=some).only("pk").delete()
+    for table in SESSION_TABLES:
+        columns = [field.name for field in table._meta.fields if not field.primary_key]
+        table._default_manager.bulk_create(
+            changed.get(table, ()), 200, update_conflicts=True, unique_fields=["id"], update_fields=columns
+        )
