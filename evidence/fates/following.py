@@ -30,14 +30,14 @@ class Progress:
 
 
 def session_fates(
-    session: str, transcript_path: str, records: Iterable[EvidenceRecord], checks: Sequence[Check] = ()
+    session: str, transcript_path: str, records: Iterable[Any], checks: Sequence[Check] = (), *, has_ended: bool = True
 ) -> list[FatesRecord]:
-    """For a session that is over. A session with no findings is not read."""
+    """A session with no findings is not read."""
     progress = Progress(reports_in(records))
     if not progress.reports:
         return []
     _read_on(progress, transcript_path, checks)
-    return [_record(session, report, progress, has_ended=True) for report in progress.reports]
+    return [_record(session, report, progress, has_ended=has_ended) for report in progress.reports]
 
 
 def follow_fates(

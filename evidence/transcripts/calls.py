@@ -18,6 +18,7 @@ from signals.base.fastjson import as_dict, as_text
 FAILED_AFTER_START = "Agent terminated early"
 OUTPUT_TOOLS = ("TaskOutput", "AgentOutputTool")
 LAUNCHED = ("async_launched", "remote_launched", "teammate_spawned")
+STOP_LINE = "subagent-stop"  # our own kind of line, which stands for a SubagentStop event
 
 _TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
 _CALL = re.compile(mark_of_call(*_TOOLS))
@@ -48,7 +49,9 @@ class CallReader:
         kind, at = line.get("type"), time_of(line)
         if at is None:
             return
-        if kind == "queue-operation":
+        if kind == STOP_LINE:
+            self._take_stop(line, at)
+        elif kind == "queue-operation":
             self._take_text(as_text(line.get("content")), at)
         elif kind == "attachment":
             self._take_text(text_of(as_dict(line.get("attachment")).get("prompt")), at)
@@ -62,7 +65,7 @@ class CallReader:
 
     def _take_call(self, block: Line, line: Line, at: float) -> None:
         name, call_id, given = block.get("name"), as_text(block.get("id")), as_dict(block.get("input"))
-        if not call_id or call_id in self._started or name not in _TOOLS:
+        if not call_id or call_id in self._started or call_id in self._awaited or name not in _TOOLS:
             return
         self._awaited[call_id] = (block, line)
         if name not in AGENT_TOOLS:
@@ -137,6 +140,14 @@ class CallReader:
             is_cut_short = status != "completed" or frames.tells_of_turn_limit(report)
             _end(self._latest[task_id], frames.report_in(report), at, is_cut_short=is_cut_short)
 
+    def _take_stop(self, line: Line, at: float) -> None:
+        """With no call, nothing says when the run began."""
+        run_id = as_text(line.get("agentId"))
+        if run_id not in self._latest and (agent_type := as_text(line.get("agentType"))):
+            self._start(Run(run_id=run_id, agent_type=agent_type, folder=as_text(line.get("cwd"))))
+        if run_id in self._latest and not self._latest[run_id].unfinished:
+            _end(self._latest[run_id], as_text(line.get("report")), at, is_cut_short=False)
+
     def _take_text(self, text: str, at: float) -> None:
         for note in frames.notifications(text):
             call = self._started.get(note.tool_use_id) or self._latest.get(note.run_id)
@@ -151,7 +162,7 @@ class CallReader:
 
     def _start(self, call: Run) -> None:
         self._unsure.pop(call.tool_use_id, None)
-        self._started[call.tool_use_id] = call
+        self._started[call.key] = call
         for name in filter(None, (call.run_id, call.nickname)):
             self._latest[name] = call
 

@@ -34,14 +34,14 @@ def joined(own: Run, call: Run) -> Run:
         run.unfinished = own.unfinished or has_only_an_aside
     elif call.endings:
         run.unfinished = False
-        if not own.endings and not is_repeated(call.endings[-1][1], own):
+        if not own.endings and not _is_repeated(call.endings[-1][1], own):
             run.endings = call.endings
     elif run.is_teammate and run.messages:
         run.unfinished = False
     return run
 
 
-def is_repeated(text: str, run: Run) -> bool:
+def _is_repeated(text: str, run: Run) -> bool:
     """Whether the run's own transcript has this text already."""
     said = [*run.endings, run.aside] if run.aside else run.endings
     return any(text.strip() in known for _, known in said)
@@ -51,8 +51,8 @@ class Pairing:
     """Gives each of a session's calls to at most one run: by its id, else by its agent's id, else by its prompt."""
 
     def __init__(self, started: Iterable[Run], unsure: Iterable[Run]) -> None:
-        self._started = {call.tool_use_id: call for call in started}
-        self._free = self._started | {call.tool_use_id: call for call in unsure}
+        self._started = {call.key: call for call in started}
+        self._free = self._started | {call.key: call for call in unsure}
         self._by_agent: dict[str, list[Run]] = {}
         self._by_prompt: dict[str, list[Run]] = {}
         for call in sorted(self._free.values(), key=lambda call: call.started or 0):
@@ -83,7 +83,7 @@ class Pairing:
 
     def _first_call(self, run: Run) -> Run | None:
         if run.tool_use_id:
-            return self._free.pop(run.tool_use_id, None)
+            return self._free.pop(run.tool_use_id, None) or self._free.pop(run.run_id, None)
         own = [call for call in self._by_agent.get(run.run_id, []) if not call.is_resumed]
         return self._take_nearest(own or self._by_prompt.get(run.prompt, []), run)
 
@@ -92,11 +92,11 @@ class Pairing:
 
     def _take_nearest(self, calls: list[Run], run: Run) -> Run | None:
         """The last call made before the run began, else the first."""
-        free = [call for call in calls if call.tool_use_id in self._free]
+        free = [call for call in calls if call.key in self._free]
         if not free:
             return None
         before = [call for call in free if (call.started or 0) <= (run.started or 0) + CLOCK_SLACK_SECONDS]
-        return self._free.pop((before[-1] if before else free[0]).tool_use_id)
+        return self._free.pop((before[-1] if before else free[0]).key)
 
 
 def explained_runs(runs: list[Run]) -> list[Run]:

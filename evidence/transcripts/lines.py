@@ -102,7 +102,7 @@ def seconds_of(stamp: str) -> float | None:
         return None
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
-    return moment.timestamp()
+    return moment.timestamp() if 1970 < moment.year < 2200 else None  # records allow no other
 
 
 def blocks_of(line: Line) -> list[Line]:

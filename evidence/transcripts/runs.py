@@ -1,13 +1,26 @@
-"""A run as transcripts and hooks show it, before anything is made of its report."""
+"""A run as transcripts show it."""
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 
+from evidence.agents import SYNTHESIS_AGENT, agent_key
+from evidence.reports import Report
 from evidence.transcripts.lines import Line
-from evidence.wire.kinds import Tokens, Usage
+from evidence.wire.records import JobName, Tokens, Usage
 
 Said = tuple[float, str]  # when, and what
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A text of a run's, and what its layout declares."""
+
+    at: float
+    report: Report
+    text: str
+    path: str = ""  # of the file that holds it
 
 
 @dataclass
@@ -42,8 +55,31 @@ class Run:
     folder: str = ""
     branch: str = ""
     first_reply_id: str = ""
-    output_folder: str = ""  # the one word of its prompt that a hook keeps
+    # What `read_session` makes of the above.
+    job: JobName | None = None
+    reviewer: str = ""
+    workflow: str = ""
+    saw_prompt: bool = False
+    answers: list[Answer] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return self.tool_use_id or self.run_id
 
     @property
     def has_reported(self) -> bool:
         return bool(self.endings or self.messages or self.data or self.written)
+
+    @property
+    def is_synthesis(self) -> bool:
+        return agent_key(self.agent_type) == SYNTHESIS_AGENT
+
+    @property
+    def report_text(self) -> str:
+        """Its report, or else whatever it answered last."""
+        if self.answers:
+            return self.answers[0].text
+        if self.data:
+            return json.dumps(self.data[-1][1])
+        said = self.messages or self.endings
+        return said[-1][1] if said else ""

@@ -8,15 +8,14 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from evidence.transcripts.calls import FAILED_AFTER_START, CallReader
+from evidence.roles import Assignment
+from evidence.transcripts.calls import CallReader
 from evidence.transcripts.joining import Pairing, explained_runs
 from evidence.transcripts.lines import Line, LineReader, parse_line, time_of
 from evidence.transcripts.runs import Run
-from evidence.transcripts.subagents import read_turns
+from evidence.transcripts.subagents import agent_id_of, read_turns
 from evidence.transcripts.turns import TurnReader
 from signals.base.fastjson import as_text
-
-__all__ = ["FAILED_AFTER_START"]
 
 LAST_LINES = 12
 MAX_LAST_LINE_BYTES = 1 << 20
@@ -27,10 +26,25 @@ _UNUSUAL = re.compile(rb'"(?:(?P<sidechain>isSidechain": ?true)|(?P<cost>cost-st
 
 
 @dataclass
+class StandIns:
+    """What hooks saw of a session, for where its transcripts do not tell."""
+
+    lines: list[Line] = field(default_factory=list)  # as if they ended its main transcript
+    main_agent: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # subagents' transcripts, which may be anywhere, by their ids
+    roles: dict[str, Assignment | None] = field(default_factory=dict)  # by call: what a hook made of its prompt
+
+
+@dataclass
 class Transcript:
     path: str
+    stand_ins: StandIns = field(default_factory=StandIns)
+    reader: LineReader = field(default_factory=LineReader)  # with the count of what it could not read
+    runs: list[Run] = field(default_factory=list)
+    bad_runs: int = 0  # of those, how many make no valid record
     folder: str = ""
     branch: str = ""
+    entrypoint: str = ""  # how the client was started
     started: float | None = None
     last_seen: float | None = None
     has_exited: bool = False
@@ -44,14 +58,11 @@ class Transcript:
     def session_id(self) -> str:
         return os.path.basename(self.path).removesuffix(".jsonl")
 
-    def pairing(self) -> Pairing:
-        return Pairing(self.calls.values(), self.unanswered.values())
 
-
-def read_session(path: str, reader: LineReader) -> Transcript:
+def read_main(path: str, stand_ins: StandIns) -> Transcript:
     """Reads the main transcript. `runs_of` then reads those of its subagents."""
-    transcript, last = Transcript(path), deque[bytes](maxlen=LAST_LINES)
-    calls, sidechains = CallReader(transcript.calls, transcript.unanswered), _Sidechains()
+    transcript, last = Transcript(path, stand_ins, main_agent=stand_ins.main_agent), deque[bytes](maxlen=LAST_LINES)
+    reader, calls, sidechains = transcript.reader, CallReader(transcript.calls, transcript.unanswered), _Sidechains()
     for raw in reader.lines(path):
         last.append(raw if len(raw) < MAX_LAST_LINE_BYTES else b"{}")
         mark = _UNUSUAL.search(raw, 0, HEAD_BYTES)
@@ -64,6 +75,8 @@ def read_session(path: str, reader: LineReader) -> Transcript:
             transcript.cost_state = reader.parse(raw)
         elif calls.wants(raw):
             calls.take(reader.parse(raw))
+    for line in stand_ins.lines:
+        calls.take(line)
     _take_end(transcript, [parse_line(raw) or {} for raw in last])
     transcript.sidechains = sidechains.finish()
     return transcript
@@ -89,26 +102,20 @@ def run_transcripts(path: str) -> list[str]:
     return sorted(found)
 
 
-def run_transcript(session_path: str, run_id: str) -> str:
-    name = f"agent-{run_id}.jsonl"
-    if not session_path or "/" in name:
-        return ""
-    return os.path.join(session_path.removesuffix(".jsonl"), "subagents", name)
-
-
-def runs_of(transcript: Transcript, reader: LineReader) -> Iterator[Run]:
+def runs_of(transcript: Transcript) -> Iterator[Run]:
     """Those with a transcript of their own, those that only the main thread shows, then the main thread's own."""
-    paths = [*run_transcripts(transcript.path), *_files_beside(transcript)]
-    agents = [read_turns(path, reader) for path in paths] + transcript.sidechains
-    pairing, runs = transcript.pairing(), list[Run]()
+    paths = {agent_id_of(path): path for path in [*_files_beside(transcript), *run_transcripts(transcript.path)]}
+    agents = [read_turns(path, transcript.reader, name) for name, path in (paths | transcript.stand_ins.files).items()]
+    agents += transcript.sidechains
+    pairing, runs = Pairing(transcript.calls.values(), transcript.unanswered.values()), list[Run]()
     for turns in sorted(filter(None, agents), key=lambda turns: turns[0].started or 0):
         runs += pairing.runs_of_agent(turns)
     yield from explained_runs(runs)
     yield from pairing.calls_left()
-    yield from main_thread_runs(transcript)
+    yield from _main_thread_runs(transcript)
 
 
-def main_thread_runs(transcript: Transcript) -> list[Run]:
+def _main_thread_runs(transcript: Transcript) -> list[Run]:
     """Under `--agent`, each prompt begins a run of that agent."""
     if not transcript.main_agent:
         return []
@@ -118,6 +125,9 @@ def main_thread_runs(transcript: Transcript) -> list[Run]:
             line = reader.parse(raw)
             if not line.get("isSidechain"):
                 turns.take(line)
+    if not os.path.isfile(transcript.path):
+        for line in transcript.stand_ins.lines:
+            turns.take(line)
     runs = [run for run in turns.finish() if run.first_reply_id]
     for run in runs:
         # A forked session repeats the reply under the same id.
@@ -138,6 +148,7 @@ def _take_start(transcript: Transcript, line: Line) -> None:
     elif not transcript.folder:
         transcript.started = transcript.started or time_of(line)
         transcript.folder, transcript.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
+        transcript.entrypoint = as_text(line.get("entrypoint"))
 
 
 def _take_end(transcript: Transcript, lines: list[Line]) -> None:

@@ -12,7 +12,7 @@ from signals.base.fastjson import as_text
 from signals.base.files import read_object
 
 
-def read_turns(path: str, reader: LineReader) -> list[Run]:
+def read_turns(path: str, reader: LineReader, run_id: str = "") -> list[Run]:
     """The first run, and one for each time that the agent was resumed. `/clear` leaves meta files with none."""
     stem = path.removesuffix(".jsonl")
     meta = read_object(f"{stem}.meta.json")
@@ -22,7 +22,7 @@ def read_turns(path: str, reader: LineReader) -> list[Run]:
             turns.take(reader.parse(raw))
     runs = turns.finish()
     for run in runs:
-        run.run_id = agent_id_of(path)
+        run.run_id = run_id or agent_id_of(path)
         run.is_in_workflow = "/subagents/workflows/" in path
         _describe(run, meta)
         if not run.skill and not meta.get("toolUseId"):

@@ -44,6 +44,14 @@ def last_skill(path: str) -> str:
     return ""
 
 
+def last_words(path: str) -> str:
+    """The text of the last reply's last block, in a transcript of either kind."""
+    for entry in _last_entries(path, SKILL_TAIL_BYTES, b'"assistant"', of_any_thread=True):
+        if message := reply_of(entry):
+            return text_of(message.get("content"))
+    return ""
+
+
 def reply_of(entry: dict[str, Any]) -> dict[str, Any]:
     """The model's message. Other kinds of line have a `message` too."""
     return as_dict(entry.get("message")) if entry.get("type") == "assistant" else {}
@@ -89,12 +97,13 @@ def parse_entry(line: bytes) -> dict[str, Any]:
         return {}
 
 
-def _last_entries(path: str, limit: int, *marks: bytes) -> Iterator[dict[str, Any]]:
+def _last_entries(path: str, limit: int, *marks: bytes, of_any_thread: bool = False) -> Iterator[dict[str, Any]]:
     """The main thread's lines that hold one of `marks`, last first."""
     if os.path.isfile(path):
         for block in _blocks_backwards(path, limit):
             for line in _marked_lines(block, marks):
-                if not (entry := parse_entry(line)).get("isSidechain"):
+                entry = parse_entry(line)
+                if of_any_thread or not entry.get("isSidechain"):
                     yield entry
 
 

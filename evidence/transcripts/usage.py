@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from evidence.transcripts.lines import Line
 from evidence.transcripts.tail import advisor_passes, token_count
-from evidence.wire.kinds import Tokens, Usage
-from evidence.wire.records import LONG_CACHE, TOKEN_KINDS, USAGE_KINDS
+from evidence.wire.records import LONG_CACHE, TOKEN_KINDS, USAGE_KINDS, Tokens, Usage
 from signals.base.fastjson import as_dict, as_number, as_text
 
 UNKNOWN_MODEL = "unknown"

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     Payload = dict[str, Any]
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
-SPOOLED_EVENTS = ("SessionStart", "SubagentStop", "SessionEnd", "Stop")
+WAKING_EVENTS = ("SessionStart", "Stop", "SessionEnd")
+SPOOLED_EVENTS = (*WAKING_EVENTS, "SubagentStop")
 STARTING_EVENTS = ("PreToolUse", "UserPromptExpansion", "SubagentStart")
 
 
@@ -65,17 +66,34 @@ def _run(arguments: list[str], data: bytes | None) -> None:
         from hooks.wiring.presence import installed_hooks_present
 
         if installed_hooks_present():
-            return
+            return None
     if not (payload := _parse(data)):
-        return
-    if answer := _answer(payload, time.time()):
-        os.write(1, fastjson.dumps(answer).encode() + b"\n")
+        return None
+    event, now, is_urgent = payload["hook_event_name"], time.time(), False
+    if event in STARTING_EVENTS:
+        from hooks.fast.dispatching import answer_dispatch
+
+        return _say(answer_dispatch(payload, now))
+    if not is_session_id(payload.get("session_id")):
+        return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
+    if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
+        with _Attempt(f"Spooling a {event} event"):
+            from hooks.fast.spooling import spool_event
+
+            is_urgent = spool_event(payload, now)
+    _say(_answer(payload, now))
     # Last, because a worker that is starting competes with the hook.
-    if payload["hook_event_name"] in SPOOLED_EVENTS:
+    if is_urgent or event in WAKING_EVENTS:
         from hooks.queue.spool import has_backlog, wake_worker
 
         if has_backlog():
             wake_worker()
+    return None
+
+
+def _say(answer: Payload | None) -> None:
+    if answer:
+        os.write(1, fastjson.dumps(answer).encode() + b"\n")
 
 
 def _parse(data: bytes) -> Payload | None:
@@ -97,17 +115,6 @@ def _parse(data: bytes) -> Payload | None:
 
 def _answer(payload: Payload, now: float) -> Payload | None:
     event = payload["hook_event_name"]
-    if event in STARTING_EVENTS:
-        from hooks.fast.dispatching import answer_dispatch
-
-        return answer_dispatch(payload, now)
-    if not is_session_id(payload.get("session_id")):
-        return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
-    if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
-        with _Attempt(f"Spooling a {event} event"):
-            from hooks.fast.spooling import spool_event
-
-            spool_event(payload, now)
     for_model, for_user = _messages(payload, now)
     answer: Payload = {}
     if for_user:
@@ -150,8 +157,7 @@ def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:
     return for_model, for_user
 
 
-def _drop(why: str) -> Payload | None:
+def _drop(why: str) -> Any:
     from signals.base.log import log_error
 
     log_error(f"A hook payload was dropped: {why}")
-    return None

@@ -1,31 +1,30 @@
-"""Writes an event's named fields to the spool. On the fast path."""
+"""Spools what a transcript cannot tell: that a session changed, and its settings and overrides. On the fast path."""
 
 from __future__ import annotations
 
 import os
 
-from evidence.agents import DEFAULT_AGENT, built_in_type
+from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
 from evidence.project_files import review_folders
-from evidence.transcripts.tail import text_of
-from hooks.client.place import checkout_of
+from evidence.transcripts.tail import last_words, text_of
+from hooks.client.place import checkout_of, is_job
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import SPOOL, new_name, waiting
 from signals.base.checkout import Checkout, find_checkout
 from signals.base.fastjson import as_dict, as_number, as_text
 from signals.base.files import list_folder, read_object, write_object
-from signals.base.home import home_path, is_ci
+from signals.base.home import home_path
 from signals.base.session_state import state_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hooks.pipeline.entries import Entry, RunFields
-
     Payload = dict[str, Any]
 
 FORMAT = 1
 EVENTS_WITH_RUNS = ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
+HAS_FINDINGS = ".findings"  # the worker leaves this beside a session whose later turns may settle some
 MAX_REPORT_CHARACTERS = 1_000_000
 MAX_FIELD_CHARACTERS = 4096
 MAX_REVIEW_FILES = 500
@@ -34,16 +33,19 @@ BEAD_SETTINGS = ("INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
 SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
 
 
-def spool_event(payload: Payload, now: float) -> None:
+def spool_event(payload: Payload, now: float) -> bool:
+    """Says whether the worker should read the session now, and not once its turn is over."""
     event = payload["hook_event_name"]
     if event == "SubagentStop" and payload.get("agent_type") == "":
-        return  # compaction
+        return False  # compaction
     checkout = checkout_of(payload)
-    if event != "Stop" or _has_news(payload, checkout):
-        write_object(home_path(SPOOL, new_name()), dict(_entry(payload, checkout, now)))
+    is_urgent = _is_urgent(payload, checkout)
+    if is_urgent or event != "Stop" or _may_have_news(payload):
+        write_object(home_path(SPOOL, new_name()), _entry(payload, checkout, now) | {"can_wait": not is_urgent})
+    return is_urgent
 
 
-def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
+def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
     from canaries.routing.routing_entries import routing_path
 
     project = checkout.project_key
@@ -57,7 +59,7 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
         "event": payload["hook_event_name"],
         "at": now,
         "session": payload["session_id"],
-        "source": "ci" if is_ci() else "local",
+        "source": "ci" if is_job(os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")) else "local",
         "transcript": _short(payload.get("transcript_path")),
         "root": checkout.root,
         "folder": _short(payload.get("cwd")),
@@ -72,22 +74,21 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Entry:
     }
 
 
-def _run_fields(payload: Payload, root: str) -> RunFields:
+def _run_fields(payload: Payload, root: str) -> Payload:
     event = payload["hook_event_name"]
     if event == "PostToolUse":
         return _dispatch(payload, root)
     agent_type = _short(payload.get("agent_type"))
     if event not in ("SubagentStop", "Stop") or (event == "Stop" and not agent_type):
         return {"agent_type": agent_type}
-    return {
-        "run_id": _short(payload.get("agent_id")),
-        "agent_type": agent_type,
-        "run_transcript": _short(payload.get("agent_transcript_path")),
-        "report": _report(as_text(payload.get("last_assistant_message"))),
-    }
+    own, report = _short(payload.get("agent_transcript_path")), as_text(payload.get("last_assistant_message"))
+    if report.strip() == last_words(own or _short(payload.get("transcript_path"))):
+        report = ""
+    run_id = _short(payload.get("agent_id"))
+    return {"run_id": run_id, "agent_type": agent_type, "run_transcript": own, "report": _report(report)}
 
 
-def _dispatch(payload: Payload, root: str) -> RunFields:
+def _dispatch(payload: Payload, root: str) -> Payload:
     """An Agent call, or the call of a skill that forks."""
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
     if response:
@@ -95,7 +96,7 @@ def _dispatch(payload: Payload, root: str) -> RunFields:
     else:
         report = text_of(payload.get("tool_response"))
     status = response.get("status", "completed" if report else "")
-    fields: RunFields = {
+    fields: Payload = {
         "tool_use_id": _short(payload.get("tool_use_id")),
         "run_id": _short(response.get("agentId")),
         "agent_type": _short(response.get("agentType")) or _short(asked.get("subagent_type")).strip() or DEFAULT_AGENT,
@@ -110,12 +111,16 @@ def _dispatch(payload: Payload, root: str) -> RunFields:
         "output_folder": _output_folder(as_text(asked.get("prompt"))),
         "report": _report(report),
     }
-    if built_in_type(fields["agent_type"]) and not os.path.exists(_short(payload.get("transcript_path"))):
-        _add_assignment(fields, as_text(asked.get("prompt")), root)
+    transcript = _short(payload.get("transcript_path"))
+    if not os.path.exists(transcript):
+        if built_in_type(fields["agent_type"]):
+            _add_assignment(fields, as_text(asked.get("prompt")), root)
+    elif os.path.exists(f"{transcript.removesuffix('.jsonl')}/subagents/agent-{fields['run_id']}.jsonl"):
+        del fields["description"], fields["report"]
     return fields
 
 
-def _add_assignment(fields: RunFields, prompt: str, root: str) -> None:
+def _add_assignment(fields: Payload, prompt: str, root: str) -> None:
     """A run's role comes from its prompt, which is never spooled. With no transcript, only the hook sees it."""
     from evidence.roles import assign
     from hooks.fast.project_settings import ProjectSettings
@@ -157,16 +162,25 @@ def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | 
     return excluded, [entry_agent(entry) for entry in entries if entry_action(entry) != "exclude"]
 
 
-def _has_news(payload: Payload, checkout: Checkout) -> bool:
-    """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
-    session_id, folder = payload["session_id"], as_text(payload.get("cwd"))
-    roots = {checkout.root}
-    if folder not in ("", checkout.root):
-        roots.add(find_checkout(folder).root)
-    if _has_new_review_files(roots, session_id) or payload.get("agent_type"):
+def _is_urgent(payload: Payload, checkout: Checkout) -> bool:
+    """Review files cannot wait: the next review overwrites them, and a subagent's worktree is soon deleted."""
+    event, folder = payload["hook_event_name"], as_text(payload.get("cwd"))
+    if event not in ("SubagentStop", "Stop"):
+        return event != "PostToolUse"
+    roots = {checkout.root if folder in ("", checkout.root) else find_checkout(folder).root}
+    if event == "Stop":
+        roots.add(checkout.root)
+    elif agent_key(as_text(payload.get("agent_type"))) == SYNTHESIS_AGENT:
         return True
-    # Findings are followed until their fates are known, and a waiting entry may hold a report.
-    return os.path.exists(state_path(session_id, ".fates")) or bool(waiting(SPOOL))
+    elif checkout.root in roots:
+        return False
+    return _has_new_review_files(roots, payload["session_id"])
+
+
+def _may_have_news(payload: Payload) -> bool:
+    """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
+    has_findings = os.path.exists(state_path(payload["session_id"], HAS_FINDINGS))
+    return has_findings or bool(payload.get("agent_type") or waiting(SPOOL))
 
 
 def _has_new_review_files(roots: set[str], session_id: str) -> bool:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
-from evidence.wire.fields import Record
+from evidence.wire.fields import BadRecord, Record
 from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
-from hooks.pipeline.entries import MAX_ENTRY_BYTES, BadEntry, Entry, read_entry
-from hooks.pipeline.event_records import event_records
-from hooks.pipeline.session_projects import record_project, recorded_project
+from hooks.pipeline.entries import Entry, read_entry
+from hooks.pipeline.event_records import LiveSession
+from hooks.pipeline.place import record_project, recorded_project
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL, waiting
@@ -24,29 +25,29 @@ from signals.base.home import home_path
 from signals.base.log import log_failure, log_warning
 from signals.base.refusal import Refusal
 
-__all__ = ["MAX_ENTRY_BYTES", "bead_settings", "collect_spool", "recorded_project"]
-
-ENTRIES_A_ROUND = 200
+ENTRIES_A_ROUND = 1000
 LOCK_SECONDS = 3
+_SESSIONS_OWN = {"session", "transcript", "root", "project", "routing_path", "source", "env", "databases"}
 
 
 @dataclass
 class _Gathering:
-    """What the events of one checkout have given, for one destination."""
+    """What the sessions of one checkout have given, for one destination."""
 
     parcel: Parcel
     routing_path: str
     is_in_ci: bool
 
 
-def collect_spool(stuck: dict[str, str] | None = None) -> None:
+def collect_spool(left: dict[str, str] | None = None, *, patient: bool = False) -> None:
     """An entry is removed only once its records are safely in the outbox. Raises OSError if they cannot be.
 
-    One that our own code fails on stays in the spool for a version that does better, and joins `stuck` with the reason.
+    Those that stay join `left`. A `patient` worker leaves the entries of a turn that is not over. One that our own
+    code fails on stays for a version that does better, and `left` has the reason.
     """
-    stuck = {} if stuck is None else stuck
-    while paths := [path for path in waiting(SPOOL) if path not in stuck][:ENTRIES_A_ROUND]:
-        _collect(paths, stuck)
+    left = {} if left is None else left
+    while paths := [path for path in waiting(SPOOL) if path not in left][:ENTRIES_A_ROUND]:
+        _collect(paths, left, patient)
 
 
 def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
@@ -55,25 +56,44 @@ def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
     return {name: env[name] for name in BEAD_SETTINGS if name in env} if wanted else None
 
 
-def _collect(paths: list[str], stuck: dict[str, str]) -> None:
+def _collect(paths: list[str], left: dict[str, str], patient: bool) -> None:
     enrolment = _load_enrolment()
     gathered: dict[tuple[object, ...], _Gathering] = {}
-    for path in paths:
+    taken: list[LiveSession] = []
+    for entries in _by_session(paths):
         try:
-            _add_entry(read_entry(path), enrolment, gathered)
-        except (BadEntry, OSError) as error:
+            session = LiveSession(list(entries.values()))
+            if patient and not session.is_due():
+                left.update(dict.fromkeys(entries, ""))
+                continue
+            _add_session(session, enrolment, gathered)
+            taken.append(session)
+        except Exception as error:
             if _is_our_trouble(error):
                 raise
-            outbox.set_aside_file(path, str(error))
-        except Exception as error:
-            log_failure(f"Reading the event {path}", error)
-            stuck[path] = f"Reading an event failed: {type(error).__name__}: {error}."
+            log_failure(f"Reading the event {max(entries)}", error)
+            left.update(dict.fromkeys(entries, f"Reading an event failed: {type(error).__name__}: {error}."))
     enrolment.save()
     for gathering in gathered.values():
         _post(gathering)
+    for session in taken:
+        session.remember()
     for path in paths:
-        if path not in stuck:
+        if path not in left:
             remove(path)
+
+
+def _by_session(paths: list[str]) -> list[dict[str, Entry]]:
+    """By path. A session that is resumed with other settings counts as another."""
+    sessions: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for path in paths:
+        try:
+            entry = read_entry(path)
+        except BadRecord as error:
+            outbox.set_aside_file(path, str(error))
+        else:
+            sessions[repr(entry.model_dump(include=_SESSIONS_OWN))][path] = entry
+    return list(sessions.values())
 
 
 def _load_enrolment() -> Enrolment:
@@ -86,19 +106,20 @@ def _load_enrolment() -> Enrolment:
     return enrolment
 
 
-def _add_entry(entry: Entry, enrolment: Enrolment, gathered: dict[tuple[object, ...], _Gathering]) -> None:
+def _add_session(session: LiveSession, enrolment: Enrolment, gathered: dict[tuple[object, ...], _Gathering]) -> None:
+    entry = session.last
     project = _project_of(entry)
-    records = list(outbox.cleaned(event_records(entry), project))
     parcel = Parcel(
         project=project,
-        server=enrolment.server_for_session(project, entry["env"]),
+        server=enrolment.server_for_session(project, entry.env),
         records=[],
-        root=entry["root"],
-        bead_env=bead_settings(entry["env"]),
-        names_database=entry["names_database"],
-        databases=entry["databases"],
+        root=entry.root,
+        bead_env=bead_settings(entry.env),
+        names_database=entry.names_database,
+        databases=entry.databases,
     )
-    gathering = _Gathering(parcel, entry["routing_path"], is_in_ci=entry["source"] == "ci")
+    records = [record.model_dump() for record in session.records(parcel.lane)]
+    gathering = _Gathering(parcel, entry.routing_path, is_in_ci=entry.source == "ci")
     key = (parcel.lane, parcel.root, repr(parcel.bead_env), gathering.routing_path, gathering.is_in_ci)
     gathered.setdefault(key, gathering).parcel.records += records
 
@@ -122,12 +143,12 @@ def _is_our_trouble(error: Exception) -> bool:
 
 def _project_of(entry: Entry) -> str:
     """A worktree is often deleted just before its session's last event."""
-    known = recorded_project(entry["session"])
-    if known and not os.path.isdir(entry["root"]):
+    known = recorded_project(entry.session)
+    if known and not os.path.isdir(entry.root):
         return known
-    if known != entry["project"]:
-        record_project(entry["session"], entry["project"])
-    return entry["project"]
+    if known != entry.project:
+        record_project(entry.session, entry.project)
+    return entry.project
 
 
 def _survey(file: RoutingFile) -> list[Record]:

@@ -1,119 +1,142 @@
-"""What a hook leaves in the spool, and the check that it passes before the worker trusts it."""
+"""What a hook leaves in the spool, and the transcript lines that stand in where the client wrote none."""
 
 from __future__ import annotations
 
-from typing import Any, TypedDict, cast
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Literal
 
-from hooks.fast.spooling import FORMAT
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from evidence.agents import is_same_agent
+from evidence.roles import Assignment
+from evidence.transcripts.calls import STOP_LINE
+from evidence.transcripts.lines import Line
+from evidence.transcripts.session import StandIns, read_start
+from evidence.wire.fields import BadRecord, Moment, SessionId, between, checked, free_text
+from evidence.wire.records import digest
 from signals.base import fastjson
 from signals.base.files import read_bytes
 
 MAX_ENTRY_BYTES = 16 * 1024 * 1024
 
 
-class BadEntry(ValueError):
-    """A spool entry that no version of the worker could use."""
+def _without_nulls(text: str) -> str:
+    if "\0" in text:
+        raise BadRecord("must hold no null character")
+    return text
 
 
-class RunFields(TypedDict, total=False):
-    """What an event says of a run. Prompts are not among them."""
+SystemText = Annotated[str, AfterValidator(_without_nulls)]  # it is handed to the operating system
 
-    tool_use_id: str
-    run_id: str
-    agent_type: str  # at a session's own events, what `--agent` named
-    description: str
-    nickname: str  # a teammate's
-    skill: str
-    model: str
-    seconds: float
-    finished: bool
-    is_cut_short: bool
-    is_resumed: bool
-    output_folder: str
-    report: str
-    run_transcript: str
+
+class Told(BaseModel):
+    """What an event says of a run. Its prompt is never among it."""
+
+    model_config = ConfigDict(strict=True)
+
+    at: Moment
+    folder: SystemText = ""  # the event's own, which may be in another worktree than the session's
+    tool_use_id: str = ""
+    run_id: str = ""
+    agent_type: str = ""  # at a session's own events, what `--agent` named
+    description: Annotated[str, free_text(500)] = ""
+    nickname: str = ""  # a teammate's
+    skill: str = ""
+    model: str = ""
+    seconds: Annotated[float, between(0, 10**9)] = 0
+    finished: bool = False
+    is_cut_short: bool = False
+    is_resumed: bool = False
+    output_folder: str = ""
+    report: str = ""
+    run_transcript: SystemText = ""
     # Worked out by the hook from the prompt, where the client keeps no transcript to read it from.
-    job: str | None
-    reviewer: str
-    workflow: str
+    job: str | None = None
+    reviewer: str = ""
+    workflow: str = ""
 
 
-class Entry(RunFields):
-    """One that has passed `check_entry` has every field, those of `RunFields` too."""
+class Entry(Told):
+    """Earlier releases wrote only the fields that have no default."""
 
-    format: int
+    format: Literal[1]
     event: str
-    at: float
-    session: str
-    source: str
-    transcript: str
-    root: str
-    folder: str  # the event's own, which may be in another worktree than `root`
-    project: str
-    routing_path: str
-    review_folders: list[str]
+    session: SessionId
+    transcript: SystemText
+    root: SystemText
+    project: SystemText
+    routing_path: SystemText
+    review_folders: list[SystemText]
     excluded: list[str] | None
-    adjusted: list[str] | None
     names_database: bool
-    databases: dict[str, str] | None
-    env: dict[str, str]
-
-
-_NUMBER = (int, float)
-_NOTHING = type(None)
-_REQUIRED: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("event", "session", "transcript", "root", "project", "routing_path"), (str,)),
-    "at": _NUMBER,
-    "review_folders": (list,),
-    "excluded": (list, _NOTHING),
-    "names_database": (bool,),
-    "env": (dict,),
-}
-_TEXTS = ("tool_use_id", "run_id", "agent_type", "description", "nickname", "skill", "model", "output_folder")
-# Those that only some events have, or that the first release did not write; each with its default.
-_OPTIONAL: dict[str, tuple[tuple[type, ...], object]] = {
-    **dict.fromkeys((*_TEXTS, "report", "run_transcript", "reviewer", "workflow", "folder"), ((str,), "")),
-    **dict.fromkeys(("finished", "is_cut_short", "is_resumed"), ((bool,), False)),
-    "source": ((str,), "local"),
-    "seconds": (_NUMBER, 0),
-    "job": ((str, _NOTHING), None),
-    "adjusted": ((list, _NOTHING), None),
-    "databases": ((dict, _NOTHING), None),
-}
+    env: dict[str, SystemText]
+    adjusted: list[str] | None = None
+    databases: dict[str, str] | None = None
+    source: Literal["local", "ci"] = "local"
+    can_wait: bool = False  # for the end of the turn
 
 
 def read_entry(path: str) -> Entry:
-    """Raises BadEntry for the entry's own faults, and OSError for the machine's."""
+    """Raises BadRecord for the entry's own faults, and OSError for the machine's."""
     try:
-        return check_entry(fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
+        return checked(Entry, fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
     except (OSError, ValueError) as error:
         if getattr(error, "errno", None):
             raise
-        raise BadEntry(str(error)) from None
+        raise BadRecord(str(error)) from None
 
 
-def check_entry(given: object) -> Entry:
-    if not isinstance(given, dict) or given.get("format") != FORMAT:
-        raise BadEntry("it is not a spool entry of a format that this version knows")
-    entry: dict[str, Any] = {"format": FORMAT}
-    for name, types in _REQUIRED.items():
-        if name not in given:
-            raise BadEntry(f"it has no {name}")
-        entry[name] = _checked(name, given[name], types)
-    for name, (types, default) in _OPTIONAL.items():
-        entry[name] = _checked(name, given.get(name, default), types)
-    return cast(Entry, entry)
+def stand_ins_for(entries: Sequence[Entry], launches: Sequence[Told], main_agent: str) -> StandIns:
+    """`launches` are calls of earlier turns. The reader takes a line only where the transcripts do not tell."""
+    transcript = entries[-1].transcript
+    stand_ins = StandIns(main_agent=main_agent or read_start(transcript).main_agent)
+    stops = [entry for entry in entries if entry.event == "SubagentStop"]
+    stopped = {stop.run_id for stop in stops}
+    calls = [launch for launch in launches if launch.run_id in stopped]
+    calls += [entry for entry in entries if entry.event == "PostToolUse"]
+    for call in calls:
+        _add_call(stand_ins, call)
+    called = {call.run_id for call in calls}
+    for stop in stops:
+        if os.path.isfile(path := os.path.expanduser(stop.run_transcript)):
+            stand_ins.files[stop.run_id] = path
+        elif stop.run_id not in called and is_same_agent(stop.agent_type, stand_ins.main_agent):
+            continue  # the client's own side requests, such as a compaction, stop under the name that `--agent` gave
+        run_id = stop.run_id or digest(stop.report)
+        stand_ins.lines.append(_line(stop, STOP_LINE, agentId=run_id, agentType=stop.agent_type, report=stop.report))
+    for entry in entries:
+        if entry.event == "Stop" and entry.report and not os.path.isfile(transcript):
+            reply = {"id": digest(entry.session, entry.report), "content": entry.report}
+            stand_ins.lines.append(_line(entry, "user", message={"content": "(not kept)"}))
+            stand_ins.lines.append(_line(entry, "assistant", message=reply))
+    return stand_ins
 
 
-def _checked(name: str, value: object, types: tuple[type, ...]) -> object:
-    members: list[object] = []
-    if isinstance(value, dict):
-        members = list(value.values())
-    elif isinstance(value, list):
-        members = value
-    if not isinstance(value, types) or not all(isinstance(member, str) for member in members):
-        raise BadEntry(f"its {name} is of the wrong type")
-    may_be_a_path = name not in (*_TEXTS, "report")
-    if may_be_a_path and any(isinstance(text, str) and "\0" in text for text in [value, *members]):
-        raise BadEntry(f"its {name} holds a null character")
-    return value
+def _add_call(stand_ins: StandIns, call: Told) -> None:
+    call_id = call.tool_use_id or digest(call.run_id or (call.at, call.description))
+    given = {"subagent_type": call.agent_type, "description": call.description}
+    result: Line = {"agentId": call.run_id, "resolvedModel": call.model, "content": call.report, "name": call.nickname}
+    if call.output_folder:
+        given["prompt"] = f"OUTPUT_DIR={call.output_folder}"
+    if call.is_resumed:
+        given["resume"] = call.run_id
+    if call.is_cut_short:
+        result["turnLimit"] = True
+    if not call.finished:
+        result["status"] = "teammate_spawned" if call.nickname else "async_launched"
+    asking = {"content": [{"type": "tool_use", "id": call_id, "name": "Agent", "input": given}]}
+    answering = {"content": [{"type": "tool_result", "tool_use_id": call_id}]}
+    stand_ins.lines += [
+        _line(call, "assistant", earlier=call.seconds, message=asking, attributionSkill=call.skill),
+        _line(call, "user", message=answering, toolUseResult=result),
+    ]
+    stand_ins.roles[call_id] = None
+    if call.reviewer:
+        stand_ins.roles[call_id] = Assignment(call.job, call.reviewer, call.workflow, is_sure=False)
+
+
+def _line(told: Told, kind: str, earlier: float = 0, **more: object) -> Line:
+    stamp = datetime.fromtimestamp(told.at - earlier, UTC).isoformat()
+    return {"type": kind, "timestamp": stamp, "cwd": told.folder, **more}

@@ -1,35 +1,121 @@
-"""The records that a whole session's transcripts give."""
+"""The records that a session gives once it has been read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from pathlib import Path
 
-from evidence.fates import session_fates
-from evidence.transcripts.lines import LineReader
-from evidence.transcripts.session import Transcript, runs_of
-from evidence.transcripts.usage import model_id, usage_in_cost_state
-from evidence.wire.kinds import EvidenceRecord, RatesRecord, SessionRecord
+from pydantic import ValidationError
+
+from evidence.agents import built_in_type
+from evidence.fates import Check, session_fates
+from evidence.reports import named_folders
+from evidence.roles import CHECK
+from evidence.transcripts.answers import with_relative_files
+from evidence.transcripts.runs import Run
+from evidence.transcripts.session import Transcript
+from evidence.transcripts.usage import model_id, tokens_of, usage_in_cost_state
+from evidence.wire.fields import Record
+from evidence.wire.records import (
+    READER,
+    EvidenceRecord,
+    FatesRecord,
+    RatesRecord,
+    ReviewRecord,
+    RunRecord,
+    SessionRecord,
+    VerdictRecord,
+)
+from hooks.pipeline.definitions import version_on_disk
 from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.run_records import RunRecords
 from signals.base.fastjson import as_number
+from signals.base.log import log_error
 
 
-def session_record(session: str, at: float, state: str, checkout: str = "", source: str = "local") -> SessionRecord:
+def session_record(session: str, at: float, state: str, checkout: str = "", source: str = "local") -> Record:
     return {"kind": "session", "session": session, "at": at, "state": state, "checkout": checkout, "source": source}
 
 
-def transcript_records(place: SessionPlace, transcript: Transcript, reader: LineReader) -> Iterator[EvidenceRecord]:
-    """Failed runs fire no hook, and with one hook only, at the session's end, no run does."""
-    if transcript.started is not None:
-        yield session_record(place.session, transcript.started, "started", str(place.root), place.source)
-    runs = RunRecords(place)
-    for run in runs_of(transcript, reader):
-        runs.add(run)
-    records = runs.in_order()
-    yield from records
+def transcript_records(
+    place: SessionPlace, transcript: Transcript, swept: Sequence[ReviewRecord] = (), *, has_ended: bool = True
+) -> list[EvidenceRecord]:
+    """In the order in which they must be stored. `swept` is what hooks found in the session's review folders."""
+    runs, verdicts, reviews, checks = list[RunRecord](), list[VerdictRecord](), list(swept), []
+    for run in transcript.runs:
+        try:
+            if run.started is not None:
+                runs.append(_run_record(place, run, run.started, transcript))
+            verdicts += _verdict_records(place, run)
+            if run.ended and run.is_synthesis:
+                reviews += _synthesis_records(place, run, run.ended)
+        except ValidationError as error:
+            transcript.bad_runs += 1
+            log_error(f"A run in {transcript.path} cannot be stored: its {error.errors()[0]['loc'][-1]} is not valid.")
+        if run.job == CHECK and run.ended and not run.unfinished and run.report_text:
+            checks.append(Check(run.ended, run.follow_up or run.prompt, run.report_text))
+    by_time = attrgetter("at")
+    records: list[EvidenceRecord] = [*runs, *sorted(verdicts, key=by_time), *sorted(reviews, key=by_time)]
     if place.source != "ci":
-        yield from session_fates(place.session, transcript.path, records, runs.checks)
-    yield from _rates_records(transcript)
+        plain = [record.model_dump() for record in records]
+        fates = session_fates(place.session, transcript.path, plain, checks, has_ended=has_ended)
+        records += map(FatesRecord.model_validate, fates)
+    if transcript.started is not None:
+        start = session_record(place.session, transcript.started, "started", str(place.root), place.source)
+        records.insert(0, SessionRecord.model_validate(start))
+    return [*records, *_rates_records(transcript)]
+
+
+def _run_record(place: SessionPlace, run: Run, started: float, transcript: Transcript) -> RunRecord:
+    in_force = place.in_force(started)
+    return RunRecord(
+        session=place.session,
+        at=started,
+        ended_at=run.ended or (started if run.unfinished else None),
+        tool_use_id=run.tool_use_id,
+        run_id=run.run_id,
+        agent=run.reviewer,
+        job=run.job,
+        workflow=run.workflow,
+        saw_prompt=run.saw_prompt,
+        subagent_type=run.agent_type,
+        description=run.description,
+        model=model_id(run.model),
+        prompt_version=_prompt_version(place, run, started),
+        tokens=tokens_of(run.usage),
+        usage=run.usage,
+        unfinished=run.unfinished,
+        branch=run.branch,
+        folder=run.folder,
+        excluded=in_force.excluded,
+        adjusted=in_force.adjusted,
+        # A forked session's transcript repeats its origin's runs, but its hooks do not.
+        maybe_copied=run.tool_use_id not in transcript.stand_ins.roles,
+        reader=READER,
+    )
+
+
+def _prompt_version(place: SessionPlace, run: Run, started: float) -> str:
+    """A built-in type's prompt is the client's, and says nothing of the reviewer that runs under it."""
+    if built_in_type(run.agent_type) or run.tokens is None:
+        return ""
+    return run.prompt_version or version_on_disk(str(place.root), run.agent_type, started)
+
+
+def _verdict_records(place: SessionPlace, run: Run) -> Iterator[VerdictRecord]:
+    for answer in run.answers:
+        report = with_relative_files(answer.report, [str(place.in_worktree(run.folder).root), run.folder])
+        basis, path = ("report", Path(answer.path)) if answer.path else ("final message", None)
+        ids = {"session": place.session, "tool_use_id": run.tool_use_id, "run_id": run.run_id}
+        result = place.result(run.reviewer, basis, answer.at, report, path)
+        yield VerdictRecord.model_validate(result | ids | {"at": run.started or answer.at})
+
+
+def _synthesis_records(place: SessionPlace, run: Run, ended: float) -> list[ReviewRecord]:
+    """A synthesis finds nothing itself, but names the folder that holds the reviewers' reports."""
+    place = place.in_worktree(run.folder)
+    text = "\n".join([run.prompt, *(message for _, message in run.endings)])
+    return place.reviews(ended, run.run_id or run.tool_use_id, named_folders(text, place.root))
 
 
 def _rates_records(transcript: Transcript) -> Iterator[RatesRecord]:
@@ -39,11 +125,5 @@ def _rates_records(transcript: Transcript) -> Iterator[RatesRecord]:
     for model, usage in usage_in_cost_state(transcript.cost_state).items():
         spent = transcript.cost_state["modelUsage"][model]
         cost = as_number(spent.get("costUSD"))
-        if cost and cost > 0 and not spent.get("webSearchRequests"):
-            yield {
-                "kind": "rates",
-                "at": transcript.last_seen,
-                "model": model_id(model),
-                "usage": usage,
-                "cost_usd": cost,
-            }
+        if cost and 0 < cost < 10**9 and not spent.get("webSearchRequests"):
+            yield RatesRecord(at=transcript.last_seen, model=model_id(model), usage=usage, cost_usd=cost)

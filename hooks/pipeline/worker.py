@@ -79,10 +79,12 @@ def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
     from hooks.pipeline.delivery import deliver_outbox, take_other_databases_records
 
     database = None
-    stuck: dict[str, str] = {}
+    left: dict[str, str] = {}
     while True:
+        # Entries that waited for the end of their turn are looked at again, with those that have come since.
+        left = {path: why for path, why in left.items() if why}
         try:
-            collect_spool(stuck)
+            collect_spool(left, patient=patient)
             if takes_all:
                 take_other_databases_records()
             delivery = deliver_outbox(patient=patient)
@@ -91,14 +93,14 @@ def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
         finally:
             lock.release()
         # A hook that found the lock taken woke no worker, so look again after letting go of it.
-        has_new_events = any(path not in stuck for path in waiting(SPOOL))
+        has_new_events = any(path not in left for path in waiting(SPOOL))
         lock.timeout = 0
         if not has_new_events or not lock.acquire():
             break
     # Outside the lock: a slow mail server must not delay the next event.
     if database:
         database.catch_up()
-    return [*stuck.values(), *delivery.problems]
+    return [*dict.fromkeys(filter(None, left.values())), *delivery.problems]
 
 
 def _tidy() -> None:

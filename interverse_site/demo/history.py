@@ -18,7 +18,7 @@ from evidence.ingest.projects import project_for
 from evidence.models import Finding, Project, Source
 from evidence.wire.fields import as_datetime
 from evidence.wire.kinds import EvidenceRecord
-from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.place import InForce, SessionPlace
 from interverse_site.demo.repository import commit_exclusion, commit_model_change, create_repository
 from interverse_site.demo.reviews import REVIEWERS, Reviewer
 from interverse_site.demo.sessions import LONGEST_SESSION, correction_records, session_id, session_records
@@ -77,7 +77,7 @@ def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_st
         hours[CI_HOUR] = Source.CI
     records: list[EvidenceRecord] = []
     for hour, source in sorted(hours.items()):
-        place = SessionPlace(session_id(rng), root, excluded, adjusted=adjusted, source=source.value)
+        place = SessionPlace(session_id(rng), root, [InForce(day_start, excluded, adjusted)], source=source.value)
         start = day_start + hour * HOUR + rng.uniform(0, HOUR - LONGEST_SESSION)
         records += session_records(rng, place, start, _panel(days_ago))
     _store(project, records)

@@ -9,8 +9,7 @@ from random import Random
 
 from evidence.ingest.corrections import correction_record
 from evidence.models import Fate, Finding, Reason, Source
-from evidence.transcripts.lines import LineReader
-from evidence.transcripts.session import read_session
+from evidence.transcripts.reading import read_session
 from evidence.wire.kinds import CorrectionRecord, EvidenceRecord
 from evidence.wire.records import TOKEN_KINDS, USEFUL
 from hooks.pipeline.place import SessionPlace
@@ -56,8 +55,7 @@ def session_records(
         if place.source != Source.CI:
             _follow_up(rng, transcript, reported)
         transcript.close()
-        reader = LineReader()
-        yield from transcript_records(place, read_session(str(transcript.path), reader), reader)
+        yield from transcript_records(place, read_session(str(transcript.path)))
     yield session_record(place.session, transcript.at + 60, "ended", source=place.source)
 
 

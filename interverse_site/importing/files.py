@@ -44,7 +44,13 @@ def described(path: str, *, is_stream: bool = False) -> SessionFile:
 
 
 def _walk(folder: str) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
+    """Follows links, and enters each folder once."""
+    entered = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
         sessions = {name for name in names if name.endswith(".jsonl") and not name.startswith("agent-")}
         folders[:] = [name for name in folders if f"{name}.jsonl" not in sessions and name != "subagents"]
         for name in sessions | ({EXECUTION_FILE} & set(names)):

@@ -8,13 +8,16 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context, parent_process
 
-from evidence.transcripts.lines import LineReader
-from evidence.transcripts.session import read_session
-from evidence.wire.kinds import EvidenceRecord, SessionRecord
+from evidence.transcripts.reading import read_session
+from evidence.wire.records import READER, EvidenceRecord, SessionRecord, digest
 from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.session_records import transcript_records
 from interverse_site.importing.files import SessionFile
+from signals.base.home import VERSION
 from signals.base.log import log_failure
 from signals.base.refusal import Refusal
 
@@ -33,21 +36,36 @@ class Task:
     file: SessionFile
     place: SessionPlace
 
+    @property
+    def seal(self) -> str:
+        """Of the files, and of all else that decides how they are read."""
+        return digest(self.file.state, READER, VERSION, self.place.source, self.place.roles, self.place.stores_details)
+
 
 @dataclass(frozen=True)
 class SessionRead:
     records: list[EvidenceRecord]
     last: SessionRecord  # its end, or when it was last seen
-    reader: LineReader  # with the count of what it could not read
+    broken_lines: int
+    unreadable_files: int
+    bad_runs: int
 
 
 def read_sessions(tasks: Sequence[Task]) -> Generator[SessionRead | None]:
     """None for a session that our own code failed on."""
     readers = min(_cores(), MAX_READERS, len(tasks))
-    if readers < 2 or sum(task.file.size for task in tasks) < PARALLEL_BYTES:
-        yield from map(_try_to_read, tasks)
-    else:
-        yield from _read_in_parallel(tasks, readers)
+    pool = _pool(readers) if readers > 1 and sum(task.file.size for task in tasks) >= PARALLEL_BYTES else None
+    yield from _read_in_parallel(tasks, pool) if pool else map(_try_to_read, tasks)
+
+
+def _pool(readers: int) -> ProcessPoolExecutor | None:
+    """None where none can be made, as in Claude Code's sandbox on macOS or without a writable /dev/shm."""
+    try:
+        pool = ProcessPoolExecutor(readers, get_context("fork"), initializer=_start_reader)
+        pool.submit(os.getpid).result()
+    except (OSError, NotImplementedError, BrokenExecutor):
+        return None
+    return pool
 
 
 def _try_to_read(task: Task) -> SessionRead | None:
@@ -60,23 +78,18 @@ def _try_to_read(task: Task) -> SessionRead | None:
 
 
 def _read(task: Task) -> SessionRead:
-    # Loading the readers of reports and fates would be a good part of an import that finds nothing new.
-    from hooks.pipeline.session_records import session_record, transcript_records
+    place = task.place
+    transcript = read_session(task.file.path, place.roles)
+    records = transcript_records(place, transcript)
+    if transcript.has_exited or place.source == "ci":
+        last = SessionRecord(session=place.session, at=transcript.last_seen or 0, state="ended", source=place.source)
+    else:
+        last = SessionRecord(session=place.session, at=transcript.started or 0, state="seen", source=place.source)
+    reader = transcript.reader
+    return SessionRead(records, last, reader.broken_lines, reader.unreadable_files, transcript.bad_runs)
 
-    place, reader = task.place, LineReader()
-    transcript = read_session(task.file.path, reader)
-    records = list(transcript_records(place, transcript, reader))
-    state = "ended" if transcript.has_exited or place.source == "ci" else "seen"
-    at = transcript.last_seen if state == "ended" else transcript.started
-    return SessionRead(records, session_record(place.session, at or 0, state, source=place.source), reader)
 
-
-def _read_in_parallel(tasks: Sequence[Task], readers: int) -> Iterator[SessionRead | None]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    # Forked readers share this process's memory, as long as their collectors leave it alone.
-    pool = ProcessPoolExecutor(readers, get_context("fork"), initializer=_start_reader)
+def _read_in_parallel(tasks: Sequence[Task], pool: ProcessPoolExecutor) -> Iterator[SessionRead | None]:
     ahead: deque[Future[list[SessionRead | None]]] = deque()
     try:
         for lot in _lots(tasks):
@@ -109,15 +122,13 @@ def _read_lot(lot: list[Task]) -> list[SessionRead | None]:
 
 
 def _start_reader() -> None:
-    gc.freeze()
+    gc.freeze()  # forked readers share the parent's memory, as long as their collectors leave it alone
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
 def _exit_with_parent() -> None:
     """A pool's processes would wait for ever for one that was killed."""
-    from multiprocessing import parent_process
-
     if parent := parent_process():
         parent.join()
         os._exit(1)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from canaries.records import clean_record
 from evidence.chunks import chunks
 from evidence.wire.fields import BadRecord, Record
-from evidence.wire.kinds import SessionRecord
+from evidence.wire.records import EvidenceRecord, SessionRecord
 from hooks.api.backend import Backend
+from hooks.api.operations import MAX_RECORDS
 from hooks.queue import outbox
 from signals.base.text import counted
 
@@ -67,25 +69,25 @@ class Sender:
 
     def __init__(self, backend: Backend, totals: ImportTotals, *, is_news: bool = False) -> None:
         self.backend, self.totals, self.is_news = backend, totals, is_news
-        self.waiting: list[Record] = []
+        self.waiting: list[Any] = []
         self._last_receipt: list[SessionRecord] = []
         totals.projects.add(backend.project)
 
     def receipts(self, sessions: list[str]) -> dict[str, str]:
-        """An older server keeps none."""
         found: dict[str, str] = {}
         for some in chunks(sessions):
-            found |= self.backend.call("sessions", sessions=some).get("receipts", {})
+            found |= self.backend.call("sessions", sessions=some)["receipts"]
         return found
 
-    def add(self, records: Iterable[Mapping[str, object]]) -> None:
+    def add(self, records: Iterable[EvidenceRecord | Record]) -> None:
+        """They stay together, since storing any part of a session loads all of it."""
         for record in records:
-            try:  # the store cleans them itself, but no secret may leave this machine
-                self.waiting.append(clean_record(record) if self.backend.server else dict(record))
+            try:  # this machine's store checks them itself, but no secret may leave the machine
+                self.waiting.append(clean_record(record) if self.backend.server else record)
             except BadRecord as error:
                 self._refuse(str(error))
-            if len(self.waiting) >= outbox.BATCH_RECORDS:
-                self.flush()
+        if len(self.waiting) >= outbox.BATCH_RECORDS:
+            self.flush()
 
     def vouch(self, receipt: SessionRecord) -> None:
         """The last receipt waits for `finish`, so that an import killed before then has something left to do."""
@@ -93,7 +95,8 @@ class Sender:
         self._last_receipt = [receipt]
 
     def flush(self) -> None:
-        for batch in outbox.batches(self.waiting):
+        whole = (self.waiting[first : first + MAX_RECORDS] for first in range(0, len(self.waiting), MAX_RECORDS))
+        for batch in outbox.batches(self.waiting) if self.backend.server else whole:
             answer = self.backend.send(batch, source="import", more=True)
             for name, count in answer["added"].items():
                 self.totals.added[NOUNS.get(name, OTHER)] += count
@@ -105,7 +108,7 @@ class Sender:
         self.flush()
         self.backend.send([], source="command" if self.is_news else "import")
         if self._last_receipt:
-            self.backend.send([dict(receipt) for receipt in self._last_receipt], more=True)
+            self.backend.send([receipt.model_dump() for receipt in self._last_receipt], more=True)
 
     def _refuse(self, why: str) -> None:
         self.totals.fail(f"record(s) that cannot be stored: {why}")

@@ -17,7 +17,6 @@ from itertools import islice
 from evidence.session_ids import is_session_id
 from evidence.transcripts.lines import Line, LineReader, blocks_of, time_of
 from evidence.transcripts.usage import usage_in_cost_state
-from evidence.wire.fields import LATEST
 from signals.base.fastjson import as_dict, as_list, as_text
 from signals.base.files import read_bytes
 from signals.base.refusal import Refusal
@@ -174,5 +173,4 @@ def _id(value: object) -> str:
 
 
 def _time(message: Line) -> float | None:
-    at = time_of({"timestamp": message.get("timestamp") or message.get("written_at")})
-    return at if at and 0 < at < LATEST else None
+    return time_of({"timestamp": message.get("timestamp") or message.get("written_at")})

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import glob
 import os
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from evidence.chunks import chunks
 from evidence.db.database import has_database
@@ -19,14 +18,12 @@ from evidence.session_ids import is_session_id
 from evidence.transcripts.lines import LineReader
 from evidence.transcripts.session import Transcript, read_start
 from hooks.backends import backend_for
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_projects import recorded_project
-from hooks.queue.outbox import BATCH_RECORDS
+from hooks.client.place import is_job
+from hooks.pipeline.place import SessionPlace, recorded_project
 from hooks.team.enrolment import Enrolment
-from interverse_site.importing.files import SessionFile, described, find_sessions
+from interverse_site.importing.files import SessionFile, described
 from interverse_site.importing.progress import Advance
 from interverse_site.importing.reading import SessionRead, Task, read_sessions
-from interverse_site.importing.receipts import Receipt, seal_of
 from interverse_site.importing.sending import ImportTotals, Sender
 from interverse_site.importing.streams import lay_out
 from interverse_site.importing.worktrees import Finder
@@ -34,17 +31,30 @@ from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, is_ci
 from signals.base.log import log_path
 
-__all__ = ["MAX_WAITING_RECORDS", "SessionFile", "TranscriptImport", "find_sessions"]
-
-MAX_WAITING_RECORDS = BATCH_RECORDS  # projects are sent one after another, so only one batch waits
 BROKEN_LINES = "broken line(s): not JSON, cut short or over 16 MiB"
 NO_SESSION = "file(s) with no session in them: no line gives a folder and a time"
 
 
-class _Destination(NamedTuple):
+class Destination(NamedTuple):
     project: str
     server: str  # empty for this machine's database
     folder: str  # one that the project's sessions ran in
+
+
+class Receipt(NamedTuple):
+    """Kept with a stored session, so that the next import can skip it, and gone whenever its rows are."""
+
+    seal: str
+    dispatches: int
+    verdicts: int
+    broken_lines: int
+
+    @classmethod
+    def parse(cls, text: str) -> Receipt | None:
+        seal, *counts = text.split(" ")
+        if len(counts) != 3 or not all(count.isdecimal() for count in counts):
+            return None
+        return cls(seal, *map(int, counts))
 
 
 class TranscriptImport:
@@ -54,19 +64,20 @@ class TranscriptImport:
         """`here` is a checkout of the project that the import is run for."""
         self.files, self.only, self.is_named = files, only, is_named
         self.totals = ImportTotals()
+        self.met: dict[Destination, list[Task]] = {}  # every session, also those that were stored already
         self._enrolment, self._checkout = Enrolment.load(), find_checkout(here)
-        self._destinations: dict[str, _Destination | None] = {}
-        self._senders: dict[_Destination, Sender] = {}
-        self._seen_runs: set[tuple[str, str]] = set()
+        self._destinations: dict[str, Destination | None] = {}
+        self._senders: dict[Destination, Sender] = {}
+        self._seen_runs: set[tuple[str, str, str]] = set()
 
-    def run(self, advance: Advance) -> ImportTotals:
-        with tempfile.TemporaryDirectory() as scratch:
-            addressed = self._addressed(list(self._transcripts(scratch)))
-            work = {destination: self._changed(destination, tasks) for destination, tasks in addressed.items()}
-            self._import({destination: tasks for destination, tasks in work.items() if tasks}, advance)
+    def run(self, advance: Advance, scratch: str) -> ImportTotals:
+        """Streams are laid out as transcripts in the folder `scratch`."""
+        self.met = self._addressed(list(self._transcripts(scratch)))
+        work = {destination: self._changed(destination, tasks) for destination, tasks in self.met.items()}
+        self._import({destination: tasks for destination, tasks in work.items() if tasks}, advance)
         return self.totals
 
-    def _import(self, work: dict[_Destination, list[Task]], advance: Advance) -> None:
+    def _import(self, work: dict[Destination, list[Task]], advance: Advance) -> None:
         """One project is stored while the next is being read."""
         every_task = [task for tasks in work.values() for task in tasks]
         done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
@@ -78,7 +89,7 @@ class TranscriptImport:
                     advance(done)
                 self._sender(destination).finish()
 
-    def _sender(self, destination: _Destination) -> Sender:
+    def _sender(self, destination: Destination) -> Sender:
         """Opened only when it is needed, so that a new database is made while the first sessions are being read."""
         if destination not in self._senders:
             backend = backend_for(destination.project, destination.server, folder=destination.folder)
@@ -103,20 +114,21 @@ class TranscriptImport:
                 own = glob.glob(os.path.join(glob.escape(client_config_path("projects")), "*", name))
                 yield described(own[0]) if own else replace(described(path), state=file.state)
 
-    def _addressed(self, files: Sequence[SessionFile]) -> dict[_Destination, list[Task]]:
+    def _addressed(self, files: Sequence[SessionFile]) -> dict[Destination, list[Task]]:
         starts = [read_start(file.path) for file in files]
         finder, stored = Finder([self._checkout.root, *(start.folder for start in starts)]), _stored_projects(starts)
-        root_of, source = cache(_root_of), "ci" if is_ci() else "local"
+        root_of = cache(_root_of)
         work = defaultdict(list)
         for file, start in zip(files, starts, strict=True):
             if destination := self._destination_of(start, finder, stored):
                 root = root_of(start.folder)
                 checkout = root if os.path.isdir(root) else finder.checkout_of(destination.project) or root
+                source: Literal["local", "ci"] = "ci" if is_job(start.entrypoint) else "local"
                 place = SessionPlace(start.session_id, Path(root), source=source, settings_root=checkout)
                 work[destination].append(Task(file, place))
         return work
 
-    def _destination_of(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> _Destination | None:
+    def _destination_of(self, start: Transcript, finder: Finder, stored: dict[str, str]) -> Destination | None:
         if not is_session_id(start.session_id) or start.started is None or not _is_absolute(start.folder):
             self.totals.skipped[NO_SESSION] += 1
             return None
@@ -130,12 +142,12 @@ class TranscriptImport:
             is_here = project == (self.only or self._checkout.project_key)
             server = self._enrolment.server_for_import(project, is_here=is_here, is_named=self.is_named)
             folder = start.folder if os.path.isabs(start.folder) else ""
-            self._destinations[project] = None if server is None else _Destination(project, server, folder)
+            self._destinations[project] = None if server is None else Destination(project, server, folder)
         if self._destinations[project] is None:
             self.totals.skipped["session(s) of projects not set up for INTERVERSE_SERVER: import those in each"] += 1
         return self._destinations[project]
 
-    def _changed(self, destination: _Destination, tasks: list[Task]) -> list[Task]:
+    def _changed(self, destination: Destination, tasks: list[Task]) -> list[Task]:
         """Those that are already stored as they are now are only counted."""
         if not destination.server and not has_database():
             return tasks
@@ -143,7 +155,7 @@ class TranscriptImport:
         changed = []
         for task in tasks:
             receipt = Receipt.parse(receipts.get(task.place.session, ""))
-            if receipt and receipt.seal == seal_of(task):
+            if receipt and receipt.seal == task.seal:
                 self._count(receipt)
             else:
                 changed.append(task)
@@ -155,16 +167,17 @@ class TranscriptImport:
             return
         new: Counter[str] = Counter()
         for record in read.records:
-            if record["kind"] == "run" or record["kind"] == "verdict":
-                identity = (record["kind"], record["tool_use_id"] or record["run_id"])
-                new[record["kind"]] += identity not in self._seen_runs
+            if record.kind == "run" or record.kind == "verdict":
+                identity = (record.kind, record.tool_use_id, record.run_id)
+                new[record.kind] += identity not in self._seen_runs
                 self._seen_runs.add(identity)
-        receipt = Receipt(seal_of(task), new["run"], new["verdict"], read.reader.broken_lines)
+        receipt = Receipt(task.seal, new["run"], new["verdict"], read.broken_lines)
         self._count(receipt)
-        self.totals.fail("file(s) that cannot be read", read.reader.unreadable_files)
+        self.totals.fail("file(s) that cannot be read", read.unreadable_files)
+        self.totals.fail(f"run(s) that cannot be stored: see {log_path()}", read.bad_runs)
         sender.add([*read.records, read.last])
-        if not read.reader.unreadable_files:
-            sender.vouch({**read.last, "receipt": str(receipt)})
+        if not read.unreadable_files:
+            sender.vouch(read.last.model_copy(update={"receipt": " ".join(map(str, receipt))}))
 
     def _count(self, receipt: Receipt) -> None:
         found = Counter(sessions=1, dispatches=receipt.dispatches, verdicts=receipt.verdicts)

@@ -23,12 +23,12 @@ class Laptop:
         self.project = make_repository(root / "shop")
 
     def hook(self, payload, env=None):
-        """Each event takes a second. The worker that it would start runs before the next."""
+        """Each event takes a second. The worker runs before the next, as if a command had asked for it."""
         self._capfd.readouterr()
         with mock.patch.dict(os.environ, env or {}), mock.patch("hooks.queue.spool.wake_worker") as woken:
             run_hook([], json.dumps(payload).encode())
         answer = self._capfd.readouterr().out
-        if woken.called:
+        if woken.called or payload.get("hook_event_name") == "SubagentStop":
             with chdir(self.home):
                 assert run_worker() == []
         self.clock.shift(1)

@@ -1,11 +1,13 @@
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from interverse_site.cli.project_command import ProjectCommand
+from interverse_site.importing.files import find_sessions
 from interverse_site.importing.progress import progress
-from interverse_site.importing.transcripts import TranscriptImport, find_sessions
+from interverse_site.importing.transcripts import TranscriptImport
 from signals.base.command import add_json_option
 from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
@@ -39,8 +41,8 @@ class Command(ProjectCommand):
         only = self.place(project).backend.project if project else None
         total = sum(file.size for file in files)
         doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
-        with progress(self.console(stderr=True), doing, total) as advance:
-            totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance)
+        with progress(self.console(stderr=True), doing, total) as advance, TemporaryDirectory() as scratch:
+            totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance, scratch)
         if json:
             self.print_json(totals.as_json())
         else:

@@ -16,7 +16,7 @@ from interverse_site.cli.joining import join_team, join_with_checkout, leave_tea
 from interverse_site.cli.pages import print_page
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.cli.quality_text import quality_page
-from interverse_site.importing.transcripts import find_sessions
+from interverse_site.importing.files import find_sessions
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, command_line, is_ci
 from signals.base.refusal import Refusal

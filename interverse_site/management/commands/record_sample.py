@@ -1,11 +1,16 @@
+import time
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
+from evidence.wire.records import SessionRecord
+from hooks.api.backend import Backend
+from hooks.backends import backend_for
 from hooks.pipeline.delivery import ANOTHER_DATABASE
-from hooks.pipeline.sampling import end_session
+from hooks.pipeline.place import recorded_project
 from hooks.pipeline.worker import run_worker
+from hooks.team.enrolment import Enrolment
 from interverse_site.cli.project_command import ProjectCommand
 from signals.base.refusal import Refusal
 
@@ -32,6 +37,20 @@ class Command(ProjectCommand):
                 kept += " To store them here instead, add --into-this-database."
             raise Refusal(f"{problems[0]} {kept}")
         backend = self.place_to_report_on(project).backend
-        if session and not end_session(backend, session):
+        if session and not _end_session(backend, session):
             self.warn(f"Nothing is known of the session {session}, so it gives no sample.")
         backend.catch_up()
+
+
+def _end_session(asked: Backend, session: str) -> bool:
+    """In whichever project it ran. False if none knows it. Its canaries are left due, for the caller to catch up."""
+    if project := recorded_project(session):
+        # INTERVERSE_SERVER may have been set for the asking project alone.
+        server = Enrolment.load().server_for_import(project, is_here=project == asked.project, is_named=False) or ""
+    else:
+        server = asked.server
+        project = backend_for("", server).call("sessions", sessions=[session])["projects"].get(session, "")
+    if project:
+        ending = SessionRecord(session=session, at=time.time(), state="ended")
+        backend_for(project, server).send([ending.model_dump()], more=True)
+    return bool(project)

@@ -6,8 +6,7 @@ from itertools import count
 
 import pytest
 
-from evidence.transcripts.lines import LineReader
-from evidence.transcripts.session import read_session
+from evidence.transcripts.reading import read_session
 from evidence.transcripts.turns import version_of
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import transcript_records
@@ -70,9 +69,9 @@ class Files:
 
     def records(self, main, kind):
         self.write("s.jsonl", main)
-        transcript = read_session(str(self.folder / "s.jsonl"), LineReader())
-        records = transcript_records(SessionPlace("s", self.folder), transcript, LineReader())
-        return [record for record in records if record["kind"] == kind]
+        transcript = read_session(str(self.folder / "s.jsonl"))
+        records = transcript_records(SessionPlace("s", self.folder), transcript)
+        return [record.model_dump() for record in records if record.kind == kind]
 
     def runs(self, main, *keys):
         """Each run's number of findings, or "unfinished", and the values of `keys`."""

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from canaries.records import clean_record
 from evidence.transcripts.lines import LineReader
-from evidence.transcripts.session import read_session
+from evidence.transcripts.reading import read_session
 from evidence.transcripts.subagents import read_turns
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import transcript_records
@@ -69,7 +69,7 @@ def test_a_run_that_failed_counts_and_one_that_was_denied_does_not(tmp_path):
         result("failed", "Agent terminated early due to an API error", is_error=True),
         result("denied", "PreToolUse:Agent hook error: excluded", is_error=True),
     )
-    assert list(read_session(path, LineReader()).calls) == ["failed"]
+    assert list(read_session(path).calls) == ["failed"]
 
 
 def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):
@@ -84,7 +84,7 @@ def test_lines_of_any_shape_never_hide_a_good_run(tmp_path, junk):
     good = [reply("m1", call("Agent", "good", subagent_type="fd-a")), result("good", "Launched.")]
     path = write(tmp_path / "s.jsonl", *junk, *good, *junk)
     read_turns(path, LineReader())
-    records = transcript_records(SessionPlace("s", tmp_path), read_session(path, LineReader()), LineReader())
+    records = transcript_records(SessionPlace("s", tmp_path), read_session(path))
     assert "good" in [clean_record(record).get("tool_use_id") for record in records]
 
 
@@ -98,8 +98,8 @@ def mutated(value, chance):
 
 
 def read_whole(path, tmp_path):
-    records = transcript_records(SessionPlace("s", tmp_path), read_session(str(path), LineReader()), LineReader())
-    return [record["kind"] for record in records]
+    records = transcript_records(SessionPlace("s", tmp_path), read_session(str(path)))
+    return [record.kind for record in records]
 
 
 @pytest.mark.parametrize("source", [FIXTURES / "misread", FIXTURES / "transcripts"], ids=lambda path: path.name)

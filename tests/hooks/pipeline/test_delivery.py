@@ -36,13 +36,13 @@ def stored_sessions():
 
 
 def test_an_event_that_our_own_code_fails_on_stays_in_the_spool_and_holds_up_no_other(laptop, monkeypatch):
-    def failing(entry, real=collecting.event_records):
-        return {}["our own mistake"] if entry["session"] == "first" else real(entry)
+    def failing(entries, real=collecting.LiveSession):
+        return {}["our own mistake"] if entries[0].session == "first" else real(entries)
 
     spool(laptop, "first")
     spool(laptop, "second")
     with monkeypatch.context() as patch:
-        patch.setattr(collecting, "event_records", failing)
+        patch.setattr(collecting, "LiveSession", failing)
         assert run_worker() == ["Reading an event failed: KeyError: 'our own mistake'."]
     assert (stored_sessions(), len(waiting(SPOOL)), waiting(SET_ASIDE)) == (["second"], 1, [])
     assert run_worker() == [] and stored_sessions() == ["first", "second"]

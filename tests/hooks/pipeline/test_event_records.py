@@ -1,12 +1,18 @@
 import json
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from evidence.models import Run
+from evidence.wire.fields import BadRecord
 from hooks.fast.spooling import spool_event
-from hooks.pipeline.entries import BadEntry, read_entry
+from hooks.pipeline import collecting, event_records
+from hooks.pipeline.entries import read_entry
+from hooks.pipeline.worker import run_worker
+from hooks.queue import outbox
 from hooks.queue.spool import SPOOL, waiting
+from signals.base.files import write_object
 from tests.support.paths import payload
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
@@ -23,9 +29,9 @@ def runs(*fields):
 )
 def test_an_entry_with_a_field_of_the_wrong_kind_is_bad(laptop, tmp_path, change):
     spool_event(payload("subagent_stop_background_plugin", cwd=str(laptop.project)), 1.0)
-    entry = read_entry(waiting(SPOOL)[0])
+    entry = read_entry(waiting(SPOOL)[0]).model_dump()
     (tmp_path / "entry").write_text(json.dumps(entry | change))
-    with pytest.raises(BadEntry, match=next(iter(change))):
+    with pytest.raises(BadRecord, match=next(iter(change))):
         read_entry(str(tmp_path / "entry"))
 
 
@@ -35,7 +41,7 @@ def test_without_transcripts_the_hook_finds_the_role_and_spools_no_prompt(laptop
     launch = {"tool_input": asked, "tool_response": {"status": "async_launched", "agentId": "a1"}}
     with mock.patch("tests.support.laptop.run_worker", return_value=[]):
         session.send("post_tool_use_agent_background_plugin", **launch)
-    assert "Zebra" not in json.dumps(read_entry(waiting(SPOOL)[0]))
+    assert "Zebra" not in Path(waiting(SPOOL)[0]).read_text()
     stop = {"agent_id": "a1", "agent_type": "general-purpose", "agent_transcript_path": ""}
     session.send("subagent_stop_background_plugin", last_assistant_message=report(1), **stop)
     assert runs("agent", "job", "finding_count", "tokens") == [("role:security", "review", 1, None)]
@@ -82,3 +88,72 @@ def test_a_turns_end_wakes_the_worker_only_while_there_are_findings_to_follow(la
     assert not is_spooled()
     session.review({"fd-a": report(1)})
     assert is_spooled()
+
+
+@pytest.fixture
+def readings(monkeypatch):
+    """Hooks wake a patient worker, as they do outside tests. Counts how often it reads a session."""
+    monkeypatch.setattr("tests.support.laptop.run_worker", lambda: collecting.collect_spool(patient=True) or [])
+    with mock.patch.object(event_records, "read_session", wraps=event_records.read_session) as read:
+        yield read
+
+
+def test_a_session_is_read_once_a_turn_and_only_what_changed_is_passed_on(laptop, readings):
+    session = Session(laptop)
+    session.start()
+    session.send("stop")
+    session.review({"fd-a": report(1), "fd-b": report(2), "fd-c": "A private musing."})
+    assert readings.call_count == 0
+    assert not any("private" in Path(path).read_text() for path in waiting(SPOOL))
+    session.send("stop")
+    assert (readings.call_count, waiting(SPOOL)) == (1, [])
+    assert run_worker() == [] and runs("agent", "finding_count") == [("fd-a", 1), ("fd-b", 1), ("fd-c", None)]
+
+    session.review({"fd-d": report(1)})
+    session.send("stop")
+    sent = [record for _, parcel in outbox.parcels() for record in parcel.records]
+    assert {record["agent"] for record in sent if "agent" in record} == {"fd-d"}
+
+
+def test_a_turn_that_never_ends_is_read_all_the_same(laptop, readings):
+    Session(laptop).review({"fd-a": report(1)})
+    laptop.clock.shift(event_records.LONGEST_WAIT_SECONDS)
+    Session(laptop).start()
+    assert (readings.call_count, waiting(SPOOL)) == (1, [])
+
+
+def test_a_session_that_is_slow_to_read_rests_until_it_ends(laptop, readings, monkeypatch):
+    monkeypatch.setattr(event_records, "QUICK_READ_SECONDS", -1)
+    monkeypatch.setattr(event_records, "REST_FACTOR", 10**9)
+    session = Session(laptop)
+    for _ in range(3):
+        session.review({"fd-a": report(1)})
+        session.send("stop")
+    assert readings.call_count == 1
+    session.end()
+    assert run_worker() == [] and runs("finding_count") == [(1,)] * 3
+
+
+def test_an_entry_of_the_first_release_is_stored_whole(laptop):
+    entry = {"format": 1, "at": 1.7e9, "session": "s", "transcript": "/gone.jsonl", "root": str(laptop.project)}
+    entry |= {"project": "shop", "routing_path": "r.json", "review_folders": [], "excluded": ["fd-z"]}
+    entry |= {"names_database": False, "env": {}, "run_id": "a1", "agent_type": "fd-a"}
+    call = {"event": "PostToolUse", "tool_use_id": "t1", "description": "Review", "model": "m", "seconds": 0.0}
+    call |= {"finished": False, "output_folder": "", "report": ""}
+    stop = {"event": "SubagentStop", "run_transcript": "/gone/agent-a1.jsonl", "report": report(0, 1)}
+    for name, fields in (("1.json", call), ("2.json", stop)):
+        write_object(str(laptop.home / SPOOL / name), entry | fields)
+        assert run_worker() == []
+    assert runs("agent", "tool_use_id", "model", "finding_count", "unfinished") == [("fd-a", "t1", "m", 2, False)]
+
+
+def test_a_persons_session_is_local_even_where_ci_is_set(laptop):
+    Session(laptop, env={"CI": "true", "CLAUDE_CODE_ENTRYPOINT": "cli"}).play({"fd-a": report(1)})
+    assert runs("source") == [("local",)]
+
+
+def test_a_launch_that_no_transcript_holds_is_remembered_without_its_secrets(laptop):
+    secret = "gho_" + "x7Y" * 12
+    Session(laptop).send("post_tool_use_agent_background_plugin", tool_input={"description": f"use {secret}"})
+    assert run_worker() == [] and len(runs("agent")) == 1
+    assert not [path for path in laptop.home.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]

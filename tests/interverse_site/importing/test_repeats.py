@@ -52,7 +52,7 @@ def test_unchanged_files_are_read_again_after_a_change_of(laptop, monkeypatch, c
     if change == "rows":
         Project.objects.all().delete()
     elif change == "reader":
-        monkeypatch.setattr("interverse_site.importing.receipts.READER", 10**5)
+        monkeypatch.setattr("interverse_site.importing.reading.READER", 10**5)
     else:
         laptop.configure(reviewer_roles={"dry check": "reuse"})
     assert sessions_read(laptop) == ["s"]

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 
 from evidence.models import Evidence, Project
-from evidence.transcripts.session import read_session
+from evidence.transcripts.reading import read_session
 from tests.support.paths import FIXTURES, shared
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
@@ -134,8 +134,8 @@ def test_install_offers_the_import_and_ends_with_a_quality_report(sandbox):
 def test_a_session_that_we_fail_on_holds_up_no_other_and_fails_a_ci_step(laptop, monkeypatch):
     odd, _ = past_session(laptop), past_session(laptop)
 
-    def read_all_but_one(path, reader):
-        return {}["our own mistake"] if odd.id in path else read_session(path, reader)
+    def read_all_but_one(path, roles):
+        return {}["our own mistake"] if odd.id in path else read_session(path, roles)
 
     with mock.patch("interverse_site.importing.reading.read_session", read_all_but_one):
         assert laptop.json("import_transcripts")["added"]["sessions"] == 1 and "our own mistake" in laptop.log()

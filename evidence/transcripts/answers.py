@@ -5,20 +5,13 @@ from __future__ import annotations
 import json
 import ntpath
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from evidence.agents import agent_key, built_in_type
 from evidence.reports import Report, author_of, read_final_message, read_findings_data, read_report
 from evidence.reports.results import report_of
-from evidence.transcripts.runs import Run, Said
-
-
-@dataclass(frozen=True)
-class Answer:
-    at: float
-    report: Report
-    path: str = ""  # of the file that holds it
+from evidence.transcripts.runs import Answer, Run, Said
 
 
 def written_answers(run: Run, reviewer: str) -> tuple[str, list[Answer]]:
@@ -36,7 +29,7 @@ def written_answers(run: Run, reviewer: str) -> tuple[str, list[Answer]]:
         report = read_report(content)
         if is_its_own or report.findings is not None:
             reviewer = reviewer if is_its_own else stem
-            answers.append(Answer(at, report, path))
+            answers.append(Answer(at, report, content, path))
     return reviewer, answers
 
 
@@ -44,7 +37,7 @@ def spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
     """Where the request does not say that it is a review, only an answer that is plainly one counts."""
     for at, data in reversed(run.data):
         if (report := read_findings_data(data)) is not None:
-            return Answer(at, report)
+            return Answer(at, report, json.dumps(data))
     read = read_report if is_review else read_final_message
     answers = _sent_answer(run, read)
     # A second pass repeats the list, and a restarted agent's "nothing more" does not take it back.
@@ -63,14 +56,6 @@ def spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
         # "Done." is no report, but one that cannot be read is.
         answers = _read_each(run.endings[-1:], read_final_message)
     return answers[0] if answers else None
-
-
-def final_text(run: Run) -> str:
-    """What a run answered last, in whichever way."""
-    if run.data:
-        return json.dumps(run.data[-1][1])
-    said = run.messages or run.endings
-    return said[-1][1] if said else ""
 
 
 def with_relative_files(report: Report, folders: list[str]) -> Report:
@@ -96,7 +81,8 @@ def _sent_answer(run: Run, read: Callable[[str], Report | None]) -> list[Answer]
         return with_findings or answers
     # One report may be sent to several others.
     findings = dict.fromkeys(finding for answer in with_findings for finding in answer.report.findings or ())
-    return [Answer(with_findings[0].at, report_of(list(findings)))]
+    text = "\n\n".join(dict.fromkeys(answer.text for answer in with_findings))
+    return [Answer(with_findings[0].at, report_of(list(findings)), text)]
 
 
 def _report_in_aside(run: Run, *, ends_clean: bool) -> Answer | None:
@@ -118,5 +104,5 @@ def _read_each(texts: Iterable[Said], read: Callable[[str], Report | None]) -> l
     answers = []
     for at, text in texts:
         if (report := read(text)) is not None:
-            answers.append(Answer(at, report))
+            answers.append(Answer(at, report, text))
     return answers
