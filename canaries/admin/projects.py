@@ -19,7 +19,6 @@ from canaries.notify.notices import publish_notices
 from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
-from evidence.agents import ROLE_PREFIX
 from evidence.ingest.projects import delete_project
 from evidence.models import Project
 from evidence.project_labels import refresh_labels
@@ -46,13 +45,14 @@ class ProjectForm(forms.ModelForm):
 
     def clean_role_names(self) -> dict[str, str]:
         names = self.cleaned_data["role_names"] or {}
-        if not isinstance(names, dict) or not all(map(_is_role, [*names, *names.values()])):
+        if not isinstance(names, dict) or not all(map(_is_a_name, [*names, *names.values()])):
             raise forms.ValidationError('Give an object of roles, such as {"role:dry": "role:reuse"}.')
         return names
 
 
-def _is_role(name: object) -> bool:
-    return isinstance(name, str) and name.startswith(ROLE_PREFIX) and bool(role_name(name))
+def _is_a_name(name: object) -> bool:
+    """A role may have been joined to a named agent, such as `kit:reviewer`."""
+    return isinstance(name, str) and bool(name) and role_name(name) == name
 
 
 @admin.register(Project)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import TypedDict
 
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.models.proposal import PROPOSAL_DAYS
@@ -14,47 +13,33 @@ from evidence.costs.families import newest_of
 from evidence.costs.listed import listed_models
 from evidence.models import Project, SpendDay
 from evidence.quality import AgentQuality, agent_quality, known_tokens, period_start
+from evidence.wire.fields import Record
 from signals.base.text import counted
 
 PERIOD = f"Over the last {PROPOSAL_DAYS} days"
 WATCHED = "The canary compares its findings with its peers'."
 
 
-class Preview(TypedDict):
-    """What is not known, or does not apply to the kind, is None."""
-
-    runs: int
-    tokens_saved: int | None
-    dollars_saved: float | None
-    serious_lost: int | None
-    findings_lost: int | None
-    saves: str
-    loses: str
-
-
 def override_preview(
     project: Project, agent: str, kind: str = EXCLUDE.name, change: Mapping[str, object] | None = None
-) -> Preview:
+) -> Record:
     found = agent_quality([project], PROPOSAL_DAYS, agent)
     quality = found[0] if found else AgentQuality(project.pk, agent_key(agent), agent, Counter())
     return preview_from(project, quality, kind, change or {})
 
 
-def preview_from(project: Project, quality: AgentQuality, kind: str, change: Mapping[str, object]) -> Preview:
+def preview_from(project: Project, quality: AgentQuality, kind: str, change: Mapping[str, object]) -> Record:
     if not quality.totals["runs"]:
-        return _plain(
-            quality,
-            f"It has reviewed nothing in the last {PROPOSAL_DAYS} days, so the saving is not known.",
-            "What would be lost is not known either.",
-        )
+        saves = f"It has reviewed nothing in the last {PROPOSAL_DAYS} days, so the saving is not known."
+        return _plain(quality, saves, "What would be lost is not known either.")
     if kind == EXCLUDE.name:
-        return of_exclusion(quality)
+        return _of_exclusion(quality)
     if kind == MODEL.name:
         return _of_model_change(project, quality, str(change["model"]))
     return _of_guidance(quality, change)
 
 
-def of_exclusion(quality: AgentQuality) -> Preview:
+def _of_exclusion(quality: AgentQuality) -> Record:
     totals, tokens, cost = quality.totals, known_tokens(quality.totals), quality.cost_usd
     runs = counted(totals["runs"], "run")
     if tokens is None:
@@ -84,7 +69,7 @@ def _lost(totals: Counter[str]) -> str:
     return f"It would have lost {lost} ({read}). Each was useful, or is serious and still open."
 
 
-def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Preview:
+def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Record:
     loses = f"Its findings may get worse on another model. {WATCHED}"
     model, cost = _model_meant(project, family), quality.cost_usd
     rates = prices_for(project).rates(model)
@@ -105,7 +90,7 @@ def _model_meant(project: Project, family: str) -> str:
     return newest_of(family, used) or newest_of(family, listed_models())
 
 
-def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Preview:
+def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Record:
     totals, facts = quality.totals, []
     if change.get("text") or not change.get("findings_index"):  # a page shows it before any text is typed
         facts.append(f"{totals['dismissed']:,} of its {counted(totals['findings'], 'finding')} had to be dismissed")
@@ -116,13 +101,7 @@ def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Preview
     return _plain(quality, saves, f"It may hold back useful findings too. {WATCHED}")
 
 
-def _plain(quality: AgentQuality, saves: str, loses: str) -> Preview:
-    return {
-        "runs": quality.totals["runs"],
-        "tokens_saved": None,
-        "dollars_saved": None,
-        "serious_lost": None,
-        "findings_lost": None,
-        "saves": saves,
-        "loses": loses,
-    }
+def _plain(quality: AgentQuality, saves: str, loses: str) -> Record:
+    """A figure that is not known, or does not apply to the kind, stays None."""
+    figures = dict.fromkeys(("tokens_saved", "dollars_saved", "serious_lost", "findings_lost"))
+    return {"runs": quality.totals["runs"], **figures, "saves": saves, "loses": loses}

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
+from canaries.kinds import MODELS
+from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_entries import (
     SHARED_ACTIONS,
     UnreadableRouting,
@@ -12,6 +14,7 @@ from canaries.routing.routing_entries import (
     entries_in_force,
     entry_action,
     entry_agent,
+    entry_change,
     is_entry,
     is_lifted,
 )
@@ -19,6 +22,7 @@ from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.roles.limits import limits_of
 from evidence.wire.fields import Record
+from hooks.fast.dispatching import rival_warning
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
 from signals.base.fastjson import as_dict
@@ -39,6 +43,7 @@ def check_routing(
     ignored = [*_ignored_overrides(file, document), *_ignored_adjustments(file, document, notices)]
     yield from ignored
     yield from _limits(entries_in_force(document, notices), overrides)
+    yield from _in_the_way(checkout.root, entries_in_force(document, notices))
     if status is None:
         if os.path.exists(file.path):
             yield Result(NOTE, "It can be read, but was not compared with the stored overrides.", run("status"))
@@ -98,3 +103,13 @@ def _limits(in_force: list[Record], overrides: Callable[[], Record] | None) -> I
         limits |= {row["agent"].lower(): row["limits"] for row in overrides()["overrides"] if row.get("limits")}
     for sentence in filter(None, limits.values()):
         yield Result(NOTE, sentence, "Where that matters, change the workflow that starts it.")
+
+
+def _in_the_way(root: str, in_force: list[Record]) -> Iterator[Result]:
+    """The client's settings, where they undo an override or would have one refused."""
+    for entry in in_force:
+        why = why_overruled(root, entry_change(entry)) or rival_warning(root, entry_agent(entry), entry_action(entry))
+        if why:
+            yield Result(WARNING, why, f"Change that setting, or: {run('override', 'revert', entry_agent(entry))}")
+    for why in [why for model in MODELS if (why := why_overruled(root, {"model": model}))][:1]:
+        yield Result(NOTE, why, "`override model` refuses such a move.")

@@ -1,18 +1,33 @@
 import io
+import json
 
 import pytest
 from django.core.management import CommandError
+from django.utils import timezone
 
 from canaries.deciding.drafts import draft_guidance
 from canaries.deciding.requests import Request
 from canaries.kinds import FINDINGS_INDEX_REQUEST, GUIDANCE, KINDS, MAX_TEXT_LENGTH
 from canaries.ledger import Target
-from canaries.models import Canary, Modification, Proposal
+from canaries.models import Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override
-from evidence.models import Finding, Project
+from canaries.routing.routing_entries import entry_id
+from evidence.models import Finding, Project, Run
 from evidence.reports import read_report
+from hooks.fast.alerts import untold_troubles
+from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
-from tests.canaries.checkouts import PROMPT, commits, dispatched, entries, overrides, statuses, write_routing
+from tests.canaries.checkouts import (
+    BY_HAND,
+    PROMPT,
+    ROUTING,
+    commits,
+    dispatched,
+    entries,
+    overrides,
+    statuses,
+    write_routing,
+)
 from tests.hooks.team.conftest import ORIGIN, enrol
 from tests.support.sandbox import Sandbox, git
 from tests.support.server import Server
@@ -50,12 +65,80 @@ def test_a_model_change_rewrites_dispatches_until_it_is_reverted(shop):
         (["guide", "fd-style", "--text", "Be kind\U000e0041"], "U\\+E0041"),
         (["guide", "fd-style", "--from-findings"], "no dismissed findings"),
         (["apply", "fd-style", "--to", "haiku"], "does not take that"),
+        (["model", "skill:code-review", "--to", "haiku"], "no way to change the model of a forked skill"),
+        (["apply", "main:review"], "session's own thread"),
+        (["propose", "bot:cursor"], "where no hook runs"),
+        (["guide", "bot:cursor", "--text", "Be brief."], "where no hook runs"),
     ],
 )
 def test_a_change_that_cannot_work_is_refused_at_once(laptop, arguments, why):
     with pytest.raises(CommandError, match=why):
         laptop.run("override", *arguments, "--yes")
     assert not Modification.objects.exists()
+
+
+def test_a_move_to_the_model_in_use_is_refused_unless_an_override_had_chosen_it(shop):
+    Run.objects.update(model="us.anthropic.claude-sonnet-4-5-v1:0")
+    with pytest.raises(CommandError, match="already runs on sonnet"):
+        shop.run("override", "model", "fd-style", "--to", "sonnet", "--yes")
+    shop.run("override", "model", "fd-style", "--to", "haiku")
+    shop.clock.shift(60)
+    Run.objects.update(model="claude-haiku-4-5", started_at=timezone.now())
+    shop.run("override", "revert", "fd-style")
+    assert "Moved" in shop.run("override", "model", "fd-style", "--to", "haiku")
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({"availableModels": ["opus", "claude-sonnet-4-5"]}, "availableModels"),
+        ({"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}}, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE"),
+    ],
+)
+def test_a_move_that_the_clients_settings_overrule_is_refused(shop, settings, name):
+    shop.write(".claude/settings.json", json.dumps(settings))
+    with pytest.raises(CommandError, match=rf"{name} .*settings.json"):
+        shop.run("override", "model", "fd-style", "--to", "haiku", "--yes")
+    assert not Modification.objects.exists() and commits(shop) == 1
+
+
+def test_guidance_is_committed_as_typed_and_its_entry_keeps_the_id_that_was_released(shop):
+    text = "  Indented.\n\n\tTabbed,  twice  spaced.\n"
+    shop.run("override", "guide", "fd-style", "--text", text)
+    [entry] = entries(shop, "adjustments")
+    assert entry["text"] == text and entry_id(entry) == entry_id(entry | {"text": text.strip()})
+    assert untold_troubles({"session_id": "next", "cwd": str(shop.project)}) == []
+
+
+class TestDryRun:
+    @pytest.mark.parametrize(
+        "asked", [["apply"], ["model", "--to", "haiku"], ["guide", "--findings-index"], ["propose", "--yes"]]
+    )
+    def test_it_changes_nothing_and_says_what_the_real_one_then_says(self, shop, asked):
+        write_routing(shop, BY_HAND | {"agent": "fd-docs"})
+        before = (shop.project / ROUTING).read_text(), read_notices(Project.objects.get().key)
+        dry = shop.json("override", asked[0], "fd-style", *asked[1:], "--dry-run")
+        assert ((shop.project / ROUTING).read_text(), read_notices(Project.objects.get().key)) == before
+        assert commits(shop) == 1 and not any(model.objects.exists() for model in (Modification, Proposal, Decision))
+        real = shop.json("override", asked[0], "fd-style", *asked[1:])
+        assert dry["dry_run"] and (dry["preview"], dry.get("forecast")) == (real["preview"], real.get("forecast"))
+
+    def test_a_caution_is_a_warning_and_a_refusal_is_one_still(self, shop):
+        assert "would exclude fd-safety" in shop.run("override", "apply", "fd-safety", "--dry-run")
+        assert "cross-cutting" in shop.warnings.getvalue()
+        with pytest.raises(CommandError, match="forked skill"):
+            shop.run("override", "model", "skill:code-review", "--to", "haiku", "--dry-run")
+
+    def test_a_revert_and_a_sync_take_it_too(self, shop):
+        shop.run("override", "apply", "fd-style", "--no-commit")
+        assert "would end the override" in shop.run("override", "revert", "fd-style", "--blacklist", "--dry-run")
+        shop.run("override", "sync", "--dry-run")
+        assert statuses() == ["active"] and commits(shop) == 1 and dispatched(shop, "fd-style") is None
+
+    def test_without_it_the_forecast_is_printed_before_the_commit(self, shop):
+        sentence = shop.json("override", "apply", "fd-style", "--dry-run")["forecast"]["sentence"]
+        said = shop.run("override", "apply", "fd-style")
+        assert said.index(sentence) < said.index("Excluded fd-style") < said.index("Committed")
 
 
 def test_an_agent_has_one_override_at_a_time(shop):
@@ -103,7 +186,8 @@ def test_a_teams_laptop_adjusts_through_the_server_and_reverts_while_it_is_away(
         [finding] = north.json("findings", "stylist")["findings"]
         north.run("correct", "kit:stylist", "--finding", str(finding["id"]), "--reason", "agent_wrong")
         north.run("override", "guide", "stylist", "--from-findings", "--yes")
-        north.run("override", "model", "fd-safety", "--to", "sonnet")
+        north.run("override", "apply", "fd-safety", "--dry-run")
+        north.run("override", "model", "fd-safety", "--to", "opus")
         assert finding["title"] in dispatched(north, "kit:stylist")["prompt"]
         assert sorted(canary["kind"] for canary in north.json("status")["canaries"]) == ["guidance", "model"]
 

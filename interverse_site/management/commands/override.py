@@ -168,10 +168,15 @@ class Command(ProjectCommand):
                 return overrides.acknowledge_alert(target, agent, reason=reason)
             case "unblock":
                 return overrides.lift_blacklisting(target, agent, reason=reason)
-        result = overrides.carry_out_override(target, request, None if self.options["json"] else self._show)
-        if result.details["kind"] == GUIDANCE.name:
-            unseen_guidance(target.project_key, [result.details["entry"]], is_shown=True)
-        return _with_rivals(target, request, result)
+        rivals = _rivals(target, request)
+        if self.options["json"]:
+            result = overrides.carry_out_override(target, request)
+            result.warnings += rivals
+        else:
+            self._show(Result(warnings=rivals))
+            result = overrides.carry_out_override(target, request, foretell=self._show)
+        unseen_guidance(target.project_key, [result.details["entry"]], is_shown=True)
+        return result
 
 
 def _check_options(action: str, agent: str | None, options: Record) -> None:
@@ -223,13 +228,14 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
     survey = fresh_survey(target.file) if target.file else []
     answer = target.backend.call("decide", **request.model_dump(), dry_run=True, survey=survey)
     result, deed = Result(details=answer), ACTIONS[request.action].partition(";")[0].replace("AGENT", request.agent)
-    if request.action in KIND_OF_ACTION:
-        result = _with_rivals(target, request, overrides.outlook(target, answer))
-        result.warnings += answer["cautions"]
-    if target.file and target.commit and request.action not in ("acknowledge", "unblock", "keep"):
+    if kind := KIND_OF_ACTION.get(request.action):
+        result, order = overrides.outlook(target, answer), kind.words(request.agent, request.change).order
+        result.warnings += _rivals(target, request) + answer["cautions"]
+        deed = f"{order[0].lower()}{order[1:]}, and start a canary"
+    if answer["changed"] and target.file and target.commit and request.action not in ("acknowledge", "unblock", "keep"):
         result.messages.append(target.file.what_follows().replace(" will ", " would ", 1))
         result.warnings += target.file.commit_cautions()
-    would = f"This would {deed}." if answer["changed"] else "Without --dry-run there would be nothing to change either."
+    would = f"Without --dry-run this would {deed}." if answer["changed"] else "Things are already as you ask."
     result.messages.insert(0, f"Nothing was changed. {would}")
     return result
 
@@ -239,10 +245,9 @@ def _foresee_sync(target: CommandTarget) -> Result:
     return Result(["Nothing was changed.", *(notes or ["No decision waits to be written."])])
 
 
-def _with_rivals(target: CommandTarget, request: Request, result: Result) -> Result:
-    if target.file and (warning := rival_warning(target.file.root, request.agent, result.details["kind"])):
-        result.warnings.append(warning)
-    return result
+def _rivals(target: CommandTarget, request: Request) -> list[str]:
+    warning = target.file and rival_warning(target.file.root, request.agent, KIND_OF_ACTION[request.action].name)
+    return [warning] if warning else []
 
 
 def _row(override: Record) -> tuple[str, ...]:

@@ -71,7 +71,7 @@ def test_a_rename_keeps_projects_of_one_name_apart(boss, history):
 
 def test_the_names_given_to_roles_can_be_edited_and_hooks_are_told(boss, other):
     address = f"{LIST}{other.pk}/change/"
-    for bad in ('["role:a"]', '{"role:a": 1}', '{"role:a": "fd-safety"}'):
+    for bad in ('["role:a"]', '{"role:a": 1}', '{"role:a": "no role"}'):
         assert "Give an object of roles" in boss.post(address, {"name": "shop", "role_names": bad}).text
-    boss.post(address, {"name": "shop", "role_names": '{"role:dry": "role:reuse"}'})
-    assert read_notices(other.key)["role_names"] == {"role:dry": "role:reuse"}
+    boss.post(address, {"name": "shop", "role_names": '{"role:dry": "role:reuse", "role:nits": "kit:stylist"}'})
+    assert read_notices(other.key)["role_names"] == {"role:dry": "role:reuse", "role:nits": "kit:stylist"}

@@ -151,3 +151,10 @@ def test_a_file_in_a_repository_of_its_own_is_said_not_to_be_committed(shop):
     make_repository(shop.project / ".claude")
     shop.run("override", "apply", "fd-style")
     assert "submodule" in shop.warnings.getvalue() and Session(shop).is_denied("fd-style")
+
+
+def test_no_commit_is_promised_for_a_file_that_git_would_ignore(shop):
+    file = RoutingFile(str(shop.project))
+    assert file.what_follows().startswith("This will commit")
+    shop.write(".gitignore", ".claude/\n")
+    assert file.what_follows().startswith(f"No commit will be made, since {ROUTING} is ignored by git.")

@@ -5,7 +5,8 @@ import pytest
 
 from canaries.kinds import GUIDANCE
 from canaries.routing.routing_entries import entry_id
-from hooks.fast.dispatching import answer_dispatch
+from hooks.fast.alerts import untold_troubles
+from hooks.fast.dispatching import answer_dispatch, rival_warning
 from signals.base.checkout import find_checkout
 from signals.base.notices import write_notices
 
@@ -187,3 +188,55 @@ def test_a_skills_guidance_reaches_its_fork_and_no_other_generic_agent(project):
     assert project.start("general-purpose") is None
     assert list(project.send("UserPromptExpansion", command_name="code-review")) == ["systemMessage"]
     assert [project.start("general-purpose"), project.start("general-purpose")] == [GUIDANCE.added_text(HINT), None]
+
+
+def test_a_skill_of_the_package_that_the_session_began_in_is_stopped(project, monkeypatch):
+    project.override("fd-style")
+    project.write(".git/HEAD", "ref: refs/heads/main")
+    project.write("web/.claude/skills/look/SKILL.md", FORKING.format(name="look", agent="fd-style"))
+    assert not project.blocks("look")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root / "web" / "src"))
+    assert project.blocks("look") and project.denies("Skill", skill="look")
+
+
+@pytest.mark.parametrize(
+    ("agent", "description"),
+    [("general-purpose", "Implement search"), ("general-purpose", "Cart"), ("fd-style", "Fix it"), ("deployer", "Go")],
+)
+def test_guidance_reaches_no_run_that_is_not_a_review(project, agent, description):
+    project.override(adjustments=[{"agent": agent, **HINT}])
+    assert project.call(subagent_type=agent, description=description, prompt=f"{description}.") == {}
+    assert not (project.send("SubagentStart", agent_type=agent) or {}).get("hookSpecificOutput")
+    assert project.call(subagent_type=agent, description="Review the change", prompt="Look.")["updatedInput"]
+
+
+def test_guidance_is_shown_to_a_person_once_and_again_when_it_changes(project, monkeypatch):
+    def told(text, session):
+        project.override(adjustments=[{"agent": "fd-style", "action": "guidance", "text": text}])
+        return "".join(untold_troubles({"session_id": session, "cwd": str(project.root)}))
+
+    with monkeypatch.context() as headless:
+        headless.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+        told("One.\nTwo.", "s0")
+    assert told("One.\nTwo.", "s1").endswith("fd-style:\nOne.\nTwo.") and told("One.\nTwo.", "s2") == ""
+    project.override(adjustments=[{"agent": "fd-style", **HINT}])
+    given = {"subagent_type": "fd-style", "prompt": "Review."}
+    first, second = (project.send("PreToolUse", tool_name="Agent", tool_input=given) for _ in range(2))
+    assert HINT["text"] in first["systemMessage"] and "systemMessage" not in second
+
+
+def test_a_broken_routing_file_is_announced_once_per_session(project):
+    project.write(".claude/routing-overrides.json", '{"overrides": [],}')
+    assert "no override holds" in project.send("PreToolUse", tool_name="Agent")["systemMessage"]
+    assert project.send("PreToolUse", tool_name="Agent") is None
+    [told] = untold_troubles({"session_id": "s2", "cwd": str(project.root)})
+    assert "cannot be read as JSON" in told
+
+
+def test_beside_another_hook_a_named_agent_gets_its_guidance_as_it_starts(project):
+    project.override(adjustments=[{"agent": "fd-style", **HINT}])
+    theirs = {"matcher": "Agent", "hooks": [{"type": "command", "command": "house-rules"}]}
+    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [theirs]}}))
+    assert project.call(subagent_type="fd-style", prompt="Review.") == {}
+    assert project.start("fd-style") == GUIDANCE.added_text(HINT)
+    assert "settings.json" in rival_warning(str(project.root), "fd-style", "model")
