@@ -12,15 +12,16 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from canaries.deciding.decisions import add_entries, close_proposal, log_decision, supersede
+from canaries.deciding.decisions import add_entries, close_proposal, log_decision, new_override, supersede
 from canaries.deciding.proposals import adopt_proposal
 from canaries.deciding.safeguards import blacklisting_of, overrides_of, recorded_spelling, why_never
 from canaries.kinds import EXCLUDE
 from canaries.models import Checkout, Modification, Proposal
-from canaries.record_types import RoutingRecord, SeenEntry
+from canaries.records import RoutingRecord, SeenEntry
 from canaries.watch.watching import start_canary
-from evidence.agents import agent_key, known_spelling
+from evidence.agents import known_spelling
 from evidence.ingest.batch import Batch
+from evidence.models import Project
 from evidence.wire.fields import as_datetime
 
 BLACKLISTED = "The agent is blacklisted"
@@ -36,53 +37,42 @@ class Sighting:
 
 def store_routing(batch: Batch, record: RoutingRecord) -> None:
     project, now = batch.project, timezone.now()
-    at = min(as_datetime(record["at"]), now)
-    place = {"project": project, "machine": batch.machine, "path": record["checkout"]}
+    at = min(as_datetime(record.at), now)
+    place = {"project": project, "machine": batch.machine, "path": record.checkout}
     checkout = Checkout.objects.filter(**place).first() or Checkout(**place, seen_at=at)
-    has_been_overtaken = not record.get("is_fresh") and at < checkout.seen_at <= now
+    has_been_overtaken = not record.is_fresh and at < checkout.seen_at <= now
     sighting = Sighting(record, checkout, at, is_newest=not has_been_overtaken)
-    entries = _override_entries(record)
+    exclusions = [entry.model_copy(update={"action": EXCLUDE.name}) for entry in record.exclusions]
+    entries = exclusions + (record.adjustments or [])  # in order of precedence
+    owners = _owners(project) if entries else {}
     # What CI has checked out, or another branch holds, may never be merged. It counts only for what was decided.
-    _confirm_only(sighting, [entry for entry in entries if record.get("in_ci") or entry["is_unmerged"]])
-    if record.get("in_ci"):
+    for entry in entries:
+        if (record.in_ci or entry.is_unmerged) and entry.id in owners and owners[entry.id].is_live:
+            _confirm(sighting, owners[entry.id], entry)
+    if record.in_ci:
         return
-    _square(sighting, [entry for entry in entries if not entry["is_unmerged"]])
+    _square(sighting, [entry for entry in entries if not entry.is_unmerged], owners)
     if sighting.is_newest:
-        for entry in record["proposals"]:
-            if not entry["is_unmerged"]:
-                adopt_proposal(project, entry["agent"], entry["reason"])
+        for proposal in record.proposals:
+            if not proposal.is_unmerged:
+                adopt_proposal(project, proposal.agent, proposal.reason)
         _update_checkout(sighting, entries)
 
 
-def _override_entries(record: RoutingRecord) -> list[SeenEntry]:
-    """In order of precedence."""
-    for entry in record["exclusions"]:
-        entry["action"] = EXCLUDE.name
-    return record["exclusions"] + (record.get("adjustments") or [])
-
-
-def _confirm_only(sighting: Sighting, entries: list[SeenEntry]) -> None:
-    for override in Modification.objects.filter(project=sighting.checkout.project).live() if entries else []:
-        for entry in entries:
-            if entry["id"] in override.entry_ids:
-                _confirm(sighting, override, entry)
-
-
-def _square(sighting: Sighting, entries: list[SeenEntry]) -> None:
-    if not entries:
-        return
-    owners = _owners(sighting)
+def _square(sighting: Sighting, entries: list[SeenEntry], owners: dict[str, Modification]) -> None:
     for agent, own in _standing(sighting, entries, owners).items():
         first = own[0]  # it shadows the agent's other entries
-        override = owners.get(first["id"])
+        override = owners.get(first.id)
         if override is None or not override.is_live:
             override = _override_for(sighting, agent, first, is_known=override is not None)
         if override is None:
             continue
         # One revert must lift every entry that would have the same effect.
-        add_entries(override, [entry["id"] for entry in own if entry["action"] == override.kind])
+        add_entries(override, [entry.id for entry in own if entry.action == override.kind])
         if override.is_live:
-            _note_scope(sighting, override, first)
+            if sighting.is_newest and first.is_scoped not in (None, override.is_scoped):
+                override.is_scoped = bool(first.is_scoped)
+                override.save(update_fields=["is_scoped"])
             _confirm(sighting, override, first)
 
 
@@ -92,33 +82,26 @@ def _standing(
     """The entries that have not been reverted, by agent, whatever spellings they use."""
     standing: dict[str, list[SeenEntry]] = defaultdict(list)
     for entry in entries:
-        owner = owners.get(entry["id"]) or _imported_owner(sighting, entry)
+        owner = owners.get(entry.id) or _imported_owner(sighting, entry)
         if owner is None or owner.status != Modification.Status.REVERTED:
-            agent = owner.agent if owner else entry["agent"]
+            agent = owner.agent if owner else entry.agent
             standing[known_spelling(agent, standing)].append(entry)
     return standing
 
 
-def _owners(sighting: Sighting) -> dict[str, Modification]:
-    """The override that each known entry stands for."""
-    overrides = Modification.objects.filter(project=sighting.checkout.project).routing()
-    owners: dict[str, Modification] = {}
-    for override in sorted(overrides, key=_claim):
-        owners |= dict.fromkeys(override.entry_ids, override)
-    return owners
-
-
-def _claim(override: Modification) -> tuple[bool, bool, int]:
-    """Of several overrides that name one entry, a live one has it, else a reverted one, else the newest."""
-    return override.is_live, override.status == Modification.Status.REVERTED, override.pk
+def _owners(project: Project) -> dict[str, Modification]:
+    """The override that each known entry stands for: a live one, else a reverted one, else the newest."""
+    overrides = Modification.objects.filter(project=project).routing()
+    ranked = sorted(overrides, key=lambda each: (each.is_live, each.status == Modification.Status.REVERTED, each.pk))
+    return {entry: override for override in ranked for entry in override.entry_ids}
 
 
 def _imported_owner(sighting: Sighting, entry: SeenEntry) -> Modification | None:
     """An imported override that was reverted never told us its entry's id, but its commit is known."""
-    imported = overrides_of(sighting.checkout.project, entry["agent"]).filter(origin=Modification.Origin.IMPORTED)
+    imported = overrides_of(sighting.checkout.project, entry.agent).filter(origin=Modification.Origin.IMPORTED)
     for override in imported.filter(status=Modification.Status.REVERTED).exclude(commit_sha=""):
-        if entry["commit"].startswith(override.commit_sha):
-            add_entries(override, [entry["id"]])
+        if entry.commit.startswith(override.commit_sha):
+            add_entries(override, [entry.id])
             return override
     return None
 
@@ -126,9 +109,11 @@ def _imported_owner(sighting: Sighting, entry: SeenEntry) -> Modification | None
 def _override_for(sighting: Sighting, agent: str, entry: SeenEntry, *, is_known: bool) -> Modification | None:
     """For an entry that is new, or is known and was superseded. None if it must give way to the live override."""
     live = overrides_of(sighting.checkout.project, agent).live().first()
+    if why_never(agent, entry.action):
+        return None
     if live is None:
-        return None if why_never(agent, entry["action"]) else _adopt(sighting, entry)
-    if (live.kind, live.change) == (entry["action"], entry["change"]):
+        return _adopt(sighting, entry)
+    if (live.kind, live.change) == (entry.action, entry.change):
         return live
     if live.status == Modification.Status.PENDING or not sighting.is_newest:
         return None
@@ -143,62 +128,52 @@ def _override_for(sighting: Sighting, agent: str, entry: SeenEntry, *, is_known:
 def _was_edited_in_place(sighting: Sighting, live: Modification) -> bool:
     """Whether the checkout held the live override when it was last seen, on the same branch."""
     checkout = sighting.checkout
-    return checkout.branch == sighting.record["branch"] and not set(live.entry_ids).isdisjoint(checkout.entries)
+    return checkout.branch == sighting.record.branch and not set(live.entry_ids).isdisjoint(checkout.entries)
 
 
 def _adopt(sighting: Sighting, entry: SeenEntry) -> Modification:
     project = sighting.checkout.project
-    agent = recorded_spelling(project, entry["agent"])
-    override = Modification(
-        project=project,
-        group_id=agent,
-        agent=agent_key(agent),
-        kind=entry["action"],
-        change=entry["change"],
-        ts=sighting.at,
-        target_file=sighting.record["path"],
-        evidence_summary=entry["reason"],
-        status=Modification.Status.PENDING,
-        origin=Modification.Origin.ADOPTED,
-        created_by=entry["by"],
-        entry={"agent": agent, "action": entry["action"], "created": entry["created"], **entry["change"]},
-    )
-    action, note = "adopted", f"Found in the routing file of {sighting.checkout}"
+    agent = recorded_spelling(project, entry.agent)
+    action, note, ending = "adopted", f"Found in the routing file of {sighting.checkout}", {}
     if blacklisting_of(project, agent).exists():
         action, note = "reverted", f"{note}. {BLACKLISTED}"
-        override.status, override.reverted_at = Modification.Status.REVERTED, sighting.at
-        override.revert_reason = BLACKLISTED
-    override.save()
+        ending = {"status": Modification.Status.REVERTED, "reverted_at": sighting.at, "revert_reason": BLACKLISTED}
+    override = new_override(
+        project,
+        agent,
+        kind=entry.action,
+        change=entry.change,
+        ts=sighting.at,
+        target_file=sighting.record.path,
+        evidence_summary=entry.reason,
+        created_by=entry.by,
+        entry={"agent": agent, "action": entry.action, "created": entry.created, **entry.change},
+        **ending,
+    )
     close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
     log_decision(project, agent, action, "", note, override, sighting.at)
     return override
-
-
-def _note_scope(sighting: Sighting, override: Modification, entry: SeenEntry) -> None:
-    if sighting.is_newest and entry["is_scoped"] not in (None, override.is_scoped):
-        override.is_scoped = bool(entry["is_scoped"])
-        override.save(update_fields=["is_scoped"])
 
 
 def _confirm(sighting: Sighting, override: Modification, entry: SeenEntry) -> None:
     """The override has been seen in a file."""
     if override.status == Modification.Status.PENDING:
         override.status = Modification.Status.APPLIED
-        override.target_file, override.commit_sha = sighting.record["path"], entry["commit"]
+        override.target_file, override.commit_sha = sighting.record.path, entry.commit
         override.save()
         now = timezone.now()
         in_force_since = min(max(sighting.at, override.ts), now)
         start_canary(override.project, override, in_force_since, now)
-    elif entry["commit"] and not override.commit_sha:
-        override.commit_sha = entry["commit"]
+    elif entry.commit and not override.commit_sha:
+        override.commit_sha = entry.commit
         override.save(update_fields=["commit_sha"])
-        override.canary_set.update(commit_sha=entry["commit"])
+        override.canary_set.update(commit_sha=entry.commit)
 
 
 def _update_checkout(sighting: Sighting, entries: list[SeenEntry]) -> None:
     checkout, record = sighting.checkout, sighting.record
-    if not record["problem"]:
-        checkout.entries, checkout.refused_commit = [entry["id"] for entry in entries], record["refused_commit"]
-    checkout.seen_at, checkout.problem = sighting.at, record["problem"]
-    checkout.routing_path, checkout.branch = record["path"], record["branch"]
+    if not record.problem:
+        checkout.entries, checkout.refused_commit = [entry.id for entry in entries], record.refused_commit
+    checkout.seen_at, checkout.problem = sighting.at, record.problem
+    checkout.routing_path, checkout.branch = record.path, record.branch
     checkout.save()

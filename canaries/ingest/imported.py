@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import decide_revert, log_decision, supersede
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
-from canaries.record_types import ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
-from canaries.records import METRICS
+from canaries.records import METRICS, ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
 from canaries.watch.samples import sample_means
 from evidence.agents import agent_key
 from evidence.ingest.batch import Batch
@@ -23,11 +22,11 @@ _OVERRIDE_STATUSES = {"reverted": Modification.Status.REVERTED, "proposed": Modi
 
 
 def store_imported_override(batch: Batch, record: ImportedOverrideRecord) -> None:
-    override = _override(batch, record, record["modification"]) if record["modification"] else None
-    for old in record["canaries"]:
-        known = Canary.objects.filter(project=batch.project, imported_as=old["id"])
+    override = _override(batch, record, record.modification) if record.modification else None
+    for old in record.canaries:
+        known = Canary.objects.filter(project=batch.project, imported_as=old.id)
         if (canary := known.first()) is None:
-            canary = _canary(batch.project, record["agent"], override, old)
+            canary = _canary(batch.project, record.agent, override, old)
             batch.added.update(canary=1, sample=_add_samples(canary, old))
         elif canary.status == Canary.Status.ACTIVE and not canary.is_statistical:
             batch.added["sample"] += _add_samples(canary, old)
@@ -35,9 +34,9 @@ def store_imported_override(batch: Batch, record: ImportedOverrideRecord) -> Non
 
 
 def store_imported_blacklist(batch: Batch, record: ImportedBlacklistRecord) -> None:
-    project, agent = batch.project, agent_key(record["agent"])
-    if not Decision.objects.filter(project=project, agent__iexact=record["agent"], action="unblocked").exists():
-        values = {"blacklisted_at": as_datetime(record["at"]), "reason": record["reason"]}
+    project, agent = batch.project, agent_key(record.agent)
+    if not Decision.objects.filter(project=project, agent__iexact=record.agent, action="unblocked").exists():
+        values = {"blacklisted_at": as_datetime(record.at), "reason": record.reason}
         _, is_new = BlacklistEntry.objects.get_or_create(project=project, pattern_key=agent, defaults=values)
         batch.added["blacklist"] += is_new
 
@@ -46,8 +45,8 @@ def _override(batch: Batch, record: ImportedOverrideRecord, old: OldModification
     project, override = batch.project, _as_described(batch.project, record, old)
     stored = Modification.objects.filter(project=project, imported_as=override.imported_as).first()
     if stored is None:
-        stored = _merge_with_adopted(override, has_canary=bool(record["canaries"])) or _save_beside_rivals(override)
-        log_decision(project, record["agent"], "imported", "", override.evidence_summary, stored)
+        stored = _merge_with_adopted(override, has_canary=bool(record.canaries)) or _save_beside_rivals(override)
+        log_decision(project, record.agent, "imported", "", override.evidence_summary, stored)
         batch.added["modification"] += 1
     if override.reverted_at and stored.is_live:
         decide_revert(project, stored.agent, PLUGIN, "", blacklist=False, override_id=stored.pk)
@@ -57,24 +56,24 @@ def _override(batch: Batch, record: ImportedOverrideRecord, old: OldModification
 
 def _as_described(project: Project, record: ImportedOverrideRecord, old: OldModification) -> Modification:
     # Its earliest versions reverted the canary and left the modification as applied.
-    lifted = any(canary["status"] == "reverted" for canary in record["canaries"])
-    status = _OVERRIDE_STATUSES.get("reverted" if lifted else old["status"], Modification.Status.APPLIED)
+    lifted = any(canary.status == "reverted" for canary in record.canaries)
+    status = _OVERRIDE_STATUSES.get("reverted" if lifted else old.status, Modification.Status.APPLIED)
     return Modification(
         project=project,
-        group_id=record["agent"],
-        agent=agent_key(record["agent"]),
-        ts=as_datetime(old["at"]),
-        tier=old["tier"],
-        mod_type=old["type"],
-        target_file=old["file"],
-        commit_sha=old["commit"],
-        confidence=old["confidence"],
-        evidence_summary=old["summary"],
+        group_id=record.agent,
+        agent=agent_key(record.agent),
+        ts=as_datetime(old.at),
+        tier=old.tier,
+        mod_type=old.type,
+        target_file=old.file,
+        commit_sha=old.commit,
+        confidence=old.confidence,
+        evidence_summary=old.summary,
         status=status,
         origin=Modification.Origin.IMPORTED,
         created_by=PLUGIN,
-        reverted_at=as_datetime(old["at"]) if status == Modification.Status.REVERTED else None,
-        imported_as=old["id"],
+        reverted_at=as_datetime(old.at) if status == Modification.Status.REVERTED else None,
+        imported_as=old.id,
     )
 
 
@@ -117,36 +116,36 @@ def _save_beside_rivals(override: Modification) -> Modification:
 
 
 def _canary(project: Project, agent: str, override: Modification | None, old: OldCanary) -> Canary:
-    now, applied = timezone.now(), as_datetime(old["applied_at"])
-    has_means, samples = None not in old["baseline"].values(), _samples(old)
+    now, applied = timezone.now(), as_datetime(old.applied_at)
+    has_means, samples = None not in dict(old.baseline).values(), _samples(old)
     settings = replace(project.confidence, canary_judge="threshold") if has_means or samples else project.confidence
     window = timedelta(days=settings.canary_window_days)
-    expires = as_datetime(old["expires_at"]) if old["expires_at"] else applied + window
-    after, status = sample_means(samples), _status(old["status"], override)
+    expires = as_datetime(old.expires_at) if old.expires_at else applied + window
+    after, status = sample_means(samples), _status(old.status, override)
     is_active, is_dealt_with = status == Canary.Status.ACTIVE, override is not None and not override.is_live
     return Canary.objects.create(
         project=project,
         modification=override,
         group_id=agent,
-        file=old["file"],
-        commit_sha=old["commit"],
+        file=old.file,
+        commit_sha=old.commit,
         applied_at=applied,
         samples_from=now if samples or has_means else applied,
         settings=asdict(settings),
-        window_uses=old["window_uses"],
+        window_uses=old.window_uses,
         window_expires_at=expires,
         status=status,
-        verdict_reason=old["reason"] or (UNWATCHED if status == Canary.Status.INCONCLUSIVE else ""),
+        verdict_reason=old.reason or (UNWATCHED if status == Canary.Status.INCONCLUSIVE else ""),
         uses_so_far=len(samples),
         sample_count=len(samples),
         baseline=None if has_means else [],
-        baseline_window=old["baseline_window"],
+        baseline_window=old.baseline_window,
         next_check_at=now if is_active else None,
         closed_at=None if is_active else min(max((sample.ts for sample in samples), default=expires), now),
         reported_status=status,
         acknowledged_at=now if status == Canary.Status.ALERT and is_dealt_with else None,
-        imported_as=old["id"],
-        **{f"baseline_{name}": old["baseline"][name] for name in METRICS},
+        imported_as=old.id,
+        **{f"baseline_{name}": getattr(old.baseline, name) for name in METRICS},
         **{f"avg_{name}": getattr(after, name, None) for name in METRICS},
     )
 
@@ -154,9 +153,9 @@ def _canary(project: Project, agent: str, override: Modification | None, old: Ol
 def _samples(old: OldCanary) -> list[CanarySample]:
     """One for each session: its last."""
     samples = {}
-    for item in old["samples"]:
-        figures = {name: item.get(name) for name in METRICS}
-        samples[item["session"]] = CanarySample(session_id=item["session"], ts=as_datetime(item["at"]), **figures)
+    for item in old.samples:
+        figures = item.model_dump(include=set(METRICS))
+        samples[item.session] = CanarySample(session_id=item.session, ts=as_datetime(item.at), **figures)
     return list(samples.values())
 
 

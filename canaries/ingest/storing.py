@@ -34,10 +34,6 @@ Numbered = list[tuple[int, AnyRecord]]
 FAULTS_OF_A_RECORD = (DataError,)
 
 
-def _as_json(store: Store) -> Store:
-    return lambda batch, record: store(batch, record.model_dump())
-
-
 # In steps, each written before the next: the settings say how to store the rest, a correction looks for the runs and
 # findings that it names, and an override's baseline for the uses before it.
 STEPS: tuple[dict[str, Store], ...] = (
@@ -53,10 +49,10 @@ STEPS: tuple[dict[str, Store], ...] = (
     },
     {"correction": store_correction},
     {
-        "routing": _as_json(store_routing),
-        "revert": _as_json(store_revert),
-        "imported_override": _as_json(store_imported_override),
-        "imported_blacklist": _as_json(store_imported_blacklist),
+        "routing": store_routing,
+        "revert": store_revert,
+        "imported_override": store_imported_override,
+        "imported_blacklist": store_imported_blacklist,
     },
 )
 

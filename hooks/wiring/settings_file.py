@@ -5,10 +5,10 @@ import math
 import os
 import re
 import stat
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from canaries.routing import client_settings
 from hooks.wiring.entries import Settings
 from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
 from signals.base.fastjson import as_dict, as_list
@@ -18,7 +18,7 @@ from signals.base.refusal import Refusal
 
 BACKUP_SUFFIX = ".before-interverse"
 DEPTH_LIMIT = 100
-MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+MANAGED_FOLDER = Path(client_settings.MANAGED_FOLDER)
 
 
 @dataclass(frozen=True)

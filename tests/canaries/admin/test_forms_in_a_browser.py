@@ -72,7 +72,8 @@ def test_pressing_revert_again_keeps_the_reason_and_the_blacklist_tick(demo, pag
 
 def test_the_model_form_names_the_current_model_and_offers_no_move_to_it(page):
     page.goto("/agents/1/fd-safety/?kind=model")
-    assert "It now runs on claude-" in (text := page.locator("main").inner_text())
+    text = page.locator("main").inner_text()
+    assert "It now runs on claude-" in text
     page.goto(f"/agents/1/fd-safety/?kind=model&model={text.partition('now runs on claude-')[2].partition('-')[0]}")
     assert "already runs on" in page.locator("main").inner_text()
     assert page.get_by_role("button", name="Apply").count() == 0
@@ -82,4 +83,5 @@ def test_no_commit_is_promised_where_git_overlooks_the_file(demo, page):
     git(demo.repository, "update-index", "--skip-worktree", ROUTING)
     page.goto("/agents/1/fd-safety/")
     git(demo.repository, "update-index", "--no-skip-worktree", ROUTING)
-    assert "No commit will be made" in (text := page.locator("main").inner_text()) and "This will commit" not in text
+    text = page.locator("main").inner_text()
+    assert "No commit will be made" in text and "This will commit" not in text
