@@ -1,14 +1,12 @@
 """The admin of the tokens that laptops sign in with."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -41,22 +39,23 @@ class BindingForm(forms.ModelForm):
         known = {key: f"{name} ({key})" for key, name in Project.objects.values_list("key", "name")}
         self.fields["projects"].choices = {key: key for key in self.instance.projects} | known  # type: ignore[attr-defined]
 
+    def clean_owner(self) -> User | None:
+        owner: User | None = self.cleaned_data["owner"]
+        if owner and not owner.is_active and owner != self.instance.owner:
+            raise forms.ValidationError(f"{owner} has been deactivated, so a token of theirs would not work.")
+        return owner
+
     def clean_other_projects(self) -> list[str]:
+        lines = map(str.strip, self.cleaned_data["other_projects"].splitlines())
         try:
-            return [
-                project_key(line.strip()) for line in self.cleaned_data["other_projects"].splitlines() if line.strip()
-            ]
+            return [project_key(line) for line in lines if line]
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        return data | {"projects": sorted({*data.get("projects", ()), *data.get("other_projects", ())})}
-
-    def bind(self, token: Token) -> None:
-        """Those fields alone, so that a token revoked meanwhile stays revoked."""
-        token.projects, token.owner = self.cleaned_data["projects"], self.cleaned_data["owner"]
-        token.save(update_fields=["projects", "owner"])
+        data["projects"] = sorted({*data.get("projects", ()), *data.pop("other_projects", ())})
+        return data
 
 
 class NewTokenForm(BindingForm):
@@ -73,16 +72,7 @@ class TokenAdmin(BaseAdmin):
     search_fields = ("name", "created_by", "owner__username")
     actions = ("revoke",)
     form = BindingForm
-    readonly_fields = (
-        "name",
-        "works",
-        "record_only",
-        "bound_to",
-        "last_seen_at",
-        "created_at",
-        "created_by",
-        "revoked_at",
-    )
+    readonly_fields = (*(name for name in list_display if name != "owner"), "created_by")
 
     has_add_permission = admin.ModelAdmin.has_add_permission
 
@@ -107,24 +97,20 @@ class TokenAdmin(BaseAdmin):
             raise PermissionDenied
         form = NewTokenForm(request.POST or None)
         if form.is_valid():
+            sent = request.POST.urlencode() if "csrfmiddlewaretoken" in request.POST else ""
             try:
-                with transaction.atomic():
-                    token, secret = create_token(
-                        form.cleaned_data["name"],
-                        actor=request.user.get_username(),
-                        record_only=form.cleaned_data["record_only"],
-                    )
-                    form.bind(token)
-                    self.log_addition(request, token, [{"added": {}}])
+                token, secret = create_token(**form.cleaned_data, request=sent, created_by=request.user.get_username())
             except Refusal as refusal:
                 form.add_error("name", str(refusal))
             else:
+                self.log_addition(request, token, [{"added": {}}])
                 page, title = "admin/hooks/secret.html", f"Token for {token.name}"
                 return self.form_page(request, page, title, secret=secret, token=token, server=settings.INTERVERSE_URL)
         return self.form_page(request, "admin/evidence/form_page.html", "Add token", form)
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
-        form.bind(obj)
+        """Those fields alone, so that a token revoked meanwhile stays revoked."""
+        obj.save(update_fields=["projects", "owner"])
 
     @admin.action(description="Revoke the tokens", permissions=["change"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:

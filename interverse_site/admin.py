@@ -11,6 +11,7 @@ from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
+from hooks.models import Token
 from interverse_site.groups import are_the_last_administrators
 
 LAST_ONE = "Nobody would be left to manage users. Make another active user a superuser first."
@@ -45,4 +46,6 @@ class UserAdmin(auth_admin.UserAdmin):
         deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
         if are_the_last_administrators(objs):
             protected = [*protected, f"The last administrator. {LAST_ONE}"]
+        working = Token.objects.filter(owner__in=objs, revoked_at=None).order_by("name")
+        deleted = [*deleted, *(f"Token: {token.name}, which is revoked for good" for token in working)]
         return deleted, counts, lacking, protected

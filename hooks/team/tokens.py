@@ -1,16 +1,18 @@
 """Creates, checks and revokes tokens."""
 
-from __future__ import annotations
-
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from evidence.ingest.projects import key_of_project_named
 from evidence.models import Project
@@ -22,23 +24,29 @@ from signals.base.text import printable
 
 PREFIX = "ivt_"
 SEEN_PRECISION = timedelta(minutes=1)
+REPEATED_WITHIN = timedelta(minutes=2)
+# With a scheme, as scp writes it, or as a project's key. Each names a host and a repository on it.
+_ORIGIN = re.compile(r"(?:\w[\w+]*://[^\s/]+/|[\w.-]+@[\w.-]+:|[\w-]+(?:\.[\w-]+)+[:/])/?[\w~%][^\s]*")
 
 
-def create_token(
-    name: str, projects: Iterable[str] = (), actor: str = "", *, owner: User | None = None, record_only: bool = False
-) -> tuple[Token, str]:
-    """Returns the secret too, which cannot be had again."""
+def create_token(name: str, projects: Iterable[str] = (), *, request: str = "", **fields: Any) -> tuple[Token, str]:
+    """Returns the secret too, which is stored nowhere.
+
+    `request` is a form as it was sent, with its random CSRF token. A double click sends it twice and shows only the
+    second answer, so the secret is derived from it, and a repeat gets the same token.
+    """
     if not name or name != printable(name, 100):
         raise Refusal("A token's name is one line of 1 to 100 characters, such as a person's or a laptop's.")
-    secret = PREFIX + secrets.token_urlsafe(32)
-    keys = sorted(set(map(project_key, projects)))
-    token = Token(
-        name=name, digest=_hash(secret), projects=keys, created_by=actor, owner=owner, record_only=record_only
-    )
+    derived = request and salted_hmac(__name__, request, algorithm="sha256").hexdigest()
+    secret = PREFIX + (derived or secrets.token_urlsafe(32))
+    token = Token(name=name, digest=_hash(secret), projects=sorted(set(map(project_key, projects))), **fields)
     try:
         with transaction.atomic():
             token.save()
     except IntegrityError:
+        first = find_token(secret)
+        if first and not first.revoked_at and timezone.now() - first.created_at < REPEATED_WITHIN:
+            return first, secret
         raise Refusal(f"There is already a token named {name}. Revoke it first, or choose another name.") from None
     return token, secret
 
@@ -71,13 +79,16 @@ def note_seen(token: Token) -> None:
 
 def project_key(given: str) -> str:
     """From a checkout, an origin URL or a known project's name. The project need not have reported yet."""
+    if known := Project.objects.filter(Q(key=given) | Q(label__iexact=given, label__contains="/")).first():
+        return known.key
     if os.path.isdir(given):
-        return find_checkout(given).project_key
-    if "/" not in given and ":" not in given:
-        return key_of_project_named(given, Project.objects.values("key", "name"))
-    if labelled := Project.objects.filter(label__iexact=given).first():
-        return labelled.key
-    return normalise_origin(given if ":" in given or given.startswith("/") else f"https://{given}", "/")
+        checkout = find_checkout(given)
+        if not checkout.git_folder and not Project.objects.known_as(checkout.root):
+            raise Refusal(f"{given} is in no git repository, and is no project that Interverse knows.")
+        return checkout.project_key
+    if _ORIGIN.fullmatch(given):
+        return normalise_origin(given if ":" in given else f"https://{given}", "/")
+    return key_of_project_named(given, Project.objects.values("key", "name"))
 
 
 def _hash(secret: str) -> str:

@@ -6,11 +6,14 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.core import serializers
 from django.core.management import CommandError
+from playwright.sync_api import expect
 
 from evidence.ingest.projects import project_for
 from hooks.models import Token
 from hooks.team.tokens import create_token, find_token, note_seen, revoke_token
 from tests.support.admin import act, said, signed_in
+from tests.support.browser import chromium, needs_browser, open_console
+from tests.support.server import Server
 
 LIST = "/admin/hooks/token/"
 SHOP = "example.com/team/shop"
@@ -48,11 +51,58 @@ def test_sending_the_form_again_makes_no_second_token(boss):
     assert Token.objects.get().projects == []
 
 
-def test_an_unknown_project_is_refused_and_no_token_is_made(boss):
-    page = boss.post(f"{LIST}add/", {"name": "Build laptop", "other_projects": "shopp"})
+@pytest.mark.parametrize(
+    "given",
+    ["shopp", "team/shopp", "/no/such/folder", "/", "https://example.com", "not a: project", "a.b/c d", "git@:"],
+)
+def test_a_project_that_is_none_is_refused_and_no_token_is_made(boss, given):
+    page = boss.post(f"{LIST}add/", {"name": "Build laptop", "other_projects": given})
 
-    assert "shopp is neither" in page.text
+    assert re.search(f"{given} is (neither|in no git)", page.text)
     assert not Token.objects.exists()
+
+
+@pytest.mark.parametrize("given", ["shop", "team/shop", SHOP, f"ssh://git@{SHOP}.git", "git@example.com:Team/Shop.git"])
+def test_a_project_is_named_in_any_of_its_ways(boss, given):
+    assert create_token("Build laptop", [given])[0].projects == [SHOP]
+
+
+def test_the_secret_is_repeated_only_to_the_same_form_and_only_at_once(boss, clock):
+    def secrets_for(page_token):
+        form = {"name": "Build laptop", "csrfmiddlewaretoken": page_token}
+        return re.findall(r"ivt_[\w-]+", boss.post(f"{LIST}add/", form).text)
+
+    assert secrets_for("one") == secrets_for("one") != [] == secrets_for("another")
+    clock.shift(180)
+    assert secrets_for("one") == [] and Token.objects.count() == 1
+
+
+@pytest.mark.slow
+@needs_browser
+def test_in_a_browser_a_double_click_keeps_the_secret_and_mistakes_are_refused(sandbox):
+    for name in ("south", "gone"):
+        sandbox.run("shell", "--command", f"User.objects.create_user('{name}', is_active={name != 'gone'})")
+    with Server(sandbox) as site, chromium(sandbox.user_home) as browser:
+        page, faults = open_console(browser, site)
+        page.goto(f"{LIST}add/")
+        page.get_by_label("Name").fill("Build laptop")
+        page.get_by_label("Owner").select_option(label="gone")
+        page.get_by_label("Other projects").fill("team/shopp")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".errorlist")).to_contain_text(["gone has been deactivated", "team/shopp is neither"])
+
+        page.get_by_label("Owner").select_option(label="south")
+        page.get_by_label("Other projects").fill("")
+        first_click = page.evaluate("new URLSearchParams(new FormData(document.querySelector('#content form'))) + ''")
+        form_type = {"Content-Type": "application/x-www-form-urlencoded"}
+        assert "ivt_" in page.request.post(page.url, data=first_click, headers=form_type).text()
+        page.get_by_role("button", name="Save").dblclick()
+        assert site.api("projects", page.locator("#secret").inner_text(), {}).json["token"] == "Build laptop"
+
+        [(south,)] = site.rows("SELECT owner_id FROM tokens")
+        page.goto(f"/admin/auth/user/{south}/delete/")
+        expect(page.locator("#content")).to_contain_text("Token: Build laptop, which is revoked for good")
+    assert faults == []
 
 
 def test_its_projects_can_be_changed_and_nothing_else(boss):

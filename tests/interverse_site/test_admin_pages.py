@@ -48,7 +48,7 @@ def fill(history, text):
     block_agent(project, f"c{text}", text, text)
     merge_projects(project_for(f"example.com/{text}"), project, text)
     history.store([{"kind": "rates", "at": 1e9, "model": text, "usage": {"output_tokens": 1}, "cost_usd": 1}])
-    create_token(text, [], text)
+    create_token(text, created_by=text)
     Notification.objects.create(project=project, topic=text, destination=text, subject=text, body=text)
     Finding.objects.update(title=text, file=text)
     Checkout.objects.update(branch=text)

@@ -17,21 +17,10 @@ class Command(InterverseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=("create", "list", "revoke"))
         parser.add_argument("name", nargs="?", metavar="NAME", help="whose it is")
-        parser.add_argument(
-            "--project",
-            action="append",
-            default=[],
-            metavar="PROJECT",
-            help="with create: bind it to this checkout, origin URL or project name; may be repeated",
-        )
-        parser.add_argument(
-            "--owner", metavar="USERNAME", help="with create: it stops working when this person is deactivated"
-        )
-        parser.add_argument(
-            "--record-only",
-            action="store_true",
-            help="with create: for CI; it sends records and reads notices, and can neither decide nor read reports",
-        )
+        new = parser.add_argument_group("with create")
+        new.add_argument("--project", action="append", default=[], help="bind it to this checkout, origin URL or name")
+        new.add_argument("--owner", metavar="USERNAME", help="it stops working when this person is deactivated")
+        new.add_argument("--record-only", action="store_true", help="for CI: it can neither decide nor read reports")
         add_json_option(parser)
 
     def handle(self, *args: Any, action: str, name: str | None, project: list[str], **options: Any) -> None:
@@ -48,7 +37,7 @@ class Command(InterverseCommand):
 
     def _create(self, name: str, projects: list[str], username: str | None, *, record_only: bool) -> None:
         owner = owner_named(username) if username else None
-        token, secret = create_token(name, projects, current_user(), owner=owner, record_only=record_only)
+        token, secret = create_token(name, projects, created_by=current_user(), owner=owner, record_only=record_only)
         self.stdout.write(secret)
         scope = printable(", ".join(token.projects)) or "every project"
         purpose = "only sends records, for" if record_only else "is for"
