@@ -32,6 +32,11 @@ from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
 from signals.companions.ecosystem import OWN_NAME
 
+NOT_SEEN = (
+    "Not seen: reviews by people, by other coding agents such as Codex, Cursor or Gemini CLI, and in Claude Code "
+    "sessions on other machines or in the cloud."
+)
+BOTS_NOT_SEEN = "Bots' reviews of pull requests are seen only once `import_pull_requests` has brought them in."
 COMMANDS = ".claude/commands/interverse"
 WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f"{COMMANDS}/{name}" for name in COMMAND_FILES))
 
@@ -48,7 +53,7 @@ def install(project: Path | None) -> list[str]:
     lines += [line for other in _wired_elsewhere(project) for line in _keep_in_step(other)]
     if OWN_NAME in enabled_plugins(project):
         lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
-    return lines + switching_advice(project)
+    return [*lines, *switching_advice(project), f"{NOT_SEEN} {BOTS_NOT_SEEN}"]
 
 
 def uninstall(project: Path | None) -> list[str]:

@@ -30,7 +30,7 @@ FIRST_LINES = 30
 LONGEST_LINE_BYTES = 1024 * 1024
 
 
-def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool] = lambda lines: True) -> list[str]:
+def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool]) -> list[str]:
     """Checks the connection first, and changes nothing if it fails. Returns the lines to print.
 
     Before the whole machine is enrolled, `agrees` is given the lines that say what that would send.
@@ -44,7 +44,9 @@ def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bo
     bound = answer["token_projects"]
     enrols_everything = not (project or bound or enrolment.enrolled_with(server))
     if enrols_everything and not agrees(_what_would_be_sent(enrolment, server)):
-        raise Refusal("Nothing was enrolled, and nothing was changed.")
+        raise Refusal(
+            "Nothing was enrolled, and nothing was changed. With no terminal to ask in, add --yes to enrol all."
+        )
     with _changing(project) as enrolment:
         keys = [project] if project else _projects_of_machine(enrolment, server, bound)
         for key in keys:
@@ -69,7 +71,7 @@ def leave_team(project: str | None) -> list[str]:
 
 def join_with_checkout(server: str, checkout: Checkout) -> list[str]:
     key = _key_for_team(checkout)
-    lines = join_team(server, key)
+    lines = join_team(server, key, lambda lines: False)
     if checkout.git_folder:
         remember_project(checkout.common_folder, key)
     return lines

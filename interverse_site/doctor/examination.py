@@ -35,6 +35,7 @@ def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], R
         "project": partial(storage.check_project, checkout, enrolment, has_data=has_data),
         "wiring": partial(machine.check_wiring, checkout, has_data=has_data),
         "last event": partial(machine.check_last_event, checkout, has_data=has_data and not server),
+        "reviews": partial(machine.check_unseen, checkout, has_data=has_data and not server),
         "backlog": machine.check_backlog,
         "set aside": machine.check_set_aside,
         "hook errors": machine.check_log,

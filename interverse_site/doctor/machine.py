@@ -14,12 +14,12 @@ from pathlib import Path
 from django.db.models import Max
 
 from evidence.confidence import is_about_damage, read_confidence
-from evidence.models import Project
+from evidence.models import Project, Session
 from evidence.project_files import CONFIDENCE_FILE
 from hooks.models import Token
 from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
 from hooks.team.enrolment import Enrolment
-from hooks.wiring.installer import known_projects
+from hooks.wiring.installer import BOTS_NOT_SEEN, NOT_SEEN, known_projects
 from hooks.wiring.problems import wiring_problems
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago, run
 from signals.base.checkout import Checkout
@@ -82,6 +82,13 @@ def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
         yield Result(WARNING, f"The last hook event {place} came {ago(last)}.", remedy)
     else:
         yield Result(OK, f"The last hook event {place} came {ago(last)}.")
+
+
+def check_unseen(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
+    yield Result(NOTE, NOT_SEEN)
+    project = Project.objects.known_as(checkout.project_key) if has_data else None
+    if not (project and Session.objects.filter(project=project, source="pr").exists()):
+        yield Result(NOTE, BOTS_NOT_SEEN, f"{run('import_pull_requests')} here, and then from cron.")
 
 
 def check_backlog() -> Iterator[Result]:

@@ -40,6 +40,7 @@ class Command(ProjectCommand):
             help="report to the team's server (default: INTERVERSE_SERVER), with the token in INTERVERSE_TOKEN",
         )
         team.add_argument("--no-server", action="store_true", help="stop reporting to it")
+        parser.add_argument("--yes", action="store_true", help="with --server alone: enrol every project, unasked")
         parser.add_argument(
             "--separate", action="store_true", help="with --project: its new origin is another repository, not a move"
         )
@@ -54,7 +55,7 @@ class Command(ProjectCommand):
         if server is not None and checkout:
             self.say_all(join_with_checkout(server, checkout))
         elif server is not None:
-            self.say_all(join_team(server, None, self._agrees_to_enrol))
+            self.say_all(join_team(server, None, lambda lines: self._agrees_to_enrol(lines, options["yes"])))
         elif options["no_server"]:
             self.say_all(leave_team(checkout.project_key if checkout else None))
         self.say_all(install(project))
@@ -83,9 +84,9 @@ class Command(ProjectCommand):
         if lines := first_report(report):
             self.say_all(["", *lines])
 
-    def _agrees_to_enrol(self, lines: list[str]) -> bool:
+    def _agrees_to_enrol(self, lines: list[str], yes: bool) -> bool:
         self.say_all(lines)
-        return not sys.stdin.isatty() or _agrees("Enrol them all? [y/N] ", by_default=False)
+        return yes or (sys.stdin.isatty() and _agrees("Enrol them all? [y/N] ", by_default=False))
 
     def _import_history(self, scope: list[str], wanted: bool | None) -> None:
         folder = client_config_path("projects")

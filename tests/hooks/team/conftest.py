@@ -46,7 +46,8 @@ def north(tmp_path):
 
 
 def enrol(laptop, server, token, *options):
-    return laptop.run("install", "--server", server.url, *options, env={"INTERVERSE_TOKEN": token})
+    agreed = [] if "--project" in options or hasattr(laptop, "release") else ["--yes"]
+    return laptop.run("install", "--server", server.url, *options, *agreed, env={"INTERVERSE_TOKEN": token})
 
 
 def settings_for(server, token):

@@ -1,6 +1,7 @@
 """Which projects reach the server, and what the server does with what they say of themselves."""
 
 import fcntl
+import json
 import os
 import shutil
 import sys
@@ -8,6 +9,11 @@ import time
 
 import pytest
 
+from canaries.ledger import local_target
+from canaries.upkeep.renaming import rename_role
+from evidence.models import Project
+from evidence.project_files import CONFIDENCE_FILE
+from hooks.api.operations import OPERATIONS
 from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_database, settings_for
 from tests.support.databases import embedded_only
 from tests.support.history import run_records
@@ -178,8 +184,10 @@ def test_enrolling_the_whole_laptop_first_lists_what_that_sends(server, north, d
     os.close(keyboard)
     os.close(terminal)
     assert "git.example.invalid/north/diary" in declined.stdout and "Nothing was enrolled" in declined.stderr
-    assert not (north.home / "team.json").exists()
-    said = north.run("install", "--server", server.url, env=env).stdout
+    unasked = north.run("install", "--server", server.url, "--import", env=env, check=False)
+    assert unasked.returncode == 1 and "add --yes" in unasked.stderr
+    assert not (north.home / "team.json").exists() and projects_on(server) == []
+    said = north.run("install", "--server", server.url, "--yes", env=env).stdout
     assert said.index("git.example.invalid/north/diary") < said.index("Connected to")
 
 
@@ -211,3 +219,50 @@ def test_install_in_a_job_hears_what_has_been_reverted_and_the_job_decides_nothi
     for command in (*deciding, ["quality"], ["rebuild"]):
         assert "can only send records" in job.run(*command, env=env, check=False).stderr
     assert count(server, "modifications") == 1 and not has_database(job)
+
+
+def test_a_role_that_is_renamed_on_the_server_reaches_a_laptop(server, north):
+    def review():
+        session = Session(north)
+        session.start()
+        session.finish(session.launch("general-purpose", description="Reuse review"), report(2))
+        session.end()
+
+    def is_denied():
+        asked = {"subagent_type": "general-purpose", "description": "Reuse review", "prompt": "Review the change."}
+        return "deny" in str(Session(north).send("pre_tool_use_agent_background_plugin", tool_input=asked))
+
+    enrol(north, server, server.token("north"), "--project", north.project)
+    review()
+    rename_role(local_target(Project.objects.get(), "Ana"), "role:reuse", "dry")
+    review()
+
+    assert [run["agent"] for run in north.json("runs")["runs"]] == ["role:dry"] * 2 and not is_denied()
+    north.run("override", "apply", "role:dry", "--yes")
+    assert is_denied()
+    north.run("override", "revert", "role:dry")
+    assert not is_denied()
+
+
+def test_no_detail_leaves_a_laptop_once_any_checkout_has_said_no(server, north, new_laptop, monkeypatch):
+    finding = {"severity": "high", "title": "A leak", "description": "The pipe drips."}
+    south, heard, store = new_laptop("south"), [], OPERATIONS["records"]
+    monkeypatch.setitem(OPERATIONS, "records", lambda caller, body: heard.append(body) or store(caller, body))
+    settings = north.project / CONFIDENCE_FILE
+    settings.parent.mkdir(parents=True)
+
+    def sends_detail(laptop):
+        heard.clear()
+        Session(laptop, hooked=False).play({"fd-safety": json.dumps({"findings": [finding]})})
+        laptop.run("import_transcripts", env=settings_for(server, token))
+        assert "A leak" in str(heard)
+        return "drips" in str(heard)
+
+    token = server.token("both")
+    assert sends_detail(south)
+    settings.write_text('{"store_finding_details": false}')
+    assert not sends_detail(north) and not sends_detail(south)
+    settings.write_text('{"store_finding_details": tru')
+    assert not sends_detail(north) and not sends_detail(south)
+    settings.write_text('{"store_finding_details": true}')
+    assert sends_detail(north) and sends_detail(south)

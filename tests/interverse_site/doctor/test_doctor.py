@@ -15,6 +15,7 @@ from django.utils import timezone
 from canaries.models import Notification
 from evidence.ingest.projects import project_for
 from evidence.models import Project
+from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.queue import outbox
 from hooks.team.enrolment import Enrolment, TeamFile
@@ -65,6 +66,15 @@ def doctor(laptop):
 def test_a_working_installation_has_no_troubles_from_any_folder(laptop, doctor):
     assert doctor() == troubles(examined(laptop.user_home)) == {}
     assert laptop.run("doctor").endswith("\n0 errors, 0 warnings.\n")
+
+
+def test_install_and_doctor_say_which_reviews_are_not_seen(laptop):
+    for said in (laptop.run("install", "--no-import"), laptop.run("doctor")):
+        assert "other coding agents" in said and "`import_pull_requests`" in said
+    imported = {"kind": "session", "session": "pr-1", "at": time.time(), "state": "ended", "source": "pr"}
+    backend_for(find_checkout(str(laptop.project)).project_key, "").send([imported])
+    said = laptop.run("doctor")
+    assert "other coding agents" in said and "import_pull_requests" not in said
 
 
 def test_a_fresh_machine_is_told_to_install_and_nothing_is_created(tmp_path):
@@ -208,7 +218,7 @@ def test_an_unreachable_database_is_reported_without_its_password(sandbox):
 def test_a_laptop_checks_its_server_and_token_and_gets_no_database(sandbox, tmp_path):
     laptop = Sandbox(tmp_path / "member")
     with Server(sandbox) as server:
-        laptop.run("install", "--server", server.url, env={"INTERVERSE_TOKEN": server.token("member")})
+        laptop.run("install", "--server", server.url, "--yes", env={"INTERVERSE_TOKEN": server.token("member")})
         Session(laptop).play({})
         laptop.run("record_sample")
         assert run_doctor(laptop) == {}
