@@ -44,9 +44,7 @@ def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bo
     bound = answer["token_projects"]
     enrols_everything = not (project or bound or enrolment.enrolled_with(server))
     if enrols_everything and not agrees(_what_would_be_sent(enrolment, server)):
-        raise Refusal(
-            "Nothing was enrolled, and nothing was changed. With no terminal to ask in, add --yes to enrol all."
-        )
+        raise Refusal("Nothing was enrolled, and nothing was changed. To enrol them all unasked, add --yes.")
     with _changing(project) as enrolment:
         keys = [project] if project else _projects_of_machine(enrolment, server, bound)
         for key in keys:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.client.events import HOOKED_EVENTS
-from hooks.wiring import git_exclude
+from hooks.wiring import installer
 from hooks.wiring.installer import install, uninstall
 from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks, our_line, status_line
 from hooks.wiring.settings_file import backup_path
@@ -300,7 +300,7 @@ def test_an_earlier_versions_list_of_hidden_files_is_replaced_and_then_removed(p
     exclude = project / ".git/info/exclude"
     original = exclude.read_text()
     with monkeypatch.context() as patch:
-        patch.setattr(git_exclude, "WRITTEN", git_exclude.WRITTEN[:-2])
+        patch.setattr(installer, "WRITTEN", git_exclude.WRITTEN[:-2])
         install(project)
     install(project)
     assert git(project, "status", "--porcelain") == "" and exclude.read_text().count("# interverse") == 1
