@@ -1,7 +1,5 @@
 """Reads and checks the values that the settings are made from."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import warnings

@@ -1,7 +1,5 @@
 """Runs the site on loopback. In the background it evaluates canaries, sends notifications and stores the backlog."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 import signal

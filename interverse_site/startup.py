@@ -21,7 +21,6 @@ READING_EVIDENCE = {
     *("import_transcripts", "import_interspect", "doctor", "backup", "prune", "shell", "dumpdata"),
     *("runs", "findings", "rebuild"),
 }
-WITHOUT_PAGES = UNPREPARED - {"check", "doctor"}
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
@@ -71,14 +70,6 @@ def _load_settings(settings_module: str) -> None:
         os.environ[ENVIRONMENT_VARIABLE] = theirs
 
 
-def _leave_admin_unloaded() -> None:
-    """Loading its pages would be a tenth of a quick command's time."""
-    from django.conf import settings
-
-    without_pages = {"interverse_site.apps.AdminConfig": "django.contrib.admin.apps.SimpleAdminConfig"}
-    settings.INSTALLED_APPS = [without_pages.get(app, app) for app in settings.INSTALLED_APPS]
-
-
 def _prepare(command: str) -> None:
     import django
     from django.core.management import get_commands
@@ -87,8 +78,6 @@ def _prepare(command: str) -> None:
     from evidence.db.database import prepare_database
     from hooks.pipeline.worker import store_backlog
 
-    if command in WITHOUT_PAGES:
-        _leave_admin_unloaded()
     django.setup()
     # On a server, `migrate` is how a person agrees to share a database with another application.
     is_by_hand = command in ("migrate", "showmigrations") and connection.vendor != "sqlite"

@@ -1,7 +1,5 @@
 """Reads a SQLite file that is not ours to change: the bash plugin's database, or a backup."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

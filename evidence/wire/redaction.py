@@ -1,7 +1,5 @@
 """Free text on its way to the outbox or the database: one clean line, without secrets, of a stated length."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass

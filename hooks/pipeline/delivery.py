@@ -6,7 +6,6 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from evidence.beads import BeadError, BeadRequest, create_beads
@@ -16,6 +15,7 @@ from hooks.backends import backend_for
 from hooks.queue import outbox
 from hooks.queue.database_choice import chosen_database, is_sessions_database, named_databases
 from hooks.queue.outbox import Parcel
+from hooks.queue.spool import OUTBOX
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_number
 from signals.base.files import read_object, remove, write_object
@@ -30,6 +30,8 @@ ANOTHER_DATABASE = (
     "Some records come from a session that uses another database, and wait for a process with its settings. "
     "To store all sessions in one database, name it in the .env alone, as INTERVERSE_DATABASE_URL."
 )
+# Given parcels by path, and whether they are their lane's last. False if they must wait.
+_Step = Callable[[Backend, dict[str, Parcel], bool], bool]
 
 
 @dataclass
@@ -42,12 +44,16 @@ class Delivery:
 def deliver_outbox(*, patient: bool) -> Delivery:
     """A `patient` worker leaves a failing server alone for a while."""
     delivery = Delivery()
-    for lane, paths in outbox.lanes(outbox.HELD).items():
-        with _keeping_on_failure(delivery):
-            _release_if_upgraded(delivery, _Pause(f"{outbox.HELD}-{lane}"), paths, patient)
-    for lane, paths in outbox.lanes().items():
-        with _keeping_on_failure(delivery):
-            _deliver_lane(delivery, _Pause(lane), paths, patient)
+    for folder, step in ((outbox.HELD, _release_if_upgraded), (OUTBOX, _store)):
+        for lane, paths in outbox.lanes(folder).items():
+            try:
+                _try_lane(delivery, step, paths, _Pause(f"{folder}-{lane}"), patient=patient)
+            except (Refusal, OSError) as error:
+                delivery.problems.append(str(error))
+                log_warning(f"Records are waiting in the outbox: {error}")
+            except Exception as error:
+                delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
+                log_failure("Storing records", error)
     return delivery
 
 
@@ -73,37 +79,26 @@ def make_beads(
         return []
 
 
-@contextmanager
-def _keeping_on_failure(delivery: Delivery) -> Iterator[None]:
-    try:
-        yield
-    except (Refusal, OSError) as error:
-        delivery.problems.append(str(error))
-        log_warning(f"Records are waiting in the outbox: {error}")
-    except Exception as error:
-        delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
-        log_failure("Storing records", error)
-
-
-def _release_if_upgraded(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
-    """Records that a server was too old to take are held, and go back into the outbox once it is newer."""
-    from hooks.team.remote import RemoteBackend
-
-    if (first := outbox.open_parcel(paths[0])) is None:
-        return
-    backend = RemoteBackend(first.project, first.server)
-    if (patient and pause.holds(backend)) or first.server in delivery.silent_servers:
-        return
-    pause.lengthen(backend)
-    try:
-        if backend.is_older():
+def _try_lane(delivery: Delivery, step: _Step, paths: list[str], pause: _Pause, *, patient: bool) -> None:
+    for group, is_last in _groups(paths):
+        first = next(iter(group.values()))
+        if not first.server and not _is_for_this_database(first):
+            wanted = chosen_database(first.databases or {}, read_env_file()) or "the embedded one"
+            raise Refusal(f"{ANOTHER_DATABASE} That session's is {wanted}.")
+        backend = backend_for(first.project, first.server, folder=first.root)
+        if patient and pause.holds(backend):
             return
-    except Unreachable:
-        delivery.silent_servers.add(first.server)
-        raise
-    for path in paths:
-        if parcel := outbox.open_parcel(path):
-            outbox.repost(path, parcel)
+        try:
+            if first.server in delivery.silent_servers or not step(backend, group, is_last):
+                pause.lengthen(backend)
+                return
+        except Unavailable as error:
+            pause.lengthen(backend)
+            if isinstance(error, Unreachable):
+                delivery.silent_servers.add(first.server)
+            raise
+        if not backend.server:
+            delivery.database = backend
     pause.end()
 
 
@@ -113,66 +108,45 @@ def _is_for_this_database(parcel: Parcel) -> bool:
     return is_sessions_database(parcel.databases or {}, os.environ, read_env_file())
 
 
-def _deliver_lane(delivery: Delivery, pause: _Pause, paths: list[str], patient: bool) -> None:
-    for group in _groups(paths):
-        first = group[0][1]
-        if not first.server and not _is_for_this_database(first):
-            wanted = chosen_database(first.databases or {}, read_env_file()) or "the embedded one"
-            raise Refusal(f"{ANOTHER_DATABASE} That session's is {wanted}.")
-        backend = backend_for(first.project, first.server, folder=first.root)
-        if patient and pause.holds(backend):
-            return
-        if first.server in delivery.silent_servers:
-            pause.lengthen(backend)
-            return
-        records = [record for _, parcel in group for record in parcel.records]
-        try:
-            attention = _store(backend, records, is_last=_is_last(group, paths))
-        except Unavailable as error:
-            pause.lengthen(backend)
-            if isinstance(error, Unreachable):
-                delivery.silent_servers.add(first.server)
-            raise
-        if not backend.server:
-            delivery.database = backend
-        if first.bead_env:
-            make_beads(first.root, attention, first.bead_env)
-        for path, _ in group:
-            remove(path)
-    pause.end()
-
-
-def _is_last(group: list[tuple[str, Parcel]], paths: list[str]) -> bool:
-    """Later parcels that were damaged have been set aside by now."""
-    last_path, _ = group[-1]
-    later = paths[paths.index(last_path) + 1 :]
-    return not any(map(os.path.exists, later))
-
-
-def _groups(paths: list[str]) -> Iterator[list[tuple[str, Parcel]]]:
-    """A day offline leaves many small parcels, which travel together."""
-    group: list[tuple[str, Parcel]] = []
+def _groups(paths: list[str]) -> Iterator[tuple[dict[str, Parcel], bool]]:
+    """A day offline leaves many small parcels, which travel together: by path, and whether they are the last."""
+    group: dict[str, Parcel] = {}
     for path in paths:
         if (parcel := outbox.open_parcel(path)) is None:
             continue
-        is_full = sum(len(held.records) for _, held in group) >= outbox.BATCH_RECORDS
-        if group and (is_full or (parcel.bead_env, parcel.root) != (group[0][1].bead_env, group[0][1].root)):
-            yield group
-            group = []
-        group.append((path, parcel))
+        is_full = sum(len(held.records) for held in group.values()) >= outbox.BATCH_RECORDS
+        if is_full or any((held.bead_env, held.root) != (parcel.bead_env, parcel.root) for held in group.values()):
+            yield group, False
+            group = {}
+        group[path] = parcel
     if group:
-        yield group
+        yield group, True
 
 
-def _store(backend: Backend, records: list[Record], *, is_last: bool) -> list[Record]:
-    """Returns the reviews that need attention. Canaries are judged only once no more is to come."""
-    attention, batches = [], list(outbox.batches(records))
+def _release_if_upgraded(backend: Backend, group: dict[str, Parcel], _is_last: bool) -> bool:
+    """Records that a server was too old to take are held, and go back into the outbox once it is newer."""
+    from hooks.team.remote import RemoteBackend
+
+    if isinstance(backend, RemoteBackend) and backend.is_older():
+        return False
+    for path, parcel in group.items():
+        outbox.repost(path, parcel)
+    return True
+
+
+def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> bool:
+    """Canaries are judged only once no more is to come."""
+    attention, first = [], next(iter(group.values()))
+    batches = list(outbox.batches(record for parcel in group.values() for record in parcel.records))
     for batch in batches:
-        has_more = not is_last or batch is not batches[-1]
-        answer = backend.send(batch, source="hooks", more=has_more)
+        answer = backend.send(batch, source="hooks", more=not is_last or batch is not batches[-1])
         outbox.set_aside_rejected(backend.project, batch, answer)
         attention += answer["attention"]
-    return attention
+    if first.bead_env:
+        make_beads(first.root, attention, first.bead_env)
+    for path in group:
+        remove(path)
+    return True
 
 
 class _Pause:

@@ -53,7 +53,7 @@ def install(project: Path | None) -> list[str]:
     lines += [line for other in _wired_elsewhere(project) for line in _keep_in_step(other)]
     if OWN_NAME in enabled_plugins(project):
         lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
-    return [*lines, *switching_advice(project), f"{NOT_SEEN} {BOTS_NOT_SEEN}"]
+    return [*lines, f"{NOT_SEEN} {BOTS_NOT_SEEN}", *switching_advice(project)]
 
 
 def uninstall(project: Path | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `doctor` says about the wiring."""
+"""What `doctor` says about the wiring, and why the client would not run hooks that are wired."""
 
 import os
 import re
@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hooks.client.events import HOOKED_EVENTS
+from hooks.wiring.entries import Settings
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
 from hooks.wiring.presence import all_hooks, our_hooks, our_line
 from hooks.wiring.settings_file import SettingsFile, load, managed_files, peek, settings_layers, settings_path
-from hooks.wiring.skipping import skipped_files, switches_against_us
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
-from signals.base.fastjson import as_dict, as_text
+from signals.base.fastjson import as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
 from signals.companions.ecosystem import OWN_NAME
@@ -25,6 +25,22 @@ FIRST_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
     *("PostToolUseFailure", "SubagentStop", "Stop", "SessionEnd"),
 )
+HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+TEXT, FLAG, LIST, OBJECT, NUMBER = "text", "true or false", "a list", "an object", "a number"
+_PYTHON_TYPES = {TEXT: (str,), FLAG: (bool,), LIST: (list,), OBJECT: (dict,), NUMBER: (int, float)}
+TYPES = {
+    TEXT: "model apiKeyHelper outputStyle language agent plansDirectory permissions.defaultMode",
+    FLAG: "disableAllHooks includeCoAuthoredBy alwaysThinkingEnabled enableAllProjectMcpServers respectGitignore "
+    "spinnerTipsEnabled autoCompactEnabled autoMemoryEnabled skipDangerousModePermissionPrompt verbose sandbox.enabled",
+    LIST: "permissions.allow permissions.deny permissions.ask permissions.additionalDirectories "
+    "companyAnnouncements availableModels",
+    OBJECT: "env permissions sandbox enabledPlugins attribution fileSuggestion worktree",
+    NUMBER: "cleanupPeriodDays statusLine.padding",
+}
+PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
+# A bad hook of another event is skipped alone. These can forbid things, so the client takes no chances.
+GUARDING_EVENTS = ("PreToolUse", "PermissionRequest")
+HOOK_NEEDS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 
 
 class Problem(NamedTuple):
@@ -53,9 +69,13 @@ def wiring_problems(project: Path | None) -> list[Problem]:
 def why_hooks_are_skipped(project: Path | None) -> list[Problem]:
     """What would keep the client from running hooks that are wired."""
     files, _ = _load_layers(project)
-    by_hand = [file for file in files if _is_wired_by_hand(file)]
-    causes = [*skipped_files(files, by_hand), *switches_against_us(files)]
-    return [Problem(text, remedy, "losing events") for text, remedy in causes]
+    causes = []
+    for file in files:
+        runs_us = our_hooks(file.settings) or _is_wired_by_hand(file) or _enables_plugin(file)
+        if runs_us and (mistake := next(fatal_mistakes(file.settings), None)):
+            text = f"Claude Code skips all of {file.path}, with Interverse's hooks: {mistake}."
+            causes.append((text, "Fix that in an editor."))
+    return [Problem(text, remedy, "losing events") for text, remedy in (*causes, *_switches_against_us(files))]
 
 
 def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem]]:
@@ -64,9 +84,8 @@ def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem
         try:
             files.append(load(path))
         except Refusal as refusal:
-            problems.append(
-                Problem(f"Cannot use {path}: {refusal.__cause__}.", "Fix that file in an editor.", "losing events")
-            )
+            text = f"Cannot use {path}: {refusal.__cause__}."
+            problems.append(Problem(text, "Fix that file in an editor.", "losing events"))
     return files, problems
 
 
@@ -83,11 +102,8 @@ def _faults(file: SettingsFile, remedy: str) -> Iterator[Problem]:
     hooks = our_hooks(file.settings)
     scripts = {line.paths[1] for _event, line in hooks}
     if gone := sorted({path for _event, line in hooks for path in line.missing_paths()}):
-        yield Problem(
-            f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found.",
-            remedy,
-            "losing events",
-        )
+        text = f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found."
+        yield Problem(text, remedy, "losing events")
     elif others := sorted(path for path in scripts if not os.path.samefile(path, launcher())):
         yield Problem(f"The hooks in {file.path} run another copy of Interverse, {others[0]}.", remedy)
     missing = [event for event in HOOKED_EVENTS if event not in dict(hooks)]
@@ -134,14 +150,88 @@ def _plugin_problems(project: Path | None) -> Iterator[Problem]:
     if not key:
         yield Problem("Interverse is not wired into Claude Code, so nothing is recorded.", f"Run {install}", "unwired")
     elif not shutil.which(OWN_NAME) and not _is_run_from_a_clone(key.partition("@")[2]):
-        yield Problem(
-            f"The plugin {key} cannot find the package.",
-            f"Put the interverse command on PATH, or run {install}",
-            "losing events",
-        )
+        remedy = f"Put the interverse command on PATH, or run {install}"
+        yield Problem(f"The plugin {key} cannot find the package.", remedy, "losing events")
 
 
 def _is_run_from_a_clone(marketplace: str) -> bool:
     known = peek(Path(client_config_path("plugins", "known_marketplaces.json")))
     folder = as_text(as_dict(as_dict(known.get(marketplace)).get("source")).get("path"))
     return bool(folder) and os.path.exists(os.path.join(folder, ".venv", "bin", "python"))
+
+
+def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]:
+    managed = managed_files()
+    in_effect = [file for file in files if not any(fatal_mistakes(file.settings))] + managed
+    is_managed = any(our_hooks(file.settings) for file in managed)  # then a user's settings cannot switch them off
+    path, value = _last_setting(managed if is_managed else in_effect, "disableAllHooks")
+    if value is True:
+        remedy = 'Remove its "disableAllHooks", or ask whoever manages it to.'
+        yield f"{path} switches off all hooks, so nothing is recorded.", remedy
+    path, value = _last_setting(managed, "allowManagedHooksOnly")
+    if value is True and not is_managed and not any(map(_enables_plugin, managed)):
+        remedy = "Ask whoever manages it to add Interverse's hooks there. Until then, import your transcripts."
+        yield f'{path} has "allowManagedHooksOnly", so nothing is recorded.', remedy
+    path, value = _last_setting(managed, "strictPluginOnlyCustomization")
+    if (value is True or "hooks" in as_list(value)) and not is_managed and not any(map(_enables_plugin, in_effect)):
+        remedy = "Uninstall, and use Interverse's plugin instead."
+        yield f'{path} has "strictPluginOnlyCustomization", so only the hooks of plugins run.', remedy
+    variables = dict(os.environ)
+    for file in in_effect:
+        variables |= as_dict(file.settings.get("env"))
+    for name in HOOKLESS_MODES:
+        if str(variables.get(name, "")).lower() in ("1", "true", "yes", "on"):
+            remedy = 'Remove it from the environment, or from "env" in the settings.'
+            yield f"With {name} set, Claude Code runs no hooks, so nothing is recorded.", remedy
+
+
+def _enables_plugin(file: SettingsFile) -> bool:
+    switches = as_dict(file.settings.get("enabledPlugins"))
+    return any(is_on and key.partition("@")[0] == OWN_NAME for key, is_on in switches.items())
+
+
+def _last_setting(files: list[SettingsFile], name: str) -> tuple[Path | None, object]:
+    for file in reversed(files):
+        if name in file.settings:
+            return file.path, file.settings[name]
+    return None, None
+
+
+def fatal_mistakes(settings: Settings) -> Iterator[str]:
+    """Those for which Claude Code 2.1.358 skips a whole file. It has many more settings than these."""
+    for expected, names in TYPES.items():
+        for name in names.split():
+            outer, _, inner = name.rpartition(".")
+            holder = as_dict(settings.get(outer)) if outer else settings
+            if inner in holder and type(holder[inner]) not in _PYTHON_TYPES[expected]:
+                yield f'"{name}" must be {expected}'
+    if as_dict(settings.get("permissions")).get("defaultMode", "default") not in PERMISSION_MODES:
+        yield f'"permissions.defaultMode" must be one of {", ".join(PERMISSION_MODES)}'
+    if settings.get("cleanupPeriodDays") == 0:
+        yield '"cleanupPeriodDays" must be above 0'
+    for plugin, switch in as_dict(settings.get("enabledPlugins")).items():
+        if not isinstance(switch, bool | list):
+            yield f'"enabledPlugins.{plugin}" must be {FLAG}'
+    if "statusLine" in settings and not {"type", "command"} <= as_dict(settings["statusLine"]).keys():
+        yield '"statusLine" must have a "type" and a "command"'
+    for event in GUARDING_EVENTS:
+        for group in as_list(as_dict(settings.get("hooks")).get(event)):
+            for mistake in _group_mistakes(as_dict(group)):
+                yield f'in "hooks.{event}", {mistake}'
+
+
+def _group_mistakes(group: Settings) -> Iterator[str]:
+    if not isinstance(group.get("matcher", ""), str):
+        yield '"matcher" must be text, such as "Bash|Edit"'
+    if "hooks" not in group:
+        yield 'each entry must have a list of "hooks"'
+    for hook in map(as_dict, as_list(group.get("hooks"))):
+        needed = HOOK_NEEDS.get(str(hook.get("type")))
+        if needed is None:
+            yield f'a hook\'s "type" must be one of {", ".join(HOOK_NEEDS)}'
+        elif not isinstance(hook.get(needed), str):
+            yield f'a hook of the type "{hook["type"]}" must have text as its "{needed}"'
+        if (as_number(hook.get("timeout", 1)) or 0) <= 0:
+            yield 'a hook\'s "timeout" must be a number above 0'
+        if not isinstance(hook.get("async", False), bool):
+            yield f'a hook\'s "async" must be {FLAG}'

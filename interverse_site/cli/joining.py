@@ -1,7 +1,5 @@
 """`install --server` and `install --no-server`: which of this laptop's projects report to the team."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterator

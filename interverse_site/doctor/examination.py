@@ -1,72 +1,49 @@
 """Runs every check. One that cannot be made is itself reported, and the others go on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 
 from evidence.db.database import database_errors, has_database
 from evidence.wire.fields import Record
-from hooks.team.client import NotPermitted, OlderServer
 from hooks.team.enrolment import Enrolment
 from interverse_site.doctor import machine, routing, storage
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
-from signals.base.checkout import Checkout, find_checkout
+from signals.base.checkout import find_checkout
 from signals.base.refusal import Refusal
 
 Checks = dict[str, Callable[[], Iterable[Result]]]
 
 
-def examine(folder: str, status: Callable[[], Record], overrides: Callable[[], Record] | None = None) -> list[Checked]:
-    """`status` and `overrides` give those operations' reports. They are asked only where that creates no database."""
+def examine(folder: str, ask: Callable[[str], Record]) -> list[Checked]:
+    """`ask` gives an operation's report. It is asked only where that creates no database."""
     checkout = find_checkout(folder)
-    try:
-        enrolment = Enrolment.load()
-    except Refusal:
-        return _examine_without_enrolment(checkout)
-    server = enrolment.server_for_command(checkout.project_key)
-    stored = _run({"database": partial(storage.check_database, enrolment.servers())})
-    team = _run({"team server": partial(storage.check_servers, enrolment, checkout)})
-    has_data = has_database() and all(result.level == OK for _, result in stored)
-    can_ask = has_data
-    if server:
-        can_ask = all(result.level != ERROR for _, result in team)
-    checks: Checks = {
-        "project": partial(storage.check_project, checkout, enrolment, has_data=has_data),
-        "wiring": partial(machine.check_wiring, checkout, has_data=has_data),
-        "last event": partial(machine.check_last_event, checkout, has_data=has_data and not server),
-        "reviews": partial(machine.check_unseen, checkout, has_data=has_data and not server),
+    of_machine: Checks = {
         "backlog": machine.check_backlog,
         "set aside": machine.check_set_aside,
         "hook errors": machine.check_log,
         "home folder": machine.check_home,
         "settings": partial(machine.check_settings, checkout),
-        "routing file": partial(_check_routing, checkout, status if can_ask else None, overrides if can_ask else None),
-        "notifications": partial(storage.check_notifications, has_data=has_data),
         "companions": machine.check_companions,
     }
-    return stored + team + _run(checks)
-
-
-def _examine_without_enrolment(checkout: Checkout) -> list[Checked]:
-    """With `team.json` damaged, it is not known where the data is. The check of the settings names that file."""
-    checks: Checks = {
-        "wiring": partial(machine.check_wiring, checkout, has_data=False),
-        "backlog": machine.check_backlog,
-        "home folder": machine.check_home,
-        "settings": partial(machine.check_settings, checkout),
-        "companions": machine.check_companions,
-    }
-    return _run(checks)
-
-
-def _check_routing(
-    checkout: Checkout, status: Callable[[], Record] | None, overrides: Callable[[], Record] | None
-) -> list[Result]:
     try:
-        return list(routing.check_routing(checkout, status, overrides))
-    except (NotPermitted, OlderServer):  # either gives no report
-        return list(routing.check_routing(checkout, None))
+        enrolment = Enrolment.load()
+    except Refusal:
+        # It is not known where the data is. The check of the settings names the damaged file.
+        return _run({"wiring": partial(machine.check_wiring, checkout, has_data=False), **of_machine})
+    server = enrolment.server_for_command(checkout.project_key)
+    stored = _run({"database": partial(storage.check_database, enrolment.servers())})
+    team = _run({"team server": partial(storage.check_servers, enrolment, checkout)})
+    has_data = has_database() and all(result.level == OK for _, result in stored)
+    can_ask = all(result.level != ERROR for _, result in team) if server else has_data
+    checks: Checks = {
+        "project": partial(storage.check_project, checkout, enrolment, has_data=has_data),
+        "wiring": partial(machine.check_wiring, checkout, has_data=has_data),
+        "last event": partial(machine.check_last_event, checkout, has_data=has_data and not server),
+        "reviews": partial(machine.check_unseen, checkout, has_data=has_data and not server),
+        "routing file": partial(routing.check_routing, checkout, ask if can_ask else None),
+        "notifications": partial(storage.check_notifications, has_data=has_data),
+    }
+    return stored + team + _run(checks | of_machine)
 
 
 def _run(checks: Checks) -> list[Checked]:

@@ -1,7 +1,5 @@
 """Whether events reach the hooks and go from there into storage; the home folder and the settings."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

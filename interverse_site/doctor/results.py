@@ -1,7 +1,5 @@
 """What a check found, and the report that is made of it."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Whether the routing files can be read, and agree with the overrides."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 
@@ -23,6 +21,7 @@ from evidence.confidence import read_confidence
 from evidence.roles.limits import limits_of
 from evidence.wire.fields import Record
 from hooks.fast.dispatching import rival_warning
+from hooks.team.client import NotPermitted, OlderServer
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
 from signals.base.fastjson import as_dict
@@ -30,9 +29,7 @@ from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 
 
-def check_routing(
-    checkout: Checkout, status: Callable[[], Record] | None, overrides: Callable[[], Record] | None = None
-) -> Iterator[Result]:
+def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> Iterator[Result]:
     file = RoutingFile(checkout.root)
     try:
         document = file.read()
@@ -42,15 +39,18 @@ def check_routing(
     notices = read_notices(checkout.project_key)
     ignored = [*_ignored_overrides(file, document), *_ignored_adjustments(file, document, notices)]
     yield from ignored
-    yield from _limits(entries_in_force(document, notices), overrides)
     yield from _in_the_way(checkout.root, entries_in_force(document, notices))
-    if status is None:
+    try:
+        report = ask("status") if ask else None
+    except (NotPermitted, OlderServer):  # neither gives a report
+        report = ask = None
+    yield from _limits(entries_in_force(document, notices), ask)
+    if report is None:
         if os.path.exists(file.path):
             yield Result(NOTE, "It can be read, but was not compared with the stored overrides.", run("status"))
         else:
             yield Result(OK, "This checkout has none. The first override creates it.")
         return
-    report = status()
     own = read_confidence(checkout.root)[1]  # these are reported with the settings
     elsewhere = [warning for warning in report["warnings"] if warning not in own]
     yield from (Result(WARNING, warning, "Mend that file in its checkout.") for warning in elsewhere)
@@ -96,11 +96,11 @@ def _mend(file: RoutingFile) -> str:
     return f"Mend or remove it in {file.path}."
 
 
-def _limits(in_force: list[Record], overrides: Callable[[], Record] | None) -> Iterator[Result]:
+def _limits(in_force: list[Record], ask: Callable[[str], Record] | None) -> Iterator[Result]:
     """Runs that an override cannot reach. A name shows some of them, and the stored runs show the rest."""
     limits = {entry_agent(entry): limits_of(entry_agent(entry), entry_action(entry)) for entry in in_force}
-    if in_force and overrides:
-        limits |= {row["agent"].lower(): row["limits"] for row in overrides()["overrides"] if row.get("limits")}
+    if in_force and ask:
+        limits |= {row["agent"].lower(): row["limits"] for row in ask("overrides")["overrides"] if row.get("limits")}
     for sentence in filter(None, limits.values()):
         yield Result(NOTE, sentence, "Where that matters, change the workflow that starts it.")
 

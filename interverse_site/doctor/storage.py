@@ -1,7 +1,5 @@
 """Where this checkout's records go, and whether that database or server works. No database is created or upgraded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 

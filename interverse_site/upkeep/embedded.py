@@ -1,7 +1,5 @@
 """Backups of the embedded database, which are themselves SQLite databases."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

@@ -1,7 +1,5 @@
 """Backups of a PostgreSQL database, with PostgreSQL's own programs."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

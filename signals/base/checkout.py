@@ -3,8 +3,6 @@
 Each repository's project is remembered, so that it stays there when its origin changes.
 """
 
-from __future__ import annotations
-
 import os
 
 from signals.base.fastjson import as_dict, as_text

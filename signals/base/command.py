@@ -22,13 +22,7 @@ PIPED_WIDTH = 200
 class InterverseCommand(BaseCommand):
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
-        "--force-color",
-        "--no-color",
-        "--pythonpath",
-        "--settings",
-        "--traceback",
-        "--verbosity",
-        "--version",
+        *("--force-color", "--no-color", "--pythonpath", "--settings", "--traceback", "--verbosity", "--version")
     }
 
     def get_version(self) -> str:

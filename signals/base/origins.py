@@ -1,7 +1,5 @@
 """A repository's origin, read as git reads it, and one key for all its addresses. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base.files import read_text

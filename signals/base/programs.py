@@ -1,7 +1,5 @@
 """Runs another program, with no terminal and a time limit."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """Tells a secret from the code, file names and ordinary words that reviewers write after `password:` or `token =`."""
 
-from __future__ import annotations
-
 import re
 
 _PLACEHOLDER = re.compile(r"[<{(\[…]|\$[{(]|\$[a-z_]+\d?\W*$| \+ |%[s(]|\*{3}|\.{3}|x{4}|your[_ -]", re.IGNORECASE)

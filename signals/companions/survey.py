@@ -1,7 +1,5 @@
 """The ecosystem as it stands on this machine, in plain values and as a drawing."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import mean

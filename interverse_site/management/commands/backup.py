@@ -11,12 +11,7 @@ class Command(InterverseCommand):
     help = "Write a consistent copy of the database to a new file, and print its path. Others may go on writing."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "file",
-            nargs="?",
-            metavar="FILE",
-            help="or a folder, for a dated name (default: backups in the home folder)",
-        )
+        parser.add_argument("file", nargs="?", metavar="FILE", help="or a folder (default: backups in the home folder)")
 
     def handle(self, *args: Any, file: str | None, **options: Any) -> None:
         use_own_database("backup")

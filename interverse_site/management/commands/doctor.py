@@ -21,9 +21,7 @@ class Command(ProjectCommand):
     def handle(self, *args: Any, project: Path | None, json: bool, **options: Any) -> None:
         folder = str(existing_folder(project)) if project else None
         place = cache(lambda: self.place_to_report_on(folder))
-        results = examine(
-            folder or ".", lambda: place().backend.call("status"), lambda: place().backend.call("overrides")
-        )
+        results = examine(folder or ".", lambda operation: place().backend.call(operation))
         found = report(results)
         if json:
             self.print_json(found)

@@ -55,31 +55,16 @@ class Command(InterverseCommand):
 
 
 def _as_json(token: Token) -> dict[str, object]:
-    return {
-        "name": token.name,
-        "projects": token.projects,
-        "created_at": _time(token.created_at),
-        "last_seen_at": _time(token.last_seen_at),
-        "revoked_at": _time(token.revoked_at),
-        "owner": token.owner.username if token.owner else None,
-        "record_only": token.record_only,
-        "works": not token.why_refused,
-    }
+    stored = {name: getattr(token, name) for name in ("name", "projects", "record_only")}
+    times = {name: _time(getattr(token, name)) for name in ("created_at", "last_seen_at", "revoked_at")}
+    return stored | times | {"owner": token.owner and token.owner.username, "works": not token.why_refused}
 
 
 def _as_row(token: Token) -> list[object]:
-    owner = ""
-    if token.owner:
-        owner = token.owner.username if token.owner.is_active else f"{token.owner.username} (deactivated)"
-    return [
-        token.name,
-        owner,
-        ", ".join(token.projects) or "all",
-        "only record" if token.record_only else "record, read, decide",
-        _time(token.created_at),
-        _time(token.last_seen_at) or "never",
-        _time(token.revoked_at) or "",
-    ]
+    owner = f"{token.owner} (deactivated)" if token.owner and not token.owner.is_active else token.owner or ""
+    may = "only record" if token.record_only else "record, read, decide"
+    times = [_time(token.created_at), _time(token.last_seen_at) or "never", _time(token.revoked_at) or ""]
+    return [token.name, owner, ", ".join(token.projects) or "all", may, *times]
 
 
 def _time(moment: datetime | None) -> str | None:

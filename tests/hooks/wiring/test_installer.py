@@ -300,7 +300,7 @@ def test_an_earlier_versions_list_of_hidden_files_is_replaced_and_then_removed(p
     exclude = project / ".git/info/exclude"
     original = exclude.read_text()
     with monkeypatch.context() as patch:
-        patch.setattr(installer, "WRITTEN", git_exclude.WRITTEN[:-2])
+        patch.setattr(installer, "WRITTEN", installer.WRITTEN[:-2])
         install(project)
     install(project)
     assert git(project, "status", "--porcelain") == "" and exclude.read_text().count("# interverse") == 1
