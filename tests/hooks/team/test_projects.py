@@ -254,6 +254,7 @@ def test_no_detail_leaves_a_laptop_once_any_checkout_has_said_no(server, north, 
     def sends_detail(laptop):
         heard.clear()
         Session(laptop, hooked=False).play({"fd-safety": json.dumps({"findings": [finding]})})
+        laptop.run("status", env=settings_for(server, token))
         laptop.run("import_transcripts", env=settings_for(server, token))
         assert "A leak" in str(heard)
         return "drips" in str(heard)

@@ -12,7 +12,8 @@ GOOD = {"agent": "fd-style", "action": "model", "model": "haiku"}
 def results(folder, level, stored=None, **document):
     (folder / ".claude").mkdir()
     (folder / ".claude/routing-overrides.json").write_text(json.dumps(document))
-    found = check_routing(find_checkout(str(folder)), lambda: {"warnings": [], "pending": []}, stored)
+    reports = {"status": {"warnings": [], "pending": []}, "overrides": stored or {"overrides": []}}
+    found = check_routing(find_checkout(str(folder)), reports.get)
     return [result.message for result in found if result.level == level]
 
 
@@ -45,5 +46,5 @@ def test_adjustments_that_are_no_list_are_named(tmp_path):
 
 def test_it_says_where_an_override_cannot_reach(tmp_path):
     listed = {"overrides": [{"agent": "fd-style", "limits": "It also runs in a Workflow."}]}
-    notes = results(tmp_path, NOTE, lambda: listed, adjustments=[GOOD, GOOD | {"agent": "skill:code-review"}])
+    notes = results(tmp_path, NOTE, listed, adjustments=[GOOD, GOOD | {"agent": "skill:code-review"}])
     assert "in a Workflow" in notes[0] and "forked skill" in notes[1]
