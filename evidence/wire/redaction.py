@@ -1,10 +1,12 @@
-"""Free text on its way to the outbox or the database: one clean line, without secrets, of a stated length."""
+"""Free text on its way to the outbox or the database: one clean line, without secrets, of a stated length.
+
+Some secrets show what they are by their own form. For the others, a text that speaks of a secret loses every literal
+that could be its value, and keeps what has the form of a name, a path or code.
+"""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from signals.base.secret_values import is_password, is_random
 from signals.base.text import printable
 
 # A secret that the cut would split must still be seen whole.
@@ -30,118 +32,142 @@ _VENDORS = {
     r"|(?<=telegram\.org/bot)\d+:[\w-]{20,}",
 }
 _VENDOR = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _VENDORS.items()))
-SHORTEST_VENDORS_SECRET = 15
-_UNBROKEN_RUN = re.compile(rf"[\w-]{{{SHORTEST_VENDORS_SECRET}}}")
+_LONG_WORD = re.compile(r"(?<!\S)\S{15,}")
+_PRIVATE_KEY = re.compile(r"-----(?i:begin [a-z ]{0,20}private key).*")
+_LOGIN = re.compile(r"://(?!\[)(?:[^\s/:@]{0,100}+:(?![${<*]|%s)[^\s/]{1,200}|[\w-]{20,100}+)@")
 
-_IS_SET_TO = r"""["'`\]]{0,2} ?(?:=>|:=|=(?!=)|:(?: ?str(?:ing)? ?=)?) ?"""
-_VALUE = r"""(?P<secret>(?<=")[^"]{4,}+|(?<=')[^']{4,}+|[^\s"'`,;&]{4,}+)"""
-_PASSWORD = r"password|passwd|passphrase|pwd|secret|_pass"
-_KEY = r"token|auth|credentials?|signature|[ _-]?key"
-
-
-@dataclass(frozen=True)
-class _Rule:
-    """A secret that is known by what stands before it."""
-
-    kind: str
-    hints: tuple[str, ...]  # most text has none of these, and looking for them is far quicker than the search
-    pattern: re.Pattern[str]  # for text in lower case; its group `secret` is what goes
-    is_secret: Callable[[str, str, str], bool]  # given the text before it, the value and the text after it
-
-    def spans(self, line: str, lowered: str) -> list[tuple[int, int]]:
-        spans, position = [], 0
-        while found := self.pattern.search(lowered, position):
-            start, end = found.span("secret")
-            value = line[start:end]
-            if not value.startswith("[REDACTED") and self.is_secret(
-                line[max(start - 60, 0) : start], value, line[end:]
-            ):
-                spans.append((start, end))
-                position = end
-            else:
-                position = max(start, found.start() + 1)
-        return spans
-
-
-def _always(_before: str, _value: str, _after: str) -> bool:
-    return True
-
-
-def _is_no_placeholder(_before: str, value: str, _after: str) -> bool:
-    return not value.rpartition(":")[2].startswith(("$", "{", "<", "%s", "*"))
-
-
-_RULES = (
-    _Rule("private_key", ("-----begin",), re.compile(r"(?P<secret>-----begin [a-z ]{0,20}private key.*)"), _always),
-    _Rule(
-        "connection_string",
-        ("://",),
-        re.compile(r"://(?P<secret>[^\s/:@]{0,100}+:[^\s/]{1,200}|[0-9a-z_-]{20,100}+)@"),
-        _is_no_placeholder,
-    ),
-    _Rule(
-        "token",
-        ("authorization",),
-        re.compile(rf"""authorization(?:{_IS_SET_TO}|["'], ?)["'`]?[a-z-]{{3,12}} (?P<secret>[\w+/=.~-]{{8,}}+)"""),
-        lambda _before, value, _after: is_random(value, 8) or (len(value) >= 12 and not value[1:].islower()),
-    ),
-    _Rule(
-        "password",
-        ("pass", "pwd", "secret"),
-        re.compile(rf"""(?:{_PASSWORD})(?:[_-]?key(?:_base)?)?{_IS_SET_TO}(?:[bfr]?["']|`)?{_VALUE}"""),
-        is_password,
-    ),
-    _Rule(
-        "password",
-        ("pass", "secret", " -u ", "--user"),
-        re.compile(rf"""(?:(?:password|secret)(?: is| to| of)?| -u|--user) ["'`]?{_VALUE}"""),
-        lambda before, value, _after: is_random(value, 7) or (before.endswith((" -u ", "--user ")) and ":" in value),
-    ),
-    _Rule(
-        "api_key",
-        ("api",),
-        re.compile(rf"""api[ _-]?key{_IS_SET_TO}["'`]?{_VALUE}"""),
-        lambda before, value, after: is_random(value, 8) or (before[-1] in "\"'" and is_password(before, value, after)),
-    ),
-    _Rule(
-        "token",
-        ("token", "auth", "credential", "sig", "key", "pass", "secret", "cookie", "sess"),
-        re.compile(
-            rf"""(?:{_PASSWORD}|{_KEY}|[?&]sig|sess(?:ion)?id|cookie: [\w.-]{{1,40}}(?==))"""
-            rf"""[\w-]{{0,20}}+{_IS_SET_TO}["'`]?(?P<secret>[^\s"'`,;&=]{{12,}}+=*)"""
-        ),
-        lambda _before, value, _after: is_random(value, 12),
-    ),
-    _Rule(
-        "token",
-        ("bearer", "token", "auth", "key", "basic"),
-        re.compile(r"""(?:bearer|token|auth|key|basic)(?: is)? ["'`]?(?P<secret>[\w+/=.~-]{20,}+)"""),
-        lambda before, value, _after: is_random(value, 20) or (before.endswith("Bearer ") and value.isalpha()),
-    ),
+# People choose these secrets, so any word may be one.
+_CHOSEN = (
+    r"(?:pass(?:word|wd|phrase|code|wort)|pwd|_pass\b|secret(?!ar)|credential|\bcreds\b"
+    r"|(?-i:[A-Z]_(?:KEY|TOKEN)|\bPIN|[a-z]Pass)\b|(?:key|token)(?= is hard-?coded)|token(?=.?.?[=:] ?[\"'])"
+    r"|(?:api|access|auth|private|signing|encryption|master|bearer|refresh|admin|hard-?coded)[ _-]?(?:key|token)"
+    r"|contraseña|mot de passe|senha|пароль|密码|密碼|密钥|パスワード|비밀번호)s?"
 )
-_HINTS = {hint for rule in _RULES for hint in rule.hints}
+_OPTION = r"(?: -u|--user)[ =][\w.@-]+:|(?:mysql|mariadb|sshpass|login)\b.{0,60}? -p ?|--password "
+_MENTION = re.compile(f"{_CHOSEN}|{_OPTION}", re.I)
+# Most text has none of these, and looking for them is far quicker than `_MENTION` is.
+_HINTS = ("pass", "pwd", "secret", "cred", "key", "token", "pin", "senha", " -u", " --u", " -p")
+# These names mean other things too, so beside them only what is neither a word nor a name goes.
+_OTHER_NAMES = ("token", "key", "auth", "bearer", "basic", "cookie", "sess", "signature", "sig=", "salt", "hmac")
+NEAR = 60  # characters from a mention, within which even an ordinary word may be the secret
+
+_MARKER = r"\[REDACTED:\w+\]"
+_ASSIGNED = re.compile(
+    rf"""(?:{_CHOSEN}(?:[_-]?(?:key|base|v?\d)){{0,3}}["'`\]]{{0,2}} ?(?:=>|:[=-]|=(?!=)|:(?!:)) ?|{_OPTION}"""
+    rf"""|(?-i:\bENV) \w*?{_CHOSEN}\w* )([^\s"'`,;&}}]{{4,}})""",
+    re.I,
+)
+_QUOTED = re.compile(
+    r"""(?<![\w"'])[bfr]?(?:"([^"]+)"|'([^']+)')(?![A-Za-z0-9])"""
+    r"|[“‘«「]([^”’»」]+)[”’»」]|>([^<>]+)</|\*\*([^\s*`]+)\*\*"
+)
+_CODE_SPAN = re.compile(r"`([^`]+)`")
+_WORD = re.compile(rf"{_MARKER}|(?<![\w$])(?!\w[a-z]{{,23}}[ ,])((?>[\w$][\w$@!%*#^+/~.-]*[\w!])=*+)(?!\(|::)", re.A)
+_AFTER_A_MENTION = re.compile(rf"""{_CHOSEN}[^\w\[(]{{0,5}}["']$""", re.I)
+_LEADS_TO_A_VALUE = r"[=:]|=>|\|\||\?\?|[\"'],|\b(?:is|as|value|string|literal|default|(?:set|defaults?|back) to)"
+_BEFORE_A_VALUE = re.compile(rf"(?:{_LEADS_TO_A_VALUE}|{_CHOSEN})\W{{0,4}}$", re.I)
+_BEFORE_A_NAME = re.compile(r"(?:\[|\b(?:in|from|by|via|on|at|calls?|function|method|field|column) ).$", re.I)
+
+_PLACEHOLDER = re.compile(r"[<{\[…]|\(.*\)$|\$[{(]|\$[a-z_]+\d?$| ?\+ |%[s(]|\*{3}|\.{3}|x{4}|your[_ -]", re.I)
+_CODE = re.compile(
+    r"[@&!.]?[a-z_][\w.?]*(?:[(\[{<]|::|->|=(?!=*$))|\.?[a-z_]+(?:\??\.[a-z_]\w*)+$|(?:--?|[@.#])[a-z_-]+$|:"
+    r"|[a-z_-]+[=:]$|(?-i:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)$|(?:none|null|undefined|true|false|string|bytes|[\d.,-]{,5})$"
+    # The names of standards, such as sha256.
+    r"|(?:sha|md|base|utf|aes|rsa|[hrep]s|ed|x|oauth|argon|pbkdf|u?int|http|tls|ipv|rfc|cwe|cve|l)[\d.-]+[a-z]{,2}$"
+    # Paths and addresses.
+    r"|(?:~|\.{,2})/[a-z._-]+(?:/|$)|\w+://|(?-i:[a-z._@-]*(?:/[a-z0-9._*-]*)+|.*\.[a-z]{1,5}(?::[\d:,-]+)?)$",
+    re.I,
+)
+_SYLLABLE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WITH_DIGITS_OR_SIGNS = re.compile(
+    r"(?:^|[-/])(?:[A-Za-z]{3,}\d+[A-Za-z]{,3}|\d{6,}|\d+[A-Za-z]{5,})!*$|^[^/]*\w[@$!%*#^][A-Za-z\d]+!*$|\w==$"
+)
 
 
-def clean_text(text: str, limit: int) -> str:
-    line = _without_vendors_secrets(printable(text, limit + MARGIN))
-    lowered = _lowered(line)
-    hints = {hint for hint in _HINTS if hint in lowered}
-    for rule in _RULES:
-        if not hints.isdisjoint(rule.hints) and (spans := rule.spans(line, lowered)):
-            for start, end in reversed(spans):
-                line = f"{line[:start]}[REDACTED:{rule.kind}]{line[end:]}"
-            lowered = _lowered(line)
+def clean_text(text: str, limit: int, about: str = "") -> str:
+    """`about` is what the text belongs to, such as a detail's title, which may be what speaks of the secret."""
+    line = _LONG_WORD.sub(_without_vendors_secrets, printable(text, limit + MARGIN))
+    line = _LOGIN.sub("://[REDACTED:connection_string]@", _PRIVATE_KEY.sub("[REDACTED:private_key]", line))
+    spoken = re.sub(_MARKER, "", f"{about} {line}")
+    lowered = spoken.lower()
+    if (not spoken.isascii() or any(hint in lowered for hint in _HINTS)) and _MENTION.search(spoken):
+        for pattern, is_secret in (
+            (_ASSIGNED, _is_assigned_secret),
+            (_QUOTED, _is_secret_literal),
+            (_CODE_SPAN, _is_secret_literal),
+            (_WORD, _is_secret_word),
+        ):
+            line = _without(pattern, is_secret, line, "password")
+    elif any(name in lowered for name in _OTHER_NAMES):
+        for pattern, is_secret in ((_QUOTED, _is_token_literal), (_CODE_SPAN, _is_token_literal), (_WORD, _is_token)):
+            line = _without(pattern, is_secret, line, "token")
     return line if len(line) <= limit else printable(line, limit)
 
 
-def _without_vendors_secrets(line: str) -> str:
-    words = line.split(" ")
-    for position, word in enumerate(words):
-        if len(word) >= SHORTEST_VENDORS_SECRET and _UNBROKEN_RUN.search(word):
-            words[position] = _VENDOR.sub(lambda found: f"[REDACTED:{found.lastgroup}]", word)
-    return " ".join(words)
+def _without_vendors_secrets(word: re.Match[str]) -> str:
+    return _VENDOR.sub(lambda found: f"[REDACTED:{found.lastgroup}]", word[0])
 
 
-def _lowered(line: str) -> str:
-    """Of the same length: the lower case of one Turkish letter is two characters."""
-    return line.replace("\u0130", "I").lower()
+def _without(pattern: re.Pattern[str], is_secret: Callable[[str, str, str], bool], line: str, kind: str) -> str:
+    """The value is the pattern's group that matched. `is_secret` is also given the text near it."""
+
+    def replace(found: re.Match[str]) -> str:
+        start, end = found.span(found.lastindex or 0)
+        value = line[start:end]
+        if len(value) < 4 or "[REDACTED" in value or _PLACEHOLDER.match(value):
+            return found[0]
+        before, after = (re.sub(_MARKER, "", side) for side in (line[:start][-NEAR:], line[end : end + NEAR]))
+        is_code = _CODE.match(value) and (value.endswith(("=", ":")) or not _AFTER_A_MENTION.search(before))
+        if is_code or not is_secret(before, value, after):
+            return found[0]
+        return f"{line[found.start() : start]}[REDACTED:{kind}]{line[end : found.end()]}"
+
+    return pattern.sub(replace, line)
+
+
+def _is_assigned_secret(before: str, value: str, after: str) -> bool:
+    """`DB_PASS=marlin`, but neither `password=password` nor "Password: stored in plaintext"."""
+    is_setting = re.search(r"(?:[A-Z]{3}|_\w+) ?[=:]-? ?$", before)
+    if before.endswith((": ", " = ")):
+        return bool(is_setting and after[:1] in ("", "`", '"', "'")) or _is_no_word(value.rstrip(".:)"))
+    return bool(is_setting or not _MENTION.search(value)) or _is_no_word(value.rstrip(".:)"))
+
+
+def _is_secret_literal(before: str, value: str, after: str) -> bool:
+    """The more that it looks like a name or a sentence, the more plainly it must stand where a value does."""
+    is_a_key = re.match(r"""["'] ?:""", after)
+    if is_a_key or _ASSIGNED.search(value) or (before.endswith("`") and re.search(r"""["' ].*[^\w -]|^["']""", value)):
+        return False
+    is_near, is_placed = _MENTION.search(f"{before} {after}"), _BEFORE_A_VALUE.search(before)
+    if " " not in value and _is_no_word(value):
+        return True
+    if re.fullmatch(r"\w[^A-Z_\s/-]+|[A-Z]+", value) and not _MENTION.fullmatch(value):
+        return bool((is_near or is_placed) and not _BEFORE_A_NAME.search(before))
+    return bool(is_placed and (is_near or _MENTION.search(value)) and not _BEFORE_A_NAME.search(before))
+
+
+def _is_secret_word(before: str, value: str, after: str) -> bool:
+    return _is_random(value, 8) or (_is_no_word(value) and bool(_MENTION.search(f"{before} {after}")))
+
+
+def _is_token_literal(before: str, value: str, _after: str) -> bool:
+    return " " not in value and _is_no_word(value) and any(name in before[-25:].lower() for name in _OTHER_NAMES)
+
+
+def _is_token(_before: str, value: str, _after: str) -> bool:
+    return _is_random(value, 12)
+
+
+def _is_no_word(value: str) -> bool:
+    """`hunter2`, `P@ssw0rd` and `123456` are neither prose nor names."""
+    return _is_random(value, 8) or (len(value) > 5 and bool(_WITH_DIGITS_OR_SIGNS.search(value)))
+
+
+def _is_random(value: str, shortest: int) -> bool:
+    """Whether it has a part that changes between digits, capitals and small letters more often than a name does."""
+    for part in re.split(r"[\W_]+", value) if len(value) >= shortest else []:
+        syllables = _SYLLABLE.findall(part)
+        numbers = sum(map(str.isdigit, syllables))
+        if len(part) > 7 and (numbers > 1 or len(part) < 2.8 * len(syllables) or len(part) > 24 * len(syllables)):
+            return True
+    return False

@@ -1,5 +1,8 @@
 """Every secret here is made up."""
 
+import random
+import string
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,6 +57,10 @@ SECRETS = [
     ("https://example.com/api?key={}", RANDOM),
     ("https://hooks.slack.com/services/T0000/B0000/{}", RANDOM),
     ("https://discord.com/api/webhooks/123456/{}", RANDOM),
+    ('const dbPass = "{}"', "sunshine"),
+    ('password = "{}"', "s3cr3t.pw"),
+    ("The token `{}` is committed", "a1b2c3d4"),
+    ("`SECRET_KEY` falls back to `{}`", "dev-secret-key"),
     ("İİİİİİİİ password={} here", "hunter2"),
     ("-----BEGIN RSA PRIVATE KEY-----\n{}", RANDOM),
 ]
@@ -111,3 +118,62 @@ def test_talk_of_secrets_is_left_alone(text):
 def test_any_text_becomes_one_printable_line_within_its_limit(text, limit):
     cleaned = clean_text(text, limit)
     assert cleaned.isprintable() and len(cleaned) <= limit
+
+
+NAMES = ["DB_PASSWORD", "JWT_SECRET", "API_TOKEN", "SECRET_KEY", "client_secret", "adminPassword", "STRIPE_API_KEY"]
+NOUNS = ["password", "API key", "signing secret", "passphrase", "access token", "credentials"]
+QUOTED = [
+    "`{name}` is set to `{value}` in `settings.py`",
+    "`{name}` defaults to `{value}` when unset",
+    "`{name}` falls back to '{value}'",
+    'It calls `os.environ.get("{name}", "{value}")`',
+    "It has `process.env.{name} || '{value}'`",
+    "`config.fetch(:{name}) {{ '{value}' }}` never fails",
+    "`${{{name}:-{value}}}` is in the script",
+    "`{name}={value}` is in `.env.example`",
+    'The JSON has `{{"{name}": "{value}"}}`',
+    "The XML has `<{name}>{value}</{name}>`",
+    "The {noun} (`{value}`) is committed",
+    'The hardcoded {noun} "{value}" is committed',
+    "Anyone can sign in with “{value}”, the default {noun}",
+    "`{value}` is used as the {noun} in production",
+    "Hardcoded {noun}: `admin` / `{value}`",
+    '`if ({name} === "{value}")` lets anyone in',
+    "Das Passwort `{value}` steht im Code",
+    "数据库密码是`{value}`，已提交",
+    "The script runs `mysql -u root -p{value}`",
+    "The Dockerfile has `ENV {name} {value}`",
+]
+BARE = ["The {noun} is {value}.", "{value} is the {noun} for every tenant", "Rotate the {noun} ({value}) now"]
+
+
+def made_up_value(chance, *, may_be_a_word):
+    word = chance.choice(["hunter", "marlin", "Summer", "sunshine", "Tr0ub", "welcome"])
+    letters = "".join(chance.choices(string.ascii_letters + string.digits, k=chance.randint(10, 40)))
+    values = [
+        f"{word}{chance.randint(1, 9999)}",
+        f"{word}{chance.choice('@!#%*$')}{chance.randint(10, 99)}x",
+        f"{letters}7",
+        f"{letters[:9]}+{letters[::-1]}/4Q==",
+        f"{chance.getrandbits(128):032x}",
+        f"{word.lower()}-insecure-{chance.getrandbits(64):016x}",
+        str(chance.randint(10**5, 10**9)),
+    ]
+    return chance.choice([*values, word] if may_be_a_word else values)
+
+
+@pytest.mark.parametrize("wording", QUOTED + BARE)
+def test_a_value_goes_and_its_name_stays_however_it_is_worded(wording):
+    chance = random.Random(wording)
+    for _ in range(100):
+        name, value = chance.choice(NAMES), made_up_value(chance, may_be_a_word=wording in QUOTED)
+        cleaned = clean_text(wording.format(name=name, noun=chance.choice(NOUNS), value=value), 300)
+        assert value[:6] not in cleaned and value[-6:] not in cleaned, cleaned
+        assert name in cleaned or "{name}" not in wording, cleaned
+        assert clean_text(cleaned, 300) == cleaned
+
+
+def test_a_detail_loses_the_value_of_which_only_its_title_speaks():
+    detail = "Anyone who reads `config.py` gets `hunter2`."
+    assert clean_text(detail, 100) == detail
+    assert clean_text(detail, 100, "Hardcoded password") == "Anyone who reads `config.py` gets `[REDACTED:password]`."
