@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from evidence.confidence import clean_settings
 from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status
@@ -26,6 +26,7 @@ from evidence.wire.fields import (
     opaque,
     short_label,
 )
+from evidence.wire.redaction import clean_text
 from signals.base.fastjson import as_dict
 
 TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -118,10 +119,15 @@ class RunRecord(RunIds):
     reader: Reader = 0
 
 
+def _under_title(text: str, info: ValidationInfo, limit: int = 1000) -> str:
+    """It may be only the finding's title that speaks of a secret."""
+    return clean_text(text, limit, info.data.get("title", ""))
+
+
 class ReportedFinding(Checked):
     severity: Annotated[int, between(0, 3)] | None = None
     title: Line = ""
-    detail: Annotated[str, free_text(1000)] = ""
+    detail: Annotated[str, AfterValidator(_under_title)] = ""
     label: Annotated[str, short_label(40)] = ""
     file: Line = ""
     line: Annotated[int, between(0, 10**9)] | None = None
@@ -170,12 +176,16 @@ class FateEvidence(Checked):
     file: Line = ""
 
 
+def _quote_under_title(evidence: FateEvidence, info: ValidationInfo) -> FateEvidence:
+    return evidence.model_copy(update={"quote": _under_title(evidence.quote, info, 200)})
+
+
 class SeenFate(Checked):
     position: Annotated[int, between(0, MAX_FINDINGS)]  # in its report, from 0
     title: Line = ""
     fate: FateName
     basis: FateBasis = ""
-    evidence: FateEvidence | None = None
+    evidence: Annotated[FateEvidence, AfterValidator(_quote_under_title)] | None = None
 
 
 class FatesRecord(RunIds):
@@ -191,7 +201,7 @@ class FatesRecord(RunIds):
 class ReadFinding(ReportedFinding):
     fault: Annotated[int, between(0, 10**9)] | None = None  # equal within its record for one problem
     fate: FateName = "open"
-    evidence: FateEvidence | None = None
+    evidence: Annotated[FateEvidence, AfterValidator(_quote_under_title)] | None = None
 
 
 class ReadRun(RunIds):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evidence.wire.records import ReadFinding
 from evidence.wire.redaction import clean_text
 
 SECRET = "Ab1" * 14
@@ -173,7 +174,9 @@ def test_a_value_goes_and_its_name_stays_however_it_is_worded(wording):
         assert clean_text(cleaned, 300) == cleaned
 
 
-def test_a_detail_loses_the_value_of_which_only_its_title_speaks():
-    detail = "Anyone who reads `config.py` gets `hunter2`."
-    assert clean_text(detail, 100) == detail
-    assert clean_text(detail, 100, "Hardcoded password") == "Anyone who reads `config.py` gets `[REDACTED:password]`."
+def test_a_detail_and_a_quote_lose_the_value_of_which_only_their_title_speaks():
+    said = "Anyone who reads `config.py` gets `hunter2`."
+    texts = {"detail": said, "evidence": {"by": "model", "quote": said}}
+    assert ReadFinding(title="A slow loop", **texts).detail == said
+    finding = ReadFinding(title="Hardcoded password", **texts)
+    assert finding.detail == finding.evidence.quote == "Anyone who reads `config.py` gets `[REDACTED:password]`."
