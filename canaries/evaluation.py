@@ -66,8 +66,9 @@ def evaluate_canary(canary: Canary, *, announce: bool = True, now: datetime | No
 
 
 def _judge(canary: Canary, announce: bool, now: datetime) -> None:
-    skipped = ["id", "baseline"] if canary.baseline_is_current else ["id"]  # the baseline is by far its largest field
+    baseline = canary.baseline
     canary.status = refresh_canary(canary, now)
+    skipped = ["id", "baseline"] if canary.baseline is baseline else ["id"]  # it is by far the largest field
     if canary.status != Canary.Status.ACTIVE:
         _close(canary, announce, now)
     canary.save(update_fields=[field.name for field in Canary._meta.fields if field.name not in skipped])

@@ -7,6 +7,7 @@ from io import BufferedReader, TextIOWrapper
 from itertools import count
 from typing import Any, NamedTuple
 
+from canaries.judge.figures import effect_of
 from canaries.judge.statistical import judge_change, judge_statistical
 from canaries.judge.threshold import judge_threshold, means
 from canaries.judge.values import Rules, UseCounts
@@ -45,7 +46,8 @@ def answer(case: Case, rule: str) -> dict[str, Any]:
         judgement = judge_threshold(before, means(samples), len(samples), rules)
     status = "inconclusive" if judgement.status == "active" else judgement.status
     reason = f"{judgement.reason} {judgement.caveat}".rstrip()
-    return {"status": status, "uses": judgement.uses, "reason": reason, "cause": judgement.cause}
+    effect = effect_of(map(vars, judgement.metrics)).as_json()
+    return {"status": status, "uses": judgement.uses, "reason": reason, "cause": judgement.cause, **effect}
 
 
 def read_cases(stream: BufferedReader) -> Iterator[Case]:

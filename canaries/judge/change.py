@@ -44,9 +44,11 @@ def _worsened(metric: Metric) -> float:
 
 
 def _fewer_useful(metric: Metric) -> float:
-    """Fewer useful findings, or fewer useful ones together with more of the others."""
+    """Fewer useful findings, or, beside peers, fewer useful ones together with more of the others."""
     alone = _worsened(metric)
-    return alone and max(alone, (alone + _worse_z(metric.trial.metrics["noise"])) / sqrt(2) - JOINT_TRY_Z)
+    if not alone or metric.is_alone:
+        return alone
+    return max(alone, (alone + _worse_z(metric.trial.metrics["noise"])) / sqrt(2) - JOINT_TRY_Z)
 
 
 def _noisier(metric: Metric) -> float:
@@ -80,6 +82,7 @@ SERIOUS = Row(
     missing_after="none of its reports has been readable since",
     evidence=_worsened,
     handicap=0.2,
+    lone_handicap=0.5,
     scale=lambda metric: metric.shown.own_rate if isinstance(metric.shown, PeerSeries) else 1.0,
     is_covered=_is_covered,
 )
@@ -90,14 +93,25 @@ FINDINGS = replace(
     evidence=_fewer_findings,
     is_needed=lambda metric: not metric.trial.series["serious"].before.events,
 )
+FATED = replace(SERIOUS, missing_after="none of its findings has had a known fate since", earns_pass=False)
 # A loss of useful findings is the hardest harm to see, so the metrics beside it must clear a higher bar.
-FATED = replace(
-    SERIOUS, missing_after="none of its findings has had a known fate since", handicap=0.8, earns_pass=False
+USEFUL = replace(
+    FATED, name="useful", label="Useful findings", evidence=_fewer_useful, handicap=0, lone_handicap=0, earns_pass=True
 )
-USEFUL = replace(FATED, name="useful", label="Useful findings", evidence=_fewer_useful, handicap=0.0, earns_pass=True)
-# They are too few to rule out a halving in time.
-USEFUL_SERIOUS = replace(FATED, name="useful_serious", label="Useful serious findings", is_needed=never)
-NOISE = replace(FATED, name="noise", label="Findings that were not useful", worse="up", step=0.3, evidence=_noisier)
+# They are too few to rule out a halving in time. They come in clumps, when the work is bad, which only peers cancel.
+USEFUL_SERIOUS = replace(
+    FATED, name="useful_serious", label="Useful serious findings", handicap=0.8, lone_handicap=2.2, is_needed=never
+)
+NOISE = replace(
+    FATED,
+    name="noise",
+    label="Findings that were not useful",
+    worse="up",
+    step=0.3,
+    evidence=_noisier,
+    handicap=0.8,
+    lone_handicap=1.3,
+)
 CORRECTIONS = replace(
     NOISE,
     name="corrections",
@@ -147,6 +161,11 @@ class Change(Trial):
             if peers.sessions >= enough and peers.events >= ENOUGH_PEER_EVENTS:
                 metric.shown = self.paired[name] = paired
 
+    @property
+    def sinks_until(self) -> int:
+        """A reviewer that runs alone seldom runs often, so its risk of a false alert is spent within the window."""
+        return self.rules.window_uses if self.main.is_alone else super().sinks_until
+
     def take(self, session: Session) -> None:
         panel = self._panel(session)
         for name, series in self.series.items():
@@ -179,5 +198,5 @@ def _points(own: Counts, fated: float) -> dict[str, Point]:
         "serious": (own.serious, own.readable),
         "findings": (own.findings, own.readable),
         "corrections": (own.corrections, own.runs),
-        "unread": (own.runs - own.readable, own.runs),
+        "unread": (own.unread, own.runs),
     }

@@ -66,7 +66,9 @@ def _interval(metric: Metric) -> Interval:
     if not (metric.has_baseline() and metric.shown.comparable):
         return None, None
     comparison, bars = metric.comparison(), metric.trial.bars
-    below, above = (SHOWN_Z, bars.clear) if metric.row.worse == "up" else (bars.clear, SHOWN_Z)
+    # To say that it got better takes as much evidence as to say that it got worse.
+    worst = max(bars.clear, SHOWN_Z) if -metric.sign * comparison.z() >= bars.clear else bars.clear
+    below, above = (SHOWN_Z, worst) if metric.row.worse == "up" else (worst, SHOWN_Z)
     low, high = comparison.bound(below), comparison.bound(-above)
     if metric.row.is_share and metric.shown.before.rate and not isinstance(metric.shown, PeerSeries):
         every = 1 / metric.shown.before.rate

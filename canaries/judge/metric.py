@@ -58,6 +58,7 @@ class Row:
     too_rare: str = "there are too few to tell"
     evidence: Callable[[Metric], float]  # how many standard errors worse the like-for-like rates are
     handicap: float = 0.0  # taken off the evidence, so that all metrics together keep to one rate of false alerts
+    lone_handicap: float | None = None  # takes its place for a reviewer with no peer
     compare: Callable[[Metric], Comparison] = lambda metric: metric.shown.as_counts()
     scale: Callable[[Metric], float] = lambda _: 1.0  # from the shown unit to that of `step` and the noise floor
     has_history: Callable[[Metric], bool] = lambda metric: enough_history(metric.own, metric.rules)
@@ -76,6 +77,11 @@ class Metric:
         self.own = self.shown = own
         self.sign = 1 if row.worse == "up" else -1
 
+    @property
+    def is_alone(self) -> bool:
+        """Whether it is compared before and after, with no peer."""
+        return self.shown is self.own
+
     def has_baseline(self) -> bool:
         return self.row.has_history(self)
 
@@ -83,7 +89,11 @@ class Metric:
         return self.row.compare(self)
 
     def evidence(self) -> float:
-        return self.row.evidence(self) - self.row.handicap
+        return self.row.evidence(self) - self.handicap()
+
+    def handicap(self) -> float:
+        lone = self.row.lone_handicap
+        return lone if lone is not None and self.trial.main.is_alone else self.row.handicap
 
     def scale(self) -> float:
         return self.row.scale(self)
@@ -151,17 +161,13 @@ class Trial(ABC):
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
         self.agent, self.rules = agent_key(agent), rules
         self.reader = Reader(baseline[-HISTORY_USES:], rules)
-        self.knows_fates = bool(self.reader.known_share)
+        self.knows_fates = self.reader.knows_fates
         self.history = [self.reader.read(use) for use in baseline[-HISTORY_USES:]]
         self.is_corrected = any(session.is_corrected for session in self.history)
-        self.seen: list[Session] = []
+        self.uses = 0
 
     @abstractmethod
     def take(self, session: Session) -> None: ...
-
-    @property
-    def uses(self) -> int:
-        return len(self.seen)
 
     @property
     def main(self) -> Metric:
@@ -169,19 +175,24 @@ class Trial(ABC):
         return self.metrics["useful" if self.knows_fates else "serious"]
 
     @property
+    def sinks_until(self) -> int:
+        """The sample at which the alert bar is lowest."""
+        return EXTENSION * self.rules.window_uses
+
+    @property
     def bars(self) -> Bars:
         """Both start high, while many looks are still to come, and sink as the canary nears its end."""
         first, last = self.first_bars, self.last_bars
         window, limit = self.rules.window_uses, EXTENSION * self.rules.window_uses
         return Bars(
-            first.alert + (last.alert - first.alert) * sqrt(self.uses / limit),
+            first.alert + (last.alert - first.alert) * sqrt(min(self.uses / self.sinks_until, 1)),
             first.clear + (last.clear - first.clear) * max(self.uses - window, 0) / (limit - window),
         )
 
     def follow(self, sessions: Iterable[Session]) -> Status:
         """Take samples until one decides or they run out."""
         for session in sessions:
-            self.seen.append(session)
+            self.uses += 1
             self.take(session)
             if (status := self._status()) != "active":
                 return status

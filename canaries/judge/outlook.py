@@ -1,25 +1,31 @@
-"""What a canary can be expected to show, and when."""
+"""What a canary can be expected to show, and after how many sessions."""
 
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
-from canaries.judge.change import Change
 from canaries.judge.exclusion import Exclusion
-from canaries.judge.metric import Trial
-from canaries.judge.sessions import Session
-from canaries.judge.values import Rules, UseCounts
+from canaries.judge.metric import MIN_SESSIONS, Metric, Trial
+from canaries.judge.values import EXTENSION, Rules, UseCounts
 from signals.base.text import counted
 
 # With fewer events than this behind it, even a doubling or a halving is lost in the counting noise.
 ENOUGH_EVENTS = 10
+# A fall that lies so many standard errors beyond the alert bar is caught four times in five.
+POWER_Z = 0.84
 
 
 class Outlook(NamedTuple):
-    """The sessions until a decision, if those to come are like the baseline's, and what that lacks to show anything."""
+    """If the sessions to come are like the baseline's: how many a decision takes, and what they can show.
+
+    `fall` is the least fall in the findings that `findings` names, `useful` or `serious`, that would likely be caught
+    by then. `gaps` say what the baseline lacks.
+    """
 
     uses: int
     gaps: list[str]
+    fall: float | None = None
+    findings: str = ""
 
 
 def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
@@ -29,79 +35,79 @@ def baseline_gap(baseline: Sequence[UseCounts], rules: Rules) -> str | None:
     return f"There is no baseline: it takes {counted(needed, 'earlier session')}, and the project has {len(baseline)}."
 
 
-def outlook_of(agent: str, baseline: Sequence[UseCounts], rules: Rules, *, is_change: bool = False) -> Outlook:
-    if is_change:
-        change = Change(agent, baseline, rules)
-        return _played_on(change, baseline, _change_gaps(change) if baseline else [])
-    exclusion = Exclusion(agent, baseline, rules)
-    return _played_on(exclusion, baseline, _exclusion_gaps(exclusion))
+def outlook_of(
+    judge: type[Trial], agent: str, baseline: Sequence[UseCounts], rules: Rules, most: int | None = None
+) -> Outlook:
+    """`most` is how many sessions there is time for."""
+    trial = judge(agent, baseline, rules)
+    gaps = _exclusion_gaps(trial) if judge is Exclusion else _change_gaps(trial)
+    if gap := baseline_gap(baseline, rules):
+        return Outlook(rules.window_uses, [gap, *gaps])
+    future = islice(cycle(reversed(trial.history)), most or EXTENSION * rules.window_uses)
+    # An alert among the baseline's own sessions says nothing of those to come.
+    while trial.follow(future) == "alert" and trial.uses < EXTENSION * rules.window_uses:
+        pass
+    return Outlook(trial.uses, gaps, _visible_fall(trial.main), trial.main.row.name)
 
 
 def history_gaps(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> list[str]:
-    return outlook_of(agent, baseline, rules).gaps
+    return outlook_of(Exclusion, agent, baseline, rules).gaps
 
 
 def uses_to_decide(agent: str, baseline: Sequence[UseCounts], rules: Rules) -> int:
-    return outlook_of(agent, baseline, rules).uses
+    return outlook_of(Exclusion, agent, baseline, rules).uses
 
 
-def further_uses(watch: Trial) -> int:
-    """Play an undecided canary on to its end. This uses the watch up."""
-    seen = watch.uses
-    watch.follow(_likely_future(watch))
-    return watch.uses - seen
+def _visible_fall(metric: Metric) -> float | None:
+    if not (metric.has_baseline() and metric.shown.comparable and metric.shown.after.sessions >= MIN_SESSIONS):
+        return None
+    comparison, rules = metric.comparison(), metric.rules
+    bar = metric.trial.bars.alert + metric.handicap() + POWER_Z
+    for percent in range(5, 101, 5):
+        rate = comparison.before.rate * (1 - percent / 100)
+        fallen = comparison._replace(after=comparison.after._replace(events=rate * comparison.after.exposure))
+        matters = (comparison.before.rate - rate) * metric.scale() >= rules.noise_floor and percent > rules.alert_pct
+        if matters and -fallen.z() >= bar:
+            return percent / 100
+    return None
 
 
-def _played_on(watch: Trial, baseline: Sequence[UseCounts], gaps: list[str]) -> Outlook:
-    if gap := baseline_gap(baseline, watch.rules):
-        return Outlook(watch.rules.window_uses, [gap, *gaps])
-    return Outlook(further_uses(watch), gaps)
+def _exclusion_gaps(trial: Trial) -> list[str]:
+    """Either readable reports or corrections are enough."""
+    reports, corrections = _report_gap(trial), _correction_gap(trial)
+    return [reports, corrections] if reports and corrections else []
 
 
-def _likely_future(watch: Trial) -> Iterator[Session]:
-    """The baseline and the samples by turns, since a change seen so far is partly chance."""
-    samples = cycle(list(watch.seen))
-    has_samples = bool(watch.seen)
-    for earlier in cycle(reversed(watch.history)):
-        yield earlier
-        if has_samples:
-            yield next(samples)
-
-
-def _exclusion_gaps(watch: Exclusion) -> list[str]:
-    """Either verdicts or corrections are enough."""
-    verdicts, corrections = _verdict_gap(watch), _correction_gap(watch)
-    return [verdicts, corrections] if verdicts and corrections else []
-
-
-def _verdict_gap(watch: Exclusion) -> str | None:
-    losses = watch.main
+def _report_gap(trial: Trial) -> str | None:
+    losses = trial.main
     before = losses.shown.before
     if losses.has_baseline() and before.events >= ENOUGH_EVENTS:
         return None
     if not before.sessions:
-        return "The history holds no readable verdicts, so a loss of serious findings cannot be seen."
+        return "The history holds no readable reports, so a loss of serious findings cannot be seen."
     findings = counted(round(before.events), f"{losses.row.name} finding")
     held = f"{findings} in {counted(before.sessions, 'reviewed session')}"
-    return f"The history's verdicts hold {held}; to see a loss takes about {ENOUGH_EVENTS}, over several sessions."
+    return f"The history holds {held}; to see a loss takes about {ENOUGH_EVENTS}, over several sessions."
 
 
-def _correction_gap(watch: Exclusion) -> str | None:
-    before = watch.metrics["corrections"].shown.before
-    if watch.metrics["corrections"].has_baseline() and before.events >= ENOUGH_EVENTS:
+def _correction_gap(trial: Trial) -> str | None:
+    before = trial.metrics["corrections"].shown.before
+    if trial.metrics["corrections"].has_baseline() and before.events >= ENOUGH_EVENTS:
         return None
-    if not watch.is_corrected:
+    if not trial.is_corrected:
         return "The history holds no corrections, so a rise in them cannot be seen."
     corrections, sessions = counted(int(before.events), "correction"), counted(before.sessions, "session")
     held = f"{corrections} of the other reviewers in {sessions}"
     return f"The history holds {held}; to see a doubling takes about {ENOUGH_EVENTS}, over several sessions."
 
 
-def _change_gaps(watch: Change) -> list[str]:
-    main = watch.main
+def _change_gaps(trial: Trial) -> list[str]:
+    main = trial.main
+    if not trial.history:
+        return []
     if (events := round(main.own.before.events)) < ENOUGH_EVENTS:
         findings = counted(events, f"{main.row.name} finding")
         return [f"The history holds {findings} of this reviewer; to see a loss takes about {ENOUGH_EVENTS}."]
-    if main.shown is main.own:
+    if main.is_alone:
         return ["Too few peers review beside it, so a change in the code could be taken for a change in the reviewer."]
     return []

@@ -7,6 +7,7 @@ from canaries.judge.values import Rules, UseCounts
 from evidence.agents import agent_key
 
 MIN_BASELINE_SESSIONS = 5
+NEXT_TO_NONE = 0.1
 # The findings that a change can lose.
 LOSSES = ("serious", "useful", "useful_serious")
 
@@ -18,6 +19,7 @@ class Counts(NamedTuple):
     runs: int
     verdicts: int
     readable: float
+    unread: float
     corrections: int
     wrong: int
     findings: int
@@ -39,16 +41,42 @@ class Session(NamedTuple):
 
 
 class Reader:
-    """Reads the baseline's sessions, and then the samples."""
+    """Reads the baseline's sessions and then the samples, in order.
+
+    A clean report needs neither a reader nor fates, so where reports go unread only the clean ones would be left, and
+    the reviewer would seem to find nothing. A clean one therefore counts only as much as the others lately have.
+    """
 
     def __init__(self, baseline: Sequence[UseCounts], rules: Rules) -> None:
-        self.known_share = _known_share(baseline, rules)
+        self.lately_fated = known_share(baseline, rules)
+        self.lately_readable: dict[str, float] = {}
+        self.knows_fates = bool(self.lately_fated)
+        self.had_reader = any(counts.get("read") for use in baseline for counts in use.values())
 
     def read(self, use: UseCounts) -> Session:
-        reviewers = {agent_key(name): read_counts(counts) for name, counts in use.items()}
-        if self.known_share and has_findings(use):
-            return Session(reviewers, float(has_fates(use)))
-        return Session(reviewers, self.known_share)
+        reviewers = {agent_key(name): self._read_one(name, counts) for name, counts in use.items()}
+        if not (self.knows_fates and has_findings(use)):
+            return Session(reviewers, self.lately_fated)
+        fated = float(has_fates(use))
+        self.lately_fated = _lately(self.lately_fated, fated)
+        return Session(reviewers, fated)
+
+    def _read_one(self, name: str, counts: Mapping[str, Any]) -> Counts:
+        own, unfinished = read_counts(counts), counts.get("unfinished") or 0
+        reports, lately = own.runs - unfinished, self.lately_readable.get(name, 1.0)
+        if own.findings or reports > own.readable:
+            self.lately_readable[name] = _lately(
+                lately, own.readable / max(reports, own.readable) if own.findings else 0
+            )
+        if lately < 1 and not own.findings:
+            own = own._replace(readable=own.readable * lately)
+        # What a model used to read has not got worse because none reads it now.
+        return own._replace(unread=min(unfinished, own.unread)) if self.had_reader else own
+
+
+def _lately(earlier: float, latest: float) -> float:
+    mean = (earlier + latest) / 2
+    return mean if mean >= NEXT_TO_NONE else 0.0
 
 
 def read_counts(counts: Mapping[str, Any]) -> Counts:
@@ -66,7 +94,7 @@ def read_counts(counts: Mapping[str, Any]) -> Counts:
     runs = max(dispatches, verdicts) or min(corrections, 1)
     wrong = min(counts.get("agent_wrong") or 0, corrections)
     found = findings, serious, settled, useful, useful_serious
-    return Counts(dispatches, runs, verdicts, readable, corrections, wrong, *found)
+    return Counts(dispatches, runs, verdicts, readable, runs - readable, corrections, wrong, *found)
 
 
 def has_findings(use: UseCounts) -> bool:
@@ -85,7 +113,7 @@ def _settled(counts: Mapping[str, Any]) -> float:
     return (counts.get("findings") or 0) if number is None else number
 
 
-def _known_share(baseline: Sequence[UseCounts], rules: Rules) -> float:
+def known_share(baseline: Sequence[UseCounts], rules: Rules) -> float:
     """The share of the sessions with findings in which fates are known, or zero if that is too few to judge by."""
     known = sum(map(has_fates, baseline))
     if not known or known < min(MIN_BASELINE_SESSIONS, rules.min_baseline):

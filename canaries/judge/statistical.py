@@ -6,11 +6,13 @@ from dataclasses import replace
 from canaries.judge.change import Change
 from canaries.judge.describing import describe
 from canaries.judge.exclusion import Exclusion, find_cause
+from canaries.judge.figures import effect_of
 from canaries.judge.metric import Trial
-from canaries.judge.outlook import baseline_gap, further_uses
-from canaries.judge.values import EXTENSION, HISTORY_USES, Judgement, MetricChange, Rules, Status, UseCounts
+from canaries.judge.outlook import baseline_gap, outlook_of
+from canaries.judge.values import EXTENSION, HISTORY_USES, Cause, Judgement, MetricChange, Rules, Status, UseCounts
 from signals.base.text import counted
 
+HEADLINES = {"alert": "Reviews got worse", "passed": "Serious harm is ruled out", "inconclusive": "Ended undecided"}
 NO_PEERS = (
     "With no peer to hold it against, it is compared before and after, "
     "so a change in the code or in the size of reviews counts as its own."
@@ -21,9 +23,7 @@ def judge_statistical(
     agent: str, baseline: Sequence[UseCounts], samples: Sequence[UseCounts], rules: Rules, *, out_of_time: bool = False
 ) -> Judgement:
     """Whether reviews got worse without `agent`. Both lists are oldest first."""
-    if gap := baseline_gap(baseline, rules):
-        return _without_baseline(gap, len(samples), rules, out_of_time)
-    judgement = _replay(Exclusion(agent, baseline, rules), samples, "Reviews got worse", out_of_time)
+    judgement = _replay(Exclusion, agent, baseline, samples, rules, out_of_time)
     if judgement.status != "alert":
         return judgement
     cause, grounds = find_cause(agent, baseline[-HISTORY_USES:], judgement.metrics)
@@ -34,32 +34,37 @@ def judge_change(
     agent: str, baseline: Sequence[UseCounts], samples: Sequence[UseCounts], rules: Rules, *, out_of_time: bool = False
 ) -> Judgement:
     """Whether `agent` got worse, beside its peers, after a change to it. Both lists are oldest first."""
+    judgement = _replay(Change, agent, baseline, samples, rules, out_of_time)
+    grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
+    is_alone = grounds and all(metric.peers_before is None and metric.state != "not_judged" for metric in grounds)
+    cause: Cause | None = "override" if judgement.status == "alert" else None
+    return replace(judgement, cause=cause, caveat=NO_PEERS if is_alone else "")
+
+
+def _replay(
+    judge: type[Trial],
+    agent: str,
+    baseline: Sequence[UseCounts],
+    samples: Sequence[UseCounts],
+    rules: Rules,
+    out_of_time: bool,
+) -> Judgement:
     if gap := baseline_gap(baseline, rules):
         return _without_baseline(gap, len(samples), rules, out_of_time)
-    judgement = _replay(Change(agent, baseline, rules), samples, "Its reviews got worse", out_of_time)
-    if judgement.status == "alert":
-        judgement = replace(judgement, cause="override")
-    grounds = [metric for metric in judgement.metrics if metric.state == "alert"] or judgement.metrics[:1]
-    if any(metric.peers_before is not None or metric.state == "not_judged" for metric in grounds):
-        return judgement
-    return replace(judgement, caveat=NO_PEERS)
-
-
-def _replay(trial: Trial, samples: Sequence[UseCounts], alarm: str, out_of_time: bool) -> Judgement:
+    trial = judge(agent, baseline, rules)
     status = trial.follow(map(trial.reader.read, samples))
     if status == "active" and out_of_time:
         status = "inconclusive"
-    uses, sessions = trial.uses, counted(trial.uses, "session")
+    uses, needed = trial.uses, None
     metrics = [describe(metric) for metric in trial.metrics.values() if metric.row.is_shown(metric)]
-    needed = None
     if status == "active":
-        needed = further_uses(trial)
-        doubt = ", and may well end inconclusive" if uses + needed == EXTENSION * trial.rules.window_uses else ""
-        headline = f"Undecided after {sessions}; it needs about {needed:,} more{doubt}."
+        planned = rules.planned_uses or outlook_of(judge, agent, baseline, rules).uses
+        needed = (planned if uses < planned else EXTENSION * rules.window_uses) - uses
+        headline = f"Undecided after {uses:,} of {counted(uses + needed, 'session')}."
     else:
-        opening = {"alert": alarm, "passed": "Serious harm is ruled out", "inconclusive": "Ended undecided"}[status]
-        headline = f"{opening} after {sessions}."
-    return Judgement(status, uses, " ".join([headline, *_grounds(status, metrics)]), metrics, needed)
+        headline = f"{HEADLINES[status]} after {counted(uses, 'session')}."
+    sentences = [headline, effect_of(map(vars, metrics)).sentence, *_grounds(status, metrics)]
+    return Judgement(status, uses, " ".join(filter(None, sentences)), metrics, needed)
 
 
 def _without_baseline(gap: str, samples: int, rules: Rules, out_of_time: bool) -> Judgement:

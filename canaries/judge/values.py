@@ -22,6 +22,7 @@ class Rules:
     min_baseline: int = Confidence.canary_min_baseline
     alert_pct: float = Confidence.canary_alert_pct
     noise_floor: float = Confidence.canary_noise_floor
+    planned_uses: int | None = None  # the sessions that its forecast named; no decision depends on them
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from django.db import models
+from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
 from canaries.judge import EXTENSION, Means, Rules
+from canaries.judge.figures import Effect, effect_of
 from canaries.kinds import EXCLUDE
 from canaries.models.override import Modification, kind_choices
 from evidence.agents import agent_key
@@ -17,6 +19,7 @@ from evidence.models import Project, Source
 
 # The kind of a canary that watches a change made by other hands. Every other kind is its override's.
 OBSERVED = "observed"
+LONGEST_WATCH = timedelta(days=183)
 
 
 def canary_kinds() -> dict[str, str]:
@@ -30,9 +33,12 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
     def make_due(self, changed_since: datetime | None = None) -> None:
         """Sessions that began from then on have changed, and with them the baselines of later canaries."""
         active = self.active()
-        active.update(next_check_at=timezone.now())
-        outdated = active.filter(applied_at__gte=changed_since) if changed_since else active
-        outdated.update(baseline_is_current=False)
+        if changed_since is None:
+            active.update(next_check_at=timezone.now(), sampled_at=None)
+            return
+        earliest = Least(Coalesce("changed_since", models.Value(changed_since)), models.Value(changed_since))
+        if active.update(next_check_at=timezone.now(), changed_since=earliest):
+            active.filter(applied_at__gte=changed_since).update(baseline_is_current=False)
 
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
@@ -81,6 +87,12 @@ class Canary(models.Model):
     settings = models.JSONField(default=dict, help_text="The project's settings when it started.")
     window_uses = models.PositiveIntegerField()
     window_expires_at = models.DateTimeField()
+    runs_until = models.DateTimeField(null=True, blank=True, help_text="How long samples may prolong it, if they may.")
+    planned_uses = models.PositiveIntegerField(null=True, blank=True, help_text="The sessions that its forecast named.")
+    planned_for = models.DateField(null=True, blank=True, help_text="The day that its forecast named.")
+    last_sample_at = models.DateTimeField(null=True, blank=True, help_text="When the last one that counts began.")
+    sampled_at = models.DateTimeField(null=True, blank=True, help_text="Null if every session must be read anew.")
+    changed_since = models.DateTimeField(null=True, blank=True, help_text="Sessions from here on changed after that.")
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.ACTIVE)
     verdict_reason = models.TextField("outcome", blank=True)
     cause = models.CharField(max_length=20, choices=Cause.choices, blank=True, help_text="Of an alert.")
@@ -122,7 +134,7 @@ class Canary(models.Model):
 
     @property
     def rules(self) -> Rules:
-        return rules_from(self.confidence, self.window_uses)
+        return rules_from(self.confidence, self.window_uses, self.planned_uses or self.window_uses)
 
     @property
     def agent(self) -> str:
@@ -159,29 +171,49 @@ class Canary(models.Model):
         return self.status == self.Status.ALERT and self.acknowledged_at is None
 
     @property
-    def deadline(self) -> datetime:
-        """When it closes, decided or not."""
-        if not self.is_statistical:
-            return self.window_expires_at
-        return self.applied_at + EXTENSION * (self.window_expires_at - self.applied_at)
+    def effect(self) -> Effect:
+        return effect_of(self.metrics)
 
     @property
-    def is_extended(self) -> bool:
-        past_window = self.uses_so_far >= self.window_uses or timezone.now() >= self.window_expires_at
-        return self.status == self.Status.ACTIVE and self.is_statistical and past_window
+    def most_uses(self) -> int:
+        return self.window_uses * (EXTENSION if self.is_statistical else 1)
+
+    @property
+    def patience(self) -> timedelta:
+        """How long it waits for its next sample."""
+        return (self.window_expires_at - self.applied_at) * (EXTENSION if self.is_statistical else 1)
+
+    @property
+    def last_day(self) -> datetime:
+        """When it closes at the latest."""
+        return max(self.applied_at + self.patience, self.runs_until or self.applied_at)
+
+    @property
+    def deadline(self) -> datetime:
+        """When it closes, decided or not, unless another sample comes."""
+        return min((self.last_sample_at or self.applied_at) + self.patience, self.last_day)
 
     @property
     def target_uses(self) -> int:
         """What its progress bar runs to."""
-        beyond = self.is_statistical and (self.is_extended or self.uses_so_far > self.window_uses)
-        return self.window_uses * EXTENSION if beyond else self.window_uses
+        if self.uses_needed:
+            return self.uses_so_far + self.uses_needed
+        return max(self.uses_so_far, self.planned_uses or self.window_uses)
+
+    @property
+    def expected_on(self) -> date | None:
+        """The day that its forecast named, while that can still come true."""
+        is_on_course = self.status == self.Status.ACTIVE and self.uses_so_far < (self.planned_uses or 0)
+        return (
+            self.planned_for if is_on_course and self.planned_for and self.planned_for >= timezone.localdate() else None
+        )
 
     @property
     def days_left(self) -> int | None:
+        """At most."""
         if self.status != self.Status.ACTIVE:
             return None
-        end = self.deadline if self.is_extended else self.window_expires_at
-        return max(math.ceil((end - timezone.now()) / timedelta(days=1)), 0)
+        return max(math.ceil((self.last_day - timezone.now()) / timedelta(days=1)), 0)
 
     @property
     def baseline_means(self) -> Means | None:
@@ -189,10 +221,9 @@ class Canary(models.Model):
         return None if rate is None or wrong is None or density is None else Means(rate, wrong, density)
 
 
-def rules_from(confidence: Confidence, window_uses: int) -> Rules:
-    return Rules(
-        window_uses, confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor
-    )
+def rules_from(confidence: Confidence, window_uses: int, planned_uses: int | None = None) -> Rules:
+    floors = confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor
+    return Rules(window_uses, *floors, planned_uses)
 
 
 class VersionCheck(models.Model):
@@ -217,12 +248,14 @@ class CanarySample(models.Model):
     fp_rate = models.FloatField(null=True, blank=True)
     finding_density = models.FloatField(null=True, blank=True)
     counts = models.JSONField(null=True, blank=True, help_text="By agent; null for an imported sample.")
+    setup = models.JSONField(default=dict, blank=True, help_text="Its reviewers' `models`, `versions` and `adjusted`.")
     left_out = models.CharField(max_length=100, blank=True, help_text="Why it does not count, if it does not.")
 
     class Meta:
         db_table = "canary_samples"
         verbose_name = "sample"
         constraints = [models.UniqueConstraint(fields=["canary", "session_id"], name="sample_once")]
+        indexes = [models.Index(fields=["canary", "left_out", "ts"], name="sample_by_reason")]
 
     def __str__(self) -> str:
         return self.session_id

@@ -54,6 +54,7 @@ def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:
             "status": "monitoring" if canary.status == Canary.Status.ACTIVE else canary.status,
             "reason": canary.verdict_reason,
             "sample_count": canary.sample_count,
+            **canary.effect.as_json(),
             "metrics": {
                 "baseline": {name: getattr(canary, f"baseline_{name}") for name in METRICS},
                 "current": {name: getattr(canary, f"avg_{name}") for name in METRICS},
@@ -77,6 +78,9 @@ def _canary(canary: Canary) -> Record:
         "source": canary.source,
         "cause": canary.cause or None,
         "metrics": figures_of(canary),
+        **canary.effect.as_json(),
+        "expected_on": canary.expected_on and canary.expected_on.isoformat(),
+        "acknowledged_by": canary.acknowledged_by or None,
         "in_force": bool(canary.modification and canary.modification.is_live),
         "judge": "statistical" if canary.is_statistical else "threshold",
         **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "notes")},

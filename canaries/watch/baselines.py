@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime, timedelta
 from itertools import islice
 
 from django.db.models import QuerySet
 
-from canaries.judge import HISTORY_USES, Means, Rules, UseCounts, means
+from canaries.judge import HISTORY_USES, Rules, means
 from canaries.models import Canary, Modification
-from canaries.watch.scope import comparable_uses, counts_for, is_listed, under_the_same_overrides
+from canaries.models.canary import LONGEST_WATCH
+from canaries.watch.figures import set_means
+from canaries.watch.scope import (
+    choose_source,
+    comparable_uses,
+    counts_for,
+    is_listed,
+    setup_of,
+    under_the_same_overrides,
+    watched,
+)
 from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.ingest.batch import tallies_before
-from evidence.models import Use
+from evidence.models import Project, Use
 from evidence.totals.reviewers import Naming
 from evidence.wire.fields import Record, as_datetime
 from signals.base.timestamps import parse_utc
@@ -27,18 +38,35 @@ def history_length(rules: Rules) -> int:
     return max(HISTORY_USES, rules.window_uses, rules.min_baseline)
 
 
-def baseline_of(canary: Canary) -> list[Record]:
-    """Oldest first; each has `session`, `at`, `counts` and `models`, and for a change `versions` and `adjusted`."""
+def new_canary(project: Project, agent: str, at: datetime, kind: str) -> Canary:
+    """Not saved, and with no baseline yet."""
+    confidence = project.confidence
+    canary = Canary(
+        project=project,
+        group_id=agent,
+        kind=kind,
+        counts_faults=True,
+        applied_at=at,
+        samples_from=at,
+        settings=asdict(confidence),
+        window_uses=confidence.canary_window_uses,
+        window_expires_at=at + timedelta(days=confidence.canary_window_days),
+        baseline=[],
+    )
+    canary.runs_until = at + LONGEST_WATCH if canary.is_statistical else None
+    return canary
+
+
+def refresh_baseline(canary: Canary) -> None:
+    if not canary.is_observed and (source := choose_source(canary)) != canary.source:
+        canary.source, canary.sampled_at = source, None
     uses = _before_an_exclusion(canary) if canary.is_exclusion else _before_a_change(canary)
-    return [_entry(canary, use) for use in reversed(uses)]
-
-
-def counts_of(baseline: Sequence[Record]) -> list[UseCounts]:
-    return [use["counts"] for use in baseline]
-
-
-def baseline_means(baseline: Sequence[Record], rules: Rules) -> Means | None:
-    return means(counts_of(baseline[-rules.window_uses :])) if len(baseline) >= rules.min_baseline else None
+    canary.baseline = [_entry(canary, use) for use in reversed(uses)]
+    # An empty one is worked out again each time, so that the first later session settles the source.
+    canary.baseline_is_current = bool(uses)
+    window = canary.baseline[-canary.window_uses :] if len(uses) >= canary.rules.min_baseline else []
+    set_means(canary, "baseline", means([use["counts"] for use in window]))
+    canary.baseline_window = f"{window[0]['at']}..{window[-1]['at']}" if window else ""
 
 
 def _before_an_exclusion(canary: Canary) -> list[Use]:
@@ -79,7 +107,7 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
         entries = list(use.excluded or ())
         if not exclusions_only:
             entries += use.adjusted or ()
-        if not canary.is_observed and is_listed(naming, agent, entries):
+        if not watched(use.tallies) or (not canary.is_observed and is_listed(naming, agent, entries)):
             continue
         # An adopted entry may have held ever since it was written, up to the latest session that shows otherwise.
         shows_nothing = use.excluded is None and agent not in use.tallies
@@ -111,12 +139,9 @@ def _entry(canary: Canary, use: Use) -> Record:
     tallies, moment = use.tallies, canary.applied_at
     if use.last_run_at > moment:
         tallies = tallies_before(use, moment)
-    entry: Record = {
+    return {
         "session": use.key,
         "at": use.started_at.isoformat(),
         "counts": counts_for(canary, tallies),
-        "models": use.agent_models,
+        **setup_of(use),
     }
-    if not canary.is_exclusion:
-        entry |= {"versions": use.versions, "adjusted": use.adjusted}
-    return entry

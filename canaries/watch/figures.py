@@ -25,6 +25,11 @@ def set_metrics(canary: Canary, metrics: Sequence[MetricChange]) -> None:
         canary.metrics.append(figures)
 
 
+def set_means(canary: Canary, prefix: str, means: Means | None) -> None:
+    for name in METRICS:
+        setattr(canary, f"{prefix}_{name}", round(getattr(means, name), 4) if means else None)
+
+
 def metrics_of(canary: Canary) -> list[MetricChange]:
     """With each session's values. A canary that the judge could say nothing of has its three plain means."""
     if not canary.metrics:

@@ -1,72 +1,88 @@
-"""When a new canary is likely to decide, and whether it can detect anything."""
+"""How large a fall a project's own history lets a new canary see, and by when."""
 
 from __future__ import annotations
 
 import math
-from datetime import timedelta
+from datetime import date, timedelta
+from typing import TypedDict
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from canaries.answers import Forecast
-from canaries.judge.outlook import outlook_of
+from canaries.judge.change import Change
+from canaries.judge.exclusion import Exclusion
+from canaries.judge.outlook import Outlook, outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
-from canaries.watch.baselines import counts_of
-from canaries.watch.scope import comparable_uses
-from canaries.watch.watching import new_canary, refresh_baseline
-from evidence.models import Project, Use
+from canaries.watch.baselines import new_canary, refresh_baseline
+from canaries.watch.reading import like_with_like
+from canaries.watch.scope import comparable_uses, watched
+from evidence.models import Project
 from signals.base.text import counted
 
-PACE_DAYS = 28
-# With so many sessions in the last week, that week alone gives the pace.
-BUSY_WEEK = 100
+# The pace is that of so many days, or of so many sessions if they took less.
+PACE_DAYS, PACE_SESSIONS = 28, 100
+DAY = timedelta(days=1)
+
+
+class Forecast(TypedDict):
+    sessions: int  # what the canary's progress then runs to
+    decision_date: str | None
+    visible_fall: float | None  # 0.55 is a fall of 55%
+    sentence: str
+    warnings: list[str]
 
 
 def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Forecast:
     canary = new_canary(project, agent, timezone.now(), kind)
     refresh_baseline(canary)
-    outlook = outlook_of(agent, counts_of(canary.baseline or []), canary.rules, is_change=not canary.is_exclusion)
+    return plan(canary)
+
+
+def plan(canary: Canary) -> Forecast:
+    """Sets the sessions and the day that a canary with a baseline is to show, and says them."""
+    pace, compared = _sessions_per_day(canary), like_with_like(canary, [], canary.applied_at)
+    days = (canary.last_day - canary.applied_at).days
+    judge = Exclusion if canary.is_exclusion else Change
+    outlook = outlook_of(judge, canary.group_id, compared.before, canary.rules, math.ceil(pace * days))
     if canary.baseline_means is None:
         sentence = "The canary cannot tell whether reviews get worse, unless earlier sessions are imported."
         if not canary.is_exclusion:
-            sentence += f" Only sessions in which {agent} reviewed count."
-        return _undated(sentence, outlook.gaps)
+            sentence += f" Only sessions in which {canary.group_id} reviewed count."
+        return _forecast(outlook, None, sentence, [])
     if not canary.is_statistical:
-        return _dated(canary, canary.window_uses, [])
-    return _dated(canary, outlook.uses, outlook.gaps)
-
-
-def uses_a_day(project: Project, uses: QuerySet[Use] | None = None) -> float:
-    now = timezone.now()
-    if uses is None:
-        uses = Use.objects.filter(project=project)
-    first = uses.order_by("started_at").values_list("started_at", flat=True).first()
-    age = max((now - (first or now)) / timedelta(days=1), 1)
-    for days in (min(age, 7), min(age, PACE_DAYS)):
-        sessions = uses.filter(started_at__gte=now - timedelta(days=days)).count()
-        if sessions >= BUSY_WEEK:
-            break
-    return sessions / days
-
-
-def _dated(canary: Canary, needed: int, warnings: list[str]) -> Forecast:
-    last_day, limit_days = canary.deadline.date(), (canary.deadline - canary.applied_at).days
-    pace = uses_a_day(canary.project, comparable_uses(canary))
-    if not pace:
-        sentence = f"With no review in the last {PACE_DAYS} days, no decision date can be told."
-        return _undated(f"{sentence} The canary ends by {last_day}.", warnings)
-    days = math.ceil(needed / pace)
-    day = (canary.applied_at + timedelta(days=min(days, limit_days))).date()
-    if days > limit_days:
-        warnings.append(
-            f"At this pace the canary will see about {round(pace * limit_days)} of the {needed} sessions that it needs "
-            f"before it ends on {last_day}. A larger canary_window_days would give it time."
+        outlook = Outlook(canary.window_uses, [])
+    sessions = counted(outlook.uses, "session")
+    if pace:
+        day = timezone.localdate(canary.applied_at + DAY * min(math.ceil(outlook.uses / pace), days))
+        when = (
+            f"At this project's pace of {pace * 7:.1f} sessions per week, expect a decision around {day} ({sessions})."
         )
-    expected = f"expect a decision around {day} ({counted(needed, 'session')})"
-    sentence = f"At this project's pace of {pace * 7:.1f} sessions per week, {expected}."
-    return {"decision_date": day.isoformat(), "sentence": sentence, "warnings": warnings}
+    else:
+        day, when = None, f"A decision takes about {sessions}. With no review in {PACE_DAYS} days, no date can be told."
+    if not canary.is_statistical:
+        rule = f"The threshold rule decides after {days} days at the latest, and cannot tell a fall from chance."
+        return _forecast(outlook, day, f"{when} {rule}", [])
+    canary.planned_uses, canary.planned_for = outlook.uses, day
+    findings = f"{'the' if canary.is_exclusion else 'its'} {outlook.findings} findings"
+    sight = f"Its history is too thin for the canary to see even the loss of all {findings} by then."
+    if outlook.fall:
+        sight = f"By then the canary would likely see a fall of {outlook.fall:.0%} in {findings}, but may miss less."
+    return _forecast(outlook, day, f"{when} {sight}", [compared.note] if compared.note else [])
 
 
-def _undated(sentence: str, warnings: list[str]) -> Forecast:
-    return {"decision_date": None, "sentence": sentence, "warnings": warnings}
+def _forecast(outlook: Outlook, day: date | None, sentence: str, warnings: list[str]) -> Forecast:
+    return {
+        "sessions": outlook.uses,
+        "decision_date": day.isoformat() if day else None,
+        "visible_fall": outlook.fall,
+        "sentence": sentence,
+        "warnings": outlook.gaps + warnings,
+    }
+
+
+def _sessions_per_day(canary: Canary) -> float:
+    now = canary.applied_at
+    latest = comparable_uses(canary).filter(started_at__lte=now).order_by("-started_at")[:PACE_SESSIONS]
+    ages = [(now - at) / DAY for at, tallies in latest.values_list("started_at", "tallies") if watched(tallies)]
+    days = min(max([1.0, *ages]), PACE_DAYS)
+    return sum(age <= days for age in ages) / days

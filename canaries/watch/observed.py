@@ -13,11 +13,11 @@ from django.utils import timezone
 from canaries.judge.metric import MIN_SESSIONS
 from canaries.kinds import GUIDANCE, MODEL
 from canaries.models import OBSERVED, Canary, Modification, Period, VersionCheck, rules_from
-from canaries.watch.baselines import SEARCH_DEPTH, history_length
-from canaries.watch.scope import is_listed
+from canaries.watch.baselines import SEARCH_DEPTH, history_length, new_canary, refresh_baseline
+from canaries.watch.scope import is_listed, watched
 from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
-from canaries.watch.watching import new_canary, refresh_baseline, refresh_canary
-from evidence.models import Project, Run, Use
+from canaries.watch.watching import refresh_canary
+from evidence.models import Project, Run, Source, Use
 from evidence.totals.reviewers import Naming
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
@@ -64,7 +64,7 @@ def is_still_in_use(canary: Canary) -> bool:
 
 def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[str, list[Seen]]]:
     """By source and oldest first: those that changed, after enough earlier ones to tell what is new."""
-    uses = Use.objects.filter(project=project).exclude(versions={})
+    uses = Use.objects.filter(project=project).exclude(versions={}).exclude(source=Source.PR)
     changed = defaultdict(list)
     rows = uses.filter(started_at__gte=since) if since else uses
     for source, *columns in rows.order_by("started_at", "id").values_list("source", *Seen._fields).iterator():
@@ -96,7 +96,7 @@ def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]
         overridden[period.override.agent].append(period)
     sightings, naming = defaultdict(list), Naming.of(project)
     for use in uses:
-        for agent in use.versions:
+        for agent in watched(use.versions):
             version = versions_in(use.versions, agent)[-1]
             is_ours = _is_our_model(use, overridden[agent], is_listed(naming, agent, use.adjusted))
             sightings[agent].append(Sighting(use.started_at, version, is_ours))

@@ -13,7 +13,7 @@ from evidence.wire.fields import Record
 from signals.base.text import counted
 
 # All that `alert_notice` reads of a canary.
-NOTICE_FIELDS = ("group_id", "kind", "change", "verdict_reason", "cause")
+NOTICE_FIELDS = ("group_id", "kind", "change", "verdict_reason", "cause", "metrics")
 
 
 def outcome_sentence(canary: Canary) -> str:
@@ -38,8 +38,7 @@ def outcome_sentence(canary: Canary) -> str:
         return f"The canary is waiting for the first session {since}."
     if canary.baseline_means is None:
         return f"The canary cannot judge the {sessions} {since}: too few came before for a baseline."
-    needed = f", and a decision may take {canary.uses_needed:,} more" if canary.uses_needed else ""
-    return f"Too early to tell: {sessions} {since} so far{needed}."
+    return f"Too early to tell: {sessions} {since} so far."
 
 
 def outcome_remarks(canary: Canary) -> list[str]:
@@ -59,6 +58,7 @@ def alert_notice(canary: Canary) -> Record:
         "kind": canary.kind,
         "cause": canary.cause or None,
         "subject": subject_of(canary),
+        **canary.effect.as_json(),
     }
 
 

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from canaries.judge import EXTENSION, Means, means
-from canaries.kinds import GUIDANCE, MODELS
+from canaries.judge import Means, means
+from canaries.kinds import MODELS
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
-from canaries.watch.peers import Setup
-from canaries.watch.scope import comparable_uses, counts_for, is_listed, under_the_same_overrides
+from canaries.watch.scope import comparable_uses, counts_for, is_listed, setup_of, under_the_same_overrides, watched
 from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.models import Use
 from evidence.totals.reviewers import Naming
@@ -22,55 +20,56 @@ AGENT_RAN = "the agent ran"
 NO_OVERRIDE = "its checkout did not have the override"
 OTHER_MODEL = "the agent ran on another model"
 OTHER_VERSION = "the agent ran as another version"
-_FIELDS = ("ts", *METRICS, "counts", "left_out")
+_FIELDS = ("ts", *METRICS, "counts", "setup", "left_out")
 
 
-@dataclass
-class Sampling:
-    samples: list[CanarySample]  # oldest first
-    models: list[dict[str, str]]  # of the samples that count
-    next_settles_at: datetime | None = None
-    setups: list[Setup] = field(default_factory=list)  # of the samples that count
-
-    @property
-    def counted(self) -> list[CanarySample]:
-        return [sample for sample in self.samples if not sample.left_out]
-
-
-def take_samples(canary: Canary, now: datetime) -> Sampling:
-    """Stores and returns the samples, up to as many as the canary can use."""
-    imported, stored = {}, {}
-    for sample in canary.samples.order_by("ts", "id"):
-        if sample.counts is None:
-            imported[sample.session_id] = sample
-        else:
-            stored[sample.session_id] = sample
-    sampling, changed = Sampling(list(imported.values()), []), []
-    room = canary.window_uses * (EXTENSION if canary.is_statistical else 1) - len(imported)
-    naming = Naming.of(canary.project)
-    until = max([canary.deadline, *(sample.ts for sample in stored.values())])  # a sample once taken stays
-    for use in _uses_since(canary, until).iterator(200):
-        if len(sampling.models) >= room:
-            break
-        if use.key in imported:
-            continue
-        old = stored.pop(use.key, None)
-        if old is None and use.settles_at > now:
-            sampling.next_settles_at = min(use.settles_at, sampling.next_settles_at or use.settles_at)
-            continue
-        sample = _sample(canary, use, naming)
-        if old is None or any(getattr(old, name) != getattr(sample, name) for name in _FIELDS):
-            changed.append(sample)
-        sampling.samples.append(sample)
-        if not sample.left_out:
-            sampling.models.append(use.agent_models)
-            sampling.setups.append(Setup(use.versions, use.adjusted))
-    if stored:  # their sessions are gone, or no longer fit
-        canary.samples.filter(session_id__in=list(stored)).delete()
-    CanarySample.objects.bulk_create(
-        changed, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
+def take_samples(canary: Canary, now: datetime) -> datetime | None:
+    """Samples the sessions that have changed or settled since it last did. Returns when the next one settles."""
+    uses, outdated = _to_sample(canary)
+    imported = (
+        set(canary.samples.filter(counts__isnull=True).values_list("session_id", flat=True))
+        if canary.imported_as
+        else ()
     )
-    return sampling
+    naming, room = Naming.of(canary.project), canary.most_uses
+    samples, settling = [], []
+    for use in uses.order_by("started_at", "id").iterator(200):
+        is_new = use.key not in outdated  # a sample once taken stays
+        if not room or (is_new and use.started_at > canary.deadline):
+            break
+        if use.key in imported or not watched(use.tallies):
+            continue
+        if is_new and use.settles_at > now:
+            settling.append(use.settles_at)
+            continue
+        outdated.discard(use.key)
+        samples.append(sample := _sample(canary, use, naming))
+        if not sample.left_out:
+            room -= 1
+            canary.last_sample_at = max(sample.ts, canary.last_sample_at or sample.ts)
+    else:
+        canary.sampled_at, canary.changed_since = now, None
+    if outdated:  # their sessions are gone, or no longer fit
+        canary.samples.filter(session_id__in=outdated).delete()
+    CanarySample.objects.bulk_create(
+        samples, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
+    )
+    return min(settling, default=None)
+
+
+def _to_sample(canary: Canary) -> tuple[QuerySet[Use], set[str]]:
+    """The sessions to look at, and the keys of the stored samples that may be out of date."""
+    uses = comparable_uses(canary).filter(started_at__gt=canary.samples_from)
+    if canary.is_observed:
+        uses = uses.filter(under_the_same_overrides(canary))
+    stored = canary.samples.filter(counts__isnull=False)
+    if canary.sampled_at:
+        since = canary.changed_since or canary.last_day
+        uses, stored = (
+            uses.filter(Q(settles_at__gt=canary.sampled_at) | Q(started_at__gte=since)),
+            stored.filter(ts__gte=since),
+        )
+    return uses, set(stored.values_list("session_id", flat=True))
 
 
 def sample_means(samples: Sequence[CanarySample]) -> Means | None:
@@ -84,18 +83,16 @@ def sample_means(samples: Sequence[CanarySample]) -> Means | None:
     return Means(*averages)
 
 
-def _uses_since(canary: Canary, until: datetime) -> QuerySet[Use]:
-    uses = comparable_uses(canary).filter(started_at__gt=canary.samples_from, started_at__lte=until)
-    if canary.is_observed:
-        uses = uses.filter(under_the_same_overrides(canary))
-    return uses.order_by("started_at", "id")
-
-
 def _sample(canary: Canary, use: Use, naming: Naming) -> CanarySample:
-    counts, why_not = counts_for(canary, use.tallies), _why_left_out(canary, use, naming)
-    figures = vars(means([counts]))
+    counts = counts_for(canary, use.tallies)
     return CanarySample(
-        canary=canary, session_id=use.key, ts=use.started_at, counts=counts, left_out=why_not, **figures
+        canary=canary,
+        session_id=use.key,
+        ts=use.started_at,
+        counts=counts,
+        setup=setup_of(use),
+        left_out=_why_left_out(canary, use, naming),
+        **vars(means([counts])),
     )
 
 
@@ -112,15 +109,18 @@ def _why_left_out(canary: Canary, use: Use, naming: Naming) -> str:
     in_force = use.excluded if canary.is_exclusion else use.adjusted
     if in_force is not None and not is_listed(naming, canary.agent, in_force):
         return NO_OVERRIDE
-    # Hooks of the first release report exclusions alone, and apply no guidance. An import reports neither.
-    if canary.kind == GUIDANCE.name and use.adjusted is None and use.excluded is not None:
-        return NO_OVERRIDE
     return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
 
 
 def _ran_on_another_model(canary: Canary, use: Use) -> bool:
-    """A provider's id need not name the model, so only one that names another counts against it."""
+    """A provider's id need not name the model. It counts against the change if it names another, or has not changed."""
     if "model" not in canary.change:
         return False
-    others = [name for name in MODELS if name != canary.change["model"]]
-    return any(name in version.model for version in versions_in(use.versions, canary.agent) for name in others)
+    asked = canary.change["model"]
+    others = [name for name in MODELS if name != asked]
+    earlier = canary.baseline[-1]["versions"] if canary.baseline else {}
+    former = versions_in(earlier, canary.agent)[-1].model
+    for model, _ in versions_in(use.versions, canary.agent):
+        if model and asked not in model and (model == former or any(name in model for name in others)):
+            return True
+    return False

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from canaries.judge.sessions import LOSSES
 from canaries.models import Canary, Modification
 from evidence.agents import is_same_agent
 from evidence.models import Source, Use
@@ -16,8 +19,10 @@ from evidence.wire.fields import Record
 
 Tallies = Mapping[str, Mapping[str, int]]
 
+PLAIN_COUNTS = ("dispatches", "overrides", "agent_wrong", "verdicts", "readable", "unfinished", "read")
 RECENT = timedelta(days=28)
-LOSSES = ("serious", "useful", "useful_serious")
+# Reviewers that no override can reach. Canaries neither watch them nor hold anyone against them.
+UNWATCHED = ("main:", "bot:")
 
 
 def comparable_uses(canary: Canary, source: str | None = None) -> QuerySet[Use]:
@@ -61,35 +66,32 @@ def is_listed(naming: Naming, agent: str, entries: Iterable[str] | None) -> bool
     return any(is_same_agent(naming.renamed(name), agent) for name in entries or ())
 
 
-def judge_counts(tallies: Tallies) -> dict[str, Record]:
-    """Each finding counts for itself, whatever became of it."""
-    counts: dict[str, Record] = {}
-    for agent, tally in tallies.items():
-        own = counts[agent] = {}
-        for name in ("dispatches", "overrides", "agent_wrong", "verdicts", "readable"):
-            own[name] = tally.get(name, 0)
-        for name in ("findings", "serious"):
-            own[name] = tally.get(name, 0) if own["readable"] else None
-    return counts
+def watched(by_reviewer: Mapping[str, Any]) -> Record:
+    return {agent: own for agent, own in by_reviewer.items() if not agent.startswith(UNWATCHED)}
+
+
+def setup_of(use: Use) -> Record:
+    return {"models": watched(use.agent_models), "versions": use.versions, "adjusted": use.adjusted}
 
 
 def counts_for(canary: Canary, tallies: Tallies) -> dict[str, Record]:
     """An exclusion is judged on the whole review, where a fault counts once. A change is judged on each reviewer."""
-    counts = judge_counts(tallies)
-    if not canary.counts_faults:
-        return counts
-    is_exclusion, watched = canary.is_exclusion, canary.agent
-    for agent, tally in tallies.items():
-        own = counts[agent]
-        if not own["readable"]:
+    counts, reviewers = {}, {agent: Counter(tally) for agent, tally in watched(tallies).items()}
+    # Without a reading, the fixes that happen to be known are only a floor.
+    is_rated = all(tally["rated"] >= tally["readable"] for tally in reviewers.values())
+    for agent, tally in reviewers.items():
+        own: Record = {name: tally[name] for name in PLAIN_COUNTS}
+        counts[agent] = own
+        for name in ("findings", "serious"):
+            own[name] = tally[name] if tally["readable"] else None
+        if not (canary.counts_faults and tally["readable"]):
             continue
-        own["settled"] = tally.get("settled", 0)
-        for name in LOSSES:
-            own[name] = tally.get(name, 0)
-            if is_exclusion and f"{name}_parts" in tally:
-                own[name] = tally[f"{name}_parts"] / FAULT_PARTS
-            if is_exclusion and agent == watched:
-                own[f"sole_{name}"] = tally.get(f"sole_{name}", 0)
+        own["settled"] = tally["settled"] if is_rated else 0
+        for name in LOSSES if is_rated else ["serious"]:
+            is_shared = canary.is_exclusion and f"{name}_parts" in tally
+            own[name] = tally[f"{name}_parts"] / FAULT_PARTS if is_shared else tally[name]
+            if canary.is_exclusion and agent == canary.agent:
+                own[f"sole_{name}"] = tally[f"sole_{name}"]
     return counts
 
 

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
-from datetime import datetime, timedelta
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Count
 
-from canaries.judge import Judgement, Means, judge_change, judge_statistical, judge_threshold
-from canaries.kinds import EXCLUDE
-from canaries.models import Canary, Modification, VersionCheck
-from canaries.records import METRICS
-from canaries.watch import notes
-from canaries.watch.baselines import baseline_means, baseline_of, counts_of
-from canaries.watch.figures import SERIES, set_metrics
-from canaries.watch.peers import UnchangedPeers
-from canaries.watch.samples import Sampling, sample_means, take_samples
-from canaries.watch.scope import choose_source
-from canaries.watch.wording import subject_of
+from canaries.judge import Judgement, judge_change, judge_statistical, judge_threshold
+from canaries.models import Canary, CanarySample, Modification, VersionCheck
+from canaries.watch.baselines import new_canary, refresh_baseline
+from canaries.watch.figures import set_means, set_metrics
+from canaries.watch.forecast import plan
+from canaries.watch.reading import Compared, like_with_like
+from canaries.watch.samples import sample_means, take_samples
+from canaries.watch.wording import notes_on, subject_of
 from evidence.models import Project
-
-__all__ = ["SERIES", "new_canary", "note_changed_uses", "refresh_baseline", "refresh_canary", "start_canary"]
 
 
 def note_changed_uses(project: Project, since: datetime | None = None) -> None:
@@ -30,23 +26,6 @@ def note_changed_uses(project: Project, since: datetime | None = None) -> None:
     if not is_new and check.since is not None and (since is None or since < check.since):
         check.since = since
         check.save()
-
-
-def new_canary(project: Project, agent: str, at: datetime, kind: str = EXCLUDE.name) -> Canary:
-    """Not saved, and with no baseline yet."""
-    confidence = project.confidence
-    return Canary(
-        project=project,
-        group_id=agent,
-        kind=kind,
-        counts_faults=True,
-        applied_at=at,
-        samples_from=at,
-        settings=asdict(confidence),
-        window_uses=confidence.canary_window_uses,
-        window_expires_at=at + timedelta(days=confidence.canary_window_days),
-        baseline=[],
-    )
 
 
 def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
@@ -63,114 +42,63 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
 
 def refresh_canary(canary: Canary, now: datetime) -> str:
     """Recompute its baseline, samples and figures, and return the status that they call for. The caller saves."""
-    if canary.baseline is not None and not canary.baseline_is_current:
+    if canary.baseline is not None and not (canary.baseline_is_current and canary.sampled_at):
         refresh_baseline(canary)
-    sampling = take_samples(canary, now)
-    judgement = _judge(canary, sampling, out_of_time=now >= canary.deadline or _is_abandoned(canary, sampling))
-    if judgement.status != "active":
-        _drop_samples_after(canary, sampling, judgement.uses)
-    _set_figures(canary, sampling, judgement)
-    canary.next_check_at = _next_check(canary, sampling, now)
+    if canary.runs_until and canary.baseline_means and not canary.planned_uses:
+        plan(canary)
+    settles_at = take_samples(canary, now)
+    samples = list(canary.samples.filter(left_out="").order_by("ts", "id")[: canary.most_uses + 1])
+    out_of_time, waits_until = now >= canary.deadline or _is_abandoned(canary), None
+    if canary.is_statistical:
+        compared = like_with_like(canary, samples, now)
+        judgement, waits_until = _judge(canary, compared, out_of_time), compared.waits_until
+    else:
+        window = samples[: canary.window_uses]
+        before, after = canary.baseline_means, sample_means(window)
+        judgement = judge_threshold(before, after, len(window), canary.rules, out_of_time=out_of_time)
+    _set_figures(canary, samples, judgement)
+
+    # With no sample that counts, it ends with its window. It waits longer for a session that is still under way.
+    ends_at = canary.deadline if samples or settles_at else canary.window_expires_at
+    canary.next_check_at = min(filter(None, (ends_at, settles_at, waits_until)))
     status: str = judgement.status
     reason = judgement.reason
-    if _has_expired_unused(canary, sampling, now):
-        status, reason = Canary.Status.EXPIRED_UNUSED, _unused_reason(canary)
+    if not samples and now >= ends_at:
+        status, days = Canary.Status.EXPIRED_UNUSED, (canary.window_expires_at - canary.applied_at).days
+        reason = f"No session counted within {days} days of {subject_of(canary)}, so nothing is known of its effect."
     canary.verdict_reason = " ".join([reason, *canary.notes])
     return status
 
 
-def refresh_baseline(canary: Canary) -> None:
-    if not canary.is_observed:
-        canary.source = choose_source(canary)
-    canary.baseline = baseline_of(canary)
-    # An empty one is worked out again each time, so that the first later session settles the source.
-    canary.baseline_is_current = bool(canary.baseline)
-    before = baseline_means(canary.baseline, canary.rules)
-    _set_means(canary, "baseline", before)
-    window = canary.baseline[-canary.window_uses :]
-    canary.baseline_window = f"{window[0]['at']}..{window[-1]['at']}" if before else ""
+def _judge(canary: Canary, compared: Compared, out_of_time: bool) -> Judgement:
+    # While readings may yet arrive, the last sample must not end it undecided.
+    after = compared.after[: canary.most_uses - 1] if compared.waits_until and not out_of_time else compared.after
+    judge = judge_statistical if canary.is_exclusion else judge_change
+    judgement = judge(canary.group_id, compared.before, after, canary.rules, out_of_time=out_of_time)
+    if not canary.counts_faults:  # a canary that the first release started keeps its rule, which knew no cause
+        return replace(judgement, cause=None, caveat="")
+    cause = None if canary.is_observed else judgement.cause
+    return replace(judgement, cause=cause, caveat=f"{judgement.caveat} {compared.note}".strip())
 
 
-def _judge(canary: Canary, sampling: Sampling, *, out_of_time: bool) -> Judgement:
-    counted, rules = sampling.counted, canary.rules
-    if not canary.is_statistical:
-        return judge_threshold(
-            canary.baseline_means, sample_means(counted), len(counted), rules, out_of_time=out_of_time
-        )
-    after = [sample.counts or {} for sample in counted]
-    if canary.is_exclusion:
-        before = counts_of(canary.baseline or [])
-        judgement = judge_statistical(canary.group_id, before, after, rules, out_of_time=out_of_time)
-        # A canary that the first release started keeps its rule, which knew no cause.
-        return judgement if canary.counts_faults else replace(judgement, cause=None, caveat="")
-    peers = UnchangedPeers(canary)
-    beside = [peers.keep(counts, setup) for counts, setup in zip(after, sampling.setups, strict=True)]
-    judgement = judge_change(canary.group_id, peers.before(), beside, rules, out_of_time=out_of_time)
-    # An observed change has no override that could be the cause.
-    return replace(judgement, cause=None) if canary.is_observed else judgement
-
-
-def _is_abandoned(canary: Canary, sampling: Sampling) -> bool:
+def _is_abandoned(canary: Canary) -> bool:
     """Whether an observed version has gone out of use. Nobody would close its canary."""
-    latest = sampling.samples[-max(canary.window_uses, canary.rules.min_baseline) :]
-    return canary.is_observed and len(latest) >= canary.window_uses and all(sample.left_out for sample in latest)
+    if not canary.is_observed:
+        return False
+    later = canary.samples.filter(ts__gt=canary.last_sample_at or canary.samples_from)
+    enough = max(canary.window_uses, canary.rules.min_baseline)
+    return later[:enough].count() == enough
 
 
-def _drop_samples_after(canary: Canary, sampling: Sampling, uses: int) -> None:
+def _set_figures(canary: Canary, samples: list[CanarySample], judgement: Judgement) -> None:
     """An outcome rests on the samples up to the deciding one, however many had arrived when it was reached."""
-    places = [place for place, sample in enumerate(sampling.samples) if not sample.left_out]
-    if len(places) <= uses:
-        return
-    end = places[uses]
-    canary.samples.filter(session_id__in=[sample.session_id for sample in sampling.samples[end:]]).delete()
-    del sampling.samples[end:], sampling.models[uses:], sampling.setups[uses:]
-
-
-def _set_figures(canary: Canary, sampling: Sampling, judgement: Judgement) -> None:
-    counted = sampling.counted
-    _set_means(canary, "avg", sample_means(counted))
-    canary.uses_so_far, canary.sample_count = len(counted), len(sampling.samples)
+    counted, later = samples[: judgement.uses], samples[judgement.uses :]
+    if later and judgement.status != "active":
+        canary.samples.filter(ts__gte=later[0].ts).exclude(pk__in=[sample.pk for sample in counted]).delete()
+    reasons = Counter(dict(canary.samples.values_list("left_out").annotate(Count("id")).order_by("left_out")))
+    canary.uses_so_far, canary.sample_count = len(counted), reasons.total()
+    del reasons[""]
     canary.uses_needed, canary.cause = judgement.uses_needed, judgement.cause or ""
-    canary.notes = [judgement.caveat] if judgement.caveat else []
-    canary.notes += _notes(canary, sampling)
+    canary.notes = [*filter(None, [judgement.caveat]), *notes_on(canary, counted, reasons)]
+    set_means(canary, "avg", sample_means(counted))
     set_metrics(canary, judgement.metrics)
-
-
-def _next_check(canary: Canary, sampling: Sampling, now: datetime) -> datetime:
-    """When time alone can next change its status or give it a sample."""
-    moments = [canary.deadline]
-    if sampling.next_settles_at:
-        moments.append(sampling.next_settles_at)
-    if not sampling.counted and now < canary.window_expires_at:
-        moments.append(canary.window_expires_at)
-    return min(moments)
-
-
-def _has_expired_unused(canary: Canary, sampling: Sampling, now: datetime) -> bool:
-    """Its window is over with no sample that counts. It waits longer for a session that is still under way."""
-    end = canary.deadline if sampling.next_settles_at else canary.window_expires_at
-    return not sampling.counted and now >= end
-
-
-def _set_means(canary: Canary, prefix: str, means: Means | None) -> None:
-    for name in METRICS:
-        setattr(canary, f"{prefix}_{name}", round(getattr(means, name), 4) if means else None)
-
-
-def _notes(canary: Canary, sampling: Sampling) -> list[str]:
-    own = notes.source_note(canary.source) + notes.left_out_note(sample.left_out for sample in sampling.samples)
-    if not canary.is_exclusion:
-        return own  # peers that changed as well are left out, so they need no note
-    others = Canary.objects.filter(project_id=canary.project_id).exclude(group_id__iexact=canary.group_id)
-    overlapping = others.filter(Q(closed_at=None) | Q(closed_at__gt=canary.applied_at), applied_at__lte=canary.deadline)
-    earlier_models = [use["models"] for use in (canary.baseline or [])[-canary.window_uses :]]
-    return [
-        *notes.overlap_note(overlapping.values_list("group_id", flat=True)),
-        *notes.model_note(earlier_models, sampling.models),
-        *own,
-    ]
-
-
-def _unused_reason(canary: Canary) -> str:
-    days = (canary.window_expires_at - canary.applied_at).days
-    return f"No session counted within {days} days of {subject_of(canary)}, so nothing is known of its effect."

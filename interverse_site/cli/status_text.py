@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from canaries.judge.figures import effect_of
 from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.records import METRICS
 from evidence.wire.fields import Record
@@ -42,7 +43,7 @@ def proposal_lines(proposal: Record, *, name_project: bool) -> list[str]:
         f"Proposal in {proposal['project']}: {order[0].lower()}{order[1:]}",
         *(f"  {proposal[part]}" for part in ("reason", "saves", "loses") if proposal[part]),
         f"  To approve it: {approve}",
-        f"  To keep the agent as it is: {keep}",
+        f"  To keep the reviewer as it is: {keep}",
     ]
 
 
@@ -56,23 +57,26 @@ def _is_open_alert(canary: Record) -> bool:
 
 
 def _is_observed(canary: Record) -> bool:
-    return canary.get("kind") == "observed"
+    return canary["kind"] == "observed"
 
 
 def _words(subject: Record) -> Words:
-    """An older server names no kind, and has only exclusions."""
-    return KINDS.get(subject.get("kind", ""), EXCLUDE).words(subject["agent"], subject.get("change", {}))
+    return KINDS[subject["kind"]].words(subject["agent"], subject["change"])
 
 
 def _canary_lines(canary: Record, name_project: bool) -> Iterator[str]:
     state = canary["status"].replace("_", " ")
-    if state == "alert":
-        state = "ALERT" if _is_open_alert(canary) else "alert, acknowledged"
+    if _is_open_alert(canary):
+        state = "ALERT"
+    elif state == "alert":  # an alert also closes when what it watched is replaced
+        state = "alert, acknowledged" if canary.get("acknowledged_by") else "alert, closed"
     since = canary["applied_at"][:10]
     yield f"{canary['agent']} in {canary['project']}: {state} (canary {canary['id']}, since {since})"
-    if canary.get("kind", EXCLUDE.name) != EXCLUDE.name:
+    if canary["kind"] != EXCLUDE.name:
         yield f"  For {canary['subject']}."
-    left = "" if canary["days_left"] is None else f", {counted(canary['days_left'], 'day')} left"
+    left = "" if canary["days_left"] is None else f", at most {counted(canary['days_left'], 'day')} left"
+    if canary.get("expected_on"):
+        left = f", expected around {canary['expected_on']}"
     yield f"  {progress_bar(canary['uses_so_far'], canary['target_uses'])}{left}"
     if canary["verdict_reason"]:
         yield f"  {canary['verdict_reason']}"
@@ -97,9 +101,8 @@ def _next_steps(canary: Record, name_project: bool) -> list[str]:
 
 def _figures(canary: Record) -> list[str]:
     if canary["metrics"]:
-        return [
-            metric["sentence"] for metric in canary["metrics"] if metric["sentence"] not in canary["verdict_reason"]
-        ]
+        sentences = [effect_of(canary["metrics"]).sentence, *(metric["sentence"] for metric in canary["metrics"])]
+        return [sentence for sentence in sentences if sentence not in canary["verdict_reason"]]
     pairs = {name: (canary[f"baseline_{name}"], canary[f"avg_{name}"]) for name in METRICS}
     return [f"{name}: {before} → {after}" for name, (before, after) in pairs.items() if None not in (before, after)]
 
@@ -108,14 +111,11 @@ def _first_step(report: Record) -> list[str]:
     if report["has_evidence"]:
         return [
             "No canaries yet. One starts with each override, and when a reviewer's model or prompt changes.",
-            f"  To compare the reviewers: {command_line('quality')}",
-            f"  To exclude one: {command_line('override', 'apply', 'AGENT')}",
+            f"To compare the reviewers: {command_line('quality')}",
         ]
     return [
-        "No canaries yet, and no agent's run is recorded here.",
-        f"  If the hooks are not wired yet: {command_line('install')}",
-        f"  To bring in past sessions: {command_line('import_transcripts')}",
-        f"  To see every project: {command_line('status', '--all')}",
+        "No reviews are recorded here yet.",
+        f"To wire the hooks and import past sessions: {command_line('install')}",
     ]
 
 

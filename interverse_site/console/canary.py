@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.text import capfirst
 
 from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
@@ -30,7 +31,6 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
     canary = get_object_or_404(Canary.objects.select_related("project", "modification"), pk=pk)
     project, override = canary.project, canary.modification
     metrics, readings = compare(canary)
-    history = Decision.objects.filter(modification=canary.modification_id or 0).select_related("modification")
     standing = Modification.objects.filter(project=project, agent=agent_key(canary.group_id)).live().first()
     newer = standing if override and standing != override else None
     context = {
@@ -49,8 +49,22 @@ def canary_page(request: HttpRequest, pk: int) -> HttpResponse:
         "before": [reading for reading in readings if not reading.is_after],
         "after": [reading for reading in readings if reading.is_after and not reading.left_out],
         "sessions": Pager(request, 15).page(readings[::-1]),
-        "history": list(history.order_by("-ts", "-id")),
+        "history": _history(canary),
         "drift": [drift for drift in routing_drift([project]) if drift.override == override],
         "checkout": named_checkout(project),
     }
     return render(request, "console/canary.html", context)
+
+
+def _history(canary: Canary) -> list[Decision]:
+    """Newest first. An observed canary has no override to keep its history, so that is told from its own dates."""
+    if not canary.is_observed:
+        own = Decision.objects.filter(modification=canary.modification_id or 0).select_related("modification")
+        return list(own.order_by("-ts", "-id"))
+    history = [Decision(action="change seen", ts=canary.applied_at, note=f"{capfirst(subject_of(canary))}.")]
+    if canary.closed_at:
+        history.append(Decision(action=canary.status, ts=canary.closed_at, note=canary.verdict_reason))
+    if canary.acknowledged_at and canary.acknowledged_by:
+        said = Decision.objects.filter(project=canary.project, agent=canary.group_id, action="acknowledged")
+        history += said.filter(ts__gte=canary.acknowledged_at).order_by("ts")[:1]
+    return history[::-1]

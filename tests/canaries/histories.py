@@ -30,6 +30,7 @@ class Reviews:
             fields = {"model": "claude-sonnet-4-5", "prompt_version": "v1", "job": "review", **every_run}
             fields |= own if isinstance(own, dict) else {"found": own}
             found, fates, titles = fields.pop("found"), fields.pop("fates", ()), fields.pop("titles", ())
+            basis = fields.pop("basis", "tool")
             fields["usage"] = {fields["model"]: {"output_tokens": 1000}}
             run, *verdicts = run_records(name, agent, found, at=now - 90, **fields)
             records += [run, *verdicts]
@@ -39,12 +40,23 @@ class Reviews:
                 finding |= {"title": f"Broken {word}" if titles else word, "file": f"{word}.py"}
             if fates:
                 seen = [
-                    {"position": position, "title": findings[position]["title"], "fate": fate, "basis": "words"}
+                    {"position": position, "title": findings[position]["title"], "fate": fate, "basis": basis}
                     for position, fate in enumerate(fates)
                 ]
                 ids = {key: run[key] for key in ("session", "run_id", "tool_use_id")}
                 records.append({"kind": "fates", "at": now - 10, "findings": seen, **ids})
         return [*records, session_record(name, now, "ended") | {"source": source}]
+
+    @staticmethod
+    def reading(records, fate="fixed", found=None):
+        """A model's reading of a session. It has the reported findings, unless it `found` others."""
+        reported = {record["run_id"]: record["findings"] for record in records if record["kind"] == "verdict"}
+        runs = []
+        for run in (record for record in records if record["kind"] == "run"):
+            findings = reported[run["run_id"]] if found is None else [{"severity": 1, "title": each} for each in found]
+            ids = {key: run[key] for key in ("run_id", "tool_use_id", "agent")}
+            runs.append(ids | {"job": "review", "findings": [finding | {"fate": fate} for finding in findings]})
+        return {"kind": "reading", "session": records[0]["session"], "at": time.time(), "id": "one", "runs": runs}
 
     def play(self, sessions, team, **options):
         """They arrive as one batch."""

@@ -48,7 +48,7 @@ class Project:
         return sessions
 
     def _run(self, rng, reviewer, size):
-        findings = _poisson(rng, reviewer.findings * size)
+        findings = poisson(rng, reviewer.findings * size)
         corrections = _thinned(rng, findings, reviewer.corrected)
         wrong = _thinned(rng, corrections, reviewer.wrong)
         serious = _thinned(rng, findings - wrong, reviewer.serious)
@@ -70,7 +70,7 @@ def _named(reviewers):
     return {f"fd-{number}": reviewer for number, reviewer in enumerate(reviewers)}
 
 
-def _poisson(rng, mean):
+def poisson(rng, mean):
     events, product = 0, rng.random()
     while product > math.exp(-mean):
         events += 1
@@ -150,8 +150,8 @@ class Change:
         return sessions
 
     def _run(self, rng, mean, is_changed):
-        useful = _poisson(rng, mean * self.bugs * (self.useful if is_changed else 1))
-        noise = _poisson(rng, mean * (self.noise if is_changed else 1))
+        useful = poisson(rng, mean * self.bugs * (self.useful if is_changed else 1))
+        noise = poisson(rng, mean * (self.noise if is_changed else 1))
         useful_serious = _thinned(rng, useful, 0.4)
         counts = ran(0, 0, useful + noise, useful_serious + _thinned(rng, noise, 0.2))
         return counts | {"useful": useful, "useful_serious": useful_serious} if self.fates else counts

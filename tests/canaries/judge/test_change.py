@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from canaries.judge import Rules, judge_change, judge_statistical
+from canaries.judge.change import Change
+from canaries.judge.figures import effect_of
 from canaries.judge.outlook import outlook_of
 from canaries.judge.statistical import NO_PEERS
 from tests.canaries.judge.simulation import CHANGED, HARMFUL_CHANGES, SAFE_CHANGES, ran
@@ -103,9 +105,57 @@ def test_corrections_from_none_to_many_are_no_pass():
 
 
 def test_thin_history_says_what_is_missing():
-    gaps = [outlook_of(CHANGED, [use] * 20, Rules(), is_change=True).gaps for use in (review(), {CHANGED: USUAL})]
+    gaps = [outlook_of(Change, CHANGED, [use] * 20, Rules()).gaps for use in (review(), {CHANGED: USUAL})]
     assert gaps[0] == [] and "Too few peers" in gaps[1][0]
-    assert "0 useful findings" in outlook_of(CHANGED, [review(fated(0))] * 20, Rules(), is_change=True).gaps[0]
+    assert "0 useful findings" in outlook_of(Change, CHANGED, [review(fated(0))] * 20, Rules()).gaps[0]
+
+
+def effect(baseline, samples):
+    return effect_of(map(vars, judge(baseline, samples).metrics))
+
+
+@pytest.mark.parametrize(
+    ("own", "ratio", "opening"),
+    [
+        (USUAL, 1, "Useful findings came to 100% of what its peers lead one to expect, and the true figure is likely"),
+        (fated(1), 0.25, "Useful findings came to 25% of"),
+        (fated(8), 2, "Reviews got better: useful findings came to 200% of"),
+        (fated(4, 0), 1, "Reviews got better, with less noise: useful findings came to 100% of"),
+    ],
+)
+def test_an_outcome_gives_its_effect_with_an_interval(own, ratio, opening):
+    given = effect([review()] * 60, [review(own)] * 60)
+    assert given.effect_low < given.effect == pytest.approx(ratio, abs=0.01) and given.effect < given.effect_high
+    assert given.sentence.startswith(opening) and given.improved == ("better" in opening)
+    assert given.sentence in judge([review()] * 60, [review(own)] * 60).reason
+
+
+def test_without_fates_the_effect_on_useful_findings_is_unknown():
+    given = effect([{CHANGED: ran(0, 0, 6, 2)}] * 60, [{CHANGED: ran(0, 0, 12, 4)}] * 60)
+    assert given.as_json() == {"effect": None, "effect_low": None, "effect_high": None, "improved": False}
+    assert given.sentence.startswith("Serious findings came to 200% of their earlier level")
+
+
+@pytest.mark.parametrize("any_judge", [judge_change, judge_statistical])
+@pytest.mark.parametrize("unread", [ran(0, 0, 6, 2), ran(verdicts=1, readable=0)])
+@pytest.mark.parametrize("read_since", [0, 4, 12])
+def test_the_clean_reports_among_unread_ones_do_not_look_like_a_loss(any_judge, unread, read_since):
+    read = [{CHANGED: fated(0, 0) | {"read": 1}}, {CHANGED: fated(4, serious=2) | {"read": 1}}]
+    samples = read * (read_since // 2) + [{CHANGED: unread}, {CHANGED: fated(0, 0)}] * 30
+    judgement = any_judge(CHANGED if any_judge is judge_change else "fd-gone", read * 30, samples, Rules())
+    assert judgement.status != "alert"
+
+
+def test_reports_that_fail_alert_though_a_model_reads_the_rest():
+    assert alerts(judge([review(USUAL | {"read": 1})] * 60, [review(ran(unfinished=1))] * 60)) == ["unread"]
+
+
+def test_a_richer_history_or_more_time_shows_a_smaller_fall():
+    def fall(useful, sessions, most=None):
+        return outlook_of(Change, CHANGED, [{CHANGED: fated(useful)}] * sessions, Rules(), most).fall
+
+    assert fall(8, 60) < fall(1, 60) < fall(1, 60, most=10) <= 1
+    assert fall(0, 60) is fall(8, 60, most=2) is None
 
 
 @st.composite
@@ -125,7 +175,7 @@ def test_any_counts_give_finite_figures(baseline, samples):
         judgement = any_judge(CHANGED, baseline * 4, samples * 2, RULES)
         json.dumps(asdict(judgement), allow_nan=False)
         assert all(len(metric.after_values) == judgement.uses for metric in judgement.metrics)
-    assert 1 <= outlook_of(CHANGED, baseline * 4, RULES, is_change=True).uses <= 12
+    assert 1 <= outlook_of(Change, CHANGED, baseline * 4, RULES).uses <= 12
 
 
 @settings(max_examples=20)

@@ -150,7 +150,7 @@ def test_only_the_last_hundred_uses_are_the_baseline():
 def test_an_undecided_canary_says_how_many_more_uses_it_needs():
     judgement = judge([REVIEW] * 30, [REVIEW] * 5)
     assert (judgement.status, judgement.uses, judgement.uses_needed) == ("active", 5, 15)
-    assert "about 15 more" in judgement.reason
+    assert "after 5 of 20 sessions" in judgement.reason
     assert judge([REVIEW] * 30, [REVIEW] * 5, out_of_time=True).status == "inconclusive"
 
 
@@ -175,9 +175,9 @@ def test_sparser_history_takes_longer_to_decide():
         ([REVIEW] * 20, []),
         ([corrected(1)] * 20, []),
         ([REVIEW] * 10, ["it takes 15 earlier sessions, and the project has 10"]),
-        ([BARE] * 20, ["no readable verdicts", "no corrections"]),
+        ([BARE] * 20, ["no readable reports", "no corrections"]),
         ([REVIEW] * 2 + [BARE] * 18, ["4 serious findings in 2 reviewed sessions", "2 corrections"]),
-        ([], ["no baseline", "no readable verdicts", "no corrections"]),
+        ([], ["no baseline", "no readable reports", "no corrections"]),
     ],
 )
 def test_thin_history_says_what_is_missing(baseline, missing):

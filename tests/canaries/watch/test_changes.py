@@ -105,11 +105,12 @@ def test_guidance_is_judged_beside_peers_whatever_the_rule_for_exclusions(histor
     assert (latest().kind, latest().status) == ("guidance", "passed")
 
 
-def test_a_laptop_of_the_first_release_gives_no_sample_of_guidance(history, reviews):
-    apply_override(history.target(), "fd-own", kind="guidance", change={"text": "No nits."}, confirmed=True)
-    reviews.play(1, team(), excluded=[])
-    reviews.play(1, team(), excluded=[], adjusted=["fd-own"])
-    assert (latest().sample_count, latest().uses_so_far) == (2, 1)
+def test_a_model_whose_name_says_nothing_counts_only_if_it_changed(history, reviews):
+    reviews.play(2, team(model="arn:profile/one"))
+    move_to_haiku(history)
+    reviews.play(1, team(model="arn:profile/one"))
+    reviews.play(2, team(model="arn:profile/two"))
+    assert (latest().sample_count, latest().uses_so_far) == (3, 2)
 
 
 @pytest.mark.parametrize(("before", "baseline"), [(15, 15), (2, 18)])

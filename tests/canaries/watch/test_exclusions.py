@@ -9,7 +9,7 @@ from canaries.models import Canary, Modification
 from canaries.overrides import revert_override
 from canaries.reporting.status import status_report
 from canaries.watch.figures import metrics_of, sample_figures
-from canaries.watch.forecast import forecast, uses_a_day
+from canaries.watch.forecast import forecast
 from canaries.watch.outcome import outcome_sentence
 from evidence.project_files import CONFIDENCE_FILE
 
@@ -154,14 +154,35 @@ def test_no_date_is_promised_without_a_baseline(history, reviews):
     assert forecast(history.project, "fd-gone")["decision_date"]
 
 
-@pytest.mark.parametrize(("last_week", "per_day"), [(6, 20 / 28), (14, 2)])
-def test_the_pace_is_that_of_four_weeks_or_of_one_busy_week(history, reviews, monkeypatch, last_week, per_day):
-    monkeypatch.setattr("canaries.watch.forecast.BUSY_WEEK", 14)
-    for sessions in (1, 14):
+@pytest.mark.parametrize(("most", "pace"), [(100, "5.0"), (15, "105.0")])
+def test_the_pace_is_that_of_four_weeks_or_of_the_latest_sessions(history, reviews, monkeypatch, most, pace):
+    monkeypatch.setattr("canaries.watch.forecast.PACE_SESSIONS", most)
+    for sessions in (1, 5):
         reviews.play(sessions, {"fd-api": ()})
         history.clock.shift(20 * 86400)
-    reviews.play(last_week, {"fd-api": ()})
-    assert uses_a_day(history.project) == pytest.approx(per_day)
+    reviews.play(15, {"fd-api": ()})
+    assert f"pace of {pace} sessions per week" in forecast(history.project, "fd-gone")["sentence"]
+
+
+def test_the_main_thread_and_bots_count_nowhere(history, reviews):
+    others = {"main:review": (0, 0), "bot:cursor": (0, 0)}
+    reviews.play(15, SILENT | others)
+    reviews.play(2, others)
+    reviews.play(2, others, source="pr", prompt_version="v2")
+    assert [sorted(use["counts"]) for use in history.exclude("fd-gone").baseline] == [sorted(SILENT)] * 15
+    reviews.play(2, others, prompt_version="v2")
+    reviews.play(1, REST | others)
+    [canary] = Canary.objects.all()
+    assert [sorted(sample.counts) for sample in canary.samples.all()] == [sorted(REST)]
+
+
+def test_storing_a_session_does_not_sample_the_earlier_ones_again(history, reviews, monkeypatch):
+    history.exclude("fd-gone")
+    reviews.play(5, VITAL)
+    sampled = []
+    monkeypatch.setattr("canaries.watch.samples._why_left_out", lambda _, use, __: sampled.append(use.key) or "")
+    reviews.play(1, REST)
+    assert (sampled, latest().sample_count, latest().uses_so_far) == (["review-6"], 6, 1)
 
 
 def test_sessions_in_ci_are_never_compared_with_peoples(history, reviews):

@@ -172,7 +172,7 @@ def test_a_canary_keeps_the_settings_that_it_started_with(laptop):
     watch(laptop, 1, canary_window_uses=7)
     laptop.configure(canary_window_uses=1, canary_judge="threshold", canary_alert_pct="x")
     stored_reviews(laptop, 1, REST)
-    assert "[##------------------] 1/7 sessions, 14 days left" in laptop.run("status")
+    assert "[##------------------] 1/7 sessions, at most 183 days left" in laptop.run("status")
     assert "canary_alert_pct" in laptop.warnings.getvalue()
 
 
@@ -228,6 +228,11 @@ def test_an_observed_alert_offers_no_revert_to_the_model_or_the_user(laptop):
     write_notices(key, {"alerts": [alert]})
     [(_, told)] = untold_alerts({"session_id": "s", "cwd": str(laptop.project)})
     assert "since the edit of fd-api's prompt" in told and "override revert" not in told
+
+
+def test_status_with_no_data_is_one_line_and_a_next_step(laptop):
+    nothing, step = laptop.run("status").splitlines()
+    assert nothing == "No reviews are recorded here yet." and step.endswith(" install")
 
 
 def test_status_filters_by_source(laptop):

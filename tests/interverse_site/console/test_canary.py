@@ -6,12 +6,15 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
+from canaries.deciding.decisions import supersede
 from canaries.evaluation import evaluate_all
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification
 from canaries.records import METRICS
+from canaries.reporting.status import status_report
 from hooks.pipeline.session_records import session_record
+from interverse_site.cli.status_text import status_lines
 from tests.support.console import member, raise_alert, visit
-from tests.support.history import run_records
+from tests.support.history import fates_record, run_records
 from tests.support.sandbox import git
 
 
@@ -46,7 +49,7 @@ def test_its_sessions_lead_to_their_reviews_and_one_left_out_says_why(history, r
     history.session({"fd-peer": [1, 0, 0]}, name="latest")
     page = visit(reviewer, "canary", canary.pk)
     assert [reading.values[0] for reading in page.context["sessions"].rows[:4]] == [3, None, 1, 1]
-    assert "Left out: the agent ran" in page.text and "2 of 20 sessions 14 days left" in page.text
+    assert "Left out: the agent ran" in page.text and f"2 of {canary.planned_uses} sessions around" in page.text
     assert "Session latest" in page.follow("latest").text
     assert len(page.follow("Next").context["sessions"].rows) == 3
 
@@ -164,8 +167,11 @@ def test_a_canary_with_nothing_to_draw_says_why(history, reviewer):
 
 def review_with(history, findings, **run_fields):
     """fd-style and a steady peer, both of whose findings all get fixed."""
-    session = history.session({"fd-peer": [1, 2]}, fates={"fd-peer": "fixed"}, ended=False)
-    records = run_records(session, "fd-style", findings, at=time.time() - 90, fates="fixed", **run_fields)
+    session = history.session(ended=False)
+    records = run_records(session, "fd-style", findings, at=time.time() - 90, **run_fields)
+    records.append(fates_record(records[-1], ["fixed"] * len(findings), basis="tool"))
+    records += run_records(session, "fd-peer", [1, 2], at=time.time() - 90)
+    records.append(fates_record(records[-1], ["fixed"] * 2, basis="tool"))
     history.store([*records, session_record(session, time.time(), "ended")])
 
 
@@ -185,7 +191,19 @@ def test_an_observed_change_needs_a_decision_only_once_it_alerts_and_has_nothing
         ("fd-peer", 2, 2),
     ]
     assert "Beside its peers" in page.text and drawn(page, "line", "expected")
-    assert not page.press("Acknowledge").buttons and "All clear" in visit(reviewer, "dashboard").text
+    assert "Useful findings came to 0% of what its peers lead one to expect" in page.text
+    page = page.press("Acknowledge", reason="On purpose")
+    assert not page.buttons and "All clear" in visit(reviewer, "dashboard").text
+    assert [step.action for step in page.context["history"]] == ["acknowledged", "alert", "change seen"]
+    assert "Acknowledged by rita On purpose" in page.text
+
+
+def test_nobody_is_said_to_have_acknowledged_an_alert_that_was_superseded(history, reviewer):
+    canary = raise_alert(history)
+    supersede(canary.modification, "Another took its place.")
+    said = visit(reviewer, "canary", canary.pk).text + visit(reviewer, "canaries").text
+    said += " ".join(status_lines(status_report([history.project]), name_projects=False))
+    assert "had been replaced" in said and "alert, closed" in said and "acknowledged" not in said.lower()
 
 
 def test_the_admins_samples_show_the_figure_that_raised_the_alert(history, reviewer):

@@ -21,7 +21,7 @@ def test_what_needs_a_decision_comes_before_what_is_running(history):
     history.exclude("fd-slow")
     history.session({"fd-peer": [2]})
     text = visit(member("vera", "viewer"), "dashboard").text
-    parts = ["Needs a decision 2", "worse without fd-style", "Exclude fd-noisy", "1 of 20 sessions 14 days left"]
+    parts = ["Needs a decision 2", "worse without fd-style", "Exclude fd-noisy", "Too early to tell"]
     assert sorted(parts, key=text.index) == parts
 
 
