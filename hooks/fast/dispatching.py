@@ -29,7 +29,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Payload = Entry = dict[str, Any]
+    from canaries.routing.routing_entries import Entry
+
+    Payload = dict[str, Any]
 
 MAX_NOTES = 200
 GO_ON = "Go on without it: do not retry it, and do not run a substitute in its place."

@@ -10,6 +10,7 @@ from canaries.deciding.drafts import DRAFTED_FROM, draft_guidance
 from canaries.deciding.requests import KIND_OF_ACTION, Request
 from canaries.kinds import GUIDANCE, KINDS, MODEL, MODELS
 from canaries.overrides import Result
+from canaries.routing.git import file_state
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import fresh_survey
 from evidence.agents import is_same_agent, resolve_short_name
@@ -242,7 +243,9 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
 
 def _foresee_sync(target: CommandTarget) -> Result:
     notes = [override["note"] for override in _listed(target, "overrides") if override["note"]]
-    return Result(["Nothing was changed.", *(notes or ["No decision waits to be written."])])
+    if target.file and file_state(target.file.root, target.file.relative):
+        notes.append(f"{target.file.relative} has changes that are not committed.")
+    return Result(["Nothing was changed.", *(notes or ["There is nothing to write or to commit."])])
 
 
 def _rivals(target: CommandTarget, request: Request) -> list[str]:
