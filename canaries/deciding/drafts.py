@@ -9,6 +9,7 @@ from typing import Any
 from canaries.kinds import MAX_TEXT_LENGTH
 from evidence.agents import agent_key
 from evidence.models import Fate, Finding, Project
+from evidence.totals.fates import STATED_BASES
 from signals.base.text import printable
 
 DRAFTED_FROM = 200  # the newest findings
@@ -31,7 +32,7 @@ def draft_guidance(dismissed: Iterable[Mapping[str, Any]]) -> str:
     times: Counter[str] = Counter()
     for finding in dismissed:
         title = printable(finding["title"], MAX_TITLE_LENGTH)
-        if title and finding.get("mark") != "useful":
+        if title and finding["fate_basis"] in STATED_BASES and finding.get("mark") != "useful":
             place = f" ({printable(finding['file'], 100)})" if finding["file"] else ""
             lines.setdefault(title.casefold(), f'- "{title}"{place}')
             times[title.casefold()] += 1

@@ -60,13 +60,14 @@ def _of_exclusion(quality: AgentQuality) -> Record:
 def _lost(totals: Counter[str]) -> str:
     if not totals["readable"]:
         return "What it would have lost is not known: none of the reviewer's reports could be read."
-    read = f"{totals['readable']:,} of {totals['runs']:,} reports read"
-    if not totals["lost"]:
-        return (
-            f"It would have lost nothing: no finding that only it made was useful, or serious and still open ({read})."
-        )
-    lost = f"{counted(totals['lost'], 'finding')} that only it made, {totals['lost_serious']:,} of them serious"
-    return f"It would have lost {lost} ({read}). Each was useful, or is serious and still open."
+    if totals["lost"]:
+        lost = f"{counted(totals['lost'], 'finding')} that only it made, {totals['lost_serious']:,} of them serious"
+        sentence = f"It would have lost {lost}. Each was useful, or is serious and still open."
+    else:
+        sentence = "No finding that only it made is known to be useful, or serious and still open."
+    if unread := totals["unread"]:
+        sentence += f" It may have lost more: {unread:,} of its {counted(totals['runs'], 'report')} went unread."
+    return sentence
 
 
 def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Record:
@@ -93,7 +94,9 @@ def _model_meant(project: Project, family: str) -> str:
 def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Record:
     totals, facts = quality.totals, []
     if change.get("text") or not change.get("findings_index"):  # a page shows it before any text is typed
-        facts.append(f"{totals['dismissed']:,} of its {counted(totals['findings'], 'finding')} had to be dismissed")
+        dismissed = f"{totals['rated_dismissed']:,} of its {counted(totals['rated_findings'], 'finding')}"
+        unknown = "none of its findings was read, so it is not known how many"
+        facts.append(f"{dismissed if totals['rated_findings'] else unknown} had to be dismissed")
     if change.get("findings_index"):
         unread = totals["runs"] - totals["unfinished"] - totals["readable"]
         facts.append(f"{max(unread, 0):,} of its {counted(totals['runs'], 'report')} could not be read")

@@ -21,6 +21,7 @@ class Reviewer:
     model: str = SONNET
     tokens: int = 10_000
     prompt_version: str = ""
+    basis: str = "model"  # with "words" its fates are guesses, as version 0.2 made them
 
     def __post_init__(self):
         self.turns = itertools.cycle(self.fates.split())
@@ -45,7 +46,7 @@ def _run(session, agent, reviewer, now):
     known = {"job": "review", "model": reviewer.model, "prompt_version": reviewer.prompt_version}
     run, *verdicts = run_records(session, agent, reviewer.severities, at=now - 90, tokens=reviewer.tokens, **known)
     fates = [
-        {"position": position, "title": finding["title"], "fate": next(reviewer.turns), "basis": "words"}
+        {"position": position, "title": finding["title"], "fate": next(reviewer.turns), "basis": reviewer.basis}
         for verdict in verdicts
         for position, finding in enumerate(verdict["findings"])
     ]

@@ -75,6 +75,25 @@ def test_a_proposals_draft_drops_a_finding_that_is_marked_useful(history):
     assert f'"{quoted.title}"' not in Proposal.objects.open().get().change["text"]
 
 
+def test_a_guessed_dismissal_is_not_drafted_from(history):
+    months.reviews(history, 2, {"fd-fussy": Reviewer([2], "dismissed")})
+    guessed, stated = Finding.objects.all()
+    Finding.objects.filter(pk=guessed.pk).update(fate_basis="words")
+    draft = guidance_from_findings(history.project, "fd-fussy")
+    assert stated.title in draft and guessed.title not in draft
+
+
+def test_the_preview_says_what_is_not_known_of_unread_reports(history):
+    reviews(history, 2, {"fd-a": [2], "fd-b": [1]})
+    assert "2 of its 2 reports went unread" in override_preview(history.project, "fd-a")["loses"]
+    assert "not known how many" in override_preview(history.project, "fd-a", "guidance")["saves"]
+
+
+def test_a_reviewer_that_no_hook_reaches_is_never_proposed(history):
+    reviews(history, 18, PEERS | {"main:review": [], "bot:cursor": [], "fd-silent": []})
+    assert proposed() == ["fd-silent"]
+
+
 def test_the_preview_of_guidance_counts_dismissals_before_any_text_is_typed(history):
     months.reviews(history, 2, {"fd-fussy": Reviewer([2, 2], "fixed dismissed")})
     assert (

@@ -45,7 +45,7 @@ def test_findings_have_their_fates_and_their_runs_ids(history, run):
     reviews(history, 1, TEAM)
     [row], [own_run] = run("findings", "--fate", "Dismissed", "--json"), run("runs", "fd-style", "--json")
     assert set(FINDING_KEYS.split()) <= set(row)
-    assert (row["severity"], row["fate"], row["fate_basis"], row["detail"]) == ("P2", "dismissed", "words", None)
+    assert (row["severity"], row["fate"], row["fate_basis"], row["detail"]) == ("P2", "dismissed", "model", None)
     assert all(row[key] == own_run[key] for key in ("session", "review", "run_id", "tool_use_id"))
 
 
