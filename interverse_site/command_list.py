@@ -19,6 +19,7 @@ COMMANDS = {
     },
     "Bring data in": {
         "import_transcripts": "read Claude Code's past sessions, or a CI job's",
+        "read": "have a model read the reviews, for their findings and fates",
         "import_interspect": "read the bash plugin's database",
         "record_verdicts": "read a folder of review reports",
     },

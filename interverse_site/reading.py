@@ -5,14 +5,17 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from evidence.costs import LIST_PRICE_NOTE, dollars, sum_of_known
 from evidence.reader.questions import DEFAULT_MODEL, Question
 from evidence.wire.fields import Record
-from hooks.reading.asking import Asker, Result
-from hooks.reading.consent import Setup, setup_by_hand
+from hooks.reading.asking import Asker, Result, account
+from hooks.reading.consent import Setup, set_consent, setup_by_hand, setup_of_worker
+from hooks.reading.programs import find_program
 from interverse_site.importing.progress import progress
 from signals.base.command import InterverseCommand
+from signals.base.home import command_line
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
@@ -83,18 +86,36 @@ class Asking:
         if not self.yes and not sys.stdin.isatty():
             self.refusal = "Nothing was asked, since there is no terminal to agree in. Add --yes."
             return False
-        return self.yes or agrees(f"{WHAT_IS_SENT} Go on? [y/N] ", by_default=False)
+        with redirect_stdout(sys.stderr):  # stdout may be JSON
+            return self.yes or agrees(f"{WHAT_IS_SENT} Go on? [y/N] ", by_default=False)
 
 
 def name_of(setup: Setup) -> str:
     return setup.command[0] if setup.command else setup.model or DEFAULT_MODEL
 
 
-def agrees(question: str, *, by_default: bool = True) -> bool:
-    """It asks on stderr, since stdout may be JSON."""
-    print(question, end="", file=sys.stderr, flush=True)
+def switch_reading(command: InterverseCommand, *, is_on: bool) -> None:
+    if is_on:
+        setup_by_hand()  # refuses a bad variable before it is noted
+    set_consent(is_on=is_on)
+    with account() as state:
+        state["problem"] = ""
+    if not is_on:
+        command.say(f"No model reads reviews by itself. To change that: {command_line('read', '--on')}")
+        return
+    setup = setup_of_worker()
+    cap = dollars(setup.dollars_a_day)
+    command.say(f"From now on {name_of(setup)} reads each review once it has settled, for at most {cap} a day.")
+    command.say(f"{WHAT_IS_SENT} For past reviews: {command_line('read')}")
     try:
-        answer = input().strip().lower()
+        find_program(setup)
+    except FileNotFoundError as error:
+        command.warn(f"{error} Then run `read --on` again.")
+
+
+def agrees(question: str, *, by_default: bool = True) -> bool:
+    try:
+        answer = input(question).strip().lower()
     except EOFError:
         return False
     return answer in ("y", "yes") if answer else by_default

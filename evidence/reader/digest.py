@@ -16,13 +16,15 @@ from typing import Literal
 
 from evidence.fates import timeline
 from evidence.reader.questions import shown, without_private_keys
+from evidence.wire.records import digest
 
 REPORT_LENGTH = 60_000  # what is past it is not read
 ROOMY_REPORT_LENGTH = 12_000
 LINE_LENGTHS = (2000, 500, 250)  # the first with which a report is roomy, else the last
 CODE_LINES = 2
 REQUEST_LENGTH = 500
-SEQUEL_LENGTH = 22_000
+MEANWHILE_LENGTH = 12_000  # of what the session did before the last report, which must not crowd out the rest
+SEQUEL_LENGTH = 20_000
 MANY_EDITS = 30
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
@@ -42,11 +44,12 @@ class Reported:
     started: float
     ended: float
     is_review: bool = True
+    folder: str = ""
 
-    @property
+    @cached_property
     def key(self) -> str:
-        """A forked session repeats a run under the same ids."""
-        return self.tool_use_id or self.run_id
+        """The same for a forked session's copy of it, but not for another run to which a gateway gave its id."""
+        return digest(self.tool_use_id or self.run_id, self.report, self.started // 3600)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -126,14 +129,18 @@ def digest_of(runs: Sequence[Reported], events: Sequence[timeline.Event], folder
     """`events` are the session's, in order, without the requests and answers of reviews. `folder` is where it ran."""
     start, first_report = min(run.started for run in runs), min(run.ended for run in runs)
     steps: list[Step] = []
-    room, edits = SEQUEL_LENGTH, 0
+    last_report = max(run.ended for run in runs)
+    room, room_meanwhile, edits = SEQUEL_LENGTH, MEANWHILE_LENGTH, 0
     for event in events[bisect(events, start, key=lambda event: event.at) :]:
         # A run may mend what it finds before it reports.
         if event.at <= first_report and not isinstance(event, timeline.Edit | timeline.Outcome):
             continue
         for step in _steps(event, folder, edit_length=400 if edits < MANY_EDITS else 150):
             edits += step.by == "edit"
-            room -= len(step.text) + len(step.label)
+            if step.at > last_report:
+                room -= len(step.text) + len(step.label)
+            elif (room_meanwhile := room_meanwhile - len(step.text) - len(step.label)) < 0:
+                continue
             if room < 0:
                 return Digest(runs, steps, is_full=True)
             steps.append(step)

@@ -18,6 +18,7 @@ from evidence.reports.passages import read_passage
 from evidence.reports.results import MAX_FINDINGS
 from evidence.wire.records import FateEvidence, FateName, JobName, ReadFinding, ReadRun, digest
 
+DEEPEST_HEADING = 6
 TITLE_LINES = 12  # a title stands within so many lines of its finding's start
 
 INSTRUCTIONS = """\
@@ -133,14 +134,15 @@ class _Check:
     def _findings(self, run: Reported, listed: list[FindingRead]) -> list[ReadFinding]:
         placed = {(*self._place(run, read), substance(read.title)): read for read in listed}
         starts = sorted({line for line, _, _ in placed})
-        declared, findings = read_report(run.report).findings or (), []
+        declared, findings = list(read_report(run.report).findings or ()), []
         for (line, title, _), read in sorted(placed.items(), key=lambda entry: entry[0][0]):
             passage = _passage(run, line, next((start for start in starts if start > line), len(run.lines) + 1))
             found = _described(passage, title, declared)
             if not found.file and read.file and read.file in run.report:
                 found = replace(found, file=locate(read.file)[0], line=locate(read.file)[1] or found.line)
             fate, evidence = self._fate(run, read)
-            ours = asdict(found) | {"file": found.file.removeprefix(f"{self.folder}/"), "convergence": None}
+            file = found.file.removeprefix(f"{self.folder}/").removeprefix(f"{run.folder or self.folder}/")
+            ours = asdict(found) | {"file": file, "convergence": None}
             ours["severity"] = int(read.severity[1]) if read.severity else None
             findings.append(ReadFinding(**ours, fault=read.fault, fate=fate, evidence=evidence))
         return findings
@@ -177,29 +179,32 @@ class _Check:
 
 def _passage(run: Reported, start: int, end: int) -> str:
     """From that line to the end of its row, item or section. Empty inside code or data, which is no prose."""
-    first, *rest = run.lines[start - 1 : end - 1]
     if start in run.fenced or run.lines[0] in ("{", "["):
         return ""
-    heading, indent, kept = _HEADING.match(first), len(first) - len(first.lstrip()), [first]
-    for line in [] if first.startswith("|") else rest:
-        later = _HEADING.match(line)
-        is_next_item = _ITEM.match(first) and line[: indent + 1].strip() and (_ITEM.match(line) or not kept[-1].strip())
-        if (
-            is_next_item
-            or line.startswith("---")
-            or (later and len(later[0]) <= len(heading[0] if heading else "#" * 6))
-        ):
+    first = run.lines[start - 1]
+    level, indent, kept = _level(first), len(first) - len(first.lstrip()), [first]
+    for number in range(start + 1, start if first.startswith("|") else end):
+        line = run.lines[number - 1]
+        leaves_item = _ITEM.match(first) and line[: indent + 1].strip() and (_ITEM.match(line) or not kept[-1].strip())
+        leaves_section = line.startswith("---") or _level(line) <= min(level, DEEPEST_HEADING)
+        if number not in run.fenced and (leaves_item or leaves_section):
             break
         kept.append(line)
     return textwrap.dedent("\n".join(kept))
 
 
-def _described(passage: str, title: str, declared: tuple[Finding, ...]) -> Finding:
-    """The layout knows best where a finding that it declares is explained."""
+def _level(line: str) -> int:
+    heading = _HEADING.match(line)
+    return len(heading[0]) if heading else DEEPEST_HEADING + 1
+
+
+def _described(passage: str, title: str, declared: list[Finding]) -> Finding:
+    """The layout knows best where a finding that it declares is explained. Each is taken from `declared` once."""
     found = read_passage(passage)
     title = title or found.title
     for finding in declared:
-        if stands_in(title, finding.title):
+        if stands_in(title, finding.title if passage else f"{finding.title} {finding.detail}"):
+            declared.remove(finding)
             return replace(finding, detail=finding.detail or found.detail)
     detail = found.detail if stands_in(found.title, title) else f"{found.title} {found.detail}"
     return replace(found, title=title, detail=detail.strip())

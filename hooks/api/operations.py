@@ -25,7 +25,7 @@ from canaries.reporting.status import status_report
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
-from evidence.models import Fate, Project, Session, Source
+from evidence.models import Fate, Project, ReadBy, Run, Session, Source
 from evidence.project_labels import refresh_labels
 from evidence.quality_columns import SPLITS
 from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
@@ -194,14 +194,19 @@ def projects(caller: Caller, _arguments: Record) -> Record:
 
 
 def sessions(caller: Caller, arguments: Record) -> Record:
-    """The project of each of these sessions that is already stored, and the receipt of its last import."""
+    """Of each of these sessions that is stored: its project, its last import's receipt and the runs a model read."""
     visible = {project.pk: project.key for project in caller.projects}
     stored = Session.objects.filter(session_id__in=checked(Sessions, arguments).sessions).order_by("-id")
     keys, receipts = {}, {}
     for session, project_id, receipt in stored.values_list("session_id", "project_id", "receipt"):
         if project_id in visible:
             keys[session], receipts[session] = visible[project_id], receipt
-    return {"projects": keys, "receipts": {session: receipt for session, receipt in receipts.items() if receipt}}
+    read: dict[str, list[str]] = {}
+    read_runs = Run.objects.filter(project_id__in=visible, session_id__in=keys, read_by=ReadBy.MODEL)
+    for session, call, run_id in read_runs.values_list("session_id", "tool_use_id", "run_id"):
+        read.setdefault(session, []).append(call or run_id)
+    receipts = {session: receipt for session, receipt in receipts.items() if receipt}
+    return {"projects": keys, "receipts": receipts, "read": read}
 
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {

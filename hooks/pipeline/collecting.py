@@ -18,6 +18,7 @@ from hooks.pipeline.place import record_project, recorded_project
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL, waiting
+from hooks.reading.turn import watch
 from hooks.team.enrolment import Enrolment
 from signals.base.checkout import find_checkout
 from signals.base.files import remove
@@ -119,6 +120,8 @@ def _add_session(session: LiveSession, enrolment: Enrolment, gathered: dict[tupl
         databases=entry.databases,
     )
     records = [record.model_dump() for record in session.records(parcel.lane)]
+    if any(record["kind"] == "run" for record in records):
+        watch(entry.session, entry.transcript, parcel, has_ended=session.has_ended)
     gathering = _Gathering(parcel, entry.routing_path, is_in_ci=entry.source == "ci")
     key = (parcel.lane, parcel.root, repr(parcel.bead_env), gathering.routing_path, gathering.is_in_ci)
     gathered.setdefault(key, gathering).parcel.records += records

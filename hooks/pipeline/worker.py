@@ -20,12 +20,16 @@ DAY_SECONDS = 86400
 
 def run_detached(*, patient: bool) -> None:
     """As started by `wake_worker`, which hands over the lock."""
+    from hooks.reading.turn import take_turn
+
     lock = worker_lock()
     try:
         if _inherits(lock) or lock.acquire():
             os.environ["INTERVERSE_HOME"] = home_path()  # it may be relative
             os.chdir(home_path())
             _work(lock, patient)
+            if take_turn():
+                run_worker()
     except Exception as error:
         log_failure("The worker", error)
 

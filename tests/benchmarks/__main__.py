@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-KEPT = ("PATH", "TMPDIR", "INTERVERSE_TEST_DATABASE_URL", "INTERVERSE_BENCH_CCUSAGE", "INTERVERSE_BENCH_MEGABYTES")
+KEPT = ("PATH", "TMPDIR", "INTERVERSE_TEST_DATABASE_URL", "INTERVERSE_BENCH_")
 
 
 def is_met(name):
@@ -16,7 +16,8 @@ def is_met(name):
     print(f"\n== {name}", flush=True)
     program = f"from tests.benchmarks.{name} import main; raise SystemExit(not main())"
     with tempfile.TemporaryDirectory() as home:
-        env = {key: os.environ[key] for key in KEPT if key in os.environ} | {"HOME": home, "LANG": "C.UTF-8"}
+        env = {key: value for key, value in os.environ.items() if key.startswith(KEPT)}
+        env |= {"HOME": home, "LANG": "C.UTF-8"}
         return subprocess.run([sys.executable, "-u", "-c", program], cwd=FOLDER.parents[1], env=env).returncode == 0
 
 

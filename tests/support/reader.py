@@ -29,6 +29,13 @@ class ScriptedReader:
         return [path.read_text() for path in sorted(self.folder.glob("*.prompt"))]
 
 
+def reader_here(folder, monkeypatch, answer):
+    """The reader of the test's own process."""
+    reader = ScriptedReader(folder / "reader").answers(answer)
+    monkeypatch.setenv("INTERVERSE_READER_COMMAND", reader.command)
+    return reader
+
+
 def reading(*runs):
     """An answer about one review. Each run is a list of `finding`s, None if they are unknown, or another job."""
     answers = [{"job": run, "findings": None} if isinstance(run, str) else {"findings": run} for run in runs]

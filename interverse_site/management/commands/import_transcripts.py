@@ -33,6 +33,16 @@ class Command(ProjectCommand):
         add_json_option(parser)
 
     def handle(self, *args: Any, folder: str | None, project: str | None, json: bool, **options: Any) -> None:
+        with TemporaryDirectory() as scratch:
+            totals = self.bring_in(folder, project, scratch).totals
+        if json:
+            self.print_json(totals.as_json())
+        else:
+            self.say_all(totals.lines())
+        if is_ci() and (totals.failures or not totals.found):  # nobody reads the log of a step that passed
+            raise Refusal("Not everything was stored." if totals.failures else "No session was found to store.")
+
+    def bring_in(self, folder: str | None, project: str | None, scratch: str) -> TranscriptImport:
         everything = Path(client_config_path("projects")).resolve()
         files = find_sessions(folder or str(everything))
         is_named = not everything.is_relative_to(Path(folder or everything).resolve())
@@ -41,11 +51,7 @@ class Command(ProjectCommand):
         only = self.place(project).backend.project if project else None
         total = sum(file.size for file in files)
         doing = f"Reading {counted(len(files), 'transcript')} ({total / 10**6:,.1f} MB)"
-        with progress(self.console(stderr=True), doing, total) as advance, TemporaryDirectory() as scratch:
-            totals = TranscriptImport(files, only=only, is_named=is_named, here=project or ".").run(advance, scratch)
-        if json:
-            self.print_json(totals.as_json())
-        else:
-            self.say_all(totals.lines())
-        if is_ci() and (totals.failures or not totals.found):  # nobody reads the log of a step that passed
-            raise Refusal("Not everything was stored." if totals.failures else "No session was found to store.")
+        with progress(self.console(stderr=True), doing, total) as advance:
+            importer = TranscriptImport(files, only=only, is_named=is_named, here=project or ".")
+            importer.run(advance, scratch)
+        return importer

@@ -7,7 +7,9 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
+from evidence.costs import dollars
 from hooks.pipeline.worker import store_backlog
+from hooks.reading.consent import consent, setup_by_hand
 from hooks.team.client import NotPermitted
 from hooks.wiring.installer import existing_folder, install
 from hooks.wiring.problems import why_hooks_are_skipped
@@ -17,6 +19,7 @@ from interverse_site.cli.pages import print_page
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.cli.quality_text import quality_page
 from interverse_site.importing.files import find_sessions
+from interverse_site.reading import WHAT_IS_SENT, agrees, name_of, switch_reading
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, command_line, is_ci
 from signals.base.refusal import Refusal
@@ -30,6 +33,9 @@ class Command(ProjectCommand):
         parser.add_argument("--project", type=Path, metavar="DIR", help="only this project, in its local settings")
         parser.add_argument(
             "--import", action=BooleanOptionalAction, help="bring in past sessions (default: ask, in a terminal)"
+        )
+        parser.add_argument(
+            "--read", action=BooleanOptionalAction, help="let a model read each review (default: ask, once)"
         )
         team = parser.add_mutually_exclusive_group()
         team.add_argument(
@@ -66,8 +72,12 @@ class Command(ProjectCommand):
         self.say()
         if server is not None or options["no_server"]:
             store_backlog(self.warn)
+        if options["read"] is not None:
+            switch_reading(self, is_on=options["read"])
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
+            if consent() is None and not is_ci():
+                self._offer_reading()
             self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
         except Refusal as error:
             self.warn(f"The hooks are wired, but there is no report yet: {error}")
@@ -86,7 +96,17 @@ class Command(ProjectCommand):
 
     def _agrees_to_enrol(self, lines: list[str], yes: bool) -> bool:
         self.say_all(lines)
-        return yes or (sys.stdin.isatty() and _agrees("Enrol them all? [y/N] ", by_default=False))
+        return yes or (sys.stdin.isatty() and agrees("Enrol them all? [y/N] ", by_default=False))
+
+    def _offer_reading(self) -> None:
+        offer = "A model can read each review, to tell what was found and fixed."
+        if not sys.stdin.isatty():
+            self.say(f"{offer} To allow that: {command_line('read', '--on')}")
+            return
+        setup = setup_by_hand()
+        question = f"Let {name_of(setup)} do so, for at most {dollars(setup.dollars_a_day)} a day? [y/N] "
+        self.say(f"{offer} {WHAT_IS_SENT}")
+        switch_reading(self, is_on=agrees(question, by_default=False))
 
     def _import_history(self, scope: list[str], wanted: bool | None) -> None:
         folder = client_config_path("projects")
@@ -96,14 +116,6 @@ class Command(ProjectCommand):
         offer = f"Claude Code has kept {counted(len(files), 'past session')}, which give scores and a baseline at once."
         if wanted is None and not sys.stdin.isatty():
             self.say(f"{offer} To bring them in: {command_line('import_transcripts', *scope)}")
-        elif wanted or _agrees(f"{offer} Bring them in? [Y/n] "):
+        elif wanted or agrees(f"{offer} Bring them in? [Y/n] "):
             call_command("import_transcripts", *scope, stdout=self.stdout._out, stderr=self.stderr._out)
             self.say()
-
-
-def _agrees(question: str, *, by_default: bool = True) -> bool:
-    try:
-        answer = input(question).strip().lower()
-    except EOFError:
-        return False
-    return answer in ("y", "yes") if answer else by_default

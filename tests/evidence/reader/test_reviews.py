@@ -80,11 +80,21 @@ def test_long_reports_and_sessions_are_cut_to_their_limits():
     assert len(text) < 1.05 * (REPORT_LENGTH + SEQUEL_LENGTH) and text.endswith("THE REST IS NOT SHOWN")
 
 
+def test_work_that_goes_on_during_a_review_does_not_crowd_out_what_followed():
+    meanwhile = [Edit(11 + number / 100, "other.py", (), ("value = 1 " * 50,)) for number in range(500)]
+    assert "skip the refunds" in question(events=[*meanwhile, *EVENTS]).text
+
+
 def test_our_code_cuts_the_detail_and_place_from_the_report():
     total, refunds = findings(finding(15, REFUNDS, None), finding(5, f"**{TOTAL}**", "P0", fault=1))
     assert (total["title"], total["severity"], total["file"], total["line"]) == (TOTAL, 0, "cart.py", 12)
     assert "overcharged" in total["detail"] and "staff prices" in total["detail"] and "sum(" not in total["detail"]
     assert (refunds["title"], refunds["severity"], refunds["detail"]) == (REFUNDS, None, "")
+
+
+def test_a_comment_in_code_ends_no_passage():
+    report = f"**{TOTAL}**\n\n```python\n# line 3\n```\n\nOrders are overcharged.\n\n## Praise\nTidy."
+    assert findings(finding(1, TOTAL), report=report)[0]["detail"] == "Orders are overcharged."
 
 
 def test_findings_as_data_keep_what_they_declare():

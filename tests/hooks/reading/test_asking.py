@@ -9,7 +9,7 @@ from evidence.reader.questions import BadAnswer, Question
 from hooks.reading import asking
 from hooks.reading.asking import Asker, account, spent_today
 from hooks.reading.consent import setup_by_hand
-from tests.support.reader import ScriptedReader, wait_until
+from tests.support.reader import reader_here, wait_until
 
 
 class Count(BaseModel):
@@ -36,9 +36,7 @@ def states(*questions, is_worker=False):
 
 @pytest.fixture
 def reader(tmp_path, monkeypatch):
-    reader = ScriptedReader(tmp_path / "reader").answers({"count": 3})
-    monkeypatch.setenv("INTERVERSE_READER_COMMAND", reader.command)
-    return reader
+    return reader_here(tmp_path, monkeypatch, {"count": 3})
 
 
 def test_a_question_is_paid_for_once_however_its_text_changes(reader):
@@ -141,6 +139,7 @@ def test_a_reader_that_hangs_is_ended(reader, monkeypatch):
     monkeypatch.setattr(asking, "CALL_SECONDS", 0.1)
     reader.answers({"count": 3}, waits=True)
     assert "gave no answer within" in ask()[0].why
+    monkeypatch.setattr(asking, "CALL_SECONDS", 60)
     reader.release()
     assert states() == ["answered"]
 

@@ -124,7 +124,7 @@ def test_install_offers_the_import_and_ends_with_a_quality_report(sandbox):
     offered = sandbox.run("install").stdout
     assert "1 past session" in offered and "import_transcripts" in offered and "fd-a" not in offered
     terminal, its_other_end = os.openpty()
-    os.write(terminal, b"\n")
+    os.write(terminal, b"\n\n")
     asked = sandbox.run("install", stdin=its_other_end).stdout
     os.close(terminal)
     os.close(its_other_end)
