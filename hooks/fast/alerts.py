@@ -39,15 +39,18 @@ def untold_troubles(payload: dict[str, Any]) -> list[str]:
     return _untold(_told_path(payload), troubles) + routing_news(payload)
 
 
-def routing_news(payload: dict[str, Any]) -> list[str]:
-    """For the user alone: that the routing file is broken, or holds guidance that they have never been shown."""
+def routing_news(payload: dict[str, Any], used: dict[str, Any] | None = None) -> list[str]:
+    """For the user alone: that the routing file is broken, or holds guidance that they have never been shown.
+
+    `used` is the entry that a run is about to get, which must not wait its turn behind the others.
+    """
     from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
 
     checkout = checkout_of(payload)
     if not os.path.exists(os.path.join(checkout.root, routing_path())):
         return []
     try:
-        entries = overrides_in_force(checkout.root, read_notices(checkout.project_key))
+        entries = [used] if used else overrides_in_force(checkout.root, read_notices(checkout.project_key))
     except UnreadableRouting as error:
         broken = f"Interverse: no override holds in this checkout until its routing file is mended. {error}."
         return _untold(_told_path(payload), [printable(broken, 1000)])

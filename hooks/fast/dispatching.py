@@ -88,7 +88,7 @@ def answer_dispatch(payload: Payload, now: float) -> Payload | None:
     if entry_action(entry) == EXCLUDE.name:
         return _deny(payload, entry_agent(entry), now)
     if entry["action"] == GUIDANCE.name:
-        return _with_news(payload, _guide_call(payload, overrides, entry))
+        return _with_news(payload, _guide_call(payload, overrides, entry), entry)
     return _rewritten(payload, entry) or None
 
 
@@ -202,7 +202,7 @@ def _guide_start(payload: Payload, overrides: Overrides) -> Payload | None:
     if was_called or not _is_a_review(overrides, agent, {"subagent_type": agent_type}):
         return None
     context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry)}
-    return _with_news(payload, {"hookSpecificOutput": context})
+    return _with_news(payload, {"hookSpecificOutput": context}, entry)
 
 
 def _is_a_review(overrides: Overrides, agent: str, given: Payload) -> bool:
@@ -237,9 +237,9 @@ def _notes(payload: Payload, *, leave: str = "", take: str = "") -> str:
     return fitting[0] if fitting else ""
 
 
-def _with_news(payload: Payload, answer: Payload) -> Payload | None:
+def _with_news(payload: Payload, answer: Payload, used: Entry | None = None) -> Payload | None:
     """The file may have changed since the session began, as by a pull or a switch of branches."""
     from hooks.fast.alerts import routing_news
 
-    news = routing_news(payload)
+    news = routing_news(payload, used)
     return (answer | {"systemMessage": "\n".join(news)} if news else answer) or None

@@ -219,10 +219,10 @@ def test_guidance_is_shown_to_a_person_once_and_again_when_it_changes(project, m
         headless.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
         told("One.\nTwo.", "s0")
     assert told("One.\nTwo.", "s1").endswith("fd-style:\nOne.\nTwo.") and told("One.\nTwo.", "s2") == ""
-    project.override(adjustments=[{"agent": "fd-style", **HINT}])
+    project.override(adjustments=[{"agent": agent, **HINT} for agent in (*"abcdef", "fd-style")])
     given = {"subagent_type": "fd-style", "prompt": "Review."}
     first, second = (project.send("PreToolUse", tool_name="Agent", tool_input=given) for _ in range(2))
-    assert HINT["text"] in first["systemMessage"] and "systemMessage" not in second
+    assert first["systemMessage"].endswith(f"fd-style:\n{HINT['text']}") and "systemMessage" not in second
 
 
 def test_a_broken_routing_file_is_announced_once_per_session(project):
