@@ -20,6 +20,7 @@ COMMANDS = {
     "Bring data in": {
         "import_transcripts": "read Claude Code's past sessions, or a CI job's",
         "read": "have a model read the reviews, for their findings and fates",
+        "import_pull_requests": "read what bots said on pull requests",
         "import_interspect": "read the bash plugin's database",
         "record_verdicts": "read a folder of review reports",
     },
@@ -48,6 +49,6 @@ def overview() -> str:
     lines = ["Interverse keeps AI code review honest.", "", "usage: interverse COMMAND [OPTIONS]"]
     for purpose, commands in COMMANDS.items():
         lines += ["", f"{purpose}:"]
-        lines += [f"  {name:20}{summary}" for name, summary in commands.items()]
+        lines += [f"  {name:22}{summary}" for name, summary in commands.items()]
     lines += ["", "`interverse COMMAND --help` gives a command's options. `interverse help --all` adds Django's own."]
     return "\n".join(lines)

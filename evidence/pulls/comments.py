@@ -1,0 +1,106 @@
+"""Reads a bot's text as findings, by its row of the table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from textwrap import dedent
+
+from evidence.pulls.bots import Bot
+from evidence.reports.passages import read_passage
+from evidence.reports.results import Finding
+from evidence.reports.severity import SEVERITIES, rank_of
+
+MAX_BODY = 65_536  # GitHub's own limit
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+_SPAN = r"`[^`\n]*`"
+_FOLD_OR_COMMENT = re.compile(rf"{_SPAN}|(<details\b)|(</details>)|(<!--.*?(?:-->|\Z))", re.S)
+_TAGS = "a|b|blockquote|br|code|div|em|h[1-6]|i|img|p|picture|source|span|strong|sub|summary|sup"
+_DECORATION = re.compile(rf"({_SPAN})|!\[[^\[\]\n]*\]\([^()\n]*\)|</?(?:{_TAGS})(?:\s[^<>]*)?/?>")
+
+
+def search(pattern: str, text: str) -> re.Match[str] | None:
+    return re.search(pattern, text, re.M) if pattern else None
+
+
+def read_comment(bot: Bot, body: str) -> Finding:
+    """A comment that is known to be one finding."""
+    text = _unfolded("\n".join(_outside_fences(body))).strip()
+    severity = None
+    if tag := search(bot.severity, text):
+        severity = bot.severities.get(tag[1].lower(), rank_of(tag[1]))
+        text = text[: tag.start()] + text[tag.end() :]
+    finding = read_passage(_without_boilerplate(bot, text))
+    return replace(finding, severity=severity if severity in SEVERITIES else finding.severity, label="")
+
+
+def own_words(bot: Bot, body: str) -> str:
+    """A whole report, without what the bot puts round it."""
+    return _without_boilerplate(bot, body[:MAX_BODY].replace("\r\n", "\n"))
+
+
+def folded_findings(bot: Bot, body: str) -> Iterator[Finding]:
+    """Those that a review's body or an ordinary comment holds."""
+    for place, lines in _entries(bot, body) if bot.entry else ():
+        text = lines[0] + "\n" + dedent("\n".join(lines[1:]))
+        line = int(place["line"][:9]) if place["line"] else None
+        yield replace(read_comment(bot, text), file=place["file"], line=line)
+
+
+def _entries(bot: Bot, body: str) -> list[tuple[dict[str, str], list[str]]]:
+    """An entry runs to the next one, or to the end of the fold that it is in."""
+    entries: list[tuple[dict[str, str], list[str]]] = []
+    depth, fold_depth, entry_depth, file = 0, None if bot.fold else 0, None, ""
+    unquoted = re.sub(r"(?m)^(> ?)+", "", body[:MAX_BODY])
+    for line in _outside_fences(unquoted.replace("</details><", "</details>\n<")):
+        depth += line.count("<details")
+        if fold_depth is None:
+            fold_depth = depth if "<summary" in line and search(bot.fold, line) else None
+        elif entry := search(bot.entry, line):
+            entries.append(({"file": file} | entry.groupdict(), [line[entry.end() :]]))
+            entry_depth = depth
+        elif entry_depth is not None:
+            entries[-1][1].append(line)
+        elif named := search(bot.fold_file, line):
+            file = named["file"]
+        depth = max(depth - line.count("</details>"), 0)
+        if entry_depth is not None and depth < entry_depth:
+            entry_depth = None
+        if fold_depth is not None and depth < fold_depth:
+            fold_depth = None
+    return entries
+
+
+def _outside_fences(body: str) -> Iterator[str]:
+    fence = ""
+    for line in body[:MAX_BODY].splitlines():
+        if fence:
+            fence = "" if line.strip().startswith(fence) and not line.strip(" \t`~") else fence
+        elif opening := _FENCE.match(line):
+            fence = opening[1]
+            yield ""
+        else:
+            yield line
+
+
+def _without_boilerplate(bot: Bot, text: str) -> str:
+    text = text.strip()
+    if bot.boilerplate:
+        text = re.sub(bot.boilerplate, "", text, flags=re.M)
+    return _DECORATION.sub(r"\1", text).strip()
+
+
+def _unfolded(text: str) -> str:
+    """Without folds, which may be nested, and HTML comments."""
+    kept, depth, start = [], 0, 0
+    for found in _FOLD_OR_COMMENT.finditer(text):
+        opens, closes, _ = found.groups()
+        if found.lastindex is None:
+            continue  # a code span may speak of these tags
+        if not depth:
+            kept.append(text[start : found.start()])
+        depth = max(depth + bool(opens) - bool(closes), 0)
+        start = found.end()
+    return "".join([*kept, "" if depth else text[start:]])

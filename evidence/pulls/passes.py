@@ -1,0 +1,169 @@
+"""A bot's pass over a pull request is a run. This finds the passes, their findings and what GitHub says of those."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from evidence.pulls.answers import Post, PullRequest, Thread
+from evidence.pulls.bots import Bot, bot_of, is_known
+from evidence.pulls.comments import folded_findings, own_words, read_comment, search
+from evidence.reports import read_report
+from evidence.reports.results import MAX_FINDINGS, Finding, report_of
+from evidence.reports.severity import rank_of
+from evidence.wire.records import (
+    FINAL_MESSAGE,
+    READER,
+    EvidenceRecord,
+    FateEvidence,
+    FateName,
+    FatesRecord,
+    ReportedFinding,
+    RunRecord,
+    SeenFate,
+    VerdictRecord,
+    digest,
+)
+
+_RESOLUTIONS: dict[str, FateName] = {"ADDRESSED": "fixed", "WONT_FIX": "dismissed", "INVALID": "dismissed"}
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A finding, with where it was made."""
+
+    finding: Finding
+    post: Post
+    thread: Thread = field(default_factory=Thread)  # empty for one that was folded into a body
+
+
+@dataclass
+class Pass:
+    bot: Bot
+    id: str
+    at: datetime
+    remarks: list[Remark] = field(default_factory=list)
+    is_known: bool = True  # what it found
+
+
+def session_of(pull: PullRequest) -> str:
+    """Numbers repeat from one repository to the next."""
+    return f"pr-{pull.number}-{digest(pull.id)[:8]}"
+
+
+def passes_of(pull: PullRequest) -> list[Pass]:
+    """Oldest first."""
+    passes = _of_threads(pull)
+    made = {(one.bot.login, remark.finding.title) for one in passes.values() for remark in one.remarks}
+    for post in (*pull.reviews, *pull.comments):
+        bot = bot_of(post.author)
+        if bot is None or post.state == "PENDING":
+            continue
+        one = passes.get(post.id) or Pass(bot, post.id, post.created_at or pull.created_at)
+        for finding in folded_findings(bot, post.body):
+            if (bot.login, finding.title) not in made:  # bots repeat what an earlier pass found
+                made.add((bot.login, finding.title))
+                one.remarks.append(Remark(finding, post))
+        if one.remarks or _read_body(one, post, passes):
+            passes[post.id] = one
+    for reaction in pull.reactions:
+        bot = bot_of(reaction.user)
+        if bot and bot.approves_by_thumb and not any(o.bot == bot and not o.remarks for o in passes.values()):
+            passes[reaction.id] = Pass(bot, reaction.id, reaction.created_at or pull.updated_at)
+    return sorted(passes.values(), key=lambda one: (one.at, one.id))
+
+
+def _of_threads(pull: PullRequest) -> dict[str, Pass]:
+    passes: dict[str, Pass] = {}
+    for thread in pull.review_threads:
+        first = thread.comments[0] if thread.comments else Post()
+        if bot := bot_of(first.author):
+            finding = read_comment(bot, first.body)
+            if first.copilot_code_review_severity:
+                finding = replace(finding, severity=rank_of(first.copilot_code_review_severity))
+            finding = replace(finding, file=thread.path, line=thread.original_line or thread.line)
+            review = first.pull_request_review.id or digest(pull.id, bot.login)
+            one = passes.setdefault(review, Pass(bot, review, first.created_at or pull.created_at))
+            one.remarks.append(Remark(finding, first, thread))
+    return passes
+
+
+def _read_body(one: Pass, post: Post, passes: dict[str, Pass]) -> bool:
+    """Whether a text that began no thread tells of a pass. If it is a report, its findings become the pass's."""
+    bot, is_review = one.bot, bool(post.state)
+    if not post.body.strip() or search(bot.failed, post.body):
+        return False  # GitHub makes an empty review of every reply
+    if search(bot.clean, post.body):
+        return True
+    if is_known(bot) and not bot.reports_in_comments:
+        return is_review
+    if not is_review and (not bot.reports_in_comments or any(o.bot == bot and o.remarks for o in passes.values())):
+        return False  # a report on coverage, say, or a summary of its threads
+    words = own_words(bot, post.body)
+    if not is_review and not re.search(r"(?im)^(#|\*\*).*review", words):
+        return False
+    findings = read_report(words).findings
+    one.remarks, one.is_known = [Remark(finding, post) for finding in findings or ()], findings is not None
+    return bool(one.remarks) or post.state != "APPROVED"
+
+
+def pull_records(pull: PullRequest) -> Iterator[EvidenceRecord]:
+    session, changed = session_of(pull), pull.updated_at.timestamp()
+    for one in passes_of(pull):
+        at, reviewer = one.at.timestamp(), one.bot.reviewer
+        which = {"session": session, "tool_use_id": one.id, "reader": READER}
+        asked = {"job": "review", "description": f"Pull request {pull.number}", "branch": pull.head_ref_name}
+        yield RunRecord.model_validate(which | asked | {"at": at, "ended_at": at, "agent": reviewer})
+        findings = reported_findings(pull, one)
+        result = {"agent": reviewer, "basis": FINAL_MESSAGE, "at": at, "written_at": changed}
+        if one.is_known:
+            status = report_of([remark.finding for remark in one.remarks]).status
+            result |= {"findings": findings, "status": status}
+        yield VerdictRecord.model_validate(which | result)
+        if fates := [_fate(one.bot, one.remarks[place], place, f.title) for place, f in enumerate(findings)]:
+            yield FatesRecord.model_validate(which | {"at": changed, "findings": fates})
+
+
+def reported_findings(pull: PullRequest, one: Pass) -> list[ReportedFinding]:
+    findings = []
+    for remark in one.remarks[:MAX_FINDINGS]:
+        found = remark.finding
+        title, detail = (_without_people(text, pull, remark) for text in (found.title, found.detail))
+        findings.append(
+            ReportedFinding(
+                severity=found.severity,
+                title=title or f"A comment on {found.file}",
+                detail=detail,
+                file=found.file,
+                line=found.line,
+                url=remark.post.url,
+            )
+        )
+    return findings
+
+
+def _without_people(text: str, pull: PullRequest, remark: Remark) -> str:
+    if "@" not in text:
+        return text
+    posts = (pull, *pull.reviews, *pull.comments, *remark.thread.comments)
+    people = {post.author.login.lower() for post in posts if not bot_of(post.author)}
+    return re.sub(r"@([\w-]+)", lambda named: "someone" if named[1].lower() in people else named[0], text)
+
+
+def _fate(bot: Bot, remark: Remark, position: int, title: str) -> SeenFate:
+    """Resolved alone means only that somebody dealt with it. `open` takes back what an earlier import saw."""
+    thread, fate = remark.thread, SeenFate(position=position, title=title, fate="open")
+    for post in thread.comments:
+        if bot_of(post.author) == bot and (mark := search(bot.fixed, post.body)):
+            marked = post.last_edited_at or post.created_at
+            evidence = FateEvidence(by="model", quote=mark[0], at=marked.timestamp() if marked else None)
+            return fate.model_copy(update={"fate": "fixed", "basis": "tool", "evidence": evidence})
+    if stated := _RESOLUTIONS.get(thread.resolution_reason):
+        evidence = FateEvidence(by="person", quote=f"Resolved on GitHub as {thread.resolution_reason}")
+        return fate.model_copy(update={"fate": stated, "basis": "tool", "evidence": evidence})
+    if thread.is_outdated and thread.is_resolved:
+        evidence = FateEvidence(by="edit", file=thread.path)
+        return fate.model_copy(update={"fate": "fixed", "basis": "edit", "evidence": evidence})
+    return fate

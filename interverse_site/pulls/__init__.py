@@ -1,0 +1,1 @@
+"""Imports bots' reviews of pull requests."""
