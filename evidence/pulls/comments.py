@@ -25,9 +25,14 @@ def search(pattern: str, text: str) -> re.Match[str] | None:
     return re.search(pattern, text, re.M) if pattern else None
 
 
+def plain_words(body: str) -> str:
+    """Without code blocks, folds and HTML comments."""
+    return _unfolded("\n".join(_outside_fences(body))).strip()
+
+
 def read_comment(bot: Bot, body: str) -> Finding:
     """A comment that is known to be one finding."""
-    text = _unfolded("\n".join(_outside_fences(body))).strip()
+    text = plain_words(body)
     severity = None
     if tag := search(bot.severity, text):
         severity = bot.severities.get(tag[1].lower(), rank_of(tag[1]))
