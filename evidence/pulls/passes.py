@@ -23,6 +23,7 @@ from evidence.wire.records import (
     ReportedFinding,
     RunRecord,
     SeenFate,
+    SessionRecord,
     VerdictRecord,
     digest,
 )
@@ -111,6 +112,7 @@ def _read_body(one: Pass, post: Post, passes: dict[str, Pass]) -> bool:
 
 def pull_records(pull: PullRequest) -> Iterator[EvidenceRecord]:
     session, changed = session_of(pull), pull.updated_at.timestamp()
+    yield SessionRecord(session=session, at=pull.created_at.timestamp(), state="started", source="pr")
     for one in passes_of(pull):
         at, reviewer = one.at.timestamp(), one.bot.reviewer
         which = {"session": session, "tool_use_id": one.id, "reader": READER}

@@ -7,61 +7,125 @@ therefore goes on where it was, on any machine, and a restored database is fille
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from pydantic import ValidationError
 
 from evidence.pulls.answers import PullRequest
 from evidence.pulls.passes import pull_records, session_of
+from evidence.pulls.replies import question_about, reading_of
+from evidence.reader.questions import Question
 from evidence.wire.records import READER, RunRecord, SessionRecord
-from interverse_site.importing.sending import Sender
+from hooks.api.backend import Backend
+from hooks.reading.asking import DAY_SECONDS, Result
+from interverse_site.importing.progress import progress
+from interverse_site.importing.sending import ImportTotals, Sender
+from interverse_site.pulls.gh import repository_of
 from interverse_site.pulls.queries import GitHub
+from signals.base.command import InterverseCommand
+from signals.base.text import counted
+
+DEFAULT_DAYS = 90
+MOST_READ_AT_ONCE = 500  # they are held in memory
 
 
-def changed_pulls(github: GitHub, sender: Sender, since: float) -> list[PullRequest]:
-    """Oldest first, and bare."""
-    changed: list[PullRequest] = []
-    vouched_before = 0.0
-    for page in github.listing():
-        receipts = sender.receipts([session_of(pull) for pull in page])
-        for pull in page:
-            at = pull.updated_at.timestamp()
-            if at < max(since, vouched_before):  # those of the same second come in any order
-                return changed[::-1]
-            seal, _, looked_back_to = receipts.get(session_of(pull), "").rpartition(" ")
-            if seal != _seal(pull):
+@dataclass(frozen=True)
+class Receipt:
+    changed_at: int
+    reader: int = READER
+    looked_back_to: int = 0
+    is_unread: int = False  # it has replies that no model has read
+
+    @classmethod
+    def parse(cls, text: str) -> Receipt:
+        numbers = text.split(" ")
+        return cls(*map(int, numbers)) if len(numbers) == 4 and all(map(str.isdecimal, numbers)) else cls(0)
+
+    def __str__(self) -> str:
+        return f"{self.changed_at} {self.reader} {self.looked_back_to} {self.is_unread:d}"
+
+    def is_of(self, pull: PullRequest) -> bool:
+        return (self.changed_at, self.reader) == (int(pull.updated_at.timestamp()), READER)
+
+
+class PullImport:
+    def __init__(self, command: InterverseCommand, origin: str, backend: Backend, days: int | None) -> None:
+        self.command, self.totals = command, ImportTotals()
+        self.github = GitHub(repository_of(origin), command.warn)
+        self.sender = Sender(backend, self.totals)
+        self.since = max(int(time.time()) - (days or DEFAULT_DAYS) * DAY_SECONDS, 0)
+
+    def store_changed(self) -> int:
+        """Gives their number. What was fetched is stored even if GitHub then refuses."""
+        changed = {pull.id: pull for pull in reversed(self._changed())}
+        if not changed:
+            return 0
+        doing = f"Fetching {counted(len(changed), 'pull request')} of {self.github.repository}"
+        try:
+            with progress(self.command.console(stderr=True), doing, len(changed)) as advance:
+                for done, pull in enumerate(self.github.whole(list(changed)), 1):
+                    # As it was listed: had it changed since, its receipt would vouch for others that did meanwhile.
+                    self._store(pull, int(changed[pull.id].updated_at.timestamp()))
+                    advance(done)
+        finally:
+            self.sender.finish()
+        return len(changed)
+
+    def read_replies(
+        self, ask: Callable[[list[Question]], list[Result]], *, only_closed: bool = False, most: int = MOST_READ_AT_ONCE
+    ) -> int:
+        """Has a model read the newest that are unread, and gives the number read. Replies are never stored, so they
+        are fetched again."""
+        unread = (
+            (pull.id, receipt)
+            for pull, receipt in self._listed()
+            if receipt.is_unread and receipt.is_of(pull) and not (only_closed and pull.state == "OPEN")
+        )
+        receipts = dict(islice(unread, most))
+        asked = [(question_about(pull), pull) for pull in self.github.whole(list(receipts))]
+        pulls = {question.key: pull for question, pull in asked if question}
+        read = [result for result in ask([question for question, _ in asked if question]) if result.kept]
+        for result in read:
+            pull = pulls[result.question.key]
+            self.sender.add([reading_of(pull, result.question.key, result.kept)])
+            self.sender.vouch(_ended(pull, replace(receipts[pull.id], is_unread=False)))
+        self.sender.finish()
+        return len(read)
+
+    def _listed(self) -> Iterator[tuple[PullRequest, Receipt]]:
+        """The period's, newest first, and bare."""
+        for page in self.github.listing():
+            receipts = self.sender.receipts([session_of(pull) for pull in page])
+            for pull in page:
+                if pull.updated_at.timestamp() < self.since:
+                    return
+                yield pull, Receipt.parse(receipts.get(session_of(pull), ""))
+
+    def _changed(self) -> list[PullRequest]:
+        changed, vouched_before = [], 0
+        for pull, receipt in self._listed():
+            if pull.updated_at.timestamp() < vouched_before:  # those of the same second come in any order
+                break
+            if not receipt.is_of(pull):
                 changed.append(pull)
-            elif float(looked_back_to) <= since:
-                vouched_before = at
-    return changed[::-1]
+            elif receipt.looked_back_to <= self.since:
+                vouched_before = receipt.changed_at
+        return changed
+
+    def _store(self, pull: PullRequest, changed_at: int) -> None:
+        try:
+            records = list(pull_records(pull))
+        except ValidationError as error:
+            self.totals.fail(f"pull request(s) that cannot be stored: {error.errors()[0]['msg']}")
+            return
+        self.totals.found.update(sessions=1, runs=sum(isinstance(record, RunRecord) for record in records))
+        self.sender.add(records)
+        self.sender.vouch(_ended(pull, Receipt(changed_at, READER, self.since, bool(question_about(pull)))))
 
 
-def store_pulls(
-    github: GitHub, sender: Sender, changed: list[PullRequest], since: float, advance: Callable[[int], None]
-) -> None:
-    """What was fetched is stored even if GitHub then refuses."""
-    listed = {pull.id: pull for pull in changed}
-    try:
-        for done, pull in enumerate(github.whole(list(listed)), 1):
-            # As it was listed: had it changed since, its receipt would vouch for others that changed meanwhile.
-            _store(sender, pull, f"{_seal(listed[pull.id])} {since:.0f}")
-            advance(done)
-    finally:
-        sender.finish()
-
-
-def _store(sender: Sender, pull: PullRequest, receipt: str) -> None:
-    session = session_of(pull)
-    try:
-        start = SessionRecord(session=session, at=pull.created_at.timestamp(), state="started", source="pr")
-        records = list(pull_records(pull))
-    except ValidationError as error:
-        sender.totals.fail(f"pull request(s) that cannot be stored: {error.errors()[0]['msg']}")
-        return
-    sender.totals.found.update(sessions=1, runs=sum(isinstance(record, RunRecord) for record in records))
-    sender.add([start, *records])
-    sender.vouch(start.model_copy(update={"at": pull.updated_at.timestamp(), "state": "ended", "receipt": receipt}))
-
-
-def _seal(pull: PullRequest) -> str:
-    return f"{pull.updated_at.timestamp():.0f} {READER}"
+def _ended(pull: PullRequest, receipt: Receipt) -> SessionRecord:
+    at = pull.updated_at.timestamp()
+    return SessionRecord(session=session_of(pull), at=at, state="ended", source="pr", receipt=str(receipt))

@@ -20,7 +20,7 @@ LISTING = """query($owner: String!, $name: String!, $endCursor: String) {
   repository(owner: $owner, name: $name) {
     pullRequests(first: 100, after: $endCursor, orderBy: {field: UPDATED_AT, direction: DESC}) {
       pageInfo { hasNextPage endCursor }
-      nodes { id number createdAt updatedAt }
+      nodes { id number state createdAt updatedAt }
     }
   }
 }"""
