@@ -121,7 +121,8 @@ class PullImport:
         except ValidationError as error:
             self.totals.fail(f"pull request(s) that cannot be stored: {error.errors()[0]['msg']}")
             return
-        self.totals.found.update(sessions=1, runs=sum(isinstance(record, RunRecord) for record in records))
+        runs = sum(isinstance(record, RunRecord) for record in records)
+        self.totals.found.update(sessions=1, dispatches=runs, verdicts=runs)
         self.sender.add(records)
         self.sender.vouch(_ended(pull, Receipt(changed_at, READER, self.since, bool(question_about(pull)))))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import call_command
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from evidence.costs import dollars
 from hooks.pipeline.worker import store_backlog
@@ -19,6 +19,7 @@ from interverse_site.cli.pages import print_page
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.cli.quality_text import quality_page
 from interverse_site.importing.files import find_sessions
+from interverse_site.pulls.gh import can_ask
 from interverse_site.reading import WHAT_IS_SENT, agrees, name_of, switch_reading
 from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, command_line, is_ci
@@ -76,6 +77,7 @@ class Command(ProjectCommand):
             switch_reading(self, is_on=options["read"])
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
+            self._import_pull_requests(str(project or "."))
             if consent() is None and not is_ci():
                 self._offer_reading()
             self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
@@ -107,6 +109,18 @@ class Command(ProjectCommand):
         question = f"Let {name_of(setup)} do so, for at most {dollars(setup.dollars_a_day)} a day? [y/N] "
         self.say(f"{offer} {WHAT_IS_SENT}")
         switch_reading(self, is_on=agrees(question, by_default=False))
+
+    def _import_pull_requests(self, folder: str) -> None:
+        if is_ci() or not can_ask(find_checkout(folder).origin_key):
+            return
+        offer = "Your `gh` can bring in what bots said on this repository's pull requests."
+        if not sys.stdin.isatty():
+            self.say(f"{offer} To do so: {command_line('import_pull_requests')}")
+        elif agrees(f"{offer} Do so now? [Y/n] "):
+            try:
+                call_command("import_pull_requests", project=folder, stdout=self.stdout._out, stderr=self.stderr._out)
+            except CommandError as error:
+                self.warn(str(error))
 
     def _import_history(self, scope: list[str], wanted: bool | None) -> None:
         folder = client_config_path("projects")

@@ -11,8 +11,12 @@ from hooks.backends import backend_for
 from hooks.queue import outbox
 from hooks.reading.asking import DAY_SECONDS
 from hooks.reading.sessions import SessionToRead
+from hooks.team.client import NotPermitted
 from interverse_site.management.commands import import_transcripts
+from interverse_site.pulls.gh import can_ask
+from interverse_site.pulls.importer import PullImport
 from interverse_site.reading import Asking, switch_reading
+from signals.base.checkout import find_checkout
 from signals.base.command import add_json_option
 from signals.base.home import is_ci
 from signals.base.refusal import Refusal
@@ -53,13 +57,14 @@ class Command(import_transcripts.Command):
         follow_ups = {q.key: q for session in sessions for q in session.follow_ups(asking.asker.setup.env)}
         followed = asking.ask(list(follow_ups.values()), "follow-up with later commits")
         self._store(sessions)
+        replies = 0 if path else self._read_pull_requests(asking, days)
 
         fixed = sum(len(result.kept["answer"]["fates"]) for result in followed if result.kept)
-        counts = {"read": sum(result.state == "answered" for result in read), "fixed_by_commits": fixed}
+        counts = {"read": sum(result.state == "answered" for result in read) + replies, "fixed_by_commits": fixed}
         if options["json"]:
             self.print_json(counts | {"unsettled": unsettled} | asking.summary())
         else:
-            self.say(f"Read {counted(counts['read'], 'review')}." if read else "There is no review to read.")
+            self.say(f"Read {counted(counts['read'], 'review')}." if read or replies else "There is no review to read.")
             if followed:
                 self.say(f"Later commits fixed {counted(fixed, 'serious finding')}.")
             if unsettled:
@@ -101,6 +106,24 @@ class Command(import_transcripts.Command):
                 else:
                     unsettled += 1
         return [question for _, question in sorted(found.values(), key=itemgetter(0))][::-1], unsettled
+
+    def _read_pull_requests(self, asking: Asking, days: int | None) -> int:
+        """GitHub is asked only where this checkout's pull requests have been imported."""
+        checkout = find_checkout(".")
+        if not can_ask(checkout.origin_key):
+            return 0
+        backend = self.place_to_report_on(None).backend
+        try:
+            if not backend.project or not backend.call("runs", source="pr", limit=1)["runs"]:
+                return 0
+            pulls = PullImport(self, checkout.origin_key, backend, days)
+            pulls.store_changed()
+            return pulls.read_replies(lambda questions: asking.ask(questions, "pull request"))
+        except NotPermitted:  # a job's token reads no list; `import_pull_requests` has them read there
+            return 0
+        except Refusal as refusal:
+            self.problem = f"Pull requests were not read. {refusal}"
+            return 0
 
     def _store(self, sessions: list[SessionToRead]) -> None:
         """Also what was answered earlier and never arrived."""

@@ -117,3 +117,11 @@ def test_real_threads_import_with_plain_titles_and_no_refusal_is_called_fixed(la
     assert [title for title in prose if re.search(r"\*\*|<\w|!\[|^#|\\\.|Badge", title)] == []
     refused = [f for f in findings if replies[int(f["session"].split("-")[1])] in ("declined", "deferred")]
     assert len(refused) == 28 and {finding["fate"] for finding in refused} == {"open"}
+
+
+def test_install_offers_the_import_only_where_it_would_work(laptop, github, monkeypatch):
+    offer = "Your `gh` can bring in"
+    assert offer in laptop.run("install", "--no-import")
+    monkeypatch.delenv("GH_TOKEN")
+    assert offer not in laptop.run("install", "--no-import")
+    assert github.queries == []
