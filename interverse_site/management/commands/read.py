@@ -1,3 +1,4 @@
+import os
 import time
 from itertools import chain, groupby
 from operator import itemgetter
@@ -18,7 +19,7 @@ from interverse_site.pulls.importer import PullImport
 from interverse_site.reading import Asking, switch_reading
 from signals.base.checkout import find_checkout
 from signals.base.command import add_json_option
-from signals.base.home import is_ci
+from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
@@ -78,6 +79,8 @@ class Command(import_transcripts.Command):
 
     def _import(self, path: str | None, scratch: str, since: float) -> list[SessionToRead]:
         """The sessions that have runs, in the import's order, which puts a fork after its origin."""
+        if not path and not os.path.isdir(client_config_path("projects")):
+            return []  # there may still be pull requests
         importer, sessions = self.bring_in(path, None, scratch), []
         if importer.totals.failures or (is_ci() and not importer.totals.found):
             self.problem = "Not every session could be imported. `import_transcripts` says why."
