@@ -16,6 +16,7 @@ from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
 MAX_PAGE = 2000
+SEVERITIES = ("P0", "P1", "P2", "P3", "unranked")
 SHORTEST_SESSION_PREFIX = 6
 
 Row = TypeVar("Row")
@@ -86,7 +87,9 @@ class Wanted:
     review: int | None = None
     days: int | None = None
     source: str | None = None
-    fate: str | None = None
+    fate: Sequence[str] = ()
+    severity: Sequence[str] = ()  # of SEVERITIES
+    caught_later: bool = False
     limit: int = MAX_PAGE
     after: int | None = None  # the id of the last row of the page before
 
@@ -99,11 +102,18 @@ def list_runs(projects: Sequence[Project], wanted: Wanted) -> Page[RunRow]:
     return Page(rows, found[wanted.limit - 1].pk if len(found) > wanted.limit else None)
 
 
-def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page[FindingRow]:
+def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Finding]:
     findings = _narrowed(Finding.objects.select_related("run"), projects, wanted, "ts", to_run="run__")
     if wanted.fate:
-        findings = findings.filter(fate=wanted.fate)
-    found = list(findings[: wanted.limit + 1])
+        findings = findings.filter(fate__in=wanted.fate)
+    if wanted.severity:
+        ranked = Q(severity__in=[int(rank[1]) for rank in wanted.severity if rank != "unranked"])
+        findings = findings.filter(ranked | Q(severity=None) if "unranked" in wanted.severity else ranked)
+    return findings.filter(missed_by__isnull=False) if wanted.caught_later else findings
+
+
+def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page[FindingRow]:
+    found = list(wanted_findings(projects, wanted)[: wanted.limit + 1])
     by_id = {project.pk: project for project in projects}
     rows = [_finding_row(finding, by_id[finding.project_id]) for finding in found[: wanted.limit]]
     return Page(rows, found[wanted.limit - 1].pk if len(found) > wanted.limit else None)

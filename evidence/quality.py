@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.db.models import Min
 from django.utils import timezone
 
 from evidence.agents import agent_key
-from evidence.models import DAY_COUNTS, Finding, FindingQuerySet, Project
-from evidence.quality_columns import SPLITS
-from evidence.totals.reading import Key, Selection, Spend, other_counts, priced_spends, reviewers_counts
-from evidence.totals.score import Score, ScoreSums, score_of
+from evidence.models import DAY_COUNTS, AgentDay, Finding, FindingQuerySet, Project, Source
+from evidence.totals.reading import Key, Selection, Spend, other_counts, overall_counts, priced_spends, reviewers_counts
+from evidence.totals.score import FEWEST_RUNS, Score, ScoreSums, score_of, with_interval
 
+SPLITS = ("model", "prompt_version")
+BOT_PREFIX, MAIN_PREFIX = "bot:", "main:"
+DAYS_IN_A_MONTH = 30
+# One run's findings tend to share a fate. This is their correlation in model-labelled sessions of 21 repositories.
+FATES_ALIKE = 0.25
 TREND_DAYS = 30
 TREND_MIN_RUNS = 5
 TREND_MIN_CHANGE = 0.1
@@ -55,14 +61,36 @@ class AgentQuality:
         return self.totals["runs"] - self.spend.runs
 
     @property
+    def cost_per_run(self) -> float | None:
+        """This and the next are over the runs that have a price."""
+        return _ratio(self.spend.dollars, self.spend.runs, 8)
+
+    @property
     def cost_per_useful(self) -> float | None:
-        """Over the runs that have a price."""
         return _ratio(self.spend.dollars, self.spend.useful, 8)
 
     @property
+    def is_floor(self) -> bool:
+        """Whether more may have been fixed than `fixed` says."""
+        return self.totals["unread"] > 0
+
+    @property
+    def settled(self) -> int:
+        """The findings of rated runs that are no longer open."""
+        return sum(self.totals[f"rated_{fate}"] for fate in ("fixed", "dismissed", "left"))
+
+    @property
+    def share_fixed(self) -> Score | None:
+        """Of the settled findings of rated runs, with its interval."""
+        settled = self.settled
+        if not settled:
+            return None
+        per_run = max(settled / self.totals["rated"], 1)
+        return with_interval(self.totals["rated_fixed"] / settled, settled / (1 + FATES_ALIKE * (per_run - 1)))
+
+    @property
     def fix_rate(self) -> float | None:
-        """Of the findings that are no longer open."""
-        return _ratio(self.totals["fixed"], self.totals["fixed"] + self.totals["dismissed"] + self.totals["left"], 3)
+        return self.share_fixed.value if self.share_fixed else None
 
     @property
     def wrong_share(self) -> float | None:
@@ -84,46 +112,54 @@ class AgentQuality:
         """The last 30 days against the rest of the period. Each score must be outside the other's interval."""
         recent = {name: self.totals[f"recent_{name}"] for name in _SCORE_COUNTS}
         earlier = {name: self.totals[name] - recent[name] for name in _SCORE_COUNTS}
-        runs = min(recent["readable"], earlier["readable"])
-        if runs < TREND_MIN_RUNS:
+        if min(recent["readable"], earlier["readable"]) < TREND_MIN_RUNS:
             return None
-        # Few runs score low by design, so both are scored as if they had as many runs as the shorter has.
-        now, then = _score(_scaled(recent, runs)), _score(_scaled(earlier, runs))
+        now, then = _score(recent), _score(earlier)
         assert now and then
         apart = not now.low <= then.value <= now.high and not then.low <= now.value <= then.high
         if not apart or abs(now.value - then.value) < TREND_MIN_CHANGE:
             return "steady"
         return "rising" if now.value > then.value else "falling"
 
-    def as_json(self) -> dict[str, Any]:
-        totals, known = self.totals, self.totals["readable"] > 0
-        value, low, high = self.score or (None, None, None)
-        by_findings = {
-            "findings": totals["findings"],
-            **{rank: totals[rank] for rank in ("p0", "p1", "p2", "p3", "unranked")},
-            "unique_findings": totals["sole"],
-            "unique_serious": totals["sole_serious"],
-            **{name: totals[name] for name in ("fixed", "dismissed", "left", "open", "useful")},
+    def figures(self) -> dict[str, Any]:
+        """Those that mean as much for many reviewers together as for one. Every report takes them from here."""
+        totals = self.totals
+        rate, low, high = self.share_fixed or (None, None, None)
+        counts = ("findings", "p0", "p1", "p2", "p3", "unranked", "fixed", "dismissed", "left", "open", "useful")
+        return {
+            **{name: totals[name] for name in ("runs", "unfinished", "readable", "rated", "unread")},
+            **{name: totals[name] if totals["readable"] else None for name in counts},
+            "fixed_is_floor": self.is_floor,
+            "fixes_per_run": _ratio(totals["fixed"], totals["readable"], 3),
+            "settled": self.settled,
+            "fix_rate": rate,
+            "fix_rate_low": low,
+            "fix_rate_high": high,
+            "cost_usd": self.cost_usd,
+            "unpriced_runs": self.unpriced_runs,
+            "cost_per_fix": _ratio(self.spend.dollars, self.spend.fixed, 8),
+            "cost_per_useful": self.cost_per_useful,
         }
+
+    def as_json(self) -> dict[str, Any]:
+        totals = self.totals
+        value, low, high = self.score or (None, None, None)
         return {
             "agent": self.name,
             **{name: value or None for name, value in self.split.items()},
-            "runs": totals["runs"],
-            "unfinished": totals["unfinished"],
-            "readable": totals["readable"],
+            **self.figures(),
             "score": value,
             "score_low": low,
             "score_high": high,
-            **{name: count if known else None for name, count in by_findings.items()},
+            "trend": self.trend,
+            "has_little_evidence": totals["runs"] - totals["unfinished"] < FEWEST_RUNS,
+            "peered_runs": totals["peered"],
+            "unique_findings": totals["peered_sole"] if totals["peered"] else None,
+            "unique_serious": totals["peered_sole_serious"] if totals["peered"] else None,
             "corrections": totals["overrides"],
             "wrong_share": self.wrong_share,
             "tokens": self.tokens,
             "tokens_per_serious": self.tokens_per_serious,
-            "cost_usd": self.cost_usd,
-            "unpriced_runs": self.unpriced_runs,
-            "fix_rate": self.fix_rate,
-            "cost_per_useful": self.cost_per_useful,
-            "trend": self.trend,
         }
 
 
@@ -153,7 +189,31 @@ def agent_quality(
         found.append(
             AgentQuality(project_id, reviewer, name, totals[key], spends[key], dict(zip(splits, split, strict=True)))
         )
-    return sorted(found, key=_rank)
+    _price_bots(found, projects, days)
+    return _ranked(found)
+
+
+def summed(reviewers: Sequence[AgentQuality]) -> AgentQuality:
+    """As one reviewer of no project, under the first one's name."""
+    totals: Counter[str] = Counter()
+    spend, usage = Spend(), defaultdict[str, Counter[str]](Counter)
+    for each in reviewers:
+        totals.update(each.totals)
+        for name in ("runs", "useful", "fixed", "dollars"):
+            setattr(spend, name, getattr(spend, name) + getattr(each.spend, name))
+        for model, tokens in each.spend.usage.items():
+            usage[model].update(tokens)
+    spend.usage = {model: dict(tokens) for model, tokens in usage.items()}
+    first = reviewers[0] if reviewers else AgentQuality(0, "", "", totals)
+    return AgentQuality(0, first.key, first.name, totals, spend, first.split)
+
+
+def pooled(reviewers: Iterable[AgentQuality]) -> list[AgentQuality]:
+    """One entry for each reviewer, over all of its projects."""
+    namesakes = defaultdict(list)
+    for each in reviewers:
+        namesakes[each.key, *each.split.values()].append(each)
+    return _ranked([summed(same) for same in namesakes.values()])
 
 
 def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> OtherRuns:
@@ -163,6 +223,12 @@ def other_runs(projects: Iterable[Project], days: int | None = None, *, source: 
     priced = Spend(runs=sum(spend.runs for spend in spends), dollars=sum(spend.dollars for spend in spends))
     runs = totals["other_runs"]
     return OtherRuns(runs, totals["other_tokens"] or None, priced.cost, runs - priced.runs)
+
+
+def reading_cost(projects: Sequence[Project], days: int | None = None, *, source: str | None = None) -> float:
+    """In dollars. It includes runs that turned out to be no review."""
+    chosen = Selection(projects, _first_day(days), None, source)
+    return overall_counts(chosen, ["reading_microdollars"])["reading_microdollars"] / 10**6
 
 
 def findings_of(project: Project, agent: str, days: int | None = None, *, source: str | None = None) -> FindingQuerySet:
@@ -196,10 +262,47 @@ def _score(totals: Mapping[str, int]) -> Score | None:
     return score_of(ScoreSums(*(totals[name] for name in ScoreSums._fields)), totals["readable"])
 
 
-def _scaled(totals: Mapping[str, int], runs: int) -> dict[str, int]:
-    return {name: round(count * runs / totals["readable"]) for name, count in totals.items()}
+def _price_bots(reviewers: Sequence[AgentQuality], projects: Sequence[Project], days: int | None) -> None:
+    bots = [each for each in reviewers if each.key.startswith(BOT_PREFIX) and each.totals["runs"]]
+    for project in projects:
+        own = [bot for bot in bots if bot.project_id == project.pk]
+        listed = project.confidence.reviewer_prices if own else {}
+        prices = {_bot_name(name): price for name, price in listed.items()}
+        for bot in own:
+            price = prices.get(_bot_name(bot.key))
+            if price is None:
+                continue
+            spend, totals = bot.spend, bot.totals
+            spend.runs, spend.useful, spend.fixed = totals["runs"], totals["useful"], totals["fixed"]
+            if "per_review" in price:
+                spend.dollars = price["per_review"] * totals["runs"]
+            else:
+                spend.dollars = price["per_month"] * _months_paid(bot, days)
 
 
-def _rank(quality: AgentQuality) -> tuple[object, ...]:
-    score = quality.score
-    return -(score.value if score else -1), quality.key, quality.project_id, *quality.split.values()
+def _bot_name(given: str) -> str:
+    return given.lower().removeprefix(BOT_PREFIX).removesuffix("[bot]")
+
+
+def _months_paid(bot: AgentQuality, days: int | None) -> float:
+    """The period, but no more than the months that have begun since its first review."""
+    own = AgentDay.objects.filter(project_id=bot.project_id, agent=bot.key, source=Source.PR)
+    today = timezone.now().date()
+    begun = max((today - (own.aggregate(first=Min("day"))["first"] or today)).days, 0) // DAYS_IN_A_MONTH + 1
+    return min(begun, (days or math.inf) / DAYS_IN_A_MONTH)
+
+
+def _ranked(reviewers: Sequence[AgentQuality]) -> list[AgentQuality]:
+    """By score, except that a few runs never lead a project's reviewers that have had enough."""
+    scores = [each.score.value if each.score else -1 for each in reviewers]
+    best: dict[int, float] = {}
+    for each, score in zip(reviewers, scores, strict=True):
+        if each.totals["readable"] >= FEWEST_RUNS:
+            best[each.project_id] = max(score, best.get(each.project_id, 0))
+
+    def rank(entry: tuple[AgentQuality, float]) -> tuple[object, ...]:
+        each, score = entry
+        capped, is_unproven = min(score, best.get(each.project_id, 1)), each.totals["readable"] < FEWEST_RUNS
+        return -capped, is_unproven, -score, each.key, each.project_id, *each.split.values()
+
+    return [each for each, _ in sorted(zip(reviewers, scores, strict=True), key=rank)]

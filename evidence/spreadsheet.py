@@ -1,4 +1,4 @@
-"""CSV in which text stays text."""
+"""The quality report as CSV, in which text stays text."""
 
 from __future__ import annotations
 
@@ -9,10 +9,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from signals.base.text import printable
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+QUALITY_COLUMNS = (
+    *("agent", "project", "runs", "readable", "score", "score_low", "score_high", "findings", "p0", "p1", "p2", "p3"),
+    *("unranked", "unique_findings", "unique_serious", "corrections", "wrong_share", "tokens", "tokens_per_serious"),
+    *("trend", "proposed", "excluded", "project_key", "unfinished", "fixed", "dismissed", "left", "open", "useful"),
+    *("fix_rate", "cost_usd", "unpriced_runs", "cost_per_useful", "advice", "advice_reason", "override", "proposal"),
+)
+# Spreadsheets find a column by its place, so these follow the splits.
+LATER_COLUMNS = (
+    *("rated", "unread", "settled", "fixed_is_floor", "fixes_per_run", "fix_rate_low", "fix_rate_high"),
+    *("cost_per_fix", "peered_runs"),
+)
 
 
-def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
-    output = io.StringIO()
+def quality_csv(rows: Iterable[Mapping[str, object]], splits: Sequence[str] = ()) -> str:
+    output, columns = io.StringIO(), (*QUALITY_COLUMNS, *splits, *LATER_COLUMNS)
     writer = csv.writer(output)
     writer.writerow(columns)
     writer.writerows([_cell(row[column]) for column in columns] for row in rows)

@@ -8,6 +8,7 @@ COMMANDS = {
         "uninstall": "take the wiring out again",
     },
     "See how reviewers do": {
+        "report": "one page: what reviews cost and got fixed, and what to change",
         "quality": "each reviewer's score, cost and advice",
         "runs": "list runs, with their job, model and cost",
         "findings": "list findings, and what became of them",

@@ -54,7 +54,7 @@ def refresh_proposals(project: Project, *, announce: bool = True) -> None:
                 close_proposal(project, proposal.agent, Proposal.Status.WITHDRAWN, "")
         if not cases:
             return
-        for key in sorted(cases.keys() - _left_in_peace(project)):
+        for key in sorted(cases.keys() - left_in_peace(project)):
             if not obstacle(project, reviewers[key].name):
                 proposal = _open(project, reviewers[key].name, cases[key], "")
                 if announce:
@@ -137,7 +137,7 @@ def _from_corrections(project: Project, quality: AgentQuality) -> Case | None:
     return Case("corrections", f"{wrong:,} of its {corrections:,} corrections, from {where}, say that it was wrong.")
 
 
-def _left_in_peace(project: Project) -> set[str]:
+def left_in_peace(project: Project) -> set[str]:
     now, overrides = timezone.now(), Modification.objects.filter(project=project).routing()
     kept = Proposal.objects.filter(project=project, status=Proposal.Status.KEPT, decided_at__gt=now - QUIET_AFTER_KEEP)
     return {

@@ -1,22 +1,40 @@
-"""The quality report as plain values, for pages, and for commands here or on a laptop."""
+"""The quality report and the one-page report as plain values, for pages, and for commands here or on a laptop."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from django.db.models import Q
+from django.db.models import Count, Q
 
-from canaries.kinds import EXCLUDE
+from canaries.deciding.proposals import KIND_OF_ADVICE, left_in_peace
+from canaries.deciding.safeguards import why_futile, why_never
+from canaries.kinds import EXCLUDE, KINDS, MODEL
 from canaries.models import Modification
 from canaries.reporting.overrides import open_proposals
-from evidence.advice import Action, Advice, advise_each
+from evidence.advice import CHANGES, Action, Advice, advise_each
 from evidence.agents import agent_key
-from evidence.listing import full_name
-from evidence.models import Finding, Project
-from evidence.quality import agent_quality, findings_of, other_runs
+from evidence.listing import FindingRow, Wanted, full_name, list_findings, wanted_findings
+from evidence.models import Fate, Project, Review
+from evidence.quality import (
+    BOT_PREFIX,
+    AgentQuality,
+    agent_quality,
+    other_runs,
+    period_start,
+    pooled,
+    reading_cost,
+    summed,
+)
+from evidence.reader.questions import likely_cost
 from evidence.wire.fields import Record
 
 LISTED_FINDINGS = 30
+UNRESOLVED = (Fate.LEFT.value, Fate.OPEN.value)
+NEVER_SEEN = "reviews by people or by other coding agents"
+BOTS_NOT_SEEN = "bots on pull requests (`import_pull_requests`)"
+_ACTION_OF_KIND = {kind.name: action for action, kind in KIND_OF_ADVICE.items()}
+_ORDERS = {Action.EXCLUDE: "Drop {}", Action.TRY_CHEAPER_MODEL: "Try {} on a cheaper model", Action.GUIDE: "Guide {}"}
 
 
 def quality_report(
@@ -26,39 +44,109 @@ def quality_report(
     *,
     source: str | None = None,
     by: Sequence[str] = (),
+    pool: bool = False,
+    visible: Iterable[Project] = (),
 ) -> Record:
-    """For one reviewer of one project, its latest findings too. Advice is for the whole reviewer, split or not."""
-    scope, by_id = Q(project__in=projects), {project.pk: project for project in projects}
+    """For one reviewer of one project, its latest findings too. Advice is for the whole reviewer, split or not.
+
+    It may draw on the `visible` projects, which must be only those that whoever asks may see.
+    """
     agent = full_name(projects, agent) if agent else None
     everyone = agent_quality(projects, days, source=source)
     shown = agent_quality(projects, days, agent, source=source, by=by) if by else everyone
-    shown = [quality for quality in shown if agent is None or quality.key == agent_key(agent)]
-    advice, proposals = advise_each(everyone), open_proposals(scope)
-    proposal_for = {(proposal["project_key"], agent_key(proposal["agent"])): proposal for proposal in proposals}
-    live = Modification.objects.filter(scope).live().values_list("project_id", "agent", "kind")
-    kind_in_force = {(project_id, key): kind for project_id, key, kind in live}
-    rows = []
-    for quality in shown:
-        project, who = by_id[quality.project_id], (quality.project_id, quality.key)
-        state = _state(advice[who], proposal_for.get((project.key, quality.key)), kind_in_force.get(who))
-        rows.append(quality.as_json() | {"project": str(project), "project_key": project.key} | state)
+    shown = [each for each in shown if agent is None or each.key == agent_key(agent)]
+    proposals = open_proposals(Q(project__in=projects, **({"agent": agent_key(agent)} if agent else {})))
+    if pool:
+        advice = advise_each(pooled(everyone), works=lambda each, advice: not why_never(each.key, _kind(advice)))
+        rows = [_row(each, None, advice[0, each.key], None, None) for each in pooled(shown)]
+    else:
+        elsewhere = agent_quality([each for each in visible if each not in projects], days, agent, source=source)
+        rows = _rows(projects, shown, everyone, elsewhere, proposals)
+    whole, others = summed(shown), None if agent else other_runs(projects, days, source=source)
     report: Record = {
         "agents": rows,
-        "unpriced_runs": sum(quality.unpriced_runs for quality in shown),
-        "other_runs": None if agent else other_runs(projects, days, source=source)._asdict(),
-        "proposals": [row for row in proposals if agent is None or agent_key(row["agent"]) == agent_key(agent)],
+        "totals": whole.figures(),
+        "unpriced_runs": whole.unpriced_runs,
+        "other_runs": others and others._asdict(),
+        "proposals": proposals,
     }
     if agent and len(projects) == 1:
-        latest = findings_of(projects[0], agent, days, source=source)[:LISTED_FINDINGS]
-        report["findings"] = [_finding(finding) for finding in latest]
+        latest = list_findings(projects, Wanted(agent=agent, days=days, source=source, limit=LISTED_FINDINGS)).rows
+        report["findings"] = [{**row, "session_id": row["session"], "mark": row["mark"] or ""} for row in latest]
+    if not agent:
+        report["totals"]["reviews"] = whole.totals["reviews"]
+        report["totals"]["reading_cost_usd"] = reading_cost(projects, days, source=source)
+        report["not_counted"] = _not_counted(whole, everyone, source)
     return report
 
 
-def _state(advice: Advice, proposal: Record | None, override: str | None) -> Record:
+def summary_report(
+    projects: Sequence[Project], days: int | None = None, *, source: str | None = None, visible: Iterable[Project] = ()
+) -> Record:
+    """What `report` prints and the dashboard shows. Its figures are the `totals` of the quality report."""
+    quality = quality_report(projects, days, source=source, visible=visible)
+    period = Wanted(days=days, source=source, limit=LISTED_FINDINGS)
+    unresolved, later = replace(period, severity=["P0", "P1"], fate=UNRESOLVED), replace(period, caught_later=True)
+    fates = wanted_findings(projects, unresolved).aggregate(all=Count("id"), left=Count("id", Q(fate=Fate.LEFT)))
+    gravest_first = [
+        row for rank in ("P0", "P1") for row in list_findings(projects, replace(unresolved, severity=[rank])).rows
+    ]
+    reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))
+    first = reviews.order_by("started_at").values_list("started_at", flat=True).first()
+    since = period_start(days) if days else first
+    return {
+        "projects": [str(project) for project in projects],
+        "days": days,
+        "since": since and since.date().isoformat(),
+        **quality["totals"],
+        "agents": quality["agents"],
+        "unresolved": gravest_first[:LISTED_FINDINGS],
+        "unresolved_count": fates["all"],
+        "unresolved_left": fates["left"],
+        "caught_later": _with_reviews_before(list_findings(projects, later).rows),
+        "caught_later_count": wanted_findings(projects, later).count(),
+        "advice": _best_change(projects, quality["agents"], quality["proposals"]),
+        "not_counted": quality["not_counted"],
+    }
+
+
+def _rows(
+    projects: Sequence[Project],
+    shown: Sequence[AgentQuality],
+    everyone: Sequence[AgentQuality],
+    elsewhere: Sequence[AgentQuality],
+    proposals: Sequence[Record],
+) -> list[Record]:
+    by_id = {project.pk: project for project in projects}
+    live = Modification.objects.filter(project__in=projects).live().values_list("project_id", "agent", "kind")
+    in_force = {(project_id, key): kind for project_id, key, kind in live}
+    proposal_for = {(row["project_key"], agent_key(row["agent"])): row for row in proposals}
+
+    def works(each: AgentQuality, advice: Advice) -> bool:
+        project, kind = by_id[each.project_id], _kind(advice)
+        if (project.pk, each.key) in in_force:
+            return kind == EXCLUDE.name  # a reviewer has one override at a time, and only this is worth a revert
+        is_proposed = proposal_for.get((project.key, each.key), {}).get("kind") == kind
+        return kind != MODEL.name or is_proposed or not why_futile(project, each.key, kind, advice.change)
+
+    advice, rows = advise_each(everyone, elsewhere, works), []
+    for each in shown:
+        project, who = by_id[each.project_id], (each.project_id, each.key)
+        rows.append(_row(each, project, advice[who], proposal_for.get((project.key, each.key)), in_force.get(who)))
+    return rows
+
+
+def _row(
+    quality: AgentQuality, project: Project | None, advice: Advice, proposal: Record | None, override: str | None
+) -> Record:
     if proposal and proposal["road"] == "corrections":
         advice = Advice(Action.EXCLUDE, proposal["reason"])
+    if override == EXCLUDE.name and advice.action != Action.EXCLUDE:
+        advice = replace(advice, reason=f"It is excluded. {advice.reason}")
     proposed = proposal["kind"] if proposal else None
-    return {
+    return quality.as_json() | {
+        "project": project and str(project),
+        "project_key": project and project.key,
         "proposed": proposed == EXCLUDE.name,
         "excluded": override == EXCLUDE.name,
         "proposal": proposed,
@@ -68,12 +156,47 @@ def _state(advice: Advice, proposal: Record | None, override: str | None) -> Rec
     }
 
 
-def _finding(finding: Finding) -> Record:
+def _kind(advice: Advice) -> str:
+    return KIND_OF_ADVICE[advice.action].name
+
+
+def _not_counted(whole: AgentQuality, everyone: Sequence[AgentQuality], source: str | None) -> Record:
+    totals = whole.totals
+    unread, has_bots = totals["unread_reviews"], any(each.key.startswith(BOT_PREFIX) for each in everyone)
+    runs = round(unread * totals["runs"] / max(totals["reviews"], 1))
     return {
-        "id": finding.pk,
-        "session_id": finding.run.session_id,
-        "ts": finding.ts.isoformat(),
-        "severity": finding.rank,
-        **{name: getattr(finding, name) for name in ("label", "title", "file", "line", "convergence", "mark", "fate")},
-        "fate_basis": finding.fate_basis or None,
+        "unread_reviews": unread,
+        "cost_to_read_usd": round(likely_cost(unread, runs), 4),
+        "unreadable_runs": totals["runs"] - totals["unfinished"] - totals["readable"],
+        "unfinished_runs": totals["unfinished"],
+        "unpriced_runs": whole.unpriced_runs,
+        "not_seen": [NEVER_SEEN] if has_bots or source else [BOTS_NOT_SEEN, NEVER_SEEN],
     }
+
+
+def _with_reviews_before(findings: Sequence[FindingRow]) -> list[Record]:
+    reviews = Review.objects.filter(pk__in=[row["missed_by"] for row in findings]).prefetch_related("runs")
+    before = {}
+    for review in reviews:
+        names = sorted({run.name for run in review.runs.all() if run.job == "review"})
+        before[review.pk] = {"id": review.pk, "started_at": review.started_at.isoformat(), "reviewers": names}
+    return [{**row, "review_before": before.get(row["missed_by"] or 0)} for row in findings]
+
+
+def _best_change(projects: Sequence[Project], agents: Sequence[Record], proposals: Sequence[Record]) -> Record | None:
+    """A proposal comes first, since one command makes it. Then the weightiest advice, for the dearest reviewer."""
+    which = ("agent", "project", "project_key")
+    if proposals:
+        best = max(proposals, key=lambda row: (row["dollars_saved"] or 0, row["kind"] == EXCLUDE.name, row["runs"]))
+        order = KINDS[best["kind"]].words(best["agent"], best["change"]).order
+        told = {"order": order, "reason": best["reason"], "saves": best["saves"], "proposal": best["id"]}
+        return {name: best[name] for name in which} | told | {"action": _ACTION_OF_KIND[best["kind"]].value}
+    by_key = {project.key: project for project in projects}
+    changes = [row for row in agents if row["advice"] in CHANGES and not row["override"]]
+    for row in sorted(changes, key=lambda row: (CHANGES.index(row["advice"]), -(row["cost_usd"] or 0), -row["runs"])):
+        if agent_key(row["agent"]) not in left_in_peace(by_key[row["project_key"]]):
+            told = {"order": _ORDERS[row["advice"]].format(row["agent"]), "reason": row["advice_reason"]}
+            return (
+                {name: row[name] for name in which} | told | {"saves": None, "proposal": None, "action": row["advice"]}
+            )
+    return None

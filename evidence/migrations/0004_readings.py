@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
             rated_left=models.IntegerField(default=0),
             rated_settled=models.IntegerField(default=0),
             rated_useful=models.IntegerField(default=0),
+            read=models.IntegerField(default=0, help_text="Runs that a model has read."),
             reading_microdollars=models.BigIntegerField(default=0, help_text="What reading cost, for runs of any job."),
             reviews=models.IntegerField(default=0, help_text="Counted with the first run of each."),
             unread=models.IntegerField(default=0, help_text="Finished runs that are not rated."),

@@ -110,6 +110,7 @@ class AgentTotals(Totals):
     peered_sole_serious = models.IntegerField(default=0)
     reviews = models.IntegerField(default=0, help_text="Counted with the first run of each.")
     unread_reviews = models.IntegerField(default=0, help_text="Those with a finished run that no model has read.")
+    read = models.IntegerField(default=0, help_text="Runs that a model has read.")
     rated = models.IntegerField(default=0, help_text="Runs whose fates were read, stated or marked.")
     rated_findings = models.IntegerField(default=0)
     rated_dismissed = models.IntegerField(default=0)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Mark, ReadBy, Run
+from evidence.totals.fates import STATED_BASES
 from evidence.totals.score import UNIT, ScoredFault, run_sums
 from evidence.wire.records import digest
 
@@ -100,7 +101,7 @@ class Tally:
                 _count_finding(own, finding)
                 if not finding.is_repeat:
                     scored.append(worth[finding.fault].count(own, finding))
-            own.update(run_sums(scored, panel)._asdict())
+            own.update(run_sums(scored, panel, run.is_rated)._asdict())
             if run.tokens is not None:
                 own.update(judged_tokens=run.tokens, judged_serious=own["serious"])
             if panel > 1:
@@ -151,7 +152,8 @@ class _Fault:
             own["sole_useful"] += self.is_useful
             own["sole_useful_serious"] += self.is_useful and finding.is_serious
         is_useful = finding.is_useful or (self.is_useful and finding.fate == Fate.OPEN)
-        return ScoredFault(finding.severity, finding.fate, finding.convergence, is_useful)
+        is_guess = finding.fate != Fate.FIXED and finding.fate_basis not in STATED_BASES
+        return ScoredFault(finding.severity, Fate.OPEN if is_guess else finding.fate, finding.convergence, is_useful)
 
 
 def _count_finding(own: Counter[str], finding: Finding) -> None:

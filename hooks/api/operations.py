@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from canaries.deciding import requests
 from canaries.deciding.proposals import refresh_proposals
@@ -20,14 +20,14 @@ from canaries.ingest.storing import store_records
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
 from canaries.reporting.overrides import overrides_report
-from canaries.reporting.quality import quality_report
+from canaries.reporting.quality import quality_report, summary_report
 from canaries.reporting.status import status_report
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
-from evidence.listing import MAX_PAGE, Wanted, list_findings, list_runs, of_last_review
+from evidence.listing import MAX_PAGE, SEVERITIES, Wanted, list_findings, list_runs, of_last_review
 from evidence.models import Fate, Project, ReadBy, Run, Session, Source
 from evidence.project_labels import refresh_labels
-from evidence.quality_columns import SPLITS
+from evidence.quality import SPLITS
 from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
 from signals.base.refusal import Refusal
 
@@ -36,6 +36,7 @@ REBUILD_STEP_SECONDS = 5
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
 NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
+ONE_OR_MORE = BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)
 RowId = Annotated[int, between(0, 2**62)]
 
 
@@ -50,14 +51,18 @@ class Decision(requests.Request):
     survey: Annotated[list[Any], Field(max_length=2)] = []  # for a dry run: the asker's settings and routing file
 
 
-class Filters(Checked):
-    agent: Agent | None = None
+class Period(Checked):
     days: Annotated[int, between(1, 36500)] | None = None
     source: Source | None = None
 
 
+class Filters(Period):
+    agent: Agent | None = None
+
+
 class Quality(Filters):
     by: Annotated[list[Literal[SPLITS]], Field(max_length=len(SPLITS))] = []  # type: ignore[valid-type]
+    pool: Flag = False
 
 
 class Page(Checked):
@@ -68,7 +73,9 @@ class Listing(Filters, Page):
     id: RowId | None = None
     session: SessionId | None = None
     review: RowId | None = None
-    fate: Fate | None = None
+    fate: Annotated[set[Fate], ONE_OR_MORE] = set()
+    severity: Annotated[set[Literal[SEVERITIES]], ONE_OR_MORE] = set()  # type: ignore[valid-type]
+    caught_later: Flag = False
     limit: Annotated[int, between(1, MAX_PAGE)] = MAX_PAGE
     last_review: Flag = False
     current_session: SessionId | None = None
@@ -93,6 +100,10 @@ class Caller:
     def projects(self) -> list[Project]:
         found = [self.project] if self.project_key else Project.objects.all()
         return [project for project in found if project and self.may_see(project)]
+
+    @property
+    def visible(self) -> list[Project]:
+        return list(filter(self.may_see, Project.objects.all()))
 
 
 def records(caller: Caller, arguments: Record) -> Record:
@@ -159,7 +170,13 @@ def overrides(caller: Caller, _arguments: Record) -> Record:
 
 
 def quality(caller: Caller, arguments: Record) -> Record:
-    return quality_report(caller.projects, **checked(Quality, arguments).model_dump(mode="json"))
+    return quality_report(
+        caller.projects, **checked(Quality, arguments).model_dump(mode="json"), visible=caller.visible
+    )
+
+
+def report(caller: Caller, arguments: Record) -> Record:
+    return summary_report(caller.projects, **checked(Period, arguments).model_dump(mode="json"), visible=caller.visible)
 
 
 def runs(caller: Caller, arguments: Record) -> Record:
@@ -211,6 +228,19 @@ def sessions(caller: Caller, arguments: Record) -> Record:
 
 OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
     operation.__name__: operation
-    for operation in (records, decide, notices, status, overrides, quality, runs, findings, rebuild, projects, sessions)
+    for operation in (
+        records,
+        decide,
+        notices,
+        rebuild,
+        projects,
+        sessions,
+        status,
+        overrides,
+        quality,
+        report,
+        runs,
+        findings,
+    )
 }
 NEEDING_A_PROJECT = ("records", "decide", "rebuild")

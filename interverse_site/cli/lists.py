@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentTypeError
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -15,13 +15,14 @@ from evidence.costs.rates import plain_name
 from evidence.listing import MAX_PAGE, FindingRow, RunRow
 from evidence.session_ids import is_session_id
 from hooks.api.backend import Backend
-from interverse_site.cli.pages import UNKNOWN, Table
+from interverse_site.cli.pages import UNKNOWN, Link, Table
 from interverse_site.cli.project_command import ProjectCommand, add_period_options
-from signals.base.text import counted
+from signals.base.text import counted, printable
 
 DEFAULT_LIMIT = 50
 SESSION_CHARACTERS = 8
 NAMED_REVIEWERS = 10
+SHOWN_QUOTE = 80
 
 
 class ListCommand(ProjectCommand):
@@ -64,7 +65,7 @@ def fetch_list(backend: Backend, operation: str, limit: int, **asked: object) ->
 def nothing_found(noun: str, options: dict[str, Any]) -> str:
     """Says what an empty list was narrowed to, and how to widen it."""
     wanted = f"{noun} of {options['agent']}" if options["agent"] else noun
-    if any(options.get(name) for name in ("session", "review", "days", "source", "fate")):
+    if any(options.get(name) for name in ("session", "review", "days", "source", "fate", "severity", "caught_later")):
         wanted += " that fits those options"
     if options["agent"]:
         return f"No {wanted} is recorded here. `quality` lists the reviewers."
@@ -77,6 +78,19 @@ def current_session() -> str | None:
     """The session of Claude Code in which this command runs."""
     session = os.environ.get("CLAUDE_CODE_SESSION_ID")
     return session if is_session_id(session) else None
+
+
+def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    """The type of an option that takes them with commas between, in any case."""
+    known = {choice.lower(): choice for choice in choices}
+
+    def parse(given: str) -> list[str]:
+        words = given.lower().replace(",", " ").split()
+        if not words or not known.keys() >= set(words):
+            raise ArgumentTypeError(f"must be one or more of {', '.join(choices)}, with commas between")
+        return [known[word] for word in words]
+
+    return parse
 
 
 def left_out(rows: Sequence[object], has_more: bool) -> list[str]:
@@ -118,16 +132,17 @@ def run_table(runs: Sequence[RunRow]) -> Table:
 
 
 def finding_table(findings: Sequence[FindingRow]) -> Table:
-    headers = ["Id", "Date", "Reviewer", "Severity", "Finding", "Where", "Fate"]
+    headers = ["Id", "Date", "Reviewer", "Severity", "Finding", "Where", "Fate", "Evidence"]
     rows: list[list[object]] = [
         [
-            finding["id"],
+            Link(str(finding["id"]), finding["url"] or ""),
             finding["ts"][:10],
             finding["agent"],
             finding["severity"],
             finding["title"],
             place_of(finding["file"], finding["line"]),
             _fate(finding),
+            _evidence(finding),
         ]
         for finding in findings
     ]
@@ -171,8 +186,18 @@ def _outcome(run: RunRow) -> str:
 
 
 def _fate(finding: FindingRow) -> str:
-    fate = f"{finding['fate']} ({finding['fate_basis']})" if finding["fate_basis"] else finding["fate"]
-    return f"{fate}, marked useful" if finding["mark"] == "useful" else fate
+    parts = [f"{finding['fate']} ({finding['fate_basis']})" if finding["fate_basis"] else finding["fate"]]
+    if finding["mark"] == "useful":
+        parts.append("marked useful")
+    if finding["caught_later"]:
+        parts.append(f"missed by review {finding['missed_by']}")
+    return ", ".join(parts)
+
+
+def _evidence(finding: FindingRow) -> str:
+    evidence = finding["fate_evidence"] or {}
+    quote = f'"{printable(evidence["quote"], SHOWN_QUOTE)}"' if evidence.get("quote") else ""
+    return quote or evidence.get("file") or ""
 
 
 def _limit(given: str) -> int:

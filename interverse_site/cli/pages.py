@@ -42,12 +42,16 @@ class Link(NamedTuple):
         return self.text
 
 
+class Item(Link):
+    """A line of a list."""
+
+
 class Table(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
 
 
-Block = str | Heading | Table  # an empty string is a gap
+Block = str | Heading | Item | Table  # an empty string is a gap
 
 
 def add_format_options(parser: CommandParser, *, with_csv: bool = False) -> None:
@@ -65,6 +69,8 @@ def print_page(command: InterverseCommand, blocks: Iterable[Block], *, markdown:
     for block in blocks:
         if isinstance(block, Table):
             command.print_table(*block)
+        elif isinstance(block, Item):
+            command.say(f"  - {block.text}")
         else:
             command.say(block.text if isinstance(block, Heading) else block)
 
@@ -74,6 +80,8 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     for block in filter(None, blocks):
         if isinstance(block, Table):
             parts.append(_table(block, MAX_COMMENT_CHARACTERS - ROOM_FOR_THE_REST - sum(map(len, parts))))
+        elif isinstance(block, Item):
+            parts.append(f"- {_cell(block)}")
         elif isinstance(block, Heading):
             parts.append(f"### {as_text(block.text)}")
         else:

@@ -1,128 +1,259 @@
-"""The quality report for a terminal, or as Markdown. A server at an older release sends fewer keys."""
+"""The quality report and the one-page report in words. The console uses the same cells and sentences."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from canaries.kinds import KINDS
-from evidence.advice import LABELS, Action
+from evidence.advice import CHANGES, LABELS, Action
 from evidence.costs import LIST_PRICE_NOTE, dollars
-from evidence.quality_columns import SPLITS
+from evidence.quality import SPLITS
 from evidence.wire.fields import Record
-from interverse_site.cli.lists import place_of, short_count
-from interverse_site.cli.pages import UNKNOWN, Block, Heading, Table
+from interverse_site.cli.lists import finding_table, place_of, short_count
+from interverse_site.cli.pages import UNKNOWN, Block, Heading, Item, Table
 from signals.base.home import command_line
-from signals.base.text import counted
+from signals.base.text import counted, printable
 
-_HEADERS = ("Read/runs", "Score (95%)", "P0/P1/P2/P3", "Fixed", "Only it", "Cost", "Cost/useful", "Advice")
-_FINDING_HEADERS = ("Id", "Date", "Severity", "Finding", "Where", "Reviewers", "Fate", "Marked")
+PAGE_WIDTH = 100
+ALWAYS_SHOWN = 3  # reviewers, however little is known of them
+REVIEWERS_ON_A_PAGE, FINDINGS_ON_A_PAGE = 4, 3
+_LEADING = ("Runs", "Fixes per run", "Fixed (95%)", "Cost per fix")
 _LEGEND = (
-    "Read: runs whose report could be read. Fixed: of the findings that are no longer open. Only it: faults that no "
-    f"other reviewer found. A dash is unknown. {LIST_PRICE_NOTE}"
+    "Fixed: of its settled findings, where their fates were read, stated or marked. Only it: faults that no peer in "
+    f"the review found. A dash is unknown. {LIST_PRICE_NOTE}"
 )
 
 
 def quality_page(report: Record, *, is_of_one_project: bool = False) -> list[Block]:
     if not report["agents"]:
-        blocks: list[Block] = [
-            f"No review is recorded here yet. To bring in past sessions: {command_line('import_transcripts')}"
-        ]
-        if is_of_one_project:
-            blocks.append(f"To see the other projects: {command_line('quality', '--all')}")
-        return [*blocks, *_totals(report)]
-    blocks = []
-    for (name, key), agents in _by_project(report):
-        blocks += [Heading(f"Reviewers in {name} ({key})"), Table(*_table(agents)), "", *_advice(agents)]
-    blocks += [*_totals(report), _LEGEND]
-    if any(map(_is_proposed, report["agents"])):
-        blocks.append(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
-    if findings := report.get("findings"):
-        blocks += ["", Table(_FINDING_HEADERS, list(map(_finding_row, findings)))]
-    return blocks
-
-
-def _by_project(report: Record) -> list[tuple[tuple[str, str], list[Record]]]:
+        return [*_nothing_yet(is_of_one_project), *_other_runs(report)]
     projects: dict[tuple[str, str], list[Record]] = {}
     for agent in report["agents"]:
-        projects.setdefault((agent["project"], agent["project_key"]), []).append(agent)
-    return sorted(projects.items())
+        projects.setdefault((agent["project"] or "all projects", agent["project_key"]), []).append(agent)
+    page: list[Block] = []
+    for (name, key), agents in sorted(projects.items()):
+        shown, folded = fold(agents)
+        page += [Heading(f"Reviewers in {name} ({key})" if key else f"Reviewers in {name}"), _table(shown)]
+        if folded:
+            page.append(folded_sentence(folded))
+        page += ["", *_advice(agents)]
+    if "not_counted" in report:
+        page += [cost_sentence(report["totals"]), fixed_sentence(report["totals"]), *_other_runs(report)]
+        page += not_counted_sentences(report["not_counted"])
+    page.append(_LEGEND)
+    if report["proposals"]:
+        page.append(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
+    if findings := report.get("findings"):
+        page += ["", finding_table(findings)]
+    return page
 
 
-def _table(agents: Sequence[Record]) -> tuple[list[str], list[list[object]]]:
+def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Block]:
+    """It fits one screen."""
+    if not report["runs"]:
+        return _nothing_yet(is_of_one_project, report["days"])
+    names = {agent["project"] for agent in report["agents"]}
+    place = counted(len(names), "project") if len(names) > 1 else min(names)
+    extent = f"{counted(report['reviews'], 'review')} by {counted(len(report['agents']), 'reviewer')}"
+    page: list[Block] = [Heading(f"{place}: {extent} since {report['since']}")]
+    page += [cost_sentence(report), fixed_sentence(report), ""]
+    busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
+    rows = [[_short_name(agent, len(names) > 1), *_leading(agent)] for agent in report["agents"] if agent in busiest]
+    page.append(Table(["Reviewer" if len(rows) == len(report["agents"]) else "Busiest reviewers", *_LEADING], rows))
+    page += ["", unresolved_sentence(report)]
+    page += [_finding_item(row, row["fate"]) for row in _different(report["unresolved"])[:FINDINGS_ON_A_PAGE]]
+    if later := report["caught_later"]:
+        page.append(caught_later_sentence(report))
+        page += [_finding_item(row, f"after review {row['missed_by']}") for row in _different(later)[:2]]
+    page += ["", advice_sentence(report)]
+    if (advice := report["advice"]) and advice["proposal"]:
+        approve = command_line("override", "approve", advice["agent"], "--project", advice["project_key"])
+        page.append(f"To make it: {approve}")
+    return [*page, *not_counted_sentences(report["not_counted"])]
+
+
+def fold(agents: Sequence[Record]) -> tuple[list[Record], list[Record]]:
+    """Those that get a row, and those that share a line because next to nothing is known of them."""
+    busiest = sorted(agents, key=lambda agent: -agent["runs"])[:ALWAYS_SHOWN]
+    shown, folded = [], []
+    for agent in agents:
+        stands_out = agent in busiest or agent["override"] or agent["proposal"] or agent["advice"] in CHANGES
+        is_split = any(name in agent for name in SPLITS)
+        (folded if agent["has_little_evidence"] and not stands_out and not is_split else shown).append(agent)
+    return (shown, folded) if len(folded) > 1 else (list(agents), [])
+
+
+def folded_sentence(folded: Sequence[Record]) -> str:
+    names = ", ".join(agent["agent"] for agent in folded[:5]) + (" and others" if folded[5:] else "")
+    runs = sum(agent["runs"] for agent in folded)
+    return f"{len(folded):,} more have too few runs to rank, {runs:,} in all: {names}."
+
+
+def fixes_per_run(row: Record) -> str:
+    return UNKNOWN if row["fixes_per_run"] is None else _floor(row, f"{row['fixes_per_run']:.1f}")
+
+
+def share_fixed(row: Record) -> str:
+    if row["fix_rate"] is not None:
+        return f"{row['fix_rate']:.0%} ({100 * row['fix_rate_low']:.0f}-{row['fix_rate_high']:.0%})"
+    return _floor(row, f"{row['fixed']:,} of {row['findings']:,}") if row["findings"] else UNKNOWN
+
+
+def cost_per_fix(row: Record) -> str:
+    if row["cost_per_fix"] is None:
+        is_wasted = row["cost_usd"] and row["fixed"] == 0 and not row["fixed_is_floor"] and not row["open"]
+        return "none fixed" if is_wasted else UNKNOWN
+    return ("at most " if row["fixed_is_floor"] else "") + dollars(row["cost_per_fix"])
+
+
+def cost_sentence(totals: Record) -> str:
+    runs, unpriced = totals["runs"], totals["unpriced_runs"]
+    if totals["cost_usd"] is None:
+        said = f"Cost: not known, for want of tokens or prices in {counted(runs, 'run')}."
+    else:
+        priced = f"the {runs - unpriced:,} of {runs:,} runs with a known price" if unpriced else counted(runs, "run")
+        per_fix = f", or {cost_per_fix(totals)} per fix" if totals["cost_per_fix"] else ""
+        said = f"Cost: {dollars(totals['cost_usd'])} at list prices for {priced}{per_fix}."
+    return f"{said} Reading has cost {dollars(totals['reading_cost_usd'])}." if totals["reading_cost_usd"] else said
+
+
+def fixed_sentence(totals: Record) -> str:
+    if not totals["findings"]:
+        return "Fixed: no finding was made." if totals["findings"] == 0 else "Fixed: no report could be read."
+    said = f"Fixed: {_floor(totals, format(totals['fixed'], ','))} of {counted(totals['findings'], 'finding')}"
+    if totals["fix_rate"] is None:
+        return f"{said}. There is no fix rate until reviews are read or findings are marked."
+    if totals["fixed_is_floor"]:
+        return f"{said}, and {share_fixed(totals)} of the {totals['settled']:,} that were read or marked and settled."
+    others = f"{totals['dismissed']:,} dismissed, {totals['left']:,} left, {totals['open']:,} open"
+    return f"{said} ({others}): {share_fixed(totals)} of the settled."
+
+
+def unresolved_sentence(report: Record) -> str:
+    count, left = report["unresolved_count"], report["unresolved_left"]
+    if not count:
+        return "Serious and unresolved: none that is known."
+    kinds = f"{left:,} left, {count - left:,} open" if left else "no fix was seen"
+    return f"Serious and unresolved: {count:,} ({kinds}). `findings --severity P0,P1 --fate left,open`"
+
+
+def caught_later_sentence(report: Record) -> str:
+    count = counted(report["caught_later_count"], "fixed finding")
+    return f"Caught later: {count} that a local review had missed. `findings --caught-later`"
+
+
+def advice_sentence(report: Record) -> str:
+    if advice := report["advice"]:
+        where = f" in {advice['project']}" if len(report["projects"]) > 1 else ""
+        return f"The change most worth making: {advice['order']}{where}. {advice['reason']} {advice['saves'] or ''}"
+    judged = sum(agent["advice"] != Action.TOO_FEW_RUNS for agent in report["agents"])
+    if not judged:
+        return "There is too little to go on for a change: no reviewer has enough settled findings."
+    among = f" to the {counted(judged, 'reviewer')} with enough to go on" if judged < len(report["agents"]) else ""
+    return f"No change{among} is worth making."
+
+
+def not_counted_sentences(not_counted: Record) -> list[str]:
+    lines = []
+    if unread := not_counted["unread_reviews"]:
+        cost = dollars(not_counted["cost_to_read_usd"])
+        lines.append(f"Not read by a model: {counted(unread, 'review')}. `read` would do so for about {cost}.")
+    lost = []
+    if unreadable := not_counted["unreadable_runs"]:
+        lost.append(f"{counted(unreadable, 'report')} that could not be read")
+    if unfinished := not_counted["unfinished_runs"]:
+        lost.append(f"{counted(unfinished, 'run')} that did not finish")
+    if lost:
+        lines.append(f"Not counted: the findings of {' and of '.join(lost)}.")
+    return [*lines, f"Not seen: {', and '.join(not_counted['not_seen'])}."]
+
+
+def _floor(row: Record, figure: str) -> str:
+    return f"at least {figure}" if row["fixed_is_floor"] else figure
+
+
+def _nothing_yet(is_of_one_project: bool, days: int | None = None) -> list[Block]:
+    when = f"in the last {counted(days, 'day')}" if days else "yet"
+    page: list[Block] = [
+        f"No review is recorded {when}. To bring in past sessions: {command_line('import_transcripts')}"
+    ]
+    return [*page, "`--all` looks in every project."] if is_of_one_project else page
+
+
+def _leading(agent: Record) -> list[object]:
+    return [agent["runs"], fixes_per_run(agent), share_fixed(agent), cost_per_fix(agent)]
+
+
+def _table(agents: Sequence[Record]) -> Table:
     splits = [name for name in SPLITS if name in agents[0]]
-    headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_HEADERS]
+    headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_LEADING]
     rows = []
     for agent in agents:
-        split_values = [agent[name] or UNKNOWN for name in splits]
-        rows.append([_name(agent), *split_values, *_figures(agent)])
-    return headers, rows
+        cost = dollars(agent["cost_usd"], f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN)
+        only_it = UNKNOWN if agent["unique_findings"] is None else agent["unique_findings"]
+        advice = UNKNOWN if agent["excluded"] else LABELS[Action(agent["advice"])]
+        leading = [_name(agent), *(agent[name] or UNKNOWN for name in splits), *_leading(agent)]
+        rows.append([*leading, cost, _severities(agent), only_it, _score(agent), advice])
+    return Table([*headers, "Cost", "P0/P1/P2/P3", "Only it", "Score (95%)", "Advice"], rows)
 
 
 def _name(agent: Record) -> str:
-    if agent["excluded"]:
-        return f"{agent['agent']} (excluded)"
-    if kind := KINDS.get(agent.get("override") or ""):
-        return f"{agent['agent']} ({kind.noun})"
-    return f"{agent['agent']} (proposed)" if _is_proposed(agent) else str(agent["agent"])
+    if agent["override"]:
+        return f"{agent['agent']} ({'excluded' if agent['excluded'] else KINDS[agent['override']].noun})"
+    return f"{agent['agent']} (proposed)" if agent["proposal"] else str(agent["agent"])
 
 
-def _is_proposed(agent: Record) -> bool:
-    return bool(agent["proposed"] or agent.get("proposal"))
+def _short_name(agent: Record, with_project: bool) -> str:
+    name = f"{printable(agent['project'], 12)}: {_name(agent)}" if with_project else _name(agent)
+    return name if len(name) <= 36 else f"{name[:14]}…{name[-21:]}"
 
 
-def _figures(agent: Record) -> list[object]:
-    runs = f"{agent['readable']}/{agent['runs']}"
-    if agent.get("unfinished"):
-        runs += f", {agent['unfinished']} unfinished"
-    advice = LABELS[Action(agent["advice"])] if agent.get("advice") else UNKNOWN
-    without_a_price = f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN
-    cost = dollars(agent.get("cost_usd"), without_a_price)
-    if agent["score"] is None:
-        return [runs, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, cost, UNKNOWN, advice]
-    score = f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})"
-    if agent["trend"] in ("rising", "falling"):
-        score += f" {agent['trend']}"
+def _severities(agent: Record) -> str:
+    if agent["findings"] is None:
+        return UNKNOWN
     ranks = "/".join(str(agent[f"p{rank}"]) for rank in range(4))
-    if agent["unranked"]:
-        ranks += f" +{agent['unranked']} unranked"
-    fixed = UNKNOWN if agent.get("fix_rate") is None else f"{agent['fix_rate']:.0%}"
-    is_wasted = agent.get("cost_usd") and agent.get("useful") == 0 and not agent.get("open")
-    per_useful = dollars(agent.get("cost_per_useful"), "none useful" if is_wasted else UNKNOWN)
-    return [runs, score, ranks, fixed, agent["unique_findings"], cost, per_useful, advice]
+    return f"{ranks} +{agent['unranked']}" if agent["unranked"] else ranks
+
+
+def _score(agent: Record) -> str:
+    if agent["score"] is None:
+        return UNKNOWN
+    score = f"{agent['score']:.2f} ({agent['score_low']:.2f}-{agent['score_high']:.2f})"
+    return f"{score} {agent['trend']}" if agent["trend"] in ("rising", "falling") else score
 
 
 def _advice(agents: Sequence[Record]) -> list[str]:
-    """The reasons for each change that is advised and not made; for a lone reviewer, whatever the advice is."""
+    """The reason for each change that is advised and not made; for a lone reviewer, whatever the advice is."""
     is_alone = len({agent["agent"] for agent in agents}) == 1
     lines = {}
     for agent in agents:
-        is_change = agent.get("advice") not in (Action.KEEP, Action.TOO_FEW_RUNS) and not agent.get("override")
-        if agent.get("advice") and (is_change or is_alone):
+        if is_alone or (agent["advice"] in CHANGES and not agent["excluded"]):
             label = LABELS[Action(agent["advice"])].lower()
-            lines[agent["agent"]] = f"{agent['agent']}: {label}. {agent['advice_reason']}"
+            lines[agent["agent"]] = f"Advice for {agent['agent']}: {label}. {agent['advice_reason']}"
     return [*lines.values(), ""] if lines else []
 
 
-def _totals(report: Record) -> list[str]:
-    lines = []
-    unpriced, others = report.get("unpriced_runs", 0), report.get("other_runs")
-    if others and others["runs"]:
-        unpriced += others["unpriced_runs"]
-        cost = dollars(others["cost_usd"], "an unknown amount")
-        lines.append(f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {cost}.")
-    if unpriced:
-        lines.append(f"Costs leave out {counted(unpriced, 'run')} whose tokens or whose model's price are not known.")
-    return lines
+def _other_runs(report: Record) -> list[str]:
+    others = report["other_runs"]
+    if not others or not others["runs"]:
+        return []
+    cost = dollars(others["cost_usd"], "an unknown amount")
+    at_least = "at least " if others["cost_usd"] and others["unpriced_runs"] else ""
+    return [f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {at_least}{cost}."]
 
 
-def _finding_row(finding: Record) -> list[object]:
-    return [
-        finding["id"],
-        finding["ts"][:10],
-        finding["severity"],
-        finding["title"],
-        place_of(finding["file"], finding["line"]),
-        finding["convergence"],
-        finding.get("fate", UNKNOWN),
-        finding["mark"],
-    ]
+def _different(findings: Sequence[Record]) -> list[Record]:
+    """One of each fault."""
+    faults: dict[tuple[int, int], Record] = {}
+    for row in findings:
+        faults.setdefault((row["review"], row["fault"]), row)
+    return list(faults.values())
+
+
+def _finding_item(row: Record, state: str) -> Item:
+    place = printable(place_of(row["file"].rpartition("/")[2], row["line"]), 30)
+    facts = f"({', '.join(filter(None, [place, row['ts'][:10], state]))})"
+    start = f"{row['id']} {row['severity']}"
+    return Item(
+        f"{start} {printable(row['title'], PAGE_WIDTH - len(start) - len(facts) - 6)} {facts}", row["url"] or ""
+    )

@@ -17,8 +17,7 @@ from evidence.advice import Action, Advice, advise_each
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
 from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Reason, Run
-from evidence.quality import AgentQuality, agent_quality, findings_of
-from evidence.quality_columns import SPLITS
+from evidence.quality import SPLITS, AgentQuality, agent_quality, findings_of
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
 from interverse_site.console.findings import finding_filter

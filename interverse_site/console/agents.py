@@ -12,8 +12,7 @@ from django.shortcuts import render
 from canaries.models import Modification
 from canaries.reporting.quality import quality_report
 from evidence.agents import agent_key
-from evidence.quality_columns import QUALITY_COLUMNS
-from evidence.spreadsheet import to_csv
+from evidence.spreadsheet import quality_csv
 from evidence.wire.fields import Record
 from interverse_site.console.bars import fate_bar, score_bar, severity_bar
 from interverse_site.console.paging import Pager
@@ -80,8 +79,7 @@ def agent_list(request: HttpRequest) -> HttpResponse:
 def agents_csv(request: HttpRequest) -> HttpResponse:
     choice, split = project_choice(request), _split(request).key
     report = _report(request, choice, period_with_reviews(request, **choice.lookup))
-    columns = [*QUALITY_COLUMNS, split] if split and split not in QUALITY_COLUMNS else QUALITY_COLUMNS
-    text = to_csv(columns, report["agents"])
+    text = quality_csv(report["agents"], [split] if split else [])
     headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 

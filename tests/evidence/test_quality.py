@@ -5,6 +5,7 @@ import pytest
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality, findings_of, other_runs
 from tests.support.history import run_records
+from tests.support.months import Reviewer, reviews
 from tests.support.plugins import write_json
 
 MILLION = 10**6
@@ -21,11 +22,14 @@ def figures(history, *names, **options):
 
 
 def test_what_gets_fixed_ranks_first_and_one_perfect_run_does_not_lead(history):
-    for number in range(30):
-        mostly = "left" if number % 5 == 0 else "fixed"
-        fates = {"fd-loud": "left", "fd-sharp": mostly, "fd-small": mostly}
-        history.session({"fd-loud": [0, 0, 0], "fd-sharp": [1], "fd-small": [2]}, fates=fates)
-    history.session({"fd-lucky": [0]}, fates={"fd-lucky": "fixed"})
+    mostly = "left fixed fixed fixed fixed"
+    team = {
+        "fd-loud": Reviewer([0, 0, 0], "left"),
+        "fd-sharp": Reviewer([1], mostly),
+        "fd-small": Reviewer([2], mostly),
+    }
+    reviews(history, 30, team)
+    reviews(history, 1, {"fd-lucky": Reviewer([0], "fixed")})
     ranked = figures(history, "agent", "fixed", "left", "fix_rate")
     assert (ranked[0], ranked[-1]) == (("fd-sharp", 24, 6, 0.8), ("fd-loud", 0, 90, 0))
 

@@ -13,11 +13,10 @@ from hooks.reading.consent import consent, setup_by_hand
 from hooks.team.client import NotPermitted
 from hooks.wiring.installer import existing_folder, install
 from hooks.wiring.problems import why_hooks_are_skipped
-from interverse_site.cli.first_report import first_report
 from interverse_site.cli.joining import join_team, join_with_checkout, leave_team, separate
 from interverse_site.cli.pages import print_page
 from interverse_site.cli.project_command import ProjectCommand
-from interverse_site.cli.quality_text import quality_page
+from interverse_site.cli.quality_text import report_page
 from interverse_site.importing.files import find_sessions
 from interverse_site.pulls.gh import can_ask
 from interverse_site.reading import WHAT_IS_SENT, agrees, name_of, switch_reading
@@ -87,14 +86,12 @@ class Command(ProjectCommand):
     def _report(self, project: Path | None) -> None:
         backend = self.place_to_report_on(str(project) if project else None, everything=not project).backend
         try:
-            report = backend.call("quality")
+            report = backend.call("report")
         except NotPermitted:
             backend.catch_up()  # any other answer would have brought the notices, which say what is reverted
             self.say(f"Connected to {backend.server}. The token only sends records, so there is no report.")
             return
-        print_page(self, quality_page(report))
-        if lines := first_report(report):
-            self.say_all(["", *lines])
+        print_page(self, report_page(report))
 
     def _agrees_to_enrol(self, lines: list[str], yes: bool) -> bool:
         self.say_all(lines)

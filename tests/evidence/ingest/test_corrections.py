@@ -55,7 +55,7 @@ def test_a_finding_marked_wrong_lowers_the_score_and_has_one_correction_at_most(
         laptop.run("correct", "fd-a", "--reason", "agent_wrong", "--finding", name)
     [after] = quality(laptop)["agents"]
     assert after["score"] < before["agents"][0]["score"]
-    assert (after["wrong_share"], after["corrections"], after["unique_serious"]) == (0.5, 1, 0)
+    assert (after["wrong_share"], after["corrections"], after["unique_serious"]) == (0.5, 1, None)  # no peer ran
 
     laptop.run("correct", "fd-a", "--reason", "deprioritized", "--finding", serious["id"])
     [after] = quality(laptop)["agents"]

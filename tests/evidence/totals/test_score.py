@@ -20,6 +20,19 @@ def test_reviewers_rank_by_what_gets_fixed_and_not_by_what_they_claim():
     assert values == sorted(set(values), reverse=True)
 
 
+def test_having_run_less_widens_the_interval_and_does_not_lower_the_score():
+    few, many = scored(month(1, 8)[:10]), scored(month(1, 8) * 5)
+    assert few.value == many.value > scored(month(1, 7) * 5).value and few.low < many.low
+
+
+def test_a_few_fixes_in_unrated_runs_do_not_score_as_if_the_rest_had_not_happened():
+    def unrated(fixed):
+        sums = [run_sums([ScoredFault(2, "fixed" if n < fixed else "open")], 3, False) for n in range(30)]
+        return score_of(ScoreSums(*map(sum, zip(*sums, strict=True))), 30).value
+
+    assert unrated(24) > 2 * unrated(4) > 2 * unrated(0)
+
+
 def test_one_perfect_run_does_not_lead():
     assert scored([[ScoredFault(0, "fixed")] * 10]).value < scored(month(2, 5)).value
 
@@ -55,7 +68,9 @@ def test_the_interval_narrows_with_more_runs():
 
 def faults(*fates):
     return st.lists(
-        st.builds(ScoredFault, st.sampled_from([0, 1, 2, 3, None]), st.sampled_from(fates), st.integers(1, 5))
+        st.builds(
+            ScoredFault, st.sampled_from([0, 1, 2, 3, None]), st.sampled_from(fates), st.integers(1, 5), st.just(False)
+        )
     )
 
 

@@ -90,6 +90,27 @@ def test_markdown_keeps_a_title_as_text(history, run):
     assert "| @\u2060all &lt;b&gt;\\|&lt;/b&gt; pass `**kwargs` |" in run("findings", "--markdown")
 
 
+def test_findings_are_narrowed_by_lists_of_severities_and_fates(history, run):
+    reviews(history, 1, {"fd-a": Reviewer([0, 1, 1, 2, None], "left open fixed left open")})
+
+    def listed(*words):
+        return sorted(f"{row['severity']} {row['fate']}" for row in run("findings", *words, "--json"))
+
+    assert listed("--severity", "p0, P1", "--fate", "left,open") == ["P0 left", "P1 open"]
+    assert listed("--severity", "P2", "--severity", "unranked") == ["P2 left", "unranked open"]
+    with pytest.raises(CommandError, match="one or more of P0, P1, P2, P3, unranked"):
+        listed("--severity", "P0,high")
+
+
+def test_a_fate_is_listed_with_its_evidence_and_a_finding_links_to_its_comment(history, run):
+    reviews(history, 1, {"fd-a": Reviewer([1, 1], "dismissed fixed")})
+    url = "https://github.com/acme/shop/pull/7#discussion_r1"
+    Finding.objects.filter(position=0).update(fate_evidence={"quote": "That is on purpose", "by": "model"}, url=url)
+    Finding.objects.filter(position=1).update(fate_evidence={"quote": None, "by": "edit", "file": "src/tax.py"})
+    assert '"That is on purpose"' in run("findings") and "src/tax.py" in run("findings")
+    assert f"]({url}) |" in run("findings", "--markdown")
+
+
 def test_a_summary_tells_of_runs_that_did_not_finish_and_reports_that_could_not_be_read(history, run):
     history.session({"fd-cut": None}, job="review", unfinished=True)
     assert "1 run did not finish (fd-cut)" in run("findings")
@@ -131,9 +152,9 @@ def test_a_finding_is_named_by_its_words_its_id_or_its_label_and_marked_useful(t
 
 
 def test_a_word_that_looks_like_a_label_names_a_finding_too(titled, run):
-    Finding.objects.filter(pk=titled[1].pk).update(title="Passwords are hashed with MD5 by log4j")
-    assert "log4j" in run("correct", "--reason", "useful", "--finding", "log4j")
-    assert "hashed with MD5" in run("correct", "fd-safety", "--reason", "useful", "--finding", "md5")
+    for words in (["--finding", "log4j"], ["fd-safety", "--finding", "md5"]):
+        Finding.objects.filter(pk=titled[1].pk).update(title="Passwords are hashed with MD5 by log4j")
+        assert "Recorded a useful finding" in run("correct", "--reason", "useful", *words)
     for unknown in ("sha1", "P1-9"):
         with pytest.raises(CommandError, match=unknown):
             run("correct", "fd-safety", "--reason", "useful", "--finding", unknown)
@@ -149,7 +170,7 @@ def test_a_label_that_no_finding_has_is_not_matched_by_its_parts(titled, run):
 
 
 def test_an_empty_project_points_to_the_others(history, run):
-    for command in ("runs", "findings", "quality", "status"):
+    for command in ("runs", "findings", "quality", "report"):
         assert "--all" in run(command)
 
 

@@ -162,7 +162,7 @@ def test_advice_is_given_with_its_reason(history, reviewer):
     with history.at_once():
         for _ in range(10):
             alarms = [finding("Remote code execution", 0), finding("The database is corrupted", 0)]
-            store_review(history, {"fd-loud": alarms}, fates={each["title"]: ("dismissed", "words") for each in alarms})
+            store_review(history, {"fd-loud": alarms}, fates={each["title"]: ("dismissed", "tool") for each in alarms})
     for page in (visit(reviewer, "agents"), visit(reviewer, "agent", history.project.pk, "fd-loud")):
         assert "Exclude None of its 20 settled findings" in page.text
 
