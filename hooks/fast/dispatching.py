@@ -206,15 +206,15 @@ def _guide_start(payload: Payload, overrides: Overrides) -> Payload | None:
 
 
 def _is_a_review(overrides: Overrides, agent: str, given: Payload) -> bool:
-    """Where neither its name nor its request tells, only a reviewer that the project knows is taken to review."""
+    """A reviewer that the project knows is taken to review unless it is asked for other work, whatever its name."""
     from evidence.roles import OTHER, assign
 
     agent_type, prompt = as_text(given.get("subagent_type")), as_text(given.get("prompt"))
     skill = agent.removeprefix(SKILL_PREFIX) if agent.startswith(SKILL_PREFIX) else ""
-    if job := assign(agent_type, _description(given), prompt, skill=skill, roles=overrides.roles).job:
-        return job != OTHER
-    known = as_list(overrides.notices.get("guided_reviewers"))
-    return not built_in_type(agent) and any(is_same_agent(agent, as_text(name)) for name in known)
+    known = [as_text(name) for name in as_list(overrides.notices.get("guided_reviewers"))]
+    if (skill or not built_in_type(agent_type)) and any(is_same_agent(agent, name) for name in known):
+        agent_type, skill = "reviewer", ""
+    return assign(agent_type, _description(given), prompt, skill=skill, roles=overrides.roles).job not in (None, OTHER)
 
 
 def _notes(payload: Payload, *, leave: str = "", take: str = "") -> str:
