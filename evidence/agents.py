@@ -29,6 +29,7 @@ CROSS_CUTTING_AGENTS = frozenset({"fd-architecture", "fd-quality", "fd-safety", 
 SYNTHESIS_AGENT = "intersynth:synthesize-review"
 ROLE_PREFIX = "role:"
 SKILL_PREFIX = "skill:"
+MAIN_PREFIX = "main:"
 MAX_NAME_LENGTH = 200
 
 _SEPARATORS = str.maketrans("", "", "-_\u2010\u2011\u2012\u2013\u2014\u2015")

@@ -73,10 +73,9 @@ def _lost(totals: Counter[str]) -> str:
 def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Record:
     loses = f"Its findings may get worse on another model. {WATCHED}"
     model, cost = _model_meant(project, family), quality.cost_usd
-    rates = prices_for(project).rates(model)
-    if cost is None or rates is None:
+    then = prices_for(project).cost(quality.spend.usage, instead=model)
+    if cost is None or then is None:
         return _plain(quality, "What it would have saved is not known, for want of tokens or of a price.", loses)
-    then = sum(rates.cost(tokens) for tokens in quality.spend.usage.values())
     verb = "saved" if then <= cost else "added"
     compared = f"the same tokens cost {dollars(then)} on {model}, against {dollars(cost)}"
     preview = _plain(quality, f"{PERIOD} it would have {verb} about {dollars(abs(cost - then))}: {compared}.", loses)

@@ -32,8 +32,12 @@ BASE_BRANCH_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME
 
 
 def survey(file: RoutingFile) -> list[Record]:
-    settings = {"values": stated_settings(file.root), "warnings": read_confidence(file.root)[1]}
-    return [{"kind": "settings", "at": time.time(), "name": find_checkout(file.root).name, **settings}, observe(file)]
+    return [settings_record(file.root), observe(file)]
+
+
+def settings_record(root: str) -> Record:
+    settings = {"values": stated_settings(root), "warnings": read_confidence(root)[1]}
+    return {"kind": "settings", "at": time.time(), "name": find_checkout(root).name, **settings}
 
 
 def fresh_survey(file: RoutingFile) -> list[Record]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from canaries.judge import Means, means
-from canaries.kinds import MODELS
+from canaries.kinds import GUIDANCE, MODELS
 from canaries.models import Canary, CanarySample
 from canaries.records import METRICS
 from canaries.watch.scope import comparable_uses, counts_for, is_listed, setup_of, under_the_same_overrides, watched
@@ -109,6 +109,8 @@ def _why_left_out(canary: Canary, use: Use, naming: Naming) -> str:
     in_force = use.excluded if canary.is_exclusion else use.adjusted
     if in_force is not None and not is_listed(naming, canary.agent, in_force):
         return NO_OVERRIDE
+    if canary.kind == GUIDANCE.name and use.tallies.get(canary.agent, {}).get("unguided"):
+        return NO_OVERRIDE  # its transcript shows that the guidance never reached it
     return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
 
 

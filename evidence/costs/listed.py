@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
 
-from django.utils import timezone
-
 from evidence.costs.rates import Rates, completed_rates
 from signals.base.files import read_object, write_object
-from signals.base.home import home_path
+from signals.base.home import VERSION, home_path
 
 THEIR_NAMES = {
     "input": "input_mtok",
@@ -24,9 +23,14 @@ KEPT_MODELS = 200
 ALL_MODELS = "ALL"  # no model has this name, since theirs are in lower case
 
 
-def listed_rates(model: str) -> Rates | None:
-    rates = _remembered(model, _edition())
-    return completed_rates(rates) if rates else None
+def listed_rates(model: str, context: int = 0) -> Rates | None:
+    """For a request with that many tokens of input."""
+    if not (prices := _remembered(model, _edition())):
+        return None
+    rates = {}
+    for name, tiers in prices.items():
+        rates[name] = [price for start, price in tiers if context > start][-1]
+    return completed_rates(rates)
 
 
 def listed_models() -> list[str]:
@@ -35,7 +39,7 @@ def listed_models() -> list[str]:
 
 
 def _edition() -> str:
-    return f"{_table_version()} {timezone.now().date()}"
+    return f"{VERSION} {_table_version()} {datetime.now(UTC).date()}"
 
 
 @cache
@@ -62,7 +66,7 @@ def _model_names() -> list[str]:
     return [model.id for model in get_snapshot().find_provider(None, "anthropic", None).models]
 
 
-def _look_up(model: str) -> dict[str, float] | None:
+def _look_up(model: str) -> dict[str, list[tuple[int, float]]] | None:
     from genai_prices.data_snapshot import get_snapshot
 
     provider = "anthropic" if model.startswith("claude") else None
@@ -70,13 +74,12 @@ def _look_up(model: str) -> dict[str, float] | None:
         _, listed = get_snapshot().find_provider_model(model, None, provider, None)
     except LookupError:
         return None
-    prices = vars(listed.get_prices(timezone.now()))
-    rates = {
-        ours: _base_price(prices[theirs]) for ours, theirs in THEIR_NAMES.items() if prices.get(theirs) is not None
-    }
+    prices = vars(listed.get_prices(datetime.now(UTC)))
+    rates = {ours: _tiers(prices[theirs]) for ours, theirs in THEIR_NAMES.items() if prices.get(theirs) is not None}
     return rates if "input" in rates else None
 
 
-def _base_price(price: Any) -> float:
-    """A surcharge for long requests is left out: tokens are kept by run, not by request."""
-    return float(getattr(price, "base", price))
+def _tiers(price: Any) -> list[tuple[int, float]]:
+    """Each price, after the size of request above which it holds."""
+    dearer = sorted((tier.start, float(tier.price)) for tier in getattr(price, "tiers", ()))
+    return [(-1, float(getattr(price, "base", price))), *dearer]

@@ -5,42 +5,50 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from evidence.costs.listed import listed_rates
 from evidence.costs.observed import Bill, rates_from_bills
-from evidence.costs.rates import Rates, Tokens, completed_rates, plain_name
+from evidence.costs.rates import Rates, Tokens, billed_as, completed_rates, least_context, plain_name, surcharge
 
 if TYPE_CHECKING:
     from evidence.models import ModelRate, Project
 
 BILLS_A_MODEL = 12
+LIST_PRICE_NOTE = "Costs are at list prices; a subscription is not billed this way."
+
+Number = TypeVar("Number", int, float)
 
 
 class Prices:
     def __init__(self, project: Project, bills: ClientBills) -> None:
         self._project_id, self._bills = project.pk, bills
         stated = project.confidence.model_prices
-        self._rates: dict[str, Rates | None] = {plain_name(model): completed_rates(stated[model]) for model in stated}
-        self._rates[""] = None
+        self._stated = {plain_name(model): completed_rates(stated[model]) for model in stated}
+        self._rates: dict[str, Rates | None] = {}
 
-    def rates(self, model: str) -> Rates | None:
-        name = plain_name(model)
-        if name not in self._rates:
-            self._rates[name] = listed_rates(name) or rates_from_bills(self._bills.latest(self._project_id, name))
-        return self._rates[name]
+    def rates(self, billed: str) -> Rates | None:
+        """Of a model, which may have a tariff after its name."""
+        if billed not in self._rates:
+            usual, factor = self._usual_rates(plain_name(billed), least_context(billed)), surcharge(billed)
+            self._rates[billed] = Rates(*(rate * factor for rate in usual)) if usual and factor else None
+        return self._rates[billed]
 
-    def cost(self, usage: Mapping[str, Tokens] | None) -> float | None:
-        """Dollars for tokens by model and kind. None if the tokens, or the price of any, are not known."""
-        if not usage:
-            return None
+    def cost(self, usage: Mapping[str, Tokens] | None, *, instead: str = "") -> float | None:
+        """None if the tokens, or the price of any, are not known. `instead` prices them on another model."""
+        spent = {billed: tokens for billed, tokens in (usage or {}).items() if any(tokens.values())}
         total = 0.0
-        for model, tokens in usage.items():
-            if rates := self.rates(model):
-                total += rates.cost(tokens)
-            elif any(tokens.values()):
+        for billed, tokens in spent.items():
+            rates = self.rates(billed_as(instead, least_context(billed)) if instead else billed)
+            if rates is None:
                 return None
-        return total
+            total += rates.cost(tokens)
+        return total if spent else None
+
+    def _usual_rates(self, name: str, context: int) -> Rates | None:
+        if not name or name in self._stated:
+            return self._stated.get(name)
+        return listed_rates(name, context) or rates_from_bills(self._bills.latest(self._project_id, name))
 
 
 class ClientBills:
@@ -70,3 +78,21 @@ def prices_for_each(projects: Iterable[Project]) -> dict[int, Prices]:
     """By project id, in one query at most."""
     bills = ClientBills()
     return {project.pk: Prices(project, bills) for project in projects}
+
+
+def sum_of_known(values: Iterable[Number | None]) -> Number | None:
+    """None if no value is known, so that it is never shown as zero."""
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def dollars(amount: float | None, unknown: str = "-") -> str:
+    """`$1,204`, `$12.40`, `$0.004`."""
+    if amount is None:
+        return unknown
+    sign, size = "-" if amount < 0 else "", abs(amount)
+    if size >= 999.995:
+        return f"{sign}${size:,.0f}"
+    if size == 0 or size >= 0.01:
+        return f"{sign}${size:.2f}"
+    return f"{sign}${size:.3f}" if size >= 0.001 else "under $0.001"

@@ -18,7 +18,7 @@ from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
 from evidence.wire.records import FATE_BASES, FINAL_MESSAGE
 
-_SPEND = ("model", "prompt_version", "usage", "ended_at", "was_cut_short", "branch", "folder", "reader")
+_SPEND = ("model", "prompt_version", "usage", "ended_at", "was_cut_short", "is_guided", "branch", "folder", "reader")
 
 
 def take_account(run: Run, told: Run) -> None:
@@ -101,7 +101,8 @@ def undo_row(session: LoadedSession, row: Evidence, actor: str) -> None:
 def _progress(run: Run) -> tuple[object, ...]:
     """The account that saw more of the run knows how it ended. One without tokens never saw its transcript."""
     saw_it_finish = run.reader > 1 and not run.was_cut_short  # the first reader's hooks could not tell a failure
-    return bool(run.usage), run.reader, sum(tokens_by_kind(run).values()), run.ended_at is not None, saw_it_finish
+    tokens = sum(tokens_by_kind(run).values())
+    return tokens > 0, run.reader, tokens, run.ended_at is not None, saw_it_finish
 
 
 def _worth(result: Record) -> tuple[object, ...]:

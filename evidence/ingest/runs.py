@@ -133,6 +133,7 @@ def _account(agent: str, record: RunRecord) -> Run:
         started_at=as_datetime(record.at),
         ended_at=as_datetime(record.ended_at) if record.ended_at else None,
         was_cut_short=record.unfinished,
+        is_guided=record.guided,
         usage=record.usage or ({record.model: record.tokens} if record.tokens else {}),
         reader=record.reader if has_spend else 0,
         excluded=None if record.excluded is None else sorted(map(agent_key, record.excluded)),

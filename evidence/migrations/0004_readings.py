@@ -66,6 +66,9 @@ class Migration(migrations.Migration):
                 default=list, editable=False, help_text="They get their ids back on return."
             ),
             imported=models.JSONField(default=dict, editable=False, help_text="The bash plugin's rows, by event."),
+            is_guided=models.BooleanField(
+                help_text="Whether it got any guidance; null if no transcript tells.", null=True
+            ),
             is_rated=models.BooleanField(
                 default=False, help_text="A model read it, or all its fates are stated or marked."
             ),
@@ -84,7 +87,12 @@ class Migration(migrations.Migration):
             results=models.JSONField(default=dict, editable=False, help_text="Of each report's layout, by its basis."),
             was_cut_short=models.BooleanField(default=False),
         ),
-        *_each(migrations.AddField, "spendday spendmonth", fixed=models.IntegerField(default=0)),
+        *_each(
+            migrations.AddField,
+            "spendday spendmonth",
+            fixed=models.IntegerField(default=0),
+            web_search_requests=models.IntegerField(default=0),
+        ),
         *_each(
             migrations.AlterField,
             "agentday agentmonth finding review run session spendday spendmonth use",

@@ -91,6 +91,7 @@ class Run(models.Model):
     started_at = models.DateTimeField("started")
     ended_at = models.DateTimeField("ended", null=True, blank=True)
     was_cut_short = models.BooleanField(default=False)
+    is_guided = models.BooleanField(null=True, help_text="Whether it got any guidance; null if no transcript tells.")
     usage = models.JSONField(default=dict, blank=True, help_text="Tokens by model and kind; empty if unknown.")
 
     # The best readings of what it reported.

@@ -144,6 +144,7 @@ class SpendTotals(Totals):
     cache_read_input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
     cache_creation_1h_input_tokens = models.BigIntegerField(default=0)
+    web_search_requests = models.IntegerField(default=0)
 
     class Meta:
         abstract = True

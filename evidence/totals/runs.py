@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from evidence import reports
 from evidence.agents import agent_key
+from evidence.costs.rates import by_model
 from evidence.models import Event, Evidence, Job, ReadBy, Run
 from evidence.reports.results import report_of
 from evidence.totals.reviewers import Naming
@@ -130,7 +131,7 @@ def _request_context(run: Run) -> Record:
     context: Record = {"subagent_type": run.subagent_type, "description": run.description}
     if not (run.request and run.request["rank"]):
         return context
-    for name in ("job", "workflow", "model", "prompt_version", "branch", "folder", "unfinished", "usage"):
+    for name in ("job", "workflow", "model", "prompt_version", "branch", "folder", "unfinished"):
         if value := getattr(run, name):
             context[name] = value
     if run.ended_at:
@@ -138,7 +139,7 @@ def _request_context(run: Run) -> Record:
     for name in ("excluded", "adjusted"):
         if (agents := getattr(run, name)) is not None:
             context[name] = agents
-    return context | tokens_by_kind(run) if run.usage else context
+    return context | tokens_by_kind(run) | {"usage": by_model(run.usage)} if run.usage else context
 
 
 def _result_context(run: Run, agent: str) -> Record:

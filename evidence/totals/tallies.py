@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from evidence.costs.rates import plain_name
 from evidence.models import DAY_COUNTS, Evidence, Fate, Finding, Job, Mark, ReadBy, Run
 from evidence.totals.fates import STATED_BASES
 from evidence.totals.score import UNIT, ScoredFault, run_sums
@@ -66,6 +67,7 @@ class Tally:
             own["dispatches"] += run.request is not None
             own["verdicts"] += run.verdict is not None
             own["unfinished"] += run.unfinished
+            own["unguided"] += run.is_guided is False
             own["read"] += run.read_by == ReadBy.MODEL
             own["rated"] += run.is_rated
             own["unread"] += not run.is_rated and not run.unfinished
@@ -174,4 +176,4 @@ def _is_useful(finding: Finding) -> bool:
 
 
 def _place(run: Run) -> Place:
-    return run.started_at.date().isoformat(), run.agent, run.model, run.prompt_version
+    return run.started_at.date().isoformat(), run.agent, plain_name(run.model), run.prompt_version

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from evidence.transcripts.runs import Run
@@ -27,6 +28,7 @@ def joined(own: Run, call: Run) -> Run:
         is_teammate=own.is_teammate or call.is_teammate,
         messages=own.messages or call.messages,
         ended=own.ended or call.ended,
+        has_returned=call.has_returned,
     )
     if call.unfinished:
         # Some versions of the client fail a run after its final message. Text beside a tool call is no such message.
@@ -48,18 +50,20 @@ def _is_repeated(text: str, run: Run) -> bool:
 
 
 class Pairing:
-    """Gives each of a session's calls to at most one run: by its id, else by its agent's id, else by its prompt."""
+    """Gives each of a session's calls to at most one run: by its agent's id, else by its own, else by its prompt."""
 
-    def __init__(self, started: Iterable[Run], unsure: Iterable[Run]) -> None:
-        self._started = {call.key: call for call in started}
-        self._free = self._started | {call.key: call for call in unsure}
-        self._by_agent: dict[str, list[Run]] = {}
-        self._by_prompt: dict[str, list[Run]] = {}
-        for call in sorted(self._free.values(), key=lambda call: call.started or 0):
+    def __init__(self, started: list[Run], asked: list[Run]) -> None:
+        self._started = started
+        self._free = {*started, *asked}
+        self._by_id: dict[str, list[Run]] = defaultdict(list)
+        self._by_agent: dict[str, list[Run]] = defaultdict(list)
+        self._by_prompt: dict[str, list[Run]] = defaultdict(list)
+        for call in sorted(dict.fromkeys(started + asked), key=lambda call: call.started or 0):
+            self._by_id[call.tool_use_id].append(call)
             if call.run_id:
-                self._by_agent.setdefault(call.run_id, []).append(call)
+                self._by_agent[call.run_id].append(call)
             else:
-                self._by_prompt.setdefault(call.prompt, []).append(call)
+                self._by_prompt[call.prompt].append(call)
 
     def runs_of_agent(self, turns: list[Run]) -> Iterator[Run]:
         """Each turn of one agent, joined with the call that began it, where that is found."""
@@ -77,26 +81,29 @@ class Pairing:
 
     def calls_left(self) -> Iterator[Run]:
         """Runs whose own transcript is gone."""
-        for call_id, call in self._started.items():
-            if call_id in self._free:
+        for call in self._started:
+            if call in self._free:
                 yield replace(call, unfinished=call.unfinished or not call.has_reported)
 
     def _first_call(self, run: Run) -> Run | None:
-        if run.tool_use_id:
-            return self._free.pop(run.tool_use_id, None) or self._free.pop(run.run_id, None)
-        own = [call for call in self._by_agent.get(run.run_id, []) if not call.is_resumed]
-        return self._take_nearest(own or self._by_prompt.get(run.prompt, []), run)
+        calls = [call for call in self._by_agent[run.run_id] if not call.is_resumed]
+        if not calls and run.tool_use_id:
+            same_id = self._by_id[run.tool_use_id]
+            calls = [call for call in same_id if not call.run_id or len(same_id) == 1]
+        return self._take_nearest(calls if calls or run.tool_use_id else self._by_prompt[run.prompt], run)
 
     def _resuming_call(self, run: Run) -> Run | None:
-        return self._take_nearest([call for call in self._by_agent.get(run.run_id, []) if call.is_resumed], run)
+        return self._take_nearest([call for call in self._by_agent[run.run_id] if call.is_resumed], run)
 
     def _take_nearest(self, calls: list[Run], run: Run) -> Run | None:
         """The last call made before the run began, else the first."""
-        free = [call for call in calls if call.key in self._free]
+        free = [call for call in calls if call in self._free]
         if not free:
             return None
         before = [call for call in free if (call.started or 0) <= (run.started or 0) + CLOCK_SLACK_SECONDS]
-        return self._free.pop((before[-1] if before else free[0]).key)
+        call = before[-1] if before else free[0]
+        self._free.remove(call)
+        return call
 
 
 def explained_runs(runs: list[Run]) -> list[Run]:

@@ -9,19 +9,24 @@ from evidence.roles import OTHER, REVIEW, Assignment, assign
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW
 from evidence.transcripts.answers import spoken_answer, written_answers
 from evidence.transcripts.runs import Run
-from evidence.transcripts.session import StandIns, Transcript, read_main, runs_of
+from evidence.transcripts.session import StandIns, Transcript, read_runs
 
 
 def read_session(path: str, roles: Mapping[str, str] | None = None, stand_ins: StandIns | None = None) -> Transcript:
     """`roles` is the project's `reviewer_roles`."""
-    transcript = read_main(path, stand_ins or StandIns())
-    for run in runs_of(transcript):
-        told = None if run.prompt else transcript.stand_ins.roles.get(run.tool_use_id)
+    stand_ins = stand_ins or StandIns()
+    transcript = Transcript(path, stand_ins, main_agent=stand_ins.main_agent)
+    for run in read_runs(transcript):
+        told = None if run.prompt else stand_ins.roles.get(run.tool_use_id)
         run.saw_prompt = bool(run.prompt or told)
         _read(run, told or _assignment(run, roles))
         is_talk = run.is_main_thread and not run.answers and (run.is_resumed or run.job != REVIEW)
         if not is_talk:
             transcript.runs.append(run)
+    for run in [] if transcript.main_agent else transcript.turns.reviews(transcript.runs):
+        run.job, run.workflow, run.saw_prompt = REVIEW, run.skill, True
+        run.answers = list(filter(None, [spoken_answer(run, is_review=True)]))
+        transcript.runs.append(run)
     return transcript
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from evidence.agents import SYNTHESIS_AGENT, agent_key
 from evidence.reports import Report
 from evidence.transcripts.lines import Line
-from evidence.wire.records import JobName, Tokens, Usage
+from evidence.wire.records import JobName, Usage
 
 Said = tuple[float, str]  # when, and what
 
@@ -23,7 +23,7 @@ class Answer:
     path: str = ""  # of the file that holds it
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """One turn of work by one agent. Its texts stay in memory: only records leave it."""
 
@@ -34,8 +34,8 @@ class Run:
     model: str = ""
     started: float | None = None
     ended: float | None = None
-    tokens: Tokens | None = None  # only where its own transcript was read
     prompt: str = ""
+    given: str | None = None  # its prompt and what hooks added, as it got them. Only its own transcript tells
     endings: list[Said] = field(default_factory=list)  # final messages: a hook or a second pass makes several
     written: dict[str, Said] = field(default_factory=dict)  # Markdown files that it wrote, by path
     messages: list[Said] = field(default_factory=list)  # sent to other agents
@@ -43,6 +43,7 @@ class Run:
     aside: Said | None = None  # the last text that came with a tool call
     usage: Usage | None = None
     unfinished: bool = False
+    has_returned: bool = False  # its caller has heard of its end, good or bad
     is_resumed: bool = False
     follow_up: str = ""  # what a resumed agent was asked; `prompt` stays its first request
     is_main_thread: bool = False
@@ -61,10 +62,6 @@ class Run:
     workflow: str = ""
     saw_prompt: bool = False
     answers: list[Answer] = field(default_factory=list)
-
-    @property
-    def key(self) -> str:
-        return self.tool_use_id or self.run_id
 
     @property
     def has_reported(self) -> bool:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from evidence.roles import Assignment
 from evidence.transcripts.calls import CallReader
 from evidence.transcripts.joining import Pairing, explained_runs
-from evidence.transcripts.lines import Line, LineReader, parse_line, time_of
+from evidence.transcripts.lines import Line, LineReader, is_tool_result, parse_line, time_of
+from evidence.transcripts.main_thread import MainTurns
 from evidence.transcripts.runs import Run
 from evidence.transcripts.subagents import agent_id_of, read_turns
+from evidence.transcripts.tail import SIDE_FILES
 from evidence.transcripts.turns import TurnReader
+from evidence.transcripts.usage import Spending
 from signals.base.fastjson import as_text
 
 LAST_LINES = 12
@@ -48,22 +51,40 @@ class Transcript:
     started: float | None = None
     last_seen: float | None = None
     has_exited: bool = False
-    calls: dict[str, Run] = field(default_factory=dict)  # by tool_use_id, those that are known to have started
-    unanswered: dict[str, Run] = field(default_factory=dict)  # or answered with an error
+    turns: MainTurns = field(default_factory=MainTurns)
+    surcharged: Spending = field(default_factory=Spending)  # the main thread's fast and regional requests
     main_agent: str = ""  # what `--agent` named
     cost_state: Line = field(default_factory=dict)
-    sidechains: list[list[Run]] = field(default_factory=list)  # the oldest clients wrote subagents into this file
 
     @property
     def session_id(self) -> str:
         return os.path.basename(self.path).removesuffix(".jsonl")
 
 
-def read_main(path: str, stand_ins: StandIns) -> Transcript:
-    """Reads the main transcript. `runs_of` then reads those of its subagents."""
-    transcript, last = Transcript(path, stand_ins, main_agent=stand_ins.main_agent), deque[bytes](maxlen=LAST_LINES)
-    reader, calls, sidechains = transcript.reader, CallReader(transcript.calls, transcript.unanswered), _Sidechains()
-    for raw in reader.lines(path):
+def read_runs(transcript: Transcript) -> Iterator[Run]:
+    """Those with a transcript of their own, those that only the main thread shows, then those under `--agent`."""
+    path = transcript.path
+    paths = {agent_id_of(own): own for own in run_transcripts(path)} | transcript.stand_ins.files
+    calls = CallReader(paths)
+    agents = _read_main(transcript, calls)
+    for call in calls.started:  # older clients wrote the subagents of all sessions into the project's folder
+        beside = os.path.join(os.path.dirname(path), f"agent-{call.run_id}.jsonl")
+        if call.run_id not in paths and "/" not in call.run_id and os.path.isfile(beside):
+            paths[call.run_id] = beside
+    agents += [read_turns(own, transcript.reader, run_id) for run_id, own in paths.items()]
+    pairing, runs = Pairing(calls.started, calls.asked), list[Run]()
+    for turns in sorted(filter(None, agents), key=lambda turns: turns[0].started or 0):
+        runs += pairing.runs_of_agent(turns)
+    yield from explained_runs(runs)
+    yield from pairing.calls_left()
+    if transcript.main_agent:
+        yield from _main_agents_runs(transcript)
+
+
+def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
+    """Returns the runs of the subagents that the oldest clients wrote into the same file."""
+    reader, last, sidechains = transcript.reader, deque[bytes](maxlen=LAST_LINES), _Sidechains()
+    for raw in reader.lines(transcript.path):
         last.append(raw if len(raw) < MAX_LAST_LINE_BYTES else b"{}")
         mark = _UNUSUAL.search(raw, 0, HEAD_BYTES)
         kind = mark.lastgroup if mark else None
@@ -73,13 +94,19 @@ def read_main(path: str, stand_ins: StandIns) -> Transcript:
             sidechains.take(reader.parse(raw))
         elif kind == "cost":
             transcript.cost_state = reader.parse(raw)
-        elif calls.wants(raw):
-            calls.take(reader.parse(raw))
-    for line in stand_ins.lines:
+        elif is_tool_result(raw):
+            if calls.awaits(raw):
+                calls.take(reader.parse(raw))
+        else:
+            if calls.wants(raw):
+                calls.take(reader.parse(raw))
+            transcript.turns.take(raw)
+            if b'"fast"' in raw or b'"us"' in raw:
+                transcript.surcharged.count(parse_line(raw) or {})
+    for line in transcript.stand_ins.lines:
         calls.take(line)
     _take_end(transcript, [parse_line(raw) or {} for raw in last])
-    transcript.sidechains = sidechains.finish()
-    return transcript
+    return sidechains.finish()
 
 
 def read_start(path: str) -> Transcript:
@@ -99,47 +126,24 @@ def run_transcripts(path: str) -> list[str]:
     found = []
     for folder, _, names in os.walk(os.path.join(path.removesuffix(".jsonl"), "subagents")):
         found += [os.path.join(folder, name) for name in names if name.startswith("agent-") and name.endswith(".jsonl")]
-    return sorted(found)
+    return sorted(path for path in found if not os.path.basename(path).startswith(SIDE_FILES))
 
 
-def runs_of(transcript: Transcript) -> Iterator[Run]:
-    """Those with a transcript of their own, those that only the main thread shows, then the main thread's own."""
-    paths = {agent_id_of(path): path for path in [*_files_beside(transcript), *run_transcripts(transcript.path)]}
-    agents = [read_turns(path, transcript.reader, name) for name, path in (paths | transcript.stand_ins.files).items()]
-    agents += transcript.sidechains
-    pairing, runs = Pairing(transcript.calls.values(), transcript.unanswered.values()), list[Run]()
-    for turns in sorted(filter(None, agents), key=lambda turns: turns[0].started or 0):
-        runs += pairing.runs_of_agent(turns)
-    yield from explained_runs(runs)
-    yield from pairing.calls_left()
-    yield from _main_thread_runs(transcript)
-
-
-def _main_thread_runs(transcript: Transcript) -> list[Run]:
+def _main_agents_runs(transcript: Transcript) -> list[Run]:
     """Under `--agent`, each prompt begins a run of that agent."""
-    if not transcript.main_agent:
-        return []
     turns, reader = TurnReader(), LineReader()
     for raw in reader.lines(transcript.path):
-        if turns.wants(raw):
-            line = reader.parse(raw)
-            if not line.get("isSidechain"):
-                turns.take(line)
+        if not (mark := _UNUSUAL.search(raw, 0, HEAD_BYTES)) or mark.lastgroup != "sidechain":
+            turns.take_raw(raw, reader)
     if not os.path.isfile(transcript.path):
         for line in transcript.stand_ins.lines:
             turns.take(line)
-    runs = [run for run in turns.finish() if run.first_reply_id]
+    runs, seen = [run for run in turns.finish() if run.first_reply_id], Counter[str]()
     for run in runs:
-        # A forked session repeats the reply under the same id.
-        run.run_id, run.agent_type, run.is_main_thread = f"main-{run.first_reply_id}", transcript.main_agent, True
+        seen[run.first_reply_id] += 1  # a forked session repeats a reply's id, and so may a gateway
+        run.run_id = f"main-{run.first_reply_id}#{seen[run.first_reply_id]}".removesuffix("#1")
+        run.agent_type, run.is_main_thread = transcript.main_agent, True
     return runs
-
-
-def _files_beside(transcript: Transcript) -> list[str]:
-    """Older clients wrote the subagents of all sessions into the project's folder."""
-    names = {f"agent-{call.run_id}.jsonl" for call in transcript.calls.values() if "/" not in call.run_id}
-    paths = [os.path.join(os.path.dirname(transcript.path), name) for name in sorted(names)]
-    return [path for path in paths if os.path.isfile(path)]
 
 
 def _take_start(transcript: Transcript, line: Line) -> None:

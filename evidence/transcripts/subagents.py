@@ -18,8 +18,7 @@ def read_turns(path: str, reader: LineReader, run_id: str = "") -> list[Run]:
     meta = read_object(f"{stem}.meta.json")
     turns = TurnReader(as_text(meta.get("toolUseId")))
     for raw in reader.lines(path):
-        if turns.wants(raw):
-            turns.take(reader.parse(raw))
+        turns.take_raw(raw, reader)
     runs = turns.finish()
     for run in runs:
         run.run_id = run_id or agent_id_of(path)

@@ -16,6 +16,9 @@ FORK_FRAME = "<fork-boilerplate>"
 FIRST_READ_BYTES = 32 * 1024
 CONTEXT_TAIL_BYTES = 2 * 1024 * 1024
 SKILL_TAIL_BYTES = 256 * 1024
+SHORTEST_REAL_ID = 20
+# The client's own side requests. Their files replay the main thread before their one reply.
+SIDE_FILES = ("agent-aside_question", "agent-acompact", "agent-aprompt_suggestion")
 CONTEXT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -24,6 +27,38 @@ class ContextSize:
 
     def __init__(self, tokens: int, at: float, reply: str = "") -> None:
         self.tokens, self.at, self.reply = tokens, at, reply
+
+
+class Replies:
+    """Tells one thread's replies apart. Each is several lines with one id, but some gateways give all the same id.
+
+    `last` is plain JSON, so that a hook can keep it.
+    """
+
+    def __init__(self, last: dict[str, Any] | None = None) -> None:
+        self.last = dict(last or {})
+
+    def note_result(self) -> None:
+        self.last["is_answered"] = True
+
+    def key_of(self, entry: dict[str, Any]) -> str:
+        """The same for a copy of the reply in another file."""
+        message, last = as_dict(entry.get("message")), self.last
+        name = as_text(message.get("id")) or as_text(entry.get("uuid"))
+        now = {"id": name, "request": entry.get("requestId"), "stop": message.get("stop_reason")}
+        now["context"] = sum_tokens(message.get("usage"), CONTEXT_FIELDS)
+        if not name or name != last.get("id") or (last.get("is_answered") and self._is_another(now)):
+            number = last.get("number", 0) + 1 if name == last.get("id") or not name else 0
+            last = {"key": f"{name}:{now['context']}:{number}", "number": number}
+        self.last = now | {"key": last["key"], "number": last["number"]}
+        return str(last["key"])
+
+    def _is_another(self, now: dict[str, Any]) -> bool:
+        """A tool may be answered while the reply that called it is still arriving."""
+        last = self.last
+        if now["request"] != last["request"] or now["context"] != last["context"] or now["stop"] == "end_turn":
+            return True
+        return bool(last["stop"]) and not now["request"] and len(now["id"]) < SHORTEST_REAL_ID
 
 
 def last_reading(path: str) -> ContextSize | None:
@@ -65,15 +100,18 @@ def text_of(content: object) -> str:
 def context_tokens(usage: object) -> int:
     """A reply that consulted an advisor took several passes, and its usage is their sum. The context is the last."""
     for iteration in reversed(as_list(as_dict(usage).get("iterations"))):
-        if as_dict(iteration).get("type") == "message" and (tokens := sum_tokens(iteration, CONTEXT_FIELDS)):
-            return tokens
+        if as_dict(iteration).get("type") in ("message", "fallback_message"):
+            return sum_tokens(iteration, CONTEXT_FIELDS) or sum_tokens(usage, CONTEXT_FIELDS)
     return sum_tokens(usage, CONTEXT_FIELDS)
 
 
-def advisor_passes(usage: object) -> list[dict[str, Any]]:
-    """A reply's usage sums its own model's passes. An advisor's tokens are only in the list of them."""
-    passes = map(as_dict, as_list(as_dict(usage).get("iterations")))
-    return [one for one in passes if one.get("type") == "advisor_message"]
+def extra_passes(usage: object) -> list[dict[str, Any]]:
+    """Those that are billed but are not in a reply's own figures, such as an attempt that a model declined partway."""
+    passes = [as_dict(one) for one in as_list(as_dict(usage).get("iterations"))]
+    extra = [one for one in passes if one.get("type") in ("advisor_message", "compaction")]
+    if any(one.get("type") == "fallback_message" for one in passes):
+        extra += [one for one in passes if one.get("type") == "message" and token_count(one.get("output_tokens"))]
+    return extra
 
 
 def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from evidence.agents import AGENT_TOOLS
 from evidence.transcripts import frames
-from evidence.transcripts.lines import Line, blocks_of, is_tool_result, time_of
+from evidence.transcripts.lines import Line, LineReader, blocks_of, is_tool_result, time_of
 from evidence.transcripts.runs import Run
 from evidence.transcripts.tail import FORK_FRAME
-from evidence.transcripts.usage import SYNTHETIC_MODEL, Spending, tokens_of
+from evidence.transcripts.usage import SYNTHETIC_MODEL, Spending
 from evidence.wire.records import digest
 from signals.base.fastjson import as_dict, as_list, as_text
 
@@ -37,12 +37,18 @@ class TurnReader:
         self._done: list[Run] = []
         self._has_request = False
         self._version = ""
+        self._from_hooks: list[str] = []
         self._begin(Run())
 
-    def wants(self, raw: bytes) -> bool:
-        if is_tool_result(raw):  # it may begin a fork, or name the sender of a message
-            return not self._has_request or any(name in (*AGENT_TOOLS, "SendMessage") for name in self._tools)
-        return not raw.startswith(b'{"type":"api-request')
+    def take_raw(self, raw: bytes, reader: LineReader) -> None:
+        """A result is parsed only where it may begin a fork, or name the sender of a message."""
+        if not is_tool_result(raw):
+            if not raw.startswith(b'{"type":"api-request'):
+                self.take(reader.parse(raw))
+        elif not self._has_request or any(name in (*AGENT_TOOLS, "SendMessage") for name in self._tools):
+            self.take(reader.parse(raw))
+        else:
+            self._spending.replies.note_result()
 
     def take(self, line: Line) -> None:
         kind = line.get("type")
@@ -50,9 +56,8 @@ class TurnReader:
             self._take_reply(line)
         elif kind == "user":
             self._take_user(line)
-        elif kind == "attachment" and as_dict(line.get("attachment")).get("type") == "prompt_snapshot":
-            parts = as_list(line["attachment"].get("systemPrompt"))
-            self._version = version_of(as_text(parts[0])) if parts else self._version
+        elif kind == "attachment":
+            self._take_attachment(as_dict(line.get("attachment")))
 
     def finish(self) -> list[Run]:
         self._end_turn()
@@ -68,7 +73,14 @@ class TurnReader:
         self._texts: list[str] = []
         self._tools: list[str] = []
 
+    def _take_attachment(self, attachment: Line) -> None:
+        if attachment.get("type") == "prompt_snapshot" and (parts := as_list(attachment.get("systemPrompt"))):
+            self._version = version_of(as_text(parts[0]))
+        elif attachment.get("type") == "hook_additional_context":
+            self._from_hooks += map(as_text, as_list(attachment.get("content")))
+
     def _take_user(self, line: Line) -> None:
+        self._spending.replies.note_result()
         texts = [as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text"]
         text = "\n".join(texts).strip()
         if not text:
@@ -97,17 +109,16 @@ class TurnReader:
             return
         if message.get("model") == SYNTHETIC_MODEL:
             return
-        reply_id = as_text(message.get("id")) or as_text(line.get("uuid")) or digest(line)
+        reply_id = self._spending.count(line)
         if reply_id != self._reply_id:
             self._end_reply()
         self._reply_id, self._last = reply_id, line
-        run.first_reply_id = run.first_reply_id or reply_id
+        run.first_reply_id = run.first_reply_id or as_text(message.get("id")) or as_text(line.get("uuid")) or reply_id
         run.skill = run.skill or as_text(line.get("attributionSkill"))
-        self._spending.count(reply_id, message)
         for block in blocks_of(line):
             if block.get("type") == "text":
                 self._texts.append(as_text(block.get("text")))
-            elif block.get("type") == "tool_use" and self._call_id and block.get("id") == self._call_id:
+            elif block.get("name") in AGENT_TOOLS and self._call_id and block.get("id") == self._call_id:
                 self._done, self._has_request = [], False  # the parent's reply, which started this agent
                 self._begin(Run())
                 return
@@ -156,7 +167,7 @@ class TurnReader:
         run.ended = time_of(self._last)
         run.model = as_text(as_dict(self._last.get("message")).get("model"))
         run.usage = self._spending.usage()
-        run.tokens = tokens_of(run.usage)
+        run.given = "\n".join([run.prompt, *self._from_hooks])
         run.prompt_version = self._version
         # A message or a file may be a note along the way, unless the agent then came to rest.
         has_finished = run.endings or run.data or (self._is_at_rest and run.has_reported)

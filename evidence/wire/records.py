@@ -32,7 +32,8 @@ from signals.base.fastjson import as_dict
 TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 # The part of `cache_creation_input_tokens` that is kept for an hour, which costs more.
 LONG_CACHE = "cache_creation_1h_input_tokens"
-USAGE_KINDS = (*TOKEN_KINDS, LONG_CACHE)
+SEARCHES = "web_search_requests"
+USAGE_KINDS = (*TOKEN_KINDS, LONG_CACHE, SEARCHES)
 
 JobName = Literal["review", "check", "other"]
 FateName = Literal["fixed", "dismissed", "left", "open"]
@@ -51,7 +52,7 @@ FILE_BASES = tuple(basis for basis in BASES if basis != FINAL_MESSAGE)
 MAX_RESULTS = 1000
 MAX_MODELS = 20
 # Raise it when transcripts or reports are read differently: what a newer reader saw replaces what an older one did.
-READER = 1
+READER = 2
 
 Tokens = dict[str, int]  # by kind
 Usage = dict[str, Tokens]  # by model
@@ -115,6 +116,7 @@ class RunRecord(RunIds):
     folder: Annotated[str, short_label(1000)] = ""
     excluded: Agents | None = None
     adjusted: Agents | None = None  # agents whose model or guidance its checkout overrode
+    guided: Flag | None = None  # whether it got a team's guidance; only its own transcript tells
     maybe_copied: Flag = False  # from the session that this one was forked from
     reader: Reader = 0
 

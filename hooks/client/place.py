@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+# This file lies beside a session whose turns are worth reading: it has findings, or may be reviewing by itself.
+FOLLOWED = ".followed"
+
+
 def checkout_of(payload: dict[str, Any]) -> Checkout:
     """The payload's `cwd` follows a `cd`; CLAUDE_PROJECT_DIR does not."""
     return find_checkout(os.environ.get("CLAUDE_PROJECT_DIR") or as_text(payload.get("cwd")) or ".")

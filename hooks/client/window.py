@@ -70,7 +70,9 @@ def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
     context = as_dict(payload.get("context_window"))
     percent = min(100, max(0, as_number(context.get("used_percentage")) or 0))
     tokens = reported_tokens(payload)
-    size = model_size(payload) or (SMALL_MODEL if tokens <= SMALL_MODEL else LARGE_MODEL)
+    size = model_size(payload) or SMALL_MODEL
+    if size < min(tokens, LARGE_MODEL):  # the context has outgrown it, so the percentage is wrong too
+        size, percent = LARGE_MODEL, 0 if model_size(payload) else percent
     window = configured_window(size, folder, model_name(payload))
     tokens = tokens or int(window * percent / 100)
     return {"tokens": tokens, "size": size, "window": shown_window(tokens, percent, window, size)}

@@ -102,14 +102,12 @@ def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, An
 
 def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
     """0 until a tool call or the status line tells: a guess that is too small would raise a false alarm."""
-    if told := model_size(payload):
-        return told
     has_new_figures = figures["at"] > state["seen_at"]
-    size: int = figures["size"] if has_new_figures or not state["size"] else state["size"]
+    size: int = model_size(payload) or (figures["size"] if has_new_figures or not state["size"] else state["size"])
     size = size or size_by_name(payload)
     if not size and state["calls"]:
         size = SMALL_MODEL
-    is_outgrown = 0 < size < state["tokens"]
+    is_outgrown = 0 < size < min(state["tokens"], LARGE_MODEL)  # then it is wrong, whoever told it
     return LARGE_MODEL if is_outgrown else size
 
 

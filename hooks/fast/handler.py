@@ -81,6 +81,13 @@ def _run(arguments: list[str], data: bytes | None) -> None:
             from hooks.fast.spooling import spool_event
 
             is_urgent = spool_event(payload, now)
+    elif _may_begin_a_review(payload):
+        with _Attempt("Noting a review"):
+            from hooks.client.place import FOLLOWED
+            from signals.base.files import write_object
+            from signals.base.session_state import state_path
+
+            write_object(state_path(payload["session_id"], FOLLOWED), {})
     _say(_answer(payload, now))
     # Last, because a worker that is starting competes with the hook.
     if is_urgent or event in WAKING_EVENTS:
@@ -127,6 +134,13 @@ def _answer(payload: Payload, now: float) -> Payload | None:
 def _started_an_agent(payload: Payload) -> bool:
     tool = payload.get("tool_name")
     return tool in AGENT_TOOLS or (tool == "Skill" and as_dict(payload.get("tool_response")).get("status") == "forked")
+
+
+def _may_begin_a_review(payload: Payload) -> bool:
+    """By the main thread itself. This only has the turn read when it ends; the session's end reads all turns."""
+    skill = as_dict(payload.get("tool_input")).get("skill")
+    opening = as_text(payload.get("prompt") or skill)[:120].lower()
+    return "review" in opening or "audit" in opening
 
 
 def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:

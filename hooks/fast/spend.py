@@ -1,6 +1,6 @@
 """What a session's subagents have spent, read from their transcripts a piece at a time. On the fast path.
 
-The ledger holds a line of `MESSAGE_ID TOKENS` each time a reply is first seen or has grown. Reading a line of a
+The ledger holds a line of `REPLY TOKENS` each time a reply is first seen or has grown. Reading a line of a
 transcript twice therefore never counts twice, and the ledger is opened only when a transcript has grown.
 """
 
@@ -8,8 +8,17 @@ from __future__ import annotations
 
 import os
 
-from evidence.transcripts.tail import FORK_FRAME, advisor_passes, parse_entry, reply_of, sum_tokens, text_of
-from signals.base.fastjson import as_dict, as_text
+from evidence.transcripts.tail import (
+    FORK_FRAME,
+    SIDE_FILES,
+    Replies,
+    extra_passes,
+    parse_entry,
+    reply_of,
+    sum_tokens,
+    text_of,
+)
+from signals.base.fastjson import as_dict
 from signals.base.files import file_name, list_folder
 
 TYPE_CHECKING = False
@@ -19,7 +28,7 @@ if TYPE_CHECKING:
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
-STATE = {"offsets": {}, "ledger_bytes": 0, "elsewhere": {}}
+STATE = {"offsets": {}, "replies": {}, "ledger_bytes": 0, "elsewhere": {}}
 
 
 def note_transcript(state: dict[str, Any], transcript: str, own: str) -> None:
@@ -33,7 +42,7 @@ def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance:
     try:
         _catch_up(state, transcript, ledger, allowance)
     except ValueError:  # the transcripts hold all that a damaged ledger did
-        state.update(offsets={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
+        state.update(offsets={}, replies={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
         _catch_up(state, transcript, ledger, allowance)
 
 
@@ -41,15 +50,17 @@ def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: in
     if _size(ledger) != state["ledger_bytes"]:
         raise ValueError("the ledger is not as it was left")
     folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
-    offsets, found = dict(state["offsets"]), dict[bytes, int]()
+    offsets, lasts, found = dict(state["offsets"]), dict(state["replies"]), dict[bytes, int]()
     for name in [*(_transcripts(folder, MAX_DEPTH) if transcript else []), *state["elsewhere"]]:
         path = os.path.join(folder, name)
         size, offset = _size(path), offsets.get(name)
         start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
         if start < size and allowance > 0 and os.path.isfile(path):
-            offsets[name] = _read_replies(path, start, allowance, found)
+            replies = Replies(as_dict(lasts.get(name)) if start else None)
+            offsets[name] = _read_replies(path, start, allowance, replies, found)
+            lasts[name] = replies.last
             allowance -= offsets[name] - start
-    state["offsets"] = offsets
+    state.update(offsets=offsets, replies=lasts)
     if found:
         _enter(state, ledger, found)
 
@@ -64,16 +75,21 @@ def _transcripts(folder: str, depth: int) -> list[str]:
     return names
 
 
-def _read_replies(path: str, start: int, allowance: int, found: dict[bytes, int]) -> int:
+def _read_replies(path: str, start: int, allowance: int, replies: Replies, found: dict[bytes, int]) -> int:
     """Returns where to go on from, which is before a last line that may not be whole yet."""
     offset, own = start, dict[bytes, int]()
+    is_side_request = os.path.basename(path).startswith(SIDE_FILES)
     try:
         with open(path, "rb", buffering=64 * 1024) as file:
             file.seek(start)
-            while offset - start < allowance and (line := file.readline(MAX_LINE_BYTES)):
-                if b'"usage"' in line:
-                    _note_reply(reply_of(parse_entry(line)), f"{path}:{offset}", own)
-                elif own and FORK_FRAME.encode() in line and _starts_a_fork(parse_entry(line)):
+            while (offset - start < allowance or is_side_request) and (line := file.readline(MAX_LINE_BYTES)):
+                if b'"usage"' in line and reply_of(entry := parse_entry(line)):
+                    if is_side_request:
+                        own.clear()
+                    _note_reply(entry, replies, own)
+                elif b'"tool_result"' in line:
+                    replies.note_result()
+                if own and FORK_FRAME.encode() in line and _starts_a_fork(parse_entry(line)):
                     own.clear()  # a copy of its parent's reply
                 if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
                     break
@@ -89,10 +105,9 @@ def _starts_a_fork(entry: dict[str, Any]) -> bool:
     return entry.get("type") == "user" and text_of(as_dict(entry.get("message")).get("content")).startswith(FORK_FRAME)
 
 
-def _note_reply(message: dict[str, Any], place: str, found: dict[bytes, int]) -> None:
-    usage = message.get("usage")
-    if tokens := sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *advisor_passes(usage)]):
-        key = file_name(as_text(message.get("id")) or place).encode()
+def _note_reply(entry: dict[str, Any], replies: Replies, found: dict[bytes, int]) -> None:
+    usage, key = reply_of(entry).get("usage"), file_name(replies.key_of(entry)).encode()
+    if tokens := sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *extra_passes(usage)]):
         found[key] = max(tokens, found.get(key, 0))
 
 

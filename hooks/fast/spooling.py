@@ -7,7 +7,7 @@ import os
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
 from evidence.project_files import review_folders
 from evidence.transcripts.tail import last_words, text_of
-from hooks.client.place import checkout_of, is_job
+from hooks.client.place import FOLLOWED, checkout_of, is_job
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import SPOOL, new_name, waiting
 from signals.base.checkout import Checkout, find_checkout
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 EVENTS_WITH_RUNS = ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
-HAS_FINDINGS = ".findings"  # the worker leaves this beside a session whose later turns may settle some
 MAX_REPORT_CHARACTERS = 1_000_000
 MAX_FIELD_CHARACTERS = 4096
 MAX_REVIEW_FILES = 500
@@ -179,8 +178,8 @@ def _is_urgent(payload: Payload, checkout: Checkout) -> bool:
 
 def _may_have_news(payload: Payload) -> bool:
     """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
-    has_findings = os.path.exists(state_path(payload["session_id"], HAS_FINDINGS))
-    return has_findings or bool(payload.get("agent_type") or waiting(SPOOL))
+    is_followed = os.path.exists(state_path(payload["session_id"], FOLLOWED))
+    return is_followed or bool(payload.get("agent_type") or waiting(SPOOL))
 
 
 def _has_new_review_files(roots: set[str], session_id: str) -> bool:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from evidence.agents import is_same_agent
 from evidence.roles import Assignment
-from evidence.transcripts.calls import STOP_LINE
+from evidence.transcripts.calls import STANDS_FOR, STOP_LINE
 from evidence.transcripts.lines import Line
 from evidence.transcripts.session import StandIns, read_start
 from evidence.wire.fields import BadRecord, Moment, SessionId, between, checked, free_text
@@ -128,10 +128,8 @@ def _add_call(stand_ins: StandIns, call: Told) -> None:
         result["status"] = "teammate_spawned" if call.nickname else "async_launched"
     asking = {"content": [{"type": "tool_use", "id": call_id, "name": "Agent", "input": given}]}
     answering = {"content": [{"type": "tool_result", "tool_use_id": call_id}]}
-    stand_ins.lines += [
-        _line(call, "assistant", earlier=call.seconds, message=asking, attributionSkill=call.skill),
-        _line(call, "user", message=answering, toolUseResult=result),
-    ]
+    first = _line(call, "assistant", earlier=call.seconds, message=asking, attributionSkill=call.skill)
+    stand_ins.lines += [first | {STANDS_FOR: call.run_id}, _line(call, "user", message=answering, toolUseResult=result)]
     stand_ins.roles[call_id] = None
     if call.reviewer:
         stand_ins.roles[call_id] = Assignment(call.job, call.reviewer, call.workflow, is_sure=False)

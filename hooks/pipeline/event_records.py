@@ -11,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from evidence.transcripts.reading import read_session
 from evidence.wire.records import EvidenceRecord, ReviewRecord, SessionRecord, digest
-from hooks.fast.spooling import HAS_FINDINGS
+from hooks.client.place import FOLLOWED
 from hooks.pipeline.entries import Entry, Told, stand_ins_for
 from hooks.pipeline.place import InForce, SessionPlace
 from hooks.pipeline.session_records import session_record, transcript_records
-from signals.base.files import read_object, write_object
+from signals.base.files import read_object, remove, write_object
 from signals.base.session_state import MAX_STATE_BYTES, state_path
 
 LONGEST_WAIT_SECONDS = 600  # a turn may take hours, and a client that is killed ends none
@@ -93,7 +93,7 @@ class LiveSession:
     def _may_tell_of_a_run(self, entry: Entry) -> bool:
         """Failed runs fire no hook, and with one hook only, at the session's end, no run does."""
         if entry.event == "Stop":
-            return bool(entry.agent_type) or os.path.exists(state_path(entry.session, HAS_FINDINGS))
+            return bool(entry.agent_type) or os.path.exists(state_path(entry.session, FOLLOWED))
         return entry.event in ("PostToolUse", "SubagentStop", "SessionEnd")
 
     def _swept(self, place: SessionPlace) -> list[ReviewRecord]:
@@ -114,7 +114,9 @@ class LiveSession:
         transcript = read_session(self.last.transcript, place.roles, stand_ins)
         records = transcript_records(place, transcript, swept, has_ended=self.has_ended)
         if any(record.kind == "fates" for record in records):
-            write_object(state_path(place.session, HAS_FINDINGS), {})
+            write_object(state_path(place.session, FOLLOWED), {})
+        elif self.last.event == "Stop":
+            remove(state_path(place.session, FOLLOWED))
         if (took := time.process_time() - began) > QUICK_READ_SECONDS:
             self.memory.rests_until = time.time() + REST_FACTOR * took
         return records

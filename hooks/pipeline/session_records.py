@@ -8,17 +8,20 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from canaries.kinds import FINDINGS_INDEX_REQUEST, HEADING
 from evidence.agents import built_in_type
+from evidence.costs.rates import SEARCH_DOLLARS, plain_name, surcharge
 from evidence.fates import Check, session_fates
 from evidence.reports import named_folders
 from evidence.roles import CHECK
 from evidence.transcripts.answers import with_relative_files
 from evidence.transcripts.runs import Run
 from evidence.transcripts.session import Transcript
-from evidence.transcripts.usage import model_id, tokens_of, usage_in_cost_state
+from evidence.transcripts.usage import model_id, summed, tokens_of, usage_in_cost_state
 from evidence.wire.fields import Record
 from evidence.wire.records import (
     READER,
+    SEARCHES,
     EvidenceRecord,
     FatesRecord,
     RatesRecord,
@@ -45,7 +48,7 @@ def transcript_records(
     for run in transcript.runs:
         try:
             if run.started is not None:
-                runs.append(_run_record(place, run, run.started, transcript))
+                runs.append(_run_record(place, run, run.started, transcript, has_ended))
             verdicts += _verdict_records(place, run)
             if run.ended and run.is_synthesis:
                 reviews += _synthesis_records(place, run, run.ended)
@@ -66,12 +69,13 @@ def transcript_records(
     return [*records, *_rates_records(transcript)]
 
 
-def _run_record(place: SessionPlace, run: Run, started: float, transcript: Transcript) -> RunRecord:
+def _run_record(place: SessionPlace, run: Run, started: float, transcript: Transcript, has_ended: bool) -> RunRecord:
+    is_going = run.unfinished and not run.has_returned and not has_ended
     in_force = place.in_force(started)
     return RunRecord(
         session=place.session,
         at=started,
-        ended_at=run.ended or (started if run.unfinished else None),
+        ended_at=None if is_going else run.ended or (started if run.unfinished else None),
         tool_use_id=run.tool_use_id,
         run_id=run.run_id,
         agent=run.reviewer,
@@ -84,20 +88,21 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         prompt_version=_prompt_version(place, run, started),
         tokens=tokens_of(run.usage),
         usage=run.usage,
-        unfinished=run.unfinished,
+        unfinished=run.unfinished and not is_going,
         branch=run.branch,
         folder=run.folder,
         excluded=in_force.excluded,
         adjusted=in_force.adjusted,
         # A forked session's transcript repeats its origin's runs, but its hooks do not.
         maybe_copied=run.tool_use_id not in transcript.stand_ins.roles,
+        guided=None if run.given is None else HEADING in run.given or FINDINGS_INDEX_REQUEST in run.given,
         reader=READER,
     )
 
 
 def _prompt_version(place: SessionPlace, run: Run, started: float) -> str:
     """A built-in type's prompt is the client's, and says nothing of the reviewer that runs under it."""
-    if built_in_type(run.agent_type) or run.tokens is None:
+    if built_in_type(run.agent_type) or run.given is None:
         return ""
     return run.prompt_version or version_on_disk(str(place.root), run.agent_type, started)
 
@@ -119,11 +124,18 @@ def _synthesis_records(place: SessionPlace, run: Run, ended: float) -> list[Revi
 
 
 def _rates_records(transcript: Transcript) -> Iterator[RatesRecord]:
-    """What the client says that each model's tokens cost, unless it guessed or the sum pays for searches too."""
+    """What the client says that each model's tokens cost, unless it guessed. A surcharge counts as more tokens."""
     if transcript.last_seen is None or transcript.cost_state.get("hasUnknownModelCost"):
         return
-    for model, usage in usage_in_cost_state(transcript.cost_state).items():
-        spent = transcript.cost_state["modelUsage"][model]
-        cost = as_number(spent.get("costUSD"))
-        if cost and 0 < cost < 10**9 and not spent.get("webSearchRequests"):
-            yield RatesRecord(at=transcript.last_seen, model=model_id(model), usage=usage, cost_usd=cost)
+    seen = summed([transcript.surcharged.usage(), *(run.usage for run in transcript.runs if not run.is_main_thread)])
+    for model, tokens in usage_in_cost_state(transcript.cost_state).items():
+        cost = as_number(transcript.cost_state["modelUsage"][model].get("costUSD")) or 0
+        cost -= SEARCH_DOLLARS * tokens.pop(SEARCHES)
+        for billed, own in (seen or {}).items():
+            if plain_name(billed) != plain_name(model):
+                continue
+            if (factor := surcharge(billed)) is None:
+                return
+            tokens = {kind: count + round(own[kind] * (factor - 1)) for kind, count in tokens.items()}
+        if 0 < cost < 10**9:
+            yield RatesRecord(at=transcript.last_seen, model=model_id(model), usage=tokens, cost_usd=cost)

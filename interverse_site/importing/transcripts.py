@@ -12,11 +12,14 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Literal, NamedTuple
 
+from canaries.routing.survey import settings_record
 from evidence.chunks import chunks
 from evidence.db.database import has_database
+from evidence.project_files import CONFIDENCE_FILE
 from evidence.session_ids import is_session_id
 from evidence.transcripts.lines import LineReader
 from evidence.transcripts.session import Transcript, read_start
+from evidence.wire.fields import Record
 from hooks.backends import backend_for
 from hooks.client.place import is_job
 from hooks.pipeline.place import SessionPlace, recorded_project
@@ -83,6 +86,7 @@ class TranscriptImport:
         done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
         with closing(read_sessions(every_task)) as reads:
             for destination, tasks in work.items():
+                self._sender(destination).add(_settings_records(tasks))
                 for task in tasks:
                     self._send(task, next(reads), self._sender(destination))
                     done += task.file.size
@@ -192,6 +196,12 @@ def _stored_projects(starts: Sequence[Transcript]) -> dict[str, str]:
     for some in chunks(ids if has_database() else []):
         found |= backend_for("", "").call("sessions", sessions=some)["projects"]
     return found
+
+
+def _settings_records(tasks: Sequence[Task]) -> list[Record]:
+    """A project that says no to details in one checkout has said it for all. A job's checkout does not speak for it."""
+    roots = dict.fromkeys(task.place.settings_root for task in tasks if task.place.source != "ci")
+    return [settings_record(root) for root in roots if os.path.isfile(os.path.join(root, CONFIDENCE_FILE))]
 
 
 def _root_of(folder: str) -> str:

@@ -1,10 +1,15 @@
+import json
 import socket
 
 import pytest
 from django.utils import timezone
 
 from evidence.costs import dollars, listed, prices_for, prices_for_each
+from evidence.costs.rates import plain_name
 from evidence.models import ModelRate, Project
+from tests.hooks.real_client import needs_client
+from tests.support.client import define_agent, run_client, tool
+from tests.support.sessions import Session
 
 SPENT = {"input_tokens": 7, "output_tokens": 195, "cache_read_input_tokens": 4000, "cache_creation_input_tokens": 4120}
 MILLION_OUT = {"output_tokens": 1_000_000}
@@ -57,7 +62,9 @@ def test_the_setting_comes_before_the_table(project):
     assert prices_for(project).cost(usage) == pytest.approx(7 + 0.2)
 
 
-@pytest.mark.parametrize("usage", [None, {}, {"": MILLION_OUT}, {"sonnet": MILLION_OUT}])
+@pytest.mark.parametrize(
+    "usage", [None, {}, {"claude-opus-5": {"input_tokens": 0}}, {"": MILLION_OUT}, {"sonnet": MILLION_OUT}]
+)
 def test_unknown_tokens_or_an_unknown_model_cost_null(project, usage):
     assert prices_for(project).cost(usage) is None
 
@@ -75,3 +82,75 @@ def test_a_later_process_does_not_load_the_table_again(project, monkeypatch):
 )
 def test_dollars(amount, shown):
     assert dollars(amount) == shown
+
+
+@pytest.mark.parametrize(
+    ("billed", "cost"),
+    [
+        ("claude-haiku-5-5", 0.5),
+        ("claude-haiku-5-5+100k", 2.5),
+        ("claude-sonnet-4-5+100k", 15),
+        ("claude-sonnet-4-5+200k", 22.5),
+        ("claude-opus-4-7+200k+fast", 150),
+        ("claude-opus-5+fast+us", 55),
+        ("claude-opus-4-1+fast", None),
+    ],
+)
+def test_each_tariff_has_its_price(project, billed, cost):
+    assert prices_for(project).cost({billed: MILLION_OUT}) == pytest.approx(cost)
+
+
+def test_a_search_costs_a_cent_and_long_requests_stay_long_on_another_model(project):
+    usage = {"claude-opus-5+100k+fast": MILLION_OUT | {"web_search_requests": 3}}
+    assert prices_for(project).cost(usage, instead="claude-haiku-5-5") == pytest.approx(2.53)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "claude-sonnet-4-5-20250929[1m]",
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "arn:aws:bedrock:us-east-1:1:inference-profile/global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "claude-sonnet-4-5@20250929",
+        "anthropic/claude-sonnet-4.5:beta",
+        "anthropic--claude-4.5-sonnet",
+        "Claude-Sonnet-4-5-latest",
+    ],
+)
+def test_a_model_has_one_name_whoever_provides_it(name):
+    assert plain_name(name) == "claude-sonnet-4-5"
+
+
+def test_runs_through_several_providers_are_one_row(laptop):
+    session = Session(laptop)
+    for model in ("claude-haiku-4-5-20251001", "eu.anthropic.claude-haiku-4-5-20251001-v1:0"):
+        session.finish(session.launch("fd-a", model=model))
+    assert [(row["model"], row["runs"]) for row in laptop.json("quality", "--by", "model")["agents"]] == [
+        ("claude-haiku-4-5", 2)
+    ]
+
+
+@needs_client
+@pytest.mark.parametrize(
+    ("model", "usage"),
+    [
+        ("claude-haiku-5-5", {"cache_read_input_tokens": 139_000}),
+        ("claude-opus-5-6", {"speed": "fast", "inference_geo": "us", "server_tool_use": {"web_search_requests": 2}}),
+        ("claude-opus-4-7", {"cache_creation": {"ephemeral_1h_input_tokens": 10_000, "ephemeral_5m_input_tokens": 0}}),
+    ],
+    ids=["long", "fast", "one-hour cache"],
+)
+def test_a_runs_cost_is_the_real_clients_own_figure(sandbox, model, usage):
+    define_agent(sandbox, "cart-reviewer")
+    call = tool("Agent", subagent_type="cart-reviewer", description="Review", prompt="inspect", run_in_background=False)
+    free = dict.fromkeys(SPENT, 0)
+    spent = {"input_tokens": 1000, "cache_creation_input_tokens": 10_000, "output_tokens": 2000} | usage
+    script = {
+        "begin now": [{"content": [call], "usage": free}, {"content": "Done.", "usage": free}],
+        "inspect": [{"content": "No findings.", "usage": spent}],
+    }
+    args = ["--model", model, "--output-format", "json", "--allowedTools", "Agent", "--permission-mode", "manual"]
+    theirs = json.loads(run_client(sandbox, script, "begin now", args=args).stdout)["total_cost_usd"]
+    sandbox.run("import_transcripts")
+    [run] = sandbox.json("runs")["runs"]
+    assert run["cost_usd"] == pytest.approx(theirs, rel=0.01)

@@ -186,7 +186,8 @@ def test_the_main_thread_is_a_reviewer_only_where_it_reviews(files):
         (2, "--agent"),
     ]
     work = [{"type": "agent-setting", "agentSetting": "builder"}, user("Implement the cart."), reply("Done.")]
-    assert files.runs(work) == files.runs(talk) == []
+    assert files.runs(work) == []
+    assert files.runs(talk, "agent") == [(1, "main:review")]
 
 
 def test_a_forks_inherited_replies_are_not_its_spend_and_an_advisors_are(files):
@@ -228,13 +229,14 @@ def test_a_prompts_version_is_its_snapshots_else_that_of_a_definition_unchanged_
         assert files.runs(main, "prompt_version") == [(1, version)]
 
 
-def test_rates_come_from_the_last_cost_state_where_it_prices_only_tokens(files):
+def test_rates_come_from_the_last_cost_state_without_its_searches(files):
     def state(cost, **more):
         spent = {"inputTokens": 1000, "costUSD": cost}
         return {"type": "cost-state", "modelUsage": {"m[1m]": spent, "n": spent | {"webSearchRequests": 1}}} | more
 
-    [rate] = files.records([user("Hello"), state(0.1), state(0.2)], "rates")
+    rate, searching = files.records([user("Hello"), state(0.1), state(0.2)], "rates")
     assert (rate["model"], rate["cost_usd"], rate["usage"]["input_tokens"]) == ("m", 0.2, 1000)
+    assert searching["cost_usd"] == pytest.approx(0.19)
     assert files.records([user("Hello"), state(0.2, hasUnknownModelCost=True)], "rates") == []
 
 

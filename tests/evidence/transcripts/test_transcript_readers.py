@@ -47,13 +47,13 @@ def result(tool_use_id, text, **more):
 
 def test_a_reply_on_several_lines_counts_once_at_its_largest(tmp_path):
     lines = [reply("m1", output_tokens=1), reply("m1", output_tokens=90.0), reply("m2", output_tokens="5"), reply("m1")]
-    assert read_run(write(tmp_path / "agent-a.jsonl", *lines)).tokens["output_tokens"] == 95
+    assert read_run(write(tmp_path / "agent-a.jsonl", *lines)).usage["m"]["output_tokens"] == 95
 
 
 def test_a_reply_that_searches_for_the_mark_of_a_result_is_still_a_reply(tmp_path):
     asked = {"type": "user", "message": {"content": "Review the parser."}}
     search = reply("m1", call("Grep", pattern="tool_result"), output_tokens=40)
-    assert read_run(write(tmp_path / "agent-a.jsonl", asked, search)).tokens["output_tokens"] == 40
+    assert read_run(write(tmp_path / "agent-a.jsonl", asked, search)).usage["m"]["output_tokens"] == 40
 
 
 def test_a_report_handed_back_through_a_tool_is_found(tmp_path):
@@ -69,7 +69,7 @@ def test_a_run_that_failed_counts_and_one_that_was_denied_does_not(tmp_path):
         result("failed", "Agent terminated early due to an API error", is_error=True),
         result("denied", "PreToolUse:Agent hook error: excluded", is_error=True),
     )
-    assert list(read_session(path).calls) == ["failed"]
+    assert [run.tool_use_id for run in read_session(path).runs] == ["failed"]
 
 
 def test_a_run_that_fired_no_hook_is_found_at_the_end_of_its_session(laptop):

@@ -188,3 +188,17 @@ def test_a_forks_copy_of_its_parents_reply_is_not_spent_and_an_advisors_tokens_a
     append(session.subagent(), reply_line("parents", input_tokens=60_000) + json.dumps(directive) + "\n")
     append(session.subagent(), reply_line("own", output_tokens=100, iterations=passes))
     assert spent(session) == 600
+
+
+def test_a_side_question_costs_its_own_reply_and_not_those_that_it_replays(session):
+    for tokens in (20_000, 20_000, 600):
+        session.spend(tokens, "aside_question-1")
+    assert spent(session) == 600
+
+
+def test_replies_that_a_gateway_gives_one_id_each_count(session):
+    for size in (200, 400):
+        append(session.subagent(), reply_line("relay", input_tokens=size) * 2)
+        append(session.subagent(), '{"type":"user","message":{"content":[{"type":"tool_result"}]}}\n')
+        session.send()
+    assert spent(session) == 600

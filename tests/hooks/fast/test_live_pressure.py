@@ -287,3 +287,10 @@ def test_a_small_percentage_still_contradicts_a_small_window_in_the_settings(ses
     append(user_home / ".claude" / "settings.json", '{"autoCompactWindow": 100000}')
     show_status(session, used_percentage=8, current_usage={"input_tokens": 80_000})
     assert session.send() == []
+
+
+def test_a_window_that_the_context_has_outgrown_is_not_believed(session):
+    session.reply(230_000)
+    assert session.send(context_window={"context_window_size": 200_000}) == []
+    show_status(session, context_window_size=200_000, used_percentage=100, current_usage={"input_tokens": 230_000})
+    assert session.send() == [] and session.signal(PRESSURE)["level"] == "green"

@@ -4,6 +4,8 @@ from unittest import mock
 
 import pytest
 
+from canaries.kinds import HEADING
+from canaries.models import CanarySample
 from evidence.models import Run
 from evidence.wire.fields import BadRecord
 from hooks.fast.spooling import spool_event
@@ -157,3 +159,17 @@ def test_a_launch_that_no_transcript_holds_is_remembered_without_its_secrets(lap
     Session(laptop).send("post_tool_use_agent_background_plugin", tool_input={"description": f"use {secret}"})
     assert run_worker() == [] and len(runs("agent")) == 1
     assert not [path for path in laptop.home.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("hooked", [True, False])
+def test_a_session_whose_reviewer_never_got_its_guidance_is_no_sample(laptop, hooked):
+    laptop.run("override", "guide", "fd-a", "--text", "Be brief.", "--yes")
+    for prompt in ("Review.", f"Review.\n\n{HEADING}\nBe brief."):
+        session = Session(laptop, hooked=hooked)
+        session.start()
+        session.finish(session.launch("fd-a", prompt), report(1))
+        session.end()
+        laptop.clock.shift(60)
+    laptop.run("import_transcripts")
+    laptop.run("evaluate_canaries")
+    assert [bool(sample.left_out) for sample in CanarySample.objects.order_by("ts")] == [True, False]

@@ -121,3 +121,37 @@ def test_details_are_left_out_also_for_a_worktree_that_is_gone(laptop, settings)
     laptop.write(".clavain/interspect/confidence.json", settings)
     laptop.run("import_transcripts")
     assert Finding.objects.get().detail == ""
+
+
+def test_a_linked_folder_is_read_once(laptop):
+    projects = Session(laptop, "s", hooked=False).play({"fd-a": report(1)}).transcript.parent.parent
+    synced = shutil.move(next(projects.iterdir()), laptop.root / "synced")
+    for link, target in ((projects / "shop", synced), (projects / "again", synced), (synced / "up", projects)):
+        link.symlink_to(target)
+    assert sessions_read(laptop) == ["s"]
+
+
+def test_without_a_process_pool_one_core_reads_all(laptop, monkeypatch):
+    for _ in range(2):
+        Session(laptop, hooked=False).play({"fd-a": report(1)})
+    monkeypatch.setattr(reading, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(reading, "_cores", lambda: 2)
+    monkeypatch.setattr(reading, "ProcessPoolExecutor", mock.Mock(side_effect=PermissionError(1, "Not permitted")))
+    assert laptop.json("import_transcripts")["added"]["verdicts"] == 2
+
+
+def test_where_ci_is_set_only_headless_sessions_are_a_jobs(laptop, monkeypatch):
+    for entrypoint in ("cli", "sdk-cli"):
+        session = Session(laptop, entrypoint, hooked=False)
+        session._write(session.transcript, "user", {"content": "Hello"}, entrypoint=entrypoint)
+        session.review({"fd-a": report(1)})
+    monkeypatch.setenv("CI", "true")
+    laptop.run("import_transcripts")
+    assert dict(Run.objects.values_list("session_id", "source")) == {"cli": "local", "sdk-cli": "ci"}
+
+
+def test_an_import_tells_the_project_of_its_checkouts_settings(laptop):
+    laptop.configure(store_finding_details=False)
+    Session(laptop, hooked=False).play({"fd-a": DETAILED})
+    laptop.run("import_transcripts")
+    assert not Project.objects.get().confidence.store_finding_details
