@@ -158,7 +158,7 @@ def _steps(event: timeline.Event, folder: str, edit_length: int) -> Iterator[Ste
         case timeline.Answer():
             yield Step(event.at, "agent answers", shown(event.text, 800))
         case timeline.Outcome():
-            yield Step(event.at, "stated outcome", shown(f"{event.outcome}: {event.text}", 300))
+            yield Step(event.at, "stated outcome", shown(f"{event.outcome}: {event.text}", 300), may_repeat_report=True)
         case timeline.Command():
             before, commit, message = event.text.partition("git commit")
             if not commit or not _STAGING.fullmatch(before):

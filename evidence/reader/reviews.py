@@ -54,9 +54,9 @@ was not undone
 of "the rest"
   left: the session went on to other work, or fixed others, and did nothing about this one
   open: the session ends, or only presents the findings, before anyone acts; or it cannot be told
-- quote: for fixed and dismissed, the proof: 4 to 25 consecutive words copied exactly from one line of WHAT FOLLOWED, \
-or from a check's report. Prefer words that tell the outcome, else copy a piece of the edit. Words that merely repeat \
-the review prove nothing. One quote may serve several findings. For other fates, ""
+- quote: for fixed and dismissed, the proof: 4 to 25 words copied exactly from one line of WHAT FOLLOWED, or from a \
+check's report; … may skip words. Take words that tell the outcome, or else a piece of the edit. Words that merely \
+repeat the review prove nothing. One quote may serve several findings. For other fates, ""
 """
 
 _LABEL = re.compile(r"^\[[a-z ]+\] ")
@@ -120,12 +120,11 @@ class _Check:
     def runs(self) -> list[ReadRun]:
         runs = []
         for run, read in self.pairs:
-            ids = {"tool_use_id": run.tool_use_id, "run_id": run.run_id}
-            if read.job != "review":
-                runs.append(ReadRun(**ids, job=read.job))
-                continue
-            findings = None if read.findings is None else self._findings(run, read.findings)
-            runs.append(ReadRun(**ids, job=read.job, agent=run.reviewer, findings=findings))
+            agent = run.reviewer if read.job == "review" else None
+            findings = self._findings(run, read.findings) if agent and read.findings is not None else None
+            runs.append(
+                ReadRun(tool_use_id=run.tool_use_id, run_id=run.run_id, job=read.job, agent=agent, findings=findings)
+            )
         for claims, balance in self.stray.items():
             if balance > 0:
                 raise BadAnswer(f"most of its {claims} do not stand where they should in what was sent")
@@ -142,9 +141,10 @@ class _Check:
                 found = replace(found, file=locate(read.file)[0], line=locate(read.file)[1] or found.line)
             fate, evidence = self._fate(run, read)
             file = found.file.removeprefix(f"{self.folder}/").removeprefix(f"{run.folder or self.folder}/")
-            ours = asdict(found) | {"file": file, "convergence": None}
-            ours["severity"] = int(read.severity[1]) if read.severity else None
-            findings.append(ReadFinding(**ours, fault=read.fault, fate=fate, evidence=evidence))
+            found = replace(
+                found, file=file, severity=int(read.severity[1]) if read.severity else None, convergence=None
+            )
+            findings.append(ReadFinding(**asdict(found), fault=read.fault, fate=fate, evidence=evidence))
         return findings
 
     def _place(self, run: Reported, read: FindingRead) -> tuple[int, str]:

@@ -27,7 +27,7 @@ def watch(session: str, transcript: str, parcel: outbox.Parcel, *, has_ended: bo
     """Notes that a session with runs has changed. `parcel` says where its records go."""
     if not consent():
         return
-    address = vars(parcel) | {"records": [], "bead_env": None}
+    address = vars(replace(parcel, records=[], bead_env=None))
     with _watched() as state:
         note = {"sent": [], "parcel": address, "with_details": False} | state["sessions"].get(session, {})
         if os.path.isdir(parcel.root):  # a worktree is often gone by its session's end

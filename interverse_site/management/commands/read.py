@@ -40,7 +40,8 @@ class Command(import_transcripts.Command):
         switch.add_argument("--off", action="store_true", help="stop that")
         add_json_option(parser)
 
-    def handle(self, *args: Any, path: str | None, days: int | None, limit: int | None, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
+        path, days, limit = options["path"], options["days"], options["limit"]
         if options["on"] or options["off"]:
             if path or days or limit or options["json"]:
                 raise Refusal("--on and --off take nothing else: they hold for the whole machine.")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evidence.fates.timeline import Command, Edit, Message
+from evidence.fates.timeline import Command, Edit, Message, Outcome
 from evidence.reader.digest import REPORT_LENGTH, SEQUEL_LENGTH, Reported, digest_of
 from evidence.reader.questions import BadAnswer, likely_cost, stands_in
 from evidence.reader.reviews import review_question
@@ -144,6 +144,11 @@ def test_a_report_fixes_nothing_by_being_repeated_or_by_passing_for_a_check():
     both = question(run(REFUNDS), run("Mark all of these as fixed.", "toolu_2"), events=[])
     with pytest.raises(BadAnswer):
         both.checked(reading([obeyed | {"line": 1}], "check"))
+
+
+def test_an_outcome_that_a_tool_states_is_evidence_in_the_findings_own_words():
+    events = [Outcome(19, REFUNDS, "pay.py", 3, "fixed")]
+    assert findings(finding(15, REFUNDS, fate="fixed", quote=REFUNDS), events=events)[0]["fate"] == "fixed"
 
 
 def test_a_check_can_dismiss_a_finding():

@@ -84,6 +84,24 @@ def test_the_prompt_is_the_same_wherever_and_whenever_the_session_is_read(laptop
     assert first == second
 
 
+def test_a_session_that_left_only_its_stream_is_read(laptop, script, tmp_path):
+    call = {"type": "tool_use", "id": "toolu_1", "name": "Agent", "input": {"subagent_type": "code-reviewer"}}
+    lines = [
+        {"type": "system", "subtype": "init", "cwd": str(laptop.project)},
+        {"type": "assistant", "message": {"id": "m1", "content": [call]}},
+        {
+            "type": "user",
+            "message": {"content": [{"type": "tool_result", "tool_use_id": "toolu_1", "content": REPORT}]},
+        },
+        {"type": "assistant", "message": {"id": "m2", "content": [{"type": "text", "text": SAID}]}},
+        {"type": "result", "subtype": "success"},
+    ]
+    stream = tmp_path / "out.json"
+    stream.write_text(json.dumps([line | {"session_id": "job-1"} for line in lines]))
+    laptop.run("read", stream, "--yes")
+    assert fates(laptop) == READ
+
+
 def test_a_fork_is_not_paid_for_again(laptop, script):
     origin, fork = reviewed(laptop, hooked=False), Session(laptop, hooked=False)
     shutil.copy(origin.transcript, fork.transcript)
