@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from bisect import bisect
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -113,14 +113,16 @@ class Digest:
 
     @property
     def text(self) -> str:
-        lines, steps = [], list(self.steps)
+        lines, steps = [], []
         for number, run in enumerate(self.runs, 1):
             lines += [f"<<< RUN {number}: {shown(run.reviewer, 100)}", f"asked: {shown(run.request, REQUEST_LENGTH)}"]
             lines += [f"{line}|{text}" for line, text in run.shown_lines.items()]
             lines += [f">>> END OF RUN {number}", ""]
             steps.append(Step(run.ended, f"run {number} reports", ""))
         lines.append("<<< WHAT FOLLOWED")
-        lines += [f"[{step.label}] {step.text}".rstrip() for step in sorted(steps, key=lambda step: step.at)]
+        lines += [
+            f"[{step.label}] {step.text}".rstrip() for step in sorted([*steps, *self.steps], key=lambda step: step.at)
+        ]
         lines.append(">>> THE REST IS NOT SHOWN" if self.is_full else ">>> THE SESSION ENDS")
         return "\n".join(lines)
 
@@ -131,13 +133,17 @@ def digest_of(runs: Sequence[Reported], events: Sequence[timeline.Event], folder
     steps: list[Step] = []
     last_report = max(run.ended for run in runs)
     room, room_meanwhile, edits = SEQUEL_LENGTH, MEANWHILE_LENGTH, 0
-    for event in events[bisect(events, start, key=lambda event: event.at) :]:
+    for event in events[bisect_left(events, start, key=lambda event: event.at) :]:
         # A run may mend what it finds before it reports.
-        if event.at <= first_report and not isinstance(event, timeline.Edit | timeline.Outcome):
+        if event.at < first_report and not isinstance(event, timeline.Edit | timeline.Outcome):
             continue
+        if isinstance(event, timeline.Message) and any(
+            event.text in run.report for run in runs if run.ended == event.at
+        ):
+            continue  # the main thread's own report
         for step in _steps(event, folder, edit_length=400 if edits < MANY_EDITS else 150):
             edits += step.by == "edit"
-            if step.at > last_report:
+            if step.at >= last_report:
                 room -= len(step.text) + len(step.label)
             elif (room_meanwhile := room_meanwhile - len(step.text) - len(step.label)) < 0:
                 continue

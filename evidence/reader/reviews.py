@@ -163,9 +163,9 @@ class _Check:
 
     def _fate(self, run: Reported, read: FindingRead) -> tuple[FateName, FateEvidence | None]:
         if read.fate in ("left", "open"):
-            return read.fate if any(step.at > run.ended for step in self.steps) else "open", None
+            return read.fate if any(step.at >= run.ended for step in self.steps) else "open", None
         quote = _LABEL.sub("", read.quote or "")
-        steps = [step for step in self.steps if step.at > run.started and stands_in(quote, step.text)]
+        steps = [step for step in self.steps if step.at >= run.started and stands_in(quote, step.text)]
         self.stray["quotes"] += -1 if steps else 1
         if any(stands_in(quote, report) for report in self.reports):
             steps = [step for step in steps if step.may_repeat_report]

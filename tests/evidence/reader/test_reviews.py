@@ -61,6 +61,11 @@ def test_the_prompt_numbers_lines_cuts_code_and_tells_what_followed():
     )
 
 
+def test_what_came_at_the_very_time_of_a_report_is_shown_but_the_report_is_not_repeated():
+    text = question(events=[Message(20, "model", REPORT.strip()), Message(20, "person", "Thanks")]).text
+    assert text.endswith("[run 1 reports]\n[person] Thanks\n>>> THE SESSION ENDS")
+
+
 def test_no_secret_is_in_the_prompt():
     token, body = "ghp_" + "a1B2" * 9, "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
     key = f"-----BEGIN RSA PRIVATE KEY-----\n{body}\n{body}\n-----END RSA PRIVATE KEY-----"

@@ -22,7 +22,6 @@ def reviewed(machine, reports=None, *, said=SAID, ends=True, **options):
     session = Session(machine, **options)
     session.start()
     session.review(reports or {"code-reviewer": REPORT})
-    machine.clock.shift(1) if hasattr(machine, "clock") else time.sleep(0.002)
     say(session, said)
     if ends:
         session.end()
