@@ -13,7 +13,7 @@ from canaries.kinds import EXCLUDE, KINDS, MODEL
 from canaries.models import Modification
 from canaries.reporting.overrides import open_proposals
 from evidence.advice import CHANGES, Action, Advice, advise_each
-from evidence.agents import agent_key
+from evidence.agents import agent_key, built_in_type
 from evidence.listing import FindingRow, Wanted, full_name, list_findings, wanted_findings
 from evidence.models import Fate, Project, Review
 from evidence.quality import (
@@ -31,8 +31,8 @@ from evidence.wire.fields import Record
 
 LISTED_FINDINGS = 30
 UNRESOLVED = (Fate.LEFT.value, Fate.OPEN.value)
-NEVER_SEEN = "reviews by people or by other coding agents"
-BOTS_NOT_SEEN = "bots on pull requests (`import_pull_requests`)"
+NEVER_SEEN = "reviews by people or other coding agents"
+BOTS_NOT_SEEN = "bots' reviews (`import_pull_requests`)"
 _ACTION_OF_KIND = {kind.name: action for action, kind in KIND_OF_ADVICE.items()}
 _ORDERS = {Action.EXCLUDE: "Drop {}", Action.TRY_CHEAPER_MODEL: "Try {} on a cheaper model", Action.GUIDE: "Guide {}"}
 
@@ -192,7 +192,10 @@ def _best_change(projects: Sequence[Project], agents: Sequence[Record], proposal
         told = {"order": order, "reason": best["reason"], "saves": best["saves"], "proposal": best["id"]}
         return {name: best[name] for name in which} | told | {"action": _ACTION_OF_KIND[best["kind"]].value}
     by_key = {project.key: project for project in projects}
-    changes = [row for row in agents if row["advice"] in CHANGES and not row["override"]]
+    # A built-in type stands for many different reviews, so no one change fits it.
+    changes = [
+        row for row in agents if row["advice"] in CHANGES and not (row["override"] or built_in_type(row["agent"]))
+    ]
     for row in sorted(changes, key=lambda row: (CHANGES.index(row["advice"]), -(row["cost_usd"] or 0), -row["runs"])):
         if agent_key(row["agent"]) not in left_in_peace(by_key[row["project_key"]]):
             told = {"order": _ORDERS[row["advice"]].format(row["agent"]), "reason": row["advice_reason"]}

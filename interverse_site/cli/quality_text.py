@@ -14,12 +14,12 @@ from interverse_site.cli.pages import UNKNOWN, Block, Heading, Item, Table
 from signals.base.home import command_line
 from signals.base.text import counted, printable
 
-PAGE_WIDTH = 100
+PAGE_WIDTH, NAME_WIDTH = 100, 38
 ALWAYS_SHOWN = 3  # reviewers, however little is known of them
 REVIEWERS_ON_A_PAGE, FINDINGS_ON_A_PAGE = 4, 3
 _LEADING = ("Runs", "Fixes per run", "Fixed (95%)", "Cost per fix")
 _LEGEND = (
-    "Fixed: of its settled findings, where their fates were read, stated or marked. Only it: faults that no peer in "
+    "A share fixed is of settled findings whose fates were read, stated or marked. Only it: faults that no peer in "
     f"the review found. A dash is unknown. {LIST_PRICE_NOTE}"
 )
 
@@ -53,15 +53,17 @@ def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Bloc
     if not report["runs"]:
         return _nothing_yet(is_of_one_project, report["days"])
     names = {agent["project"] for agent in report["agents"]}
+    reviewers = {agent["agent"].lower() for agent in report["agents"]}
     place = counted(len(names), "project") if len(names) > 1 else min(names)
-    extent = f"{counted(report['reviews'], 'review')} by {counted(len(report['agents']), 'reviewer')}"
+    extent = f"{counted(report['reviews'], 'review')} by {counted(len(reviewers), 'reviewer')}"
     page: list[Block] = [Heading(f"{place}: {extent} since {report['since']}")]
     page += [cost_sentence(report), fixed_sentence(report), ""]
     busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
     rows = [[_short_name(agent, len(names) > 1), *_leading(agent)] for agent in report["agents"] if agent in busiest]
     page.append(Table(["Reviewer" if len(rows) == len(report["agents"]) else "Busiest reviewers", *_LEADING], rows))
     page += ["", unresolved_sentence(report)]
-    page += [_finding_item(row, row["fate"]) for row in _different(report["unresolved"])[:FINDINGS_ON_A_PAGE]]
+    for row in _different(report["unresolved"])[:FINDINGS_ON_A_PAGE]:
+        page.append(_finding_item(row, printable(row["project"], 16) if len(names) > 1 else ""))
     if later := report["caught_later"]:
         page.append(caught_later_sentence(report))
         page += [_finding_item(row, f"after review {row['missed_by']}") for row in _different(later)[:2]]
@@ -90,7 +92,10 @@ def folded_sentence(folded: Sequence[Record]) -> str:
 
 
 def fixes_per_run(row: Record) -> str:
-    return UNKNOWN if row["fixes_per_run"] is None else _floor(row, f"{row['fixes_per_run']:.1f}")
+    if not row["fixed_is_floor"]:
+        return UNKNOWN if row["fixes_per_run"] is None else f"{row['fixes_per_run']:.1f}"
+    tenths = int(10 * (row["fixes_per_run"] or 0))
+    return f"at least {tenths / 10}" if tenths else UNKNOWN
 
 
 def share_fixed(row: Record) -> str:
@@ -133,7 +138,7 @@ def unresolved_sentence(report: Record) -> str:
     count, left = report["unresolved_count"], report["unresolved_left"]
     if not count:
         return "Serious and unresolved: none that is known."
-    kinds = f"{left:,} left, {count - left:,} open" if left else "no fix was seen"
+    kinds = "no fix was seen" if report["fixed_is_floor"] else f"{left:,} left, {count - left:,} open"
     return f"Serious and unresolved: {count:,} ({kinds}). `findings --severity P0,P1 --fate left,open`"
 
 
@@ -190,10 +195,9 @@ def _table(agents: Sequence[Record]) -> Table:
     rows = []
     for agent in agents:
         cost = dollars(agent["cost_usd"], f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN)
-        only_it = UNKNOWN if agent["unique_findings"] is None else agent["unique_findings"]
         advice = UNKNOWN if agent["excluded"] else LABELS[Action(agent["advice"])]
         leading = [_name(agent), *(agent[name] or UNKNOWN for name in splits), *_leading(agent)]
-        rows.append([*leading, cost, _severities(agent), only_it, _score(agent), advice])
+        rows.append([*leading, cost, _severities(agent), _only_it(agent), _score(agent), advice])
     return Table([*headers, "Cost", "P0/P1/P2/P3", "Only it", "Score (95%)", "Advice"], rows)
 
 
@@ -204,8 +208,17 @@ def _name(agent: Record) -> str:
 
 
 def _short_name(agent: Record, with_project: bool) -> str:
-    name = f"{printable(agent['project'], 12)}: {_name(agent)}" if with_project else _name(agent)
-    return name if len(name) <= 36 else f"{name[:14]}…{name[-21:]}"
+    """A name's end tells most."""
+    name, where = _name(agent), f" in {printable(agent['project'], 12)}" if with_project else ""
+    room = NAME_WIDTH - len(where)
+    return (name if len(name) <= room else f"…{name[1 - room :]}") + where
+
+
+def _only_it(agent: Record) -> str:
+    if agent["unique_findings"] is None:
+        return UNKNOWN
+    among = f" in {counted(agent['peered_runs'], 'run')}" if agent["peered_runs"] < agent["readable"] else ""
+    return f"{agent['unique_findings']:,}{among}"
 
 
 def _severities(agent: Record) -> str:
@@ -250,9 +263,9 @@ def _different(findings: Sequence[Record]) -> list[Record]:
     return list(faults.values())
 
 
-def _finding_item(row: Record, state: str) -> Item:
+def _finding_item(row: Record, note: str) -> Item:
     place = printable(place_of(row["file"].rpartition("/")[2], row["line"]), 30)
-    facts = f"({', '.join(filter(None, [place, row['ts'][:10], state]))})"
+    facts = f"({', '.join(filter(None, [place, row['ts'][:10], note]))})"
     start = f"{row['id']} {row['severity']}"
     return Item(
         f"{start} {printable(row['title'], PAGE_WIDTH - len(start) - len(facts) - 6)} {facts}", row["url"] or ""

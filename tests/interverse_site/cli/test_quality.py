@@ -139,11 +139,11 @@ def test_a_bot_costs_what_the_project_says(history, prices, words, cost):
 
 def test_a_noisy_bot_is_left_to_the_team_and_unseen_reviews_are_named(history):
     reviews(history, 1, {"main:review": Reviewer([1])})
-    assert "Not seen: bots on pull requests" in told(history)
+    assert "Not seen: bots' reviews" in told(history)
     reviews(history, 5, {"bot:noisy": Reviewer([1, 2, 3], "dismissed")}, source="pr")
     page = told(history)
     assert "Drop bot:noisy" in page and "in its own settings" in page and not quality(history, "--json")["proposals"]
-    assert "Not seen: reviews by people or by other coding agents." in page
+    assert "Not seen: reviews by people or other coding agents." in page
 
 
 def test_a_finding_caught_later_comes_with_the_local_review_before_it(history):
