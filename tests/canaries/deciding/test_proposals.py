@@ -75,6 +75,15 @@ def test_a_proposals_draft_drops_a_finding_that_is_marked_useful(history):
     assert f'"{quoted.title}"' not in Proposal.objects.open().get().change["text"]
 
 
+def test_nothing_is_proposed_on_guessed_fates(history):
+    guessed = {
+        "fd-loud": Reviewer([0] * 5, "left", basis="words"),
+        "fd-fussy": Reviewer([2], "dismissed", basis="words"),
+    }
+    months.reviews(history, 20, guessed | {"fd-good": Reviewer([1], "fixed")})
+    assert kinds_proposed() == {}
+
+
 def test_a_guessed_dismissal_is_not_drafted_from(history):
     months.reviews(history, 2, {"fd-fussy": Reviewer([2], "dismissed")})
     guessed, stated = Finding.objects.all()
