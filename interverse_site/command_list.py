@@ -32,6 +32,7 @@ COMMANDS = {
         "backup": "copy the database to a file",
         "restore": "bring a backup back",
         "prune": "delete old sessions",
+        "forget": "delete a project and keep it out, or let it in again",
         "rebuild": "work out every derived figure again",
         "migrate": "upgrade the database now, as the next command would",
     },

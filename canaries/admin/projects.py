@@ -16,11 +16,11 @@ from django.shortcuts import redirect
 
 from canaries.admin.feedback import answered_once, refusals_shown
 from canaries.notify.notices import publish_notices
+from canaries.upkeep.deleting import delete_project, let_in
 from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
-from evidence.ingest.projects import delete_project
-from evidence.models import Project
+from evidence.models import DeletedProject, Project
 from evidence.project_labels import refresh_labels
 from evidence.roles import role_name
 from signals.base.text import counted
@@ -39,8 +39,7 @@ class ProjectForm(forms.ModelForm):
     role_names = forms.JSONField(
         required=False,
         widget=forms.Textarea({"class": "vLargeTextField", "rows": 4}),
-        help_text="The new name of each role that was renamed or joined. To part two roles, remove the entry here and "
-        "from reviewer_roles in the project's settings file, then run interverse rebuild.",
+        help_text="The new name of each role that was renamed or joined. The reviewer's page parts them again.",
     )
 
     def clean_role_names(self) -> dict[str, str]:
@@ -124,3 +123,20 @@ class ProjectAdmin(BaseAdmin):
             for remark in remarks:
                 messages.warning(request, remark)
         return None
+
+
+@admin.register(DeletedProject)
+class DeletedProjectAdmin(BaseAdmin):
+    list_display = ("name", "key", "deleted_at")
+    search_fields = ("name",)
+    actions = ("let_in_again",)
+    json_fields = ("keys", "reverts")
+
+    def has_let_in_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("evidence.delete_project")
+
+    @admin.action(description="Let in again", permissions=["let_in"])
+    def let_in_again(self, request: HttpRequest, queryset: QuerySet[DeletedProject]) -> None:
+        for deleted in queryset:
+            let_in(deleted)
+            messages.success(request, f"{deleted} is recorded again from now on.")

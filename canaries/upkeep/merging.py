@@ -9,7 +9,7 @@ from canaries.deciding.decisions import deciding, log_decision
 from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
-from canaries.upkeep.merging_overrides import reconcile_overrides
+from canaries.upkeep.merging_overrides import drop_twin_canaries, reconcile_overrides
 from canaries.watch.watching import note_changed_uses
 from evidence.ingest.rebuilding import move_evidence
 from evidence.models import Project, ProjectAlias
@@ -28,9 +28,9 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
         source = _lock_both(source, into)
         with deciding(into) as into:
             said = reconcile_overrides(source, into, actor)
+            drop_twin_canaries(*(Canary.objects.filter(project=one, kind=OBSERVED) for one in (into, source)))
             move_evidence(source, into)
             _move_decisions(source, into)
-            _drop_repeated_observations(into)
             _take_place_of(source, into)
             follow_renames(into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
@@ -63,16 +63,6 @@ def _move_decisions(source: Project, into: Project) -> None:
     checkouts.exclude(pk__in=latest.values()).delete()
     for model in (BlacklistEntry, Proposal, Checkout, Modification, Canary, Decision, Notification):
         model._default_manager.filter(project=source).update(project=into)
-
-
-def _drop_repeated_observations(project: Project) -> None:
-    """Both projects may have seen a reviewer change. The canary that saw it first takes in the other's sessions."""
-    watched = []
-    for canary in Canary.objects.filter(project=project, kind=OBSERVED).active().for_lists().reverse():
-        change = canary.agent, canary.source, canary.change["after"]
-        if change in watched:
-            canary.delete()
-        watched.append(change)
 
 
 def _take_place_of(source: Project, into: Project) -> None:

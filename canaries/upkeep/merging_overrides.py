@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from canaries.deciding.decisions import add_entries, decide_revert, unblock_agent
 from canaries.deciding.safeguards import overrides_of
-from canaries.models import BlacklistEntry, Modification
+from canaries.models import BlacklistEntry, Canary, Modification
 from canaries.notify.notices import lifted_entries
 from evidence.models import Project
 from signals.base.refusal import Refusal
@@ -25,6 +27,24 @@ def reconcile_overrides(source: Project, into: Project, actor: str) -> list[str]
                 f"Both projects {verb} {override.group_id}, with different entries. Revert one of the two, then merge."
             )
     return said
+
+
+def drop_twin_canaries(ours: Iterable[Canary], theirs: Iterable[Canary]) -> None:
+    """Of two that watched the same change, an alert stays, else one that passed, else an active one."""
+
+    def precedence(canary: Canary) -> tuple[object, ...]:
+        best_first = (Canary.Status.ALERT, Canary.Status.REVERTED, Canary.Status.PASSED, Canary.Status.ACTIVE)
+        return *(canary.status != status for status in best_first), not canary.acknowledged_at, canary.applied_at
+
+    def watched(canary: Canary) -> tuple[object, ...]:
+        return canary.agent, canary.source, canary.is_observed and canary.change["after"]
+
+    unpaired = list(ours)
+    for canary in theirs:
+        if twins := [other for other in unpaired if watched(other) == watched(canary)]:
+            twin = min(twins, key=lambda other: abs(other.applied_at - canary.applied_at))
+            unpaired.remove(twin)
+            max(canary, twin, key=precedence).delete()
 
 
 def _honour_reverts(project: Project, other: Project, actor: str) -> list[str]:
@@ -54,8 +74,7 @@ def _precedence(override: Modification) -> tuple[bool, bool, float]:
 
 def _fold(kept: Modification, twin: Modification) -> None:
     add_entries(kept, twin.entry_ids)
-    if kept.canary_set.active().exists():
-        twin.canary_set.active().delete()
+    drop_twin_canaries(kept.canary_set.all(), twin.canary_set.all())
     twin.canary_set.update(modification=kept)
     twin.decision_set.update(modification=kept)
     if twin.imported_as and not kept.imported_as:

@@ -1,4 +1,4 @@
-"""Renames a role, or joins it to another."""
+"""Renames a role, joins it to another, or parts the two again."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from canaries.ledger import Target
 from canaries.overrides import Result
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
-from canaries.upkeep.rebuilding import rename_reviewer
+from canaries.upkeep.rebuilding import follow_up
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
+from evidence.ingest.rebuilding import apply_renames, rebuild_reviewers
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.roles import renamed, role_name, with_renames
+from evidence.totals.reviewers import Naming
 from signals.base.fastjson import as_dict, decode
 from signals.base.files import read_bytes
 from signals.base.refusal import Refusal
@@ -40,7 +42,33 @@ def rename_role(target: Target, old: str, new: str) -> Result:
         log_decision(project, new, "renamed", target.actor, f"{'Took in' if is_join else 'Was'} {old}")
     result = Result([f"Joined {old} to {new}." if is_join else f"Renamed {old} to {new}."], details={"agent": new})
     _write_setting(target, result, old, new)
-    rename_reviewer(project, old, new)
+    apply_renames(project)
+    follow_up(project)
+    return result
+
+
+def roles_taken_in(project: Project, agent: str) -> list[str]:
+    """Those that were joined or renamed to it, and that `part_role` can give back."""
+    roles, name = Naming.of(project).roles, agent_key(agent)
+    former = {agent_key(role) for role in roles} - {name}
+    return sorted(role for role in former if role.startswith(ROLE_PREFIX) and agent_key(renamed(role, roles)) == name)
+
+
+def part_role(target: Target, old: str) -> Result:
+    """Undoes a join. `details["agent"]` is the role that has its runs back. Past decisions stay where they are."""
+    with deciding(target.project) as project:
+        old = agent_key(old)
+        if (joined := agent_key(Naming.of(project).renamed(old))) == old:
+            raise Refusal(f"{old} is not joined to another reviewer. It may have been parted meanwhile.")
+        if override := overrides_of(project, joined).live().first():
+            raise Refusal(f"Nothing was changed: {override.words.state}, which covers {old} too. Revert that first.")
+        _remember(project, old, old)
+        log_decision(project, joined, "renamed", target.actor, f"Gave back {old}")
+    since = f"Runs that were first recorded as {joined} stay with it."
+    result = Result([f"Parted {old} from {joined}. {since}"], details={"agent": old})
+    _write_setting(target, result, old, old)
+    rebuild_reviewers(project, [joined])
+    follow_up(project)
     return result
 
 
@@ -88,7 +116,8 @@ def _remember(project: Project, old: str, new: str) -> None:
     """With the overrides, so that hooks never hear of one change without the other."""
     roles = _with_rename(project.confidence.reviewer_roles, old, new)
     project.settings = project.settings | {SETTING: roles}
-    project.role_names = _with_rename(project.role_names, old, new)
+    # A role that was parted keeps an entry for itself, which outranks a checkout that still joins it.
+    project.role_names = _with_rename(project.role_names, old, new) | {old: new}
     project.save(update_fields=["settings", "role_names"])
 
 
@@ -97,7 +126,7 @@ def _with_rename(roles: dict[str, str], old: str, new: str) -> dict[str, str]:
     for key, name in roles.items():
         if not is_same_agent(key, new) and not is_same_agent(key, old):
             kept[key] = name
-    return kept | {old: new}
+    return kept if old == new else kept | {old: new}
 
 
 def _write_setting(target: Target, result: Result, old: str, new: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,25 +10,24 @@ from django.db import transaction
 from django.utils import timezone
 
 from evidence.confidence import is_about_damage, with_settings
-from evidence.ingest.batch import Batch, delete_sessions
-from evidence.models import ModelRate, Project, ProjectAlias, Session
+from evidence.ingest.batch import Batch
+from evidence.models import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.project_labels import refresh_labels
 from evidence.wire.fields import BadRecord, as_datetime
 from evidence.wire.records import RatesRecord, SettingsRecord
 from signals.base.checkout import find_checkout, project_name
-from signals.base.notices import write_notices
 from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
 
 SAMPLES_PER_MODEL = 12
-SESSIONS_AT_ONCE = 200
-PAUSE_SECONDS = 0.1  # SQLite's other writers poll for its lock
 
 
 def project_for(key: str) -> Project:
-    """The project with this key, or with another spelling of it. It is created if it is new."""
+    """The project with this key, or with another spelling of it. It is created if it is new, unless it was deleted."""
     project = Project.objects.known_as(key)
     if project is None:
+        if deleted := DeletedProject.objects.known_as(key):
+            raise Refusal(deleted.refusal)
         project = Project.objects.get_or_create(key=key, defaults={"name": project_name(key)[:200]})[0]
         refresh_labels()
         project.refresh_from_db()
@@ -54,6 +52,10 @@ def follow_origin(key: str, origin: str) -> Project | None:
     project, other = Project.objects.known_as(key), Project.objects.known_as(origin)
     if project and other:
         return None
+    if deleted := DeletedProject.objects.known_as(key) or DeletedProject.objects.known_as(origin):
+        if not project and not other:
+            DeletedProject.objects.filter(pk=deleted.pk).update(keys=list(dict.fromkeys([*deleted.keys, key, origin])))
+        return None
     if other:
         _also_known_as(other, key)
         return other
@@ -71,26 +73,6 @@ def follow_origin(key: str, origin: str) -> Project | None:
 def release_origin(key: str, origin: str) -> None:
     """Undoes `follow_origin`, for a checkout that has become another repository."""
     ProjectAlias.objects.filter(key=origin, project=Project.objects.known_as(key)).delete()
-
-
-def delete_project(project: Project) -> None:
-    """With all that it holds. Sessions go a few at a time, so that other writers get their turn."""
-    keys = project.all_keys()
-    sessions = Session.objects.filter(project=project).values_list("session_id", flat=True)
-    while True:
-        with transaction.atomic():
-            try:
-                locked = Project.objects.lock(project)
-            except Project.DoesNotExist:
-                return  # a second click
-            if not (some := list(sessions[:SESSIONS_AT_ONCE])):
-                locked.delete()
-                break
-            delete_sessions(project, some)
-        time.sleep(PAUSE_SECONDS)
-    refresh_labels()
-    for key in keys:
-        write_notices(key, {})
 
 
 def projects_of_one_repository() -> list[list[Project]]:

@@ -12,6 +12,8 @@ from typing import Any
 
 from django.db import migrations, models
 
+from evidence.db.bulk import save_all
+
 DISPATCH, VERDICT = "agent_dispatch", "verdict_recorded"
 SESSIONS_AT_ONCE = 500
 NO_SESSION = ("unknown", "sweep")
@@ -30,7 +32,7 @@ def fill_runs(apps: Any, schema_editor: Any) -> None:
         runs = []
         for _, own in groupby(told, attrgetter("session_id", "project_id")):
             runs += [_run(Run, dispatch, verdict) for dispatch, verdict in _pairs(list(own))]
-        Run.objects.bulk_create(runs, 500)
+        save_all(Run, runs)
         last = some[-1]
     Finding.objects.update(run=models.Subquery(Run.objects.filter(verdict=models.OuterRef("verdict")).values("id")))
     Session.objects.update(is_stale=True)

@@ -14,6 +14,17 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RenameField("session", "early_fates", "early_records"),
+        migrations.CreateModel(
+            name="DeletedProject",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("keys", models.JSONField(help_text="Its key, then its other keys and its checkouts on this machine.")),
+                ("reverts", models.JSONField(help_text="Records of its reverts and its blacklist, which hold on.")),
+                ("deleted_at", models.DateTimeField(auto_now_add=True, verbose_name="deleted")),
+            ],
+            options={"db_table": "deleted_projects"},
+        ),
         migrations.RemoveField(model_name="finding", name="verdict"),
         *_each(
             migrations.AddField,

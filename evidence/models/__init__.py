@@ -10,7 +10,7 @@ from evidence.models.log import (
     Session,
     Source,
 )
-from evidence.models.project import ModelRate, Project, ProjectAlias, ProjectQuerySet
+from evidence.models.project import DeletedProject, ModelRate, Project, ProjectAlias, ProjectQuerySet
 from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Mark, ReadBy, Review, Run
 from evidence.models.totals import (
     DAY_COUNTS,
@@ -34,6 +34,7 @@ __all__ = [
     "UNDONE",
     "AgentDay",
     "AgentMonth",
+    "DeletedProject",
     "Event",
     "Evidence",
     "Fate",

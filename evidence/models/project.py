@@ -65,6 +65,36 @@ class ProjectAlias(models.Model):
         return self.key
 
 
+class DeletedProjectQuerySet(models.QuerySet["DeletedProject"]):
+    def known_as(self, key: str) -> DeletedProject | None:
+        return next((deleted for deleted in self if canonical_key(key) in map(canonical_key, deleted.keys)), None)
+
+
+class DeletedProject(models.Model):
+    """It is kept out until someone lets it in again."""
+
+    name = models.CharField(max_length=200)
+    keys = models.JSONField(help_text="Its key, then its other keys and its checkouts on this machine.")
+    reverts = models.JSONField(help_text="Records of its reverts and its blacklist, which hold on.")
+    deleted_at = models.DateTimeField("deleted", auto_now_add=True)
+
+    objects = DeletedProjectQuerySet.as_manager()
+
+    class Meta:
+        db_table = "deleted_projects"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def key(self) -> str:
+        return str(self.keys[0])
+
+    @property
+    def refusal(self) -> str:
+        return f"{self.name} was deleted, and is kept out. `interverse forget --undo` or the admin lets it in again."
+
+
 class ModelRate(models.Model):
     """What the client said that some tokens of a model cost. It prices models that the price table lacks."""
 

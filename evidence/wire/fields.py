@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -127,79 +127,3 @@ def _opaque_member(key: str, value: Any, depth: int) -> Any:
 
 def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
-
-
-Check = Callable[[Any], Any]
-Shape = Mapping[str, Check]
-
-
-def shaped(shape: Shape) -> Check:
-    """An object with these fields. Any other field is dropped."""
-
-    def check(value: Any) -> Record:
-        if not isinstance(value, dict):
-            raise BadRecord("must be an object")
-        result = {}
-        for name, check_field in shape.items():
-            try:
-                result[name] = check_field(value.get(name))
-            except BadRecord as error:
-                raise BadRecord(f"{name} {error}") from None
-        return result
-
-    return check
-
-
-def optional(check: Check) -> Check:
-    return lambda value: None if value is None else check(value)
-
-
-def defaulted(check: Check, default: object) -> Check:
-    return lambda value: default if value is None else check(value)
-
-
-def list_of(check: Check, limit: int) -> Check:
-    def check_list(value: Any) -> list[Any]:
-        if not isinstance(value, list | tuple) or len(value) > limit:
-            raise BadRecord(f"must be a list of at most {limit} items")
-        return [check(item) for item in value]
-
-    return check_list
-
-
-def text(limit: int, clean: Callable[[str, int], str] = clean_text) -> Check:
-    """Free text, which may be absent."""
-
-    def check(value: Any) -> str:
-        if value is not None and not isinstance(value, str):
-            raise BadRecord("must be text")
-        return clean(value, limit) if value else ""
-
-    return check
-
-
-def label(limit: int) -> Check:
-    """An id or a name, which may be absent. Redaction would change what it stands for."""
-    return text(limit, _as_label)
-
-
-def one_of(*choices: str) -> Check:
-    def check(value: Any) -> str:
-        if value not in choices:
-            raise BadRecord(f"must be one of {', '.join(choices)}")
-        return str(value)
-
-    return check
-
-
-def whole(low: int, high: int) -> Check:
-    def check(value: Any) -> int:
-        if type(value) is not int or not low <= value <= high:
-            raise BadRecord(f"must be a whole number from {low} to {high}")
-        return value
-
-    return check
-
-
-def flag(value: Any) -> bool:
-    return value is True

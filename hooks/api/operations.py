@@ -22,10 +22,11 @@ from canaries.notify.notices import project_notices, publish_notices
 from canaries.reporting.overrides import overrides_report
 from canaries.reporting.quality import quality_report, summary_report
 from canaries.reporting.status import status_report
+from canaries.upkeep.deleting import notices_without_project, turn_away
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, SEVERITIES, Wanted, list_findings, list_runs, of_last_review
-from evidence.models import Fate, Project, ReadBy, Run, Session, Source
+from evidence.models import DeletedProject, Fate, Project, ReadBy, Run, Session, Source
 from evidence.project_labels import refresh_labels
 from evidence.quality import SPLITS
 from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
@@ -35,7 +36,6 @@ MAX_RECORDS = 2000
 REBUILD_STEP_SECONDS = 5
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
-NO_NOTICES: Record = {"alerts": [], "reverted": [], "closed_proposals": [], "pending": []}
 ONE_OR_MORE = BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)
 RowId = Annotated[int, between(0, 2**62)]
 
@@ -107,7 +107,10 @@ class Caller:
 
 
 def records(caller: Caller, arguments: Record) -> Record:
-    asked, project = checked(Records, arguments), project_for(caller.project_key)
+    asked = checked(Records, arguments)
+    if deleted := DeletedProject.objects.known_as(caller.project_key):
+        return turn_away(deleted, asked.records)
+    project = project_for(caller.project_key)
     active = Canary.objects.filter(project=project).active()
     announce = asked.source != "import"
     # Between batches, the server's own rounds must not judge half a backlog, or announce what an import brought.
@@ -152,7 +155,7 @@ def _rehearsed(caller: Caller, asked: Decision) -> Record:
 
 def notices(caller: Caller, _arguments: Record) -> Record:
     project = caller.project
-    return {"notices": project_notices(project) if project else NO_NOTICES}
+    return {"notices": project_notices(project) if project else notices_without_project(caller.project_key)}
 
 
 def status(caller: Caller, _arguments: Record) -> Record:

@@ -28,6 +28,7 @@ from interverse_site.cli.lookups import (
 )
 from signals.base.checkout import find_checkout, project_name
 from signals.base.command import InterverseCommand
+from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 
 
@@ -90,6 +91,8 @@ class ProjectCommand(InterverseCommand):
         place = self.place(given, is_for_report=True)
         if records := survey_if_known(place.backend.project, place.file):
             place.backend.store(records)
+        if kept_out := read_notices(place.backend.project).get("kept_out"):
+            self.warn(kept_out)
         return place
 
     def send_or_keep(

@@ -13,11 +13,11 @@ from django.db import Error, connection
 
 from canaries.models import BlacklistEntry, Modification
 from canaries.notify.notices import project_notices, publish_notices
+from canaries.upkeep.deleting import notices_without_project
 from evidence.db.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
 from evidence.db.sqlite_files import first_bytes
 from evidence.models import Project, ProjectAlias
 from evidence.wire.fields import Record
-from hooks.api.operations import NO_NOTICES
 from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.pipeline.worker import LOCK_SECONDS
@@ -81,7 +81,7 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
     lines += _withdraw_again(withdrawn) if withdrawn else _what_holds_again()
     for key in former_keys:
         if Project.objects.known_as(key) is None:
-            write_notices(key, NO_NOTICES)
+            write_notices(key, notices_without_project(key))
     for project in Project.objects.all():
         publish_notices(project)
     return [*lines, f"What it replaced is kept as {kept}"] if kept else lines

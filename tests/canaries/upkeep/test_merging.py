@@ -190,6 +190,25 @@ def test_a_change_that_both_projects_observed_is_watched_once(history, other):
     assert Canary.objects.get().uses_so_far == 4
 
 
+@pytest.mark.parametrize(
+    "statuses", [("alert", "alert"), ("passed", "passed"), ("passed", "alert"), ("active", "alert")]
+)
+def test_a_closed_canary_or_an_alert_that_both_have_is_kept_once(history, other, statuses):
+    ours = Reviews(history)
+    for sessions, version in ((15, "v1"), (2, "v2")):
+        for reviews in (ours, Reviews(other, ours.numbers)):
+            reviews.play(sessions, {"fd-quality": [1]}, prompt_version=version)
+    history.exclude("fd-style")
+    share_routing_file(history, other)
+    for each, status in zip((history, other), statuses, strict=True):
+        assert each.project.canary_set.update(status=status) == 2
+
+    merge_projects(other.project, history.project, "Test")
+
+    assert sorted(Canary.objects.values_list("kind", "status")) == [("exclude", statuses[1]), ("observed", statuses[1])]
+    assert len(read_notices(history.project.key)["alerts"]) == 2 * (statuses[1] == "alert")
+
+
 def test_what_both_projects_hold_is_kept_once(history, other):
     history.clock.shift(60)
     other.store([observe(history.file) | {"branch": "newer"}])

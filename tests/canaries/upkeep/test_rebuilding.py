@@ -3,9 +3,9 @@ import pytest
 from canaries.marks import mark_finding
 from canaries.models import Canary
 from canaries.upkeep import rebuilding
-from canaries.upkeep.rebuilding import rebuild_project, rename_reviewer
+from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.batch import SESSION_TABLES
-from evidence.models import TOTALS_TABLES, AgentDay, Finding, Project, Run, SpendDay, Use
+from evidence.models import TOTALS_TABLES, AgentDay, Finding, Run, SpendDay, Use
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality
 from tests.support.plugins import write_json
@@ -74,19 +74,3 @@ def test_stored_runs_follow_the_projects_phrases(history, told):
     rebuild_project(history.project)
     [quality] = agent_quality([history.project])
     assert (quality.name, quality.totals["overrides"], Finding.objects.get().pk) == ("role:nordic", 1, finding.pk)
-
-
-def test_roles_that_were_joined_stay_joined_and_can_be_parted(history):
-    told = {"reader": 1, "job": "review", "subagent_type": "general-purpose"}
-    history.session({"role:dry": [1], "role:reuse": [2]}, **told)
-    rename_reviewer(history.project, "role:dry", "role:reuse")
-    history.look()
-    history.session({"role:dry": [1]}, [("role:dry", "agent_wrong")], **told)
-    assert reviewers(history) == {"role:reuse": 3}
-    write_json(history.root / CONFIDENCE_FILE, {"reviewer_roles": {"role:dry": "role:reuse"}})
-    history.look()
-    rename_reviewer(history.project, "role:reuse", "role:dry")
-    assert reviewers(history) == {"role:dry": 3}
-    Project.objects.update(role_names={}, settings={})
-    rebuild_project(history.project)
-    assert reviewers(history) == {"role:dry": 2, "role:reuse": 1}

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -6,8 +7,10 @@ from canaries.deciding.decisions import block_agent
 from canaries.ledger import Target, local_target
 from canaries.models import BlacklistEntry, Canary, Modification
 from canaries.upkeep.merging import merge_projects
-from canaries.upkeep.renaming import rename_role
-from evidence.models import Project, Run
+from canaries.upkeep.rebuilding import rebuild_project
+from canaries.upkeep.renaming import part_role, rename_role, roles_taken_in
+from evidence import reports
+from evidence.models import Finding, Project, Run
 from evidence.project_files import CONFIDENCE_FILE
 from signals.base.refusal import Refusal
 from tests.canaries.checkouts import dispatched, entries, statuses
@@ -87,3 +90,44 @@ def test_an_override_follows_a_rename_that_a_merged_project_brings(shop, target)
     other = Project.objects.create(key="example.invalid/old", name="old", role_names={"role:reuse": "role:dry"})
     merge_projects(other, target.project, "Ana")
     assert Modification.objects.get().agent == Canary.objects.get().group_id == "role:dry" and "role:dry" in roles()
+
+
+def test_joining_changes_no_fate_and_splits_no_fault_and_can_be_undone(history):
+    told = {"reader": 1, "job": "review", "subagent_type": "general-purpose"}
+    said = reports.Finding(0, "SQL injection in the order search", file="orders.py", line=40)
+    again = reports.Finding(1, "The order search allows SQL injection", file="orders.py", line=48)
+    first = run_records("s", "role:dry", [said], fates="fixed", **told)
+    history.store(first + run_records("s", "role:reuse", [again], at=time.time() + 120, **told))
+
+    def findings():
+        return list(Finding.objects.order_by("id").values_list("agent", "run__review", "fault", "fate"))
+
+    before = findings()
+    assert before[0][1:] == before[1][1:]
+    rename_role(history.target(), "role:dry", "role:reuse")
+    old_branch = (history.root / CONFIDENCE_FILE).read_text()
+    history.store([record | {"agent": "role:reuse"} for record in first])  # as an import now names it
+    assert findings() == [("role:reuse", *before[0][1:])] * 2
+    assert roles_taken_in(history.project, "role:reuse") == ["role:dry"]
+
+    part_role(history.target(), "role:dry")
+    assert "role:dry" not in (history.root / CONFIDENCE_FILE).read_text()
+    (history.root / CONFIDENCE_FILE).write_text(old_branch)
+    history.clock.shift(60)
+    history.look()
+    rebuild_project(history.project)
+    assert findings() == before and roles_taken_in(history.project, "role:reuse") == []
+    with pytest.raises(Refusal, match="not joined"):
+        part_role(history.target(), "role:dry")
+
+
+def test_a_join_holds_for_checkouts_without_the_setting_and_can_be_turned_round(history):
+    told = {"reader": 1, "job": "review", "subagent_type": "general-purpose"}
+    history.session({"role:dry": [1], "role:reuse": [2]}, **told)
+    rename_role(history.target(), "role:dry", "role:reuse")
+    (history.root / CONFIDENCE_FILE).write_text("{}")
+    history.look()
+    history.session({"role:dry": [1]}, [("role:dry", "agent_wrong")], **told)
+    assert list(Run.objects.values_list("agent", flat=True)) == ["role:reuse"] * 3
+    rename_role(history.target(), "role:reuse", "role:dry")
+    assert list(Run.objects.values_list("agent", flat=True)) == ["role:dry"] * 3

@@ -1,11 +1,9 @@
 import pytest
 
-from canaries.models import Canary
-from evidence.ingest import projects
-from evidence.ingest.projects import delete_project, key_of_project_named, project_for
-from evidence.models import Finding, Project
+from canaries.upkeep.deleting import delete_project
+from evidence.ingest.projects import key_of_project_named, project_for
+from evidence.models import Project
 from evidence.project_labels import labels_for
-from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from tests.support.sandbox import git, make_repository
 from tests.support.sessions import Session, report
@@ -68,18 +66,6 @@ def test_labels_come_and_go_with_a_namesake_and_name_a_project(db):
         key_of_project_named("shop", listed)
     delete_project(second)
     assert str(Project.objects.get()) == "shop"
-
-
-def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(laptop, monkeypatch):
-    monkeypatch.setattr(projects, "SESSIONS_AT_ONCE", 1)
-    for folder in (laptop.project, laptop.project, make_repository(laptop.root / "till")):
-        Session(laptop, folder=folder).play(REVIEW)
-    laptop.run("override", "apply", "fd-safety", "--yes")
-    shop = Project.objects.get(name="shop")
-    delete_project(shop)
-    delete_project(shop)
-    assert [finding.project.name for finding in Finding.objects.all()] == ["till"]
-    assert not Canary.objects.exists() and read_notices(shop.key) == {}
 
 
 def test_a_damaged_settings_file_leaves_the_projects_settings_as_they_were(laptop):

@@ -1,0 +1,112 @@
+"""Deletes a project, keeps it out, and lets it in again. Its reverts hold throughout."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from canaries.ingest.storing import store_records
+from canaries.models import BlacklistEntry, Modification
+from canaries.notify.notices import lifted_entries, publish_notices
+from canaries.records import ImportedBlacklistRecord, RevertRecord, clean_record, parse_record
+from evidence.ingest.batch import delete_sessions
+from evidence.ingest.projects import project_for
+from evidence.models import DeletedProject, Project, Session
+from evidence.project_labels import refresh_labels
+from evidence.wire.fields import BadRecord, Record
+from signals.base.notices import write_notices
+
+SESSIONS_AT_ONCE = 200
+PAUSE_SECONDS = 0.1  # SQLite's other writers poll for its lock
+
+
+def delete_project(project: Project) -> None:
+    """With all that it holds. Sessions go a few at a time, so that other writers get their turn."""
+    sessions = Session.objects.filter(project=project)
+    # An import knows a checkout that is gone by its path alone.
+    paths = list(sessions.filter(checkout__startswith="/").values_list("checkout", flat=True).distinct())
+    while True:
+        with transaction.atomic():
+            try:
+                locked = Project.objects.lock(project)
+            except Project.DoesNotExist:
+                return  # a second click
+            if not (some := list(sessions.values_list("session_id", flat=True)[:SESSIONS_AT_ONCE])):
+                keys = locked.all_keys()
+                keys += [path for path in paths if Project.objects.known_as(path) is None]
+                deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=_reverts(locked))
+                locked.delete()
+                break
+            delete_sessions(project, some)
+        time.sleep(PAUSE_SECONDS)
+    refresh_labels()
+    _publish(deleted)
+
+
+def let_in(deleted: DeletedProject) -> None:
+    """It starts anew, with only its reverts and its blacklist."""
+    with transaction.atomic():
+        if (current := _locked(deleted)) is None:
+            return  # a second click
+        current.delete()
+        project = project_for(current.key)
+        store_records(project, current.reverts)
+    for key in current.keys:
+        write_notices(key, _notices(current))
+    publish_notices(project)
+
+
+def turn_away(deleted: DeletedProject, records: Sequence[object]) -> Record:
+    """In place of storing them. A revert is kept, and a person who marks or records by hand is told."""
+    rejected, reverts = [], []
+    for index, raw in enumerate(records):
+        try:
+            record = parse_record(raw)
+            if record.kind == "correction" or getattr(record, "found_by", "") == "hand":
+                raise BadRecord(deleted.refusal)
+        except BadRecord as error:
+            rejected.append({"index": index, "reason": str(error)})
+        else:
+            reverts += [record.model_dump()] if record.kind == "revert" else []
+    with transaction.atomic():
+        if reverts and (current := _locked(deleted)):
+            deleted.reverts = current.reverts + [revert for revert in reverts if revert not in current.reverts]
+            deleted.save(update_fields=["reverts"])
+    return {"added": {}, "rejected": rejected, "attention": [], "corrected": [], "notices": _publish(deleted)}
+
+
+def notices_without_project(key: str) -> Record:
+    deleted = DeletedProject.objects.known_as(key)
+    return _notices(deleted) | ({"kept_out": deleted.refusal} if deleted else {})
+
+
+def _notices(deleted: DeletedProject | None) -> Record:
+    reverted = {entry for revert in (deleted.reverts if deleted else ()) for entry in revert.get("entries") or ()}
+    return {"alerts": [], "reverted": sorted(reverted), "closed_proposals": [], "pending": []}
+
+
+def _publish(deleted: DeletedProject) -> Record:
+    notices = notices_without_project(deleted.key)
+    for key in deleted.keys:
+        write_notices(key, notices)
+    return notices
+
+
+def _locked(deleted: DeletedProject) -> DeletedProject | None:
+    return DeletedProject.objects.select_for_update().filter(pk=deleted.pk).first()
+
+
+def _reverts(project: Project) -> list[Record]:
+    """As the records that would make them again."""
+    overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
+    lifted, records = lifted_entries(overrides), []
+    for override in overrides:
+        if entries := sorted(lifted.intersection(override.entry_ids)):
+            told = {"agent": override.group_id, "by": override.reverted_by, "reason": override.revert_reason}
+            records.append(clean_record(RevertRecord(at=override.ts.timestamp(), entries=entries, **told)))
+    for entry in BlacklistEntry.objects.filter(project=project):
+        told = {"agent": entry.pattern_key, "reason": entry.reason}
+        records.append(clean_record(ImportedBlacklistRecord(at=entry.blacklisted_at.timestamp(), **told)))
+    return records
