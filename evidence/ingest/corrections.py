@@ -78,7 +78,7 @@ def _named_finding(project: Project, agent: str, record: CorrectionRecord, at: d
     """By our id for it, as 42 or #42, or by its report's own label, such as P1-2."""
     if not (name := record.finding):
         return None
-    is_its = Q(agent=agent_key(agent)) | Q(run__verdict__agent=agent_key(agent))
+    is_its = Q(agent=agent_key(agent)) | Q(verdict__agent=agent_key(agent))
     own = Finding.objects.filter(is_its, project=project).select_related("run")
     if record.session:
         own = own.filter(run__session_id=record.session)

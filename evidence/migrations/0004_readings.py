@@ -25,7 +25,6 @@ class Migration(migrations.Migration):
             ],
             options={"db_table": "deleted_projects"},
         ),
-        migrations.RemoveField(model_name="finding", name="verdict"),
         *_each(
             migrations.AddField,
             "agentday agentmonth",

@@ -188,6 +188,7 @@ class FindingQuerySet(models.QuerySet["Finding"]):
 
 class Finding(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
+    verdict = models.ForeignKey(Evidence, models.CASCADE, related_name="findings")
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     agent = models.CharField(max_length=200)
     ts = models.DateTimeField("time")

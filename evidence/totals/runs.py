@@ -106,6 +106,8 @@ def write_log(session: LoadedSession, runs: Sequence[Run]) -> None:
             own_key = None if list(run.results) == [BASH_PLUGIN] else f"verdict:{agent_key(agent)}:{name}"
             _write_row(run, run.verdict, agent, own_key, _result_context(run, agent), keys)
             run.verdict.run_id = name
+            for finding in run.listed_findings:
+                finding.verdict = run.verdict
 
 
 def call_key(tool_use_id: str, run_id: str) -> str:

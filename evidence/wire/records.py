@@ -12,8 +12,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from evidence.confidence import clean_settings
-from evidence.reports.results import MAX_FINDINGS, Finding, Report, Status
-from evidence.wire import kinds
+from evidence.reports.results import MAX_FINDINGS, Report, Status
 from evidence.wire.fields import (
     Agent,
     Checked,
@@ -282,32 +281,13 @@ EvidenceRecord = (
 )
 
 
-def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> kinds.Result:
+def result_fields(agent: str, basis: str, written_at: float, report: Report, detail_path: str = "") -> Record:
     """One agent's result, as `verdict` and `review` records hold it."""
-    findings = None if report.findings is None else [_reported(finding) for finding in report.findings]
-    return {
-        "agent": agent,
-        "basis": basis,
-        "written_at": written_at,
-        "status": report.status,
-        "summary": report.summary,
-        "detail_path": detail_path,
-        "count": report.count,
-        "findings": findings,
-        "reader": READER,
-    }
-
-
-def _reported(finding: Finding) -> kinds.ReportedFinding:
-    return {
-        "severity": finding.severity,
-        "title": finding.title,
-        "detail": finding.detail,
-        "label": finding.label,
-        "file": finding.file,
-        "line": finding.line,
-        "convergence": finding.convergence,
-    }
+    told = {"agent": agent, "basis": basis, "written_at": written_at, "detail_path": detail_path, "reader": READER}
+    # `record_verdicts` knows a folder again by a digest of these, in this order.
+    names = ("severity", "title", "detail", "label", "file", "line", "convergence")
+    findings = [{name: getattr(finding, name) for name in names} for finding in report.findings or ()]
+    return vars(report) | told | {"findings": None if report.findings is None else findings}
 
 
 def without_details(told: Record) -> Record:

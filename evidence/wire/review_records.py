@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from evidence.reports import AgentResult, read_folders
-from evidence.wire.kinds import Result, ReviewRecord
+from evidence.reports import read_folders
+from evidence.wire.fields import Record
 from evidence.wire.records import digest, result_fields
 from signals.base.refusal import Refusal
-
-
-def review_results(results: Sequence[AgentResult], root: Path) -> list[Result]:
-    return [result_fields(r.agent, r.basis, r.written_at, r.report, shown_path(r.path, root)) for r in results]
 
 
 def shown_path(path: Path, root: Path) -> str:
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float) -> tuple[ReviewRecord, list[str]]:
+def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float) -> tuple[Record, list[str]]:
     """The record for `record_verdicts`, and why any file was skipped."""
     if not folder.is_dir():
         raise Refusal(f"{folder} is not a folder. Give the folder that holds the agents' reports.")
@@ -27,10 +22,13 @@ def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float)
     if not reading.results:
         why = " ".join(reading.skipped)
         raise Refusal(f"{folder} holds no review output: no AGENT.md, AGENT.json or findings.json. {why}")
-    results = review_results(reading.results, root)
+    results = []
+    for found in reading.results:
+        path = shown_path(found.path, root)
+        results.append(result_fields(found.agent, found.basis, found.written_at, found.report, path))
     # Without file times, which a fresh clone changes.
     identity = digest([(r["agent"], r["detail_path"], r["status"], r["summary"], r["findings"]) for r in results])
-    record: ReviewRecord = {
+    record = {
         "kind": "review",
         "session": session_id,
         "at": now,

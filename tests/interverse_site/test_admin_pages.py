@@ -16,7 +16,7 @@ from canaries.models import Canary, Checkout, Notification
 from canaries.upkeep.merging import merge_projects
 from evidence.admin.long_lists import LongListAdmin
 from evidence.ingest.projects import project_for
-from evidence.models import Evidence, Finding, Project
+from evidence.models import DeletedProject, Evidence, Finding, Project
 from hooks.team.tokens import create_token
 from tests.support.admin import act, signed_in
 from tests.support.history import History
@@ -50,6 +50,7 @@ def fill(history, text):
     history.store([{"kind": "rates", "at": 1e9, "model": text, "usage": {"output_tokens": 1}, "cost_usd": 1}])
     create_token(text, created_by=text)
     Notification.objects.create(project=project, topic=text, destination=text, subject=text, body=text)
+    DeletedProject.objects.create(name=text, keys=[f"gone/{text}"], reverts=[])
     Finding.objects.update(title=text, file=text)
     Checkout.objects.update(branch=text)
     Project.objects.update(name=text)
