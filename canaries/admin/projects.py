@@ -128,6 +128,7 @@ class ProjectAdmin(BaseAdmin):
 @admin.register(DeletedProject)
 class DeletedProjectAdmin(BaseAdmin):
     list_display = ("name", "key", "deleted_at")
+    list_filter = ("deleted_at",)
     search_fields = ("name",)
     actions = ("let_in_again",)
     json_fields = ("keys", "reverts")

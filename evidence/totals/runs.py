@@ -46,7 +46,7 @@ def describe_run(run: Run, source: str, naming: Naming) -> None:
     run.agent, run.source = agent_key(run.name), source
     run.tokens = sum(tokens_by_kind(run).values()) if run.usage else None
     knows_findings = result is not None and result["findings"] is not None
-    wrote_report = result is not None and knows_findings and result["basis"] in FILE_BASES
+    wrote_report = result is not None and result["basis"] in FILE_BASES and (knows_findings or result["status"])
     run.unfinished = run.was_cut_short and not wrote_report
     is_finished_review = run.job == Job.REVIEW and not run.unfinished
     run.is_readable = is_finished_review and (knows_findings or run.has_read_findings)
