@@ -136,6 +136,23 @@ def test_the_model_decides_each_runs_job_and_work_is_not_sent(laptop, script):
     assert "RUN 3" not in script.prompts[0]
 
 
+def test_a_review_by_the_main_thread_is_read_and_cannot_fix_itself(laptop, script):
+    session = Session(laptop, hooked=False)
+    for said, reply in [
+        ("Please review this diff for bugs.", REPORT + "\nThe rest is sound." * 120),
+        ("Fix the first.", SAID),
+    ]:
+        laptop.clock.shift(1)
+        session._write(session.transcript, "user", {"content": said})
+        laptop.clock.shift(1)
+        say(session, reply)
+    session.end()
+    script.answers(reading([finding(3, TOTAL, "P1", "fixed", SAID), finding(5, REFUNDS, "P0", "fixed", REFUNDS)]))
+    laptop.run("read", "--yes")
+    assert [(run["agent"], run["read_by"]) for run in laptop.json("runs")["runs"]] == [("main:review", "model")]
+    assert (fates(laptop)[TOTAL][0], fates(laptop)[REFUNDS][0]) == ("fixed", "open")
+
+
 def test_each_review_is_a_call_and_a_long_one_is_read_in_parts(laptop, script):
     session = reviewed(laptop, ends=False)
     laptop.clock.shift(60)
