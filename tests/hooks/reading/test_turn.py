@@ -49,6 +49,14 @@ def test_a_review_is_read_once_its_session_has_ended_and_only_once(agreed, reade
     assert len(reader.prompts) == 1
 
 
+def test_nothing_is_paid_for_a_project_that_is_kept_out(agreed, reader):
+    agreed.run("forget", "--yes")
+    reviewed(agreed)
+    take_turn()
+    agreed.run("read", "--yes")
+    assert reader.prompts == []
+
+
 def test_a_silent_session_settles_and_so_does_one_that_has_moved_on(agreed, reader):
     reviewed(agreed, ends=False)
     busy = reviewed(agreed, ends=False)
