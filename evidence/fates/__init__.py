@@ -1,6 +1,6 @@
-"""What became of a session's findings, read from its transcripts. docs/fates.md gives the method."""
+"""What became of a session's findings, as far as can be told without a model. docs/fates.md gives the method."""
 
-from evidence.fates.events import Check
-from evidence.fates.following import follow_fates, session_fates
+from evidence.fates.session import session_fates
+from evidence.fates.stated import Check
 
-__all__ = ["Check", "follow_fates", "session_fates"]
+__all__ = ["Check", "session_fates"]

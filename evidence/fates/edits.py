@@ -1,94 +1,140 @@
-"""The edits that a tool call makes: Edit, Write and their kin, and shell commands that change a file."""
+"""Which edits of a session stand, and which findings they plainly fix."""
 
-from __future__ import annotations
-
+import math
 import re
-from itertools import groupby
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 
-from evidence.fates.events import Edit, Hunk
-from evidence.transcripts.lines import Line
-from signals.base.fastjson import as_dict, as_list, as_number, as_text
+from evidence.fates.timeline import WRITES_FILES, Command, Edit, Event, Hunk
+from evidence.faults.likeness import same_file
+from evidence.faults.terms import terms_of
+from evidence.reports.results import Finding
 
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-MAX_COMMAND = 20_000
-MAX_SHELL_PATHS = 20
+# Later edits touch the same lines and words for reasons of their own.
+MAX_EDITS = 30
+UNDO_DEPTH = 150  # how many edits back one can be undone
+# An edit fixes a finding if its place and its words add up to 1. These say what each is worth.
+AT_THE_LINE, NEAR_THE_LINE, NEAR_LINES = 1.5, 0.5, 12
+LIKENESS, COVERAGE = 2, 6
+IN_A_TEST = 0.5  # the share of its words that counts, for a test that the finding does not name
+FADING = 0.5  # the power by which words fade with each edit that fixed nothing
+SLIGHT_LIKENESS = 0.1  # a finding that is more like the edit takes its credit, unless both are as slight as this
 
-# What follows perl's -I and -M is a name, and no list of flags.
-_IN_PLACE = re.compile(r"\b(?:g?sed|perl)\s[^\n|;&]{0,200}?(?<=\s)(?:-(?![IM])[a-zA-Z\d]{0,6}i|--in-place)")
-_SCRIPTED = re.compile(r"write_text\(|writeFile(?:Sync)?\(|\.write\(|\bgit apply\b|\bapply_patch\b|\bpatch -p\d")
-_REMOVAL = re.compile(r"(?:^|[;&\n])\s{0,9}(?:git\s)?(?:rm|mv)\s([^\n|;&]{1,500})")
-_REDIRECT = re.compile(r"(?:(?<![-=\d&>])>>?|\btee(?: -a)?\s)\s?[\"']?([\w./-]{1,300}\.[A-Za-z]\w{0,9})(?![\w(])")
+_NOTES = (".md", ".mdx", ".txt", ".rst", ".json")
+_TODO = re.compile(r"(?:#|//|/\*|<!--|--)\s*(?:TODO|FIXME|XXX)\b")
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{0,300}\w\.[A-Za-z]\w{0,9}(?![\w(./])")
-_SED_LINES = re.compile(r"[\s\"'](\d{1,7})(?:,(\d{1,7}))?\s?[sdcia]\b")
+_TEST = re.compile(r"(?:\b|_)(?:tests?|spec)(?:\b|_)[^/]*(?:/[^/]*)?$")
+_SED_LINE = re.compile(r"\bsed -i[^\n|;&]{0,20}?[ \"'](\d{1,7})(?:,\d+)?[sdc]\b")
+_GIT = re.compile(r"\bgit (?:-C \S+ )?(commit|checkout|restore|reset|revert|stash)\b([^\n;&|]*)")
 
 
-def edits_of_call(at: float, tool: str, given: Line, result: Line) -> list[Edit]:
-    """`result` is the call's `toolUseResult`, which a subagent's transcript lacks."""
-    if tool == "Bash":
-        return _shell_edits(at, as_text(given.get("command")))
-    path = as_text(given.get("file_path") or given.get("notebook_path") or result.get("filePath")).replace("\\", "/")
-    if patch := as_list(result.get("structuredPatch")):
-        return [_from_patch(at, path, patch)]
-    if tool == "Write":
-        return [Edit(at, path, as_text(given.get("content")), is_new_file=result.get("type") != "update")]
-    changed, around = [as_text(given.get("new_source"))], []
-    for replacement in map(as_dict, as_list(given.get("edits")) or [given]):
-        old = set(as_text(replacement.get("old_string")).splitlines())
-        new = set(as_text(replacement.get("new_string")).splitlines())
-        changed += sorted(old ^ new)
-        around += sorted(old & new)
-    return [Edit(at, path, "\n".join(changed), "\n".join(around))]
+def standing_edits(events: Sequence[Event], files: set[str]) -> list[Edit]:
+    """Without those that were taken back. A shell command is an edit of each of the named `files` that it mentions."""
+    edits: list[Edit] = []
+    undone, stashed = set[int](), set[int]()
+    commits = [0, 0]  # how many edits there were at each
+    for event in events:
+        recent = range(max(len(edits) - UNDO_DEPTH, 0), len(edits))
+        if isinstance(event, Edit):
+            taken_back = [at for at in recent if at not in undone and _reverses(event, edits[at])]
+            undone.update([*taken_back, len(edits)] if taken_back else ())
+            edits.append(event)
+        elif isinstance(event, Command):
+            for verb, rest in _GIT.findall(event.text):
+                words, uncommitted = rest.split(), [at for at in recent if at >= commits[-1]]
+                if verb == "commit":
+                    commits.append(len(edits))
+                elif verb == "revert" or re.search(r"--hard HEAD[~^]", rest):
+                    undone.update(at for at in recent if at >= commits[-2])
+                elif verb == "stash" and words[:1] not in (["list"], ["show"], ["drop"]):
+                    stashed = set() if words[:1] in (["pop"], ["apply"]) else stashed.union(uncommitted)
+                elif "--hard" in words or (verb in ("checkout", "restore") and "--staged" not in words):
+                    undone.update(at for at in uncommitted if _is_among(edits[at].path, words))
+            edits += _shell_edits(event, files)
+    return [edit for at, edit in enumerate(edits) if at not in undone and at not in stashed]
 
 
-def may_edit(command: str) -> bool:
-    return bool(_shell_edits(0, command))
+def _shell_edits(command: Command, files: set[str]) -> list[Edit]:
+    """What a script changes cannot be told from what it reads, so the whole of it stands for the change."""
+    script = re.split(r"\bgit commit|\bgh ", command.text)[0]  # a message may quote anything
+    paths = dict.fromkeys(_PATH.findall(script)) if WRITES_FILES.search(script) else ()
+    hunks = tuple(Hunk(int(line), 1, 1) for line in _SED_LINE.findall(script))
+    return [Edit(command.at, path, (), (script,), hunks) for path in paths if path.rpartition("/")[2] in files]
 
 
-def _from_patch(at: float, path: str, patch: list[object]) -> Edit:
-    """Each part of a patch is a piece of a unified diff, in which unchanged lines may lie between the changes."""
-    hunks, changed, around = [], [], []
-    for part in map(as_dict, patch):
-        number = int(as_number(part.get("oldStart")) or 0)
-        # A backslash begins the note that a file has no newline at its end.
-        lines = [line for line in map(as_text, as_list(part.get("lines"))) if not line.startswith("\\")]
-        for is_change, group in groupby(lines, key=lambda line: line.startswith(("-", "+"))):
-            adjacent = list(group)
-            if is_change:
-                removed = sum(line.startswith("-") for line in adjacent)
-                hunks.append(Hunk(number, removed, added=len(adjacent) - removed))
-                changed += [line[1:] for line in adjacent]
-                number += removed
-            else:
-                around += adjacent
-                number += len(adjacent)
-    return Edit(at, path, "\n".join(changed), "\n".join(around), tuple(hunks))
+def _reverses(later: Edit, edit: Edit) -> bool:
+    if later.path != edit.path or not (edit.added or edit.removed) or (later.added and not edit.removed):
+        return False
+    return set(edit.added) <= set(later.removed) and set(edit.removed) <= set(later.added)
 
 
-def _shell_edits(at: float, command: str) -> list[Edit]:
-    """What a command changes cannot be told from what it reads, so the whole of it stands for the change."""
-    # The message of a commit or a pull request may quote anything.
-    command = command[:MAX_COMMAND].partition("git commit")[0].partition("gh pr ")[0]
-    paths = []
-    if "cat " in command or "echo " in command or "printf " in command:
-        paths += _REDIRECT.findall(command)
-    for removal in _REMOVAL.findall(command):
-        paths += _PATH.findall(removal)
-    is_in_place = _IN_PLACE.search(command) is not None
-    if is_in_place or _SCRIPTED.search(command):
-        paths += _PATH.findall(command)
-    hunks = _sed_hunks(command) if is_in_place else ()
-    kept = [path for path in dict.fromkeys(paths) if not _is_scratch(path)]
-    return [Edit(at, path, command, hunks=hunks, is_new_file=not is_in_place) for path in kept[:MAX_SHELL_PATHS]]
+def _is_among(path: str, words: list[str]) -> bool:
+    """Whether the arguments of a git command take in this file."""
+    names = [word.strip("'\"").removeprefix("./").rstrip("/") for word in words]
+    paths = [name for name in names if "--" in names or "." in name]  # any other is a branch
+    return "--hard" in names or any(name == "." or f"/{name}/" in f"/{path}/" for name in paths)
 
 
-def _sed_hunks(command: str) -> tuple[Hunk, ...]:
-    hunks = []
-    for first, last in _SED_LINES.findall(command):
-        count = max(int(last or first) - int(first) + 1, 1)
-        hunks.append(Hunk(int(first), count, count))
-    return tuple(hunks)
+def fixes(findings: Sequence[Finding], edits: Sequence[Edit]) -> dict[int, Edit]:
+    """For findings that were reported together, by position: the first edit that matches each."""
+    titles = [terms_of(finding.title) for finding in findings]
+    details = [terms_of(finding.detail) - title for finding, title in zip(findings, titles, strict=True)]
+    changes = [terms_of("\n".join(edit.removed + edit.added)) for edit in edits]
+    # A term says the more, the fewer findings and edits hold it. A name in code says twice as much as a word.
+    in_findings, in_edits = Counter(chain(*titles, *details)), Counter(chain(*changes))
+    weight = {
+        term: (1 + ("_" in term)) / max(in_findings[term], 1) ** 0.5 / max(in_edits[term], 1) ** 0.25
+        for term in in_findings | in_edits
+    }
+
+    def size(terms: frozenset[str], power: int = 2) -> float:
+        return math.fsum(weight[term] ** power for term in terms)
+
+    # Each size is padded, so that one word in common proves little of two short texts.
+    sizes = [size(title) + size(detail) / 4 + 1 for title, detail in zip(titles, details, strict=True)]
+    wholes = [size(detail, 1) + 2 for detail in details]
+    lines, fixed, age = [finding.line for finding in findings], dict[int, Edit](), 1
+    for edit, changed in zip(edits, changes, strict=True):
+        known, its_size, may_fix = len(fixed), size(changed) + 4, _may_fix(edit)
+        likenesses = [
+            (size(title & changed) + size(detail & changed) / 2) / math.sqrt(own * its_size)
+            for title, detail, own in zip(titles, details, sizes, strict=True)
+        ]
+        likest, relevance = max(likenesses), _relevance(edit)
+        for at, finding in enumerate(findings):
+            place, lines[at] = _nearness(finding, lines[at], edit)
+            words = LIKENESS * likenesses[at] + COVERAGE * size(details[at] & changed, 1) / wholes[at]
+            credit = (likenesses[at] + SLIGHT_LIKENESS) / (likest + SLIGHT_LIKENESS)
+            share = 1 if _names(finding, edit) else relevance
+            if may_fix and (place + words * share / age**FADING) * credit >= 1:
+                fixed.setdefault(at, edit)
+        age += len(fixed) == known
+    return fixed
 
 
-def _is_scratch(path: str) -> bool:
-    """A project may itself be in a folder of /tmp."""
-    return path.startswith(("/tmp/", "/dev/")) and path.count("/") == 2
+def _may_fix(edit: Edit) -> bool:
+    """Not if it leaves a TODO, or changes nothing but spaces."""
+    removed, added = "\n".join(edit.removed), "\n".join(edit.added)
+    return removed.split() != added.split() and len(_TODO.findall(added)) <= len(_TODO.findall(removed))
+
+
+def _nearness(finding: Finding, line: int | None, edit: Edit) -> tuple[float, int | None]:
+    """What the edit's place is worth, and where the finding's line is after it."""
+    if not line or not edit.hunks or not finding.file or not same_file(finding.file, edit.path):
+        return 0, line
+    distance = min(max(hunk.start - line, line - (hunk.start + hunk.removed - 1), 0) for hunk in edit.hunks)
+    moved = line + sum(hunk.added - hunk.removed for hunk in edit.hunks if hunk.start + hunk.removed <= line)
+    return AT_THE_LINE if distance <= 1 else NEAR_THE_LINE if distance <= NEAR_LINES else 0, moved
+
+
+def _names(finding: Finding, edit: Edit) -> bool:
+    name = edit.path.rpartition("/")[2]
+    return same_file(finding.file, name) or name in finding.title
+
+
+def _relevance(edit: Edit) -> float:
+    """For a finding that does not name its file. Notes repeat findings and grow, where a mended text is rewritten."""
+    if edit.path.endswith(_NOTES):
+        return sum(map(len, edit.removed)) >= sum(map(len, edit.added)) / 7
+    return IN_A_TEST if _TEST.search(edit.path) else 1

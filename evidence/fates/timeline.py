@@ -31,10 +31,13 @@ MAX_WAITING_CALLS = 50
 # What the client and other agents write in a person's place.
 _NOT_A_PERSON = re.compile(r"<(?:task|teammate|local|command|system|bash|agent)-|\[Request interrupted|This session is")
 _LAUNCHED = ("Async agent launched", "Spawned successfully", "Fork started")
+WRITES_FILES = re.compile(
+    r"\b(?:g?sed|perl) [^\n|;&]{0,200}?(?<= )(?:-(?![IM])[a-zA-Z\d]{0,6}i|--in-place)"
+    r"""|write_text\(|writeFile(?:Sync)?\(|, ?["'][wa]["']\)|\b(?:cat ?>>?|tee(?: -a)? ) ?["']?[\w./-]+\.[a-z]"""
+)
 _CHANGES_FILES = re.compile(
-    r"\bgit (?:-C \S+ )?(?:commit|apply|checkout|restore|revert|reset|stash|rm|mv)\b|(?:^|[;&\n] ?)(?:rm|mv|patch) "
-    r"|\b(?:g?sed|perl) [^\n|;&]{0,200}?(?<= )(?:-(?![IM])[a-zA-Z\d]{0,6}i|--in-place)"
-    r"""|write_text\(|writeFile(?:Sync)?\(|, ?["'][wa]["']\)|(?:(?<![-=\d&>])>>?|\btee(?: -a)?) ?["']?[\w./-]+\.[a-z]"""
+    r"\bgit (?:-C \S+ )?(?:commit|apply|checkout|restore|revert|reset|stash|rm|mv)\b|(?:^|[;&\n] ?)(?:rm|mv|patch) |"
+    + WRITES_FILES.pattern
 )
 _STAMP = re.compile(rb'"timestamp": ?"([^"]{10,40})"')
 # Only lines that hold one of these marks are parsed.
@@ -155,9 +158,8 @@ class _Thread:
                     yield from self._result(at, block, as_dict(line.get("toolUseResult")))
 
     def _may_matter(self, raw: bytes) -> bool:
-        if is_tool_result(raw):
-            return any(call_id.encode(errors="replace") in raw for call_id in self._waiting)
-        return self._marks.search(raw) is not None
+        is_awaited = any(call_id.encode(errors="replace") in raw for call_id in self._waiting)
+        return is_awaited or (not is_tool_result(raw) and self._marks.search(raw) is not None)
 
     def _call(self, at: float, call: Line, speaks: bool) -> Iterator[Event]:
         tool, given, call_id = call.get("name"), as_dict(call.get("input")), as_text(call.get("id"))

@@ -4,7 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from evidence.faults.terms import cosine, title_terms, weighted_terms
+from evidence.faults.terms import cosine, terms_of, weighted_terms
+from evidence.reports.locations import without_places
 from evidence.reports.results import Finding
 
 # The cosine at which two findings are one fault, when nothing else is known of them.
@@ -71,7 +72,7 @@ def are_apart(a: Finding, b: Finding) -> bool:
 
 def _have_one_title(a: Finding, b: Finding) -> bool:
     """The same words in any order, or three or more and a word besides."""
-    shorter, longer = sorted((title_terms(a.title), title_terms(b.title)), key=len)
+    shorter, longer = sorted((terms_of(without_places(a.title)), terms_of(without_places(b.title))), key=len)
     if not shorter:
         return bool(a.title) and a.title == b.title
     return shorter <= longer and len(longer) - len(shorter) <= (1 if len(shorter) > 2 else 0)

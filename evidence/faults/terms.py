@@ -11,6 +11,7 @@ from evidence.reports.results import MAX_DETAIL_LENGTH, MAX_TITLE_LENGTH, Findin
 
 Terms = dict[str, float]
 
+MAX_TEXT = 20_000
 DETAIL_WEIGHT = 0.7
 # Of each word in a name such as `loadUser`, beside the whole name.
 PART_WEIGHT = 0.6
@@ -41,7 +42,9 @@ _KINDS = {
     "stale": "stale outdated obsolete",
     "secret": "secret credential password",
 }
-_NAME = re.compile(r"\w+")
+# Chinese and Japanese have no spaces, so each pair of their characters stands for a word.
+_NAME = re.compile(r"[^\W\u3040-\u9fff]+")
+_PAIR = re.compile(r"(?=([\u3040-\u9fff]{2}))")
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_A-Za-z\d]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ness|ity|ing|ated?|ates|ies|ied|ed|es|e|(?<!s)s|ly|y)$")
 _STEM_LENGTH = 7
@@ -63,8 +66,13 @@ def weighted_terms(findings: Sequence[Finding]) -> list[Terms]:
 
 
 @lru_cache(maxsize=1024)
-def title_terms(title: str) -> frozenset[str]:
-    return frozenset(_terms(title, ""))
+def terms_of(text: str) -> frozenset[str]:
+    """The terms of any text, unweighted. That of a name in code holds an underscore."""
+    return frozenset(term for name in set(_names(text[:MAX_TEXT])) for term, _ in _terms_of_name(name))
+
+
+def _names(text: str) -> list[str]:
+    return _NAME.findall(text) + ([] if text.isascii() else _PAIR.findall(text))
 
 
 def cosine(a: Terms, b: Terms) -> float:
@@ -75,7 +83,7 @@ def cosine(a: Terms, b: Terms) -> float:
 def _terms(title: str, detail: str) -> Terms:
     terms: Terms = {}
     for text, weight in ((detail[:MAX_DETAIL_LENGTH], DETAIL_WEIGHT), (title[:MAX_TITLE_LENGTH], 1.0)):
-        for name in _NAME.findall(without_places(text)):
+        for name in _names(without_places(text)):
             for term, share in _terms_of_name(name):
                 terms[term] = max(weight * share, terms.get(term, 0))
     return terms

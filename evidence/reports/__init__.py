@@ -1,8 +1,7 @@
 """Reads what review agents write. Nothing here needs Django; docs/reports.md says what is read.
 
-A text becomes a tree (`outline`). `entries` collects what may be findings, without those that the reviewer clears or
-takes back (`stance`), and `index`, else `selection`, picks the one list to count. `document` weighs that list against
-embedded JSON or YAML and against how the report sums itself up (`wording`). `folders` reads each file of a review.
+A text becomes blocks (`markdown`), and those a tree (`outline`). `index` and `entries` collect the findings that it
+declares, and `structured` those given as data. `reading` picks the list that counts. `folders` reads a review's files.
 """
 
 from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders

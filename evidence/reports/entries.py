@@ -1,294 +1,236 @@
-"""Walks an outline and collects the entries that may be findings. `selection` chooses which of them count."""
+"""Collects the findings that a report's layout declares: by a tag, by fields, or by the section that they are in."""
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from evidence.reports.bundles import is_bundle, members_of
-from evidence.reports.details import fields_of, finding_at, headline_of
-from evidence.reports.grouping import (
-    entry_style,
-    holds_findings,
-    is_named_a_finding,
-    is_numbered,
-    is_titled_paragraph,
-    is_topic,
-    regroup,
+from evidence.reports.locations import bare_line, is_place, locate
+from evidence.reports.markdown import Block, prose_of
+from evidence.reports.outline import PROBLEMS, Section, section_named, section_of
+from evidence.reports.results import Finding, titled
+from evidence.reports.severity import EMOJI, NOT_A_FINDING, SEVERITIES, UNRANKED, rank_of
+from evidence.reports.tags import Headline, field_of, plain, read_cells, read_headline
+
+_PLACES = ("file", "location", "where", "path", "line")
+_TITLES = ("title", "issue", "problem", "finding", "description", "defect", "what", "current", "rationale", "summary")
+_JUDGEMENTS = ("status", "verdict", "result", "severity", "fix")
+_FAULTS = {"issue", "problem", "defect", "fix", "suggested fix", "suggestion", "remediation", "recommendation"}
+_OTHER_SCALE = re.compile(r"confidence|effort|likelihood|complexity|cost|status|result|count|total")
+_COUNT = re.compile(r"[\w -]+: \d+(?: \(.*\))?")  # as in "Critical: 2"
+_THEN = r"(?:[\W_]*$| ?[.,;:(—–] | --? | (?:were |was )?(?:found|identified|detected|observed|here|to report)\b)"
+SAYS_NONE = re.compile(
+    rf"(?i)[\W_]*(?:there (?:are|were|is) )?(?:0\W*$|(?:none|nothing|n/a)(?:{_THEN}| (?:worth|blocking|at this)\b)"
+    rf"|no (?:[\w/-]+ ){{0,4}}(?:{PROBLEMS}|issue|finding|problem|blockers){_THEN})"
 )
-from evidence.reports.locations import locate, opens_with_place
-from evidence.reports.outline import Node
-from evidence.reports.results import Finding
-from evidence.reports.sections import Section
-from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
-from evidence.reports.stance import (
-    asks_for_a_change,
-    is_cleared,
-    is_marked_failed,
-    praises,
-    signs_of_fault,
-    speaks_well,
+# How a reviewer marks an entry as no finding: beside its title, in a field, or by taking it back as it ends.
+_PASSED = (
+    r"(?:ok|fine|good|clean|correct|pass(?:ed)?|adequate|acceptable|satisfied|resolved|addressed|fixed|withdrawn"
+    r"|false positive|non-issue|(?:no|not an?) (?:\w+ )?(?:issue|problem|concern|bug|finding|action)s?)"
 )
-from evidence.reports.tables import names_findings
-from evidence.reports.tags import Headline, is_settled, read_headline
-from evidence.reports.wording import describes_defect, says_none, says_nothing_serious
-
-_COUNT = re.compile(
-    r"\d+\s*(?:$|[(|/·—–;]|, |- |(?:\w+ )?(?:findings?|issues?|items?)\b)|(?:issues|findings)\W*\d*$", re.I
+_MARKED = re.compile(
+    rf"(?i)^(?:~~|✅|✓)|[:—–] ?✅|[✅✓]\W*$|[—–] fixed in |^(?!no).* (?:is|are) (?:correct|fine|good|sound)\W*$"
+    rf"|(?:^|[(\[:—–]| --?) ?(?:fully )?{_PASSED}(?: found| needed)?(?:[\W_]*$|\. | --? | —)"
 )
-_EMPTY_TITLE = re.compile(r"\((?:0|none)(?: found)?\)|[:—–-] (?:0|no \w+)$|^\W*found 0", re.I)
-_STILL_OPEN = re.compile(r"[—–:*|-] ?(?:not|partially|partly) (?:addressed|fixed|resolved)\b", re.I)
-_FAILING_VERDICT = re.compile(r"\W*(?:(?:spec )?(?:not|non).(?:spec.)?compliant|issues found|changes requested)", re.I)
-_LEGEND = re.compile(r"\W*P0\W*[:=—–].{1,200}\bP1\W{0,3}[:=—–].{1,200}\bP2\W{0,3}[:=—–]")
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    rank: int
-    finding: Finding
-    node: Node
-    recap: bool  # it stands in a summary, so it probably repeats another
-    aside: bool  # it is unranked, in a report that may rank the same thing elsewhere
-    presumed: bool = False  # no section or severity calls it a finding: it only looks like one
-    loose: bool = False  # it has a severity, of its own, and stands in no tier
-
-
-class _Candidate(NamedTuple):
-    node: Node
-    headline: Headline
-    position: int  # the number of entries before it
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What the sections around a node say about it."""
-
-    rank: int | None = None  # None outside any list of findings
-    recap: bool = False
-    beside_tiers: bool = False
-    file: str = ""
+_TAKEN_BACK = re.compile(
+    r"(?i)\bno (?:action|changes?|fix) (?:is )?(?:needed|required|necessary)|\bnot worth (?:fix|chang)ing"
+    r"|\b(?:not an? (?:real )?(?:bug|issue|problem|defect)|no issues?(?: here| found)?|actually fine|withdrawn)\."
+)
 
 
 @dataclass
-class Scan:
-    in_index: bool = False  # an index keeps the entries marked as fixed, and may run several together on a line
-    entries: list[Entry] = field(default_factory=list)
-    settled: int = 0  # findings marked as fixed
-    not_findings: int = 0  # entries that are improvements, information or passed checks
-    bundles: int = 0  # lines that stand for several findings
-    empty_sections: int = 0  # tiers or lists of findings that say "None"
-    uncountable: bool = False  # a section holds prose that cannot be split into findings
-    uncountable_tier: bool = False
-    remarks: list[Node] = field(default_factory=list)  # the prose outside all entries
+class Listing:
+    """What a walk through a report has met."""
 
-    def read(self, holder: Node, scope: Scope) -> None:
-        nodes = regroup(holder.children)
-        headlines = [None if node.section else headline_of(node, scope.rank) for node in nodes]
-        style = entry_style(nodes) if scope.rank is not None else None
-        # In a list where some entries have a severity, the others are findings too.
-        ranked_kinds = {n.kind for n, line in zip(nodes, headlines, strict=True) if line and line.rank in SEVERITIES}
-        has_tiers = any(node.role == "tier" for node in nodes)
-        has_numbered_lists = any(node.role == "findings" and is_numbered(node) for node in nodes)
-        likely = _likely_findings(nodes, headlines) if style is None and scope.rank not in SEVERITIES else set()
-        presumed = []
-        for node, headline in zip(nodes, headlines, strict=True):
-            if node.section:
-                self._read_section(node, node.section, replace(scope, beside_tiers=has_tiers))
-            elif not headline or _LEGEND.match(node.text):
-                self._read_inside(node, scope, None)
-            elif node.children and holds_findings(node, headline):
-                rank = scope.rank if node.kind == style else None
-                rank = UNRANKED if rank is None and has_numbered_lists and is_numbered(node) else rank
-                self._read_inside(node, scope, headline.rank if headline.rank in SEVERITIES else rank)
-            elif headline.rank is None and node.kind in ranked_kinds and _is_aside(node, headline, scope):
-                self._read_inside(node, scope, None)
-            elif headline.rank is not None or node.kind == style:
-                self._add(node, headline, scope, beside_ranked=node.kind in ranked_kinds)
-            elif node.kind in ranked_kinds and _stands_by_itself(node) and not scope.recap:
-                self._add(node, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
-            elif id(node) in likely:
-                presumed.append(_Candidate(node, headline, len(self.entries)))
-            else:
-                self._read_inside(node, scope, None)
-        if presumed:
-            self._presume(presumed, scope)
+    findings: list[Finding] = field(default_factory=list)
+    # Rows, and tagged lines outside any list of findings, often say the same again.
+    repeats: dict[str, list[Finding]] = field(default_factory=dict)
+    recaps: list[Block] = field(default_factory=list)
+    empty_sections: int = 0
+    has_cleared: bool = False  # an entry was marked as no finding
+    is_uncountable: bool = False  # a tier holds prose that cannot be split into findings
 
-    def _read_inside(self, node: Node, scope: Scope, rank: int | None) -> None:
-        if node.kind in ("heading", "lead", "text") or (scope.recap and node.kind == "bullet"):
-            self.remarks.append(node)
-        if node.children:
-            before = len(self.entries)
-            self.read(node, Scope(rank, scope.recap, scope.beside_tiers, locate(node.text)[0] or scope.file))
-            # What stands under words of praise are its reasons.
-            if len(self.entries) > before and node.kind != "text" and praises(node.text):
-                self.entries[before:] = [entry for entry in self.entries[before:] if not entry.presumed]
+    def read(self, holder: Block, rank: int | None = None, file: str = "") -> None:
+        """`rank` is that of the section, which is None where nothing announces findings."""
+        blocks = _joined([block for block in holder.children if block.kind != "code" and block.text])
+        sections = {block: _section(block, rank) for block in blocks}
+        others = [block for block in blocks if not sections[block]]
+        listed = [] if rank is None else _listed(others)
+        if (
+            rank is not None
+            and others
+            and SAYS_NONE.match(others[0].text)
+            and (others[0] not in listed or len(listed) == 1)
+        ):
+            self.empty_sections += bool(section_of(holder))
+            listed = [block for block in listed if block.level and block is not others[0]]
+        elif rank in SEVERITIES and others and not listed and section_of(holder):
+            listed = others if len(others) == 1 else []
+            self.is_uncountable |= not listed and len(others) == len(blocks)
+        chosen = set(listed)
+        for block, section in sections.items():
+            if not section:
+                self._take(block, rank, file, is_listed=block in chosen)
+            elif section.role == "recap":
+                self.recaps.append(block)
+            elif section.role == "index":
+                self.read(replace(block, children=[part for part in block.children if part.kind == "heading"]), rank)
+            elif section.role != "closed":
+                self.empty_sections += bool(SAYS_NONE.match(plain(block.text).partition(":")[2]))
+                self.read(block, section.rank if section.role == "tier" or rank is None else rank, file)
 
-    def _read_section(self, node: Node, section: Section, scope: Scope) -> None:
-        if section.role not in ("closed", "tier"):
-            self.remarks.append(node)
-        if section.role == "settled":
-            self.settled += 1
-            self._read_still_open(node, scope)
-        elif section.role == "recap":
-            lists_findings = section.name.endswith(("findings", "risks", "issues"))
-            self.read(node, Scope(UNRANKED if lists_findings else None, recap=True))
-        elif section.role == "tier":
-            self._read_list(node, replace(scope, rank=section.rank))
-        elif section.role != "closed":
-            self._read_list(node, replace(scope, rank=UNRANKED if scope.rank is None else scope.rank))
-        elif re.search("verif|checked", section.name):
-            self._read_failed_checks(node)
-        elif re.match(r"no |pass$", section.name):
-            self.not_findings += 1
-        elif "improvement" in section.name:  # an improvement is no finding, unless its author gave it a P code
-            inner = Scan(self.in_index)
-            inner.read(node, Scope())
-            self.entries += [entry for entry in inner.entries if re.match(r"\W*P[0-3]\b", entry.node.text)]
-            self.not_findings += len(node.children)
+    def _take(self, block: Block, rank: int | None, file: str, *, is_listed: bool) -> None:
+        headline, fields = headline_of(block), fields_of(block)
+        is_marked = _is_marked(block, headline, fields)
+        if SAYS_NONE.match(headline.title) or _COUNT.fullmatch(plain(block.text)):
+            self.empty_sections += headline.rank is not None and bool(SAYS_NONE.match(headline.title))
+        elif block.level and not is_marked and _is_topic(block, headline, fields):
+            self.read(block, rank, locate(block.text)[0] or file)
+        elif is_marked or headline.rank == NOT_A_FINDING or _TAKEN_BACK.search(" ".join(prose_of([block]))[-200:]):
+            self.has_cleared |= is_listed or headline.rank in SEVERITIES
+        elif headline.rank is not None or is_listed or _declares_itself(block, headline, fields):
+            stated = next(rank for rank in (headline.rank, rank, UNRANKED) if rank is not None)
+            finding = finding_at(block, headline._replace(rank=stated))
+            is_firm = block.kind != "row" and (is_listed or block.level or fields or headline.label)
+            found = self.findings if is_firm else self.repeats.setdefault("row" if block.cells else "line", [])
+            found += [replace(finding, file=finding.file or file)] if finding.title else []
+        elif block.children:
+            self.read(block, None, file)
 
-    def _read_failed_checks(self, node: Node) -> None:
-        """They count only where the report lists nothing else."""
-        for child in node.children:
-            if child.kind != "text" and is_marked_failed(child) and (headline := headline_of(child, UNRANKED)):
-                finding = finding_at(child, headline, UNRANKED, fields_of(child))
-                self.entries.append(Entry(UNRANKED, finding, child, recap=True, aside=True, presumed=True))
 
-    def _read_still_open(self, node: Node, scope: Scope) -> None:
-        """A second review goes through the first one's findings."""
-        for child in node.children:
-            if _STILL_OPEN.search(child.text) and (headline := headline_of(child, UNRANKED)):
-                self._add(child, headline, replace(scope, rank=UNRANKED), beside_ranked=True)
+def _section(block: Block, rank: int | None) -> Section | None:
+    """A finding's title may read like a section's name, but no such section has a severity or a place."""
+    section = None if block.marker and rank in SEVERITIES else section_of(block)
+    if not section and block.kind == "text" and block.level and not field_of(block.text):
+        named = section_named(plain(block.text).partition(":")[0])
+        return named if named and named.role == "recap" else None
+    names = {pair[0] for child in block.children[:2] if not child.marker and (pair := field_of(child.text))}
+    is_a_title = section and section.role in ("closed", "recap") and names & {"severity", "file", "location"}
+    return None if is_a_title else section
 
-    def _read_list(self, node: Node, scope: Scope) -> None:
-        opening = node.rest or (node.children[0].text if node.children else "")
-        is_partial = scope.rank == UNRANKED and says_nothing_serious(opening) and any(map(is_numbered, node.walk()))
-        is_empty = (says_none(opening) and not is_partial) or bool(_EMPTY_TITLE.search(node.text))
-        before = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
-        self.empty_sections += is_empty
-        self.read(node, replace(scope, rank=None if is_empty else scope.rank, file=locate(node.text)[0] or scope.file))
-        after = (len(self.entries), self.settled, self.not_findings, self.empty_sections)
-        if before == after and not _COUNT.match(opening):
-            self._read_prose(node, scope)
 
-    def _read_prose(self, node: Node, scope: Scope) -> None:
-        """A section without a list. Each paragraph that names a line is a finding, and so is a tier's only one."""
-        paragraphs = [child for child in regroup(node.children) if child.kind == "text"]
-        paragraphs = [Node("text", node.rest, node.level, children=node.children)] if node.rest else paragraphs
-        findings = [paragraph for paragraph in paragraphs if locate(paragraph.text)[1]]
-        if not findings and len(paragraphs) == 1 and scope.rank != UNRANKED:
-            findings = paragraphs
-        for paragraph in findings:
-            self._add(paragraph, read_headline(paragraph.text), scope)
-        if paragraphs and not findings and not scope.recap:
-            self.uncountable |= scope.rank != UNRANKED or not scope.beside_tiers
-            self.uncountable_tier |= scope.rank != UNRANKED
+def _joined(blocks: list[Block]) -> list[Block]:
+    """Fields that stand side by side, as `- Location:` and `- Issue:` do, are one entry until a name comes again."""
+    joined: list[Block] = []
+    for block in blocks:
+        pair, last = field_of(block.text), joined[-1] if joined else None
+        goes_on = last and (last.kind == block.kind == "item" or field_of(last.text))
+        if pair and last and goes_on and pair[0] not in fields_of(last):
+            joined[-1] = replace(last, children=[*last.children, block])
+        else:
+            joined.append(block)
+    return joined
 
-    def _presume(self, candidates: list[_Candidate], scope: Scope) -> None:
-        """A list that nothing announces is one of findings if most of it finds fault, and else it is narration."""
-        candidates = [each for each in candidates if not is_settled(each.node.text)]
-        standing = [each for each in candidates if not self._is_cleared(each.node, each.headline, UNRANKED)]
-        signs = [node.kind == "row" or signs_of_fault(node, line.title) > 0 for node, line, _ in standing]
-        # In a list of topics, some of which passed, each entry must find fault by itself.
-        is_checklist = len(standing) < len(candidates)
-        is_outline = all(node.kind != "number" and is_numbered(node) for node, _, _ in standing) and not is_checklist
-        is_faulting = 2 * sum(signs) >= len(standing) or (is_outline and any(signs))
-        statements = [node.text for node, line, _ in standing if len(line.title.split()) > 5]
-        has_places = any(locate(text)[1] or _opens_with_line(text) for text in statements)
-        for (node, headline, position), faults in reversed(list(zip(standing, signs, strict=True))):
-            is_likely = is_faulting or is_marked_failed(node)
-            if is_checklist and is_topic(node):
-                is_likely = (faults and (is_likely or asks_for_a_change(node))) or _points_at_a_line(node)
-            if is_likely or (has_places and not is_checklist):
-                finding = _placed(finding_at(node, headline, UNRANKED, fields_of(node)), scope)
-                recap = scope.recap or (is_numbered(node) and not is_likely)  # it counts only as a last resort
-                self.entries.insert(position, Entry(UNRANKED, finding, node, recap, aside=True, presumed=True))
 
-    def _is_cleared(self, node: Node, headline: Headline, rank: int) -> bool:
-        if rank != NOT_A_FINDING and (self.in_index or not is_cleared(node, headline.title, ranked=rank != UNRANKED)):
-            return False
-        self.not_findings += 1
-        if node.kind == "lead" and not is_numbered(node) and not opens_with_place(node.text):
-            self.remarks.append(node)  # such as a closing "**No changes needed.**"
+def _listed(blocks: list[Block]) -> list[Block]:
+    """The entries of a section are its numbered blocks, else those of the form that comes first. Others are remarks."""
+    forms: dict[tuple[str, int], list[Block]] = {}
+    for block in blocks:
+        if block.level or block.kind in ("item", "row"):
+            forms.setdefault((block.kind, block.level or bool(block.marker)), []).append(block)
+    numbered = [form for form in forms.values() if headline_of(form[0]).is_numbered]
+    return next(iter(numbered or forms.values()), [])
+
+
+def _is_topic(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
+    """A heading that names a file or a subject, above the findings themselves."""
+    inner = [child for child in block.children if child.kind != "code" and not field_of(child.text)]
+    if not inner or headline.rank in SEVERITIES or headline.is_named or headline.label:
+        return False
+    if not headline.is_numbered and any(child.kind == "heading" for child in inner):
         return True
-
-    def _add(self, node: Node, headline: Headline, scope: Scope, *, beside_ranked: bool = False) -> None:
-        rank = scope.rank if headline.rank is None else headline.rank
-        fields = fields_of(node)
-        opening = [child.text[:16] for child in node.children[:1] if child.kind == "text"]
-        if self.in_index and headline.rank is not None and (members := members_of(node.text)):
-            for member in members:
-                self._add(Node("bullet", member, node.level), replace(read_headline(member), rank=rank), scope)
-        elif not self.in_index and any(map(is_settled, (node.text, fields.get("status", ""), *opening))):
-            self.settled += 1
-        elif is_bundle(node.text):
-            self.bundles += 1
-        elif says_none(headline.title) and not headline.label:
-            self.empty_sections += 1
-        elif rank is not None and not _is_count(node, headline) and not self._is_cleared(node, headline, rank):
-            recap = scope.recap or (node.kind == "row" and scope.rank is None and not names_findings(node.header))
-            aside = rank == UNRANKED and headline.rank is None and not (scope.beside_tiers or beside_ranked)
-            finding = _placed(finding_at(node, headline, rank, fields), scope)
-            self.entries.append(Entry(rank, finding, node, recap, aside, loose=scope.rank not in SEVERITIES))
+    if is_place(block.text.removeprefix("File: ")):
+        return fields.keys() <= {"file"}
+    if fields or any(line.is_named or line.rank in SEVERITIES for line in map(headline_of, inner)):
+        return not fields
+    is_above_titles = any(child.level and (headline_of(child).is_numbered or section_of(child)) for child in inner)
+    return is_above_titles and not headline.is_numbered
 
 
-def _likely_findings(nodes: list[Node], headlines: list[Headline | None]) -> set[int]:
-    """The ids of the nodes that look like findings. Beside one of them, so does a bullet, or a title with a line."""
-    likely, kinds = set(), set()
-    for node, headline in zip(nodes, headlines, strict=True):
-        if headline and _looks_like_a_finding(node, headline):
-            likely.add(id(node))
-            kinds.add(node.kind)
-    for node in nodes:
-        if node.kind in kinds and (node.kind == "bullet" or (node.kind == "heading" and locate(node.text)[1])):
-            likely.add(id(node))
-    return likely
+def _declares_itself(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
+    is_titled = bool(block.level) or (block.kind == "item" and block.text.startswith("**"))
+    is_placed = locate(block.text.partition(" ")[0])[1] is not None
+    return is_titled and not field_of(block.text) and (headline.is_named or is_placed or not _FAULTS.isdisjoint(fields))
 
 
-def _looks_like_a_finding(node: Node, headline: Headline) -> bool:
-    if node.kind == "row":
-        is_named = bool(node.header and names_findings(node.header) and locate(node.text)[0])
-        return is_marked_failed(node) or is_named or opens_with_place(node.text)
-    if _FAILING_VERDICT.match(node.text) and not locate(node.text)[1]:
-        return False
-    if is_numbered(node) or is_named_a_finding(node) or _opens_with_line(node.text) or is_marked_failed(node):
-        return not node.text.rstrip("*").endswith(":") or is_numbered(node)
-    if any(child.kind == "heading" or child.section for child in node.children):
-        return False
-    if len(fields_of(node)) > 1:
-        return True
-    if node.text.rstrip("*").endswith(":") or says_none(node.text):
-        return False
-    if node.kind == "text":
-        return not node.children and bool(locate(node.text)[1]) and asks_for_a_change(node)
-    has_place = any(locate(part.text)[1] for part in (node, *node.children[:2]))
-    signs = has_place + is_titled_paragraph(node) + asks_for_a_change(node)
-    return signs > 1 or (signs == 1 and describes_defect(headline.title))
+def _is_marked(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
+    judged = [value for name, value in (fields | block.cells).items() if name in _JUDGEMENTS]
+    return any(_MARKED.search(plain(text)) for text in (block.text[:300], headline.title, *judged))
 
 
-def _stands_by_itself(node: Node) -> bool:
-    return is_numbered(node) or (node.kind == "lead" and _opens_with_line(node.text))
+def fields_of(block: Block) -> dict[str, str]:
+    """Its own fields, without those of findings inside it. A value may stand on the next line."""
+    fields = dict(filter(None, map(field_of, block.text.split(" | ")))) if field_of(block.text) else {}
+    fields = {name: value or "".join(child.text for child in block.children[:1]) for name, value in fields.items()}
+    for child in block.children:
+        if field_of(child.text) or (child.level and is_place(child.text)):
+            fields = fields_of(child) | fields
+    return fields
 
 
-def _points_at_a_line(node: Node) -> bool:
-    """Under a topic, a reviewer who cites a line and has no good word for it finds fault there."""
-    lines = [part.text for part in (node, *node.walk())]
-    return any(locate(line)[1] for line in lines) and not any(map(speaks_well, lines))
+def headline_of(block: Block) -> Headline:
+    """A severity field outranks a tag, and a tag a colour. A block with several such fields holds several findings."""
+    if block.kind == "row":
+        return _row_headline(block.cells)
+    headline, fields = read_headline(block.text), fields_of(block)
+    stated = fields.get("severity") or fields.get("priority") or fields.get("criticality") or ""
+    ranks = [headline.rank, EMOJI.get(block.text.lstrip("*")[:1]) if block.level else None]
+    if stated and sum("severity" in fields_of(child) for child in block.children if field_of(child.text)) < 2:
+        by_field = NOT_A_FINDING if SAYS_NONE.match(stated) else rank_of(stated)
+        ranks = [by_field, rank_of(stated.partition("(")[2]), *ranks, UNRANKED if "severity" in fields else None]
+    return headline._replace(
+        rank=next((rank for rank in ranks if rank is not None), None),
+        title="" if field_of(block.text) and not headline.is_named else headline.title,
+        is_numbered=headline.is_numbered or bool(block.marker),
+    )
 
 
-def _is_aside(node: Node, headline: Headline, scope: Scope) -> bool:
-    """Such as "**Test coverage.** …", among entries that each have a severity."""
-    is_bare_topic = is_topic(node) and not is_numbered(node) and not describes_defect(headline.title)
-    return is_bare_topic and scope.rank == UNRANKED and node.kind == "lead"
+def _row_headline(cells: dict[str, str]) -> Headline:
+    """Severities are numbered from 1, as in SEV-1. A table with no column for a title is a legend or a count."""
+    line = read_cells([cell for name, cell in cells.items() if not _OTHER_SCALE.search(name)])
+    titles = (cell for title in (*_TITLES, "one") for name, cell in cells.items() if name.startswith(title))
+    title = next((plain(cell) for cell in titles if re.search(r"[^\W\d]{3}", cell)), "")
+    severity = next((cell for name, cell in cells.items() if name.startswith(("sev", "priority"))), "")
+    level = re.fullmatch(r"(?i)\W*(?:S|SEV)?[ -]?([0-4])\W*", cells.get("severity") or cells.get("sev") or "")
+    rank = max(int(level[1]) - 1, 0) if level else rank_of(severity)
+    is_legend = not severity or any(name.startswith(("meaning", "definition", "count", "criteria")) for name in cells)
+    if not title and not line.label and (is_legend or line.title.count(" ") < 3):
+        return Headline(NOT_A_FINDING, "", "")
+    return Headline(line.rank if rank is None else rank, line.label, title or line.title)
 
 
-def _opens_with_line(text: str) -> bool:
-    return opens_with_place(text) or bool(re.match(r"\W*Lines? \d+[\d–*-]*:", text))
+def finding_at(block: Block, headline: Headline) -> Finding:
+    fields, title = fields_of(block), headline.title
+    lines = [plain(line) for line in (block.cells.values() if block.cells else prose_of([block]))]
+    said = [line for line in lines if not _is_bare_fact(line) and (" " in line or not block.cells)]
+    if not title or is_place(title) or re.fullmatch(r"(?:Lines? )?[\d\W]+", title):
+        named = (value for key in _TITLES for name, value in fields.items() if name.startswith(key) and value)
+        title = read_headline(next(named, "") or next((line for line in said if line != lines[0]), title)).title
+    explanation = [_after(title, line) if title in line else line for line in said if title in line or line != lines[0]]
+    title, detail = titled(title, " ".join(explanation))
+    places = [value for name, value in fields.items() if name.startswith(_PLACES)]
+    file, line = _place([*places[:1], *lines])
+    severity = headline.rank if headline.rank in SEVERITIES else None
+    return Finding(severity, title, headline.label, file, line, detail=detail)
 
 
-def _placed(finding: Finding, scope: Scope) -> Finding:
-    return finding if finding.file or not scope.file else replace(finding, file=scope.file)
+def _is_bare_fact(line: str) -> bool:
+    name, value = field_of(line) or ("", "")
+    is_fact = name.startswith(("severity", "priority", "confidence", "category", *_PLACES))
+    return (is_fact and value.count(" ") < 7) or is_place(line)
 
 
-def _is_count(node: Node, headline: Headline) -> bool:
-    """A line such as `P1: 2`."""
-    is_number = _COUNT.match(headline.title) or re.match(r"\W*\w+:\W*\d+ [|(]", node.text)
-    return not headline.label and bool(is_number or not (headline.title or node.children))
+def _after(title: str, line: str) -> str:
+    rest = line.partition(title)[2].lstrip(" .:—–-|") if title else line
+    return "" if rest.count(" ") < 2 or is_place(rest) else rest  # a word or two are a tag, such as "(P1)"
+
+
+def _place(texts: list[str]) -> tuple[str, int | None]:
+    """The first file that is named, with the first line that is given for it."""
+    file = ""
+    for position, text in enumerate(texts):
+        named, line = locate(text)
+        file = file or named
+        if line and (named == file or named.endswith(f"/{file}")):
+            return named, line
+        if (line := bare_line(text)) and (file or position == 0):
+            return file, line
+    return file, None

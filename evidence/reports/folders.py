@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from evidence.agents import agent_name
-from evidence.reports.loose_json import load_json
 from evidence.reports.reading import read_report
 from evidence.reports.results import MAX_REPORT_BYTES, Report
+from evidence.reports.structured import load_json, read_synthesis, read_verdict
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import decode
 from signals.base.files import read_bytes, read_object
@@ -111,8 +111,6 @@ def _files(folder: Path, inside: Path | None) -> list[Path]:
 
 
 def _read_file(path: Path, inside: Path | None) -> list[AgentResult]:
-    from evidence.reports.structured import read_synthesis, read_verdict  # on first use, as in `reading`
-
     _confine(path, inside)
     if path.name.lower() == "findings.json":
         reports, written_at = read_synthesis(load_json(_text(path))), path.stat().st_mtime

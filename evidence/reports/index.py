@@ -1,115 +1,109 @@
 """Reads a report's Findings Index, which outranks its other lists."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
-from evidence.reports.details import headline_of, starts_with_tag
-from evidence.reports.entries import Entry, Scan, Scope
-from evidence.reports.outline import Node
+from evidence.reports.entries import SAYS_NONE, finding_at, headline_of
+from evidence.reports.markdown import Block, parse
+from evidence.reports.outline import section_of
 from evidence.reports.results import Finding
-from evidence.reports.selection import ranked_by_letter
-from evidence.reports.severity import UNRANKED
-from evidence.reports.wording import says_none
+from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
+from evidence.reports.tags import Headline, plain
 
-_LISTED = ("bullet", "number", "row")
-
-
-def indexed_findings(root: Node, body: list[Entry]) -> list[Finding] | None:
-    """The entries of the first index that settles the counts. One without severities gives way to details with them."""
-    unranked = None
-    for index in _indexes(root):
-        if (findings := _read(index)) is None:
-            continue
-        if not findings or any(finding.severity is not None for finding in findings):
-            return with_details(findings, body)
-        unranked = unranked or findings
-    if unranked is None or any(entry.rank != UNRANKED for entry in body):
-        return None
-    return with_details(unranked, body)
+MAX_INDEXES = 5
+_ID_LETTERS = {"C": 0, "H": 1, "M": 2, "L": 3}
+_ID = r"[A-Z][\w.-]{0,12}\d"
+_ONLY_IDS = re.compile(rf"(?:^|(?:\)|\bP\d|\w \|):? ){_ID}(?:(?:[,;]| …| \.\.\.| to) {_ID})+\W*$|· {_ID} .* · {_ID} ")
+_VERDICT = re.compile(r"(?i)\W*verdict\b")
+_LEGEND = re.compile(r"(?i)\W*(?:note|legend|total)\b|.*\*\*P\d:\*\*.*\*\*P\d:|.*\) · .*\)")
+_MEMBER = re.compile(r"(?:\([^()]*\)|[^,;·(])+")
 
 
-def _indexes(holder: Node) -> Iterator[Node]:
-    """A bare index heading owns the tiers that follow it at its own level."""
-    for position, node in enumerate(holder.children, 1):
-        if node.role == "index":
-            following = (holder.children[later] for later in range(position, len(holder.children)))
-            yield replace(node, children=node.children or list(takewhile(lambda n: n.role == "tier", following)))
-        yield from _indexes(node)
+def indexed_findings(blocks: list[Block]) -> list[Finding] | None:
+    """The entries of the first index with severities, else of the first. None if no index settles the counts."""
+    starts = [at for at, block in enumerate(blocks) if (section := section_of(block)) and section.role == "index"]
+    readings = [found for at in starts[:MAX_INDEXES] if (found := _read(blocks[at], blocks[at + 1 :])) is not None]
+    ranked = (found for found in readings if not found or any(finding.severity is not None for finding in found))
+    return next(ranked, readings[0] if readings else None)
 
 
-def _read(index: Node) -> list[Finding] | None:
-    listed, lines = Scan(in_index=True), _index_lines(index)
-    listed.read(replace(index, children=lines), Scope(UNRANKED))
-    if listed.uncountable_tier or listed.bundles:
-        return None
-    findings = ranked_by_letter([entry.finding for entry in _without_remarks(listed.entries)])
-    empty = listed.empty_sections or [says_none(line.text) for line in lines if not line.section] == [True]
-    return findings if findings or empty or listed.not_findings else None
+def _read(heading: Block, following: list[Block]) -> list[Finding] | None:
+    findings, is_settled = [], False
+    for block, headline in _entries(heading, following):
+        text = plain(block.text)
+        members = _members(text, headline)
+        if headline.rank == NOT_A_FINDING or SAYS_NONE.match(headline.title) or text.lower() == "verdict: safe":
+            is_settled |= block.kind != "row" or bool(headline.title)
+        elif members is None or _ONLY_IDS.search(text):
+            return None
+        elif headline.title and (block.kind != "text" or headline.label or headline.rank != UNRANKED):
+            findings += members or [finding_at(block, headline)]
+    if any(finding.severity is not None for finding in findings):
+        return [finding for finding in findings if finding.severity is not None or finding.label]
+    letters = [re.sub(r"-?\d+", "", finding.label) for finding in findings]
+    if len(set(letters)) > 1 and set(letters) <= _ID_LETTERS.keys():
+        return [replace(found, severity=_ID_LETTERS[letter]) for found, letter in zip(findings, letters, strict=True)]
+    return findings if findings or is_settled else None
 
 
-def _index_lines(index: Node) -> list[Node]:
-    """The index ends at its verdict, or where a deeper heading begins the report's body."""
-    lines: list[Node] = []
-    ids: set[str] = set()
-    begun = entered = judged = False
-    for node in index.children:
-        role = node.role
-        if (role in ("recap", "findings") and begun) or (judged and node.kind == "heading" and not role):
-            break
-        own_ids = _ranked_ids(node.children)
-        if node.kind == "heading" and role != "closed" and entered and not (ids and own_ids and not ids & own_ids):
-            break
-        introduces = role == "recap" or (bool(own_ids) and _is_remark(node))
-        lines.extend([replace(node, children=[]), *node.children] if introduces else [node])
-        ids |= own_ids | _ranked_ids([node])
-        judged = judged or (role == "recap" and node.kind == "label")
-        entered = entered or any(map(_is_entry_line, lines[-1:]))
-        begun = begun or entered or (role != "recap" and (node.kind != "text" or starts_with_tag(node.text)))
-    return lines
+def _entries(heading: Block, following: list[Block]) -> Iterator[tuple[Block, Headline]]:
+    """The index ends at a verdict after its entries, at another section, or where an id comes again."""
+    rank, labels, has_begun = UNRANKED, set[str](), False
+    for block in _opened(following):
+        section, headline = section_of(block), headline_of(block)
+        is_deeper = block.kind != "heading" or block.level > (heading.level or 6)
+        if section and section.role == "tier" and (is_deeper or block.level == heading.level):
+            rank = section.rank
+        elif section and section.role == "closed" and is_deeper:
+            rank = NOT_A_FINDING
+        elif block.kind == "heading" and is_deeper and not section and not headline.label:
+            rank = UNRANKED
+        elif block.kind == "heading" or headline.label in labels or (has_begun and _VERDICT.match(block.text)):
+            return
+        elif not section and not (block.kind == "text" and _LEGEND.match(block.text)):
+            labels |= {headline.label} - {""}
+            has_begun |= bool(headline.title and (block.kind != "text" or headline.label))
+            is_ranked = headline.rank is not None and rank != NOT_A_FINDING
+            yield block, headline if is_ranked else headline._replace(rank=rank)
 
 
-def _ranked_ids(nodes: list[Node]) -> set[str]:
-    headlines = (headline_of(node, None) for node in nodes if node.kind in _LISTED)
-    return {line.label for line in headlines if line and line.label and line.rank is not None}
+def _opened(blocks: list[Block]) -> Iterator[Block]:
+    """An index may stand in a fence, and a tier may be a bullet."""
+    for block in blocks:
+        if block.kind == "code":
+            yield from parse(block.text)
+        elif block.kind == "item" and block.text.startswith("`") and "`" not in block.text[1:-1]:
+            yield replace(block, text=block.text.strip("`"))
+        else:
+            yield block
+            yield from block.children if block.kind == "item" and section_of(block) else ()
 
 
-def _is_remark(node: Node) -> bool:
-    """A note or a legend, which does not own the entries that follow it."""
-    return node.kind == "text" or bool(node.rest and node.role == "closed")
+def _members(text: str, headline: Headline) -> list[Finding] | None:
+    """The findings of `High: A1 one; A2 another` or `High (2): one, another`. None if their count is off."""
+    if headline.rank not in SEVERITIES or "|" in text:
+        return []
+    count = re.match(r"\w+ \((\d)\):", text)
+    parts = [part.strip(" .") for part in _MEMBER.findall(text.partition(": ")[2])]
+    labelled = [match for part in parts if (match := re.fullmatch(rf"({_ID}) (.+)", part))]
+    if len(labelled) == len(parts) > 1:
+        return [Finding(headline.rank, match[2], match[1]) for match in labelled]
+    if count and count[1] != "1":
+        return [Finding(headline.rank, part) for part in parts] if len(parts) == int(count[1]) else None
+    return []
 
 
-def _is_entry_line(node: Node) -> bool:
-    return node.kind in _LISTED or (node.kind == "text" and bool(node.children))
-
-
-def _without_remarks(entries: list[Entry]) -> list[Entry]:
-    """Beside ranked entries, a line needs a severity or an id. Beside entries with ids, a paragraph needs one."""
-    if all(entry.rank == UNRANKED for entry in entries):
-        return entries
-    with_ids = any(entry.finding.label and entry.node.kind in _LISTED for entry in entries)
-    return [
-        entry
-        for entry in entries
-        if entry.finding.label or (entry.rank != UNRANKED and not (with_ids and entry.node.kind in ("text", "lead")))
-    ]
-
-
-def with_details(findings: Sequence[Finding], body: list[Entry]) -> list[Finding]:
+def with_details(findings: Sequence[Finding], body: list[Finding]) -> list[Finding]:
     """An index seldom gives lines or explanations. The details do: by id or title, or else in the same order."""
     fullest: dict[str, Finding] = {}
-    for entry in sorted(body, key=lambda entry: len(entry.finding.detail) + bool(entry.finding.line)):
-        fullest[entry.finding.label] = fullest[entry.finding.title.lower()] = entry.finding
-    titles = {finding.title for finding in findings}
-    reworded = [entry.finding for entry in body if entry.finding.title not in titles and not entry.recap]
-    in_order = [finding.severity for finding in reworded[: len(findings)]] == [f.severity for f in findings]
+    for entry in sorted(body, key=lambda entry: len(entry.detail) + bool(entry.line)):
+        fullest[entry.label] = fullest[entry.title.lower()] = entry
+    in_order = [entry.severity for entry in body[: len(findings)]] == [finding.severity for finding in findings]
     completed = []
     for position, finding in enumerate(findings):
-        full = fullest.get(finding.label or finding.title.lower(), finding)
-        if in_order and not finding.label:
-            full = reworded[position]
+        full = fullest.get(finding.label or finding.title.lower(), body[position] if in_order else finding)
         placed = full if full.line and not finding.line else finding
-        completed.append(
-            replace(finding, file=placed.file, line=placed.line, detail=max(finding.detail, full.detail, key=len))
-        )
+        detail = max(finding.detail, full.detail, key=len)
+        completed.append(replace(finding, file=placed.file, line=placed.line, detail=detail))
     return completed

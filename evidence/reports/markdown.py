@@ -17,25 +17,25 @@ MAX_LINE = 3000
 _HIDDEN = re.compile(
     r"(?<!`)<pre\b.*?(?:</pre>|\Z)|^ *<code>\s*$.*?(?:</code>|\Z)|^ *<!--.*?(?:-->|\Z)", re.I | re.S | re.M
 )
+# Models do not wrap their lines, so a new line begins a new block.
+_OWN_LINE = re.compile(r"\n(?=[^\sa-z|:-]|- )")
+_ROW = re.compile(r"^\|.*`.*", re.M)
+_BAR_IN_CODE = re.compile(r"`[^`\\]*`")  # it would end a table's cell
+_HTML_HEADING = re.compile(r"^<h([1-6])>(.*)</h\1>$", re.M)
 _FENCED = re.compile(r"^( +)(`{3,})[^`\n]*\n(?:(?! *\2).*\n)*+ *\2", re.M)
 _INDENTED_PROSE = re.compile(r"\s*(?:[-*]|\d+[.)]) (?:`[^`]*`|\*\*|[^\W\d])(?:`[^`]*`|[^`=;{}(\[]|(?<= )\()*+")
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     """An item's `text` is its first paragraph, and a row's is its cells between bars."""
 
     kind: Literal["heading", "item", "text", "row", "code"]
     text: str
     level: int = 0  # of a heading
-    marker: str = ""  # of an item: a bullet, or its number
+    marker: str = ""  # the number of an item, if it has one
     children: list[Block] = field(default_factory=list)
     cells: dict[str, str] = field(default_factory=dict)  # of a row, by its column's name in lower case
-
-    def walk(self) -> Iterator[Block]:
-        for child in self.children:
-            yield child
-            yield from child.walk()
 
 
 @cache
@@ -50,7 +50,9 @@ def parse(text: str) -> list[Block]:
     """Headings hold nothing, and items hold what is nested in them. Quotes and `<pre>` are left out."""
     lines = text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()
     text = _HIDDEN.sub("", "\n".join(line[:MAX_LINE].rstrip() for line in lines))
-    tokens = iter(_parser().parse(_FENCED.sub(_indented_alike, text)))
+    text = _ROW.sub(lambda row: _BAR_IN_CODE.sub(lambda span: span[0].replace("|", "\\|"), row[0]), text)
+    text = _HTML_HEADING.sub(lambda match: f"{'#' * int(match[1])} {match[2]}", text)
+    tokens = iter(_parser().parse(_OWN_LINE.sub("\n\n", _FENCED.sub(_indented_alike, text))))
     return list(_blocks(tokens))
 
 
@@ -68,11 +70,11 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
             case "heading_open":
                 yield Block("heading", next(tokens).content, level=len(token.markup))
             case "paragraph_open":
-                yield Block("text", _unindented(next(tokens).content))
+                yield from (Block("text", line) for line in _lines(next(tokens).content))
             case "list_item_open":
                 inner = list(_blocks(tokens))
                 text = inner.pop(0).text if inner and inner[0].kind in ("text", "heading") else ""
-                yield Block("item", text, marker=token.info or "-", children=inner)
+                yield Block("item", text, marker=token.info, children=inner)
             case "blockquote_open":
                 list(_blocks(tokens))
             case "table_open":
@@ -83,12 +85,12 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
                 yield Block("code", token.content)
 
 
-def _unindented(paragraph: str) -> str:
-    """Code may be indented under a sentence with no empty line between them."""
-    lines = paragraph.split("\n")
-    return "\n".join(
-        line.strip() for line in lines if not line.startswith(("    ", "\t")) or _INDENTED_PROSE.fullmatch(line)
-    )
+def _lines(paragraph: str) -> list[str]:
+    """Code may be indented under a sentence with no empty line between them. A line in lower case was wrapped."""
+    kept = [
+        line for line in paragraph.split("\n") if line[:4].strip(" ")[:1].strip() or _INDENTED_PROSE.fullmatch(line)
+    ]
+    return re.sub(r"\n(?=[a-z][^:\n]*$)", " ", "\n".join(map(str.strip, kept)), flags=re.M).split("\n")
 
 
 def _rows(tokens: Iterator[Token]) -> Iterator[Block]:

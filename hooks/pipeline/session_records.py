@@ -23,7 +23,6 @@ from evidence.wire.records import (
     READER,
     SEARCHES,
     EvidenceRecord,
-    FatesRecord,
     RatesRecord,
     ReviewRecord,
     RunRecord,
@@ -60,9 +59,7 @@ def transcript_records(
     by_time = attrgetter("at")
     records: list[EvidenceRecord] = [*runs, *sorted(verdicts, key=by_time), *sorted(reviews, key=by_time)]
     if place.source != "ci":
-        plain = [record.model_dump() for record in records]
-        fates = session_fates(place.session, transcript.path, plain, checks, has_ended=has_ended)
-        records += map(FatesRecord.model_validate, fates)
+        records += session_fates(place.session, transcript.path, records, checks)
     if transcript.started is not None:
         start = session_record(place.session, transcript.started, "started", str(place.root), place.source)
         records.insert(0, SessionRecord.model_validate(start))

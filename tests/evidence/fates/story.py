@@ -3,7 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from evidence.fates import follow_fates, session_fates
+from evidence.fates import session_fates
+from evidence.wire.records import VerdictRecord
 
 START = 1_790_000_000
 FINDINGS = [
@@ -21,8 +22,9 @@ class Story:
     def review(self, findings=FINDINGS, agent="fd-safety"):
         number = len(self.records)
         self.now += 1
-        record = {"kind": "verdict", "agent": agent, "at": self.now - 0.5, "written_at": self.now, "findings": findings}
-        self.records.append(record | {"run_id": f"a{number}", "tool_use_id": f"call{number}"})
+        times = {"at": self.now - 0.5, "written_at": self.now}
+        ids = {"session": "s1", "run_id": f"a{number}", "tool_use_id": f"call{number}"}
+        self.records.append(VerdictRecord(agent=agent, basis="final message", findings=findings, **times, **ids))
         return self
 
     def ask(self, text):
@@ -51,12 +53,9 @@ class Story:
             file.write(json.dumps({"type": kind, "message": {"content": content}, "timestamp": stamp} | more) + "\n")
         return self
 
+    def seen(self, checks=()):
+        records = session_fates("s1", str(self.path), self.records, checks)
+        return [seen for record in records for seen in record.findings]
+
     def fates(self, checks=()):
-        return shown(session_fates("s1", str(self.path), self.records, checks))
-
-    def follow(self, records=()):
-        return shown(follow_fates("s1", str(self.path), records, self.now))
-
-
-def shown(records):
-    return [f"{seen['fate']} {seen['basis']}".strip() for record in records for seen in record["findings"]]
+        return [f"{seen.fate} {seen.basis}".strip() for seen in self.seen(checks)]

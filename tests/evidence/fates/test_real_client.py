@@ -1,4 +1,4 @@
-"""A review, an edit and a refusal, played by the real client."""
+"""A review, and an edit, played by the real client."""
 
 import pytest
 
@@ -9,8 +9,8 @@ from tests.support.server import Server
 
 pytestmark = [embedded_only, pytest.mark.slow]
 
-REPORT = "## Important\n1. `cart.py:2` The total ignores quantities\n2. `cart.py:1` The function lacks a docstring"
-FATES = [("dismissed", "words"), ("fixed", "edit+words")]
+REPORT = "## Important\n1. `cart.py:2` The total ignores quantities\n2. `cart.py:9` The function lacks a docstring"
+FATES = [("fixed", "edit"), ("open", None)]
 
 
 def review_and_fix(laptop):
@@ -30,7 +30,7 @@ def review_and_fix(laptop):
     return [(finding["fate"], finding["fate_basis"]) for finding in findings]
 
 
-def test_one_finding_is_fixed_and_one_dismissed(sandbox):
+def test_the_finding_at_the_edit_is_fixed_and_words_settle_nothing(sandbox):
     sandbox.run("install", "--no-import")
     assert review_and_fix(sandbox) == FATES
 

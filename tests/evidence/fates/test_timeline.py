@@ -4,7 +4,7 @@ from evidence.fates.timeline import Answer, Command, Edit, Handover, Hunk, Messa
 
 
 def events(story, **options):
-    return [replace(event, at=0) for event in events_after(str(story.path), story.records[0]["written_at"], **options)]
+    return [replace(event, at=0) for event in events_after(str(story.path), story.records[0].written_at, **options)]
 
 
 def test_it_gives_what_was_said_and_done_after_a_time_in_order(story):

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evidence import reports
 from evidence.faults import group_faults, likeness
 from evidence.reports import Finding
 from tests.support.paths import shared
@@ -115,18 +114,11 @@ def test_real_reviews_of_one_bug_are_grouped_and_lone_ones_kept():
     for line in shared("data", "reviewers", "changes.jsonl").read_text().strip().split("\n") * 6:
         panel = chance.sample(sorted(json.loads(line)["reviews"].items()), 4)
         made = [(name, finding) for name, findings in panel for finding in findings]
-        counts = reports.convergence([(name, at(finding["text"], severity=None)) for name, finding in made])
+        faults = group_faults([(name, at(finding["text"], severity=None)) for name, finding in made])
+        finders = Counter(fault for fault, _ in {(fault, name) for fault, (name, _) in zip(faults, made, strict=True)})
+        counts = [finders[fault] for fault in faults]
         for (name, finding), count in zip(made, counts, strict=True):
             is_shared = any(peer != name and set(other["bugs"]) & set(finding["bugs"]) for peer, other in made)
             tried[is_shared] += bool(finding["bugs"])
             right[is_shared] += bool(finding["bugs"]) and (count > 1) == is_shared
     assert min(right[kind] / tried[kind] for kind in (True, False)) > 0.85
-
-
-def test_the_released_names_still_match_findings():
-    leak = at("Cursor leaks", "db.py", 14)
-    assert reports.convergence([("a", leak), ("A", leak), ("b", leak), ("c", at("Typo"))]) == [2, 2, 2, 1]
-    assert reports.same_finding(leak, leak)
-    own = [at("Agent count is hardcoded to 35 and the glob also finds references"), at("Typo in help")]
-    merged = [Finding(1, "Names are stale", convergence=1), Finding(1, "Hardcoded agent count breaks", convergence=3)]
-    assert [finding.convergence for finding in reports.with_convergence(own, merged)] == [3, None]

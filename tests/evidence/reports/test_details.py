@@ -120,6 +120,16 @@ def test_data_without_a_list_of_findings_is_no_report(value):
     assert read_findings_data(value) is None
 
 
-def test_the_readers_load_only_when_a_report_is_read():
-    code = "import sys, evidence.faults, evidence.reports; sys.exit('evidence.reports.tags' in sys.modules)"
+@pytest.mark.parametrize("key", ["suggestion", "suggested_fix", "fix", "evidence"])
+def test_code_that_data_suggests_or_quotes_is_left_out(key):
+    assert read_findings_data([{"title": "Lost write", "body": WHY, key: "lock = take()"}]).findings[0].detail == WHY
+
+
+def test_data_without_a_usual_key_for_its_title_gives_its_first_text():
+    entry = {"location": "a.py:3", "guard_snippet": "lock()", "trigger": "Two writers"}
+    assert read_findings_data([entry]).findings == (Finding(None, "Two writers", "", "a.py", 3),)
+
+
+def test_the_parser_loads_only_when_a_report_is_read():
+    code = "import sys, evidence.faults, evidence.reports; sys.exit('markdown_it' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

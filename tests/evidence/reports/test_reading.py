@@ -122,8 +122,14 @@ def test_counts_over_a_limit_are_unknown_and_not_cut():
 
 @pytest.mark.parametrize(
     "text",
-    ["[" * 100_000, '{"findings":' * 10_000, "*a|`(" * 100_000, "".join(" " * n + "- a\n" for n in range(1200))],
-    ids=["brackets", "objects", "one long line", "indents"],
+    [
+        "[" * 100_000,
+        '{"findings":' * 10_000,
+        "*a|`(" * 100_000,
+        "".join(" " * n + "- a\n" for n in range(1200)),
+        "...\n" * 5000,
+    ],
+    ids=["brackets", "objects", "one long line", "indents", "no words"],
 )
 def test_deep_or_endless_text_is_no_review(text):
     assert (read_report(text).findings, read_final_message(text)) == (None, None)
@@ -152,6 +158,71 @@ def test_an_index_is_counted_exactly(severities, form):
     assert [finding.severity for finding in report.findings] == severities
 
 
-def test_findings_keep_the_reports_order_where_only_the_last_has_a_severity():
-    findings = read_report(ANSWERS["one of several bold lines has a severity"]).findings
-    assert [(finding.line, finding.severity) for finding in findings] == [(10, None), (44, None), (70, 3)]
+@pytest.mark.parametrize(
+    "title",
+    [
+        "None of the endpoints check auth",
+        "No existing test covers the refund path",
+        "No input validation",
+        "Nothing at all checks the token",
+        "Timeout: fixed in code at 1 s",
+        "The path is resolved",
+        "Signature not verified",
+        "Wrong sort order",
+        "0.5 s is too short",
+    ],
+)
+@pytest.mark.parametrize(
+    "form", ["- {}", "1. **{}**\n   - so it fails", "### {}\nSo it fails.", "**{}**\n\nSo it fails."]
+)
+def test_a_finding_in_a_tier_counts_whatever_its_words(title, form):
+    report = read_report(f"## Critical\n{form.format(title)}\n## Minor\nNone")
+    assert [(finding.severity, finding.title) for finding in report.findings] == [(0, title)]
+
+
+@pytest.mark.parametrize(
+    "empty", ["## Critical\nNone\n## Minor\nNone", '```json\n{"findings": []}\n```', "Verdict: pass"]
+)
+@pytest.mark.parametrize(
+    "excuse",
+    ["I couldn't run git diff.", "The tool is not installed, so the review was skipped.", "No diff was given."],
+)
+def test_an_empty_template_is_not_clean_if_nothing_was_reviewed(excuse, empty):
+    assert read_report(empty).findings == ()
+    assert read_report(f"{excuse}\n\n{empty}").findings is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No issues found. You might consider a lock around the cache.",
+        "Verdict: approved with two changes",
+        "Verdict: PASS\n\n建議在快取外面加上鎖，否則兩個請求會互相覆蓋。",
+        "## Findings\n1. The layer is right\n2. The names are clear\n\nVerdict: approve",
+    ],
+)
+def test_a_clean_verdict_that_is_not_plain_gives_unknown_counts(text):
+    assert read_report(text).findings is None
+
+
+def test_findings_may_be_named_and_ranked_in_chinese_or_japanese():
+    report = read_report("### 問題 1：重複讀取檔案\n說明。\n### [高] 鎖沒有釋放\n說明。")
+    assert [(finding.severity, finding.title) for finding in report.findings] == [
+        (None, "重複讀取檔案"),
+        (1, "鎖沒有釋放"),
+    ]
+
+
+@given(
+    st.lists(st.integers(0, 3), min_size=1, max_size=8).map(sorted),
+    st.sampled_from(["- Fault {} breaks", "{}. **The fault breaks at {}** — why", "#### Fault {} breaks\nWhy."]),
+    st.sampled_from(["", "```\n- [P0] quoted\n```", "> - [P0] quoted", "<pre>\n- [P0] quoted\n</pre>"]),
+)
+def test_tiers_are_counted_exactly_and_code_is_neither_finding_nor_detail(severities, form, code):
+    parts = []
+    for number, severity in enumerate(severities, 1):
+        tier = f"## {['Critical', 'High', 'Medium', 'Low'][severity]}"
+        parts += [tier] * (tier not in parts) + [form.format(number, number), code]
+    findings = read_report("\n\n".join(parts)).findings
+    assert [finding.severity for finding in findings] == severities
+    assert not any("quoted" in finding.detail for finding in findings)

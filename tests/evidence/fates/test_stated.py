@@ -22,7 +22,7 @@ ASKED = "Is this finding real? Say REFUTED or CONFIRMED, or score it.\nPayment e
         ("This is NOT A FALSE POSITIVE.", "open"),
         ("Verdict: not a false positive", "open"),
         ("**Verdict:** not refuted", "open"),
-        ("Verdict: not a real bug", "dismissed check"),
+        ("I think it is a false positive, and not a real bug.", "open"),
     ],
 )
 def test_a_check_dismisses_only_the_finding_that_it_refutes(story, answer, fate):
@@ -70,3 +70,9 @@ def test_the_tool_is_trusted_over_a_check_and_a_check_over_an_edit(story):
     ]
     story.use("ReportFindings", {"findings": outcomes})
     assert story.fates([Check(story.now, ASKED, "REFUTED")]) == ["dismissed tool", "dismissed check", "fixed tool"]
+
+
+def test_the_evidence_quotes_what_was_stated(story):
+    story.use("ReportFindings", {"findings": [{"summary": "SQL injection in find_item", "outcome": "skipped"}]})
+    seen = story.seen([Check(story.now, ASKED, "It raises. Score: 10/100")])
+    assert [item.evidence.quote for item in seen[:2]] == ["skipped: SQL injection in find_item", "Score: 10/100"]
