@@ -99,7 +99,7 @@ class AgentQuality:
 
     @property
     def tokens(self) -> int | None:
-        return known_tokens(self.totals)
+        return self.totals["tokens"] if self.totals["costed_runs"] else None
 
     @property
     def tokens_per_serious(self) -> int | None:
@@ -185,10 +185,8 @@ def agent_quality(
     spends = priced_spends(chosen, splits, is_review=True)
     found = []
     for key, name in names.items():
-        project_id, reviewer, *split = key
-        found.append(
-            AgentQuality(project_id, reviewer, name, totals[key], spends[key], dict(zip(splits, split, strict=True)))
-        )
+        split = dict(zip(splits, key[2:], strict=True))
+        found.append(AgentQuality(key[0], key[1], name, totals[key], spends[key], split))
     _price_bots(found, projects, days)
     return _ranked(found)
 
@@ -241,10 +239,6 @@ def findings_of(project: Project, agent: str, days: int | None = None, *, source
     return findings.select_related("run").order_by("-ts", "-id")
 
 
-def known_tokens(totals: Mapping[str, int]) -> int | None:
-    return totals["tokens"] if totals["costed_runs"] else None
-
-
 def period_start(days: int) -> datetime:
     """A period is whole days in UTC, today among them."""
     return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days - 1)
@@ -263,15 +257,10 @@ def _score(totals: Mapping[str, int]) -> Score | None:
 
 
 def _price_bots(reviewers: Sequence[AgentQuality], projects: Sequence[Project], days: int | None) -> None:
-    bots = [each for each in reviewers if each.key.startswith(BOT_PREFIX) and each.totals["runs"]]
-    for project in projects:
-        own = [bot for bot in bots if bot.project_id == project.pk]
-        listed = project.confidence.reviewer_prices if own else {}
-        prices = {_bot_name(name): price for name, price in listed.items()}
-        for bot in own:
-            price = prices.get(_bot_name(bot.key))
-            if price is None:
-                continue
+    by_id = {project.pk: project for project in projects}
+    for bot in (each for each in reviewers if each.key.startswith(BOT_PREFIX) and each.totals["runs"]):
+        prices = {_bot_name(name): price for name, price in by_id[bot.project_id].confidence.reviewer_prices.items()}
+        if price := prices.get(_bot_name(bot.key)):
             spend, totals = bot.spend, bot.totals
             spend.runs, spend.useful, spend.fixed = totals["runs"], totals["useful"], totals["fixed"]
             if "per_review" in price:

@@ -12,7 +12,7 @@ from evidence.costs import dollars, prices_for
 from evidence.costs.families import newest_of
 from evidence.costs.listed import listed_models
 from evidence.models import Project, SpendDay
-from evidence.quality import AgentQuality, agent_quality, known_tokens, period_start
+from evidence.quality import AgentQuality, agent_quality, period_start
 from evidence.wire.fields import Record
 from signals.base.text import counted
 
@@ -40,7 +40,7 @@ def preview_from(project: Project, quality: AgentQuality, kind: str, change: Map
 
 
 def _of_exclusion(quality: AgentQuality) -> Record:
-    totals, tokens, cost = quality.totals, known_tokens(quality.totals), quality.cost_usd
+    totals, tokens, cost = quality.totals, quality.tokens, quality.cost_usd
     runs = counted(totals["runs"], "run")
     if tokens is None:
         saved = f"{runs}, whose tokens are not known"

@@ -92,8 +92,8 @@ def summary_report(
         row for rank in ("P0", "P1") for row in list_findings(projects, replace(unresolved, severity=[rank])).rows
     ]
     reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))
-    first = reviews.order_by("started_at").values_list("started_at", flat=True).first()
-    since = period_start(days) if days else first
+    since = reviews.order_by("started_at").values_list("started_at", flat=True).first()
+    since = max(since, period_start(days)) if since and days else since
     return {
         "projects": [str(project) for project in projects],
         "days": days,
@@ -185,21 +185,19 @@ def _with_reviews_before(findings: Sequence[FindingRow]) -> list[Record]:
 
 def _best_change(projects: Sequence[Project], agents: Sequence[Record], proposals: Sequence[Record]) -> Record | None:
     """A proposal comes first, since one command makes it. Then the weightiest advice, for the dearest reviewer."""
-    which = ("agent", "project", "project_key")
     if proposals:
         best = max(proposals, key=lambda row: (row["dollars_saved"] or 0, row["kind"] == EXCLUDE.name, row["runs"]))
         order = KINDS[best["kind"]].words(best["agent"], best["change"]).order
-        told = {"order": order, "reason": best["reason"], "saves": best["saves"], "proposal": best["id"]}
-        return {name: best[name] for name in which} | told | {"action": _ACTION_OF_KIND[best["kind"]].value}
-    by_key = {project.key: project for project in projects}
-    # A built-in type stands for many different reviews, so no one change fits it.
-    changes = [
-        row for row in agents if row["advice"] in CHANGES and not (row["override"] or built_in_type(row["agent"]))
-    ]
+        return _change(best, _ACTION_OF_KIND[best["kind"]].value, order, best["reason"])
+    by_key, changes = {project.key: project for project in projects}, [r for r in agents if r["advice"] in CHANGES]
     for row in sorted(changes, key=lambda row: (CHANGES.index(row["advice"]), -(row["cost_usd"] or 0), -row["runs"])):
-        if agent_key(row["agent"]) not in left_in_peace(by_key[row["project_key"]]):
-            told = {"order": _ORDERS[row["advice"]].format(row["agent"]), "reason": row["advice_reason"]}
-            return (
-                {name: row[name] for name in which} | told | {"saves": None, "proposal": None, "action": row["advice"]}
-            )
+        key = agent_key(row["agent"])
+        # A built-in type stands for many different reviews, so no one change fits it.
+        if not row["override"] and not built_in_type(key) and key not in left_in_peace(by_key[row["project_key"]]):
+            return _change(row, row["advice"], _ORDERS[row["advice"]].format(row["agent"]), row["advice_reason"])
     return None
+
+
+def _change(row: Record, action: str, order: str, reason: str) -> Record:
+    told = {"action": action, "order": order, "reason": reason, "saves": row.get("saves"), "proposal": row.get("id")}
+    return {name: row[name] for name in ("agent", "project", "project_key")} | told
