@@ -89,7 +89,7 @@ def save_batch(batch: Batch) -> None:
 def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) -> Record:
     rejected, corrected = [], []
     with transaction.atomic():
-        batch = Batch(Project.objects.lock(project), machine)
+        batch = Batch(Project.objects.lock(project), machine, from_hooks=from_hooks)
         for step in STEPS:
             own = [(index, record) for index, record in records if record.kind in step]
             _load(batch, [record for _, record in own])

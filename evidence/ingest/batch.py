@@ -28,9 +28,9 @@ Row = TypeVar("Row", Session, Review, Run, Use)
 class Batch:
     """Use it inside a transaction that holds the project's lock."""
 
-    def __init__(self, project: Project, machine: str = "") -> None:
+    def __init__(self, project: Project, machine: str = "", *, from_hooks: bool = False) -> None:
         self.project = project
-        self.machine = machine
+        self.machine, self.from_hooks = machine, from_hooks
         self.naming = Naming.of(project)
         self.sessions: dict[str, LoadedSession] = {}
         self.added: Counter[str] = Counter()

@@ -34,8 +34,9 @@ def store_session(batch: Batch, record: SessionRecord) -> None:
     session = batch.session(record.session, at)
     session.saw(at)
     row = session.row
-    # The first word on it holds: a later import cannot know where the session ran.
-    if row.source == Source.LOCAL and not (row.start_seen or row.end_ts or row.checkout):
+    # The first word on it holds: a later import cannot know where the session ran. A worker that sends a session
+    # again can, and does so where an older server took no note of it.
+    if row.source == Source.LOCAL and (batch.from_hooks or not (row.start_seen or row.end_ts or row.checkout)):
         row.source = record.source
     if record.checkout:
         row.checkout = checkout_label(batch.machine, record.checkout)

@@ -16,6 +16,8 @@ from django.views.decorators.csrf import csrf_exempt
 from evidence.confidence import DETAILS, DETAILS_SINCE
 from evidence.db.database import database_errors
 from evidence.ingest.projects import follow_origin, release_origin
+from evidence.models import MARK_EVENTS, Evidence
+from evidence.session_ids import is_session_id
 from evidence.wire.fields import BadRecord, Checked, Flag, Record, checked, short_label
 from hooks.api.backend import Unavailable
 from hooks.api.operations import MAX_RECORDS, NEEDING_A_PROJECT, OPERATIONS, Caller, notices
@@ -141,22 +143,28 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
 
 
 def _store_evidence(caller: Caller, body: Record) -> Record:
-    """Without the records that decide or that name a finding. The answer's indexes are those of the whole body."""
-    records = as_list(body.get("records"))
+    """Without the records that decide, or could change a mark. The answer's indexes are those of the whole body."""
+    records = list(map(as_dict, as_list(body.get("records"))))
     if not 0 < len(records) <= MAX_RECORDS:
         return OPERATIONS["records"](caller, body)
+    # A job's session is over once a person marks its findings. A pull request goes on, and a mark outlasts its changes.
+    named = {session for record in records if is_session_id(session := record.get("session"))}
+    marks = Evidence.objects.filter(project=caller.project, session_id__in=named, event__in=MARK_EVENTS)
+    closed = {row.session_id for row in marks if row.context.get("finding") and not row.session_id.startswith("pr-")}
     allowed, rejected = [], []
-    for index, record in enumerate(map(as_dict, records)):
-        if record.get("kind") == "correction" and record.get("finding"):
-            rejected.append({"index": index, "reason": "a record-only token cannot mark a finding"})
-        elif record.get("kind") in EVIDENCE:
-            allowed.append(index)
-        elif record.get("kind") not in IGNORED:
+    for index, record in enumerate(records):
+        if record.get("kind") not in (*EVIDENCE, *IGNORED):
             reason = f"a record-only token can only send records of the kinds {', '.join(EVIDENCE)}"
             rejected.append({"index": index, "reason": reason})
+        elif record["kind"] == "correction" and record.get("finding"):
+            rejected.append({"index": index, "reason": "a record-only token cannot mark a finding"})
+        elif record["kind"] in EVIDENCE and str(record.get("session")) not in closed:
+            allowed.append(index)
     answer = OPERATIONS["records"](caller, body | {"records": [records[index] for index in allowed]})
     rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
-    return answer | {"rejected": rejected}
+    results = [as_dict(result) for record in records for result in (record, *as_list(record.get("results")))]
+    sent = [result.get("summary") for result in results]  # a stored summary is not the token's to read
+    return answer | {"rejected": rejected, "attention": [run for run in answer["attention"] if run["summary"] in sent]}
 
 
 def _authenticate(request: HttpRequest) -> Token:

@@ -66,6 +66,7 @@ def test_a_laptop_at_the_first_release_is_told_to_upgrade_and_keeps_its_events(m
         assert files_in(laptop, "outbox") and server.rows("SELECT count(*) FROM runs") == [(0,)]
 
         laptop.upgrade()
+        laptop.run("record_sample")
         assert [run["session"] for run in laptop.json("runs")["runs"]] == [session] * 2
         assert len(laptop.json("findings")["findings"]) == 3 and not waiting(laptop)
 
@@ -81,6 +82,7 @@ def test_what_a_laptop_held_for_a_server_at_the_first_release_arrives(machine_at
         assert "must be upgraded" in laptop.run("status", check=False).stderr and files_in(laptop, "held")
 
         restart_upgraded(server)
+        laptop.run("record_sample")
         assert [finding["detail"] for finding in laptop.json("findings")["findings"]] == ["(a.py:1) — It drips."]
         assert [run["source"] for run in laptop.json("runs")["runs"]] == ["ci"] and not waiting(laptop)
 
@@ -121,6 +123,7 @@ def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at
         assert "runs an older Interverse" in laptop.run("doctor").stdout
 
         restart_upgraded(server)
+        laptop.run("record_sample")
         runs = {run["agent"]: (run["source"], run["read_by"]) for run in laptop.json("runs")["runs"]}
         assert runs == {"bot:cursor": ("pr", "layout"), "fd-safety": ("local", "model")}
         [bots] = laptop.json("findings", "bot:cursor")["findings"]

@@ -314,6 +314,28 @@ def test_a_record_only_token_can_neither_read_nor_mark_a_finding(post, named):
     assert b"The key" not in answer.content and post("findings").json()["findings"][0]["mark"] == "useful"
 
 
+def test_a_record_only_token_neither_reads_a_report_nor_undoes_a_mark_by_sending_another(post):
+    run, verdict = run_records("one", "fd-safety", [1])
+    post("records", {"records": [run, verdict | {"status": "NEEDS_ATTENTION", "summary": "The key is in the log"}]})
+    token, lesser = create_token("ci", record_only=True)[1], verdict | {"basis": "verdict file", "reader": 0}
+    assert post("records", {"records": [lesser]}, token).json()["attention"] == []
+    mark = {"kind": "correction", "id": "a", "at": time.time(), "agent": "fd-safety", "reason": "useful"}
+    post("records", {"records": [mark | {"finding": f"#{Finding.objects.get().pk}"}]})
+    for record in (
+        verdict | {"findings": [], "reader": 999, "written_at": time.time() + 60},
+        {
+            "kind": "reading",
+            "session": "one",
+            "at": time.time(),
+            "id": "r",
+            "runs": [run | {"job": "review", "findings": []}],
+        },
+    ):
+        answer = post("records", {"records": [record]}, token)
+        assert answer.json()["rejected"] == []
+        assert [finding["mark"] for finding in post("findings").json()["findings"]] == ["useful"]
+
+
 def test_every_kind_of_record_is_either_evidence_or_a_decision():
     deciding = [*endpoint.IGNORED, "revert", "imported", "imported_override", "imported_blacklist"]
     assert sorted([*endpoint.EVIDENCE, *deciding]) == sorted(KINDS)
