@@ -1,6 +1,7 @@
 """Runs the site on loopback. In the background it evaluates canaries, sends notifications and stores the backlog."""
 
 import logging
+import os
 import secrets
 import signal
 import subprocess
@@ -21,7 +22,8 @@ from waitress.server import create_server
 from hooks.api.local import LocalBackend
 from hooks.queue.spool import has_backlog
 from interverse_site.environment import read_environment
-from signals.base.home import command_line, launcher
+from signals.base.files import write_atomic
+from signals.base.home import command_line, home_path, launcher
 from signals.base.log import log_failure
 from signals.base.refusal import Refusal
 
@@ -105,11 +107,11 @@ def _first_sign_in() -> list[str]:
         name = f"admin-{secrets.token_hex(2)}" if User.objects.filter(username="admin").exists() else "admin"
         password = secrets.token_urlsafe(15)
         User.objects.create_superuser(name, password=password)
-    return [
-        "Sign in as the administrator. The password is shown only now.",
-        f"  Username: {name}",
-        f"  Password: {password}",
-    ]
+    if "JOURNAL_STREAM" in os.environ and not sys.stdout.isatty():  # systemd would keep it, where others can read it
+        write_atomic(path := home_path("first-password"), f"{password}\n".encode())
+        return [f"Sign in as {name}, with the password in {path}. Then delete that file."]
+    advice = "Sign in as the administrator. The password is shown only now."
+    return [advice, f"  Username: {name}", f"  Password: {password}"]
 
 
 def _repeat(task: Callable[[], None], seconds: float) -> None:
