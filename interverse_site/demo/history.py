@@ -1,4 +1,4 @@
-"""Plays seven weeks of a team's reviews through the pipeline that real ones take. The judge decides every outcome.
+"""Plays seven weeks of a team's reviews into the database, as the worker would. The judge decides every outcome.
 
 All times count back from the start of the demo, so that the same seed gives the same outcomes at any date and hour.
 """
@@ -16,12 +16,10 @@ from canaries.models import Canary
 from canaries.routing.survey import survey
 from evidence.ingest.projects import project_for
 from evidence.models import Finding, Project, Source
-from evidence.wire.fields import as_datetime
-from evidence.wire.kinds import EvidenceRecord
-from hooks.pipeline.place import InForce, SessionPlace
+from evidence.wire.fields import Record, as_datetime
 from interverse_site.demo.repository import commit_exclusion, commit_model_change, create_repository
-from interverse_site.demo.reviews import REVIEWERS, Reviewer
-from interverse_site.demo.sessions import LONGEST_SESSION, correction_records, session_id, session_records
+from interverse_site.demo.reviews import BOTS, CATALOGUE, MAIN_THREAD, REVIEWERS, Reviewer
+from interverse_site.demo.sessions import LONGEST_SESSION, Session, correction_records
 from signals.base.refusal import Refusal
 
 SEED = 1
@@ -36,14 +34,16 @@ EXCLUSIONS = {
 # The cheaper model reviews just as well. The edited prompt misses most of what the old one found.
 MODEL_DAY, CHEAPER_AGENT, CHEAPER_MODEL = 30, "fd-architecture", "sonnet"
 PROMPT_DAY, EDITED_AGENT, SHARPNESS_AFTER_EDIT = 17, "fd-performance", 0.15
-DAYS_BETWEEN_CI_REVIEWS = 6
-CI_HOUR, FIRST_LOCAL_HOUR = 15, 16  # of a simulated day
+DAYS_BETWEEN_CI_REVIEWS, DAYS_BETWEEN_MAIN_REVIEWS, DAYS_BETWEEN_PULLS = 6, 3, 2
+# Of a simulated day. The last local review may be followed by a pull request for its branch.
+MAIN_HOUR, CI_HOUR, LOCAL_HOURS, PULL_HOUR = 13, 14, range(15, 23), 23
+SHARE_OF_PULLS_REVIEWED_BEFORE = 0.3
 
 
 def simulate_history(parent: Path, now: float) -> Path:
     """Returns the repository, which it creates in `parent`."""
     rng, file = Random(SEED), create_repository(parent, now - DAYS * DAY)
-    root, project = Path(file.root), project_for(file.root)
+    project = project_for(file.root)
     for days_ago in range(DAYS, 0, -1):
         day_start = now - days_ago * DAY
         if days_ago in EXCLUSIONS:
@@ -52,12 +52,12 @@ def simulate_history(parent: Path, now: float) -> Path:
         if days_ago == MODEL_DAY:
             reason = "Its findings are mostly minor, and it is the second dearest."
             _store(project, [commit_model_change(file, CHEAPER_AGENT, CHEAPER_MODEL, reason, day_start)])
-        _work_a_day(rng, project, root, days_ago, day_start)
+        _work_a_day(rng, project, days_ago, day_start)
         for canary in Canary.objects.filter(project=project).active():
             evaluate_canary(canary, now=as_datetime(day_start + DAY))
     _store(project, survey(file))
     evaluate_project(project)
-    return root
+    return Path(file.root)
 
 
 def _panel(days_ago: int) -> list[Reviewer]:
@@ -69,21 +69,34 @@ def _panel(days_ago: int) -> list[Reviewer]:
     return list(panel.values())
 
 
-def _work_a_day(rng: Random, project: Project, root: Path, days_ago: int, day_start: float) -> None:
-    excluded = [agent for since, (agent, _) in EXCLUSIONS.items() if days_ago <= since]
-    adjusted = [CHEAPER_AGENT] if days_ago <= MODEL_DAY else []
-    hours = dict.fromkeys(rng.sample(range(FIRST_LOCAL_HOUR, 24), rng.randint(2, 4)), Source.LOCAL)
-    if days_ago % DAYS_BETWEEN_CI_REVIEWS == 0:
-        hours[CI_HOUR] = Source.CI
-    records: list[EvidenceRecord] = []
-    for hour, source in sorted(hours.items()):
-        place = SessionPlace(session_id(rng), root, [InForce(day_start, excluded, adjusted)], source=source.value)
+def _work_a_day(rng: Random, project: Project, days_ago: int, day_start: float) -> None:
+    overrides = {
+        "excluded": [agent for since, (agent, _) in EXCLUSIONS.items() if days_ago <= since],
+        "adjusted": [CHEAPER_AGENT] if days_ago <= MODEL_DAY else [],
+    }
+
+    def session(hour: int, source: Source = Source.LOCAL) -> Session:
+        branch, change = rng.choice(list(CATALOGUE["changes"].values()))
         start = day_start + hour * HOUR + rng.uniform(0, HOUR - LONGEST_SESSION)
-        records += session_records(rng, place, start, _panel(days_ago))
+        return Session(rng, start, source, f"{branch}-{rng.randint(100, 999)}", change, overrides)
+
+    records: list[Record] = []
+    if days_ago % DAYS_BETWEEN_MAIN_REVIEWS == 1:
+        # The latest is left unread, to show how the pages tell of that.
+        records += session(MAIN_HOUR).records([MAIN_THREAD], is_read=days_ago > 1)
+    if days_ago % DAYS_BETWEEN_CI_REVIEWS == 0:
+        records += session(CI_HOUR, Source.CI).records(_panel(days_ago))
+    for hour in sorted(rng.sample(LOCAL_HOURS, rng.randint(2, 4))):
+        records += (local := session(hour)).records(_panel(days_ago))
+    if days_ago % DAYS_BETWEEN_PULLS == 1:
+        pull = session(PULL_HOUR, Source.PR)
+        if rng.random() < SHARE_OF_PULLS_REVIEWED_BEFORE:
+            pull.branch, pull.change = local.branch, local.change
+        records += pull.records(BOTS)
     _store(project, records)
     # A generator of its own, so that later sessions do not depend on how these were read.
     marking = Random(rng.random())
-    since = as_datetime(day_start + FIRST_LOCAL_HOUR * HOUR)
+    since = as_datetime(day_start + LOCAL_HOURS[0] * HOUR)
     findings = Finding.objects.filter(project=project, ts__gte=since).order_by("id")
     _store(project, list(correction_records(marking, list(findings))))
 

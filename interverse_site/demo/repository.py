@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -10,17 +11,21 @@ from canaries.kinds import EXCLUDE, MODEL
 from canaries.routing.routing_entries import new_entry
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import observe
+from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
+from interverse_site.demo.reviews import BOTS
 from signals.base.refusal import Refusal
 
 NAME = "simulated-shop"
 AUTHOR = "Demo maintainer"
+SETTINGS = {"reviewer_prices": {BOTS[0].name: {"per_month": 12}, BOTS[1].name: {"per_review": 0.4}}}
 README = "# A simulated shop\n\nMade by `interverse demo`, and removed when it stops. Its reviews never took place.\n"
 
 
 def create_repository(parent: Path, at: float) -> RoutingFile:
     root = parent / NAME
-    root.mkdir()
+    (root / CONFIDENCE_FILE).parent.mkdir(parents=True)
+    (root / CONFIDENCE_FILE).write_text(json.dumps(SETTINGS))
     (root / "README.md").write_text(README)
     file = RoutingFile(str(root))
     _git(file, at, "init", "--quiet", "--template=")

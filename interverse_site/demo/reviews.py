@@ -9,6 +9,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from evidence.agents import ROLE_PREFIX
+
 CATALOGUE = json.loads(Path(__file__).with_name("faults.json").read_text())
 CHANCES_OF_A_FAULT = 6  # of each kind, in one change
 NOTICED_BY_ITS_EXPERT, NOTICED_BY_A_NEIGHBOUR = 0.9, 0.2
@@ -41,8 +43,11 @@ class Reviewer:
     wrong_share: float = 0.04
     fixed_share: float = 0.8  # of its topic's faults
     sharpness: float = NOTICED_BY_ITS_EXPERT
-    role: str = ""  # how its task is described, where it has no definition of its own
     definition: str = "You review code."
+
+    @property
+    def subagent_type(self) -> str:
+        return "general-purpose" if self.name.startswith(ROLE_PREFIX) else self.name
 
 
 REVIEWERS = (
@@ -53,17 +58,23 @@ REVIEWERS = (
     Reviewer("fd-user-product", "wording", 0.08, 0.9, 70_000, attendance=0.6, wrong_share=0.1, fixed_share=0.3),
     Reviewer("fd-game-design", "play", 0.1, 1.2, 85_000, attendance=0.8, wrong_share=0.6, fixed_share=0),
     Reviewer("pr-review-toolkit:comment-analyzer", "comments", 0, 0.8, 60_000, attendance=0.6),
-    Reviewer("general-purpose", "reuse", 0, 0.9, 55_000, attendance=0.6, role="Code reuse review"),
+    Reviewer("role:reuse", "reuse", 0, 0.9, 55_000, attendance=0.6),
     Reviewer("bug-hunter", FALSE_ALARMS, 2.2, 0, 150_000, attendance=0.7, wrong_share=0, fixed_share=0),
 )
+MAIN_THREAD = Reviewer("main:security-review", "safety", 0.9, 0.5, 130_000)
+BOTS = (
+    Reviewer("bot:simulated-linter", "comments", 0, 1.4, 0, wrong_share=0.2),
+    Reviewer("bot:simulated-bug-finder", "correctness", 0.8, 0.3, 0),
+)
+EVERYONE = (*REVIEWERS, MAIN_THREAD, *BOTS)
 
 
-def faults_of_a_change(rng: Random) -> list[Fault]:
+def faults_of_a_change(rng: Random, panel: Sequence[Reviewer]) -> list[Fault]:
     size = rng.uniform(0.7, 1.3)
     faults: list[Fault] = []
     functions = [(file, name) for file, names in CATALOGUE["places"].items() for name in names]
     rng.shuffle(functions)
-    for reviewer in REVIEWERS:
+    for reviewer in panel:
         serious_ranks = (0,) if reviewer.topic == FALSE_ALARMS else SERIOUS_RANKS
         for kind, mean, ranks in (("serious", reviewer.serious, serious_ranks), ("minor", reviewer.minor, MINOR_RANKS)):
             for pattern in _some_titles(rng, reviewer.topic, kind, size * mean):
@@ -83,10 +94,6 @@ def _some_titles(rng: Random, topic: str, kind: str, mean: float) -> list[str]:
 def faults_noticed(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> list[Fault]:
     chances = dict.fromkeys(reviewer.neighbours, NOTICED_BY_A_NEIGHBOUR) | {reviewer.topic: reviewer.sharpness}
     return sorted(fault for fault in faults if rng.random() < chances.get(fault.topic, 0))
-
-
-def write_report(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> str:
-    return report_on(rng, faults_noticed(rng, reviewer, faults))
 
 
 def report_on(rng: Random, faults: Sequence[Fault]) -> str:

@@ -1,37 +1,36 @@
-"""Simulated sessions: a change is reviewed, and then some findings are fixed, some dismissed and some left."""
+"""Simulated sessions: a change is reviewed, people act on the findings, and a script reads it all as a model would."""
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass, field
 from random import Random
 
+from evidence.fates.timeline import Edit, Event, Message
 from evidence.ingest.corrections import correction_record
 from evidence.models import Fate, Finding, Reason, Source
-from evidence.transcripts.reading import read_session
-from evidence.wire.kinds import CorrectionRecord, EvidenceRecord
-from evidence.wire.records import TOKEN_KINDS, USEFUL
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import session_record, transcript_records
-from interverse_site.demo.reviews import (
-    CATALOGUE,
-    REVIEWERS,
-    Fault,
-    Reviewer,
-    faults_noticed,
-    faults_of_a_change,
-    report_on,
-)
-from interverse_site.demo.transcript import Task, Transcript
+from evidence.reader.digest import Reported, digest_of
+from evidence.reader.questions import DEFAULT_MODEL
+from evidence.reader.reviews import review_question
+from evidence.reports import read_report
+from evidence.wire.fields import Record
+from evidence.wire.records import FINAL_MESSAGE, READER, TOKEN_KINDS, USEFUL, digest, result_fields
+from hooks.pipeline.session_records import session_record
+from interverse_site.demo.reviews import EVERYONE, Fault, Reviewer, faults_noticed, faults_of_a_change, report_on
 
 LONGEST_SESSION = 3000  # seconds
+LONGEST_RUN = 300
 TOKEN_SHARES = dict(zip(TOKEN_KINDS, (0.02, 0.22, 0.72, 0.04), strict=True))
-WRONG_SHARES = {reviewer.name: reviewer.wrong_share for reviewer in REVIEWERS}
-NEVER_RIGHT = {reviewer.name for reviewer in REVIEWERS if not reviewer.fixed_share}
-SHARE_SET_ASIDE = 0.08
-SHARE_MARKED_USEFUL = 0.05
-SHARE_CUT_SHORT = 0.01
+FIXED_SHARES = {reviewer.topic: reviewer.fixed_share for reviewer in EVERYONE}
+WRONG_SHARES = {reviewer.name: reviewer.wrong_share for reviewer in EVERYONE}
+NEVER_RIGHT = {reviewer.name for reviewer in EVERYONE if not reviewer.fixed_share}
+SHARE_DISMISSED = 0.7  # of those that are not fixed
+SHARE_SET_ASIDE, SHARE_MARKED_USEFUL, SHARE_CUT_SHORT = 0.08, 0.05, 0.01
+FIXING = (
+    "I changed {} as the review says, and the tests pass.",
+    "That is mended in {}, with a test that failed before.",
+)
+DECLINING = ("Leave {} as it is: its callers rule that out.", "Skip the point about {}; it cannot happen in this shop.")
 NOTES = {
     Reason.WRONG: ("The caller already handles this.", "Does not apply to this codebase.", ""),
     Reason.DEPRIORITIZED: ("True, but not for this release.", ""),
@@ -39,85 +38,109 @@ NOTES = {
 }
 
 
-def session_id(rng: Random) -> str:
-    return f"simulated-{rng.getrandbits(32):08x}"
+@dataclass
+class Session:
+    """One review of one change, on a laptop, in CI or on a pull request."""
+
+    rng: Random
+    start: float
+    source: Source
+    branch: str
+    change: str
+    overrides: Record  # the agents that were `excluded` and `adjusted`
+    id: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.id = f"simulated-{self.rng.getrandbits(32):08x}"
+
+    def records(self, panel: Sequence[Reviewer], *, is_read: bool = True) -> Iterator[Record]:
+        rng, faults, reports = self.rng, faults_of_a_change(self.rng, panel), {}
+        yield session_record(self.id, self.start, "started", source=self.source)
+        for reviewer in panel:
+            if reviewer.name in self.overrides["excluded"] or rng.random() >= reviewer.attendance:
+                continue
+            run = self._run(reviewer)
+            yield run
+            if not run["unfinished"]:
+                noticed = faults_noticed(rng, reviewer, faults)
+                text, call, ended = report_on(rng, noticed), run["tool_use_id"], run["ended_at"]
+                reports[Reported(call, "", reviewer.name, run["description"], text, run["at"], ended)] = noticed
+                result = result_fields(reviewer.name, FINAL_MESSAGE, ended, read_report(text))
+                yield result | {"kind": "verdict", "session": self.id, "at": run["at"], "tool_use_id": call}
+        if reports and is_read:
+            yield self._reading(reports, faults)
+        yield session_record(self.id, self.start + LONGEST_SESSION, "ended", source=self.source)
+
+    def _run(self, reviewer: Reviewer) -> Record:
+        rng, at = self.rng, self.start + self.rng.uniform(20, 24)
+        run = {"kind": "run", "session": self.id, "tool_use_id": f"toolu_{rng.getrandbits(64):016x}", "reader": READER}
+        run |= {"agent": reviewer.name, "job": "review", "description": f"Review: {self.change}", "branch": self.branch}
+        run |= {"at": at, "ended_at": at + rng.uniform(60, LONGEST_RUN), "unfinished": rng.random() < SHARE_CUT_SHORT}
+        if self.source == Source.PR:
+            return run
+        spent = reviewer.tokens * rng.lognormvariate(0, 0.3)
+        tokens = {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
+        run |= {"model": reviewer.model, "tokens": tokens, "usage": {reviewer.model: tokens}, **self.overrides}
+        return run | {"subagent_type": reviewer.subagent_type, "prompt_version": digest(reviewer.definition)}
+
+    def _reading(self, reports: dict[Reported, list[Fault]], faults: Sequence[Fault]) -> Record:
+        """The script's answer goes through the checks that a model's does."""
+        events: list[Event] = []
+        fates = {
+            fault: self._act_on(fault, events) for fault in faults if any(fault in own for own in reports.values())
+        }
+        answer = []
+        for number, (run, noticed) in enumerate(reports.items(), 1):
+            findings = []
+            for fault in noticed:
+                line = next(line for line, text in enumerate(run.lines, 1) if fault.title in text)
+                said = {"title": fault.title, "severity": f"P{fault.severity}", "fault": faults.index(fault)}
+                findings.append(said | {"line": line} | fates[fault])
+            answer.append({"run": number, "job": "review", "findings": findings})
+        question = review_question(digest_of(list(reports), events))
+        reading = question.checked({"runs": answer})
+        if self.source == Source.PR:
+            for finding in (finding for run in reading["runs"] for finding in run["findings"]):
+                finding["url"] = f"https://example.invalid/{self.id}#discussion_r{self.rng.getrandbits(24)}"
+        made = {
+            "at": self.start + LONGEST_SESSION,
+            "model": "scripted",
+            "cost_usd": question.likely_cost(DEFAULT_MODEL),
+        }
+        return reading | made | {"kind": "reading", "session": self.id}
+
+    def _act_on(self, fault: Fault, events: list[Event]) -> Record:
+        """Adds what was done about it to the events, and returns its fate with the quote that shows it."""
+        if self.source == Source.CI:
+            return {"fate": "open"}
+        rng, at, name = self.rng, self.start + 2 * LONGEST_RUN + 40 * len(events), f"`{fault.function}()`"
+        if rng.random() >= FIXED_SHARES[fault.topic]:
+            is_dismissed = rng.random() < SHARE_DISMISSED
+            events.append(
+                Message(at, "person", said := rng.choice(DECLINING).format(name) if is_dismissed else "Next.")
+            )
+            return {"fate": "dismissed", "quote": said} if is_dismissed else {"fate": "left"}
+        if rng.random() < 0.5:
+            said, file = f"def {fault.function}(order, request):", fault.place.partition(":")[0]
+            events.append(Edit(at, file, (f"def {fault.function}(order):",), (said,)))
+        else:
+            said = rng.choice(FIXING).format(name)
+            events.append(Message(at, "person" if self.source == Source.PR else "model", said))
+        return {"fate": "fixed", "quote": said}
 
 
-def session_records(
-    rng: Random, place: SessionPlace, start: float, panel: Sequence[Reviewer] = REVIEWERS
-) -> Iterator[EvidenceRecord]:
-    """Writes one session's transcripts, and reads them back as the worker does."""
-    present = [each for each in panel if each.name not in (place.excluded or []) and rng.random() < each.attendance]
-    with tempfile.TemporaryDirectory(dir=place.root.parent) as folder:
-        branch, change = rng.choice(list(CATALOGUE["changes"].values()))
-        transcript = Transcript(rng, Path(folder, f"{place.session}.jsonl"), place.root, branch, start)
-        reported = _review(rng, transcript, change, present)
-        if place.source != Source.CI:
-            _follow_up(rng, transcript, reported)
-        transcript.close()
-        yield from transcript_records(place, read_session(str(transcript.path)))
-    yield session_record(place.session, transcript.at + 60, "ended", source=place.source)
-
-
-def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[CorrectionRecord]:
+def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Record]:
     """People mark few findings, and none that was fixed as wrong."""
     for finding in findings:
-        at = finding.ts.timestamp() + rng.uniform(900, 1200)
+        at = finding.ts.timestamp() + rng.uniform(1800, 2400)
         if finding.fate == Fate.FIXED:
             if rng.random() < SHARE_MARKED_USEFUL:
                 yield correction_record(finding.agent, USEFUL, "Demo reviewer", at, f"#{finding.pk}")
             continue
-        wrong = WRONG_SHARES.get(finding.agent, 0)
+        wrong = WRONG_SHARES[finding.agent]
         aside = 0 if finding.agent in NEVER_RIGHT else SHARE_SET_ASIDE / 2
         chances = {Reason.WRONG: wrong, Reason.DEPRIORITIZED: aside, Reason.ALREADY_FIXED: aside}
         [reason] = rng.choices([*chances, None], [*chances.values(), 1 - wrong - 2 * aside])
         if reason:
             note = rng.choice(NOTES[reason])
             yield correction_record(finding.agent, reason.value, "Demo reviewer", at, f"#{finding.pk}", note)
-
-
-def _review(rng: Random, transcript: Transcript, change: str, panel: Sequence[Reviewer]) -> list[Fault]:
-    """Returns the faults that were reported."""
-    transcript.ask(f"{change}, then have it reviewed.")
-    if rng.random() < 0.4:
-        request, usage = "List the code that calls this.", _usage(rng, 40_000)
-        transcript.dispatch([Task("Explore", "Find the callers", request, "claude-haiku-4-5", usage, "Two views do.")])
-    faults, tasks, reported = faults_of_a_change(rng), [], set()
-    for reviewer in panel:
-        report = None
-        if rng.random() >= SHARE_CUT_SHORT:
-            noticed = faults_noticed(rng, reviewer, faults)
-            reported.update(noticed)
-            report = report_on(rng, noticed)
-        prompt = f"Review the change on this branch, and report your findings by severity. Its aim: {change}."
-        description = reviewer.role or f"Review: {change}"
-        usage = _usage(rng, reviewer.tokens)
-        tasks.append(Task(reviewer.name, description, prompt, reviewer.model, usage, report, reviewer.definition))
-    transcript.dispatch(tasks)
-    return sorted(reported)
-
-
-def _usage(rng: Random, usual_tokens: int) -> dict[str, int]:
-    spent = usual_tokens * rng.lognormvariate(0, 0.3)
-    return {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
-
-
-def _follow_up(rng: Random, transcript: Transcript, faults: Sequence[Fault]) -> None:
-    fixed_shares = {reviewer.topic: reviewer.fixed_share for reviewer in REVIEWERS}
-    fixed, skipped = [], []
-    for fault in faults:
-        if rng.random() < fixed_shares[fault.topic]:
-            file, _, line = fault.place.partition(":")
-            transcript.edit(file, int(line), f"def {fault.function}(order):", f"def {fault.function}(order, request):")
-            fixed.append(f"- {fault.title}")
-        elif rng.random() < 0.6:
-            skipped.append(f"- {fault.title}")
-    summary = ["The review is done."]
-    if fixed:
-        summary += ["", "Fixed:", *fixed]
-    if skipped:
-        summary += ["", "Skipped, as these do not apply:", *skipped]
-    transcript.say("\n".join(summary))
-    transcript.ask("Good. Now write the release note.")
-    transcript.edit("CHANGES.md", 3, "## Next", "## This week")
-    transcript.say("The release note is written.")

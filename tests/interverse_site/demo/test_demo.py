@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from canaries.models import Canary, Proposal
+from canaries.reporting.quality import summary_report
 from canaries.watch.peers import beside_peers
 from evidence.models import Evidence, Fate, Finding, Project, Reason, Session
 from evidence.quality import agent_quality
@@ -59,8 +60,18 @@ def test_its_story_holds_at_any_date_and_hour(transactional_db, clock, tmp_path,
         assert quality.totals["readable"] + quality.totals["unfinished"] == quality.totals["runs"]
         assert quality.cost_usd and not quality.unpriced_runs
     assert values_of("severity") == {0, 1, 2, 3} and values_of("fate") == set(Fate.values)
-    assert values_of("mark") == {"", *Reason.values} and values_of("source") == {"local", "ci"}
+    assert values_of("mark") == {"", *Reason.values} and values_of("source") == {"local", "ci", "pr"}
     assert "" not in values_of("detail") and True in values_of("is_useful") and 2 in values_of("convergence")
+    assert values_of("fate_evidence__by") == {None, "model", "person", "edit"}
+    assert not Finding.objects.filter(fate__in=["fixed", "dismissed"], fate_evidence=None).exists()
+    assert "" not in Finding.objects.filter(source="pr").values_list("url", flat=True)
+    assert sorted(key.partition(":")[0] for key in reviewers if key.startswith(("bot:", "main:"))) == [
+        "bot",
+        "bot",
+        "main",
+    ]
+    report = summary_report(list(Project.objects.all()))
+    assert report["caught_later_count"] and report["unresolved_count"] and report["not_counted"]["unread_reviews"] == 1
 
 
 def values_of(field):
@@ -105,10 +116,10 @@ def test_revert_works_in_it_and_nothing_of_the_users_is_touched(tmp_path):
         assert query(database, "SELECT group_id, kind, status FROM canary ORDER BY applied_at") == OUTCOMES
         demo.sign_in()
         assert "simulated-shop" in demo.get("/admin/canaries/canary/").text
-        [(alert,)] = query(database, "SELECT id FROM canary WHERE group_id = 'fd-correctness'")
+        [(override,)] = query(database, "SELECT modification_id FROM canary WHERE group_id = 'fd-correctness'")
         head = git(demo.repository, "rev-parse", "HEAD")
 
-        demo.submit("/admin/canaries/canary/", action="revert", _selected_action=alert, post="yes")
+        demo.submit(f"/overrides/{override}/revert/")
 
         assert git(demo.repository, "rev-parse", "HEAD~") == head
         assert git(demo.repository, "show", "--name-only", "--format=") == ".claude/routing-overrides.json"
