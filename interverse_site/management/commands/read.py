@@ -66,7 +66,7 @@ class Command(import_transcripts.Command):
         if options["json"]:
             self.print_json(counts | {"unsettled": unsettled} | asking.summary())
         else:
-            self.say(f"Read {counted(counts['read'], 'review')}." if read or replies else "There is no review to read.")
+            self.say(f"Read {counted(counts['read'], 'review')}." if asking.results else "There is no review to read.")
             if followed:
                 self.say(f"Later commits fixed {counted(fixed, 'serious finding')}.")
             if unsettled:
