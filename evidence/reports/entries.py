@@ -45,7 +45,7 @@ class Listing:
     repeats: dict[str, list[Finding]] = field(default_factory=dict)
     recaps: list[Block] = field(default_factory=list)
     empty_sections: int = 0
-    has_cleared: bool = False  # an entry was marked as no finding
+    cleared: list[Finding] = field(default_factory=list)  # entries that are marked as no finding
     is_uncountable: bool = False  # a tier holds prose that cannot be split into findings
 
     def read(self, holder: Block, rank: int | None = None, file: str = "") -> None:
@@ -85,7 +85,7 @@ class Listing:
         elif block.level and not is_marked and _is_topic(block, headline, fields):
             self.read(block, rank, locate(block.text)[0] or file)
         elif is_marked or headline.rank == NOT_A_FINDING or _TAKEN_BACK.search(" ".join(prose_of([block]))[-200:]):
-            self.has_cleared |= is_listed or headline.rank in SEVERITIES
+            self.cleared += [finding_at(block, headline)] if is_listed or headline.rank in SEVERITIES else []
         elif headline.rank is not None or is_listed or _declares_itself(block, headline, fields):
             stated = next(rank for rank in (headline.rank, rank, UNRANKED) if rank is not None)
             finding = finding_at(block, headline._replace(rank=stated))
@@ -146,9 +146,11 @@ def _is_topic(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
 
 
 def _declares_itself(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
+    if field_of(block.text):
+        return {"file", "summary"} <= fields.keys() or {"location", "issue"} <= fields.keys()
     is_titled = bool(block.level) or (block.kind == "item" and block.text.startswith("**"))
     is_placed = locate(block.text.partition(" ")[0])[1] is not None
-    return is_titled and not field_of(block.text) and (headline.is_named or is_placed or not _FAULTS.isdisjoint(fields))
+    return is_titled and (headline.is_named or is_placed or not _FAULTS.isdisjoint(fields))
 
 
 def _is_marked(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
@@ -207,7 +209,7 @@ def finding_at(block: Block, headline: Headline) -> Finding:
     explanation = [_after(title, line) if title in line else line for line in said if title in line or line != lines[0]]
     title, detail = titled(title, " ".join(explanation))
     places = [value for name, value in fields.items() if name.startswith(_PLACES)]
-    file, line = _place([*places[:1], *lines])
+    file, line = _place([*places[:1], *(line.replace(headline.label, "", 1) for line in lines)])
     severity = headline.rank if headline.rank in SEVERITIES else None
     return Finding(severity, title, headline.label, file, line, detail=detail)
 
@@ -225,12 +227,12 @@ def _after(title: str, line: str) -> str:
 
 def _place(texts: list[str]) -> tuple[str, int | None]:
     """The first file that is named, with the first line that is given for it."""
-    file = ""
-    for position, text in enumerate(texts):
+    file, early_line = "", bare_line(texts[0]) if texts else None
+    for text in texts:
         named, line = locate(text)
         file = file or named
         if line and (named == file or named.endswith(f"/{file}")):
             return named, line
-        if (line := bare_line(text)) and (file or position == 0):
+        if file and (line := early_line or bare_line(text)):
             return file, line
-    return file, None
+    return file, early_line

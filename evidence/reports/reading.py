@@ -39,7 +39,7 @@ _RESERVATION = re.compile(
 )
 _CALLS_ITSELF_REVIEW = re.compile(
     r"(?im)^[#* ]*(?:[\w:/-]+ ){0,4}(?:review|audit)(?:[* ]*$|:| [—–(-]| (?:of|for|re\w+|summary|findings|complete)\b)"
-    r"|\b(?:reviewed|audited)\b|^\W{0,9}verdict\b|\ANo issues found"
+    r"|\b(?:reviewed|audited)\b|^\W{0,9}verdict\b|\ANo (?:findings|(?:\w+ )?issues found)"
 )
 _OTHER_JOB = re.compile(
     r"(?im)\b(?:I|we)(?:'ve| have)? (?:fixed|implemented|addressed|applied|added|explored)\b|\bself.review"
@@ -90,7 +90,7 @@ def _read(text: str) -> tuple[Report, bool]:
     if stated == "ERROR" and not indexed and not listed:
         return Report("ERROR", None, summary), True
     if indexed is not None and not (is_ranked and {finding.severity for finding in indexed} == {None}):
-        return report_of(with_details(indexed, listing.findings), summary), True
+        return report_of(with_details(indexed, listing.findings + listing.cleared), summary), True
     # Ranked prose outranks a fence, which may be quoted code.
     sources = [front_matter[1]] if front_matter else [] if is_ranked else [*reversed(fences), text]
     plainly = embedded_report(sources, review=False)
@@ -105,7 +105,7 @@ def _read(text: str) -> tuple[Report, bool]:
         return Report(None, None, summary), bool(plainly)
     if data:
         return replace(data, summary=summary or data.summary), bool(plainly)
-    is_empty = listing.empty_sections and not listing.has_cleared and stated is None
+    is_empty = listing.empty_sections and not listing.cleared and stated is None
     if (approves or is_empty) and not _has_reservation(prose):
         return report_of([], summary), listing.empty_sections > 2
     return Report(stated, None, summary), False
@@ -161,7 +161,7 @@ def _has_reservation(prose: str) -> bool:
 def _summary(blocks: list[Block]) -> str:
     """The first sentence of what the report calls its summary."""
     for block, following in zip_longest(blocks, blocks[1:], fillvalue=Block("code", "")):
-        name, _, rest = plain(block.text).partition(":")
+        name, _, rest = re.sub(r" \([^()]*\)$", "", plain(block.text)).partition(":")
         text = rest.strip() or (plain(following.text) if following.kind == "text" else "")
         if text and block.kind in ("heading", "text") and name.lower().endswith("summary") and name.count(" ") < 3:
             return one_line(re.split(r"(?<=[a-z)`]{2}[.!?]) (?=[A-Z])", text, maxsplit=1)[0])

@@ -40,7 +40,8 @@ _FIELD = re.compile(
     r"[\W_]{0,6}+(severity|priority|criticality|(?:file|location|line|path)s?(?:\(s\))?|file:line|where|issue|problem"
     r"|(?:issue )?description|title|finding|(?:user )?impact|evidence|why(?: [\w' ]{1,24})?|what(?:'s wrong)?|risk"
     r"|(?:suggested |recommended |proposed )?(?:fix|change|action)|how to fix|recommendation|suggestion|remediation"
-    r"|rationale|reason|confidence|category|current(?: state)?|example|status|verdict|details?|defect|scenario|cost)"
+    r"|rationale|reason|confidence|category|current(?: state)?|example|status|verdict|details?|defect|scenario|cost"
+    r"|(?-i:summary|failure.scenario))"
     r"\**(?::\**|$)\s*(?!.*\| \**title\**:)",
     re.I,
 )

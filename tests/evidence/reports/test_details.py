@@ -133,3 +133,12 @@ def test_data_without_a_usual_key_for_its_title_gives_its_first_text():
 def test_the_parser_loads_only_when_a_report_is_read():
     code = "import sys, evidence.faults, evidence.reports; sys.exit('markdown_it' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_an_id_is_not_taken_for_a_line():
+    assert only("### L1: Stale comment (Low)\nIt is in `event.go`.") == Finding(3, "Stale comment", "L1", "event.go")
+
+
+def test_a_record_of_fields_in_lower_case_is_a_finding():
+    finding = only("- file: src/cart.py\n  line: 1\n  summary: dead import\n  cost: noise")
+    assert finding == Finding(None, "dead import", "", "src/cart.py", 1)
