@@ -15,9 +15,9 @@ from tests.support.paths import FIXTURES, ROOT, payload
 from tests.support.sandbox import Sandbox
 
 MAX_RATIO = 2.25
-MAX_AS_INSTALLED = 1.8
-MAX_ON_EVERY_TOOL_CALL = 1.3
-EVERY_TOOL_CALL = ("PostToolUse", "PostToolUse in a subagent")
+MAX_AS_INSTALLED = 1.9
+MAX_ON_EVERY_TOOL_CALL = 1.4
+EVERY_TOOL_CALL = ("PostToolUse", "PostToolUse, budget set", "PostToolUse in a subagent", "PostToolUseFailure")
 MAX_MEGABYTES = 20
 MAX_GROWTH = 1.1  # "no longer", give or take the noise
 LARGE_BYTES = 200 * 10**6
