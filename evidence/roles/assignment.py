@@ -11,13 +11,13 @@ from evidence.roles.jobs import (
     is_surely_a_review,
     is_told_to_work,
     job_of,
+    job_of_name,
     may_change_things,
     verifies_a_plan,
 )
 from evidence.roles.naming import SPEC, role_of, stand_in
-from evidence.roles.request import Request
 from evidence.roles.setting import mapped_role, renamed
-from evidence.roles.telling_names import job_of_name
+from evidence.roles.words import Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,9 +1,8 @@
-"""Whether a request is for a review, for a check of another's finding, or for other work. On the fast path."""
+"""A run's job, from what it was asked and from the name of its agent or skill. On the fast path."""
 
 from __future__ import annotations
 
 from evidence.roles.naming import named_aspects
-from evidence.roles.request import Request
 from evidence.roles.words import (
     AND,
     ANGLES,
@@ -18,11 +17,13 @@ from evidence.roles.words import (
     SUBJECTS,
     VERBS_OR_NOUNS,
     WORKING,
+    Request,
     has_phrase,
     is_label,
     leading_word,
     phrases_of,
     word_set,
+    words_of,
 )
 
 REVIEW, CHECK, OTHER = "review", "check", "other"
@@ -57,6 +58,19 @@ FAULT_WORDS = word_set(
 LEARNING_WORDS = word_set("understand explore research overview learn summarize usage inventory") | {"find out"}
 VERDICT_WORDS = ("confirmed", "plausible", "refuted", "false positive")
 REVIEW_ELSEWHERE = word_set("レビュー 审查 審查 评审 审核 리뷰 ревью revisar revisión revisão revue")
+CHECKING = word_set("verify validate check verification validation assess evaluate")
+# "finder" is left out: a `pattern-finder` only searches.
+REVIEWING_TYPES = (REVIEWING - {"finder"}) | word_set("sentinel guardian skeptic adversary")
+CHECKING_TYPES = word_set("checker verifier validator")
+# Popular reviewers whose names do not say so.
+REVIEWING_NAMES = word_set(
+    "comment-analyzer pr-test-analyzer type-design-analyzer performance-oracle architecture-strategist "
+    "pattern-recognition-specialist"
+)
+WORKING_TYPES = word_set(
+    "implementer implementor developer dev coder fixer writer builder executor resolver researcher explorer locator "
+    "planner synthesizer synthesize orchestrator runner generator guide setup receiving simplifier"
+)
 
 
 def job_of(request: Request, *, is_in_review: bool) -> str | None:
@@ -261,3 +275,19 @@ def _without_preamble(sentence: list[str]) -> list[str]:
         if word not in POLITE:
             return words[index:]
     return []
+
+
+def job_of_name(name: str, description: list[str] | None = None) -> str | None:
+    """A plugin's name says nothing: it holds all kinds."""
+    *folders, last = name.lower().split(":")
+    words = words_of(last)
+    if last.startswith("fd-") or last.removeprefix("ce-") in REVIEWING_NAMES or "review" in folders[1:]:
+        return REVIEW
+    if words and words[-1] in REVIEWERS - {"finder"}:
+        return REVIEW
+    if WORKING_TYPES.intersection(words) or leading_word(words) in WORKING:
+        return OTHER
+    if CONFIRMING.intersection(words) and (CLAIMS | REVIEWING).intersection(words):
+        return CHECK
+    is_checking = CHECKING_TYPES.intersection(words) and CHECKING.intersection(description or [])
+    return REVIEW if is_checking or REVIEWING_TYPES.intersection(words) else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from evidence.roles.request import Request
 from evidence.roles.words import (
     AND,
     ANGLES,
@@ -14,6 +13,7 @@ from evidence.roles.words import (
     REVIEWERS,
     REVIEWING,
     SUBJECTS,
+    Request,
     is_label,
     phrases_of,
     word_set,

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from evidence.agents import MAX_NAME_LENGTH, ROLE_PREFIX, is_same_agent
-from evidence.roles.request import Request
-from evidence.roles.words import has_phrase, leading_word, words_of
+from evidence.roles.words import Request, has_phrase, leading_word, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -26,9 +26,16 @@ WORKER_RUNS = 21
 SESSION = "985e2cf1-59d9-4996-8447-dbca908aa02f"
 NOTHING = [sys.executable, "-c", "pass"]
 STARTS = {"plain": [sys.executable, ROOT / "manage.py"], "installed": [sys.executable, "-E", "-S", ROOT / "manage.py"]}
-ADJUSTED = payload("pre_tool_use_agent_background_plugin")["tool_input"]["subagent_type"]
+ADJUSTED = "code-reviewer"
+REVIEW = {"description": "Security review", "prompt": "Review the diff for security problems. " * 50}
 BUDGET = {"INTERSTAT_TOKEN_BUDGET": "12000"}
 
+# Payloads that are captured ones with some fields changed.
+CHANGED = {
+    "guided": ("pre_tool_use_agent_background_plugin", {"tool_input": REVIEW | {"subagent_type": ADJUSTED}}),
+    "unwritten": ("post_tool_use_agent_background_plugin", {"tool_input": REVIEW, "transcript_path": "/gone.jsonl"}),
+    "asking": ("user_prompt_submit", {"prompt": "Review my change"}),
+}
 # Label -> payload, environment, runs.
 CASES = {
     "PostToolUse": ("post_tool_use_bash", {}, RUNS),
@@ -38,9 +45,11 @@ CASES = {
     "PostToolUse of Agent": ("post_tool_use_agent_foreground", BUDGET, RUNS),
     "PostToolUseFailure": ("post_tool_use_failure_bash", {}, RUNS),
     "PreToolUse of Agent": ("pre_tool_use_agent_foreground", {}, RUNS),
-    "PreToolUse, rewritten": ("pre_tool_use_agent_background_plugin", {}, RUNS),
+    "PreToolUse, rewritten": ("guided", {}, RUNS),
     "SubagentStart": ("subagent_start_foreground", {}, RUNS),
     "UserPromptSubmit": ("user_prompt_submit", {}, RUNS),
+    "UserPromptSubmit, a review": ("asking", {}, RUNS),
+    "PostToolUse, no transcript": ("unwritten", {}, RUNS),
     "SessionStart": ("session_start_startup_interactive", BUDGET, WORKER_RUNS),
     "SubagentStop": ("subagent_stop_foreground", BUDGET, WORKER_RUNS),
     "Stop, following findings": ("stop", {}, WORKER_RUNS),
@@ -62,7 +71,8 @@ class Bench:
     def job(self, start, name, env, transcript=None):
         """The command, stdin and environment of one run."""
         project = str(self.sandbox.project)
-        event = payload(name, session_id=SESSION, transcript_path=str(transcript or self.small), cwd=project)
+        name, changes = CHANGED.get(name, (name, {}))
+        event = payload(name, session_id=SESSION, transcript_path=str(transcript or self.small), cwd=project) | changes
         if "workspace" in event:
             event["workspace"] |= {"project_dir": project, "current_dir": project}
         if "agent_transcript_path" in event:

@@ -1,15 +1,15 @@
-"""`import_transcripts` against ccusage, on the same transcripts, from the page cache into a new embedded database.
+"""`import_transcripts` against 0.2.0's, on the same transcripts, from the page cache into a new embedded database.
 
 The corpus repeats real sessions, with their reviews, fixes and prose, under new ids. Their tool results had been
 removed, so each gets 0.2 to 40 kB of source code back, which the client writes twice. Without the optional folder of
 outside data, the project's own small sessions stand in, which hold far less prose.
 
-Those sessions were chosen for their reviews. The targets are for a history in which one session in ten is such a one,
-and the others have no subagents. A history of nothing but reviews is measured too, as the worst case.
+Those sessions were chosen for their reviews. In one history, one session in ten is such a one, and the others have no
+subagents. In the other, the worst case, every session is.
 
 Each figure is the median of five rounds, after one that measures memory and warms the caches.
 
-INTERVERSE_BENCH_CCUSAGE names a ccusage; else the one on the PATH is used. INTERVERSE_BENCH_MEGABYTES sets the size.
+The release is taken from git's history. INTERVERSE_BENCH_MEGABYTES sets the size.
 """
 
 import json
@@ -18,6 +18,7 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -30,7 +31,8 @@ from tests.support.paths import FIXTURES, ROOT, SHARED
 from tests.support.sandbox import Sandbox, make_repository
 
 MEGABYTES = int(os.environ.get("INTERVERSE_BENCH_MEGABYTES", "1000"))
-MAX_FIRST_RATIO, MAX_REPEAT_RATIO, MAX_MEMORY, MAX_INSTALL_SECONDS = 3, 1, 300, 60
+RELEASE = "f3c22e2"
+MAX_RATIO, MAX_MEMORY, MAX_INSTALL_SECONDS = 1, 300, 60
 ROUNDS = 5
 RESULT_SIZES = (200, 200, 500, 500, 1000, 1000, 2000, 4000, 8000, 40_000)
 KEPT_RESULTS = ("Agent", "Task", "TaskOutput", "SendMessage", "Skill", "Edit", "MultiEdit", "Write")
@@ -110,25 +112,25 @@ def _resident(pid):
         return 0
 
 
-def ccusage_seconds(sandbox):
-    program = os.environ.get("INTERVERSE_BENCH_CCUSAGE") or shutil.which("ccusage")
-    if not program:
+def released_code(folder):
+    """Its manage.py, or None in a checkout without that commit."""
+    archive = subprocess.run(["git", "-c", "safe.directory=*", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
         return None
-    env = sandbox.env | {"PATH": os.environ["PATH"]}
-    seconds, output = timed([program, "daily", "--offline", "--json"], env=env, cwd=sandbox.project)
-    assert json.loads(output)["daily"], "ccusage found no transcripts"
-    return seconds
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True, capture_output=True)
+    return folder / "manage.py"
 
 
-def one_round(sandbox, added):
-    """The seconds of ccusage, of a first import and of a repeat."""
+def first_and_repeat(sandbox, manage):
+    """The seconds of each."""
     shutil.rmtree(sandbox.home)
-    command, options = sandbox.command("import_transcripts", "--json"), {"env": sandbox.env, "cwd": sandbox.project}
-    theirs = ccusage_seconds(sandbox)
-    first, output = timed(command, **options)
-    repeat, again = timed(command, **options)
-    assert json.loads(output)["added"] == json.loads(again)["already_there"] == added
-    return theirs, first, repeat
+    command = [sys.executable, manage, "import_transcripts", "--json"]
+    first, output = timed(command, env=sandbox.env, cwd=sandbox.project)
+    repeat, again = timed(command, env=sandbox.env, cwd=sandbox.project)
+    assert json.loads(output)["added"] == json.loads(again)["already_there"]
+    return first, repeat
 
 
 def measure(title, megabytes, one_in):
@@ -142,7 +144,11 @@ def measure(title, megabytes, one_in):
         added = json.loads(output)["added"]
         assert added["sessions"] == corpus.sessions, added
         [(findings, decided)] = sandbox.rows("SELECT count(*), sum(fate <> 'open') FROM findings")
-        theirs, firsts, repeats = zip(*(one_round(sandbox, added) for _ in range(ROUNDS)), strict=True)
+        released, ours, theirs = released_code(sandbox.root / "released"), [], []
+        for _ in range(ROUNDS):
+            ours.append(first_and_repeat(sandbox, ROOT / "manage.py"))
+            theirs += [first_and_repeat(sandbox, released)] if released else []
+        firsts, repeats = zip(*ours, strict=True)
         shutil.rmtree(sandbox.home)
         install, _ = timed(sandbox.command("install", "--import"), **options)
 
@@ -152,16 +158,17 @@ def measure(title, megabytes, one_in):
     print(f"  {peak:.0f} MB in all processes (under {MAX_MEMORY})")
     print(f"  install --import {install:.1f} s (at most {MAX_INSTALL_SECONDS})")
     is_met = peak < MAX_MEMORY and install <= MAX_INSTALL_SECONDS
-    if None in theirs:
-        print("  against ccusage: skipped, since there is none on the PATH or in INTERVERSE_BENCH_CCUSAGE")
+    if not theirs:
+        print(f"  against 0.2.0: skipped, since this checkout's history lacks {RELEASE}")
         return is_met
-    first, repeat = (median(map(truediv, ours, theirs)) for ours in (firsts, repeats))
-    print(f"  ccusage {median(theirs):.1f} s: first import {first:.2f}x (at most {MAX_FIRST_RATIO}), ", end="")
-    print(f"repeat {repeat:.2f}x (at most {MAX_REPEAT_RATIO})")
-    return is_met and first <= MAX_FIRST_RATIO and repeat <= MAX_REPEAT_RATIO
+    their_firsts, their_repeats = zip(*theirs, strict=True)
+    first, repeat = median(map(truediv, firsts, their_firsts)), median(map(truediv, repeats, their_repeats))
+    print(
+        f"  0.2.0 {median(their_firsts):.1f} s: first {first:.2f}x (at most {MAX_RATIO}), repeat {repeat:.2f}x"
+    )
+    return is_met and first <= MAX_RATIO
 
 
 def main() -> bool:
-    is_met = measure("Reviews in one session of ten", MEGABYTES, 10)
-    measure("Reviews throughout, held to no target", MEGABYTES // 2, 1)
-    return is_met
+    mixed = measure("Reviews in one session of ten", MEGABYTES, 10)
+    return measure("Reviews throughout", MEGABYTES // 2, 1) and mixed

@@ -106,3 +106,4 @@ def test_guidance_reaches_runs_that_no_agent_call_starts(sandbox):
 
     assert [json.dumps(requests_for(run, key)[0]).count(HINT) for key in ("by skill", "by flow")] == [1, 1]
     assert HINT not in json.dumps(requests_for(run, "begin now"))
+    assert sandbox.rows("SELECT agent FROM runs WHERE is_guided ORDER BY agent") == [("careful",), ("skill:look",)]
