@@ -23,6 +23,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
+_MAY_BEGIN = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)|"findings"')
 _CLIENTS_NOTE = re.compile(r"<(ide_\w+|system-reminder)>.*?</\1>", re.DOTALL)
 _OTHER_REVIEWERS = "codex|gemini|coderabbit|copilot|greptile"
 _OTHER_WORK = re.compile(rf"receiv|address|fix|resolv|respond|handl|repl|comment|wait|loop|{_OTHER_REVIEWERS}")
@@ -35,6 +36,7 @@ _OF_ANOTHERS_REVIEW = re.compile(r"comment|feedback|finding|suggestion|\bbot\b")
 _FETCHES_A_REVIEW = re.compile(
     rf"(?:^|[;&|(]\s*)(?:{_OTHER_REVIEWERS})\s|/(?:comments|reviews)\b|reviewThreads|gh pr view.*--comments"
 )
+_MAY_DECLARE = re.compile(r"\n|\b(?:no|none|clean|lgtm)\b", re.IGNORECASE)  # spares parsing one-line notes
 _ANNOUNCES_FINDINGS = re.compile(
     r"^[\W\d]{0,8}?(?:#|\*\*|\|).{0,80}?(?:\b(?:finding|issue|bug|problem|concern|suggestion|observation|vulnerabilit"
     r"|verdict|severity|critical|high\b|medium\b|major|minor|p[0-3]\b)|レビュー結果|検査結果|指摘)",
@@ -65,8 +67,7 @@ class MainTurns:
         elif self._turn and b'"assistant"' in raw:
             self._unparsed.append(raw)
             self._bytes += len(raw)
-            may_begin = b'"Skill"' in raw or b'"findings"' in raw
-            if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
+            if self._turn.name or _MAY_BEGIN.search(raw) or self._bytes > MAX_UNPARSED_BYTES:
                 for unparsed in self._unparsed:
                     self._turn.take(parse_line(unparsed) or {})
                 self._unparsed, self._bytes = [], 0
@@ -138,7 +139,7 @@ class _Turn:
             return False
         if len(text) >= PLAINLY_A_REPORT or (len(text) >= SHORTEST_REPORT and _ANNOUNCES_FINDINGS.search(text)):
             return True
-        declared = read_final_message(text)
+        declared = read_final_message(text) if _MAY_DECLARE.search(text) else None
         return declared is not None and declared.findings is not None
 
     def _report(self, at: float, endings: Sequence[Said] = (), data: Sequence[tuple[float, Line]] = ()) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from canaries.deciding.requests import Request
@@ -12,13 +13,19 @@ from evidence.db.database import database_errors
 from evidence.ingest.projects import follow_new_origin
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable
-from hooks.api.operations import OPERATIONS, Caller, carry_out
+from hooks.api.operations import OPERATIONS, Caller, Records, carry_out, take_records
 
 
 class LocalBackend(Backend):
     def call(self, operation: str, **arguments: Any) -> Record:
         with database_errors(Unavailable):
             return OPERATIONS[operation](Caller(self.project, self.actor), arguments)
+
+    def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
+        """Any number at once: storing a part of a long session costs nearly as much as storing all of it."""
+        asked = Records.model_construct(None, records=records, source=source, more=more)
+        with database_errors(Unavailable):
+            return take_records(Caller(self.project, self.actor), asked)
 
     def decide(self, request: Request) -> Record:
         with database_errors(Unavailable):

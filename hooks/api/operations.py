@@ -107,7 +107,10 @@ class Caller:
 
 
 def records(caller: Caller, arguments: Record) -> Record:
-    asked = checked(Records, arguments)
+    return take_records(caller, checked(Records, arguments))
+
+
+def take_records(caller: Caller, asked: Records) -> Record:
     if deleted := DeletedProject.objects.known_as(caller.project_key):
         return turn_away(deleted, asked.records)
     project = project_for(caller.project_key)

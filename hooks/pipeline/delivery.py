@@ -137,7 +137,8 @@ def _release_if_upgraded(backend: Backend, group: dict[str, Parcel], _is_last: b
 def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> bool:
     """Canaries are judged only once no more is to come."""
     attention, first = [], next(iter(group.values()))
-    batches = list(outbox.batches(record for parcel in group.values() for record in parcel.records))
+    records = [record for parcel in group.values() for record in parcel.records]
+    batches = list(outbox.batches(records)) if backend.server else [records]
     for batch in batches:
         answer = backend.send(batch, source="hooks", more=not is_last or batch is not batches[-1])
         outbox.set_aside_rejected(backend.project, batch, answer)

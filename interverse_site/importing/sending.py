@@ -12,7 +12,6 @@ from evidence.chunks import chunks
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import EvidenceRecord, SessionRecord
 from hooks.api.backend import Backend
-from hooks.api.operations import MAX_RECORDS
 from hooks.queue import outbox
 from signals.base.text import counted
 
@@ -79,6 +78,9 @@ class Sender:
             found |= self.backend.call("sessions", sessions=some)["receipts"]
         return found
 
+    def is_kept_out(self) -> bool:
+        return "kept_out" in self.backend.send([], source="import", more=True).get("notices", {})
+
     def add(self, records: Iterable[EvidenceRecord | Record]) -> None:
         """They stay together, since storing any part of a session loads all of it."""
         for record in records:
@@ -95,8 +97,7 @@ class Sender:
         self._last_receipt = [receipt]
 
     def flush(self) -> None:
-        whole = (self.waiting[first : first + MAX_RECORDS] for first in range(0, len(self.waiting), MAX_RECORDS))
-        for batch in outbox.batches(self.waiting) if self.backend.server else whole:
+        for batch in outbox.batches(self.waiting) if self.backend.server else filter(None, [self.waiting]):
             answer = self.backend.send(batch, source="import", more=True)
             for name, count in answer["added"].items():
                 self.totals.added[NOUNS.get(name, OTHER)] += count

@@ -163,6 +163,10 @@ class TranscriptImport:
                 self._count(receipt)
             else:
                 changed.append(task)
+        if changed and self._sender(destination).is_kept_out():
+            self.totals.skipped["session(s) of deleted projects, which are kept out"] += len(changed)
+            self.totals.projects.discard(destination.project)
+            return []
         return changed
 
     def _send(self, task: Task, read: SessionRead | None, sender: Sender) -> None:

@@ -163,9 +163,7 @@ def measure(title, megabytes, one_in):
         return is_met
     their_firsts, their_repeats = zip(*theirs, strict=True)
     first, repeat = median(map(truediv, firsts, their_firsts)), median(map(truediv, repeats, their_repeats))
-    print(
-        f"  0.2.0 {median(their_firsts):.1f} s: first {first:.2f}x (at most {MAX_RATIO}), repeat {repeat:.2f}x"
-    )
+    print(f"  0.2.0 {median(their_firsts):.1f} s: first {first:.2f}x (at most {MAX_RATIO}), repeat {repeat:.2f}x")
     return is_met and first <= MAX_RATIO
 
 

@@ -10,6 +10,7 @@ from unittest import mock
 
 import pytest
 
+from canaries.upkeep.deleting import delete_project
 from evidence.models import Finding, Project, Run
 from hooks.api.local import LocalBackend
 from interverse_site.importing import reading
@@ -155,3 +156,12 @@ def test_an_import_tells_the_project_of_its_checkouts_settings(laptop):
     Session(laptop, hooked=False).play({"fd-a": DETAILED})
     laptop.run("import_transcripts")
     assert not Project.objects.get().confidence.store_finding_details
+
+
+def test_a_deleted_projects_sessions_are_skipped_and_the_report_says_so(laptop):
+    Session(laptop, hooked=False).play({"fd-a": report(1)})
+    laptop.run("import_transcripts")
+    delete_project(Project.objects.get())
+    said = laptop.json("import_transcripts")
+    assert (said["already_there"], said["projects"]) == ({}, [])
+    assert said["skipped"] == {"session(s) of deleted projects, which are kept out": 1}
