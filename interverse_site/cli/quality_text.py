@@ -77,7 +77,8 @@ def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Bloc
 def fold(agents: Sequence[Record]) -> tuple[list[Record], list[Record]]:
     """Those that get a row, and those that share a line because next to nothing is known of them."""
     busiest = sorted(agents, key=lambda agent: -agent["runs"])[:ALWAYS_SHOWN]
-    shown, folded = [], []
+    shown: list[Record] = []
+    folded: list[Record] = []
     for agent in agents:
         stands_out = agent in busiest or agent["override"] or agent["proposal"] or agent["advice"] in CHANGES
         is_split = any(name in agent for name in SPLITS)
