@@ -93,6 +93,8 @@ class Batch:
         self.added.update(
             getattr(row, "event", "session") for row in changed[Session] + changed[Evidence] if not row.pk
         )
+        for finding in changed[Finding]:
+            finding.missed_by = None  # that review may be going; they are linked again below
         _write(changed, gone)
         recompute_days(self.project, changes.days)
         link_caught_later(self.project, [*changed[Run], *(finding.run for finding in changed[Finding])])

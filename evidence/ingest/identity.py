@@ -43,8 +43,9 @@ def known_run(session: LoadedSession, ids: Ids, at: datetime) -> Run | None:
     """For fates and readings, which tell too little to add one."""
     if run := _by_call(session, ids):
         return run
-    run = _turn_at(session, ids[1], at)
-    return None if run is None or (ids[0] and run.tool_use_id) else run
+    if turns := _turns_without_call(session, ids[1]):
+        return _nearest([run for run in turns if run.started_at <= at] or turns, at)
+    return None if ids[0] else _turn_at(session, ids[1], at)
 
 
 def run_for_request(session: LoadedSession, ids: Ids, told: Run) -> Run:

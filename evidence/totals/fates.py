@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evidence import reports
+from evidence.agents import MAIN_PREFIX
 from evidence.faults import group_faults, pair_findings
 from evidence.models import MARK_EVENTS, SEPARATED, Evidence, Fate, Finding, Job, Mark, Run, Source
 from evidence.totals.findings import as_reported, withdraw
@@ -16,7 +17,6 @@ from evidence.wire.records import FATE_BASES, USEFUL
 
 PERSON, COMMIT, MODEL, TOOL = "person", "commit", "model", "tool"
 STATED_BASES = (PERSON, COMMIT, MODEL, TOOL, "check")
-MAIN_THREAD_PREFIX = "main:"
 _FATE_OF_MARK: dict[str, str] = {
     Mark.WRONG: Fate.DISMISSED.value,
     Mark.DEPRIORITIZED: Fate.DISMISSED.value,
@@ -140,10 +140,10 @@ def _faults(told: Sequence[_Told]) -> list[list[_Told]]:
 
 def _without_echoes(fault: Sequence[_Told], marks: Marks) -> list[_Told]:
     """What the main thread repeats of a subagent's report is the subagent's finding alone."""
-    starts = [one.run.started_at for one in fault if not one.run.agent.startswith(MAIN_THREAD_PREFIX)]
+    starts = [one.run.started_at for one in fault if not one.run.agent.startswith(MAIN_PREFIX)]
     kept = []
     for one in fault:
-        if starts and one.run.agent.startswith(MAIN_THREAD_PREFIX) and min(starts) <= one.run.last_seen:
+        if starts and one.run.agent.startswith(MAIN_PREFIX) and min(starts) <= one.run.last_seen:
             one.run.listed_findings.remove(one.finding)
             withdraw(one.run, [one.finding], marks)
         else:

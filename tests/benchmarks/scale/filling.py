@@ -30,7 +30,7 @@ FATES = ("fixed", "fixed", "dismissed", "left", "open")
 ID_STEP = 10_000
 
 
-def session_records(chance, name, at):
+def session_records(chance, name, at, **in_force):
     """Five reviewers side by side, with a finding each on average."""
     records = [session_record(name, at, "started")]
     for agent in AGENTS:
@@ -39,6 +39,8 @@ def session_records(chance, name, at):
             "reader": READER,
             "job": "review",
             "model": MODEL,
+            "branch": "main",
+            **in_force,
             "tokens": chance.randrange(10**4, 10**5),
         }
         records += run_records(
