@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from tests.released.conftest import release_archive, released  # noqa: F401
-from tests.support.history import run_records
+from tests.released.conftest import SECOND, released  # noqa: F401
+from tests.support.history import fates_record, run_records
 
 pytestmark = pytest.mark.slow
 
@@ -78,3 +78,29 @@ def test_every_kind_of_released_row_finds_its_run(released):  # noqa: F811
     assert {run["job"] for run in released.json("runs", "--all")["runs"]} == {"review", "other"}
     released.run("rebuild", "--all")
     assert released.json("quality", "--all") == upgraded
+
+
+@pytest.mark.parametrize("released", [SECOND], indirect=True)
+def test_what_waited_in_the_second_releases_rows_still_arrives(released):  # noqa: F811
+    def store(*records):
+        (released.project / "records.json").write_text(json.dumps(records))
+        code = STORE.replace("canaries.storing", "canaries.ingest.storing").replace('"one", "two"', '"one",')
+        released.run("shell", "--command", code.replace("evidence.projects", "evidence.ingest.projects"))
+
+    def findings():
+        return released.rows("SELECT id, agent, title, mark, fate FROM findings ORDER BY id")
+
+    told = {"at": time.time() - 3600, "reader": 1, "job": "review"}
+    held, dropped, late = (run_records("s", agent, [0, 2], **told) for agent in ("fd-held", "fd-dropped", "fd-late"))
+    mark = {"kind": "correction", "at": time.time(), "reason": "agent_wrong", "finding": "F1"}
+    store(*held, *dropped, *(mark | {"id": agent, "agent": agent} for agent in ("fd-held", "fd-dropped")))
+    before = findings()
+    shorter = dropped[1] | {"findings": dropped[1]["findings"][1:], "written_at": told["at"] + 40}
+    store(held[0] | {"job": "other"}, shorter, fates_record(late[1], ["fixed", "left"]))
+    assert len(findings()) == 1
+
+    released.upgrade()
+    store(held[0], dropped[1] | {"written_at": told["at"] + 50}, *late)
+
+    assert findings()[:4] == before
+    assert [row[-1] for row in findings()[4:]] == ["fixed", "left"]
