@@ -34,9 +34,10 @@ def store_session(batch: Batch, record: SessionRecord) -> None:
     session = batch.session(record.session, at)
     session.saw(at)
     row = session.row
-    # The first word on it holds: a later import cannot know where the session ran. A worker that sends a session
-    # again can, and does so where an older server took no note of it.
-    if row.source == Source.LOCAL and (batch.from_hooks or not (row.start_seen or row.end_ts or row.checkout)):
+    # The first word on it holds, whatever shell it is later resumed or imported in. A server at 0.1 took no note of
+    # that word, nor of any run's job, so the worker may say it again.
+    is_said_again = batch.from_hooks and not any(run.request and run.request["is_assigned"] for run in session.runs)
+    if row.source == Source.LOCAL and (is_said_again or not (row.start_seen or row.end_ts or row.checkout)):
         row.source = record.source
     if record.checkout:
         row.checkout = checkout_label(batch.machine, record.checkout)
