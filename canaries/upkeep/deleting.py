@@ -104,9 +104,10 @@ def _reverts(project: Project) -> list[Record]:
     lifted, records = lifted_entries(overrides), []
     for override in overrides:
         if entries := sorted(lifted.intersection(override.entry_ids)):
-            told = {"agent": override.group_id, "by": override.reverted_by, "reason": override.revert_reason}
-            records.append(clean_record(RevertRecord(at=override.ts.timestamp(), entries=entries, **told)))
-    for entry in BlacklistEntry.objects.filter(project=project):
-        told = {"agent": entry.pattern_key, "reason": entry.reason}
-        records.append(clean_record(ImportedBlacklistRecord(at=entry.blacklisted_at.timestamp(), **told)))
-    return records
+            agent, by, reason = override.group_id, override.reverted_by, override.revert_reason
+            records.append(RevertRecord(at=override.ts.timestamp(), agent=agent, by=by, reason=reason, entries=entries))
+    blacklist = [
+        ImportedBlacklistRecord(at=entry.blacklisted_at.timestamp(), agent=entry.pattern_key, reason=entry.reason)
+        for entry in BlacklistEntry.objects.filter(project=project)
+    ]
+    return list(map(clean_record, [*records, *blacklist]))

@@ -143,8 +143,10 @@ class Run(models.Model):
     @property
     def given_name(self) -> str:
         """The name that its request, or else its report, came under."""
-        told = self.request or next((self.results[basis] for basis in sorted(self.results, reverse=True)), {})
-        return str(told.get("agent", self.name))
+        told: dict[str, str] = self.request or next(
+            (self.results[basis] for basis in sorted(self.results, reverse=True)), {}
+        )
+        return told.get("agent", self.name)
 
     @property
     def last_seen(self) -> datetime:

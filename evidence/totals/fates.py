@@ -61,7 +61,7 @@ class _Told(NamedTuple):
 
 
 def settle_review(runs: Sequence[Run], marks: Marks, *, keeps_details: bool) -> None:
-    told = []
+    told: list[_Told] = []
     for run in runs:
         for finding, item, sign in zip(run.listed_findings, reported_findings(run), _signs(run), strict=True):
             reason = marks.rows[finding.pk].override_reason if finding.pk in marks.rows else ""

@@ -81,7 +81,7 @@ def tally_session(session: LoadedSession, changes: UseChanges) -> None:
         else:
             if use:
                 _note(changes, use)
-            use = Use(pk=use and use.pk, **session.place, number=number, **values)
+            use = Use(pk=use.pk if use else None, **session.place, number=number, **values)
             _note(changes, use)
         session.uses.append(use)
     for use in stored.values():

@@ -169,7 +169,7 @@ def test_what_the_main_thread_repeats_of_a_subagent_counts_once(history, own, jo
 
 def test_a_session_stored_as_local_never_becomes_cis(history):
     for source in ("local", "ci"):
-        history.store([session_of("s", source), *run_records("s", "fd-a", [1], fates="fixed")])
+        history.store([session_of("s", source), *run_records("s", "fd-a", [1], fates="fixed", job="review")])
     assert columns("source", "fate") == [("local", "fixed")] * 2
 
 
