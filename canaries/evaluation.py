@@ -1,7 +1,5 @@
 """Evaluates canaries, and acts on their outcomes."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from datetime import datetime, timedelta
 

@@ -40,7 +40,7 @@ def outlook_of(
 ) -> Outlook:
     """`most` is how many sessions there is time for."""
     trial = judge(agent, baseline, rules)
-    gaps = _exclusion_gaps(trial) if judge is Exclusion else _change_gaps(trial)
+    gaps = _gaps(trial)
     if gap := baseline_gap(baseline, rules):
         return Outlook(rules.window_uses, [gap, *gaps])
     future = islice(cycle(reversed(trial.history)), most or EXTENSION * rules.window_uses)
@@ -72,42 +72,22 @@ def _visible_fall(metric: Metric) -> float | None:
     return None
 
 
-def _exclusion_gaps(trial: Trial) -> list[str]:
-    """Either readable reports or corrections are enough."""
-    reports, corrections = _report_gap(trial), _correction_gap(trial)
-    return [reports, corrections] if reports and corrections else []
-
-
-def _report_gap(trial: Trial) -> str | None:
-    losses = trial.main
-    before = losses.shown.before
-    if losses.has_baseline() and before.events >= ENOUGH_EVENTS:
-        return None
-    if not before.sessions:
-        return "The history holds no readable reports, so a loss of serious findings cannot be seen."
-    findings = counted(round(before.events), f"{losses.row.name} finding")
-    held = f"{findings} in {counted(before.sessions, 'reviewed session')}"
-    return f"The history holds {held}; to see a loss takes about {ENOUGH_EVENTS}, over several sessions."
-
-
-def _correction_gap(trial: Trial) -> str | None:
-    before = trial.metrics["corrections"].shown.before
-    if trial.metrics["corrections"].has_baseline() and before.events >= ENOUGH_EVENTS:
-        return None
-    if not trial.is_corrected:
-        return "The history holds no corrections, so a rise in them cannot be seen."
-    corrections, sessions = counted(int(before.events), "correction"), counted(before.sessions, "session")
-    held = f"{corrections} of the other reviewers in {sessions}"
-    return f"The history holds {held}; to see a doubling takes about {ENOUGH_EVENTS}, over several sessions."
-
-
-def _change_gaps(trial: Trial) -> list[str]:
-    main = trial.main
-    if not trial.history:
-        return []
-    if (events := round(main.own.before.events)) < ENOUGH_EVENTS:
-        findings = counted(events, f"{main.row.name} finding")
-        return [f"The history holds {findings} of this reviewer; to see a loss takes about {ENOUGH_EVENTS}."]
-    if main.is_alone:
+def _gaps(trial: Trial) -> list[str]:
+    """For an exclusion, either findings or corrections are enough."""
+    findings = _too_few(trial.main, f"{trial.main.row.name} finding", "a loss")
+    if isinstance(trial, Exclusion):
+        corrections = _too_few(trial.metrics["corrections"], "correction", "a rise")
+        return [findings, corrections] if findings and corrections else []
+    if not findings and trial.main.is_alone:
         return ["Too few peers review beside it, so a change in the code could be taken for a change in the reviewer."]
-    return []
+    return [findings] if findings and trial.history else []
+
+
+def _too_few(metric: Metric, noun: str, move: str) -> str | None:
+    before = metric.own.before
+    if metric.has_baseline() and before.events >= ENOUGH_EVENTS:
+        return None
+    if not before.sessions and metric is metric.trial.main:
+        return "The history holds no readable reports, so a loss of findings cannot be seen."
+    held = f"{counted(round(before.events), noun)} in {counted(before.sessions, 'session')}"
+    return f"The history holds {held}; to see {move} takes about {ENOUGH_EVENTS}, over several sessions."

@@ -69,7 +69,6 @@ class PeerSeries(Series):
         self.own_rate = self.rates.pop(agent, 0.0)
         self.peer_rate = sum(self.rates.values()) / max(len(self.rates), 1)
         self.earlier, self.later = Pairs(self.before), Pairs(self.after)
-        self._comparison: tuple[int, Comparison] | None = None
         for panel in baseline:
             self._add(panel, self.earlier, self.peers.before)
 
@@ -91,10 +90,7 @@ class PeerSeries(Series):
             peers.add(SILENT)
 
     def as_counts(self, sizes: Series | None = None) -> Comparison:
-        if self._comparison is None or self._comparison[0] != self.peers.after.sessions:
-            comparison = Comparison(self.earlier.total(self._mix_spread()), self.later.total(), self._dispersion())
-            self._comparison = self.peers.after.sessions, comparison
-        return self._comparison[1]
+        return Comparison(self.earlier.total(self._mix_spread()), self.later.total(), self._dispersion())
 
     def _mix_spread(self) -> float:
         """The further noise of the baseline when other peers attend than did then."""

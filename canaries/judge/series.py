@@ -81,18 +81,12 @@ class Noise(NamedTuple):
 class Series:
     def __init__(self, baseline: Iterable[Point] = ()) -> None:
         self.before, self.after = Tally(baseline), Tally()
-        self._noise: tuple[int, Noise] | None = None
 
     @property
     def comparable(self) -> bool:
         return bool(self.before.exposure and self.after.exposure)
 
     def noise(self) -> Noise:
-        if self._noise is None or self._noise[0] != self.after.sessions:
-            self._noise = self.after.sessions, self._measure_noise()
-        return self._noise[1]
-
-    def _measure_noise(self) -> Noise:
         before, after = self.before, self.after
         scatter, lagged, expected = map(add, before.moments(), after.moments())
         sessions = before.sessions + after.sessions

@@ -46,6 +46,11 @@ class Migration(migrations.Migration):
                 blank=True, default=dict, help_text="Its reviewers' `models`, `versions` and `adjusted`."
             ),
         ),
+        migrations.AddField(
+            model_name="canary",
+            name="unsettled_since",
+            field=models.DateTimeField(blank=True, help_text="And from here on some were under way.", null=True),
+        ),
         migrations.AddIndex(
             model_name="canarysample",
             index=models.Index(fields=["canary", "left_out", "ts"], name="sample_by_reason"),

@@ -93,6 +93,7 @@ class Canary(models.Model):
     last_sample_at = models.DateTimeField(null=True, blank=True, help_text="When the last one that counts began.")
     sampled_at = models.DateTimeField(null=True, blank=True, help_text="Null if every session must be read anew.")
     changed_since = models.DateTimeField(null=True, blank=True, help_text="Sessions from here on changed after that.")
+    unsettled_since = models.DateTimeField(null=True, blank=True, help_text="And from here on some were under way.")
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.ACTIVE)
     verdict_reason = models.TextField("outcome", blank=True)
     cause = models.CharField(max_length=20, choices=Cause.choices, blank=True, help_text="Of an alert.")

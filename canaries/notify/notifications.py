@@ -13,7 +13,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from canaries.models import Canary, Notification, Proposal
-from canaries.watch.wording import subject_of
+from canaries.watch.outcome import subject_of
 from evidence.models import Project
 from evidence.wire.records import digest
 from evidence.wire.redaction import clean_text

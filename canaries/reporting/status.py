@@ -1,7 +1,5 @@
 """Canaries as plain values, for commands here or on a laptop."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -11,7 +9,7 @@ from canaries.models import Canary, Checkout
 from canaries.records import METRICS
 from canaries.reporting.overrides import open_proposals, routing_drift
 from canaries.watch.figures import figures_of
-from canaries.watch.wording import subject_of
+from canaries.watch.outcome import subject_of
 from evidence.models import AgentDay, Project
 from evidence.wire.fields import Record
 

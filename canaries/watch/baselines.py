@@ -1,13 +1,9 @@
 """The sessions before an override or a change, in the shape that the judge reads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from itertools import islice
-
-from django.db.models import QuerySet
 
 from canaries.judge import HISTORY_USES, Rules, means
 from canaries.models import Canary, Modification
@@ -103,7 +99,7 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
     agent, naming, written_at = canary.agent, Naming.of(canary.project), _written_at(canary)
     alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
     uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at)
-    for use in _newest_first(uses, MAX_SEARCH_DEPTH * history_length(canary.rules)):
+    for use in uses.order_by("-started_at", "-id")[: MAX_SEARCH_DEPTH * history_length(canary.rules)].iterator(100):
         entries = list(use.excluded or ())
         if not exclusions_only:
             entries += use.adjusted or ()
@@ -115,16 +111,6 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
             continue
         written_at = None
         yield use
-
-
-def _newest_first(uses: QuerySet[Use], limit: int) -> Iterator[Use]:
-    """In pages, since the first is nearly always enough. PostgreSQL would gather all of a cursor's rows at once."""
-    ordered = uses.order_by("-started_at", "-id")
-    for start in range(0, limit, HISTORY_USES):
-        page = list(ordered[start : start + HISTORY_USES])
-        yield from page
-        if len(page) < HISTORY_USES:
-            return
 
 
 def _written_at(canary: Canary) -> datetime | None:

@@ -1,7 +1,5 @@
 """A canary's stored figures as typed values, whichever judge and release made them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
@@ -53,15 +51,18 @@ def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None
         samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
     figures: dict[str, dict[str, float | None]] = {}
     for index, sample in enumerate(samples):
-        figures[sample.session_id] = {metric.name: _value_in(sample, index, metric) for metric in metrics}
+        # The threshold rule's figures are columns of the sample.
+        figures[sample.session_id] = {
+            metric.name: getattr(sample, metric.name)
+            if metric.name in METRICS
+            else value_at(metric.after_values, index)
+            for metric in metrics
+        }
     return figures
 
 
-def _value_in(sample: CanarySample, index: int, metric: MetricChange) -> float | None:
-    if metric.name in METRICS:  # the threshold rule's figures are columns of the sample
-        value: float | None = getattr(sample, metric.name)
-        return value
-    return metric.after_values[index] if index < len(metric.after_values) else None
+def value_at(values: Sequence[float | None], index: int) -> float | None:
+    return values[index] if index < len(values) else None
 
 
 def _from_the_first_release(figures: Record) -> Record:

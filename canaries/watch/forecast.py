@@ -1,7 +1,5 @@
 """How large a fall a project's own history lets a new canary see, and by when."""
 
-from __future__ import annotations
-
 import math
 from datetime import date, timedelta
 from typing import TypedDict

@@ -1,7 +1,5 @@
 """Starts a canary when a reviewer's model or prompt has changed by other hands."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime

@@ -1,7 +1,5 @@
 """A changed reviewer's peers: which of them stayed as they were, and how each did before and after."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import mode

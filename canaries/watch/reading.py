@@ -1,7 +1,5 @@
 """What a canary does about reviews that nobody has read, and so have no fates to compare."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple

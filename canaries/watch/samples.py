@@ -1,7 +1,5 @@
 """Keeps an active canary's samples in step with the project's sessions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -18,6 +16,7 @@ from evidence.totals.reviewers import Naming
 
 AGENT_RAN = "the agent ran"
 NO_OVERRIDE = "its checkout did not have the override"
+NO_GUIDANCE = "the guidance did not reach the agent"
 OTHER_MODEL = "the agent ran on another model"
 OTHER_VERSION = "the agent ran as another version"
 _FIELDS = ("ts", *METRICS, "counts", "setup", "left_out")
@@ -26,21 +25,18 @@ _FIELDS = ("ts", *METRICS, "counts", "setup", "left_out")
 def take_samples(canary: Canary, now: datetime) -> datetime | None:
     """Samples the sessions that have changed or settled since it last did. Returns when the next one settles."""
     uses, outdated = _to_sample(canary)
-    imported = (
-        set(canary.samples.filter(counts__isnull=True).values_list("session_id", flat=True))
-        if canary.imported_as
-        else ()
-    )
+    imported = canary.samples.filter(counts__isnull=True) if canary.imported_as else canary.samples.none()
+    theirs = set(imported.values_list("session_id", flat=True))
     naming, room = Naming.of(canary.project), canary.most_uses
     samples, settling = [], []
-    for use in uses.order_by("started_at", "id").iterator(200):
+    for use in uses.iterator(200):
         is_new = use.key not in outdated  # a sample once taken stays
         if not room or (is_new and use.started_at > canary.deadline):
             break
-        if use.key in imported or not watched(use.tallies):
+        if use.key in theirs or not watched(use.tallies):
             continue
         if is_new and use.settles_at > now:
-            settling.append(use.settles_at)
+            settling.append(use)
             continue
         outdated.discard(use.key)
         samples.append(sample := _sample(canary, use, naming))
@@ -49,27 +45,29 @@ def take_samples(canary: Canary, now: datetime) -> datetime | None:
             canary.last_sample_at = max(sample.ts, canary.last_sample_at or sample.ts)
     else:
         canary.sampled_at, canary.changed_since = now, None
+        canary.unsettled_since = settling[0].started_at if settling else None
     if outdated:  # their sessions are gone, or no longer fit
         canary.samples.filter(session_id__in=outdated).delete()
     CanarySample.objects.bulk_create(
         samples, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
     )
-    return min(settling, default=None)
+    return min((use.settles_at for use in settling), default=None)
 
 
 def _to_sample(canary: Canary) -> tuple[QuerySet[Use], set[str]]:
     """The sessions to look at, and the keys of the stored samples that may be out of date."""
-    uses = comparable_uses(canary).filter(started_at__gt=canary.samples_from)
+    uses, stored = comparable_uses(canary), canary.samples.filter(counts__isnull=False)
     if canary.is_observed:
         uses = uses.filter(under_the_same_overrides(canary))
-    stored = canary.samples.filter(counts__isnull=False)
+    start = canary.samples_from + datetime.resolution
     if canary.sampled_at:
         since = canary.changed_since or canary.last_day
-        uses, stored = (
-            uses.filter(Q(settles_at__gt=canary.sampled_at) | Q(started_at__gte=since)),
-            stored.filter(ts__gte=since),
-        )
-    return uses, set(stored.values_list("session_id", flat=True))
+        start = max(start, min(since, canary.unsettled_since or since))
+        uses = uses.filter(Q(settles_at__gt=canary.sampled_at) | Q(started_at__gte=since))
+        stored = stored.filter(ts__gte=since)
+    return uses.filter(started_at__gte=start).order_by("started_at", "id"), set(
+        stored.values_list("session_id", flat=True)
+    )
 
 
 def sample_means(samples: Sequence[CanarySample]) -> Means | None:
@@ -109,8 +107,8 @@ def _why_left_out(canary: Canary, use: Use, naming: Naming) -> str:
     in_force = use.excluded if canary.is_exclusion else use.adjusted
     if in_force is not None and not is_listed(naming, canary.agent, in_force):
         return NO_OVERRIDE
-    if canary.kind == GUIDANCE.name and use.tallies.get(canary.agent, {}).get("unguided"):
-        return NO_OVERRIDE  # its transcript shows that the guidance never reached it
+    if canary.kind == GUIDANCE.name and use.tallies[canary.agent].get("unguided"):
+        return NO_GUIDANCE
     return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
 
 

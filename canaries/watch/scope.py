@@ -1,7 +1,5 @@
 """Which of a project's sessions a canary may compare, and the counts that its judge reads of each."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """Starts a canary, and brings it up to date. Both run inside the project's lock."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
@@ -13,9 +11,9 @@ from canaries.models import Canary, CanarySample, Modification, VersionCheck
 from canaries.watch.baselines import new_canary, refresh_baseline
 from canaries.watch.figures import set_means, set_metrics
 from canaries.watch.forecast import plan
+from canaries.watch.outcome import notes_on, subject_of
 from canaries.watch.reading import Compared, like_with_like
 from canaries.watch.samples import sample_means, take_samples
-from canaries.watch.wording import notes_on, subject_of
 from evidence.models import Project
 
 

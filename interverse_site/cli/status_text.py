@@ -1,7 +1,5 @@
 """The status report in words, for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from canaries.judge.figures import effect_of

@@ -1,7 +1,5 @@
 """The list of canaries, and the page of one."""
 
-from __future__ import annotations
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.text import capfirst
@@ -9,12 +7,10 @@ from django.utils.text import capfirst
 from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
 from canaries.reporting.overrides import routing_drift
-from canaries.watch.outcome import outcome_remarks
+from canaries.watch.outcome import outcome_remarks, subject_of
 from canaries.watch.peers import beside_peers
-from canaries.watch.wording import subject_of
 from evidence.agents import agent_key
-from interverse_site.console.charts import chart_of
-from interverse_site.console.comparison import compare
+from interverse_site.console.charts import chart_of, compare
 from interverse_site.console.offers import named_checkout
 from interverse_site.console.paging import Pager
 from interverse_site.console.scope import project_choice, source_choice

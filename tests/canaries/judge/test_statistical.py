@@ -175,9 +175,9 @@ def test_sparser_history_takes_longer_to_decide():
         ([REVIEW] * 20, []),
         ([corrected(1)] * 20, []),
         ([REVIEW] * 10, ["it takes 15 earlier sessions, and the project has 10"]),
-        ([BARE] * 20, ["no readable reports", "no corrections"]),
-        ([REVIEW] * 2 + [BARE] * 18, ["4 serious findings in 2 reviewed sessions", "2 corrections"]),
-        ([], ["no baseline", "no readable reports", "no corrections"]),
+        ([BARE] * 20, ["no readable reports", "0 corrections"]),
+        ([REVIEW] * 2 + [BARE] * 18, ["4 serious findings in 2 sessions", "2 corrections"]),
+        ([], ["no baseline", "no readable reports", "0 corrections"]),
     ],
 )
 def test_thin_history_says_what_is_missing(baseline, missing):

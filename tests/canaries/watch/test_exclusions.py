@@ -46,8 +46,7 @@ def test_the_same_harm_alerts_again_after_a_revert(history, reviews):
     assert latest().status == "alert"
 
 
-def test_sessions_of_a_checkout_that_already_had_the_entry_are_no_baseline(history, reviews, monkeypatch):
-    monkeypatch.setattr("canaries.watch.baselines.HISTORY_USES", 2)  # so that it takes several pages
+def test_sessions_of_a_checkout_that_already_had_the_entry_are_no_baseline(history, reviews):
     reviews.play(3, VITAL, excluded=[])
     reviews.play(2, REST, excluded=["FD Gone"])
     assert len(history.exclude("fd-gone").baseline) == 3
