@@ -105,7 +105,8 @@ def _sessions(case: dict[str, Any], key: str) -> list[UseCounts]:
 def _fault(counts: object) -> str | None:
     if not isinstance(counts, dict):
         return "its counts must be an object"
-    for key, value in (dict.fromkeys(REQUIRED) | counts).items():
+    given: dict[str, Any] = dict.fromkeys(REQUIRED) | counts
+    for key, value in given.items():
         is_count = type(value) in (int, float) and 0 <= value <= MAX_COUNT and value % 1 == 0
         if not is_count and key in CHECKED and (value is not None or key in REQUIRED):
             return f'"{key}" must be a whole number from 0 to {MAX_COUNT:,}'

@@ -72,6 +72,10 @@ class Row:
 class Metric:
     """A row at work. `own` is its plain rate, and `shown` is the rate that is judged."""
 
+    own: Series
+    shown: Series
+    rules: Rules
+
     def __init__(self, row: Row, trial: Trial, own: Series) -> None:
         self.row, self.trial, self.rules = row, trial, trial.rules
         self.own = self.shown = own

@@ -63,14 +63,14 @@ def compared_counts(canary: Canary, samples: Sequence[CanarySample] = ()) -> tup
 def beside_peers(canary: Canary) -> list[Row]:
     """The reviewers of the sessions that it compares, with its own first."""
     earlier = {use["session"]: use["counts"] for use in canary.baseline or []}
-    later = dict(canary.samples.filter(left_out="").order_by("ts", "id").values_list("session_id", "counts"))
+    later = {each.session_id: each.counts or {} for each in canary.samples.filter(left_out="").order_by("ts", "id")}
     reader = Reader(list(earlier.values()), canary.rules)
     before, after = _sides(canary, earlier, reader, is_after=False), _sides(canary, later, reader, is_after=True)
-    nothing, rows = Side(0, None, None, None), []
-    for agent in [canary.agent, *sorted({*before, *after} - {canary.agent})]:
-        name = agent if rows else canary.group_id
-        rows.append(Row(name, not rows, before.get(agent, nothing), after.get(agent, nothing)))
-    return rows
+    nothing = Side(0, None, None, None)
+    names = {canary.agent: canary.group_id} | {peer: peer for peer in sorted({*before, *after} - {canary.agent})}
+    return [
+        Row(name, key == canary.agent, before.get(key, nothing), after.get(key, nothing)) for key, name in names.items()
+    ]
 
 
 def _sides(canary: Canary, sessions: Mapping[str, Record], reader: Reader, *, is_after: bool) -> dict[str, Side]:

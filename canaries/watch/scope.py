@@ -74,7 +74,8 @@ def setup_of(use: Use) -> Record:
 
 def counts_for(canary: Canary, tallies: Tallies) -> dict[str, Record]:
     """An exclusion is judged on the whole review, where a fault counts once. A change is judged on each reviewer."""
-    counts, reviewers = {}, {agent: Counter(tally) for agent, tally in watched(tallies).items()}
+    counts = {}
+    reviewers: dict[str, Counter[str]] = {agent: Counter(tally) for agent, tally in watched(tallies).items()}
     # Without a reading, the fixes that happen to be known are only a floor.
     is_rated = all(tally["rated"] >= tally["readable"] for tally in reviewers.values())
     for agent, tally in reviewers.items():
