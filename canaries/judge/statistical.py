@@ -80,7 +80,7 @@ def _grounds(status: Status, metrics: list[MetricChange]) -> list[str]:
     if all(metric.state == "not_judged" for metric in metrics):
         earlier = counted(len(metrics[0].before_values), "session")
         return [f"The baseline's {earlier} hold neither enough readable reports nor corrections to judge by."]
-    if status == "alert":
+    if status in ("alert", "active"):
         return [metric.sentence for metric in metrics if metric.state == "alert"]
     # A pass also says what it could not look at.
     return [metric.sentence for metric in metrics if status == "passed" or metric.state != "not_judged"]

@@ -64,7 +64,7 @@ def plan(canary: Canary) -> Forecast:
     findings = f"{'the' if canary.is_exclusion else 'its'} {outlook.findings} findings"
     sight = f"Its history is too thin for the canary to see even the loss of all {findings} by then."
     if outlook.fall:
-        sight = f"By then the canary would likely see a fall of {outlook.fall:.0%} in {findings}, but may miss less."
+        sight = f"By then the canary can likely see a fall of {outlook.fall:.0%} in {findings}, or a larger one."
     return _forecast(outlook, day, f"{when} {sight}", [compared.note] if compared.note else [])
 
 
