@@ -23,7 +23,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
-_MAY_BEGIN = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)|"findings"')
+_CALLS_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
 _CLIENTS_NOTE = re.compile(r"<(ide_\w+|system-reminder)>.*?</\1>", re.DOTALL)
 _OTHER_REVIEWERS = "codex|gemini|coderabbit|copilot|greptile"
 _OTHER_WORK = re.compile(rf"receiv|address|fix|resolv|respond|handl|repl|comment|wait|loop|{_OTHER_REVIEWERS}")
@@ -67,7 +67,8 @@ class MainTurns:
         elif self._turn and b'"assistant"' in raw:
             self._unparsed.append(raw)
             self._bytes += len(raw)
-            if self._turn.name or _MAY_BEGIN.search(raw) or self._bytes > MAX_UNPARSED_BYTES:
+            may_begin = b'"findings"' in raw or (b'"skill"' in raw and _CALLS_A_REVIEW.search(raw))
+            if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
                 for unparsed in self._unparsed:
                     self._turn.take(parse_line(unparsed) or {})
                 self._unparsed, self._bytes = [], 0
