@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MILLION = 1_000_000
 # What most models charge, as multiples of their price for input.
@@ -61,7 +61,7 @@ def usual_rates(price: float, cache_read_share: float = USUAL_CACHE_READ) -> Rat
     return Rates(*(price * multiple for multiple in multiples))
 
 
-def completed_rates(given: Mapping[str, float]) -> Rates:
+def completed_rates(given: Mapping[Any, float]) -> Rates:
     """Those that are not given follow from `input`."""
     stated = {name: price for name, price in given.items() if name in Rates._fields}
     return usual_rates(given["input"])._replace(**stated)

@@ -24,6 +24,7 @@ DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
 _CALLS_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
+_APIS_OWN_ID = re.compile(r"msg_\w{20,}")
 _CLIENTS_NOTE = re.compile(r"<(ide_\w+|system-reminder)>.*?</\1>", re.DOTALL)
 _OTHER_REVIEWERS = "codex|gemini|coderabbit|copilot|greptile"
 _OTHER_WORK = re.compile(rf"receiv|address|fix|resolv|respond|handl|repl|comment|wait|loop|{_OTHER_REVIEWERS}")
@@ -64,7 +65,10 @@ class MainTurns:
             if text and not line.get("isMeta") and not line.get("isCompactSummary") and (at := time_of(line)):
                 self._end_turn()
                 self._turn = _Turn(line, text, at)
-        elif self._turn and b'"assistant"' in raw:
+        elif b'"assistant"' in raw:
+            if self._turn is None:  # a headless run's output does not repeat its prompt
+                first = parse_line(raw) or {}
+                self._turn = _Turn(first, "", time_of(first) or 0)
             self._unparsed.append(raw)
             self._bytes += len(raw)
             may_begin = b'"findings"' in raw or (b'"skill"' in raw and _CALLS_A_REVIEW.search(raw))
@@ -78,7 +82,7 @@ class MainTurns:
         return [turn.run for turn in self._turns if not any(map(turn.relies_on, subagents))]
 
     def _end_turn(self) -> None:
-        if self._turn and self._turn.run.ended:
+        if self._turn and self._turn.run.ended and self._turn.run.started:
             self._turns.append(self._turn)
         self._turn, self._unparsed, self._bytes = None, [], 0
 
@@ -90,7 +94,6 @@ class _Turn:
         text = _CLIENTS_NOTE.sub("", text[:100_000]).strip()
         self.name = _name_in(text)  # empty while no review is under way
         self.run = Run(
-            run_id=f"main-{as_text(line.get('uuid')) or digest(at, text)}",  # a forked session repeats the line
             started=at,
             prompt=text,
             is_main_thread=True,
@@ -98,6 +101,7 @@ class _Turn:
             branch=as_text(line.get("gitBranch")),
         )
         self._began = self._until = at
+        self._prompt_id = as_text(line.get("uuid")) or digest(at, text)
         self._spending = Spending()
 
     def relies_on(self, subagent: Run) -> bool:
@@ -110,6 +114,10 @@ class _Turn:
         at = time_of(line)
         if line.get("type") != "assistant" or line.get("isApiErrorMessage") or at is None:
             return
+        if not self.run.run_id:
+            # A fork and a headless run's output repeat the first reply's id, but so may a gateway.
+            reply_id = as_text(as_dict(line.get("message")).get("id"))
+            self.run.run_id = f"main-{reply_id if _APIS_OWN_ID.fullmatch(reply_id) else self._prompt_id}"
         self._spending.count(line)
         for block in blocks_of(line):
             if block.get("type") == "tool_use":

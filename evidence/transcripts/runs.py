@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from evidence.agents import SYNTHESIS_AGENT, agent_key
 from evidence.reports import Report
 from evidence.transcripts.lines import Line
-from evidence.wire.records import JobName, Usage
+from evidence.wire.records import Usage
 
 Said = tuple[float, str]  # when, and what
 
@@ -57,7 +57,7 @@ class Run:
     branch: str = ""
     first_reply_id: str = ""
     # What `read_session` makes of the above.
-    job: JobName | None = None
+    job: str | None = None
     reviewer: str = ""
     workflow: str = ""
     saw_prompt: bool = False

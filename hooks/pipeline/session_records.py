@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
+from typing import cast
 
 from pydantic import ValidationError
 
@@ -23,6 +24,7 @@ from evidence.wire.records import (
     READER,
     SEARCHES,
     EvidenceRecord,
+    JobName,
     RatesRecord,
     ReviewRecord,
     RunRecord,
@@ -76,7 +78,7 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         tool_use_id=run.tool_use_id,
         run_id=run.run_id,
         agent=run.reviewer,
-        job=run.job,
+        job=cast(JobName | None, run.job),
         workflow=run.workflow,
         saw_prompt=run.saw_prompt,
         subagent_type=run.agent_type,

@@ -109,7 +109,7 @@ class _Layout:
             body = body | {"usage": None}  # as it stood when the reply began, without its output
         line = self._line(message["type"], message=body, toolUseResult=message.get("tool_use_result"))
         if not call:
-            self._main.append(line)
+            self._main.append(line | {"isMeta": message.get("isSynthetic")})
             if self._typed_skill and "local_command_source" in message:
                 self._add_reply(self._typed_skill, content=body.get("content"))
             return

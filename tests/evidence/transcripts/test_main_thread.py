@@ -3,9 +3,11 @@
 import pytest
 
 from evidence.models import Run
-from evidence.transcripts.lines import time_of
+from evidence.transcripts.lines import LineReader, time_of
+from evidence.transcripts.reading import read_session
 from hooks.fast.spooling import spool_event
 from hooks.queue.spool import SPOOL, waiting
+from interverse_site.importing.streams import lay_out
 from tests.evidence.transcripts.test_reports_arriving import ONE, TWO, Files, dispatch, reply, result, tool, user
 from tests.support.sessions import Session
 
@@ -99,3 +101,13 @@ def test_a_turn_that_only_speaks_of_a_review_is_read_once(laptop):
     session.send("stop")
     spool_event({"hook_event_name": "Stop", "session_id": session.id, "cwd": str(laptop.project)}, 1.0)
     assert waiting(SPOOL) == []
+
+
+def test_a_headless_runs_output_gives_the_run_that_its_transcript_does(files, tmp_path):
+    call = reply(tool("Skill", skill="qa-review"))
+    call["message"]["id"] = "msg_016VVrWCPbirMorAvvdbJdMj"
+    lines = [call, result("t0"), user("Review with care.", isMeta=True, isSynthetic=True), reply(TWO)]
+    files.write("stream", [line | {"session_id": "s"} for line in lines])
+    [path] = lay_out(str(tmp_path / "stream"), str(tmp_path / "laid"), LineReader())
+    [run] = read_session(path).runs
+    assert files.runs([user("Go on"), *lines], "agent", "run_id") == [(2, run.reviewer, run.run_id)]
