@@ -109,7 +109,9 @@ def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Fin
     if wanted.severity:
         ranked = Q(severity__in=[int(rank[1]) for rank in wanted.severity if rank != "unranked"])
         findings = findings.filter(ranked | Q(severity=None) if "unranked" in wanted.severity else ranked)
-    return findings.filter(missed_by__isnull=False) if wanted.caught_later else findings
+    if wanted.caught_later:  # they are few, and as a plain condition SQLite would look for them among all the others
+        findings = findings.filter(pk__in=Finding.objects.filter(missed_by__gt=0))
+    return findings
 
 
 def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page[FindingRow]:

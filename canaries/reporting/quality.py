@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 
-from django.db.models import Count, Q
+from django.db.models import Min, Q
 
 from canaries.deciding.proposals import KIND_OF_ADVICE, left_in_peace
 from canaries.deciding.safeguards import why_futile, why_never
@@ -86,13 +88,16 @@ def summary_report(
     """What `report` prints and the dashboard shows. Its figures are the `totals` of the quality report."""
     quality = quality_report(projects, days, source=source, visible=visible)
     period = Wanted(days=days, source=source, limit=LISTED_FINDINGS)
-    unresolved, later = replace(period, severity=["P0", "P1"], fate=UNRESOLVED), replace(period, caught_later=True)
-    fates = wanted_findings(projects, unresolved).aggregate(all=Count("id"), left=Count("id", Q(fate=Fate.LEFT)))
-    gravest_first = [
-        row for rank in ("P0", "P1") for row in list_findings(projects, replace(unresolved, severity=[rank])).rows
-    ]
+    gravest_first, counts = [], Counter[str]()
+    for rank, fate in product(("P0", "P1"), UNRESOLVED):  # one at a time, an index has them in order
+        wanted = replace(period, severity=[rank], fate=[fate])
+        gravest_first += list_findings(projects, wanted).rows
+        counts[fate] += wanted_findings(projects, wanted).count()
+    gravest_first.sort(key=lambda row: (row["severity"] == "P0", row["ts"], row["id"]), reverse=True)
+    later = replace(period, caught_later=True)
+    caught = list_findings(projects, later)
     reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))
-    since = reviews.order_by("started_at").values_list("started_at", flat=True).first()
+    since = reviews.aggregate(first=Min("started_at"))["first"]
     since = max(since, period_start(days)) if since and days else since
     return {
         "projects": [str(project) for project in projects],
@@ -101,10 +106,10 @@ def summary_report(
         **quality["totals"],
         "agents": quality["agents"],
         "unresolved": gravest_first[:LISTED_FINDINGS],
-        "unresolved_count": fates["all"],
-        "unresolved_left": fates["left"],
-        "caught_later": _with_reviews_before(list_findings(projects, later).rows),
-        "caught_later_count": wanted_findings(projects, later).count(),
+        "unresolved_count": counts.total(),
+        "unresolved_left": counts[Fate.LEFT],
+        "caught_later": _with_reviews_before(caught.rows),
+        "caught_later_count": wanted_findings(projects, later).count() if caught.next else len(caught.rows),
         "advice": _best_change(projects, quality["agents"], quality["proposals"]),
         "not_counted": quality["not_counted"],
     }

@@ -131,6 +131,10 @@ class Migration(migrations.Migration):
             early_records=models.JSONField(default=list, editable=False, help_text="Those that came before their run."),
         ),
         migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(fields=["fate", "severity", "ts", "id", "project", "source"], name="finding_by_fate"),
+        ),
+        migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["project", "branch", "source", "started_at"], name="run_by_branch"),
         ),

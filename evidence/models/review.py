@@ -227,6 +227,7 @@ class Finding(models.Model):
                 fields=["project", "agent", "ts", "id", "severity", "fate", "source"], name="finding_by_agent"
             ),
             models.Index(fields=["project", "agent", "convergence", "ts"], name="finding_by_convergence"),
+            models.Index(fields=["fate", "severity", "ts", "id", "project", "source"], name="finding_by_fate"),
             models.Index(
                 fields=["ts", "id", "project", "severity", "mark", "agent", "fate", "source"], name="finding_by_time"
             ),
