@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass
 
 from canaries.deciding.requests import Request, decide
+from canaries.git import is_bare
 from canaries.ingest.storing import store_records
 from canaries.models import Checkout
 from canaries.notify.notices import project_notices, publish_notices
-from canaries.routing.git import is_bare
 from canaries.routing.routing_file import RoutingFile
 from evidence.ingest.projects import project_for
 from evidence.models import Project

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from canaries.deciding.requests import Request
+from canaries.git import GitRefused
 from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.ledger import Target
 from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.routing.client_settings import why_overruled
-from canaries.routing.git import GitRefused
 from canaries.routing.routing_entries import (
     UnreadableRouting,
     entries_in_force,

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from canaries.routing import git
+from canaries import git
 from canaries.routing.routing_entries import (
     SHARED_ACTIONS,
     UnreadableRouting,

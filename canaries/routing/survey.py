@@ -7,7 +7,7 @@ import os
 import time
 from contextlib import suppress
 
-from canaries.routing import git
+from canaries import git
 from canaries.routing.routing_entries import (
     UnreadableRouting,
     base_branch_path,

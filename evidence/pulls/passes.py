@@ -149,8 +149,8 @@ def reported_findings(pull: PullRequest, one: Pass) -> list[ReportedFinding]:
 def _without_people(text: str, pull: PullRequest, remark: Remark) -> str:
     if "@" not in text:
         return text
-    posts = (pull, *pull.reviews, *pull.comments, *remark.thread.comments)
-    people = {post.author.login.lower() for post in posts if not bot_of(post.author)}
+    authors = [pull.author, *(post.author for post in (*pull.reviews, *pull.comments, *remark.thread.comments))]
+    people = {author.login.lower() for author in authors if not bot_of(author)}
     return re.sub(r"@([\w-]+)", lambda named: "someone" if named[1].lower() in people else named[0], text)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import getpass
 import os
 
-from canaries.routing import git
+from canaries import git
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import note_base_branch, survey
 from evidence.db.database import has_database, prepare_database

@@ -4,8 +4,8 @@ import json
 from contextlib import contextmanager
 from unittest import mock
 
+from canaries import git as our_git
 from canaries.models import Canary, Modification
-from canaries.routing import git as our_git
 from hooks.api.backend import Unavailable
 from tests.support.sandbox import git
 from tests.support.sessions import Session

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import NewerOverride, block_agent
 from canaries.deciding.requests import Request
+from canaries.git import commit_file
 from canaries.ledger import Target
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override, revert_override
-from canaries.routing.git import commit_file
 from evidence.models import Project, Run
 from evidence.roles.limits import MAIN_THREAD
 from evidence.wire.fields import BadRecord
@@ -292,7 +292,7 @@ def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch
         history.target().decide(Request(action="revert", agent="fd-style", blacklist=True))
         return commit_file(*arguments)
 
-    monkeypatch.setattr("canaries.routing.git.commit_file", revert_meanwhile)
+    monkeypatch.setattr("canaries.git.commit_file", revert_meanwhile)
     result = apply_override(history.target(), "fd-style", confirmed=True)
 
     assert "reverted while it was being applied" in result.messages[0]

@@ -8,9 +8,9 @@ from django.core.management.base import CommandParser
 from canaries import overrides
 from canaries.deciding.drafts import DRAFTED_FROM, draft_guidance
 from canaries.deciding.requests import KIND_OF_ACTION, Request
+from canaries.git import file_state
 from canaries.kinds import GUIDANCE, KINDS, MODEL, MODELS
 from canaries.overrides import Result
-from canaries.routing.git import file_state
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import fresh_survey
 from evidence.agents import is_same_agent, resolve_short_name

@@ -106,7 +106,7 @@ def test_history_is_searched_once_for_an_entry(shop, monkeypatch):
     file = RoutingFile(str(shop.project))
     observe(file)
     git(shop.project, "commit", "-q", "--allow-empty", "-m", "Later")
-    monkeypatch.setattr("canaries.routing.git.run_program", lambda *_: pytest.fail("git was run"))
+    monkeypatch.setattr("canaries.git.run_program", lambda *_: pytest.fail("git was run"))
     assert observe(file)["exclusions"][0]["commit"] == added
 
 
