@@ -131,9 +131,10 @@ def _changes(reviewer: AgentQuality, peers: Sequence[AgentQuality]) -> Iterator[
             yield Advice(Action.GUIDE, f"{dismissed:,} of its {settled:,} settled findings were dismissed.")
         if cheaper := _cheaper_model(reviewer, peers):
             yield cheaper
-    if finished >= MIN_REPORTS_FOR_AN_INDEX and totals["readable"] < MIN_READABLE_SHARE * finished:
-        reason = f"Only {totals['readable']:,} of its {finished:,} reports could be read; ask it for a findings index."
-        yield Advice(Action.GUIDE, reason, {"findings_index": True})
+    is_hard_to_read = finished >= MIN_REPORTS_FOR_AN_INDEX and totals["readable"] < MIN_READABLE_SHARE * finished
+    if is_hard_to_read and not built_in_type(reviewer.key):
+        reason = f"Only {totals['readable']:,} of its {finished:,} reports could be read"
+        yield Advice(Action.GUIDE, f"{reason}; ask it for a findings index, or run `read`.", {"findings_index": True})
 
 
 def _case_for_exclusion(totals: Totals, peers: Sequence[Totals]) -> str:
