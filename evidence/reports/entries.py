@@ -79,14 +79,15 @@ class Listing:
 
     def _take(self, block: Block, rank: int | None, file: str, *, is_listed: bool) -> None:
         headline, fields = headline_of(block), fields_of(block)
-        is_marked = _is_marked(block, headline, fields)
+        is_declared = headline.rank is not None or is_listed or _declares_itself(block, headline, fields)
+        is_marked = (is_declared or block.children) and _is_marked(block, headline, fields)
         if SAYS_NONE.match(headline.title) or _COUNT.fullmatch(plain(block.text)):
             self.empty_sections += headline.rank is not None and bool(SAYS_NONE.match(headline.title))
         elif block.level and not is_marked and _is_topic(block, headline, fields):
             self.read(block, rank, locate(block.text)[0] or file)
-        elif is_marked or headline.rank == NOT_A_FINDING or _TAKEN_BACK.search(" ".join(prose_of([block]))[-200:]):
+        elif is_marked or headline.rank == NOT_A_FINDING or (is_declared and _is_taken_back(block)):
             self.cleared += [finding_at(block, headline)] if is_listed or headline.rank in SEVERITIES else []
-        elif headline.rank is not None or is_listed or _declares_itself(block, headline, fields):
+        elif is_declared:
             stated = next(rank for rank in (headline.rank, rank, UNRANKED) if rank is not None)
             finding = finding_at(block, headline._replace(rank=stated))
             is_firm = block.kind != "row" and (is_listed or block.level or fields or headline.label)
@@ -158,10 +159,15 @@ def _is_marked(block: Block, headline: Headline, fields: dict[str, str]) -> bool
     return any(_MARKED.search(plain(text)) for text in (block.text[:300], headline.title, *judged))
 
 
+def _is_taken_back(block: Block) -> bool:
+    return bool(_TAKEN_BACK.search(" ".join(prose_of([block]))[-200:]))
+
+
 def fields_of(block: Block) -> dict[str, str]:
     """Its own fields, without those of findings inside it. A value may stand on the next line."""
-    fields = dict(filter(None, map(field_of, block.text.split(" | ")))) if field_of(block.text) else {}
-    fields = {name: value or "".join(child.text for child in block.children[:1]) for name, value in fields.items()}
+    fields = {}
+    for name, value in filter(None, map(field_of, block.text.split(" | ")) if field_of(block.text) else ()):
+        fields[name] = value or "".join(child.text for child in block.children[:1])
     for child in block.children:
         if field_of(child.text) or (child.level and is_place(child.text)):
             fields = fields_of(child) | fields
@@ -173,6 +179,8 @@ def headline_of(block: Block) -> Headline:
     if block.kind == "row":
         return _row_headline(block.cells)
     headline, fields = read_headline(block.text), fields_of(block)
+    if not (fields or block.level or block.marker):
+        return headline
     stated = fields.get("severity") or fields.get("priority") or fields.get("criticality") or ""
     ranks = [headline.rank, EMOJI.get(block.text.lstrip("*")[:1]) if block.level else None]
     if stated and sum("severity" in fields_of(child) for child in block.children if field_of(child.text)) < 2:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evidence.reports.entries import SAYS_NONE, finding_at, headline_of
 from evidence.reports.markdown import Block, parse
-from evidence.reports.outline import section_of
+from evidence.reports.outline import Section, section_of
 from evidence.reports.results import Finding
 from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
 from evidence.reports.tags import Headline, plain
@@ -22,7 +22,8 @@ _MEMBER = re.compile(r"(?:\([^()]*\)|[^,;·(])+")
 
 def indexed_findings(blocks: list[Block]) -> list[Finding] | None:
     """The entries of the first index with severities, else of the first. None if no index settles the counts."""
-    starts = [at for at, block in enumerate(blocks) if (section := section_of(block)) and section.role == "index"]
+    named = (at for at, block in enumerate(blocks) if "index" in block.text[:100].lower())
+    starts = [at for at in named if section_of(blocks[at]) == Section("index")]
     readings = [found for at in starts[:MAX_INDEXES] if (found := _read(blocks[at], blocks[at + 1 :])) is not None]
     ranked = (found for found in readings if not found or any(finding.severity is not None for finding in found))
     return next(ranked, readings[0] if readings else None)

@@ -49,9 +49,10 @@ def _parser() -> MarkdownIt:
 def parse(text: str) -> list[Block]:
     """Headings hold nothing, and items hold what is nested in them. Quotes and `<pre>` are left out."""
     lines = text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()
-    text = _HIDDEN.sub("", "\n".join(line[:MAX_LINE].rstrip() for line in lines))
+    text = "\n".join(line[:MAX_LINE].rstrip() for line in lines)
+    if "<" in text:
+        text = _HTML_HEADING.sub(lambda match: f"{'#' * int(match[1])} {match[2]}", _HIDDEN.sub("", text))
     text = _ROW.sub(lambda row: _BAR_IN_CODE.sub(lambda span: span[0].replace("|", "\\|"), row[0]), text)
-    text = _HTML_HEADING.sub(lambda match: f"{'#' * int(match[1])} {match[2]}", text)
     tokens = iter(_parser().parse(_OWN_LINE.sub("\n\n", _FENCED.sub(_indented_alike, text))))
     return list(_blocks(tokens))
 
@@ -87,6 +88,8 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
 
 def _lines(paragraph: str) -> list[str]:
     """Code may be indented under a sentence with no empty line between them. A line in lower case was wrapped."""
+    if "\n" not in paragraph:
+        return [paragraph]
     kept = [
         line for line in paragraph.split("\n") if line[:4].strip(" ")[:1].strip() or _INDENTED_PROSE.fullmatch(line)
     ]

@@ -92,7 +92,7 @@ def section_of(block: Block) -> Section | None:
     label = _LABEL.fullmatch(text)
     if label and not read_headline(text).is_numbered and (section := section_named(label[label.lastindex or 0])):
         return section
-    if block.kind == "text" and (sentence := _ANNOUNCES.search(text[-200:])):
+    if block.kind == "text" and (sentence := _ANNOUNCES.search(text[-200:].rpartition(". ")[2])):
         ranks = [rank for rank in map(rank_of, sentence["what"].split()) if rank in SEVERITIES]
         return Section("tier", ranks[0]) if len(ranks) == 1 and "confidence" not in text else Section("findings")
     return None

@@ -78,7 +78,7 @@ def _read(text: str) -> tuple[Report, bool]:
     text = _WHOLLY_FENCED.sub(r"\1", "\n".join(lines).removeprefix("\ufeff").replace("\xa0", " "))
     front_matter = _FRONT_MATTER.match(text)
     blocks = parse(text[front_matter.end() :] if front_matter else text)
-    prose = plain("\n".join(prose_of(blocks))).replace("’", "'")
+    prose = "\n".join(prose_of(blocks)).replace("**", "").replace("’", "'")
     indexed, summary = indexed_findings(blocks), _summary(blocks)
     fences = [block.text for block in blocks if block.kind == "code"]
     listing = Listing()
@@ -114,7 +114,7 @@ def _read(text: str) -> tuple[Report, bool]:
 def _stated(prose: str) -> Status | None:
     """The worst verdict that the report gives. One among many, such as that of a single check, is none."""
     statuses = [status_of(verdict) for verdict in _VERDICT.findall(prose)]
-    if re.search(r"(?im)^\W{0,9}verdict\W{1,9}error\b", prose):
+    if "ERROR" in statuses and re.search(r"(?i)verdict\W{1,9}error\b", prose):
         return "ERROR"
     if "NEEDS_ATTENTION" in statuses:
         return "NEEDS_ATTENTION"
@@ -161,6 +161,8 @@ def _has_reservation(prose: str) -> bool:
 def _summary(blocks: list[Block]) -> str:
     """The first sentence of what the report calls its summary."""
     for block, following in zip_longest(blocks, blocks[1:], fillvalue=Block("code", "")):
+        if "summary" not in block.text[:60].lower():
+            continue
         name, _, rest = re.sub(r" \([^()]*\)$", "", plain(block.text)).partition(":")
         text = rest.strip() or (plain(following.text) if following.kind == "text" else "")
         if text and block.kind in ("heading", "text") and name.lower().endswith("summary") and name.count(" ") < 3:

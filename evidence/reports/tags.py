@@ -61,7 +61,7 @@ class Headline(NamedTuple):
 
 def plain(text: str) -> str:
     """Without bold. `**kwargs`, globs and code spans stay."""
-    return _BOLD.sub(r"\1", text).strip()
+    return (_BOLD.sub(lambda match: match[1] or "", text) if "**" in text else text).strip()
 
 
 @lru_cache(maxsize=2048)
@@ -121,6 +121,6 @@ def _title(rest: str, *, is_bold: bool) -> str:
     if closing and " " in (lead := rest[: closing.start()].strip()) and not is_place(lead):
         rest, closing = lead, None
     place, *after = _BREAK.split(rest, maxsplit=1)
-    if after and is_place(place):
+    if after and "." in place and is_place(place):
         return _title(after[0], is_bold=False)
     return plain(rest).rstrip(":. ")
