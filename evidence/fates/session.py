@@ -27,7 +27,7 @@ class _Watch:
     reported_at: float
     position: int
     finding: Finding
-    fate: tuple[str, str, wire.FateEvidence | None] = ("open", "", None)
+    fate: tuple[wire.FateName, wire.FateBasis, wire.FateEvidence | None] = ("open", "", None)
 
 
 def session_fates(
@@ -92,5 +92,7 @@ def _record(session: str, at: float, report: list[_Watch]) -> wire.FatesRecord:
         fate, basis, evidence = watch.fate
         title = watch.finding.title
         findings.append(wire.SeenFate(position=watch.position, title=title, fate=fate, basis=basis, evidence=evidence))
-    ids = {"run_id": report[0].run.run_id, "tool_use_id": report[0].run.tool_use_id}
-    return wire.FatesRecord(session=session, at=at, findings=findings, reader=wire.READER, **ids)
+    run = report[0].run
+    return wire.FatesRecord(
+        session=session, at=at, run_id=run.run_id, tool_use_id=run.tool_use_id, findings=findings, reader=wire.READER
+    )

@@ -8,13 +8,14 @@ from evidence.fates.timeline import Outcome
 from evidence.faults.likeness import same_file
 from evidence.faults.terms import terms_of
 from evidence.reports.results import Finding
+from evidence.wire.records import FateName
 
 MAX_TEXT = 12_000
 MAX_PART = 400
 # A text is about the finding whose title it repeats best, if it holds this share of it.
 MIN_SHARE = 0.5
 USUAL_SCALES = (1, 5, 10, 100)
-OUTCOMES = {"fixed": "fixed", "skipped": "dismissed", "no_change_needed": "dismissed"}
+OUTCOMES: dict[str, FateName] = {"fixed": "fixed", "skipped": "dismissed", "no_change_needed": "dismissed"}
 
 # A match is a check's answer. It refutes if a named group took part, and else confirms.
 _ANSWER = re.compile(
