@@ -6,9 +6,8 @@ import gc
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context, parent_process
 
@@ -25,10 +24,8 @@ from signals.base.refusal import Refusal
 PARALLEL_BYTES = 4 * 10**6
 # One process stores, and more readers than this would only wait for it.
 MAX_READERS = 8
-# Handing a small session to a reader takes as long as reading it, so they go in lots of about this size.
-LOT_BYTES = 4 * 10**6
-# Enough to keep the others busy while one reads a very long session.
-LOTS_AHEAD = 50
+# Handing a small session to a reader takes as long as reading it, so up to this many go together.
+LARGEST_LOT = 8
 
 
 @dataclass(frozen=True)
@@ -90,35 +87,13 @@ def _read(task: Task) -> SessionRead:
 
 
 def _read_in_parallel(tasks: Sequence[Task], pool: ProcessPoolExecutor) -> Iterator[SessionRead | None]:
-    ahead: deque[Future[list[SessionRead | None]]] = deque()
+    lot = max(1, min(LARGEST_LOT, len(tasks) // (2 * MAX_READERS)))
     try:
-        for lot in _lots(tasks):
-            ahead.append(pool.submit(_read_lot, lot))
-            if len(ahead) >= LOTS_AHEAD:
-                yield from ahead.popleft().result()
-        while ahead:
-            yield from ahead.popleft().result()
+        yield from pool.map(_try_to_read, tasks, chunksize=lot)
     except BrokenExecutor:
         raise Refusal("A process that read transcripts was killed. Run the import again to go on.") from None
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _lots(tasks: Sequence[Task]) -> Iterator[list[Task]]:
-    lot: list[Task] = []
-    size = 0
-    for task in tasks:
-        lot.append(task)
-        size += task.file.size
-        if size >= LOT_BYTES:
-            yield lot
-            lot, size = [], 0
-    if lot:
-        yield lot
-
-
-def _read_lot(lot: list[Task]) -> list[SessionRead | None]:
-    return [_try_to_read(task) for task in lot]
 
 
 def _start_reader() -> None:

@@ -65,8 +65,6 @@ def test_several_cores_give_the_rows_that_one_does(laptop, monkeypatch):
     on_one_core = rows()
     Project.objects.all().delete()
     monkeypatch.setattr(reading, "PARALLEL_BYTES", 0)
-    monkeypatch.setattr(reading, "LOTS_AHEAD", 2)
-    monkeypatch.setattr(reading, "LOT_BYTES", 20_000)
     monkeypatch.setattr(reading, "_cores", lambda: 3)
     laptop.run("import_transcripts", FIXTURES)
     assert rows() == on_one_core and len(on_one_core[0]) > 20
