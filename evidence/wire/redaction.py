@@ -91,16 +91,14 @@ def clean_text(text: str, limit: int, about: str = "") -> str:
     spoken = re.sub(_MARKER, "", f"{about} {line}")
     lowered = spoken.lower()
     if (not spoken.isascii() or any(hint in lowered for hint in _HINTS)) and _MENTION.search(spoken):
-        for pattern, is_secret in (
-            (_ASSIGNED, _is_assigned_secret),
-            (_QUOTED, _is_secret_literal),
-            (_CODE_SPAN, _is_secret_literal),
-            (_WORD, _is_secret_word),
-        ):
-            line = _without(pattern, is_secret, line, "password")
+        line = _without(_ASSIGNED, _is_assigned_secret, line, "password")
+        line = _without(_QUOTED, _is_secret_literal, line, "password")
+        line = _without(_CODE_SPAN, _is_secret_literal, line, "password")
+        line = _without(_WORD, _is_secret_word, line, "password")
     elif any(name in lowered for name in _OTHER_NAMES):
-        for pattern, is_secret in ((_QUOTED, _is_token_literal), (_CODE_SPAN, _is_token_literal), (_WORD, _is_token)):
-            line = _without(pattern, is_secret, line, "token")
+        line = _without(_QUOTED, _is_token_literal, line, "token")
+        line = _without(_CODE_SPAN, _is_token_literal, line, "token")
+        line = _without(_WORD, lambda _before, value, _after: _is_random(value, 12), line, "token")
     return line if len(line) <= limit else printable(line, limit)
 
 
@@ -152,10 +150,6 @@ def _is_secret_word(before: str, value: str, after: str) -> bool:
 
 def _is_token_literal(before: str, value: str, _after: str) -> bool:
     return " " not in value and _is_no_word(value) and any(name in before[-25:].lower() for name in _OTHER_NAMES)
-
-
-def _is_token(_before: str, value: str, _after: str) -> bool:
-    return _is_random(value, 12)
 
 
 def _is_no_word(value: str) -> bool:

@@ -1,11 +1,8 @@
-"""What a check found, and the report that is made of it."""
+"""What a check found."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evidence.wire.fields import Record
 from signals.base.home import command_line
 from signals.base.text import counted
 
@@ -22,21 +19,6 @@ class Result(NamedTuple):
 
 
 Checked = tuple[str, Result]
-
-
-def report(results: Sequence[Checked]) -> Record:
-    checks = [{"check": name, **result._asdict()} for name, result in results]
-    return {"ok": all(result.level != ERROR for _, result in results), "checks": checks}
-
-
-def report_lines(results: Sequence[Checked]) -> Iterator[str]:
-    for name, result in results:
-        yield f"[{result.level.upper() if result.level == ERROR else result.level}] {name}: {result.message}"
-        if result.remedy:
-            yield f"    {result.remedy}"
-    levels = Counter(result.level for _, result in results)
-    yield ""
-    yield f"{counted(levels[ERROR], 'error')}, {counted(levels[WARNING], 'warning')}."
 
 
 def run(*arguments: str) -> str:

@@ -26,7 +26,9 @@ RELATIONSHIPS = ("enhances", "requires-for-feature")
 
 def check(graph_path: Path | None, plugins: Path | None) -> dict[str, Any]:
     """`edges`, a count, and `errors`. Without a graph or a folder, those that come with Interverse."""
-    graph = _read_graph(graph_path or Path(GRAPH_PATH))
+    graph = _read(graph_path or Path(GRAPH_PATH))
+    if not isinstance(graph.get("edges"), list):
+        raise Refusal(f'{graph_path} is not a companion graph: it needs a list named "edges".')
     folders = _plugin_folders(plugins) if plugins else {}
     paths = {name: folder / MANIFEST for name, folder in folders.items() if os.path.lexists(folder / MANIFEST)}
     manifests, errors = _read_manifests(paths if graph_path or plugins else {OWN_NAME: Path(OWN_MANIFEST_PATH)})
@@ -37,7 +39,15 @@ def check(graph_path: Path | None, plugins: Path | None) -> dict[str, Any]:
 def init_manifest(folder: Path, recommended: list[str], optional: list[str], features: list[str]) -> Path:
     if not folder.is_dir():
         raise Refusal(f"{folder} is not a folder. Name the plugin's own folder.")
-    path, manifest = folder / MANIFEST, _new_manifest(recommended, optional, features)
+    path, others = folder / MANIFEST, [name for name in dict.fromkeys(optional) if name not in recommended]
+    manifest = {
+        "ecosystem": OWN_NAME,
+        "interbase_min_version": "1.0.0",
+        "ecosystem_only": False,
+        "standalone_features": features,
+        "integrated_features": [],
+        "companions": {"recommended": list(dict.fromkeys(recommended)), "optional": others},
+    }
     if os.path.lexists(path):
         raise Refusal(f"{path} exists already, and was left alone. Edit it, or delete it to start again.")
     if errors := list(manifest_errors(_plugin_name(folder.resolve()), manifest)):
@@ -48,20 +58,6 @@ def init_manifest(folder: Path, recommended: list[str], optional: list[str], fea
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}") from error
     return path
-
-
-def _new_manifest(recommended: list[str], optional: list[str], features: list[str]) -> dict[str, Any]:
-    return {
-        "ecosystem": OWN_NAME,
-        "interbase_min_version": "1.0.0",
-        "ecosystem_only": False,
-        "standalone_features": features,
-        "integrated_features": [],
-        "companions": {
-            "recommended": list(dict.fromkeys(recommended)),
-            "optional": [name for name in dict.fromkeys(optional) if name not in recommended],
-        },
-    }
 
 
 def _plugin_folders(plugins: Path) -> dict[str, Path]:
@@ -86,13 +82,6 @@ def _read_manifests(paths: dict[str, Path]) -> tuple[dict[str, dict[str, Any]], 
         except Refusal as refusal:
             errors.append(f"{name}: {refusal}")
     return manifests, errors
-
-
-def _read_graph(path: Path) -> dict[str, Any]:
-    graph = _read(path)
-    if not isinstance(graph.get("edges"), list):
-        raise Refusal(f'{path} is not a companion graph: it needs a list named "edges".')
-    return graph
 
 
 def _read(path: Path) -> dict[str, Any]:

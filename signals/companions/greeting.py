@@ -83,20 +83,16 @@ def claim_tips(candidates: list[Pair], session_id: str, now: float) -> list[Pair
     session = file_name(session_id or "unknown")
     with _lock():
         count = _whole(read_object(_count_path(session)).get("count"))
-        chosen = choose_tips(candidates, dismissed_companions() | _shown(candidates, session), TIPS_PER_SESSION - count)
+        spent = dismissed_companions() | _shown(candidates, session)
+        first: dict[str, Pair] = {}
+        for pair in candidates:  # one tip per companion, however many plugins recommend it
+            if pair[1] not in spent:
+                first.setdefault(pair[1], pair)
+        chosen = list(first.values())[: max(TIPS_PER_SESSION - count, 0)]
         if chosen:
             _forget_sessions_before(now - SESSION_KEPT_SECONDS)
             _record(chosen, session, count)
     return chosen
-
-
-def choose_tips(candidates: list[Pair], spent: set[str], room: int) -> list[Pair]:
-    """One tip a companion, however many plugins recommend it."""
-    first: dict[str, Pair] = {}
-    for pair in candidates:
-        if pair[1] not in spent:
-            first.setdefault(pair[1], pair)
-    return list(first.values())[: max(room, 0)]
 
 
 def dismissed_companions() -> set[str]:

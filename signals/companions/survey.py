@@ -34,14 +34,15 @@ def survey() -> dict[str, list[dict[str, Any]]]:
     manifests = {OWN_NAME: read_object(OWN_MANIFEST_PATH)} | other_manifests(installed)
     edges = _edges(graph, manifests)
     names = {*graph["plugins"], *manifests, *(edge["to"] for edge in edges)}
-    wanted, dismissed = _wanted_by(edges, installed), dismissed_companions()
+    wanted = [edge for edge in edges if presence(edge["from"], installed) == "installed"]
+    dismissed = dismissed_companions()
     nodes = [
         {
             "name": name,
             "status": presence(name, installed),
             "description": graph["plugins"].get(name, ""),
             "dismissed": name in dismissed,
-            "wanted_by": wanted.get(name, []),
+            "wanted_by": [edge["from"] for edge in wanted if edge["to"] == name],
         }
         for name in sorted(names)
     ]
@@ -78,32 +79,20 @@ def _edges(graph: dict[str, Any], manifests: dict[str, Any]) -> list[dict[str, A
     ]
 
 
-def _wanted_by(edges: list[dict[str, Any]], installed: dict[str, str]) -> dict[str, list[str]]:
-    wanted: dict[str, list[str]] = {}
-    for edge in edges:
-        if presence(edge["from"], installed) == "installed":
-            wanted.setdefault(edge["to"], []).append(edge["from"])
-    return wanted
-
-
 def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str]:
     """Returns the companions that this applied to."""
-    chosen = _chosen([name.lower() for name in names], everything, undo)
+    nodes, dismissed = survey()["nodes"], sorted(dismissed_companions())
+    known = {name.lower(): name for name in [*dismissed, *(node["name"] for node in nodes)]}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
+    chosen = [known[name.lower()] for name in names]
+    if everything:
+        chosen = dismissed if undo else [node["name"] for node in nodes if node["status"] == "missing"]
     try:
         (restore if undo else dismiss)(chosen)
     except OSError as error:
         raise Refusal(f"Cannot save the state of the tips: {error}") from error
     return chosen
-
-
-def _chosen(names: list[str], everything: bool, undo: bool) -> list[str]:
-    nodes = survey()["nodes"]
-    if everything:
-        return sorted(dismissed_companions()) if undo else [n["name"] for n in nodes if n["status"] == "missing"]
-    known = {name.lower(): name for name in [*dismissed_companions(), *(node["name"] for node in nodes)]}
-    if unknown := [name for name in names if name not in known]:
-        raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
-    return [known[name] for name in names]
 
 
 @dataclass(frozen=True)

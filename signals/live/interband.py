@@ -256,28 +256,20 @@ def prune(channel: Channel, now: float) -> int:
     stamp = os.path.join(channel.folder, PRUNE_STAMP)
     write_atomic(stamp, b"", prefix=TEMPORARY_PREFIX)
     os.utime(stamp, (now, now))
-    doomed = _surplus(_ages(channel.folder, now), channel.retention, channel.max_files)
-    for name in doomed:
-        remove(os.path.join(channel.folder, name))
-    return len(doomed)
-
-
-def _surplus(ages: dict[str, float], retention: int, max_files: int) -> list[str]:
-    signals = sorted((name for name in ages if name.endswith(".json")), key=ages.__getitem__)
-    kept = sum(ages[name] <= retention for name in signals)
-    orphans = [name for name in ages if name.startswith(TEMPORARY_PREFIX) and ages[name] > ORPHAN_SECONDS]
-    return signals[min(kept, max_files or kept) :] + orphans
-
-
-def _ages(folder: str, now: float) -> dict[str, float]:
     ages = {}
-    for entry in os.scandir(folder):
+    for entry in os.scandir(channel.folder):
         try:
             if entry.is_file(follow_symlinks=False):
                 ages[entry.name] = now - entry.stat().st_mtime
         except FileNotFoundError:  # another writer pruned or renamed it
             pass
-    return ages
+    signals = sorted((name for name in ages if name.endswith(".json")), key=ages.__getitem__)
+    fresh = sum(ages[name] <= channel.retention for name in signals)
+    orphans = [name for name in ages if name.startswith(TEMPORARY_PREFIX) and ages[name] > ORPHAN_SECONDS]
+    doomed = signals[min(fresh, channel.max_files or fresh) :] + orphans
+    for name in doomed:
+        remove(os.path.join(channel.folder, name))
+    return len(doomed)
 
 
 def _prune_is_due(channel: Channel, now: float) -> bool:

@@ -1,3 +1,4 @@
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from django.core.management.base import CommandParser
 from hooks.wiring.installer import existing_folder
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.doctor.examination import examine
-from interverse_site.doctor.results import report, report_lines
+from interverse_site.doctor.results import ERROR, WARNING
 from signals.base.command import add_json_option
+from signals.base.text import counted
 
 
 class Command(ProjectCommand):
@@ -22,10 +24,14 @@ class Command(ProjectCommand):
         folder = str(existing_folder(project)) if project else None
         place = cache(lambda: self.place_to_report_on(folder))
         results = examine(folder or ".", lambda operation: place().backend.call(operation))
-        found = report(results)
+        levels = Counter(result.level for _, result in results)
         if json:
-            self.print_json(found)
+            checks = [{"check": name, **result._asdict()} for name, result in results]
+            self.print_json({"ok": not levels[ERROR], "checks": checks})
         else:
-            self.say_all(report_lines(results))
-        if not found["ok"]:
+            for name, (level, message, remedy) in results:
+                self.say(f"[{level.upper() if level == ERROR else level}] {name}: {message}")
+                self.say_all([f"    {remedy}"] if remedy else [])
+            self.say_all(["", f"{counted(levels[ERROR], 'error')}, {counted(levels[WARNING], 'warning')}."])
+        if levels[ERROR]:
             raise SystemExit(1)

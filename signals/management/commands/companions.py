@@ -15,10 +15,22 @@ class Command(InterverseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        _add_list(actions.add_parser("list", help="what is installed, what is missing and why it would help"))
-        _add_check(actions.add_parser("check", help="check a graph against the plugins' manifests"))
-        _add_init(actions.add_parser("init", help="write a plugin's .claude-plugin/integration.json"))
-        _add_dismiss(actions.add_parser("dismiss", help="stop the tips for a companion"))
+        listing = actions.add_parser("list", help="what is installed, what is missing and why it would help")
+        listing.add_argument("--all", action="store_true", help="also those that no installed plugin would gain from")
+        add_json_option(listing)
+        check = actions.add_parser("check", help="check a graph against the plugins' manifests")
+        check.add_argument("--graph", type=Path, metavar="FILE", help="default: the graph that comes with Interverse")
+        check.add_argument("--plugins", type=Path, metavar="DIR", help="a folder of plugins, or one plugin")
+        add_json_option(check)
+        init = actions.add_parser("init", help="write a plugin's .claude-plugin/integration.json")
+        init.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this folder")
+        for rank, meaning in (("recommended", "suggested in tips"), ("optional", "listed, never suggested")):
+            init.add_argument(f"--{rank}", action="append", default=[], metavar="NAME", help=f"{meaning}; repeatable")
+        init.add_argument("--feature", action="append", default=[], metavar="TEXT", help="what it does alone")
+        dismiss = actions.add_parser("dismiss", help="stop the tips for a companion")
+        dismiss.add_argument("names", nargs="*", metavar="NAME")
+        dismiss.add_argument("--all", action="store_true", help="every companion")
+        dismiss.add_argument("--undo", action="store_true", help="show the tips again")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         {"list": self._list, "check": self._check, "init": self._init, "dismiss": self._dismiss}[action](options)
@@ -64,27 +76,3 @@ def _row(node: dict[str, Any], edges: list[dict[str, Any]]) -> list[str]:
         return [node["name"], node["status"].replace("provided", "provided by Interverse"), node["description"]]
     purpose = "; ".join(reasons_to_install(node, edges)) or node["description"]
     return [node["name"], "missing, no tips" if node["dismissed"] else "missing", purpose]
-
-
-def _add_list(parser: CommandParser) -> None:
-    parser.add_argument("--all", action="store_true", help="also those that no installed plugin would gain from")
-    add_json_option(parser)
-
-
-def _add_check(parser: CommandParser) -> None:
-    parser.add_argument("--graph", type=Path, metavar="FILE", help="default: the graph that comes with Interverse")
-    parser.add_argument("--plugins", type=Path, metavar="DIR", help="a folder of plugins, or one plugin")
-    add_json_option(parser)
-
-
-def _add_init(parser: CommandParser) -> None:
-    parser.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this folder")
-    for rank, meaning in (("recommended", "suggested in tips"), ("optional", "listed, never suggested")):
-        parser.add_argument(f"--{rank}", action="append", default=[], metavar="NAME", help=f"{meaning}; repeatable")
-    parser.add_argument("--feature", action="append", default=[], metavar="TEXT", help="what it does alone; repeatable")
-
-
-def _add_dismiss(parser: CommandParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--all", action="store_true", help="every companion")
-    parser.add_argument("--undo", action="store_true", help="show the tips again")
