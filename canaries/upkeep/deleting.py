@@ -36,7 +36,7 @@ def delete_project(project: Project) -> None:
             if not (some := list(sessions.values_list("session_id", flat=True)[:SESSIONS_AT_ONCE])):
                 keys = locked.all_keys()
                 keys += [path for path in paths if Project.objects.known_as(path) is None]
-                deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=_reverts(locked))
+                deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=reverts_of(locked))
                 locked.delete()
                 break
             delete_sessions(project, some)
@@ -98,7 +98,7 @@ def _locked(deleted: DeletedProject) -> DeletedProject | None:
     return DeletedProject.objects.select_for_update().filter(pk=deleted.pk).first()
 
 
-def _reverts(project: Project) -> list[Record]:
+def reverts_of(project: Project) -> list[Record]:
     """As the records that would make them again."""
     overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
     lifted, records = lifted_entries(overrides), []

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -11,12 +11,12 @@ from types import ModuleType
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
-from canaries.models import BlacklistEntry, Modification
-from canaries.notify.notices import project_notices, publish_notices
-from canaries.upkeep.deleting import notices_without_project
+from canaries.models import Modification
+from canaries.notify.notices import publish_notices
+from canaries.upkeep.deleting import notices_without_project, reverts_of
 from evidence.db.database import MIGRATION_SECONDS, dated_path, has_database, prepare_database
 from evidence.db.sqlite_files import first_bytes
-from evidence.models import Project, ProjectAlias
+from evidence.models import DeletedProject, Project, ProjectAlias
 from evidence.wire.fields import Record
 from hooks.backends import backend_for
 from hooks.models import Token
@@ -36,9 +36,9 @@ ENGINES = {"sqlite": embedded, "postgresql": postgresql}
 class _Withdrawn:
     """What people have taken back, which a restore must not bring back."""
 
-    tokens: dict[str, datetime | None] = field(default_factory=dict)  # when each digest was revoked
-    users: list[str] = field(default_factory=list)
-    reverts: list[tuple[str, Record]] = field(default_factory=list)  # a project's key, and a record
+    tokens: dict[str, datetime | None]  # when each digest was revoked
+    users: list[str]
+    reverts: dict[str, list[Record]] | None = None  # by project; None if they cannot be read
 
 
 def back_up(given: str | None, stem: str = "interverse") -> str:
@@ -78,7 +78,8 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
             connection.close()
             engine.load(backup)
     prepare_database()
-    lines += _withdraw_again(withdrawn) if withdrawn else _what_holds_again()
+    lines += _withdraw_again(withdrawn) if withdrawn else []
+    lines += _what_holds_again() if withdrawn is None or withdrawn.reverts is None else []
     for key in former_keys:
         if Project.objects.known_as(key) is None:
             write_notices(key, notices_without_project(key))
@@ -88,23 +89,14 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
 
 
 def _withdrawn() -> _Withdrawn | None:
-    """By columns that every version's schema has. None if they cannot be read."""
+    """As much as can be read: the schema may be of any version."""
+    found = None
     with suppress(Error):
-        found = _Withdrawn(dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at")))
-        found.users = list(User.objects.filter(is_active=False).values_list("username", flat=True))
-        blacklist = set(BlacklistEntry.objects.values_list("project__key", "pattern_key"))
-        standing = {entry for ids in Modification.objects.live().values_list("entry_ids", flat=True) for entry in ids}
-        reverted = Modification.objects.routing().filter(status=Modification.Status.REVERTED).order_by("id")
-        for key, agent, entries, at, by, reason in reverted.values_list(
-            "project__key", "group_id", "entry_ids", "ts", "reverted_by", "revert_reason"
-        ):
-            revert = {"kind": "revert", "at": at.timestamp(), "agent": agent, "by": by, "reason": reason}
-            if entries := sorted(set(entries) - standing):
-                found.reverts.append(
-                    (key, revert | {"entries": entries, "blacklist": (key, agent.lower()) in blacklist})
-                )
-        return found
-    return None
+        tokens = dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
+        found = _Withdrawn(tokens, list(User.objects.filter(is_active=False).values_list("username", flat=True)))
+        found.reverts = {project.key: reverts_of(project) for project in Project.objects.all()}
+        found.reverts |= {deleted.key: deleted.reverts for deleted in DeletedProject.objects.all()}
+    return found
 
 
 def _withdraw_again(withdrawn: _Withdrawn) -> Iterator[str]:
@@ -114,11 +106,12 @@ def _withdraw_again(withdrawn: _Withdrawn) -> Iterator[str]:
     for user in User.objects.filter(is_active=True, username__in=withdrawn.users):
         User.objects.filter(pk=user.pk).update(is_active=False)
         yield f"{user.username} stays deactivated."
-    for key, revert in withdrawn.reverts:
-        project = Project.objects.known_as(key)
-        if not (project and set(revert["entries"]) <= set(project_notices(project)["reverted"])):
-            backend_for(key, "").send([revert], source="import")
-            yield f"The override of {revert['agent']} in {key} stays reverted."
+    for key, records in (withdrawn.reverts or {}).items():
+        known = reverts_of(project) if (project := Project.objects.known_as(key)) else []
+        later = [record for record in records if record not in known]
+        if later and not DeletedProject.objects.known_as(key):
+            backend_for(key, "").send(later, source="import")
+            yield f"In {key}, these stay reverted: {', '.join(sorted({record['agent'] for record in later}))}."
 
 
 def _what_holds_again() -> Iterator[str]:

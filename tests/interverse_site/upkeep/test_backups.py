@@ -91,6 +91,18 @@ def test_a_restore_keeps_later_revocations_and_reverts(sandbox):
     assert [Session(sandbox).is_denied(agent) for agent in ("fd-style", "fd-later", "fd-kept")] == [False, False, True]
 
 
+def test_a_project_that_a_restore_brings_back_keeps_its_later_revert(sandbox):
+    sandbox.run("override", "apply", "fd-style", "--yes")
+    git(sandbox.project, "branch", "feature")
+    backup = back_up(sandbox)
+    sandbox.run("override", "revert", "fd-style")
+    delete = "from canaries.upkeep.deleting import delete_project; delete_project(Project.objects.get())"
+    sandbox.run("shell", "--command", delete)
+    assert "fd-style" in sandbox.run("restore", backup, "--yes").stdout
+    git(sandbox.project, "checkout", "-q", "feature")
+    assert not Session(sandbox).is_denied("fd-style")
+
+
 def test_a_new_machine_needs_no_confirmation_and_goes_on_from_the_backup(sandbox, tmp_path):
     fill(sandbox, "fd-style")
     new = Sandbox(tmp_path / "new")
