@@ -159,5 +159,5 @@ def _contents(engine: ModuleType) -> tuple[bool, list[str]]:
     engine.check_replaceable(tables)
     with suppress(Error):
         keys = [*Project.objects.values_list("key", flat=True), *ProjectAlias.objects.values_list("key", flat=True)]
-        return bool(keys) or User.objects.exists() or Token.objects.exists(), keys
+        return bool(keys) or any(model.objects.exists() for model in (User, Token, DeletedProject)), keys
     return True, []
