@@ -11,7 +11,7 @@ from statistics import median
 from django.contrib import admin
 from django.urls import reverse
 
-from canaries.models import Canary, Proposal
+from canaries.models import Canary, CanarySample, Proposal
 from evidence.models import Evidence, Project, Review, Use
 from hooks.queue.outbox import BATCH_RECORDS
 from signals.base.files import Lock
@@ -39,7 +39,9 @@ def measure(full, empty):
         # how long the pages took.
         time.sleep(max(changed_at + SESSION_AGE - time.monotonic(), 0))
         # In the first case no checkout has the exclusions, so their canaries leave every session out and stay active.
-        met += [ingest(server, "left-out", excluded=[]), ingest(server, "counted"), memory(server)]
+        met.append(ingest(server, "left-out", excluded=[]))
+        assert CanarySample.objects.exclude(left_out="").count() > 1000
+        met += [ingest(server, "counted"), memory(server)]
     return all(met)
 
 
