@@ -8,6 +8,7 @@ from interverse_site.console.agent import agent_page, proposal_page
 from interverse_site.console.agents import agent_list, agents_csv
 from interverse_site.console.canary import canary_list, canary_page
 from interverse_site.console.dashboard import dashboard
+from interverse_site.console.findings import finding_list
 from interverse_site.console.review import finding_page, one_review_page, review_list, review_page
 from interverse_site.console.signals import signals_page
 from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK
@@ -27,6 +28,7 @@ urlpatterns = [
     page("reviews/", review_list, "reviews"),
     page("reviews/<int:project_id>/<name:session_id>/", review_page, "review"),
     page("reviews/<int:pk>/", one_review_page, "review"),
+    page("findings/", finding_list, "findings"),
     page("findings/<int:pk>/", finding_page, "finding"),
     page("signals/", signals_page, "signals"),
     action("overrides/<int:pk>/revert/", actions.revert, "revert", REVERT),

@@ -34,17 +34,17 @@ def main():
         fonts.write_text(FONTS)
         with chromium(home) as browser:
             page, _ = open_console(browser, demo, color_scheme="light")
-            save_down_to(page, page.locator("section[aria-labelledby=active]"), "dashboard.png")
+            save_down_to(page, page.locator(".columns"), "dashboard.png")
             page.goto(page.get_by_role("link", name="Open alert for fd-correctness").get_attribute("href"))
             save_down_to(page, page.locator(".metric").nth(1), "canary.png")
             page.goto("/agents/")
-            save_down_to(page, page.locator(".other-runs"), "reviewers.png")
+            save_down_to(page, page.locator(".scroll"), "reviewers.png")
             page.goto("/reviews/?page=2")
             for review in page.locator(".reviews h3 a").evaluate_all("all => all.map(a => a.pathname)"):
                 page.goto(review)
-                if page.locator(".faults > .shared:nth-child(-n + 3)").count():
+                if page.locator(".faults > .shared:nth-child(-n + 3) q").count():
                     break
-            save_down_to(page, page.locator(".faults > li").nth(3), "review.png")
+            save_down_to(page, page.locator(".faults > li").nth(2), "review.png")
 
 
 if __name__ == "__main__":

@@ -191,7 +191,7 @@ def _with_reviews_before(findings: Sequence[FindingRow]) -> list[Record]:
 def _best_change(projects: Sequence[Project], agents: Sequence[Record], proposals: Sequence[Record]) -> Record | None:
     """A proposal comes first, since one command makes it. Then the weightiest advice, for the dearest reviewer."""
     if proposals:
-        best = max(proposals, key=lambda row: (row["dollars_saved"] or 0, row["kind"] == EXCLUDE.name, row["runs"]))
+        best = max(proposals, key=lambda r: (r.get("dollars_saved") or 0, r["kind"] == EXCLUDE.name, r.get("runs", 0)))
         order = KINDS[best["kind"]].words(best["agent"], best["change"]).order
         return _change(best, _ACTION_OF_KIND[best["kind"]].value, order, best["reason"])
     by_key, changes = {project.key: project for project in projects}, [r for r in agents if r["advice"] in CHANGES]

@@ -10,7 +10,9 @@ from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link, session_link
 from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
 from evidence.models import (
+    MARKED,
     MARKED_USEFUL,
+    SEPARATED,
     UNDONE,
     AgentDay,
     AgentMonth,
@@ -32,7 +34,8 @@ BY_PROJECT = ("project", ProjectFilter)
 SESSION_HELP = "A session's whole id. Parts of one are not found."
 AGENT_HELP = "An agent's whole name. Parts of one are not found."
 SESSION_OR_AGENT_HELP = "A session's whole id, or an agent's whole name. Parts of them are not found."
-EVENTS = [*Event.choices, (MARKED_USEFUL, "marked useful"), (UNDONE, "mark, undone")]
+EVENTS = [(Event.DISPATCH.value, "run"), (Event.VERDICT.value, "report"), (Event.CORRECTION.value, "correction")]
+EVENTS += [(MARKED_USEFUL, "marked useful"), (MARKED, "marked"), (SEPARATED, "set apart"), (UNDONE, "mark, undone")]
 SEVERITIES = [*((str(rank), f"P{rank}") for rank in range(4)), ("", "unranked")]
 
 
@@ -137,18 +140,7 @@ class UseAdmin(LongListAdmin):
 
 @admin.register(AgentDay, AgentMonth)
 class AgentDayAdmin(LongListAdmin):
-    list_display = (
-        "day",
-        "project",
-        agent_link,
-        "model",
-        "runs",
-        "other_runs",
-        "findings",
-        "useful",
-        "overrides",
-        "tokens",
-    )
+    list_display = ("day", "project", agent_link, "model", "runs", "other_runs", "findings", "useful", "tokens")
     list_filter = (BY_PROJECT, "day")
     ordering = ("-day", "-id")
     search_fields, search_help_text = ("agent",), AGENT_HELP

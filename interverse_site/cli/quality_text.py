@@ -62,11 +62,11 @@ def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Bloc
     rows = [[_short_name(agent, len(names) > 1), *_leading(agent)] for agent in report["agents"] if agent in busiest]
     page.append(Table(["Reviewer" if len(rows) == len(report["agents"]) else "Busiest reviewers", *_LEADING], rows))
     page += ["", unresolved_sentence(report)]
-    for row in _different(report["unresolved"])[:FINDINGS_ON_A_PAGE]:
+    for row in one_of_each_fault(report["unresolved"])[:FINDINGS_ON_A_PAGE]:
         page.append(_finding_item(row, printable(row["project"], 16) if len(names) > 1 else ""))
     if later := report["caught_later"]:
         page.append(caught_later_sentence(report))
-        page += [_finding_item(row, f"after review {row['missed_by']}") for row in _different(later)[:2]]
+        page += [_finding_item(row, f"after review {row['missed_by']}") for row in one_of_each_fault(later)[:2]]
     page += ["", advice_sentence(report)]
     if (advice := report["advice"]) and advice["proposal"]:
         approve = command_line("override", "approve", advice["agent"], "--project", advice["project_key"])
@@ -256,8 +256,7 @@ def _other_runs(report: Record) -> list[str]:
     return [f"{counted(others['runs'], 'other run')}, such as checks and implementers, cost {at_least}{cost}."]
 
 
-def _different(findings: Sequence[Record]) -> list[Record]:
-    """One of each fault."""
+def one_of_each_fault(findings: Sequence[Record]) -> list[Record]:
     faults: dict[tuple[int, int], Record] = {}
     for row in findings:
         faults.setdefault((row["review"], row["fault"]), row)

@@ -12,7 +12,7 @@ from canaries.admin.feedback import keep_entered, override_url, refusals_shown, 
 from canaries.deciding.drafts import guidance_from_findings
 from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL, Kind
 from canaries.ledger import local_target
-from canaries.marks import mark_finding, undo_correction_row, unmark_finding
+from canaries.marks import mark_finding, rejoin_finding, separate_finding, undo_correction_row, unmark_finding
 from canaries.models import Canary, Modification, Proposal
 from canaries.overrides import (
     acknowledge_alert,
@@ -22,9 +22,10 @@ from canaries.overrides import (
     revert_override,
     sync_overrides,
 )
-from canaries.upkeep.renaming import rename_role
+from canaries.upkeep.renaming import part_role, rename_role
 from evidence.agents import agent_key
 from evidence.models import Evidence, Finding, Project
+from interverse_site.console.findings import JUST_MARKED
 from interverse_site.console.offers import target_as_named
 from interverse_site.console.review import finding_url
 
@@ -72,7 +73,8 @@ def rename(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     with refusals_shown(request):
         target = local_target(project, request.user.get_username())
-        result = rename_role(target, agent, request.POST.get("name", ""))
+        parted = request.POST.get("part")
+        result = part_role(target, parted) if parted else rename_role(target, agent, request.POST.get("name", ""))
         show_result(request, result)
         agent = result.details["agent"]
     return redirect("agent", project.pk, agent_key(agent))
@@ -107,8 +109,11 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
     with refusals_shown(request):
         if "undo" in request.POST:
             unmark_finding(finding, actor, expected=seen)
+        elif "fault" in request.POST:
+            (rejoin_finding if request.POST["fault"] == "rejoin" else separate_finding)(finding, actor)
         else:
             mark_finding(finding, request.POST.get("reason", ""), actor, expected=seen)
+        request.session[JUST_MARKED] = pk
         return redirect(f"{page}#finding-{pk}")
     return redirect(page)
 

@@ -8,23 +8,24 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from canaries.deciding.safeguards import obstacle
+from canaries.deciding.safeguards import obstacle, why_never
 from canaries.kinds import EXCLUDE, KINDS
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.reporting.overrides import routing_drift
-from evidence.advice import Action, Advice, advise_each
+from canaries.reporting.quality import quality_report
+from canaries.upkeep.renaming import roles_taken_in
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
-from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Reason, Run
-from evidence.quality import SPLITS, AgentQuality, agent_quality, findings_of
+from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Run
+from evidence.quality import SPLITS, agent_quality, findings_of
 from evidence.wire.fields import Record
 from interverse_site.console.agents import with_bars
-from interverse_site.console.findings import finding_filter
+from interverse_site.console.findings import finding_filter, page_of_findings
 from interverse_site.console.offers import KIND_LABELS, named_checkout, offer_context
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import priced
-from interverse_site.console.scope import period_with_reviews, source_choice, switch
+from interverse_site.console.runs import HEAVY, priced
+from interverse_site.console.scope import period_choice, source_choice, switch
 
 ROWS = 10
 HISTORY_SHOWN = 20
@@ -33,24 +34,18 @@ WHOSE = {"": "All", "1": "Only it made", "lost": "Lost if excluded"}
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project, key = get_object_or_404(Project, pk=project_id), agent_key(agent)
-    period, source = period_with_reviews(request, project=project, agent=key), source_choice(request)
+    period, source = period_choice(request), source_choice(request)
     history, name = _history(project, key), _name(project, key)
     if not name and key in project.role_names:
         return redirect("agent", project.pk, project.role_names[key])
     if not name and not history:
         raise Http404
     name = name or history[0].agent
-    runs = (
-        Run.objects.filter(project=project, agent=key, **source.lookup)
-        .defer("seen_fates")
-        .order_by("-started_at", "-id")
-    )
+    runs = Run.objects.filter(project=project, agent=key, **source.lookup).defer(*HEAVY).order_by("-started_at", "-id")
     run_page = Pager(request, ROWS, "runs").page(runs)
     override = Modification.objects.filter(project=project, agent=key).live().first()
     blacklisting = BlacklistEntry.objects.filter(project=project, pattern_key=key).first()
     canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
-    proposal = Proposal.objects.open_for(project, key)
-    quality, row = _record(project, key, period.days, source.value, proposal)
     kind = switch(request, "kind", "Kind of override", KIND_LABELS)
     context = {
         "title": name,
@@ -58,7 +53,7 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "project": project,
         "period": period,
         "source": source,
-        "quality": row,
+        "quality": _row(project, key, period.days, source.value),
         "versions": _versions(project, key, period.days, source.value),
         "runs": replace(run_page, rows=priced(run_page.rows, prices_for(project))),
         "history": history,
@@ -68,27 +63,23 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
         "preview_days": PROPOSAL_DAYS,
         "checkout": named_checkout(project),
         "canaries": list(canaries.for_lists()[:ROWS]),
-        "proposal": proposal,
+        "proposal": Proposal.objects.open_for(project, key),
+        "beyond_reach": why_never(name, EXCLUDE.name),
         "drift": [drift for drift in routing_drift([project]) if drift.override.agent == key],
         "is_role": key.startswith(ROLE_PREFIX),
         "other_roles": _other_roles(project, key),
+        "roles_taken_in": roles_taken_in(project, key),
     }
-    if not override and not blacklisting:
-        is_previews_period = period.days == PROPOSAL_DAYS and not source.key
-        context |= offer_context(request, project, name, KINDS[kind.key], {}, quality if is_previews_period else None)
-    return render(
-        request,
-        "console/agent.html",
-        context | _findings(request, findings_of(project, key, period.days, source=source.value)),
-    )
+    if not override and not blacklisting and not context["beyond_reach"]:
+        context |= offer_context(request, project, name, KINDS[kind.key], {})
+    context |= _findings(request, findings_of(project, key, period.days, source=source.value))
+    return render(request, "console/agent.html", context)
 
 
 def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
     proposal = get_object_or_404(Proposal.objects.select_related("project"), pk=pk)
     project, kind = proposal.project, KINDS[proposal.kind]
     findings = findings_of(project, proposal.agent, PROPOSAL_DAYS)
-    standing = Proposal.objects.open_for(project, proposal.agent)
-    quality, row = _record(project, proposal.agent, PROPOSAL_DAYS, None, standing)
     context = {
         "title": f"Proposal: {proposal.words.order}",
         "name": proposal.name,
@@ -97,13 +88,12 @@ def proposal_page(request: HttpRequest, pk: int) -> HttpResponse:
         "preview_days": PROPOSAL_DAYS,
         "obstacle": obstacle(project, proposal.name),
         "checkout": named_checkout(project),
-        "quality": row,
-        "findings": Pager(request, ROWS).page(findings.lost_without_agent() if kind is EXCLUDE else findings),
-        "reasons": Reason.choices,
+        "quality": _row(project, proposal.agent, PROPOSAL_DAYS, None),
         "history": _history(project, proposal.agent),
     }
     if proposal.status == Proposal.Status.OPEN and not context["obstacle"]:
-        context |= offer_context(request, project, proposal.name, kind, proposal.change, quality)
+        context |= offer_context(request, project, proposal.name, kind, proposal.change)
+    context |= page_of_findings(request, findings.lost_without_agent() if kind is EXCLUDE else findings, ROWS)
     return render(request, "console/proposal.html", context)
 
 
@@ -113,14 +103,8 @@ def _findings(request: HttpRequest, findings: FindingQuerySet) -> dict[str, obje
         findings = findings.lost_without_agent()
     elif whose.key:
         findings = findings.sole()
-    findings = chosen.narrow(findings)
-    return {
-        "filter": chosen,
-        "whose": whose,
-        "findings": Pager(request, ROWS).page(findings),
-        "finding_count": findings.count(),
-        "reasons": Reason.choices,
-    }
+    listed = chosen.narrow(findings)
+    return {"filter": chosen, "whose": whose, "finding_count": listed.count()} | page_of_findings(request, listed, ROWS)
 
 
 def _name(project: Project, agent: str) -> str:
@@ -130,18 +114,9 @@ def _name(project: Project, agent: str) -> str:
     return runs.values_list("name", flat=True).first() or days.values_list("name", flat=True).first() or ""
 
 
-def _record(
-    project: Project, agent: str, days: int | None, source: str | None, proposal: Proposal | None
-) -> tuple[AgentQuality | None, Record | None]:
-    """Its figures, and its row of the report. All reviewers are read, since advice compares one with its peers."""
-    everyone = agent_quality([project], days, source=source)
-    quality = next((each for each in everyone if each.key == agent), None)
-    if quality is None:
-        return None, None
-    advice = advise_each(everyone)[project.pk, agent]
-    if proposal and proposal.road == Proposal.Road.CORRECTIONS:
-        advice = Advice(Action.EXCLUDE, proposal.reason)
-    return quality, with_bars(quality.as_json() | {"advice": advice.action.value, "advice_reason": advice.reason})
+def _row(project: Project, agent: str, days: int | None, source: str | None) -> Record | None:
+    rows = quality_report([project], days, agent, source=source, visible=Project.objects.all())["agents"]
+    return next((with_bars(row) for row in rows if agent_key(row["agent"]) == agent), None)
 
 
 def _versions(project: Project, agent: str, days: int | None, source: str | None) -> list[Record]:

@@ -14,13 +14,15 @@ from canaries.reporting.quality import quality_report
 from evidence.agents import agent_key
 from evidence.spreadsheet import quality_csv
 from evidence.wire.fields import Record
+from interverse_site.cli.pages import UNKNOWN
+from interverse_site.cli.quality_text import cost_per_fix, fold
 from interverse_site.console.bars import fate_bar, score_bar, severity_bar
 from interverse_site.console.paging import Pager
 from interverse_site.console.scope import (
     Period,
     ProjectChoice,
     Switch,
-    period_with_reviews,
+    period_choice,
     project_choice,
     source_choice,
     switch,
@@ -28,19 +30,17 @@ from interverse_site.console.scope import (
 
 COLUMNS = {
     "agent": "Reviewer",
-    "score": "Score",
     "runs": "Runs",
+    "fixes_per_run": "Fixes per run",
+    "fix_rate": "Fixed (95%)",
+    "cost_per_fix": "Cost per fix",
+    "cost_usd": "Cost",
     "findings": "Findings",
     "unique_findings": "Only it",
-    "fix_rate": "Fixed",
-    "wrong_share": "Wrong",
-    "cost_usd": "Cost",
-    "cost_per_useful": "Per useful",
+    "score": "Score",
 }
-SORTABLE = (*COLUMNS, "tokens", "tokens_per_serious", "trend")
-LEFT_ALIGNED = ("agent", "score", "findings", "trend")
+LEFT_ALIGNED = ("agent", "score", "findings")
 DEFAULT_ORDER = "-score"
-TRENDS = ("falling", "steady", "rising")
 SPLITS = {"": "Whole", "model": "By model", "prompt_version": "By prompt"}
 
 
@@ -53,15 +53,10 @@ class Column(NamedTuple):
 
 def agent_list(request: HttpRequest) -> HttpResponse:
     choice, order = project_choice(request), _order(request)
-    period = period_with_reviews(request, **choice.lookup)
+    period = period_choice(request)
     report = _report(request, choice, period)
-    page = Pager(request, 50).page(report["agents"])
-    ids = {project.key: project.pk for project in choice.known}
-    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(**choice.lookup).live()}
-    agents = []
-    for row in map(with_bars, page.rows):
-        project_id = ids[row["project_key"]]
-        agents.append(row | {"project_id": project_id, "live_override": live.get((project_id, row["key"]))})
+    shown, folded = (report["agents"], []) if "unfold" in request.GET else fold(report["agents"])
+    page = Pager(request, 50).page(shown)
     context = {
         "title": "Reviewers",
         "choice": choice,
@@ -70,7 +65,8 @@ def agent_list(request: HttpRequest) -> HttpResponse:
         "split": _split(request),
         "columns": [_column(name, order) for name in COLUMNS],
         "page": page,
-        "agents": agents,
+        "agents": with_links(page.rows, choice),
+        "folded": folded,
         "report": report,
     }
     return render(request, "console/agents.html", context)
@@ -78,28 +74,39 @@ def agent_list(request: HttpRequest) -> HttpResponse:
 
 def agents_csv(request: HttpRequest) -> HttpResponse:
     choice, split = project_choice(request), _split(request).key
-    report = _report(request, choice, period_with_reviews(request, **choice.lookup))
+    report = _report(request, choice, period_choice(request))
     text = quality_csv(report["agents"], [split] if split else [])
     headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 
 
+def with_links(agents: Sequence[Record], choice: ProjectChoice) -> list[Record]:
+    """Rows of a table of reviewers."""
+    ids = {project.key: project.pk for project in choice.known}
+    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(**choice.lookup).live()}
+    rows = []
+    for row in map(with_bars, agents):
+        project_id = ids[row["project_key"]]
+        rows.append(row | {"project_id": project_id, "live_override": live.get((project_id, row["key"]))})
+    return rows
+
+
 def with_bars(agent: Record) -> Record:
     """A row of the report, with what the templates add to it."""
-    cost = agent.get("cost_usd")
+    cost = agent["cost_usd"]
     return agent | {
         "key": agent_key(agent["agent"]),
         "score_bar": score_bar(agent),
         "mix": severity_bar(agent),
         "fates": fate_bar(agent),
         "cost_per_run": None if cost is None else cost / (agent["runs"] - agent["unpriced_runs"]),
-        "is_wasted": _is_wasted(agent, "cost_per_useful"),
     }
 
 
 def _report(request: HttpRequest, choice: ProjectChoice, period: Period) -> Record:
     source, split = source_choice(request).value, _split(request).key
-    report = quality_report(choice.projects, period.days, source=source, by=[split] if split else [])
+    by = [split] if split else []
+    report = quality_report(choice.projects, period.days, source=source, by=by, visible=choice.known)
     return report | {"agents": _sorted(report["agents"], _order(request))}
 
 
@@ -109,37 +116,24 @@ def _split(request: HttpRequest) -> Switch:
 
 def _order(request: HttpRequest) -> str:
     asked = request.GET.get("sort", "")
-    return asked if asked.removeprefix("-") in SORTABLE else DEFAULT_ORDER
+    return asked if asked.removeprefix("-") in COLUMNS else DEFAULT_ORDER
 
 
 def _sorted(agents: Sequence[Record], order: str) -> list[Record]:
-    """What is unknown comes last, in either direction."""
+    """What is unknown comes last, in either direction. They come ranked, so that one lucky run does not lead."""
     column = order.removeprefix("-")
-    known, unknown = [], []
-    for agent in agents:
-        if _sort_value(agent, column) is None:
-            unknown.append(agent)
-        else:
-            known.append(agent)
-    known.sort(key=lambda agent: _sort_value(agent, column), reverse=order.startswith("-"))
-    return known + unknown
+    known = [agent for agent in agents if _sort_value(agent, column) is not None]
+    if column != "score":
+        known.sort(key=lambda agent: _sort_value(agent, column), reverse=order.startswith("-"))
+    elif order != DEFAULT_ORDER:
+        known.reverse()
+    return known + [agent for agent in agents if _sort_value(agent, column) is None]
 
 
 def _sort_value(agent: Record, column: str) -> Any:
-    if column == "agent":
-        return agent_key(agent["agent"])
-    if column == "trend" and agent["trend"]:
-        return TRENDS.index(agent["trend"])
-    return math.inf if _is_wasted(agent, column) else agent[column]
-
-
-def _is_wasted(agent: Record, column: str) -> bool:
-    """Whether it spent tokens and found none of what the column divides by. That is the worst value, not unknown."""
-    if not agent.get("tokens") or not agent["readable"]:
-        return False
-    if column == "cost_per_useful":
-        return agent.get("useful") == 0
-    return column == "tokens_per_serious" and agent[column] is None
+    if column == "cost_per_fix" and agent[column] is None and cost_per_fix(agent) != UNKNOWN:
+        return math.inf  # it cost money and got nothing fixed
+    return agent_key(agent["agent"]) if column == "agent" else agent[column]
 
 
 def _column(name: str, order: str) -> Column:

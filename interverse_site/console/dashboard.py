@@ -1,8 +1,7 @@
-"""The front page: what needs a decision, what reviews cost, what is being watched, and whether hooks report."""
+"""The front page: the one-page report, what needs a decision, what is being watched, and whether hooks report."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,13 +11,14 @@ from django.utils import timezone
 
 from canaries.models import Canary, Checkout, Proposal
 from canaries.reporting.overrides import Drift, routing_drift
-from canaries.reporting.savings import Saving, savings, total_saved
-from evidence.costs import sum_of_known
-from evidence.models import AgentDay, Project
-from evidence.quality import agent_quality, period_start
+from canaries.reporting.quality import summary_report
+from canaries.reporting.savings import savings, total_saved
+from evidence.models import AgentDay
+from interverse_site.cli.quality_text import REVIEWERS_ON_A_PAGE
+from interverse_site.console.agents import with_links
 from interverse_site.console.offers import NamedCheckout, named_checkout
 from interverse_site.console.paging import Pager
-from interverse_site.console.scope import ProjectChoice, project_choice, source_choice
+from interverse_site.console.scope import ProjectChoice, period_choice, project_choice, source_choice
 
 DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5
 SILENT_AFTER = timedelta(days=7)
@@ -34,27 +34,11 @@ class Waiting:
     checkout: NamedCheckout | None = None  # where a refused commit can be tried again
 
 
-@dataclass(frozen=True)
-class Month:
-    since: datetime
-    runs: int
-    cost: float | None
-    unpriced_runs: int
-    fixed: int
-    settled: int  # findings that are no longer open
-    savings: list[Saving]
-
-    @property
-    def saved(self) -> float | None:
-        return total_saved(self.savings)
-
-    @property
-    def fix_rate(self) -> float | None:
-        return self.fixed / self.settled if self.settled else None
-
-
 def dashboard(request: HttpRequest) -> HttpResponse:
-    choice, source = project_choice(request), source_choice(request)
+    choice, period, source = project_choice(request), period_choice(request), source_choice(request)
+    report = summary_report(choice.projects, period.days, source=source.value, visible=choice.known)
+    since = datetime.fromisoformat(f"{report['since']}T00:00Z") if report["since"] else None
+    busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
     canaries = Canary.objects.filter(**choice.lookup).for_lists()
     closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
     waiting = _waiting(choice)
@@ -68,7 +52,12 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "source": source,
         "waiting": page,
         "waiting_count": len(waiting),
-        "month": _this_month(choice.projects, source.value),
+        "period": period,
+        "report": report,
+        "since": since,
+        "agents": with_links([agent for agent in report["agents"] if agent in busiest], choice),
+        "project_ids": {project.key: project.pk for project in choice.known},
+        "saved": total_saved(savings(choice.projects, since)) if since and not source.key else None,
         "active": list(canaries.active()[:RUNNING_SHOWN]),
         "active_count": canaries.active().count(),
         "outcomes": list(closed.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
@@ -88,18 +77,3 @@ def _waiting(choice: ProjectChoice) -> list[Waiting]:
         *(Waiting(drift=drift) for drift in routing_drift(choice.projects)),
         *(Waiting(proposal=proposal) for proposal in proposals),
     ]
-
-
-def _this_month(projects: Sequence[Project], source: str | None) -> Month:
-    days = timezone.now().day
-    reviewers, since = agent_quality(projects, days, source=source), period_start(days)
-    fates = {fate: sum(each.totals[fate] for each in reviewers) for fate in ("fixed", "dismissed", "left")}
-    return Month(
-        since=since,
-        runs=sum(each.totals["runs"] for each in reviewers),
-        cost=sum_of_known(each.cost_usd for each in reviewers),
-        unpriced_runs=sum(each.unpriced_runs for each in reviewers),
-        fixed=fates["fixed"],
-        settled=sum(fates.values()),
-        savings=savings(projects, since),
-    )

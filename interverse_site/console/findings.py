@@ -1,39 +1,52 @@
-"""Findings as the pages show them: filtered, with those of one fault together, and with the evidence for each fate."""
+"""The page of a project's findings, and what every list of findings shares: filters, faults and buttons."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
-from evidence.models import Fate, Finding, FindingQuerySet, Source
-from interverse_site.console.scope import Switch, switch
+from canaries.reporting.quality import UNRESOLVED
+from evidence.admin.long_lists import Unindexed
+from evidence.agents import agent_key
+from evidence.models import AgentMonth, Fate, Finding, Mark
+from evidence.quality import period_start
+from evidence.wire.records import USEFUL
+from interverse_site.console.paging import Pager
+from interverse_site.console.runs import HEAVY
+from interverse_site.console.scope import Switch, period_choice, project_choice, source_choice, switch
 
-SEVERITIES = {"": "Any severity", "0": "P0", "1": "P1", "2": "P2", "3": "P3", "unranked": "Unranked"}
-FATES = {"": "Any fate"} | {fate.value: fate.label.capitalize() for fate in Fate}
+SEVERITIES = {
+    "": ("Any severity", Q()),
+    "serious": ("Serious", Q(severity__in=(0, 1))),
+    **{str(rank): (f"P{rank}", Q(severity=rank)) for rank in range(4)},
+    "unranked": ("Unranked", Q(severity=None)),
+}
+FATES = {
+    "": ("Any fate", Q()),
+    "unresolved": ("Unresolved", Q(fate__in=UNRESOLVED)),
+    **{fate.value: (fate.label.capitalize(), Q(fate=fate)) for fate in Fate},
+    "later": ("Caught later", Q(pk__in=Finding.objects.filter(missed_by__gt=0))),
+}
+# What each button says, and what it does.
+MARKS = {
+    Mark.FIXED.value: ("Fixed", "It was fixed, whatever was read. It counts for the reviewer."),
+    Mark.LEFT.value: ("Not fixed", "It still stands. It counts as left, and is no correction."),
+    Mark.NOT_A_FINDING.value: ("Not a finding", "The report was misread, as with praise. It counts nowhere."),
+    USEFUL: ("Useful", "It was worth hearing, fixed or not. It counts for the reviewer, and keeps its fate."),
+    Mark.WRONG.value: ("Wrong", "The reviewer was mistaken. It counts as dismissed, and as a correction."),
+    Mark.DEPRIORITIZED.value: ("Deprioritized", "Not worth doing now. It counts as dismissed, and as a correction."),
+    Mark.ALREADY_FIXED.value: ("Already fixed", "Fixed before the review. It counts as fixed, and as a correction."),
+}
+SEPARATING = "It was wrongly put with other findings. It gets a fault of its own, and no longer shares their fate."
+JUST_MARKED = "just_marked"  # in the session: the finding on which a button was last pressed
 UNRANKED_LAST = 4
-
-DECLINED = "The model or the person said that this is wrong, or will not be done."
-EVIDENCE = {
-    "person": "A person's mark settled this fault.",
-    "tool": "The session reported this outcome with its findings tool.",
-    "check": "Another agent checked it.",
-    "edit": "The session then edited the place or the code that it names.",
-    "edit+words": "The session edited what it names, and said that it was fixed.",
-}
-EVIDENCE_BY_FATE = {
-    (Fate.FIXED.value, "words"): "The model said that it fixed this.",
-    (Fate.DISMISSED.value, "words"): DECLINED,
-    (Fate.DISMISSED.value, "edit+words"): DECLINED,
-    (Fate.DISMISSED.value, "check"): "Another agent checked it, and refuted it.",
-}
-WITHOUT_EVIDENCE = {
-    Fate.LEFT.value: "The session went on to other work, and neither fixed nor dismissed it.",
-    Fate.OPEN.value: "Nothing shows yet what became of it.",
-}
+ROWS, MOST_COUNTED, MOST_SEARCHED = 25, 1000, 20_000
 
 
 @dataclass(frozen=True)
@@ -45,16 +58,60 @@ class FindingFilter:
     def is_set(self) -> bool:
         return bool(self.severity.key or self.fate.key)
 
-    def narrow(self, findings: FindingQuerySet) -> FindingQuerySet:
-        if self.severity.key == "unranked":
-            findings = findings.filter(severity=None)
-        elif self.severity.key:
-            findings = findings.filter(severity=int(self.severity.key))
-        return findings.filter(fate=self.fate.key) if self.fate.key else findings
+    def narrow(self, findings: QuerySet[Finding]) -> QuerySet[Finding]:
+        return findings.filter(SEVERITIES[self.severity.key][1], FATES[self.fate.key][1])
 
 
-def finding_filter(request: HttpRequest) -> FindingFilter:
-    return FindingFilter(switch(request, "severity", "Severity", SEVERITIES), switch(request, "fate", "Fate", FATES))
+def finding_filter(request: HttpRequest, severity: str = "", fate: str = "") -> FindingFilter:
+    return FindingFilter(
+        switch(request, "severity", "Severity", {key: label for key, (label, _) in SEVERITIES.items()}, severity),
+        switch(request, "fate", "Fate", {key: label for key, (label, _) in FATES.items()}, fate),
+    )
+
+
+def finding_list(request: HttpRequest) -> HttpResponse:
+    choice, period, source = project_choice(request), period_choice(request), source_choice(request)
+    chosen = finding_filter(request, "serious", "unresolved")
+    agent, words = (request.GET.get(name, "").replace("\0", "").strip()[:200] for name in ("agent", "q"))
+    findings = chosen.narrow(Finding.objects.filter(**source.lookup).order_by("-ts", "-id"))
+    if choice.chosen:
+        findings = findings.alias(owner=Unindexed("project")).filter(owner=choice.chosen.pk)
+    if period.days:
+        findings = findings.filter(ts__gte=period_start(period.days))
+    if agent:
+        findings = findings.filter(project__in=choice.projects, agent=agent_key(agent))
+    findings, searched_since = _searched(findings, words) if words else (findings, None)
+    reviewers = AgentMonth.objects.filter(**choice.lookup, findings__gt=0).values_list("agent", flat=True)
+    context = {
+        "title": "Findings",
+        "choice": choice,
+        "period": period,
+        "source": source,
+        "filter": chosen,
+        "agent": agent_key(agent),
+        "reviewers": sorted({*reviewers.distinct(), agent_key(agent)} - {""}),
+        "words": words,
+        "searched_since": searched_since,
+        "finding_count": findings.order_by().values("pk")[: MOST_COUNTED + 1].count(),
+        "most_counted": MOST_COUNTED,
+        "project_names": {project.pk: str(project) for project in choice.projects} if choice.projects[1:] else {},
+    }
+    return render(request, "console/findings.html", context | page_of_findings(request, findings, ROWS))
+
+
+def page_of_findings(request: HttpRequest, findings: QuerySet[Finding], size: int) -> dict[str, object]:
+    """Its ids come from an index, so that only its own rows are read."""
+    page = Pager(request, size).page(findings.values_list("pk", flat=True))
+    loaded = load_findings(page.rows)
+    rows = [loaded[pk] for pk in page.rows if pk in loaded]
+    return {"findings": replace(page, rows=rows)} | marking(request, page.rows)
+
+
+def marking(request: HttpRequest, shown: Sequence[int]) -> dict[str, object]:
+    """A finding that a mark has taken out of the list is shown above it once, with its Undo."""
+    marked = request.session.pop(JUST_MARKED, None)
+    moved = load_findings([marked]).get(marked) if marked and marked not in shown else None
+    return {"marks": MARKS, "separating": SEPARATING, "moved": moved}
 
 
 def faults_among(findings: QuerySet[Finding]) -> list[list[int]]:
@@ -69,15 +126,13 @@ def faults_among(findings: QuerySet[Finding]) -> list[list[int]]:
     return sorted(faults.values(), key=lambda ids: (rank[ids[0]], -len(ids), ids[0]))
 
 
-def load_faults(faults: Sequence[list[int]]) -> list[list[Finding]]:
-    rows = Finding.objects.select_related("run").defer("run__seen_fates", "run__usage")
-    by_id = rows.in_bulk([pk for ids in faults for pk in ids])
-    return [[by_id[pk] for pk in ids if pk in by_id] for ids in faults]
+def load_findings(ids: Sequence[int]) -> dict[int, Finding]:
+    return Finding.objects.select_related("run", "missed_by").defer(*(f"run__{name}" for name in HEAVY)).in_bulk(ids)
 
 
-def fate_evidence(finding: Finding) -> str:
-    if finding.fate == Fate.OPEN and finding.run.source == Source.CI:
-        return "It was made in CI, so it stays open until someone marks it."
-    if particular := EVIDENCE_BY_FATE.get((finding.fate, finding.fate_basis)):
-        return particular
-    return WITHOUT_EVIDENCE.get(finding.fate) or EVIDENCE.get(finding.fate_basis, "")
+def _searched(findings: QuerySet[Finding], words: str) -> tuple[QuerySet[Finding], datetime | None]:
+    """No index serves a search, so it reads only the latest. The time says how far back that is, if it is not all."""
+    since = findings.values_list("ts", flat=True)[MOST_SEARCHED:].first()
+    for word in words.split():
+        findings = findings.filter(Q(title__icontains=word) | Q(detail__icontains=word) | Q(file__icontains=word))
+    return findings.filter(ts__gte=since) if since else findings, since

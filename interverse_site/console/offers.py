@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from django.http import HttpRequest
 
 from canaries.deciding import safeguards
-from canaries.deciding.proposal_preview import override_preview, preview_from
+from canaries.deciding.proposal_preview import override_preview
 from canaries.kinds import EXCLUDE, GUIDANCE, MAX_TEXT_LENGTH, MODEL, MODELS, Kind
 from canaries.ledger import Target, local_target, main_routing_file
 from canaries.routing.client_settings import why_overruled
@@ -16,7 +16,6 @@ from canaries.routing.routing_file import RoutingFile
 from canaries.watch.forecast import forecast
 from evidence.costs.families import family_of
 from evidence.models import Project
-from evidence.quality import AgentQuality
 from hooks.fast.dispatching import rival_warning
 from interverse_site.console.scope import switch
 from signals.base.files import checksum
@@ -26,14 +25,8 @@ KIND_LABELS = {EXCLUDE.name: "Exclusion", MODEL.name: "Other model", GUIDANCE.na
 
 
 def offer_context(
-    request: HttpRequest,
-    project: Project,
-    agent: str,
-    kind: Kind,
-    proposed: Mapping[str, object],
-    quality: AgentQuality | None,
+    request: HttpRequest, project: Project, agent: str, kind: Kind, proposed: Mapping[str, object]
 ) -> dict[str, object]:
-    """`quality` is the agent's over the preview's period, where the caller has read it already."""
     change, file = dict(proposed), main_routing_file(project)
     offer: dict[str, object] = {"kind": kind, "change": change, "max_text_length": MAX_TEXT_LENGTH}
     if kind is MODEL:
@@ -50,8 +43,6 @@ def offer_context(
     limits = [safeguards.limits_in(project, agent, kind.name), file and rival_warning(file.root, agent, kind.name)]
     offer["outlook"], offer["warnings"] = outlook["sentence"], [*outlook["warnings"], *filter(None, limits)]
     offer["cautions"] = safeguards.cautions(project, agent, kind.name)  # these take a tick in a box
-    if quality:
-        return {"offer": offer | {"preview": preview_from(project, quality, kind.name, change)}}
     return {"offer": offer | {"preview": override_preview(project, agent, kind.name, change)}}
 
 

@@ -12,15 +12,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from evidence.costs import prices_for, prices_for_each
-from evidence.models import MARK_EVENTS, UNDONE, Evidence, Fate, Finding, Project, Reason, Review, Run, Session
+from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Fate, Finding, Mark, Project, Review, Run, Session
 from interverse_site.console.bars import Segment, fate_bar
-from interverse_site.console.findings import faults_among, finding_filter, load_faults
+from interverse_site.console.findings import faults_among, finding_filter, load_findings, marking
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import RunTotals, priced
+from interverse_site.console.runs import HEAVY, RunTotals, priced
 from interverse_site.console.scope import project_choice, source_choice
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.
 LATEST_ROWS = 1000
+MISSED_SHOWN = 20
 FINDINGS_A_PAGE = 50  # those of one fault count as one
 
 
@@ -41,9 +42,10 @@ def review_list(request: HttpRequest) -> HttpResponse:
 
 def one_review_page(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review.objects.select_related("project"), pk=pk)
-    runs = list(review.runs.defer("seen_fates").order_by("-started_at", "-id")[:LATEST_ROWS])[::-1]
+    runs = list(review.runs.defer(*HEAVY).order_by("-started_at", "-id")[:LATEST_ROWS])[::-1]
     marks = _marks_of_review(review, runs)
     context = {"title": review.description or f"Review in {review.project}", "review": review}
+    context["missed"] = list(review.missed.select_related("run").order_by("id")[:MISSED_SHOWN])
     return render(request, "console/review.html", context | _contents(request, review.project, runs, marks))
 
 
@@ -53,7 +55,7 @@ def review_page(request: HttpRequest, project_id: int, session_id: str) -> HttpR
     session = get_object_or_404(sessions, project__id=project_id, session_id=session_id)
     project = session.project
     # The project is checked here and not in SQL, where it would tempt SQLite to scan the project's rows.
-    latest = Run.objects.filter(session_id=session_id).defer("seen_fates").order_by("-started_at", "-id")
+    latest = Run.objects.filter(session_id=session_id).defer(*HEAVY).order_by("-started_at", "-id")
     runs = [run for run in latest[:LATEST_ROWS] if run.project_id == project_id]
     reviews = Review.objects.filter(pk__in={run.review_id for run in runs}).order_by("-started_at", "-id")
     review_rows = Pager(request, 10, "reviews").page(reviews)
@@ -90,19 +92,20 @@ def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: li
     faults = faults_among(chosen.narrow(findings))
     page = Pager(request, FINDINGS_A_PAGE).page(faults)
     totals = RunTotals(priced(runs, prices_for(project)))
-    fate_counts = Counter(findings.values_list("fate", flat=True))
-    return {
+    fate_counts = Counter(findings.exclude(mark=Mark.NOT_A_FINDING).values_list("fate", flat=True))
+    loaded = load_findings([pk for ids in page.rows for pk in ids])
+    return marking(request, list(loaded)) | {
         "project": project,
         "totals": totals,
         "fates": fate_bar(fate_counts),
         "fixed_count": fate_counts[Fate.FIXED],
         "filter": chosen,
         "page": page,
-        "faults": load_faults(page.rows),
+        "faults": [[loaded[pk] for pk in ids if pk in loaded] for ids in page.rows],
         "fault_count": len(faults),
         "finding_count": sum(map(len, faults)),
-        "marked_by": {row.context.get("finding"): row.context.get("by") for row in marks if row.event != UNDONE},
-        "reasons": Reason.choices,
+        "marked_by": {row.context.get("finding"): row.context.get("by") for row in marks if row.event in MARK_EVENTS},
+        "reasons": Mark.choices,
         "runs": Pager(request, 25, "runs").page(totals.runs),
         "corrections": Pager(request, 25, "corrections").page(marks),
         "cut_to": LATEST_ROWS if len(runs) == LATEST_ROWS else None,
@@ -111,7 +114,7 @@ def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: li
 
 def _marks(project: Project, session_id: str) -> list[Evidence]:
     """Newest first, with those that were undone."""
-    rows = Evidence.objects.filter(session_id=session_id, event__in=(*MARK_EVENTS, UNDONE))
+    rows = Evidence.objects.filter(session_id=session_id, event__in=(*MARK_EVENTS, SEPARATED, UNDONE))
     return [row for row in rows.order_by("-seq")[:LATEST_ROWS] if row.project_id == project.pk]
 
 
@@ -140,9 +143,9 @@ def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[S
     by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
     runs = defaultdict(list)
     fates: dict[int, Counter[str]] = defaultdict(Counter)
-    for run in Run.objects.filter(review__in=reviews).defer("seen_fates"):
+    for run in Run.objects.filter(review__in=reviews).defer(*HEAVY):
         runs[run.review_id].append(run)
-    findings = Finding.objects.filter(run__review__in=reviews)
+    findings = Finding.objects.filter(run__review__in=reviews).exclude(mark=Mark.NOT_A_FINDING)
     for review_id, fate, count in findings.values_list("run__review", "fate").annotate(Count("id")):
         fates[review_id][fate] = count
     summaries = []

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from evidence.costs import Prices, sum_of_known
-from evidence.models import Job, Run
+from evidence.models import Job, ReadBy, Run
+from evidence.reader.questions import likely_cost
 from interverse_site.console.bars import Segment, severity_bar
+
+HEAVY = ("results", "reading", "seen_fates", "former_findings")  # columns of a run that no page shows
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,21 @@ class RunTotals:
     @property
     def unfinished(self) -> list[Run]:
         return [each.run for each in self.runs if each.run.unfinished and each.run.job == Job.REVIEW]
+
+    @property
+    def is_floor(self) -> bool:
+        """Whether more may have been fixed than is known."""
+        return not all(run.is_rated for run in self._finished_reviews)
+
+    @property
+    def cost_to_read(self) -> float:
+        """Zero once a model has read them all."""
+        unread = [run for run in self._finished_reviews if run.read_by != ReadBy.MODEL]
+        return likely_cost(len({run.review_id for run in unread}), len(unread)) if unread else 0
+
+    @property
+    def _finished_reviews(self) -> list[Run]:
+        return [each.run for each in self.runs if each.run.job == Job.REVIEW and not each.run.unfinished]
 
     @property
     def findings(self) -> int | None:

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 from django.http import Http404, HttpRequest
 
-from evidence.models import AgentDay, Project, Source
-from evidence.quality import period_start
+from evidence.models import Project, Source
 
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "365": "1 year", "all": "All time"}
-DEFAULT_PERIOD = "90"
-SOURCES = {"": "Local and CI", Source.LOCAL.value: "Local", Source.CI.value: "CI"}
+SOURCES = {"": "Anywhere", Source.LOCAL.value: "Local", Source.CI.value: "CI", Source.PR.value: "Pull requests"}
 
 
 @dataclass(frozen=True)
@@ -26,19 +24,6 @@ class ProjectChoice:
     @property
     def lookup(self) -> dict[str, Project]:
         return {"project": self.chosen} if self.chosen else {}
-
-
-@dataclass(frozen=True)
-class Period:
-    key: str
-
-    @property
-    def days(self) -> int | None:
-        return int(self.key) if self.key.isdecimal() else None
-
-    @property
-    def switch(self) -> Switch:
-        return Switch("days", "Period", PERIODS, self.key)
 
 
 @dataclass(frozen=True)
@@ -59,6 +44,12 @@ class Switch:
         return {self.parameter: self.key} if self.key else {}
 
 
+class Period(Switch):
+    @property
+    def days(self) -> int | None:
+        return int(self.key) if self.key.isdecimal() else None
+
+
 def project_choice(request: HttpRequest) -> ProjectChoice:
     known, asked = list(Project.objects.all()), request.GET.get("project")
     chosen = next((project for project in known if str(project.pk) == asked), None)
@@ -68,17 +59,8 @@ def project_choice(request: HttpRequest) -> ProjectChoice:
 
 
 def period_choice(request: HttpRequest) -> Period:
-    asked = request.GET.get("days", "")
-    return Period(asked if asked in PERIODS else DEFAULT_PERIOD)
-
-
-def period_with_reviews(request: HttpRequest, **lookup: object) -> Period:
-    """The period that is asked for, else the default. If that has no review, as after an old import, all time."""
-    period = period_choice(request)
-    if "days" in request.GET or period.days is None:
-        return period
-    recent = AgentDay.objects.filter(day__gte=period_start(period.days).date(), runs__gt=0, **lookup)
-    return period if recent.exists() else Period("all")
+    """All time unless another is asked for, as in the commands, so that all give the same figures."""
+    return Period("days", "Period", PERIODS, switch(request, "days", "Period", PERIODS, "all").key)
 
 
 def source_choice(request: HttpRequest) -> Switch:
@@ -87,7 +69,7 @@ def source_choice(request: HttpRequest) -> Switch:
 
 def switch(request: HttpRequest, parameter: str, label: str, choices: dict[str, str], default: str = "") -> Switch:
     """A value that is not among the choices gives the default, or the first choice if there is no default."""
-    key = request.GET.get(parameter, "").lower()
+    key = request.GET.get(parameter, default).lower()
     if key not in choices:
         key = default if default in choices else next(iter(choices))
     return Switch(parameter, label, choices, key)

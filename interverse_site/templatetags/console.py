@@ -20,8 +20,9 @@ from canaries.kinds import EXCLUDE
 from canaries.models import Decision
 from canaries.watch.outcome import outcome_sentence
 from evidence import advice, costs
+from interverse_site.cli import quality_text
 from interverse_site.cli.lists import short_count
-from interverse_site.console.findings import fate_evidence
+from interverse_site.cli.pages import UNKNOWN as UNKNOWN_IN_A_TERMINAL
 from interverse_site.console.scope import Switch
 from signals.base.home import command_line
 from signals.base.text import counted
@@ -40,8 +41,10 @@ CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 
 register = template.Library()
 register.filter(counted)
-register.filter(fate_evidence)
 register.filter(outcome_sentence)
+# The commands' own words, so that a page and a terminal agree.
+for name in ("fixed_sentence", "folded_sentence", "advice_sentence", "not_counted_sentences", "one_of_each_fault"):
+    register.filter(getattr(quality_text, name))
 
 
 @register.simple_tag
@@ -70,6 +73,18 @@ def switch_links(context: template.RequestContext, switch: Switch, anchor: str =
         query[switch.parameter] = key
         links.append((label, f"?{query.urlencode()}{fragment}", key == switch.key))
     return {"switch": switch, "links": links}
+
+
+@register.filter
+def cell(row: Mapping[str, object], name: str) -> str:
+    """One of the figures that lead a table of reviewers."""
+    text: str = getattr(quality_text, name)(row)
+    return UNKNOWN if text == UNKNOWN_IN_A_TERMINAL else text
+
+
+@register.filter
+def as_time(text: str) -> datetime:
+    return datetime.fromisoformat(text)
 
 
 @register.filter

@@ -76,7 +76,7 @@ class Page(HTMLParser):
 
     @property
     def buttons(self):
-        return {label for form in self.forms for label in form.buttons} - {"Log out"}
+        return {label for form in self.forms for label in form.buttons} - {"Log out", "Show"}
 
     def press(self, label, **fields):
         """The first button with that label. Returns the page that it leads to."""
@@ -115,7 +115,7 @@ def every_page(canary, proposal):
     """The address of each page of the console."""
     project, latest = canary.project_id, Finding.objects.filter(agent=proposal.agent).latest("id")
     return [
-        *map(reverse, ("dashboard", "canaries", "agents", "agents_csv", "reviews", "signals")),
+        *map(reverse, ("dashboard", "canaries", "agents", "agents_csv", "reviews", "findings", "signals")),
         reverse("canary", args=[canary.pk]),
         reverse("proposal", args=[proposal.pk]),
         reverse("agent", args=[project, canary.modification.agent]),
@@ -131,7 +131,10 @@ def finding(title, severity=1, **fields):
 
 
 def store_review(history, reports, *, session=None, fates=(), model=PRICED_MODEL, source="local", **run_fields):
-    """An hour later, one review. `reports` gives each reviewer's findings, and `fates` a fate and basis by title."""
+    """An hour later, one review. `reports` gives each reviewer's findings, and `fates` a fate and basis by title.
+
+    After the basis may come the fate's evidence.
+    """
     history.clock.shift(3600)
     session, now = session or f"session-{uuid.uuid4().hex}", time.time()
     records = [session_record(session, now - 120, "started", str(history.root)) | {"source": source}]
@@ -140,9 +143,9 @@ def store_review(history, reports, *, session=None, fates=(), model=PRICED_MODEL
         fields = {"job": "review", "model": model, "usage": usage} | run_fields
         run, verdict = run_records(session, agent, [], at=now - 90, tokens=100_000, **fields)
         known = [
-            {"position": place, "title": each["title"], "fate": fate, "basis": basis}
+            {"position": place, "title": each["title"]} | dict(zip(("fate", "basis", "evidence"), seen, strict=False))
             for place, each in enumerate(findings or [])
-            for title, (fate, basis) in dict(fates).items()
+            for title, seen in dict(fates).items()
             if title == each["title"]
         ]
         ids = {name: run[name] for name in ("session", "run_id", "tool_use_id")}

@@ -80,7 +80,9 @@ def _paths():
     own = {"project": busiest}
     session = Use.objects.filter(**own).latest("started_at").session_id
     yield from map(reverse, ("dashboard", "canaries", "agents", "agents_csv", "reviews", "signals", "admin:index"))
-    yield from (f"{reverse(name)}?project={busiest.pk}" for name in ("agents", "reviews"))
+    yield from (f"{reverse(name)}?project={busiest.pk}" for name in ("dashboard", "agents", "reviews", "findings"))
+    for query in ("", "q=nothing", "fate=later&severity=", "source=pr", f"agent={AGENTS[0]}&page=100"):
+        yield f"{reverse('findings')}?{query}"
     yield from (f"{path}?days=all" for path in (reverse("agents"), reverse("agent", args=[busiest.pk, AGENTS[0]])))
     yield reverse("agent", args=[busiest.pk, AGENTS[0]])
     yield reverse("review", args=[busiest.pk, session])

@@ -18,15 +18,14 @@ def names(page):
 
 
 def test_each_heading_sorts_both_ways_and_the_unknown_stays_last(history, reviewer):
-    history.session({"fd-sharp": [0, 1], "Explore": UNREAD}, tokens=10, job="review")
+    history.session({"fd-sharp": [0, 1], "Explore": UNREAD}, fates={"fd-sharp": "fixed"}, job="review")
     history.session({"fd-dull": [3]}, tokens=5000)
     page = visit(reviewer, "agents")
     assert names(page) == ["fd-sharp", "fd-dull", "Explore"] and "1 P0 1 P1" in page.text
     assert names(page.follow("Score")) == ["fd-dull", "fd-sharp", "Explore"]
     assert names(page.follow("Reviewer")) == ["Explore", "fd-dull", "fd-sharp"]
-    assert names(visit(reviewer, "agents", sort="-tokens"))[0] == "fd-dull"
     for column in page.context["columns"]:
-        assert sorted(names(page.follow(column.label))) == sorted(names(page))
+        assert sorted(names(visit(reviewer, "agents", sort=column.sort))) == sorted(names(page))
 
 
 def test_the_report_and_its_csv_keep_to_the_project_and_the_period(history, tmp_path):
@@ -124,7 +123,10 @@ def test_keeping_the_agent_closes_the_proposal(history, reviewer):
 @pytest.mark.parametrize("query", ["page=0", "page=x", "page=²", f"page={10**30}", "page=200", "days=-1", "sort=--x"])
 def test_a_mistyped_query_still_gives_a_page(history, reviewer, query):
     history.session({"fd-a": [1]})
-    for url in (*map(reverse, ("agents", "reviews", "canaries")), reverse("agent", args=[history.project.pk, "fd-a"])):
+    for url in (
+        *map(reverse, ("dashboard", "agents", "reviews", "findings", "canaries")),
+        reverse("agent", args=[history.project.pk, "fd-a"]),
+    ):
         assert reviewer.get(f"{url}?{query}").status_code == 200
 
 
@@ -140,13 +142,12 @@ def csv_rows(page):
     return list(csv.DictReader(io.StringIO(page.client.get(page.links["Download CSV"]).text)))
 
 
-def test_a_reviewer_with_tokens_and_nothing_useful_sorts_as_the_worst_value(history, reviewer):
+def test_a_reviewer_with_a_cost_and_nothing_fixed_sorts_as_the_worst_value(history, reviewer):
     reports = {"fd-good": [finding("A lock is missing")], "fd-idle": [finding("Too wordy", 3)], "fd-unread": UNREAD}
-    store_review(history, reports, fates={"A lock is missing": ("fixed", "edit"), "Too wordy": ("left", "")})
-    page = visit(reviewer, "agents").follow("Per useful")
-    assert names(page) == ["fd-idle", "fd-good", "fd-unread"] and "None useful" in page.text
-    assert names(page.follow("Per useful")) == ["fd-good", "fd-idle", "fd-unread"]
-    assert names(visit(reviewer, "agents", sort="-tokens_per_serious"))[0] == "fd-idle"
+    store_review(history, reports, fates={"A lock is missing": ("fixed", "tool"), "Too wordy": ("dismissed", "tool")})
+    page = visit(reviewer, "agents").follow("Cost per fix")
+    assert names(page) == ["fd-idle", "fd-good", "fd-unread"] and "none fixed" in page.text
+    assert names(page.follow("Cost per fix")) == ["fd-good", "fd-idle", "fd-unread"]
 
 
 def test_runs_that_are_no_review_share_one_line_and_those_without_a_price_are_counted(history, reviewer):
@@ -207,6 +208,41 @@ def test_a_history_that_is_all_old_is_shown_without_asking(history):
     assert [row["agent"] for row in csv_rows(visit(viewer, "agents"))] == ["fd-a"]
     assert visit(viewer, "agent", history.project.pk, "fd-a").context["finding_count"] == 1
     assert "No review ran in this period" in visit(viewer, "agents", days=90).text
+
+
+def test_reviewers_with_next_to_no_evidence_share_a_line_until_they_are_asked_for(history, reviewer):
+    with history.at_once():
+        for number in range(5):
+            history.session({"fd-busy": [1], f"fd-once-{number}": [1]})
+    page = visit(reviewer, "agents")
+    assert len(names(page)) == 3 and "3 more have too few runs to rank" in page.text
+    assert len(names(page.follow("Show them too"))) == len(csv_rows(page)) == 6
+
+
+def test_only_it_is_unknown_where_no_peer_ran(history, reviewer):
+    history.session({"fd-lone": [1]})
+    assert ("span", {"class": "in", "title": "No peer ran beside it"}) in visit(reviewer, "agents").tags
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "label"), [("bot:cursor", "pr", "Pull requests"), ("main:review", "local", "Local")]
+)
+def test_a_reviewer_that_no_hook_reaches_is_listed_and_gets_no_form(history, reviewer, name, source, label):
+    store_review(history, {name: []}, source=source)
+    store_review(history, {"fd-a": []}, source="ci")
+    page = visit(reviewer, "agents")
+    assert set(names(page)) == {name, "fd-a"} and names(page.follow(label)) == [name]
+    assert "It cannot be overridden" in page.follow(name).text and not page.follow(name).buttons
+
+
+def test_joined_roles_can_be_parted_and_a_refused_name_is_kept(history, reviewer):
+    history.session({"role:reuse": [1], "role:tidiness": [1]})
+    page = visit(reviewer, "agent", history.project.pk, "role:tidiness")
+    assert 'value="???"' in page.press("Rename", name="???").response.text
+    page = page.press("Rename", name="reuse")
+    assert page.context["quality"]["runs"] == 2
+    page = page.press("Part role:tidiness")
+    assert (page.context["name"], page.context["quality"]["runs"]) == ("role:tidiness", 1)
 
 
 def test_a_score_is_rounded_as_the_commands_round_it():

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, chromium, needs_browser, open_console
 from tests.support.databases import embedded_only
@@ -17,6 +18,13 @@ MAX_TABS = 120
 @pytest.fixture
 def demo(tmp_path):
     with Demo(tmp_path / "laptop") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def shared_demo(tmp_path_factory):
+    """For tests that leave its overrides and alerts as they are."""
+    with Demo(tmp_path_factory.mktemp("shared") / "laptop") as running:
         yield running
 
 
@@ -113,8 +121,8 @@ def test_a_double_click_and_a_page_that_was_left_open(demo, browser):
     assert old.url == newer and faults == []
 
 
-def test_every_kind_of_page_fits_a_phone_and_loads_without_an_error(demo, browser):
-    page, faults = open_console(browser, demo, viewport=PHONE, color_scheme="dark")
+def test_every_kind_of_page_fits_a_phone_and_loads_without_an_error(shared_demo, browser):
+    page, faults = open_console(browser, shared_demo, viewport=PHONE, color_scheme="dark")
     waiting, seen = ["/"], {}
     while waiting:
         url = waiting.pop()
@@ -125,11 +133,56 @@ def test_every_kind_of_page_fits_a_phone_and_loads_without_an_error(demo, browse
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], url
             links = page.locator("a[href^='/']:not([download])").evaluate_all("all => all.map(a => a.pathname)")
             waiting += [link for link in set(links) - set(seen.values()) if not link.startswith("/admin/")]
-    assert len(seen) == 11 and faults == []
+    assert len(seen) == 12 and faults == []
 
 
-def test_the_admins_users_and_lockouts_work_under_the_content_policy(demo, browser):
-    page, faults = open_console(browser, demo)
+def test_on_a_phone_the_reviewers_names_stay_in_view(shared_demo, browser):
+    page, _ = open_console(browser, shared_demo, viewport=PHONE)
+    page.goto("/agents/")
+    assert page.locator(".scroll").evaluate("table => { table.scrollLeft = 5000; return table.scrollLeft; }") > 300
+    assert page.get_by_role("link", name="fd-safety").bounding_box()["x"] > 0
+
+
+def test_a_mark_under_a_filter_is_confirmed_in_view_and_can_be_undone(shared_demo, browser):
+    page, _ = open_console(browser, shared_demo)
+    by_mouse(page, "link", "^Findings$")
+    finding = page.locator("#" + page.locator(".finding").nth(9).get_attribute("id"))
+    finding.get_by_role("button", name="Fixed", exact=True).click()
+    expect(page.get_by_role("status")).to_be_in_viewport(timeout=60_000)
+    with page.expect_navigation():
+        finding.get_by_role("button", name="Undo").click()
+    assert finding.get_attribute("id") == page.locator(".finding").nth(9).get_attribute("id")
+
+
+def test_guidance_is_not_denied_and_an_excluded_reviewer_is_advised_nothing(shared_demo, browser):
+    page, _ = open_console(browser, shared_demo)
+    page.goto("/agents/1/fd-safety/?kind=guidance")
+    page.get_by_label("Text added to its prompt").fill("Leave tests alone.")
+    by_mouse(page, "button", "^Apply$")
+    page.goto("/")
+    assert "fd-safety" in page.locator("section[aria-labelledby=active]").inner_text()
+    assert "No override was" not in page.locator("main").inner_text()
+    page.goto("/agents/1/fd-correctness/")
+    assert "It is excluded" in (text := page.locator("main").inner_text()) and "cheaper model" not in text
+
+
+def test_a_renamed_role_leaves_the_projects_form_savable_and_can_be_parted(shared_demo, browser):
+    page, _ = open_console(browser, shared_demo)
+    page.goto("/agents/1/role:reuse/")
+    page.get_by_label("New name, or the role to join").fill("tidiness")
+    by_mouse(page, "button", "^Rename$")
+    renamed = page.url
+    page.goto("/admin/evidence/project/1/change/")
+    assert "role:reuse" in page.locator("#id_role_names").input_value()
+    by_mouse(page, "button", "^Save$")
+    assert page.locator(".messagelist .success").count() == 1
+    page.goto(renamed)
+    by_mouse(page, "button", "^Part role:reuse")
+    assert page.locator("h1").inner_text() == "role:reuse"
+
+
+def test_the_admin_works_under_the_content_policy_and_a_refusal_has_the_right_reason(shared_demo, browser):
+    page, faults = open_console(browser, shared_demo)
     page.goto("/admin/auth/user/add/")
     page.locator("#id_username").fill("rita")
     for field in ("#id_password1", "#id_password2"):
@@ -148,3 +201,12 @@ def test_the_admins_users_and_lockouts_work_under_the_content_policy(demo, brows
     ):
         assert page.goto(f"/admin/{path}/").ok
     assert faults == []
+
+    page.goto("/admin/evidence/run/add/")
+    assert "read-only, even to an administrator" in page.locator("main").inner_text()
+    by_mouse(page, "button", "^Log out")
+    page.get_by_label("Username").fill("rita")
+    page.get_by_label("Password").fill("a long enough phrase")
+    by_mouse(page, "button", "^Log in")
+    page.goto("/admin/auth/user/")
+    assert "are for administrators" in (text := page.locator("main").inner_text()) and "reviewer group" not in text

@@ -1,5 +1,7 @@
 """A finding can be judged from its page."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from evidence.models import Evidence, Finding
@@ -23,10 +25,81 @@ def titles(page):
 
 
 def test_a_finding_shows_its_detail_label_place_fate_and_the_evidence(history, reviewer):
-    review = store_review(history, {"fd-a": [INJECTION]}, fates={INJECTION["title"]: ("fixed", "edit")})
+    edit = {"by": "edit", "file": "shop/sort.py", "at": datetime(2026, 2, 3, 4, 5, tzinfo=UTC).timestamp()}
+    review = store_review(history, {"fd-a": [INJECTION]}, fates={INJECTION["title"]: ("fixed", "edit", edit)})
     text = visit(reviewer, "review", review.pk).text
-    for part in (INJECTION["detail"], "labelled “S1”", "shop/search.py:40", "Fixed The session then edited"):
+    for part in (INJECTION["detail"], "labelled “S1”", "shop/search.py:40", "Fixed An edit of shop/sort.py, 3 Feb"):
         assert part in text
+
+
+def test_a_quote_says_who_said_it_and_a_bots_finding_links_to_its_comment(history, reviewer):
+    url, said = "https://example.invalid/pull/1#discussion_r2", {"by": "person", "quote": "We <b>never</b> sort there"}
+    reports = {"bot:cursor": [INJECTION | {"url": url}]}
+    review = store_review(history, reports, source="pr", fates={INJECTION["title"]: ("dismissed", "tool", said)})
+    page = visit(reviewer, "review", review.pk)
+    assert "Dismissed We <b>never</b> sort there Said by a person." in page.text and page.links["Its comment"] == url
+
+
+def test_an_unread_review_says_so_and_a_guessed_fate_is_called_one(history, reviewer):
+    review = store_review(history, {"fd-a": [INJECTION, NIT]}, fates={NIT["title"]: ("fixed", "words")})
+    text = visit(reviewer, "review", review.pk).text
+    assert "No model has read this review" in text and "would do so for about $0." in text
+    assert "Fixedat least 1" in text and "Fixed Guessed by an earlier version" in text
+    assert "Unread" in (listed := visit(reviewer, "reviews").text) and "at least 1 fixed" in listed
+
+
+@pytest.mark.parametrize(
+    ("button", "fate"), [("Fixed", "fixed"), ("Not fixed", "left"), ("Not a finding", "dismissed")]
+)
+def test_a_fate_can_be_put_right_without_correcting_the_reviewer(history, reviewer, button, fate):
+    page = visit(reviewer, "review", store_review(history, {"fd-a": [NIT]}).pk).press(button)
+    assert Finding.objects.get().fate == fate and not Evidence.objects.filter(event="override").exists()
+    assert f"Marked {button.lower()} by rita" in page.text and f"fd-a marked {button.lower()} by rita" in page.text
+    assert button in page.press("Undo").buttons and Finding.objects.get().fate == "open"
+
+
+def test_findings_that_were_taken_for_one_fault_can_be_set_apart_and_put_back(history, reviewer):
+    assert "Not the same fault" not in visit(reviewer, "review", store_review(history, {"fd-a": [NIT]}).pk).buttons
+    page = visit(reviewer, "review", store_review(history, {"fd-a": [INJECTION], "fd-b": [REWORDED]}).pk)
+    page = page.press("Not the same fault")
+    assert len(page.context["faults"]) == 2 and "marked not the same fault by rita" in page.text
+    assert len(page.press("Undo setting apart").context["faults"]) == 1
+
+
+def test_a_mark_that_takes_a_finding_out_of_a_list_is_confirmed_with_its_undo(history, reviewer):
+    review = store_review(history, {"fd-a": [INJECTION]})
+    for place in (["findings"], ["review", review.pk], ["agent", history.project.pk, "fd-a"]):
+        page = visit(reviewer, *place, fate="open").press("Fixed")
+        assert "no longer in the list below" in page.text and INJECTION["title"].replace("`", "") in page.text
+        page = page.press("Undo")
+        assert "no longer in the list" not in page.text and "Fixed" in page.buttons
+
+
+def test_the_findings_page_opens_on_what_is_serious_and_unresolved_and_can_be_narrowed(history, reviewer):
+    lock = finding("A lock is missing", file="shop/stock.py")
+    store_review(history, {"fd-a": [INJECTION, NIT]}, fates={INJECTION["title"]: ("fixed", "tool")})
+    store_review(history, {"bot:cursor": [lock]}, source="pr")
+    page = visit(reviewer, "findings")
+    assert titles(page) == [lock["title"]] and titles(page.follow("Fixed")) == [INJECTION["title"]]
+    assert len(titles(page.follow("Any severity").follow("Any fate"))) == 3 and not titles(page.follow("Local"))
+    narrowed = [
+        {"agent": "FD-A", "q": "typo"},
+        {"q": "UNESCAPED sort"},
+        {"q": "stock.py"},
+        {"source": "pr"},
+        {"q": "%\0"},
+    ]
+    found = [titles(visit(reviewer, "findings", severity="", fate="", **query)) for query in narrowed]
+    assert found == [[NIT["title"]], [INJECTION["title"]], [lock["title"]], [lock["title"]], []]
+
+
+def test_a_search_or_a_count_that_stops_short_says_so(history, reviewer, monkeypatch):
+    for name in ("MOST_SEARCHED", "MOST_COUNTED"):
+        monkeypatch.setattr(f"interverse_site.console.findings.{name}", 1)
+    for _ in range(3):
+        store_review(history, {"fd-a": [INJECTION]})
+    page = visit(reviewer, "findings", q="injection")
+    assert len(titles(page)) == 2 and "were searched" in page.text and "Findings over 1" in page.text
 
 
 def test_the_findings_of_one_fault_stand_together(history, reviewer):

@@ -11,10 +11,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from canaries.overrides import apply_override, revert_override
-from evidence.models import Finding, Project
+from evidence.models import Project
 from interverse_site.content_security import POLICY
 from signals.live.interband import BUDGET, publish
-from tests.support.console import Page, every_page, member, raise_alert, raise_proposal
+from tests.support.console import Page, every_page, finding, member, raise_alert, raise_proposal, store_review
 from tests.support.databases import embedded_only
 from tests.support.history import History, run_records
 from tests.support.sandbox import make_repository
@@ -35,8 +35,9 @@ def queries_of(client, url):
 
 def test_markup_in_a_name_a_finding_or_a_reason_stays_text(history):
     canary, proposal = raise_alert(history, f"a{MARKUP}"), raise_proposal(history, f"b{MARKUP}")
-    history.session({proposal.name: [3]}, description=MARKUP, model=MARKUP)
-    Finding.objects.update(title=MARKUP, file=MARKUP)
+    found = [finding(MARKUP, file=MARKUP, detail=MARKUP), finding(f"Fixed {MARKUP}")]
+    fates = {found[1]["title"]: ("fixed", "tool", {"by": "model", "quote": MARKUP, "file": MARKUP})}
+    store_review(history, {proposal.name: found}, fates=fates, description=MARKUP, model=MARKUP, branch=MARKUP)
     Project.objects.update(name=MARKUP)
     publish(
         BUDGET,
@@ -75,6 +76,7 @@ def test_pages_keep_to_the_content_policy_and_take_nothing_from_another_host(his
 def test_each_page_makes_as_many_queries_however_much_there_is(history, tmp_path):
     client, urls = member("rita", "reviewer"), every_page(raise_alert(history), raise_proposal(history))
     history.exclude("fd-slow")
+    History(make_repository(tmp_path / "site"), history.clock).session({"fd-noisy": [3], "fd-style": [1]})
     few = {url: len(queries_of(client, url)) for url in urls}
     session = urls[-1].split("/")[-2]
     history.store([record for n in range(8) for record in run_records(session, f"fd-extra-{n}", [0, 1, 2])])
@@ -102,7 +104,10 @@ def test_no_page_scans_or_sorts_a_big_table(history):
         )
         # A baseline reads uses newest first, and stops when it has enough.
         is_counted = "COUNT(*)" in sql and "project_id=? AND agent=?" in plan
-        assert one_session or in_order or is_counted or "started_at>?" in plan, (sql, plan)
+        # Findings that are unresolved and serious, or were caught later, are a small part of an index of their own.
+        is_few = "finding_by_fate (fate=? AND severity=?" in plan or "(missed_by_id" in plan
+        is_first = "SELECT MIN(" in sql and "COVERING INDEX review_by_project" in plan
+        assert one_session or in_order or is_counted or is_few or is_first or "started_at>?" in plan, (sql, plan)
 
 
 @pytest.mark.parametrize("is_demo", [True, False])

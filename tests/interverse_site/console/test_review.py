@@ -66,7 +66,7 @@ def test_a_session_shows_only_its_own_projects_findings(history, reviewer, tmp_p
 def test_a_report_that_could_not_be_read_is_not_shown_as_clean(history, reviewer):
     page = visit(reviewer, "review", store_review(history, {"fd-a": UNREAD}).pk)
     assert "Not known" in page.text and "No findings" not in page.text
-    assert "No report read" in visit(reviewer, "reviews").text
+    assert "Findings not known" in visit(reviewer, "reviews").text
 
 
 def test_a_very_long_session_says_that_it_is_cut(history, reviewer, monkeypatch):
@@ -92,7 +92,7 @@ def test_a_review_says_what_it_was_of_and_what_it_cost(history, reviewer):
 
 def test_a_run_without_a_price_is_not_shown_as_free(history, reviewer):
     text = visit(reviewer, "review", store_review(history, {"fd-a": []}, model="homemade").pk).text
-    assert "1 run of unknown cost" in text and "$" not in text
+    assert "1 run of unknown cost" in text and "Cost–" in text
 
 
 def test_a_run_that_was_cut_short_shows_as_unfinished(history, reviewer):
@@ -113,7 +113,7 @@ def test_each_days_review_of_one_session_has_its_own_page(history, reviewer):
 def test_reviews_are_filtered_by_where_they_ran(history, reviewer):
     local, in_ci = (store_review(history, {"fd-a": []}, source=source) for source in ("local", "ci"))
     page = visit(reviewer, "reviews")
-    for label, reviews in (("Local", [local]), ("CI", [in_ci]), ("Local and CI", [in_ci, local])):
+    for label, reviews in (("Local", [local]), ("CI", [in_ci]), ("Anywhere", [in_ci, local])):
         assert [each.review for each in page.follow(label).context["reviews"]] == reviews
 
 
