@@ -5,21 +5,15 @@ import io
 import os
 import sys
 
-from interverse_site.command_list import overview
+from interverse_site.command_list import COMMANDS, overview
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
+OURS = {name for commands in COMMANDS.values() for name in commands} - {"migrate"}
 # These need no database, or open one themselves once they know that it is not the team's server that they need.
-UNPREPARED = {
-    *("judge", "signal", "companions", "uninstall", "check", "diffsettings", "makemigrations", "help", "version"),
-    *("record_sample", "evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality"),
-    *("import_transcripts", "import_interspect", "install", "token", "demo", "doctor", "backup", "restore", "prune"),
-    *("runs", "findings", "rebuild"),
-}
-READING_EVIDENCE = {
-    *("evaluate_canaries", "status", "correct", "override", "record_verdicts", "quality", "install", "serve"),
-    *("import_transcripts", "import_interspect", "doctor", "backup", "prune", "shell", "dumpdata"),
-    *("runs", "findings", "rebuild"),
+UNPREPARED = OURS - {"serve"} | {"check", "diffsettings", "makemigrations", "help", "version"}
+READING_EVIDENCE = (OURS | {"shell", "dumpdata"}) - {
+    *("judge", "signal", "companions", "uninstall", "token", "demo", "restore", "record_sample", "hook", "statusline")
 }
 
 

@@ -72,6 +72,9 @@ def test_a_laptop_enrolled_for_one_project_gets_no_empty_database_from_any_folde
     Session(north).play(REVIEW)
     for options, folder in ((["--all"], diary), ([], north.user_home), (["--project", "shop"], diary)):
         assert [row["agent"] for row in north.json("quality", *options, cwd=folder)["agents"]] == ["fd-safety"]
+    assert north.json("report")["reviews"] == 1
+    assert "1 review for sonnet" in north.run("read", check=False).stderr
+    north.run("import_pull_requests", check=False)
     assert f"diary is not set up for {server.url}" in north.run("status", cwd=diary, check=False).stderr
     assert not has_database(north) and projects_on(server) == [SHOP]
 
