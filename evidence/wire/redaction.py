@@ -47,6 +47,7 @@ _OPTION = r"(?: -u|--user)[ =][\w.@-]+:|(?:mysql|mariadb|sshpass|login)\b.{0,60}
 _MENTION = re.compile(f"{_CHOSEN}|{_OPTION}", re.I)
 # Most text has none of these, and looking for them is far quicker than `_MENTION` is.
 _HINTS = ("pass", "pwd", "secret", "cred", "key", "token", "pin", "senha", " -u", " --u", " -p")
+_FOREIGN_HINTS = ("contraseña", "пароль", "密", "パスワード", "비밀번호")
 # These names mean other things too, so beside them only what is neither a word nor a name goes.
 _OTHER_NAMES = ("token", "key", "auth", "bearer", "basic", "cookie", "sess", "signature", "sig=", "salt", "hmac")
 NEAR = 60  # characters from a mention, within which even an ordinary word may be the secret
@@ -90,7 +91,7 @@ def clean_text(text: str, limit: int, about: str = "") -> str:
     line = _LOGIN.sub("://[REDACTED:connection_string]@", _PRIVATE_KEY.sub("[REDACTED:private_key]", line))
     spoken = re.sub(_MARKER, "", f"{about} {line}")
     lowered = spoken.lower()
-    if (not spoken.isascii() or any(hint in lowered for hint in _HINTS)) and _MENTION.search(spoken):
+    if any(hint in lowered for hint in _HINTS + _FOREIGN_HINTS) and _MENTION.search(spoken):
         line = _without(_ASSIGNED, _is_assigned_secret, line, "password")
         line = _without(_QUOTED, _is_secret_literal, line, "password")
         line = _without(_CODE_SPAN, _is_secret_literal, line, "password")
@@ -112,6 +113,8 @@ def _without(pattern: re.Pattern[str], is_secret: Callable[[str, str, str], bool
     def replace(found: re.Match[str]) -> str:
         start, end = found.span(found.lastindex or 0)
         value = line[start:end]
+        if pattern is _QUOTED and _is_sentence(value):  # such as a text in JSON, which may itself quote a secret
+            return line[found.start() : start] + _without(pattern, is_secret, value, kind) + line[end : found.end()]
         if len(value) < 4 or "[REDACTED" in value or _PLACEHOLDER.match(value):
             return found[0]
         before, after = (re.sub(_MARKER, "", side) for side in (line[:start][-NEAR:], line[end : end + NEAR]))
@@ -121,6 +124,11 @@ def _without(pattern: re.Pattern[str], is_secret: Callable[[str, str, str], bool
         return f"{line[found.start() : start]}[REDACTED:{kind}]{line[end : found.end()]}"
 
     return pattern.sub(replace, line)
+
+
+def _is_sentence(value: str) -> bool:
+    """A long passphrase is plain words in small letters."""
+    return value.count(" ") >= 7 and not re.fullmatch(r"[a-z ]+", value)
 
 
 def _is_assigned_secret(before: str, value: str, after: str) -> bool:

@@ -180,3 +180,12 @@ def test_a_detail_and_a_quote_lose_the_value_of_which_only_their_title_speaks():
     assert ReadFinding(title="A slow loop", **texts).detail == said
     finding = ReadFinding(title="Hardcoded password", **texts)
     assert finding.detail == finding.evidence.quote == "Anyone who reads `config.py` gets `[REDACTED:password]`."
+
+
+def test_a_sentence_in_json_is_no_value_but_what_it_quotes_may_be():
+    told = '"summary": "The length of a credential is not checked before it is written to the lock."'
+    assert clean_text(told, 300) == told
+    quoting = '"summary": "In the settings of the tests the password is \'marlin\', which anyone can read."'
+    assert clean_text(quoting, 300) == quoting.replace("marlin", "[REDACTED:password]")
+    phrase = 'The passphrase is "one two three four five six seven eight nine ten"'
+    assert clean_text(phrase, 300) == 'The passphrase is "[REDACTED:password]"'
