@@ -13,7 +13,7 @@ from canaries.models import Canary, Checkout, Proposal
 from canaries.reporting.overrides import Drift, routing_drift
 from canaries.reporting.quality import summary_report
 from canaries.reporting.savings import savings, total_saved
-from evidence.models import AgentDay
+from evidence.models import AgentDay, AgentMonth, Source
 from interverse_site.cli.quality_text import REVIEWERS_ON_A_PAGE
 from interverse_site.console.agents import with_links
 from interverse_site.console.offers import NamedCheckout, named_checkout
@@ -39,6 +39,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     report = summary_report(choice.projects, period.days, source=source.value, visible=choice.known)
     since = datetime.fromisoformat(f"{report['since']}T00:00Z") if report["since"] else None
     busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
+    later = AgentMonth.objects.filter(**choice.lookup).exclude(source=Source.LOCAL)
     canaries = Canary.objects.filter(**choice.lookup).for_lists()
     closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
     waiting = _waiting(choice)
@@ -63,6 +64,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "outcomes": list(closed.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
         "unreadable": Checkout.objects.exclude(problem="").current(),
         "has_evidence": AgentDay.objects.filter(**choice.lookup).exists(),
+        "has_later_reviews": source.key != Source.LOCAL and later.exists(),
         "silent_before": timezone.now() - SILENT_AFTER,
     }
     return render(request, "console/dashboard.html", context)

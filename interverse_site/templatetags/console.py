@@ -195,6 +195,12 @@ def with_code(message: object) -> str:
 
 
 @register.filter
+def breakable(name: str) -> str:
+    """A narrow column may break it after a colon."""
+    return mark_safe(conditional_escape(name).replace(":", ":<wbr>"))
+
+
+@register.filter
 def short_id(session_id: str) -> str:
     """The client's ids are UUIDs, which their first group tells apart."""
     return session_id[:8] if len(session_id) == 36 and session_id.count("-") == 4 else session_id

@@ -83,6 +83,7 @@ def test_its_figures_are_the_reports_and_no_share_rests_on_a_guess(history, revi
     assert page.context["report"] == summary_report([history.project])
     assert "At least 1 of 2 findings" in page.text and "Not read by a model: 1 review" in page.text
     assert not re.search(r"\d% ", page.text) and "Serious and unresolved1" in page.text
+    assert "Caught later–" in page.text
     assert [each.title for each in page.follow("Go through them").context["findings"].rows] == ["No index"]
     store_review(history, {"fd-a": found}, fates={"No lock": ("fixed", "tool"), "No index": ("dismissed", "tool")})
     assert re.search(r"50% \(\S+\) of the 2 that were read", visit(reviewer, "dashboard").text)
