@@ -11,7 +11,7 @@ from evidence.confidence import Confidence, check_confidence
 from tests.support.paths import ROOT
 
 PACKAGES = ("canaries", "evidence", "hooks", "interverse_site", "signals")
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path: path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 SOURCE = "".join(path.read_text() for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
 OURS = sorted(name for name, app in get_commands().items() if app in PACKAGES)
 # The others are those of the tests, of the benchmarks and of the example workflow.
