@@ -93,7 +93,9 @@ def summary_report(
         wanted = replace(period, severity=[rank], fate=[fate])
         gravest_first += list_findings(projects, wanted).rows
         counts[fate] += wanted_findings(projects, wanted).count()
-    gravest_first.sort(key=lambda row: (row["severity"] == "P0", row["ts"], row["id"]), reverse=True)
+    gravest_first.sort(
+        key=lambda row: (row["severity"] == "P0", row["fate"] == Fate.LEFT, row["ts"], row["id"]), reverse=True
+    )
     later = replace(period, caught_later=True)
     caught = list_findings(projects, later)
     reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))

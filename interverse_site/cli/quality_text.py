@@ -63,7 +63,7 @@ def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Bloc
     page.append(Table(["Reviewer" if len(rows) == len(report["agents"]) else "Busiest reviewers", *_LEADING], rows))
     page += ["", unresolved_sentence(report)]
     for row in one_of_each_fault(report["unresolved"])[:FINDINGS_ON_A_PAGE]:
-        page.append(_finding_item(row, printable(row["project"], 16) if len(names) > 1 else ""))
+        page.append(_finding_item(row, printable(row["project"], 16) if len(names) > 1 else row["fate"]))
     if later := report["caught_later"]:
         page.append(caught_later_sentence(report))
         page += [_finding_item(row, f"after review {row['missed_by']}") for row in one_of_each_fault(later)[:2]]
@@ -130,7 +130,7 @@ def fixed_sentence(totals: Record) -> str:
     if totals["fix_rate"] is None:
         return f"{said}. There is no fix rate until reviews are read or findings are marked."
     if totals["fixed_is_floor"]:
-        return f"{said}, and {share_fixed(totals)} of the {totals['settled']:,} that were read or marked and settled."
+        return f"{said}, and {share_fixed(totals)} of the {totals['settled']:,} settled in read or marked runs."
     others = f"{totals['dismissed']:,} dismissed, {totals['left']:,} left, {totals['open']:,} open"
     return f"{said} ({others}): {share_fixed(totals)} of the settled."
 
@@ -139,7 +139,7 @@ def unresolved_sentence(report: Record) -> str:
     count, left = report["unresolved_count"], report["unresolved_left"]
     if not count:
         return "Serious and unresolved: none that is known."
-    kinds = "no fix was seen" if report["fixed_is_floor"] else f"{left:,} left, {count - left:,} open"
+    kinds = f"{left:,} left, {count - left:,} unknown" if left else "fates unknown"
     return f"Serious and unresolved: {count:,} ({kinds}). `findings --severity P0,P1 --fate left,open`"
 
 
@@ -152,11 +152,10 @@ def advice_sentence(report: Record) -> str:
     if advice := report["advice"]:
         where = f" in {advice['project']}" if len(report["projects"]) > 1 else ""
         return f"The change most worth making: {advice['order']}{where}. {advice['reason']} {advice['saves'] or ''}"
-    judged = sum(agent["advice"] != Action.TOO_FEW_RUNS for agent in report["agents"])
-    if not judged:
+    early, reviewers = sum(row["advice"] == Action.TOO_FEW_RUNS for row in report["agents"]), len(report["agents"])
+    if early == reviewers:
         return "There is too little to go on for a change: no reviewer has enough settled findings."
-    among = f" to the {counted(judged, 'reviewer')} with enough to go on" if judged < len(report["agents"]) else ""
-    return f"No change{among} is worth making."
+    return "No change is worth making." + (f" For {early} of {reviewers} reviewers it is too early." if early else "")
 
 
 def not_counted_sentences(not_counted: Record) -> list[str]:
