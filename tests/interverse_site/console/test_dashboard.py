@@ -86,7 +86,7 @@ def test_its_figures_are_the_reports_and_no_share_rests_on_a_guess(history, revi
     assert "Caught later–" in page.text
     assert [each.title for each in page.follow("Go through them").context["findings"].rows] == ["No index"]
     store_review(history, {"fd-a": found}, fates={"No lock": ("fixed", "tool"), "No index": ("dismissed", "tool")})
-    assert re.search(r"50% \(\S+\) of the 2 that were read", visit(reviewer, "dashboard").text)
+    assert re.search(r"50% \(\S+\) of the 2 settled in read", visit(reviewer, "dashboard").text)
     for name in ("dashboard", "agents"):
         assert re.search(r"50%\d+% to \d+%", visit(reviewer, name).text)
 
