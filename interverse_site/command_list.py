@@ -16,7 +16,7 @@ COMMANDS = {
     },
     "Act on it": {
         "override": "exclude a reviewer, change its model, guide it, or revert",
-        "correct": "mark a finding as wrong, deprioritized, already fixed or useful",
+        "correct": "mark a finding as wrong, useful, fixed or not fixed",
     },
     "Bring data in": {
         "import_transcripts": "read Claude Code's past sessions, or a CI job's",

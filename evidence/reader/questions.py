@@ -44,6 +44,7 @@ class Question:
     text: str
     schema: type[BaseModel]
     check: Callable[[Any], dict[str, Any]]
+    project: str = ""  # what is kept of the answer is deleted with it
 
     @property
     def json_schema(self) -> str:

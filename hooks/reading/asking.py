@@ -24,7 +24,7 @@ from hooks.reading.programs import Reply, invocation, reply_of
 from signals.base.fastjson import decode
 from signals.base.files import make_folder, read_object, remove, write_object
 from signals.base.home import home_path
-from signals.base.session_state import MAX_STATE_BYTES, LockedState, state_path
+from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES, LockedState, state_path
 
 CALLS_AT_ONCE = 4
 CALL_SECONDS = 600
@@ -32,7 +32,7 @@ CALL_DOLLARS = 3
 TRIES = 3
 FAILURES_IN_A_ROW = 5
 DAY_SECONDS = 86400
-KEPT, FAILED, OUTPUT = ".read", ".unread", ".reading"
+OUTPUT = ".reading"
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class Asker:
             try:
                 answer = question.checked(reply.answer)
                 kept = {"answer": answer, "model": reply.model, "cost_usd": reply.cost, "at": time.time()}
-                write_object(state_path(question.key, KEPT), kept, durable=True)
+                write_object(state_path(question.key, KEPT), kept | {"project": question.project}, durable=True)
                 remove(state_path(question.key, FAILED))
                 remove(output.name)
             except BadAnswer as error:
@@ -183,7 +183,7 @@ class Asker:
         if reply.state in ("failed", "wrong"):
             tries = self._failure(question).get("tries", 0) + 1
             failure = {"reader": self._name, "tries": tries, "was_paid": reply.state == "wrong", "why": why}
-            write_object(state_path(question.key, FAILED), failure, durable=True)
+            write_object(state_path(question.key, FAILED), failure | {"project": question.project}, durable=True)
         output.truncate(0)
         if reply.state == "later":
             return Result(question, "later", why)

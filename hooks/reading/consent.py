@@ -12,6 +12,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from hooks.wiring.presence import SETTINGS_LIMIT
 from signals.base.checkout import find_checkout
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_dict, as_text
@@ -108,12 +109,13 @@ def _named_by_repository() -> set[str]:
     if "CLAUDECODE" not in os.environ and "CLAUDE_PROJECT_DIR" not in os.environ:
         return set()
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("PWD") or os.getcwd()
+    checkout = find_checkout(folder)
     names: set[str] = set()
-    for place in {folder, find_checkout(folder).root}:
+    for place in {folder, checkout.root, checkout.main}:
         for name in ("settings.json", "settings.local.json"):
             path = os.path.join(place, ".claude", name)
             if path != client_config_path("settings.json"):
-                names |= as_dict(read_object(path).get("env")).keys()
+                names |= as_dict(read_object(path, SETTINGS_LIMIT).get("env")).keys()
     return names
 
 

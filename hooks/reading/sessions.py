@@ -6,6 +6,7 @@ import glob
 import os
 import time
 from collections.abc import Collection, Iterator, Sequence, Set
+from dataclasses import replace
 
 from evidence.confidence import read_confidence
 from evidence.reader.commits import Commit, Unfixed, commits_question, serious_and_unfixed
@@ -47,7 +48,8 @@ class SessionToRead:
         paid_for = {run["tool_use_id"] or run["run_id"] for _, kept in self._kept() for run in kept["answer"]["runs"]}
         for digest in digests(self.transcript, self.runs, self.keys_of(paid_for) | stored):
             if digest.runs[-1].ended >= self.since:
-                yield review_question(digest, self.transcript.folder, with_details=self.with_details), digest.is_full
+                question = review_question(digest, self.transcript.folder, with_details=self.with_details)
+                yield replace(question, project=self.parcel.project), digest.is_full
 
     def unfixed(self) -> Iterator[tuple[Reported, list[Unfixed], list[Record]]]:
         """Each review that may be followed up: its first run, its serious findings, and the earlier follow-ups."""
@@ -65,7 +67,8 @@ class SessionToRead:
             seen = {name for said in earlier for name in said["seen"]}
             commits = _commits(self.parcel.root, {entry.finding["file"] for entry in unfixed}, run.ended, env)
             if new := [commit for commit in commits if commit.name not in seen][:MAX_COMMITS]:
-                yield commits_question(f"{run.key}-commits-{len(earlier)}", unfixed, new)
+                question = commits_question(f"{run.key}-commits-{len(earlier)}", unfixed, new)
+                yield replace(question, project=self.parcel.project)
 
     def records(self, sent: Collection[str]) -> dict[str, list[Record]]:
         """Of each question that has been answered, by its key, unless that has been `sent`."""

@@ -5,19 +5,20 @@ import threading
 import time
 from collections import OrderedDict
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from canaries.ingest.storing import store_records
 from evidence.confidence import DETAILS, DETAILS_SINCE
 from evidence.db.database import database_errors
 from evidence.ingest.projects import follow_origin, release_origin
-from evidence.models import MARK_EVENTS, Evidence
-from evidence.session_ids import is_session_id
+from evidence.models import MARK_EVENTS, Evidence, Finding, Project
 from evidence.wire.fields import BadRecord, Checked, Flag, Record, checked, short_label
 from hooks.api.backend import Unavailable
 from hooks.api.operations import MAX_RECORDS, NEEDING_A_PROJECT, OPERATIONS, Caller, notices
@@ -39,7 +40,9 @@ RECORD_ONLY_OPERATIONS = ("records", "notices", "sessions", "projects")
 EVIDENCE = ("session", "run", "verdict", "review", "fates", "reading", "rates", "correction")
 # They would adopt a checkout's overrides and settings. A worker sends them unasked, so they are no error.
 IGNORED = ("routing", "settings")
+FIRST_RELEASES_KEYS = ["project", "actor", "machine", "records", "source", "more"]
 
+_first_release_tokens: set[str] = set()
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
 # SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
@@ -110,9 +113,7 @@ def _answer(request: HttpRequest, operation: str) -> Record:
         message = f"The token {token.name} can only send records: it can neither decide nor read reports."
         raise Rejection(403, message, **{RECORD_ONLY_HEADER: "true"})
     body = _body(request)
-    # Programs need give no level either, but version 0.1 always names a person and a machine, through urllib.
-    is_by_urllib = request.headers.get("User-Agent", "").startswith("Python-urllib")
-    if is_by_urllib and "level" not in body and {"actor", "machine"} <= body.keys():
+    if _is_first_release(request, token, list(body)):
         raise Rejection(426, "Upgrade this laptop's Interverse, which keeps its events till then. Programs add `level`")
     envelope = checked(Envelope, body)
     caller = _caller(token, envelope)
@@ -127,6 +128,16 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     if body.get("level") == LEVEL and caller.project_key and (project := caller.project):
         answer["details"] = {key: value for key, value in project.settings.items() if key in (DETAILS, DETAILS_SINCE)}
     return answer | {"level": LEVEL} if "level" in body else answer
+
+
+def _is_first_release(request: HttpRequest, token: Token, keys: list[str]) -> bool:
+    """Version 0.1 gives no level, but nor need a program. Only its batches of records have a form of their own."""
+    is_by_urllib = request.headers.get("User-Agent", "").startswith("Python-urllib")
+    if not is_by_urllib or "level" in keys or keys[:3] != FIRST_RELEASES_KEYS[:3]:
+        return False
+    if keys == FIRST_RELEASES_KEYS:
+        _first_release_tokens.add(token.digest)
+    return token.digest in _first_release_tokens
 
 
 def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
@@ -147,24 +158,44 @@ def _store_evidence(caller: Caller, body: Record) -> Record:
     records = list(map(as_dict, as_list(body.get("records"))))
     if not 0 < len(records) <= MAX_RECORDS:
         return OPERATIONS["records"](caller, body)
-    # A job's session is over once a person marks its findings. A pull request goes on, and a mark outlasts its changes.
-    named = {session for record in records if is_session_id(session := record.get("session"))}
-    marks = Evidence.objects.filter(project=caller.project, session_id__in=named, event__in=MARK_EVENTS)
-    closed = {row.session_id for row in marks if row.context.get("finding") and not row.session_id.startswith("pr-")}
-    allowed, rejected = [], []
+    sessions: dict[str, list[int]] = {}
+    rejected = []
     for index, record in enumerate(records):
         if record.get("kind") not in (*EVIDENCE, *IGNORED):
             reason = f"a record-only token can only send records of the kinds {', '.join(EVIDENCE)}"
             rejected.append({"index": index, "reason": reason})
         elif record["kind"] == "correction" and record.get("finding"):
             rejected.append({"index": index, "reason": "a record-only token cannot mark a finding"})
-        elif record["kind"] in EVIDENCE and str(record.get("session")) not in closed:
-            allowed.append(index)
+        elif record["kind"] in EVIDENCE:
+            sessions.setdefault(str(record.get("session")), []).append(index)
+    allowed = _sparing_marks(caller.project, records, list(sessions.values()))
     answer = OPERATIONS["records"](caller, body | {"records": [records[index] for index in allowed]})
     rejected += [rejection | {"index": allowed[rejection["index"]]} for rejection in answer["rejected"]]
     results = [as_dict(result) for record in records for result in (record, *as_list(record.get("results")))]
     sent = [result.get("summary") for result in results]  # a stored summary is not the token's to read
     return answer | {"rejected": rejected, "attention": [run for run in answer["attention"] if run["summary"] in sent]}
+
+
+def _sparing_marks(project: Project | None, records: list[Record], groups: list[list[int]]) -> list[int]:
+    """The indexes of the groups of records that leave every marked finding as it is.
+
+    A record can reach a run in many ways, so they are stored on trial.
+    """
+    indexes = sorted(chain.from_iterable(groups))
+    marks = Evidence.objects.filter(project=project, event__in=MARK_EVENTS)
+    ids = [finding for finding in marks.values_list("context__finding", flat=True) if isinstance(finding, int)]
+    if not (project and ids and indexes):
+        return indexes
+    marked = Finding.objects.filter(pk__in=ids).values_list("pk", "title", "mark")
+    with transaction.atomic():
+        before = set(marked.all())
+        store_records(project, [records[index] for index in indexes])
+        is_harmless = before <= set(marked.all())
+        transaction.set_rollback(True)
+    if is_harmless or len(groups) == 1:
+        return indexes if is_harmless else []
+    rest = _sparing_marks(project, records, groups[::2]) + _sparing_marks(project, records, groups[1::2])
+    return _sparing_marks(project, records, [rest])
 
 
 def _authenticate(request: HttpRequest) -> Token:

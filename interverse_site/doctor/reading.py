@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from evidence.costs import dollars
-from hooks.reading.asking import FAILED, account, spent_today, today
+from hooks.reading.asking import account, spent_today, today
 from hooks.reading.consent import DOLLARS, consent, setup_of_worker
 from hooks.reading.programs import find_program
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago, run
 from interverse_site.reading import name_of
 from signals.base.files import list_folder, read_object
 from signals.base.home import home_path
-from signals.base.session_state import read_state
+from signals.base.session_state import FAILED, read_state
 from signals.base.text import counted
 
 

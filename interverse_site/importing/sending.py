@@ -27,6 +27,7 @@ NOUNS = {
     "blacklist": "blacklist entries",
 }
 OTHER = "other events"
+SPOKEN = {"dispatches": "runs", "verdicts": "reports", "modifications": "overrides"}  # the JSON keeps its keys
 
 
 @dataclass
@@ -116,4 +117,4 @@ class Sender:
 
 
 def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{noun} {count:,}" for noun, count in counts.items() if count) or "nothing"
+    return ", ".join(f"{SPOKEN.get(noun, noun)} {count:,}" for noun, count in counts.items() if count) or "nothing"

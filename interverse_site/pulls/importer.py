@@ -87,7 +87,8 @@ class PullImport:
         receipts = dict(islice(unread, most))
         asked = [(question_about(pull), pull) for pull in self.github.whole(list(receipts))]
         pulls = {question.key: pull for question, pull in asked if question}
-        read = [result for result in ask([question for question, _ in asked if question]) if result.kept]
+        questions = [replace(question, project=self.sender.backend.project) for question, _ in asked if question]
+        read = [result for result in ask(questions) if result.kept]
         for result in read:
             pull = pulls[result.question.key]
             self.sender.add([reading_of(pull, result.question.key, result.kept)])

@@ -8,6 +8,7 @@ from datetime import datetime
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
+from django.contrib.admin.models import DELETION, LogEntry
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
@@ -37,7 +38,7 @@ class _Withdrawn:
     """What people have taken back, which a restore must not bring back."""
 
     tokens: dict[str, datetime | None]  # when each digest was revoked
-    users: list[str]
+    users: list[str]  # deactivated or deleted
     reverts: dict[str, list[Record]] | None = None  # by project; None if they cannot be read
 
 
@@ -93,7 +94,10 @@ def _withdrawn() -> _Withdrawn | None:
     found = None
     with suppress(Error):
         tokens = dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
-        found = _Withdrawn(tokens, list(User.objects.filter(is_active=False).values_list("username", flat=True)))
+        deletions = LogEntry.objects.filter(action_flag=DELETION, content_type__model="user")
+        active = dict(User.objects.values_list("username", "is_active"))
+        names = {*active, *deletions.values_list("object_repr", flat=True)}
+        found = _Withdrawn(tokens, [name for name in names if not active.get(name)])
         found.reverts = {project.key: reverts_of(project) for project in Project.objects.all()}
         found.reverts |= {deleted.key: deleted.reverts for deleted in DeletedProject.objects.all()}
     return found

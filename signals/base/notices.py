@@ -26,6 +26,10 @@ def write_notices(project_key: str, notices: dict[str, Any]) -> None:
     """Replaces a project's notices. A revert that is held here stays in them until they list it as reverted too."""
     if notices == read_notices(project_key):
         return
+    if notices.get("kept_out"):  # this is how every machine learns that the project has been deleted
+        from signals.base.session_state import delete_findings_of
+
+        delete_findings_of(project_key)
     with _lock():
         confirmed = as_list(notices.get("reverted"))
         for revert in map(as_dict, as_list(read_notices(project_key).get("held"))):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from signals.base import fastjson
-from signals.base.files import Lock, file_name, read_object
+from signals.base.files import Lock, file_name, list_folder, read_object, remove
 from signals.base.home import home_path
 
 TYPE_CHECKING = False
@@ -14,10 +14,22 @@ if TYPE_CHECKING:
 
 LOCK_SECONDS = 5
 MAX_STATE_BYTES = 8 * 1024 * 1024
+KEPT, FAILED = ".read", ".unread"  # a model's checked answer, and why there is none
 
 
 def state_path(session_id: str, suffix: str) -> str:
     return home_path("sessions", file_name(session_id) + suffix)
+
+
+def delete_findings_of(project: str) -> None:
+    """Those that lie outside the database: in a model's answers, and in records that could not be stored."""
+    paths = [
+        home_path("sessions", name) for name in list_folder(home_path("sessions")) if name.endswith((KEPT, FAILED))
+    ]
+    paths += [home_path("set-aside", name) for name in list_folder(home_path("set-aside"))]
+    for path in paths:
+        if read_object(path, MAX_STATE_BYTES).get("project") == project:
+            remove(path)
 
 
 def read_state(path: str, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 TIER_STEPS = (50, 80, 95)
 TIERS = ("low", "medium", "high", "critical")
 ADVICE = {
-    1: "Dispatch only the subagents that the task needs.",
+    1: "Start only the subagents that the task needs.",
     2: "Prefer fewer or smaller subagents from here on.",
     3: "Start no more subagents unless the user asks for them.",
 }

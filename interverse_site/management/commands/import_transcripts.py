@@ -15,7 +15,7 @@ from signals.base.text import counted
 
 
 class Command(ProjectCommand):
-    help = "Bring in past sessions, with their dispatches, tokens and verdicts. Running it twice changes nothing."
+    help = "Bring in past sessions, with their runs, tokens and findings. Running it twice changes nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

@@ -76,7 +76,7 @@ class Command(ProjectCommand):
             switch_reading(self, is_on=options["read"])
         try:
             self._import_history(["--project", str(project)] if project else [], options["import"])
-            self._import_pull_requests(str(project or "."))
+            self._import_pull_requests(str(project or "."), options["import"])
             if consent() is None and not is_ci():
                 self._offer_reading()
             self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
@@ -107,11 +107,11 @@ class Command(ProjectCommand):
         self.say(f"{offer} {WHAT_IS_SENT}")
         switch_reading(self, is_on=agrees(question, by_default=False))
 
-    def _import_pull_requests(self, folder: str) -> None:
+    def _import_pull_requests(self, folder: str, wanted: bool | None) -> None:
         if is_ci() or not can_ask(find_checkout(folder).origin_key):
             return
         offer = "Your `gh` can bring in what bots said on this repository's pull requests."
-        if not sys.stdin.isatty():
+        if wanted is not None or not sys.stdin.isatty():  # a flag is given so as not to be asked
             self.say(f"{offer} To do so: {command_line('import_pull_requests')}")
         elif agrees(f"{offer} Do so now? [Y/n] "):
             try:

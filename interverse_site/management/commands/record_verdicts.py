@@ -17,7 +17,7 @@ from signals.base.text import counted
 
 
 class Command(ProjectCommand):
-    help = "Record the verdicts and findings in a folder of review output. A report's agent is its file's name."
+    help = "Record the reports and findings in a folder of review output. A report's agent is its file's name."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path, metavar="DIR")
@@ -45,7 +45,7 @@ class Command(ProjectCommand):
         if options["json"]:
             self.print_json({"agents": agents, "added": added, "unknown_counts": unread, "beads": beads})
             return
-        self.say(f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new verdict')}.")
+        self.say(f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new result')}.")
         if unread:
             self.say(f"Counts are unknown for: {', '.join(unread)}.")
         if beads:

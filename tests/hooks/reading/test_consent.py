@@ -57,6 +57,16 @@ def test_nothing_that_a_repository_sets_reaches_the_program(enter_session, monke
         assert "theirs" not in setup.env.values() and not {"CLAUDECODE", "INTERVERSE_TOKEN"} & setup.env.keys()
 
 
+def test_in_a_worktree_the_main_checkouts_local_settings_are_the_repositorys_too(enter_session, tmp_path, monkeypatch):
+    enter_session("settings.local.json", ANTHROPIC_BASE_URL="theirs")
+    (tmp_path / ".git/worktrees/tree").mkdir(parents=True)
+    (tmp_path / ".git/worktrees/tree/commondir").write_text("../..")
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree/.git").write_text(f"gitdir: {tmp_path}/.git/worktrees/tree")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path / "tree"))
+    assert "ANTHROPIC_BASE_URL" not in setup_by_hand().env
+
+
 def test_a_repository_cannot_bring_its_own_env_file(enter_session, tmp_path):
     enter_session(INTERVERSE_HOME=str(tmp_path))
     with pytest.raises(Refusal, match="repository sets INTERVERSE_HOME"):

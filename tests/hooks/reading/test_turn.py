@@ -57,6 +57,17 @@ def test_nothing_is_paid_for_a_project_that_is_kept_out(agreed, reader):
     assert reader.prompts == []
 
 
+def test_a_deleted_project_leaves_no_answer_behind(agreed, reader, user_home):
+    reviewed(agreed)
+    take_turn()
+    others = user_home / ".interverse/sessions/other.read"
+    others.write_text('{"project": "git.example.invalid/acme/payroll"}')
+    assert len(list(others.parent.glob("*.read"))) == 2
+    agreed.run("forget", "--yes")
+    assert list(others.parent.glob("*.read")) == [others]
+    assert not [path for path in others.parent.iterdir() if TOTAL in path.read_text()]
+
+
 def test_a_silent_session_settles_and_so_does_one_that_has_moved_on(agreed, reader):
     reviewed(agreed, ends=False)
     busy = reviewed(agreed, ends=False)

@@ -367,3 +367,30 @@ def test_a_bound_token_cannot_claim_another_repository_as_its_new_origin(post):
     assert Project.objects.known_as(OTHER).key == SHOP
     post("notices", {"origin": OTHER, "separate": True})
     assert Project.objects.known_as(OTHER) is None
+
+
+def test_a_record_only_token_updates_a_pull_request_but_replaces_no_marked_finding_by_any_way(post):
+    run, verdict = run_records("pr-7", "bot:cursor", [1])
+    post("records", {"records": [run, verdict]})
+    token, finding = create_token("ci", record_only=True)[1], Finding.objects.get()
+    post("records", {"records": [correction_record("bot:cursor", "useful", "North", time.time(), f"#{finding.pk}")]})
+    emptied = verdict | {"findings": [], "reader": 999, "written_at": time.time() + 60}
+    by_hand = {"kind": "review", "at": time.time(), "found_by": "hand", "results": [emptied | {"basis": "report"}]}
+    for number, record in enumerate([emptied, emptied | {"session": "a-fork"}, by_hand]):
+        post("records", {"records": [record, *run_records(f"pr-{number}", "bot:other", [2])]}, token)
+        assert Finding.objects.get(pk=finding.pk).title == finding.title and Finding.objects.count() == number + 2
+    grown = emptied | {"findings": [*verdict["findings"], {"title": "The lock is never freed"}]}
+    post("records", {"records": [grown]}, token)
+    assert [one["mark"] for one in post("findings", {"session": "pr-7"}).json()["findings"]].count("useful") == 1
+    assert finding.run.findings.count() == 2
+
+
+def test_a_program_that_uses_urllib_is_not_taken_for_the_first_release(client, token):
+    def status_of(operation, **more):
+        body = json.dumps({"project": SHOP, "actor": "North", "machine": "pc"} | more)
+        headers = {"Authorization": f"Bearer {token}", "User-Agent": "Python-urllib/3.11"}
+        return client.post(f"/api/v1/{operation}", body, content_type="application/json", headers=headers).status_code
+
+    assert status_of("status") == status_of("records", records=[], source="import") == 200
+    assert status_of("records", records=[], source="hooks", more=False) == status_of("status") == 426
+    assert status_of("records", records=[], source="hooks", more=False, level=2) == 200

@@ -19,7 +19,7 @@ def test_a_folder_is_recorded_once_and_what_cannot_be_read_is_named(laptop):
     laptop.write("out/fd-style.md", "Some thoughts, at length.")
     laptop.write("out/summary.md", report(1))
     assert laptop.run("record_verdicts", "out").splitlines() == [
-        "Read the results of 2 agents: 2 new verdicts.",
+        "Read the results of 2 agents: 2 new results.",
         "Counts are unknown for: fd-style.",
     ]
     assert "summary.md was skipped" in laptop.warnings.getvalue()

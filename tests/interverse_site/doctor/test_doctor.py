@@ -136,6 +136,11 @@ def test_set_aside_entries_and_recent_errors_are_shown(laptop, doctor):
     assert doctor()["hook errors"].startswith("warning: The hook failed (2 times, last just now)")
 
 
+def test_the_readers_variables_belong_in_the_env_file(laptop, doctor):
+    (laptop.home / ".env").write_text("INTERVERSE_READER_MODEL=haiku\nINTERVERSE_READER_DOLLARS_A_DAY=2\n")
+    assert doctor() == {}
+
+
 def test_settings_that_are_not_taken_as_written_are_named_without_their_secrets(laptop, doctor, monkeypatch):
     laptop.configure(canary_window_uses=0)
     (laptop.home / ".env").write_text("# ours\nINTERVERSE_TOKN=hunter2\nhunter2\nINTERVERSE_SECRET_KEY=hunter2\n")

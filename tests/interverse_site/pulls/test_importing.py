@@ -122,6 +122,8 @@ def test_real_threads_import_with_plain_titles_and_no_refusal_is_called_fixed(la
 def test_install_offers_the_import_only_where_it_would_work(laptop, github, monkeypatch):
     offer = "Your `gh` can bring in"
     assert offer in laptop.run("install", "--no-import")
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)  # a flag answers in a terminal too
+    assert "To do so:" in laptop.run("install", "--no-import", "--no-read")
     monkeypatch.delenv("GH_TOKEN")
-    assert offer not in laptop.run("install", "--no-import")
+    assert offer not in laptop.run("install", "--no-import", "--no-read")
     assert github.queries == []

@@ -70,12 +70,15 @@ def test_a_restore_keeps_later_revocations_and_reverts(sandbox):
     for name in ("stolen", "kept"):
         sandbox.run("token", "create", name)
     sandbox.run("createsuperuser", "--no-input", "--username", "south", "--email", "south@example.invalid")
+    sandbox.run("createsuperuser", "--no-input", "--username", "gone", "--email", "gone@example.invalid")
     sandbox.run("override", "apply", "fd-style", "--yes")
     sandbox.run("override", "apply", "fd-kept", "--yes")
     backup = sandbox.run("backup").stdout.strip()
     sandbox.run("override", "apply", "fd-later", "--yes")
     git(sandbox.project, "branch", "feature")
     sandbox.run("token", "revoke", "stolen")
+    log = "LogEntry.objects.log_actions(User.objects.get(username='south').pk, gone, 3)"  # as the admin does
+    sandbox.run("shell", "--command", f"gone = User.objects.filter(username='gone'); {log}; gone.delete()")
     sandbox.rows("UPDATE auth_user SET is_active = false")
     sandbox.run("override", "revert", "fd-style", "--blacklist")
     sandbox.run("override", "revert", "fd-later")

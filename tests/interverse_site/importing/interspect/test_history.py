@@ -56,7 +56,7 @@ def test_the_report_says_what_was_added_known_skipped_and_mended(laptop, old):
     old.samples(99, [1])
     assert laptop.run("import_interspect", old.path).splitlines() == [
         "Added: corrections 1, other events 1.",
-        "Already there: sessions 1, dispatches 1.",
+        "Already there: sessions 1, runs 1.",
         "Skipped:",
         "  1 sample(s) of a canary that the database does not hold",
         "  1 row(s) of sentinels, which Interverse has no use for",
