@@ -126,6 +126,14 @@ def commit_that_added(root: str, path: str, texts: list[str]) -> str:
     return max(filter(None, found), key=lambda commit: int(commit[0]), default=["", ""])[1]
 
 
+def changed_at(root: str, path: str, ref: str = "HEAD") -> int:
+    """When the file came to be as that commit has it, in seconds since 1970. Zero if the commit lacks it."""
+    if not _resolve(root, f"{ref}:./{_behind_links(root, path)}"):
+        return 0
+    search = ("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", ref)
+    return int(_answer(root, *search, "--", _pathspec(root, path)) or 0)
+
+
 def user_name(root: str) -> str:
     return _answer(root, "config", "user.name")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from evidence.agents import SKILL_PREFIX
 from signals.base.fastjson import as_text
 from signals.base.refusal import Refusal
 from signals.base.text import printable
@@ -108,6 +109,18 @@ class ModelChange(Kind):
 
     def rewrite(self, call: Mapping[str, object], change: Change) -> dict[str, object]:
         return {**call, "model": change["model"]}
+
+    def words(self, agent: str, change: Change) -> Words:
+        return Words(IgnoredModelChange() if agent.lower().startswith(SKILL_PREFIX) else self, agent, change)
+
+
+class IgnoredModelChange(ModelChange):
+    """A skill's. It is refused today, but a database may hold one."""
+
+    badge = "Model change ignored"
+    state = "Claude Code ignores the move of {agent} to {model}, since only a skill's front matter sets its model"
+    undone = "{agent} keeps its own model, as it did throughout"
+    kept = "{agent} keeps its own model"
 
 
 class Guidance(Kind):

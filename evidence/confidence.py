@@ -20,6 +20,7 @@ from signals.base.text import printable
 
 DETAILS = "store_finding_details"
 DETAILS_SINCE = "_details_since"  # in a record, when DETAILS was decided; in a project, its latest no
+COMMITTED_AT = "_committed_at"  # when the default branch came to have the other settings
 BASH_PLUGINS_KEYS = ("autonomy", "circuit_breaker_max", "circuit_breaker_days", "rate_limit_max", "rate_limit_hours")
 MAX_TABLE_ENTRIES = 500
 GIT_SECONDS = 10
@@ -109,8 +110,10 @@ def stated_settings(root: str) -> dict[str, Any]:
 def clean_settings(values: Any) -> dict[str, Any]:
     """`stated_settings` as they arrive in a record. What they leave out does not pass for a default."""
     taken = _checked(fastjson.as_dict(values))[0]
-    since = fastjson.as_number(fastjson.as_dict(values).get(DETAILS_SINCE))
-    return taken | {DETAILS_SINCE: min(since, time.time())} if since and DETAILS in taken else taken
+    for name in (COMMITTED_AT, DETAILS_SINCE) if DETAILS in taken else (COMMITTED_AT,):
+        if moment := fastjson.as_number(fastjson.as_dict(values).get(name)):
+            taken[name] = min(moment, time.time())
+    return taken
 
 
 def with_settings(stored: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,6 +122,8 @@ def with_settings(stored: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[
     Laptops at version 0.2 give no time, and say yes for a file that says nothing.
     """
     merged = {**stored, **{name: value for name, value in stated.items() if name not in (DETAILS, DETAILS_SINCE)}}
+    if 0 < stated.get(COMMITTED_AT, 0) < stored.get(COMMITTED_AT, 0):  # that checkout has not pulled yet
+        merged = dict(stored)
     latest_no, since = stored.get(DETAILS_SINCE, 0), stated.get(DETAILS_SINCE, 0)
     if stated.get(DETAILS) is False:
         return merged | {DETAILS: False, DETAILS_SINCE: max(latest_no, since)}

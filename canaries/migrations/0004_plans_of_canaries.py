@@ -51,6 +51,25 @@ class Migration(migrations.Migration):
             name="unsettled_since",
             field=models.DateTimeField(blank=True, help_text="And from here on some were under way.", null=True),
         ),
+        migrations.AlterField(
+            model_name="canary",
+            name="window_uses",
+            field=models.PositiveIntegerField(verbose_name="sessions in its window"),
+        ),
+        migrations.AlterField(
+            model_name="canary",
+            name="uses_needed",
+            field=models.PositiveIntegerField(blank=True, null=True, verbose_name="sessions still needed"),
+        ),
+        migrations.AlterField(
+            model_name="proposal",
+            name="road",
+            field=models.CharField(
+                choices=[("corrections", "corrections"), ("verdicts", "findings"), ("person", "a person")],
+                max_length=20,
+                verbose_name="proposed on",
+            ),
+        ),
         migrations.AddIndex(
             model_name="canarysample",
             index=models.Index(fields=["canary", "left_out", "ts"], name="sample_by_reason"),

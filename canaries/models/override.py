@@ -8,7 +8,8 @@ from typing import NamedTuple
 from django.db import models
 from django.utils import timezone
 
-from canaries.kinds import EXCLUDE, KINDS, Words
+from canaries.kinds import EXCLUDE, KINDS, MODEL, Words
+from evidence.agents import SKILL_PREFIX
 from evidence.models import Project
 
 # The statuses of an override that stands.
@@ -39,8 +40,9 @@ class ModificationQuerySet(models.QuerySet["Modification"]):
         return self.routing().filter(kind=EXCLUDE.name)
 
     def periods(self) -> list[Period]:
-        """Oldest first. An override that never reached a routing file has none."""
+        """Oldest first. An override that never reached a routing file has none, nor has a skill's model change."""
         rows = self.routing().exclude(status__in=("pending", "proposed"))
+        rows = rows.exclude(kind=MODEL.name, agent__startswith=SKILL_PREFIX)
         watched_from = dict(rows.values_list("pk").annotate(models.Min("canary__applied_at")))
         periods = []
         for override in rows.order_by("ts", "id"):

@@ -35,7 +35,7 @@ class Proposal(models.Model):
 
     class Road(models.TextChoices):
         CORRECTIONS = "corrections", "corrections"
-        VERDICTS = "verdicts", "verdicts"
+        VERDICTS = "verdicts", "findings"
         PERSON = "person", "a person"
 
     project = models.ForeignKey(Project, models.CASCADE)

@@ -50,17 +50,20 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
     first, agents = min(case.before.first for case in cases), {case.period.override.agent for case in cases}
     spent, reviews = defaultdict(list), defaultdict(list)
     own = SpendDay.objects.filter(project__in=projects, day__gte=first, agent__in=agents, is_review=True)
-    for row in own.values("project_id", "agent", "day", "billed_model", *SPEND_COUNTS):
+    for row in own.values("project_id", "agent", "day", "source", "billed_model", *SPEND_COUNTS):
         spent[row["project_id"], row["agent"]].append(row)
     days = AgentDay.objects.filter(project__in={project_id for project_id, _ in spent}, day__gte=first)
-    for day in days.values("project_id", "day").annotate(count=Sum("reviews")):
+    days = days.exclude(agent__startswith="main:")
+    for day in days.values("project_id", "day", "source").annotate(count=Sum("reviews")):
         reviews[day["project_id"]].append(day)
     prices, found = prices_for_each(projects), []
     for (override, _, _), *windows in cases:
         rows = spent[override.project_id, override.agent]
         old_cost, new_cost = (_cost(window.of(rows), prices[override.project_id]) for window in windows)
-        # An exclusion's old rate is per review of the project. A model change's is per run of the reviewer.
-        counted, column = (reviews[override.project_id], "count") if override.kind == EXCLUDE.name else (rows, "runs")
+        # An exclusion's old rate is per review that it could have joined. A model change's is per run of the reviewer.
+        sources = {row["source"] for row in rows}
+        joinable = [day for day in reviews[override.project_id] if day["source"] in sources]
+        counted, column = (joinable, "count") if override.kind == EXCLUDE.name else (rows, "runs")
         old_count, new_count = (sum(row[column] for row in window.of(counted)) for window in windows)
         dollars = None
         if old_cost and old_count and new_cost is not None:

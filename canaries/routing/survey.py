@@ -6,6 +6,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from dataclasses import asdict
 
 from canaries import git
 from canaries.routing.routing_entries import (
@@ -19,11 +20,19 @@ from canaries.routing.routing_entries import (
     override_entries,
 )
 from canaries.routing.routing_file import CommitNotes, RoutingFile
-from evidence.confidence import check_confidence, read_confidence, stated_settings
+from evidence.confidence import (
+    COMMITTED_AT,
+    DETAILS,
+    DETAILS_SINCE,
+    Confidence,
+    check_confidence,
+    read_confidence,
+    stated_settings,
+)
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_dict, as_text
+from signals.base.fastjson import as_text
 from signals.base.files import remove, write_object
 from signals.base.home import is_ci
 
@@ -36,7 +45,7 @@ def survey(file: RoutingFile) -> list[Record]:
 
 
 def settings_record(root: str) -> Record:
-    settings = {"values": stated_settings(root), "warnings": read_confidence(root)[1]}
+    settings = {"values": _project_settings(root), "warnings": read_confidence(root)[1]}
     return {"kind": "settings", "at": time.time(), "name": find_checkout(root).name, **settings}
 
 
@@ -70,12 +79,33 @@ def note_base_branch(file: RoutingFile) -> None:
     if not (refs := git.default_refs(file.root, named)):
         remove(base_branch_path(file.root))
         return
-    written = {}
-    with suppress(ValueError):
-        written = as_dict(json.loads(git.committed_text(file.root, CONFIDENCE_FILE, refs[0])))
-    settings, entries = check_confidence(written)[0], override_entries(file.read_committed(refs[0]))
+    settings = _committed_settings(file.root, refs[0]) or Confidence()
+    entries = override_entries(file.read_committed(refs[0]))
     base = {"enforce_overrides": settings.enforce_overrides, "reviewer_roles": settings.reviewer_roles}
     write_object(base_branch_path(file.root), base | {"entries": entries})
+
+
+def _project_settings(root: str) -> Record:
+    """The default branch's, with the time of their commit. A no to details counts from any branch."""
+    if not (stated := stated_settings(root)):
+        return {}
+    committed_at = git.changed_at(root, CONFIDENCE_FILE)
+    if not committed_at or git.is_on_default_branch(root):  # a file that git does not keep is on no branch
+        return stated | {COMMITTED_AT: committed_at}
+    committed_at, ref = max((git.changed_at(root, CONFIDENCE_FILE, ref), ref) for ref in git.default_refs(root))
+    values = {}
+    if merged := _committed_settings(root, ref):
+        values = asdict(merged) | {COMMITTED_AT: committed_at}
+    if stated.get(DETAILS) in (False, values.pop(DETAILS, False)):
+        values |= {name: stated[name] for name in (DETAILS, DETAILS_SINCE)}
+    return values
+
+
+def _committed_settings(root: str, ref: str) -> Confidence | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(written := json.loads(git.committed_text(root, CONFIDENCE_FILE, ref)), dict):
+            return check_confidence(written)[0]
+    return None
 
 
 def _unmerged(file: RoutingFile, entries: list[Record]) -> list[Record]:

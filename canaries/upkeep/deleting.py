@@ -11,11 +11,13 @@ from canaries.ingest.storing import store_records
 from canaries.models import BlacklistEntry, Modification
 from canaries.notify.notices import lifted_entries, publish_notices
 from canaries.records import ImportedBlacklistRecord, RevertRecord, clean_record, parse_record
+from evidence.confidence import DETAILS, DETAILS_SINCE
 from evidence.ingest.batch import delete_sessions
 from evidence.ingest.projects import project_for
 from evidence.models import DeletedProject, Project, Session
 from evidence.project_labels import refresh_labels
 from evidence.wire.fields import BadRecord, Record
+from evidence.wire.records import SettingsRecord
 from signals.base.notices import write_notices
 
 SESSIONS_AT_ONCE = 200
@@ -46,7 +48,7 @@ def delete_project(project: Project) -> None:
 
 
 def let_in(deleted: DeletedProject) -> None:
-    """It starts anew, with only its reverts and its blacklist."""
+    """It starts anew, with only what `reverts_of` kept."""
     with transaction.atomic():
         if (current := _locked(deleted)) is None:
             return  # a second click
@@ -83,8 +85,12 @@ def notices_without_project(key: str) -> Record:
 
 
 def _notices(deleted: DeletedProject | None) -> Record:
-    reverted = {entry for revert in (deleted.reverts if deleted else ()) for entry in revert.get("entries") or ()}
-    return {"alerts": [], "reverted": sorted(reverted), "closed_proposals": [], "pending": []}
+    kept = deleted.reverts if deleted else []
+    reverted = sorted({entry for record in kept for entry in record.get("entries") or ()})
+    blacklisted = [
+        record["agent"] for record in kept if record["kind"] == "imported_blacklist" or record.get("blacklist")
+    ]
+    return {"alerts": [], "reverted": reverted, "blacklisted": blacklisted, "closed_proposals": [], "pending": []}
 
 
 def _publish(deleted: DeletedProject) -> Record:
@@ -99,7 +105,7 @@ def _locked(deleted: DeletedProject) -> DeletedProject | None:
 
 
 def reverts_of(project: Project) -> list[Record]:
-    """As the records that would make them again."""
+    """With its blacklist and its no to details, as the records that would make them again."""
     overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
     lifted, records = lifted_entries(overrides), []
     for override in overrides:
@@ -110,4 +116,9 @@ def reverts_of(project: Project) -> list[Record]:
         ImportedBlacklistRecord(at=entry.blacklisted_at.timestamp(), agent=entry.pattern_key, reason=entry.reason)
         for entry in BlacklistEntry.objects.filter(project=project)
     ]
-    return list(map(clean_record, [*records, *blacklist]))
+    return list(map(clean_record, [*records, *blacklist, *no_to_details(project)]))
+
+
+def no_to_details(project: Project) -> list[SettingsRecord]:
+    said = {name: value for name, value in project.settings.items() if name in (DETAILS, DETAILS_SINCE)}
+    return [SettingsRecord(at=time.time(), values=said)] if said.get(DETAILS) is False else []

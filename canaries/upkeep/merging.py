@@ -9,8 +9,10 @@ from canaries.deciding.decisions import deciding, log_decision
 from canaries.deciding.renames import follow_renames
 from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.upkeep.deleting import no_to_details
 from canaries.upkeep.merging_overrides import drop_twin_canaries, reconcile_overrides
 from canaries.watch.watching import note_changed_uses
+from evidence.confidence import with_settings
 from evidence.ingest.rebuilding import move_evidence
 from evidence.models import Project, ProjectAlias
 from evidence.project_labels import refresh_labels
@@ -70,6 +72,8 @@ def _take_place_of(source: Project, into: Project) -> None:
     if into.settings_at is None:
         into.settings, into.settings_warnings = source.settings, source.settings_warnings
         into.settings_at = source.settings_at
+    for record in no_to_details(source):
+        into.settings = with_settings(into.settings, record.values)
     into.save()
     source.aliases.update(project=into)
     source.delete()

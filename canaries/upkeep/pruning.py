@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from django.db import transaction
@@ -20,6 +21,7 @@ from canaries.judge import Rules
 from canaries.models import Canary, rules_from
 from canaries.models.proposal import PROPOSAL_DAYS
 from canaries.watch.baselines import history_length
+from canaries.watch.scope import watched
 from evidence.chunks import chunks
 from evidence.ingest.batch import Batch, delete_sessions, rows_of
 from evidence.models import Project, Session, Source, Use
@@ -91,11 +93,10 @@ def _needs(project: Project) -> list[_Need]:
 
 
 def _history_start(project: Project, source: str, moment: datetime, rules: Rules) -> datetime:
-    """A baseline is of one source, and of sessions that hold a review."""
+    """A baseline is of one source, and of sessions that hold a subagent's review."""
     uses = Use.objects.filter(project=project, source=source, started_at__lte=moment).exclude(tallies={})
-    return min(
-        uses.order_by("-started_at").values_list("started_at", flat=True)[: history_length(rules)], default=moment
-    )
+    rows = uses.order_by("-started_at").values_list("started_at", "tallies").iterator(200)
+    return min(islice((at for at, tallies in rows if watched(tallies)), history_length(rules)), default=moment)
 
 
 def _why_kept(session: LoadedSession, last_active: datetime, needs: Sequence[_Need]) -> str:

@@ -115,7 +115,8 @@ def _withdraw_again(withdrawn: _Withdrawn) -> Iterator[str]:
         later = [record for record in records if record not in known]
         if later and not DeletedProject.objects.known_as(key):
             backend_for(key, "").send(later, source="import")
-            yield f"In {key}, these stay reverted: {', '.join(sorted({record['agent'] for record in later}))}."
+            if agents := sorted({record["agent"] for record in later if "agent" in record}):
+                yield f"In {key}, these stay reverted: {', '.join(agents)}."
 
 
 def _what_holds_again() -> Iterator[str]:

@@ -77,6 +77,14 @@ def test_a_change_that_cannot_work_is_refused_at_once(laptop, arguments, why):
     assert not Modification.objects.exists()
 
 
+def test_a_skills_model_change_that_is_stored_already_is_not_said_to_work(shop):
+    shop.run("override", "model", "fd-style", "--to", "haiku")
+    Modification.objects.update(agent="skill:code-review", group_id="skill:code-review")
+    assert Modification.objects.get().words.state.startswith("Claude Code ignores the move")
+    assert "On haiku" not in shop.run("override", "list") and not Modification.objects.periods()
+    assert "keeps its own model" in shop.run("override", "revert", "skill:code-review")
+
+
 def test_a_move_to_the_model_in_use_is_refused_unless_an_override_had_chosen_it(shop):
     Run.objects.update(model="us.anthropic.claude-sonnet-4-5-v1:0")
     with pytest.raises(CommandError, match="already runs on sonnet"):

@@ -56,3 +56,12 @@ def test_without_a_price_the_saving_is_unknown(history):
     history.exclude("fd-local")
     reviews(history, 2, PEER, hours=24)
     assert saved(history) == ({"fd-local": None}, None)
+
+
+def test_reviews_that_it_would_not_have_joined_save_nothing(history):
+    reviews(history, 3, TEAM, hours=24)
+    history.exclude("fd-noisy")
+    reviews(history, 2, PEER, hours=24)
+    reviews(history, 2, {"bot:cursor": Reviewer([1])}, source="pr")
+    reviews(history, 2, {"main:review": Reviewer([1])})
+    assert saved(history)[1] == pytest.approx(2 * 0.15)

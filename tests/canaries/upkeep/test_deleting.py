@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from django.core.management import CommandError
 
@@ -61,7 +63,7 @@ def test_its_reverts_hold_while_it_is_out_and_after_it_returns(laptop):
     for flag in ("--yes", "--undo"):
         laptop.run("forget", flag)
         Session(laptop).play(REVIEW)
-        assert read_notices(key)["reverted"] == entries
+        assert read_notices(key)["reverted"] == entries and read_notices(key)["blacklisted"] == ["fd-safety"]
 
     assert not Modification.objects.live().exists() and BlacklistEntry.objects.get().pattern_key == "fd-safety"
 
@@ -72,3 +74,10 @@ def test_the_admin_lets_it_in(laptop, admin_client):
     assert "recorded again" in admin_client.post("/admin/evidence/deletedproject/", chosen, follow=True).text
     Session(laptop).play(REVIEW)
     assert Run.objects.count() == 1
+
+
+def test_its_no_to_details_holds_after_it_returns(history):
+    history.store([{"kind": "settings", "at": time.time(), "values": {"store_finding_details": False}}])
+    deleting.delete_project(history.project)
+    deleting.let_in(DeletedProject.objects.get())
+    assert not Project.objects.get().confidence.store_finding_details

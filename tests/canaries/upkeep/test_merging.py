@@ -284,3 +284,9 @@ class TestOverridesOfOneAgent:
 
         assert BlacklistEntry.objects.exists() is is_blacklisted_last
         assert Modification.objects.live().exists() is not is_blacklisted_last
+
+
+def test_a_no_to_details_of_either_project_holds(history, other):
+    other.store([{"kind": "settings", "at": time.time(), "values": {"store_finding_details": False}}])
+    merge_projects(other.project, history.project, "Ana")
+    assert not Project.objects.get().confidence.store_finding_details

@@ -78,6 +78,12 @@ def test_a_longer_window_keeps_a_longer_history(history, short_baselines):
     assert prune(history, 365).deleted["sessions"] == 10
 
 
+def test_the_main_threads_reviews_take_no_place_in_that_history(history, short_baselines):
+    reviews(history, 20, 500)
+    history.store(run_records("own", "main:review", [1], at=time.time() - DAY))
+    assert prune(history, 365).deleted["sessions"] == 0
+
+
 def test_an_active_canary_comes_out_the_same(history, short_baselines):
     write_json(history.root / CONFIDENCE_FILE, {"canary_window_days": 365})
     reviews(history, 30, 20)
