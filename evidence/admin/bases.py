@@ -30,7 +30,7 @@ class BaseAdmin(admin.ModelAdmin):
         return False
 
     def get_exclude(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.json_fields or None
+        return (*(self.exclude or ()), *self.json_fields) or None
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return [*self.readonly_fields, *(json_field(name) for name in self.json_fields)]

@@ -110,6 +110,7 @@ class RunAdmin(LongListAdmin):
     ordering = ("-started_at", "-id")
     search_fields, search_help_text = ("session_id", "agent"), SESSION_OR_AGENT_HELP
     json_fields = ("usage",)
+    exclude = ("dispatch", "verdict")
 
     def view_on_site(self, run: Run) -> str:
         return reverse("review", args=[run.review_id] if run.review_id else [run.project_id, run.session_id])
@@ -121,6 +122,7 @@ class FindingAdmin(LongListAdmin):
     list_filter = (BY_PROJECT, fixed_filter("severity", "severity", SEVERITIES), "fate", "mark", "ts")
     ordering = ("-ts", "-id")
     search_fields, search_help_text = ("run__session_id", "agent"), SESSION_OR_AGENT_HELP
+    exclude = ("verdict",)
 
     def view_on_site(self, finding: Finding) -> str:
         return reverse("finding", args=[finding.pk])

@@ -166,6 +166,12 @@ def test_guidance_is_not_denied_and_an_excluded_reviewer_is_advised_nothing(shar
     assert "It is excluded" in (text := page.locator("main").inner_text()) and "cheaper model" not in text
 
 
+def test_an_observed_canary_has_a_history(shared_demo, browser):
+    page, _ = open_console(browser, shared_demo)
+    by_mouse(page, "link", "^Open alert for fd-performance")
+    assert "Change seen" in page.locator("section[aria-labelledby=history]").inner_text()
+
+
 def test_a_renamed_role_leaves_the_projects_form_savable_and_can_be_parted(shared_demo, browser):
     page, _ = open_console(browser, shared_demo)
     page.goto("/agents/1/role:reuse/")
