@@ -68,11 +68,7 @@ def known_spelling(given: str, known: Iterable[str]) -> str:
 
 def built_in_type(raw: str) -> str:
     """The client's spelling of one of its own types, or "" for any other agent. No type means the default."""
-    wanted = _folded(raw) or _folded(DEFAULT_AGENT)
-    for name in BUILT_IN_TYPES:
-        if _folded(name) == wanted:
-            return name
-    return ""
+    return _BUILT_IN.get(_folded(raw) or _folded(DEFAULT_AGENT), "")
 
 
 def resolve_short_name(given: str, known: Iterable[str]) -> str:
@@ -95,3 +91,6 @@ def _folded(name: str) -> str:
 
 def _short(name: str) -> str:
     return _folded(name.rpartition(":")[2])
+
+
+_BUILT_IN = {_folded(name): name for name in BUILT_IN_TYPES}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
@@ -73,7 +74,6 @@ class Confidence:
 
 
 _TYPES = get_type_hints(Confidence, include_extras=True)
-_CHECKS: dict[str, TypeAdapter[Any]] = {name: TypeAdapter(hint) for name, hint in _TYPES.items()}
 _DEFAULTS = asdict(Confidence())
 
 
@@ -148,10 +148,10 @@ def _checked(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     taken, warnings = {}, []
     for key, value in values.items():
         name, problem = key.strip().lower(), ""
-        if name in _CHECKS:
+        if name in _TYPES:
             taken[name], problem = (_table if isinstance(_DEFAULTS[name], dict) else _setting)(name, value)
         elif not name.startswith(("_", "$")) and name not in BASH_PLUGINS_KEYS:
-            alike = get_close_matches(name, _CHECKS, 1, cutoff=0.75)
+            alike = get_close_matches(name, _TYPES, 1, cutoff=0.75)
             problem = f"is not a setting.{f' Did you mean {alike[0]}?' if alike else ''}"
             if alike == [DETAILS] and value is not True:
                 taken.setdefault(DETAILS, False)
@@ -163,7 +163,7 @@ def _checked(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
 def _setting(name: str, value: Any) -> tuple[Any, str]:
     """The value to use and, where that is not the one given, why. A number out of bounds is clamped."""
     try:
-        return _CHECKS[name].validate_python(value), ""
+        return _check_of(name).validate_python(value), ""
     except ValidationError as error:
         bounds = error.errors()[0].get("ctx", {})
         used = False if name == DETAILS else bounds.get("ge", bounds.get("le", _DEFAULTS[name]))
@@ -177,7 +177,7 @@ def _table(name: str, table: Any) -> tuple[Any, str]:
     taken, refused = {}, []
     for key, value in table.items():
         try:
-            entry = _CHECKS[name].validate_python({"entry": value})["entry"]
+            entry = _check_of(name).validate_python({"entry": value})["entry"]
         except ValidationError:
             entry = None
         if entry and printable(key):
@@ -185,6 +185,11 @@ def _table(name: str, table: Any) -> tuple[Any, str]:
         else:
             refused.append(_shown(key))
     return taken, f"must give {_need(name)}; ignoring {', '.join(refused[:3])}" if refused else ""
+
+
+@cache
+def _check_of(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_TYPES[name])
 
 
 def _need(name: str) -> str:

@@ -9,7 +9,7 @@ from itertools import chain
 from evidence.fates.timeline import WRITES_FILES, Command, Edit, Event, Hunk
 from evidence.faults.likeness import same_file
 from evidence.faults.terms import terms_of
-from evidence.reports.results import Finding
+from evidence.findings import Finding
 
 # Later edits touch the same lines and words for reasons of their own.
 MAX_EDITS = 30
@@ -78,6 +78,8 @@ def _is_among(path: str, words: list[str]) -> bool:
 
 def fixes(findings: Sequence[Finding], edits: Sequence[Edit]) -> dict[int, Edit]:
     """For findings that were reported together, by position: the first edit that matches each."""
+    if not edits:
+        return {}
     titles = [terms_of(finding.title) for finding in findings]
     details = [terms_of(finding.detail) - title for finding, title in zip(findings, titles, strict=True)]
     changes = [terms_of("\n".join(edit.removed + edit.added)) for edit in edits]

@@ -11,7 +11,7 @@ from evidence.fates.edits import MAX_EDITS, fixes, standing_edits
 from evidence.fates.stated import OUTCOMES, Check, meant_by, refuted_by
 from evidence.fates.timeline import Outcome, events_after
 from evidence.faults.likeness import same_file
-from evidence.reports.results import MAX_FINDINGS, Finding
+from evidence.findings import MAX_FINDINGS, Finding
 from evidence.roles import CHECK, OTHER
 from evidence.wire import records as wire
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evidence.fates.timeline import Outcome
 from evidence.faults.likeness import same_file
 from evidence.faults.terms import terms_of
-from evidence.reports.results import Finding
+from evidence.findings import Finding
 from evidence.wire.records import FateName
 
 MAX_TEXT = 12_000

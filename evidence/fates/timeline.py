@@ -21,9 +21,9 @@ from evidence.transcripts.lines import (
 )
 from evidence.transcripts.session import run_transcripts
 from evidence.transcripts.subagents import agent_id_of
+from evidence.transcripts.turns import EDIT_TOOLS
 from signals.base.fastjson import as_dict, as_list, as_number, as_text
 
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 OUTCOME_TOOL = "ReportFindings"
 MAX_COMMAND = 20_000
 MAX_WAITING_CALLS = 50

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from evidence.faults.likeness import Likeness, are_apart
-from evidence.reports.results import Finding
+from evidence.findings import Finding
 
 # A reviewer that lists two findings says that they differ, so they must be this alike, and at one place.
 SAID_TWICE = 3.0

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from evidence.faults.terms import cosine, terms_of, weighted_terms
-from evidence.reports.locations import without_places
-from evidence.reports.results import Finding
+from evidence.findings import Finding, without_places
 
 # The cosine at which two findings are one fault, when nothing else is known of them.
 ENOUGH_IN_COMMON = 0.13

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evidence.faults.likeness import Likeness, same_file
-from evidence.reports.results import Finding
+from evidence.findings import Finding
 
 # What each adds to the likeness of two findings' words. None is enough alone: ids and positions get reused.
 SAME_LABEL, SAME_LINE, SAME_POSITION = 0.55, 0.55, 0.3

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from evidence.reports.locations import without_places
-from evidence.reports.results import MAX_DETAIL_LENGTH, MAX_TITLE_LENGTH, Finding
+from evidence.findings import MAX_DETAIL_LENGTH, MAX_TITLE_LENGTH, Finding, without_places
 
 Terms = dict[str, float]
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from evidence.findings import MAX_FINDINGS
 from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Run
-from evidence.reports.results import MAX_FINDINGS
 from evidence.totals.fates import COMMIT
 from evidence.totals.findings import pair_items
 from evidence.totals.runs import tokens_by_kind

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from evidence.agents import agent_key
+from evidence.findings import STATUSES
 from evidence.ingest import identity
 from evidence.ingest.accounts import take_account, take_fates, take_reading, take_result
 from evidence.ingest.batch import Batch
 from evidence.ingest.identity import ids_of, known_run, session_of_run
 from evidence.models import MARK_EVENTS, SEPARATED, Event, Run, Source
-from evidence.reports.results import STATUSES
 from evidence.session_ids import NO_SESSION
 from evidence.totals.runs import BASH_PLUGIN, COUNT_KEYS, IMPORTED, call_key
 from evidence.totals.sessions import LoadedSession

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from textwrap import dedent
 
+from evidence.findings import Finding
 from evidence.pulls.bots import Bot
-from evidence.reports.passages import read_passage
-from evidence.reports.results import Finding
+from evidence.reports.reading import read_passage
 from evidence.reports.severity import SEVERITIES, rank_of
 
 MAX_BODY = 65_536  # GitHub's own limit

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from evidence.findings import MAX_FINDINGS, Finding, report_of
 from evidence.pulls.answers import Post, PullRequest, Thread
 from evidence.pulls.bots import Bot, bot_of, is_known
 from evidence.pulls.comments import folded_findings, own_words, read_comment, search
 from evidence.reports import read_report
-from evidence.reports.results import MAX_FINDINGS, Finding, report_of
 from evidence.reports.severity import rank_of
 from evidence.wire.records import (
     FINAL_MESSAGE,

@@ -10,12 +10,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from evidence.findings import MAX_FINDINGS, locate
 from evidence.reader.digest import Digest, Reported, Step
 from evidence.reader.questions import BadAnswer, Question, stands_in, substance
 from evidence.reports import Finding, read_report
-from evidence.reports.locations import locate
-from evidence.reports.passages import read_passage
-from evidence.reports.results import MAX_FINDINGS
+from evidence.reports.reading import read_passage
 from evidence.wire.records import FateEvidence, FateName, JobName, ReadFinding, ReadRun, digest
 
 DEEPEST_HEADING = 6

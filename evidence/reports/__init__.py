@@ -4,20 +4,8 @@ A text becomes blocks (`markdown`), and those a tree (`outline`). `index` and `e
 declares, and `structured` those given as data. `reading` picks the list that counts. `folders` reads a review's files.
 """
 
-from evidence.reports.folders import AgentResult, FolderReading, author_of, read_folders
-from evidence.reports.output_folders import named_folders
+from evidence.findings import Finding, Report
+from evidence.reports.folders import read_folders
 from evidence.reports.reading import read_final_message, read_findings_data, read_report
-from evidence.reports.results import Finding, Report
 
-__all__ = [
-    "AgentResult",
-    "Finding",
-    "FolderReading",
-    "Report",
-    "author_of",
-    "named_folders",
-    "read_final_message",
-    "read_findings_data",
-    "read_folders",
-    "read_report",
-]
+__all__ = ["Finding", "Report", "read_final_message", "read_findings_data", "read_folders", "read_report"]

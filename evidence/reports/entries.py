@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from evidence.reports.locations import bare_line, is_place, locate
+from evidence.findings import Finding, bare_line, is_place, locate, titled
 from evidence.reports.markdown import Block, prose_of
 from evidence.reports.outline import PROBLEMS, Section, section_named, section_of
-from evidence.reports.results import Finding, titled
 from evidence.reports.severity import EMOJI, NOT_A_FINDING, SEVERITIES, UNRANKED, rank_of
 from evidence.reports.tags import Headline, field_of, plain, read_cells, read_headline
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evidence.findings import Finding
 from evidence.reports.entries import SAYS_NONE, finding_at, headline_of
 from evidence.reports.markdown import Block, parse
 from evidence.reports.outline import Section, section_of
-from evidence.reports.results import Finding
 from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
 from evidence.reports.tags import Headline, plain
 

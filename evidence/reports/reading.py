@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
-from evidence.reports.entries import SAYS_NONE, Listing
+from evidence.findings import MAX_REPORT_BYTES, Finding, Report, Status, one_line, report_of
+from evidence.reports.entries import SAYS_NONE, Listing, finding_at, headline_of
 from evidence.reports.index import indexed_findings, with_details
 from evidence.reports.markdown import Block, parse, prose_of
 from evidence.reports.outline import PROBLEMS, nest, section_of
-from evidence.reports.results import MAX_REPORT_BYTES, Finding, Report, Status, one_line, report_of
 from evidence.reports.severity import UNRANKED
 from evidence.reports.structured import embedded_report, report_in, status_of
 from evidence.reports.tags import plain, read_headline
@@ -168,3 +168,11 @@ def _summary(blocks: list[Block]) -> str:
         if text and block.kind in ("heading", "text") and name.lower().endswith("summary") and name.count(" ") < 3:
             return one_line(re.split(r"(?<=[a-z)`]{2}[.!?]) (?=[A-Z])", text, maxsplit=1)[0])
     return ""
+
+
+def read_passage(text: str) -> Finding:
+    """Its first line of prose is the title, without tags, ids and bold. The rest of its section is the detail."""
+    blocks = [block for block in parse(text[:MAX_REPORT_BYTES].strip()) if block.kind != "code"]
+    first, *rest = blocks or [Block("text", "")]
+    first.children += takewhile(lambda block: not 0 < block.level <= (first.level or 6), rest)
+    return finding_at(first, headline_of(first))

@@ -10,18 +10,18 @@ from itertools import filterfalse
 from typing import Any
 
 from evidence.agents import MAX_NAME_LENGTH, agent_key, agent_name
-from evidence.reports.locations import locate
-from evidence.reports.markdown import parse, prose_of
-from evidence.reports.results import (
+from evidence.findings import (
     MAX_DETAIL_LENGTH,
     MAX_FINDINGS,
     Finding,
     Report,
     Status,
+    locate,
     one_line,
     report_of,
     titled,
 )
+from evidence.reports.markdown import parse, prose_of
 from evidence.reports.severity import NOT_A_FINDING, UNRANKED, rank_of
 from evidence.reports.tags import id_rank, read_headline
 

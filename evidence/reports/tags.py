@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from evidence.reports.locations import is_place
+from evidence.findings import is_place
 from evidence.reports.severity import EMOJI, NOT_A_FINDING, WORD, rank_of
 
 _STANDARDS = "UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"

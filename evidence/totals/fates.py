@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evidence import reports
 from evidence.agents import MAIN_PREFIX
 from evidence.faults import group_faults, pair_findings
+from evidence.findings import Finding as Reported
 from evidence.models import MARK_EVENTS, SEPARATED, Evidence, Fate, Finding, Job, Mark, Run, Source
 from evidence.totals.findings import as_reported, withdraw
 from evidence.totals.runs import reported_findings
@@ -112,8 +112,8 @@ def _seen(seen_fates: Sequence[Record], items: Sequence[Record]) -> list[_Sign]:
     if seen and None in told:
         spare = sorted(seen.values(), key=lambda fate: -fate["at"])
         untold = [position for position, fate in enumerate(told) if fate is None]
-        old = [reports.Finding(None, fate["title"]) for fate in spare]
-        new = [reports.Finding(None, items[position]["title"]) for position in untold]
+        old = [Reported(None, fate["title"]) for fate in spare]
+        new = [Reported(None, items[position]["title"]) for position in untold]
         for position, index in zip(untold, pair_findings(old, new), strict=True):
             told[position] = None if index is None else spare[index]
     return [_Sign(fate["fate"], fate["basis"], fate.get("evidence")) if fate else _Sign() for fate in told]

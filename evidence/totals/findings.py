@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from evidence import reports
 from evidence.faults import pair_findings
+from evidence.findings import MAX_FINDINGS
+from evidence.findings import Finding as Reported
 from evidence.models import Finding, Run
-from evidence.reports.results import MAX_FINDINGS
 from evidence.totals.runs import reported_findings
 from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
@@ -56,9 +56,9 @@ def pair_items(old: Sequence[Record], new: Sequence[Record]) -> list[int | None]
     return pair_findings(list(map(as_reported, old)), list(map(as_reported, new)))
 
 
-def as_reported(item: Record) -> reports.Finding:
+def as_reported(item: Record) -> Reported:
     severity, title, label, file, line = (item[name] for name in _WHICH)
-    return reports.Finding(severity, title, label, file, line, detail=item.get("detail", ""))
+    return Reported(severity, title, label, file, line, detail=item.get("detail", ""))
 
 
 def _stated_convergence(run: Run, items: Sequence[Record]) -> list[int | None]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from evidence import reports
 from evidence.agents import agent_key
 from evidence.costs.rates import by_model
+from evidence.findings import Finding as Reported
+from evidence.findings import report_of
 from evidence.models import Event, Evidence, Job, ReadBy, Run
-from evidence.reports.results import report_of
 from evidence.totals.reviewers import Naming
 from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
@@ -81,7 +81,7 @@ def _sum_up(run: Run, results: Sequence[Record]) -> None:
     agreeing = [result["summary"] for result in reversed(results) if (result["status"] or "") == status]
     summary = next(filter(None, agreeing), "")
     if run.is_readable and run.has_read_findings:
-        report = report_of([reports.Finding(item["severity"], item["title"]) for item in reported_findings(run)])
+        report = report_of([Reported(item["severity"], item["title"]) for item in reported_findings(run)])
         status, summary = report.status or "", report.summary
     # The summary names the run's bead, so it changes only with the status.
     if status != run.status or not run.summary or not results or run.has_read_findings:

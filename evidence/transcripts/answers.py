@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence.agents import agent_key, built_in_type
-from evidence.reports import Report, author_of, read_final_message, read_findings_data, read_report
-from evidence.reports.results import report_of
+from evidence.findings import report_of
+from evidence.reports import Report, read_final_message, read_findings_data, read_report
+from evidence.reports.folders import author_of
 from evidence.transcripts.runs import Answer, Run, Said
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from evidence.agents import MAIN_PREFIX
 from evidence.reports import read_final_message, read_findings_data
 from evidence.roles import OTHER, REVIEW, assign
-from evidence.transcripts.lines import Line, blocks_of, parse_line, time_of
+from evidence.transcripts.lines import Line, blocks_of, mark_of_call, parse_line, time_of
 from evidence.transcripts.runs import Run, Said
-from evidence.transcripts.turns import DATA_TOOLS
+from evidence.transcripts.turns import DATA_TOOLS, EDIT_TOOLS
 from evidence.transcripts.usage import Spending
 from evidence.wire.records import digest
 from signals.base.fastjson import as_dict, as_text
@@ -19,11 +19,10 @@ TYPED = "review"  # the name of a review that no command or skill began
 # In characters. A shorter message is a note along the way, and one in between may be a plan or a question.
 SHORTEST_REPORT, PLAINLY_A_REPORT = 700, 2000
 MAX_UNPARSED_BYTES = 4 * 1024 * 1024
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
-_CALLS_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
+_MAY_BEGIN_A_REVIEW = re.compile(mark_of_call("Skill", *DATA_TOOLS))
 _APIS_OWN_ID = re.compile(r"msg_\w{20,}")
 _CLIENTS_NOTE = re.compile(r"<(ide_\w+|system-reminder)>.*?</\1>", re.DOTALL)
 _OTHER_REVIEWERS = "codex|gemini|coderabbit|copilot|greptile"
@@ -59,23 +58,23 @@ class MainTurns:
         self._unparsed: list[bytes] = []
         self._bytes = 0
 
-    def take(self, raw: bytes) -> None:
-        if b'"user"' in raw and (line := parse_line(raw) or {}).get("type") == "user":
-            text = "\n".join(as_text(block.get("text")) for block in blocks_of(line)).strip()
-            if text and not line.get("isMeta") and not line.get("isCompactSummary") and (at := time_of(line)):
-                self._end_turn()
-                self._turn = _Turn(line, text, at)
-        elif b'"assistant"' in raw:
-            if self._turn is None:  # a headless run's output does not repeat its prompt
-                first = parse_line(raw) or {}
-                self._turn = _Turn(first, "", time_of(first) or 0)
-            self._unparsed.append(raw)
-            self._bytes += len(raw)
-            may_begin = b'"findings"' in raw or (b'"skill"' in raw and _CALLS_A_REVIEW.search(raw))
-            if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
-                for unparsed in self._unparsed:
-                    self._turn.take(parse_line(unparsed) or {})
-                self._unparsed, self._bytes = [], 0
+    def take_prompt(self, line: Line) -> None:
+        text = "\n".join(as_text(block.get("text")) for block in blocks_of(line)).strip()
+        is_typed = line.get("type") == "user" and not line.get("isMeta") and not line.get("isCompactSummary")
+        if text and is_typed and (at := time_of(line)):
+            self._end_turn()
+            self._turn = _Turn(line, text, at)
+
+    def take_reply(self, raw: bytes) -> None:
+        if self._turn is None:  # a headless run's output does not repeat its prompt
+            first = parse_line(raw) or {}
+            self._turn = _Turn(first, "", time_of(first) or 0)
+        self._unparsed.append(raw)
+        self._bytes += len(raw)
+        if self._turn.name or _MAY_BEGIN_A_REVIEW.search(raw) or self._bytes > MAX_UNPARSED_BYTES:
+            for unparsed in self._unparsed:
+                self._turn.take(parse_line(unparsed) or {})
+            self._unparsed, self._bytes = [], 0
 
     def reviews(self, subagents: Sequence[Run]) -> list[Run]:
         self._end_turn()

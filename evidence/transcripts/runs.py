@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 
 from evidence.agents import SYNTHESIS_AGENT, agent_key
-from evidence.reports import Report
+from evidence.findings import Report
 from evidence.transcripts.lines import Line
 from evidence.wire.records import Usage
 

@@ -25,7 +25,9 @@ MAX_LAST_LINE_BYTES = 1 << 20
 # The client's own keys come first in a line, so a long one need not be searched to its end for them.
 HEAD_BYTES = 120
 
-_UNUSUAL = re.compile(rb'"(?:(?P<sidechain>isSidechain": ?true)|(?P<cost>cost-state")|(?P<agent>agent-setting"))')
+_SIDECHAIN = re.compile(rb'"isSidechain": ?true')
+_OF_THE_SESSION = re.compile(rb'"(?:cost-state|agent-setting)"')
+_SURCHARGE = re.compile(rb'"(?:fast|us)"')
 
 
 @dataclass
@@ -86,27 +88,35 @@ def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
     reader, last, sidechains = transcript.reader, deque[bytes](maxlen=LAST_LINES), _Sidechains()
     for raw in reader.lines(transcript.path):
         last.append(raw if len(raw) < MAX_LAST_LINE_BYTES else b"{}")
-        mark = _UNUSUAL.search(raw, 0, HEAD_BYTES)
-        kind = mark.lastgroup if mark else None
-        if not transcript.folder or kind == "agent":
+        if not transcript.folder:
             _take_start(transcript, parse_line(raw) or {})
-        if kind == "sidechain":
+        if _SIDECHAIN.search(raw, 0, HEAD_BYTES):
             sidechains.take(reader.parse(raw))
-        elif kind == "cost":
-            transcript.cost_state = reader.parse(raw)
         elif is_tool_result(raw):
             if calls.awaits(raw):
                 calls.take(reader.parse(raw))
         else:
             if calls.wants(raw):
                 calls.take(reader.parse(raw))
-            transcript.turns.take(raw)
-            if b'"fast"' in raw or b'"us"' in raw:
-                transcript.surcharged.count(parse_line(raw) or {})
+            _take_own_line(transcript, raw)
     for line in transcript.stand_ins.lines:
         calls.take(line)
     _take_end(transcript, [parse_line(raw) or {} for raw in last])
     return sidechains.finish()
+
+
+def _take_own_line(transcript: Transcript, raw: bytes) -> None:
+    if b'"assistant"' in raw:
+        transcript.turns.take_reply(raw)
+        if _SURCHARGE.search(raw, raw.rfind(b'"usage"')):
+            transcript.surcharged.count(parse_line(raw) or {})
+    elif b'"user"' in raw:
+        transcript.turns.take_prompt(parse_line(raw) or {})
+    elif _OF_THE_SESSION.search(raw, 0, HEAD_BYTES):
+        line = transcript.reader.parse(raw)
+        _take_start(transcript, line)
+        if line.get("type") == "cost-state":
+            transcript.cost_state = line
 
 
 def read_start(path: str) -> Transcript:
@@ -133,7 +143,7 @@ def _main_agents_runs(transcript: Transcript) -> list[Run]:
     """Under `--agent`, each prompt begins a run of that agent."""
     turns, reader = TurnReader(), LineReader()
     for raw in reader.lines(transcript.path):
-        if not (mark := _UNUSUAL.search(raw, 0, HEAD_BYTES)) or mark.lastgroup != "sidechain":
+        if not _SIDECHAIN.search(raw, 0, HEAD_BYTES):
             turns.take_raw(raw, reader)
     if not os.path.isfile(transcript.path):
         for line in transcript.stand_ins.lines:

@@ -12,6 +12,7 @@ from evidence.wire.records import digest
 from signals.base.fastjson import as_dict, as_list, as_text
 
 HANDBACK_TOOL = "SubagentHandback"
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 DATA_TOOLS = ("StructuredOutput", "ReportFindings")
 # An agent that stops after one of these has tidied up. One that stops after any other tool was still at work.
 CLOSING_TOOLS = (HANDBACK_TOOL, *DATA_TOOLS, "SendMessage", "TodoWrite", "TaskUpdate", "TaskList")

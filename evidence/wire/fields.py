@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from evidence.agents import MAX_NAME_LENGTH, agent_name
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
@@ -30,6 +30,8 @@ class BadRecord(Refusal, ValueError):
 
 class Checked(BaseModel):
     """A field that is null counts as left out, and one that we do not know is dropped."""
+
+    model_config = ConfigDict(defer_build=True)  # a command meets few of the kinds
 
     @model_validator(mode="before")
     @classmethod

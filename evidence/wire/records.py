@@ -12,7 +12,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from evidence.confidence import clean_settings
-from evidence.reports.results import MAX_FINDINGS, Report, Status
+from evidence.findings import MAX_FINDINGS, Report, Status
 from evidence.wire.fields import (
     Agent,
     Checked,

@@ -13,7 +13,7 @@ from canaries.kinds import FINDINGS_INDEX_REQUEST, HEADING
 from evidence.agents import built_in_type
 from evidence.costs.rates import SEARCH_DOLLARS, plain_name, surcharge
 from evidence.fates import Check, session_fates
-from evidence.reports import named_folders
+from evidence.reports.folders import named_folders
 from evidence.roles import CHECK
 from evidence.transcripts.answers import with_relative_files
 from evidence.transcripts.runs import Run

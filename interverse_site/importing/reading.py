@@ -6,11 +6,13 @@ import gc
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context, parent_process
 
+from evidence.chunks import chunks
 from evidence.transcripts.reading import read_session
 from evidence.wire.records import READER, EvidenceRecord, SessionRecord, digest
 from hooks.pipeline.place import SessionPlace
@@ -26,6 +28,8 @@ PARALLEL_BYTES = 4 * 10**6
 MAX_READERS = 8
 # Handing a small session to a reader takes as long as reading it, so up to this many go together.
 LARGEST_LOT = 8
+# What has been read waits in memory until it is stored.
+LOTS_AHEAD = 3 * MAX_READERS
 
 
 @dataclass(frozen=True)
@@ -87,13 +91,22 @@ def _read(task: Task) -> SessionRead:
 
 
 def _read_in_parallel(tasks: Sequence[Task], pool: ProcessPoolExecutor) -> Iterator[SessionRead | None]:
-    lot = max(1, min(LARGEST_LOT, len(tasks) // (2 * MAX_READERS)))
+    ahead: deque[Future[list[SessionRead | None]]] = deque()
     try:
-        yield from pool.map(_try_to_read, tasks, chunksize=lot)
+        for lot in chunks(tasks, max(1, min(LARGEST_LOT, len(tasks) // (2 * MAX_READERS)))):
+            ahead.append(pool.submit(_read_lot, lot))
+            if len(ahead) >= LOTS_AHEAD:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
     except BrokenExecutor:
         raise Refusal("A process that read transcripts was killed. Run the import again to go on.") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _read_lot(lot: Sequence[Task]) -> list[SessionRead | None]:
+    return list(map(_try_to_read, lot))
 
 
 def _start_reader() -> None:

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from evidence.findings import MAX_DETAIL_LENGTH
 from evidence.reports import Finding, read_findings_data, read_report
-from evidence.reports.results import MAX_DETAIL_LENGTH
 from tests.support.paths import ROOT
 
 WHY = "A second request overwrites the first."

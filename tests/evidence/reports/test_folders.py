@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
+from evidence.findings import MAX_REPORT_BYTES
 from evidence.reports import Report, read_folders
 from evidence.reports.folders import MAX_FILES
-from evidence.reports.results import MAX_REPORT_BYTES
 from tests.evidence.reports.counting import counts
 from tests.support.paths import FIXTURES, shared
 

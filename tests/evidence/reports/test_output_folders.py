@@ -1,6 +1,6 @@
 import pytest
 
-from evidence.reports import named_folders
+from evidence.reports.folders import named_folders
 
 
 @pytest.fixture

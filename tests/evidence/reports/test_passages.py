@@ -1,7 +1,7 @@
 import pytest
 
 from evidence.reports import Finding
-from evidence.reports.passages import read_passage
+from evidence.reports.reading import read_passage
 
 CODE = "def charge(card):\n    return secret(card)"
 

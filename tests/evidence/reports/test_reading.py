@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evidence.findings import MAX_FINDINGS, MAX_REPORT_BYTES
 from evidence.reports import Finding, Report, read_final_message, read_report
 from evidence.reports.reading import MAX_LINES
-from evidence.reports.results import MAX_FINDINGS, MAX_REPORT_BYTES
 from tests.evidence.reports.counting import counts
 from tests.support.paths import shared
 

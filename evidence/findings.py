@@ -1,8 +1,21 @@
-"""Finds the file and line that a finding is about."""
+"""What a review comes to: its findings, and the file and line that each is about."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Literal, get_args
+
+from signals.base.text import printable
+
+MAX_FINDINGS = 1000
+MAX_REPORT_BYTES = 1024 * 1024
+MAX_TITLE_LENGTH = 500
+MAX_DETAIL_LENGTH = 1000
+_LONG_TITLE = 160
+
+Status = Literal["CLEAN", "NEEDS_ATTENTION", "ERROR"]
+STATUSES = get_args(Status)
 
 _LINE = (
     r"(?::L?|#L|[`*]*[,:]? [(*]*(?:at |on |around )?[Ll]ines?[*:]* ~?|`:| L)(?P<line>\d{1,7})(?:[-–,:]L?\d{1,7}){0,9}"
@@ -19,6 +32,52 @@ _KNOWN_ENDING = re.compile(
 _BARE_LINE = re.compile(r"[Ll](?<!\w.)(?:ines?\W{1,6}|(?<=L))(\d{1,7})\b")
 _WORD = re.compile(r"[^\W\d_]{3}")
 _OPENS_WITH_WORD = re.compile(r"\W*+[A-Za-z]{3,}+(?<!Makefile)(?<!Dockerfile)[`*:]* ")
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: int | None  # 0 to 3; None is unranked
+    title: str
+    label: str = ""
+    file: str = ""
+    line: int | None = None
+    convergence: int | None = None
+    # The reviewer's own explanation, without code blocks. It is no part of what makes two findings equal.
+    detail: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Status | None
+    findings: tuple[Finding, ...] | None  # None: the counts are unknown
+    summary: str = ""
+    count: int | None = None  # of findings that a verdict file gives only the number of
+
+
+def one_line(text: str) -> str:
+    return printable(text, MAX_TITLE_LENGTH)
+
+
+def titled(title: str, explanation: str) -> tuple[str, str]:
+    """A finding's title and detail. A long title ends at its first sentence, and no words are lost by that."""
+    if len(title) > _LONG_TITLE:
+        first, *rest = re.split(r"(?<=[\w)`]{3})(?<!etc)\. (?=[A-Z`])", title[: 8 * MAX_DETAIL_LENGTH], maxsplit=1)
+        overflow = title if len(first) > MAX_TITLE_LENGTH else "".join(rest)
+        title, explanation = first, f"{overflow} {explanation}"
+    without_code = " ".join(explanation.split("```")[::2])
+    return one_line(title), printable(without_code, MAX_DETAIL_LENGTH)
+
+
+def report_of(findings: Sequence[Finding], summary: str = "") -> Report:
+    """The status follows the severities, because reports' own verdict lines often contradict them."""
+    worst = min(findings, key=_rank, default=None)
+    status: Status = "NEEDS_ATTENTION" if worst and _rank(worst) < 2 else "CLEAN"
+    counted = tuple(findings) if len(findings) <= MAX_FINDINGS else None
+    return Report(status, counted, one_line(summary or (worst.title if worst else "")))
+
+
+def _rank(finding: Finding) -> float:
+    return 1.5 if finding.severity is None else finding.severity
 
 
 @lru_cache(maxsize=1024)
@@ -51,13 +110,6 @@ def is_place(text: str) -> bool:
     if len(text) >= 300 or _OPENS_WITH_WORD.match(text):
         return False
     return bool(locate(text)[0]) and not _WORD.search(without_places(text))
-
-
-def opens_with_place(text: str) -> bool:
-    if _OPENS_WITH_WORD.match(text.removeprefix("In ")):
-        return False
-    start = next((start for start, _, _, line in _places(text[:200]) if line), None)
-    return start is not None and not re.search(r"\w", text[:start].removeprefix("In "))
 
 
 def _places(text: str) -> Iterator[tuple[int, int, str, int | None]]:
