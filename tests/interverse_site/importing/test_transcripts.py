@@ -128,7 +128,7 @@ def test_install_offers_the_import_and_ends_with_a_quality_report(sandbox):
     asked = sandbox.run("install", stdin=its_other_end).stdout
     os.close(terminal)
     os.close(its_other_end)
-    assert "Bring them in?" in asked and "dispatches 2" in asked and "too little to go on" in asked
+    assert "Bring them in?" in asked and "runs 2" in asked and "too little to go on" in asked
 
 
 def test_a_session_that_we_fail_on_holds_up_no_other_and_fails_a_ci_step(laptop, monkeypatch):
