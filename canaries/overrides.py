@@ -14,7 +14,7 @@ from canaries.deciding.requests import Request
 from canaries.git import GitRefused
 from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.ledger import Target
-from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.models import PROPOSAL_DAYS
 from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_entries import (
     UnreadableRouting,
@@ -102,7 +102,8 @@ def revert_override(
     with ExitStack() as stack:
         try:
             stack.enter_context(_surveyed(target, must_parse=False))
-            _take_in_branch_entries(target, agent)
+            if claimed := branch_entries(target, agent):
+                target.store(claimed)
             is_locked = True
         except OSError as error:
             result.warnings.append(f"The routing file was not changed: {error}.")
@@ -186,14 +187,15 @@ def _has_entry_in_force(target: Target, agent: str) -> bool:
     return False
 
 
-def _take_in_branch_entries(target: Target, agent: str) -> None:
-    """An entry that only this branch has is no override of the project's, until a person wants it reverted."""
+def branch_entries(target: Target, agent: str) -> list[Record]:
+    """The record that makes an entry which only this branch has an override, since a person wants it reverted."""
     if target.file and _has_entry_in_force(target, agent):
         notices, routing = target.notices(), fresh_survey(target.file)[-1]
         if not any(is_for(override, agent, notices) for override in notices["live"]):
             for entry in routing["exclusions"] + routing["adjustments"]:
                 entry["is_unmerged"] &= not is_for(entry, agent, notices)
-            target.store([routing])
+            return [routing]
+    return []
 
 
 def _request(action: str, agent: str, reason: str, **more: Any) -> Request:

@@ -116,11 +116,9 @@ class CanaryAdmin(RevertingAdmin):
         means = [(f"baseline_{name}", f"avg_{name}") for name in METRICS]
         window = ["window_uses", "window_expires_at", "uses_needed", "sample_count", "next_check_at", "closed_at"]
         details = [*window, "baseline_window", *means, *self.get_readonly_fields(request)[len(self.readonly_fields) :]]
+        summary = ["group_id", "project", "kind", "source", "state", "progress", "verdict_reason", "cause"]
         return [
-            (
-                None,
-                {"fields": ["group_id", "project", "kind", "source", "state", "progress", "verdict_reason", "cause"]},
-            ),
+            (None, {"fields": summary}),
             ("Override", {"fields": ["modification", "applied_at", "file", "commit_sha"]}),
             ("Window and figures", {"fields": details, "classes": ["collapse"]}),
         ]
@@ -170,9 +168,7 @@ class CanaryAdmin(RevertingAdmin):
             with refusals_shown(request):
                 judged = evaluate_canary(canary)
                 level = messages.WARNING if judged.is_open_alert else messages.SUCCESS
-                messages.add_message(
-                    request, level, f"{judged.group_id}: {self.state(judged)}. {judged.verdict_reason}"
-                )
+                self.message_user(request, f"{judged.group_id}: {self.state(judged)}. {judged.verdict_reason}", level)
         return redirect(back)
 
     @admin.action(description="Acknowledge the alert", permissions=["acknowledge"])

@@ -90,9 +90,8 @@ def answered_once(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
                 said = [(message.level, message.message) for message in messages.get_messages(request)]
                 _say_only(request, said)
                 # A retried commit logs no decision. Only the token, new on each page, tells that from a second click.
-                is_success = {level for level, _ in said} == {
-                    messages.SUCCESS
-                } and "csrfmiddlewaretoken" in request.POST
+                levels = {level for level, _ in said}
+                is_success = levels == {messages.SUCCESS} and "csrfmiddlewaretoken" in request.POST
                 if (after := decisions.last()) != before or is_success:
                     answers.set(f"{key}-{after}", {"location": response.url, "said": said})
             return response

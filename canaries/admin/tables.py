@@ -1,9 +1,10 @@
-"""Overrides, proposals, and the records of what happened to them."""
+"""Overrides, proposals, the blacklist, and the records of what happened to them."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
@@ -13,11 +14,19 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from canaries.admin.feedback import answered_once, override_url
-from canaries.models import Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.admin.feedback import answered_once, override_url, refusals_shown
+from canaries.deciding import decisions
+from canaries.deciding.safeguards import obstacle
+from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
+from canaries.records import REASON_LENGTH
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import agent_link, link
 from evidence.admin.long_lists import fixed_filter
+from evidence.agents import MAX_NAME_LENGTH
+from evidence.models import Project
+from evidence.wire import fields
+from evidence.wire.redaction import clean_text
+from signals.base.refusal import Refusal
 
 DECIDED = (
     *("proposed", "approved", "kept", "applied", "adopted", "imported"),
@@ -42,16 +51,13 @@ class RevertingAdmin(BaseAdmin):
     @admin.action(description="Revert the override", permissions=["revert"])
     def revert(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
         chosen = Modification.objects.filter(**{self.override_lookup: queryset.values("pk")}).live().distinct()
-        forms = {
-            override.words.title + f" in {override.project}": f"{override_url(override)}#revert" for override in chosen
-        }
-        if len(forms) == 1:
-            return redirect(*forms.values())
-        for title, address in forms.items():
-            messages.info(
-                request, format_html('Each has a form of its own: <a href="{}">revert the {}</a>', address, title)
-            )
-        if not forms:
+        pages = {f"{each.words.title} in {each.project}": f"{override_url(each)}#revert" for each in chosen}
+        if len(pages) == 1:
+            return redirect(*pages.values())
+        for title, address in pages.items():
+            said = format_html('Each has a form of its own: <a href="{}">revert the {}</a>', address, title)
+            messages.info(request, said)
+        if not pages:
             messages.warning(request, "Nothing was changed: the override is already reverted, or was never in force.")
         return redirect(self.way_back(request, queryset))
 
@@ -155,3 +161,55 @@ class NotificationAdmin(BaseAdmin):
     list_filter = (("sent_at", admin.EmptyFieldListFilter), "project", "created_at")
     ordering = ("-id",)
     search_fields = ("subject", "destination", "last_error")
+
+
+class BlacklistForm(forms.Form):
+    project = forms.ModelChoiceField(Project.objects.all())
+    agent = forms.CharField(max_length=MAX_NAME_LENGTH, widget=forms.TextInput({"class": "vTextField"}))
+    reason = forms.CharField(
+        max_length=REASON_LENGTH, required=False, widget=forms.TextInput({"class": "vLargeTextField"})
+    )
+
+    def clean_agent(self) -> str:
+        try:
+            agent = fields.agent(self.cleaned_data["agent"])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        if "project" in self.cleaned_data and (why := obstacle(self.cleaned_data["project"], agent)):
+            raise forms.ValidationError(why)
+        return agent
+
+    def clean_reason(self) -> str:
+        return clean_text(self.cleaned_data["reason"], REASON_LENGTH)
+
+
+@admin.register(BlacklistEntry)
+class BlacklistAdmin(BaseAdmin):
+    list_display = ("pattern_key", "project", "blacklisted_at", "reason")
+    list_filter = ("project", "blacklisted_at")
+    ordering = ("pattern_key", "id")
+    search_fields = ("pattern_key", "project__name", "reason")
+
+    has_add_permission = admin.ModelAdmin.has_add_permission
+    has_delete_permission = admin.ModelAdmin.has_delete_permission
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return answered_once(self._add)(request)
+
+    def _add(self, request: HttpRequest) -> HttpResponse:
+        form = BlacklistForm(request.POST or None)
+        if form.is_valid():
+            with refusals_shown(request):
+                decisions.block_agent(actor=request.user.get_username(), **form.cleaned_data)
+                messages.success(request, f"Blacklisted {form.cleaned_data['agent']}.")
+                return redirect("admin:canaries_blacklistentry_changelist")
+        return self.form_page(request, "admin/canaries/blacklist.html", "Blacklist an agent", form)
+
+    def delete_model(self, request: HttpRequest, obj: BlacklistEntry) -> None:
+        decisions.unblock_agent(obj.project, obj.pattern_key, request.user.get_username())
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[BlacklistEntry]) -> None:
+        for entry in queryset:
+            self.delete_model(request, entry)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from itertools import chain, count
 
 from django.db import transaction
 from django.utils import timezone
@@ -96,15 +97,9 @@ def new_override(project: Project, agent: str, **values: object) -> Modification
 
 def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reason: str) -> Record:
     """An entry's id comes from the second of its making, so one made in the second of a reverted one needs a later."""
-    used: set[str] = set()
-    for entry_ids in Modification.objects.filter(project=project).values_list("entry_ids", flat=True):
-        used.update(entry_ids)
-    moment = timezone.now().timestamp()
-    while True:
-        entry = new_entry(agent, kind.name, reason, moment) | change
-        if entry_id(entry) not in used:
-            return entry
-        moment += 1
+    used = set(chain.from_iterable(project.modification_set.values_list("entry_ids", flat=True)))
+    entries = (new_entry(agent, kind.name, reason, moment) | change for moment in count(timezone.now().timestamp()))
+    return next(entry for entry in entries if entry_id(entry) not in used)
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:
@@ -146,8 +141,7 @@ def supersede(override: Modification, why: str) -> None:
     now = timezone.now()
     override.status, override.superseded_at = Modification.Status.SUPERSEDED, now
     override.save(update_fields=["status", "superseded_at"])
-    closing = {"verdict_reason": why, "closed_at": now, "next_check_at": None, "uses_needed": None}
-    override.canary_set.active().update(status="inconclusive", reported_status="inconclusive", **closing)
+    override.canary_set.give_up(why, now)
     override.canary_set.open_alerts().update(acknowledged_at=now)
 
 
@@ -181,23 +175,15 @@ def _reason_after_revert(canary: Canary, actor: str, reason: str) -> str:
 
 
 def acknowledge_alerts(
-    project: Project,
-    agent: str,
-    actor: str,
-    note: str = "",
-    override_id: int | None = None,
-    canary_id: int | None = None,
+    project: Project, agent: str, actor: str, note: str, override_id: int | None, canary_id: int | None
 ) -> bool:
     """Silences the alert and keeps the override. False if there was no open alert."""
     with deciding(project) as project:
-        own = []
-        for canary in Canary.objects.filter(project=project).open_alerts().select_related("modification"):
-            is_named = override_id in (None, canary.modification_id) and canary_id in (None, canary.pk)
-            if is_named and is_same_agent(canary.group_id, agent):
-                own.append(canary)
+        alerts = Canary.objects.filter(project=project).open_alerts().select_related("modification")
+        named = [one for one in alerts if override_id in (None, one.modification_id) and canary_id in (None, one.pk)]
+        own = [canary for canary in named if is_same_agent(canary.group_id, agent)]
         for canary in own:
-            canary.acknowledged_at, canary.acknowledged_by = timezone.now(), actor
-            canary.save(update_fields=["acknowledged_at", "acknowledged_by"])
+            alerts.filter(pk=canary.pk).update(acknowledged_at=timezone.now(), acknowledged_by=actor)
             log_decision(project, canary.group_id, "acknowledged", actor, note, canary.modification)
     return bool(own)
 

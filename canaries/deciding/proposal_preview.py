@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from canaries.kinds import EXCLUDE, MODEL
-from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.models import PROPOSAL_DAYS
 from evidence.agents import agent_key
 from evidence.costs import dollars, prices_for
 from evidence.costs.families import newest_of

@@ -17,8 +17,7 @@ from canaries.deciding.drafts import guidance_from_findings
 from canaries.deciding.proposal_preview import override_preview, preview_from
 from canaries.deciding.safeguards import NeedsConfirmation, obstacle, why_futile
 from canaries.kinds import EXCLUDE, GUIDANCE, MODEL
-from canaries.models import BlacklistEntry, Modification, Proposal
-from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.models import PROPOSAL_DAYS, BlacklistEntry, Modification, Proposal
 from canaries.notify.notifications import announce_proposal
 from evidence.advice import Action, advise_each
 from evidence.agents import BUILT_IN_AGENTS, SYNTHESIS_AGENT, agent_key

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from django.db.models import QuerySet, Sum
 
 from canaries.kinds import EXCLUDE, MODEL
-from canaries.models import BlacklistEntry, Modification, ModificationQuerySet
-from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.models import PROPOSAL_DAYS, BlacklistEntry, Modification
+from canaries.models.override import ModificationQuerySet
 from evidence.agents import (
     BUILT_IN_AGENTS,
     CROSS_CUTTING_AGENTS,

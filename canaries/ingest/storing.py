@@ -10,9 +10,8 @@ from typing import Any
 from django.db import DataError, transaction
 from django.utils import timezone
 
-from canaries.ingest.adoption import store_routing
+from canaries.ingest.adoption import store_revert, store_routing
 from canaries.ingest.imported import store_imported_blacklist, store_imported_override
-from canaries.ingest.late_reverts import store_revert
 from canaries.records import AnyRecord, parse_record
 from canaries.watch.watching import note_changed_uses
 from evidence.ingest import runs

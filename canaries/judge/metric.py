@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import NamedTuple
 
-from canaries.judge.ratio import Comparison
-from canaries.judge.series import Series
+from canaries.judge.series import Comparison, Series
 from canaries.judge.sessions import MIN_BASELINE_SESSIONS, Reader, Session
 from canaries.judge.values import EXTENSION, HISTORY_USES, Direction, Rules, State, Status, UseCounts
 from evidence.agents import agent_key

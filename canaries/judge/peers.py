@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
-from canaries.judge.ratio import Comparison, Total
-from canaries.judge.series import PRIOR_EVENTS, SILENT, Point, Series, Tally, usual_rates
+from canaries.judge.series import PRIOR_EVENTS, SILENT, Comparison, Point, Series, Tally, Total, usual_rates
 
 # So many standard errors of the measured dispersion are put down to chance.
 DISPERSION_DOUBT = 0.5

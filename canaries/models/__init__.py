@@ -1,26 +1,16 @@
-from canaries.models.canary import OBSERVED, Canary, CanaryQuerySet, CanarySample, VersionCheck, rules_from
-from canaries.models.checkout import CHECKOUT_MEMORY, Checkout, CheckoutQuerySet
-from canaries.models.notification import Notification
-from canaries.models.override import LIVE, BlacklistEntry, Decision, Modification, ModificationQuerySet, Period
-from canaries.models.proposal import Proposal, ProposalQuerySet
+from canaries.models.canary import OBSERVED, Canary, CanarySample, Notification, VersionCheck
+from canaries.models.override import PROPOSAL_DAYS, BlacklistEntry, Checkout, Decision, Modification, Proposal
 
 __all__ = [
-    "CHECKOUT_MEMORY",
-    "LIVE",
     "OBSERVED",
+    "PROPOSAL_DAYS",
     "BlacklistEntry",
     "Canary",
-    "CanaryQuerySet",
     "CanarySample",
     "Checkout",
-    "CheckoutQuerySet",
     "Decision",
     "Modification",
-    "ModificationQuerySet",
     "Notification",
-    "Period",
     "Proposal",
-    "ProposalQuerySet",
     "VersionCheck",
-    "rules_from",
 ]

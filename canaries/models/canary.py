@@ -1,4 +1,4 @@
-"""Canaries and their samples."""
+"""Canaries, their samples, and the messages that tell the team of them."""
 
 from __future__ import annotations
 
@@ -39,6 +39,11 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
         earliest = Least(Coalesce("changed_since", models.Value(changed_since)), models.Value(changed_since))
         if active.update(next_check_at=timezone.now(), changed_since=earliest):
             active.filter(applied_at__gte=changed_since).update(baseline_is_current=False)
+
+    def give_up(self, why: str, at: datetime) -> None:
+        """Ends the active ones undecided, and tells nobody."""
+        closing = {"verdict_reason": why, "closed_at": at, "next_check_at": None, "uses_needed": None}
+        self.active().update(status="inconclusive", reported_status="inconclusive", **closing)
 
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
@@ -135,7 +140,9 @@ class Canary(models.Model):
 
     @property
     def rules(self) -> Rules:
-        return rules_from(self.confidence, self.window_uses, self.planned_uses or self.window_uses)
+        settings = self.confidence
+        floors = settings.canary_min_baseline, settings.canary_alert_pct, settings.canary_noise_floor
+        return Rules(self.window_uses, *floors, self.planned_uses or self.window_uses)
 
     @property
     def agent(self) -> str:
@@ -205,9 +212,7 @@ class Canary(models.Model):
     def expected_on(self) -> date | None:
         """The day that its forecast named, while that can still come true."""
         is_on_course = self.status == self.Status.ACTIVE and self.uses_so_far < (self.planned_uses or 0)
-        return (
-            self.planned_for if is_on_course and self.planned_for and self.planned_for >= timezone.localdate() else None
-        )
+        return self.planned_for if is_on_course and (self.planned_for or date.min) >= timezone.localdate() else None
 
     @property
     def days_left(self) -> int | None:
@@ -220,11 +225,6 @@ class Canary(models.Model):
     def baseline_means(self) -> Means | None:
         rate, wrong, density = self.baseline_override_rate, self.baseline_fp_rate, self.baseline_finding_density
         return None if rate is None or wrong is None or density is None else Means(rate, wrong, density)
-
-
-def rules_from(confidence: Confidence, window_uses: int, planned_uses: int | None = None) -> Rules:
-    floors = confidence.canary_min_baseline, confidence.canary_alert_pct, confidence.canary_noise_floor
-    return Rules(window_uses, *floors, planned_uses)
 
 
 class VersionCheck(models.Model):
@@ -260,3 +260,25 @@ class CanarySample(models.Model):
 
     def __str__(self) -> str:
         return self.session_id
+
+
+class Notification(models.Model):
+    """One message for one destination. It is stored with the change that it tells of, and sent afterwards."""
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    topic = models.CharField(max_length=100, help_text="What it is about, such as canary:7:alert.")
+    destination = models.CharField(max_length=300, help_text="Never a whole URL, which may hold a secret.")
+    subject = models.CharField(max_length=300)
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    last_error = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        db_table = "notifications"
+        constraints = [models.UniqueConstraint(fields=["topic", "destination"], name="notified_once")]
+
+    def __str__(self) -> str:
+        return self.subject

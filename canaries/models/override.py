@@ -1,19 +1,25 @@
-"""Overrides, the blacklist, and the record of who decided what."""
+"""Overrides, with what surrounds them: proposals, the blacklist, checkouts, and the record of who decided what."""
 
 from __future__ import annotations
 
-from datetime import datetime
-from typing import NamedTuple
+import os
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from django.db import models
 from django.utils import timezone
 
 from canaries.kinds import EXCLUDE, KINDS, MODEL, Words
-from evidence.agents import SKILL_PREFIX
+from canaries.routing.routing_entries import new_entry
+from evidence.agents import SKILL_PREFIX, agent_key
+from evidence.ingest.runs import checkout_label
 from evidence.models import Project
 
 # The statuses of an override that stands.
 LIVE = ("pending", "applied")
+PROPOSAL_DAYS = 90  # the period whose evidence counts
+# A checkout that has not reported for this long no longer holds up a revert.
+CHECKOUT_MEMORY = timedelta(days=14)
 
 
 def kind_choices() -> dict[str, str]:
@@ -152,3 +158,97 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent}: {self.action}"
+
+
+class ProposalQuerySet(models.QuerySet["Proposal"]):
+    def open(self) -> ProposalQuerySet:
+        return self.filter(status=Proposal.Status.OPEN)
+
+    def open_for(self, project: Project, agent: str) -> Proposal | None:
+        return self.open().filter(project=project, agent=agent_key(agent)).first()
+
+
+class Proposal(models.Model):
+    """A suggestion to override an agent, for a person to decide on."""
+
+    class Status(models.TextChoices):
+        OPEN = "open", "open"
+        APPROVED = "approved", "approved"
+        KEPT = "kept", "agent kept"
+        WITHDRAWN = "withdrawn", "withdrawn"
+
+    class Road(models.TextChoices):
+        CORRECTIONS = "corrections", "corrections"
+        VERDICTS = "verdicts", "findings"
+        PERSON = "person", "a person"
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    agent = models.CharField("agent, lower case", max_length=200)
+    name = models.CharField("agent", max_length=200)
+    kind = models.CharField(max_length=20, choices=kind_choices, default=EXCLUDE.name)
+    change = models.JSONField(default=dict, blank=True, help_text="What its kind needs, such as the model.")
+    road = models.CharField("proposed on", max_length=20, choices=Road.choices)
+    reason = models.CharField(max_length=500)
+    preview = models.JSONField(default=dict, help_text="What the override would save and lose.")
+    status = models.CharField(max_length=20, choices=Status.choices, default=Status.OPEN)
+    created_at = models.DateTimeField(default=timezone.now)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    decided_by = models.CharField(max_length=200, blank=True)
+
+    objects = ProposalQuerySet.as_manager()
+
+    class Meta:
+        db_table = "proposals"
+        constraints = [
+            models.UniqueConstraint(fields=["project", "agent"], condition=models.Q(status="open"), name="one_proposal")
+        ]
+
+    def __str__(self) -> str:
+        if self.kind == EXCLUDE.name:
+            return f"proposal to exclude {self.name}"
+        return f"proposed {self.words.title}"
+
+    @property
+    def words(self) -> Words:
+        return KINDS[self.kind].words(self.name, self.change)
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """What `override propose` writes to the routing file."""
+        return new_entry(self.name, "propose", self.reason, self.created_at.timestamp())
+
+
+class CheckoutQuerySet(models.QuerySet["Checkout"]):
+    def current(self) -> list[Checkout]:
+        return [checkout for checkout in self if checkout.is_in_use]
+
+
+class Checkout(models.Model):
+    """A working tree, and what its routing file held when it was last seen."""
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    machine = models.CharField(
+        max_length=200, blank=True, help_text="Empty for this one. Others' paths are only shown."
+    )
+    path = models.CharField(max_length=1000)
+    routing_path = models.CharField(max_length=500)
+    branch = models.CharField(max_length=300, blank=True)
+    entries = models.JSONField(default=list, help_text="The ids of its exclusions and adjustments.")
+    problem = models.CharField(max_length=500, blank=True, help_text="Why its routing file could not be read.")
+    refused_commit = models.CharField(max_length=500, blank=True, help_text="Why our last change is not committed.")
+    seen_at = models.DateTimeField()
+
+    objects = CheckoutQuerySet.as_manager()
+
+    class Meta:
+        db_table = "checkouts"
+        constraints = [models.UniqueConstraint(fields=["project", "machine", "path"], name="checkout_once")]
+
+    def __str__(self) -> str:
+        return checkout_label(self.machine, self.path)
+
+    @property
+    def is_in_use(self) -> bool:
+        if self.machine:
+            return self.seen_at >= timezone.now() - CHECKOUT_MEMORY
+        return os.path.isdir(self.path)

@@ -39,9 +39,7 @@ def project_notices(project: Project) -> Record:
         "guided_reviewers": [o.agent for o in live if o.kind == GUIDANCE.name and _is_of_a_reviewer(o)],
         # For a CI job whose clone lacks the base branch.
         "base": {
-            "entries": [
-                override.entry or {"agent": override.group_id, "action": override.kind} for override in enforced
-            ],
+            "entries": [each.entry or {"agent": each.group_id, "action": each.kind} for each in enforced],
             "enforce_overrides": settings.enforce_overrides,
             "reviewer_roles": settings.reviewer_roles,
         },

@@ -17,12 +17,11 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.judge import Rules
-from canaries.models import Canary, rules_from
-from canaries.models.proposal import PROPOSAL_DAYS
-from canaries.watch.baselines import history_length
+from canaries.models import PROPOSAL_DAYS, Canary
+from canaries.watch.samples import history_length
 from canaries.watch.scope import watched
 from evidence.chunks import chunks
+from evidence.confidence import Confidence
 from evidence.ingest.batch import Batch, delete_sessions, rows_of
 from evidence.models import Project, Session, Source, Use
 from evidence.totals.days import recompute_days
@@ -64,9 +63,7 @@ def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Prune
     batch, needs, going = Batch(project), _needs(project), []
     batch.load({row.session_id: row.start_ts for row in rows_of(Session, project, ids)})
     for name, session in batch.sessions.items():
-        last_active = max(
-            session.row.end_ts or session.row.start_ts, session.row.start_ts, *(r.ts for r in session.log)
-        )
+        last_active = max(filter(None, [session.row.start_ts, session.row.end_ts, *(row.ts for row in session.log)]))
         if last_active >= before:
             continue
         if why := _why_kept(session, last_active, needs):
@@ -80,23 +77,22 @@ def _prune(project: Project, ids: Sequence[str], before: datetime, pruned: Prune
 
 
 def _needs(project: Project) -> list[_Need]:
-    rules = rules_from(project.confidence, project.confidence.canary_window_uses)
     needs = []
     for canary in Canary.objects.filter(project=project).active().defer("series"):
-        start = _history_start(project, canary.source, canary.applied_at, canary.rules)
+        start = _history_start(project, canary.source, canary.applied_at, canary.confidence)
         if canary.baseline:  # it skips sessions that cannot be compared, so it may reach further back
             start = min(start, datetime.fromisoformat(canary.baseline[0]["at"]))
         needs.append(_Need(canary.source, start, FOR_CANARIES))
     for source in (Source.LOCAL, Source.CI):
-        needs.append(_Need(source, _history_start(project, source, timezone.now(), rules), FOR_BASELINES))
+        needs.append(_Need(source, _history_start(project, source, timezone.now(), project.confidence), FOR_BASELINES))
     return needs
 
 
-def _history_start(project: Project, source: str, moment: datetime, rules: Rules) -> datetime:
+def _history_start(project: Project, source: str, moment: datetime, settings: Confidence) -> datetime:
     """A baseline is of one source, and of sessions that hold a subagent's review."""
     uses = Use.objects.filter(project=project, source=source, started_at__lte=moment).exclude(tallies={})
     rows = uses.order_by("-started_at").values_list("started_at", "tallies").iterator(200)
-    return min(islice((at for at, tallies in rows if watched(tallies)), history_length(rules)), default=moment)
+    return min(islice((at for at, tallies in rows if watched(tallies)), history_length(settings)), default=moment)
 
 
 def _why_kept(session: LoadedSession, last_active: datetime, needs: Sequence[_Need]) -> str:

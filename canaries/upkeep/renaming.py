@@ -6,13 +6,12 @@ import json
 import os
 
 from canaries.deciding.decisions import deciding, log_decision
-from canaries.deciding.renames import follow_renames
 from canaries.deciding.safeguards import blacklisting_of, overrides_of, recorded_spelling
 from canaries.ledger import Target
 from canaries.overrides import Result
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
-from canaries.upkeep.rebuilding import follow_up
+from canaries.upkeep.rebuilding import follow_renames, follow_up
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
 from evidence.ingest.rebuilding import apply_renames, rebuild_reviewers
 from evidence.models import Project, Run
@@ -36,7 +35,8 @@ def rename_role(target: Target, old: str, new: str) -> Result:
         is_join = _is_in_use(project, new)
         if is_join:
             _check_joinable(project, old, new)
-        _check_not_blacklisted(project, old, new)
+        if overrides_of(project, old).live().exists() and blacklisting_of(project, new).exists():
+            raise Refusal(f"Nothing was changed: {new} is blacklisted, and {old} has an override.")
         _remember(project, old, new)
         follow_renames(project)
         log_decision(project, new, "renamed", target.actor, f"{'Took in' if is_join else 'Was'} {old}")
@@ -101,15 +101,8 @@ def _is_in_use(project: Project, name: str) -> bool:
 def _check_joinable(project: Project, old: str, new: str) -> None:
     for name, other in ((old, new), (new, old)):
         if override := overrides_of(project, name).live().first():
-            raise Refusal(
-                f"Nothing was changed: {override.words.state}, and joining would extend that to {other}. "
-                "Revert the override first."
-            )
-
-
-def _check_not_blacklisted(project: Project, old: str, new: str) -> None:
-    if overrides_of(project, old).live().exists() and blacklisting_of(project, new).exists():
-        raise Refusal(f"Nothing was changed: {new} is blacklisted, and {old} has an override.")
+            why = f"{override.words.state}, and joining would extend that to {other}"
+            raise Refusal(f"Nothing was changed: {why}. Revert the override first.")
 
 
 def _remember(project: Project, old: str, new: str) -> None:
@@ -122,10 +115,7 @@ def _remember(project: Project, old: str, new: str) -> None:
 
 
 def _with_rename(roles: dict[str, str], old: str, new: str) -> dict[str, str]:
-    kept = {}
-    for key, name in roles.items():
-        if not is_same_agent(key, new) and not is_same_agent(key, old):
-            kept[key] = name
+    kept = {key: name for key, name in roles.items() if not is_same_agent(key, new) and not is_same_agent(key, old)}
     return kept if old == new else kept | {old: new}
 
 

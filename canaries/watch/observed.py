@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from canaries.judge.metric import MIN_SESSIONS
 from canaries.kinds import GUIDANCE, MODEL
-from canaries.models import OBSERVED, Canary, Modification, Period, VersionCheck, rules_from
-from canaries.watch.baselines import SEARCH_DEPTH, history_length, new_canary, refresh_baseline
+from canaries.models import OBSERVED, Canary, Modification, VersionCheck
+from canaries.models.override import Period
+from canaries.watch.samples import SEARCH_DEPTH, history_length, new_canary, refresh_baseline
 from canaries.watch.scope import is_listed, watched
 from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
 from canaries.watch.watching import refresh_canary
@@ -70,8 +71,7 @@ def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[
     for source, own in changed.items():
         earlier = uses.filter(source=source, started_at__lt=own[0].started_at).order_by("-started_at", "-id")
         if _any_version_differs(own, earlier.values_list("versions", flat=True)[:GLANCE]):
-            confidence = project.confidence
-            depth = SEARCH_DEPTH * history_length(rules_from(confidence, confidence.canary_window_uses))
+            depth = SEARCH_DEPTH * history_length(project.confidence)
             before = [Seen(*columns) for columns in earlier.values_list(*Seen._fields)[:depth]]
             yield source, before[::-1] + own
 
@@ -126,17 +126,11 @@ def _start(project: Project, agent: str, source: str, switch: Switch) -> None:
     refresh_baseline(canary)
     if canary.baseline_means is None:
         return
+    # Somebody who is working on a prompt makes many versions, and only the last is worth watching.
     for earlier in observed.active().filter(applied_at__lte=switch.at):
-        _drop_if_barely_tried(earlier, switch.at)
+        refresh_canary(earlier, timezone.now())
+        if earlier.uses_so_far < MIN_SESSIONS:
+            earlier.save()
+            observed.filter(pk=earlier.pk).give_up(CHANGED_AGAIN, switch.at)
     canary.next_check_at = timezone.now()
     canary.save()
-
-
-def _drop_if_barely_tried(canary: Canary, at: datetime) -> None:
-    """Somebody who is working on a prompt makes many versions, and only the last is worth watching."""
-    refresh_canary(canary, timezone.now())
-    if canary.uses_so_far < MIN_SESSIONS:
-        canary.status = canary.reported_status = Canary.Status.INCONCLUSIVE
-        canary.verdict_reason, canary.closed_at = CHANGED_AGAIN, at
-        canary.next_check_at = canary.uses_needed = None
-        canary.save()

@@ -8,12 +8,11 @@ from django.db.models import Count
 
 from canaries.judge import Judgement, judge_change, judge_statistical, judge_threshold
 from canaries.models import Canary, CanarySample, Modification, VersionCheck
-from canaries.watch.baselines import new_canary, refresh_baseline
 from canaries.watch.figures import set_means, set_metrics
 from canaries.watch.forecast import plan
 from canaries.watch.outcome import notes_on, subject_of
-from canaries.watch.reading import Compared, like_with_like
-from canaries.watch.samples import sample_means, take_samples
+from canaries.watch.peers import Compared, like_with_like
+from canaries.watch.samples import new_canary, refresh_baseline, sample_means, take_samples
 from evidence.models import Project
 
 

@@ -232,21 +232,7 @@ def sessions(caller: Caller, arguments: Record) -> Record:
     return {"projects": keys, "receipts": receipts, "read": read}
 
 
-OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {
-    operation.__name__: operation
-    for operation in (
-        records,
-        decide,
-        notices,
-        rebuild,
-        projects,
-        sessions,
-        status,
-        overrides,
-        quality,
-        report,
-        runs,
-        findings,
-    )
-}
-NEEDING_A_PROJECT = ("records", "decide", "rebuild")
+_CHANGES = (records, decide, rebuild)
+_QUESTIONS = (notices, projects, sessions, status, overrides, quality, report, runs, findings)
+OPERATIONS: dict[str, Callable[[Caller, Record], Record]] = {each.__name__: each for each in (*_CHANGES, *_QUESTIONS)}
+NEEDING_A_PROJECT = [each.__name__ for each in _CHANGES]

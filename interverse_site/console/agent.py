@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from canaries.deciding.safeguards import obstacle, why_never
 from canaries.kinds import EXCLUDE, KINDS
-from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
-from canaries.models.proposal import PROPOSAL_DAYS
+from canaries.models import PROPOSAL_DAYS, BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.reporting.overrides import routing_drift
 from canaries.reporting.quality import quality_report
 from canaries.upkeep.renaming import roles_taken_in

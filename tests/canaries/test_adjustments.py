@@ -143,6 +143,12 @@ class TestDryRun:
         shop.run("override", "sync", "--dry-run")
         assert statuses() == ["active"] and commits(shop) == 1 and dispatched(shop, "fd-style") is None
 
+    def test_a_revert_of_an_entry_that_only_this_branch_has_is_foreseen(self, shop):
+        git(shop.project, "switch", "-qc", "feature")
+        write_routing(shop, BY_HAND)
+        assert "would end the override" in shop.run("override", "revert", "fd-style", "--dry-run")
+        assert not Modification.objects.exists()
+
     def test_without_it_the_forecast_is_printed_before_the_commit(self, shop):
         sentence = shop.json("override", "apply", "fd-style", "--dry-run")["forecast"]["sentence"]
         said = shop.run("override", "apply", "fd-style")

@@ -227,6 +227,8 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
     """The decision is made as ever, in a transaction that is then rolled back."""
     overrides.check_checkout(target, request)
     survey = fresh_survey(target.file) if target.file else []
+    if request.action == "revert" and (claimed := overrides.branch_entries(target, request.agent)):
+        survey[-1:] = claimed
     answer = target.backend.call("decide", **request.model_dump(), dry_run=True, survey=survey)
     result, deed = Result(details=answer), ACTIONS[request.action].partition(";")[0].replace("AGENT", request.agent)
     if kind := KIND_OF_ACTION.get(request.action):
@@ -254,16 +256,7 @@ def _rivals(target: CommandTarget, request: Request) -> list[str]:
 
 
 def _row(override: Record) -> tuple[str, ...]:
-    kind, agent = override["kind"], override["agent"]
+    project, agent, kind, status, canary = (override[key] for key in ("project", "agent", "kind", "status", "canary"))
     badge = KINDS[kind].words(agent, override["change"]).badge if kind in KINDS else kind
-    when, who = override["created"][:10], override["created_by"]
-    return (
-        override["project"],
-        agent,
-        badge,
-        override["status"],
-        override["canary"] or "",
-        when,
-        who,
-        override["reason"],
-    )
+    since = override["created"][:10]
+    return project, agent, badge, status, canary or "", since, override["created_by"], override["reason"]

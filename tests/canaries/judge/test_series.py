@@ -2,7 +2,7 @@ from math import log, sqrt
 
 import pytest
 
-from canaries.judge.ratio import Comparison, Total
+from canaries.judge.series import Comparison, Total
 
 
 def test_poisson_counts_give_the_conditional_binomial_test():
