@@ -20,6 +20,8 @@ _SHUT_IN = (
     *("-p", "--restricted", "--strict-mcp-config", "--no-session-persistence", "--disable-slash-commands"),
     *("--tools", "", "--permission-mode", "dontAsk", "--output-format", "json"),
 )
+# The client would attach each file that a report mentions as `@path`.
+_SETTINGS = {"disableAllHooks": True, "env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}}
 _SIGN_IN = "Run `claude` and sign in, or set ANTHROPIC_API_KEY."
 _API_ERRORS = {
     401: f"Claude Code's sign-in was refused. {_SIGN_IN}",
@@ -61,7 +63,7 @@ def invocation(setup: Setup, question: Question, dollars: float) -> tuple[list[s
     program = find_program(setup)
     if setup.command:
         return [program, *setup.command[1:]], question.whole_prompt
-    settings = {"disableAllHooks": True} | ({"apiKeyHelper": setup.key_helper} if setup.key_helper else {})
+    settings = _SETTINGS | ({"apiKeyHelper": setup.key_helper} if setup.key_helper else {})
     return [
         *(program, *_SHUT_IN, "--settings", json.dumps(settings), "--model", setup.model or DEFAULT_MODEL),
         *("--system-prompt", question.instructions, "--json-schema", question.json_schema),
