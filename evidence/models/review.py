@@ -153,6 +153,11 @@ class Run(models.Model):
         return max(self.ended_at or self.started_at, self.started_at)
 
     @property
+    def awaits_reading(self) -> bool:
+        """A bot's pass has nothing to read but replies, which are not stored; its import tells of those."""
+        return not self.unfinished and self.read_by != ReadBy.MODEL and self.source != Source.PR
+
+    @property
     def has_read_findings(self) -> bool:
         """A model that was not shown its report can still tell its job."""
         return self.reading is not None and self.reading["findings"] is not None

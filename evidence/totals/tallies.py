@@ -88,7 +88,7 @@ class Tally:
     def _count_review(self, runs: Sequence[Run]) -> None:
         first = self._counts[_place(runs[0])]
         first["reviews"] += 1
-        first["unread_reviews"] += any(not run.unfinished and run.read_by != ReadBy.MODEL for run in runs)
+        first["unread_reviews"] += any(run.awaits_reading for run in runs)
         readable, faults = [run for run in runs if run.is_readable], defaultdict(list)
         for run in readable:
             for finding in run.real_findings:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from evidence.costs import Prices, sum_of_known
-from evidence.models import Job, ReadBy, Run
+from evidence.models import Job, Run
 from evidence.reader.questions import likely_cost
 from interverse_site.console.bars import Segment, severity_bar
 
@@ -69,7 +69,7 @@ class RunTotals:
     @property
     def cost_to_read(self) -> float:
         """Zero once a model has read them all."""
-        unread = [run for run in self._finished_reviews if run.read_by != ReadBy.MODEL]
+        unread = [run for run in self._finished_reviews if run.awaits_reading]
         return likely_cost(len({run.review_id for run in unread}), len(unread)) if unread else 0
 
     @property

@@ -56,6 +56,7 @@ class PullImport:
         self.command, self.totals = command, ImportTotals()
         self.github = GitHub(repository_of(origin), command.warn)
         self.sender = Sender(backend, self.totals)
+        self.with_replies = 0  # of those that were fetched
         self.since = max(int(time.time()) - (days or DEFAULT_DAYS) * DAY_SECONDS, 0)
 
     def store_changed(self) -> int:
@@ -125,7 +126,9 @@ class PullImport:
         runs = sum(isinstance(record, RunRecord) for record in records)
         self.totals.found.update(sessions=1, dispatches=runs, verdicts=runs)
         self.sender.add(records)
-        self.sender.vouch(_ended(pull, Receipt(changed_at, READER, self.since, bool(question_about(pull)))))
+        is_unread = bool(question_about(pull))
+        self.with_replies += is_unread
+        self.sender.vouch(_ended(pull, Receipt(changed_at, READER, self.since, is_unread)))
 
 
 def _ended(pull: PullRequest, receipt: Receipt) -> SessionRecord:

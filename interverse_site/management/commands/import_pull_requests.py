@@ -36,6 +36,9 @@ class Command(ProjectCommand):
             self.say_all(pulls.totals.lines() if changed else ["No pull request has changed."])
             if read:
                 self.say(f"A model read the replies on {counted(read, 'pull request')}.")
+            elif pulls.with_replies:
+                answered = counted(pulls.with_replies, "pull request")
+                self.say(f"The replies on {answered} tell more of what was fixed. `read` has a model read them.")
         if pulls.totals.failures:
             raise Refusal("Not everything was stored.")
 

@@ -59,7 +59,7 @@ def test_a_finding_marked_wrong_lowers_the_score_and_has_one_correction_at_most(
 
     laptop.run("correct", "fd-a", "--reason", "deprioritized", "--finding", serious["id"])
     [after] = quality(laptop)["agents"]
-    assert (after["wrong_share"], after["corrections"], after["unique_serious"], after["dismissed"]) == (0, 1, 1, 1)
+    assert (after["wrong_share"], after["corrections"], after["unique_serious"], after["dismissed"]) == (0, 1, None, 1)
 
 
 def test_an_agents_name_stays_text_in_the_terminal_and_in_csv(laptop):

@@ -197,4 +197,4 @@ def test_findings_of_reviews_an_hour_apart_do_not_converge(laptop):
     session.review({"fd-a": same})
     laptop.clock.shift(3600)
     session.review({"fd-b": same})
-    assert [agent["unique_serious"] for agent in laptop.json("quality")["agents"]] == [1, 1]
+    assert [finding["convergence"] for finding in laptop.json("findings")["findings"]] == [1, 1]

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from hooks.fast.handler import run_hook
 from hooks.team.client import MAX_BODY_BYTES
 from interverse_site.server import _store_backlog
 from tests.hooks.team.conftest import ORIGIN, SHOP, count, enrol, files_in, has_database, settings_for
@@ -174,9 +175,9 @@ def test_the_real_server_turns_away_large_bodies_and_floods(sandbox, request):
 
 
 @embedded_only
-def test_the_servers_rounds_store_what_its_own_machines_hooks_left_waiting(sandbox, monkeypatch):
-    sandbox.hook(payload("post_tool_use_agent_foreground"))
+def test_the_servers_rounds_store_what_its_own_machines_hooks_left_waiting(sandbox, monkeypatch, clock):
     monkeypatch.setenv("HOME", str(sandbox.user_home))
+    run_hook([], json.dumps(payload("post_tool_use_agent_foreground")).encode())  # long ago, in a turn that never ended
     assert files_in(sandbox, "spool")
     _store_backlog()
     assert query(sandbox.home / "interverse.db", "SELECT DISTINCT source FROM evidence") == [("fd-safety",)]

@@ -40,7 +40,8 @@ def fates(laptop):
 def test_replies_decide_after_the_bots_mark_and_before_the_threads_state(laptop, github, reader):
     github.add(answered(T - 60))
     reader.answers(answer(("fixed", DONE), ("dismissed", REFUSED)))
-    laptop.run("import_pull_requests")
+    assert "The replies on 1 pull request tell more" in laptop.run("import_pull_requests")
+    assert laptop.json("report")["not_counted"]["unread_reviews"] == 0
     assert (reader.prompts, fates(laptop)) == ([], [("open", ""), ("fixed", "edit"), ("fixed", "edit")])
     laptop.run("read", "--yes")
     assert fates(laptop) == [("fixed", "model"), ("dismissed", "model"), ("fixed", "edit")]
