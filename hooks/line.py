@@ -10,14 +10,13 @@ from evidence.transcripts.tail import last_skill
 from hooks.client.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
 from signals import line as layers
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_dict, as_number, as_text, loads
+from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, loads
 from signals.base.files import read_text
 from signals.live.interband import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
 MAX_PAYLOAD_BYTES = 1024 * 1024
 CLIENT_MARGIN = 4  # columns that the client keeps free around the line
@@ -30,7 +29,7 @@ SIGKILL, SIGPIPE = 9, 13
 
 
 class StatusLine:
-    def __init__(self, payload: dict[str, Any], now: float) -> None:
+    def __init__(self, payload: JsonObject, now: float) -> None:
         self.payload, self.now, self.style = payload, now, layers.load_style()
         self.session_id = as_text(payload.get("session_id"))
         self.folder = _folder(payload)
@@ -137,14 +136,14 @@ def _read_stdin() -> bytes:
     return b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
 
 
-def _parse(stdin: bytes) -> dict[str, Any]:
+def _parse(stdin: bytes) -> JsonObject:
     try:
         return as_dict(loads(stdin or b"{}"))
     except ValueError:
         return {}
 
 
-def _folder(payload: dict[str, Any]) -> str:
+def _folder(payload: JsonObject) -> str:
     workspace = as_dict(payload.get("workspace"))
     named = (workspace.get("project_dir"), workspace.get("current_dir"), payload.get("cwd"))
     usable = (text for text in map(as_text, (*named, os.environ.get("CLAUDE_PROJECT_DIR"))) if _is_path(text))

@@ -37,7 +37,7 @@ def main() -> None:
 
         print(VERSION)
     elif command + options in ([], ["help"], ["--help"], ["-h"]):
-        from interverse_site.command_list import overview
+        from interverse_site.startup import overview
 
         print(overview())
     else:

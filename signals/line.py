@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from signals.base.fastjson import as_dict, as_number, as_text, loads
+from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, loads
 from signals.base.files import read_bytes
 from signals.base.home import client_config_path
 from signals.base.notices import open_alerts
@@ -12,10 +12,6 @@ from signals.base.text import printable, without_escapes
 from signals.live.budget import true_percent
 from signals.live.interband import BEAD, BUDGET, COORDINATION, DISPATCH, LEVELS, PRESSURE, keys, read
 from signals.live.pressure import GREEN, measured_level, read_pressure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 GREY, YELLOW, ORANGE, RED = 245, 220, 208, 196
 RESET = "\x1b[0m"
@@ -45,7 +41,7 @@ SKILL_FAMILIES = {"brainstorm": "Brainstorming", "interserve": "Dispatching"}
 class Style:
     """A setting of the wrong type takes its default."""
 
-    def __init__(self, config: dict[str, Any], *, coloured: bool, fault: str = "") -> None:
+    def __init__(self, config: JsonObject, *, coloured: bool, fault: str = "") -> None:
         self.config, self.coloured, self.fault = config, coloured, fault
         self.separator = self.text("format", "separator", " | ")
 

@@ -1,1 +1,1 @@
-"""Facts of Claude Code that hooks need: its events, folders, transcripts' ends and context window."""
+"""Facts of Claude Code that hooks need: where a session runs, and its context window."""

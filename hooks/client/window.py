@@ -5,15 +5,11 @@ from __future__ import annotations
 import os
 
 from evidence.transcripts.tail import context_tokens, sum_tokens
-from signals.base.fastjson import as_dict, as_number, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
 from signals.base.files import read_object, write_object
 from signals.base.home import client_config_path
 from signals.base.session_state import read_state, state_path
 from signals.live.interband import setting
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 SMALL_MODEL = 200_000
 LARGE_MODEL = 1_000_000
@@ -29,22 +25,22 @@ TELLING_PERCENT = 10
 FIGURES = {"tokens": 0, "size": 0, "window": 0, "at": 0.0}
 
 
-def model_size(payload: dict[str, Any]) -> int:
+def model_size(payload: JsonObject) -> int:
     return sum_tokens(payload.get("context_window"), ("context_window_size",))
 
 
-def size_by_name(payload: dict[str, Any]) -> int:
+def size_by_name(payload: JsonObject) -> int:
     """0 but for the models whose size the client has been seen to give."""
     return next((size for mark, size in MODEL_SIZES.items() if mark in model_name(payload)), 0)
 
 
-def model_name(payload: dict[str, Any]) -> str:
+def model_name(payload: JsonObject) -> str:
     """A hook gets the model's id, and the status line an object that holds it."""
     model = payload.get("model")
     return (as_text(model) or as_text(as_dict(model).get("id")))[:200].lower()
 
 
-def reported_tokens(payload: dict[str, Any]) -> int:
+def reported_tokens(payload: JsonObject) -> int:
     context = as_dict(payload.get("context_window"))
     return context_tokens(context.get("current_usage")) or sum_tokens(context, ("total_input_tokens",))
 
@@ -65,7 +61,7 @@ def compaction_point(window: int) -> int:
     return min(point, early) if early > 0 else point
 
 
-def status_figures(payload: dict[str, Any], folder: str) -> dict[str, int]:
+def status_figures(payload: JsonObject, folder: str) -> dict[str, int]:
     """Tokens, model size and window from a status-line payload. No tokens is no figure."""
     context = as_dict(payload.get("context_window"))
     percent = min(100, max(0, as_number(context.get("used_percentage")) or 0))
@@ -89,7 +85,7 @@ def shown_window(tokens: int, percent: float, configured: int, size: int) -> int
     return implied if percent >= TELLING_PERCENT else max(implied, configured)
 
 
-def read_figures(session_id: str) -> dict[str, Any]:
+def read_figures(session_id: str) -> JsonObject:
     return read_state(state_path(session_id, ".context.json"), FIGURES)
 
 
@@ -99,7 +95,7 @@ def save_figures(session_id: str, figures: dict[str, int], now: float) -> None:
         write_object(state_path(session_id, ".context.json"), {**figures, "at": now})
 
 
-def _client_settings(folder: str) -> dict[str, Any]:
+def _client_settings(folder: str) -> JsonObject:
     settings = read_object(client_config_path("settings.json"))
     if not folder:
         return settings

@@ -5,16 +5,12 @@ from __future__ import annotations
 import os
 
 from hooks.client.place import checkout_of
-from signals.base.fastjson import as_list, as_text
+from signals.base.fastjson import JsonObject, as_list, as_text
 from signals.base.files import file_name, list_folder, read_object, read_text, write_atomic, write_object
 from signals.base.home import client_config_path, command_line, home_path
 from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
 from signals.base.text import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # The client cuts context of 10,000 characters down to a preview.
 ALERTS_AT_ONCE = 4
@@ -23,7 +19,7 @@ SLASH_REVERT = "commands/interverse/revert.md"
 EVERY_PROJECT = "*"
 
 
-def untold_alerts(payload: dict[str, Any]) -> list[tuple[str, str]]:
+def untold_alerts(payload: JsonObject) -> list[tuple[str, str]]:
     """Each as a text for the model and one for the user."""
     checkout = checkout_of(payload)
     alerts = {alert.get("canary_id"): alert for alert in open_alerts(checkout.project_key)}
@@ -32,14 +28,14 @@ def untold_alerts(payload: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def untold_troubles(payload: dict[str, Any]) -> list[str]:
+def untold_troubles(payload: JsonObject) -> list[str]:
     """For the user alone."""
     projects = (EVERY_PROJECT, checkout_of(payload).project_key) if os.path.isdir(home_path("troubles")) else ()
     troubles = [f"Interverse: {text}" for project in projects if (text := read_text(_trouble_path(project)))]
     return _untold(_told_path(payload), troubles) + routing_news(payload)
 
 
-def routing_news(payload: dict[str, Any], used: dict[str, Any] | None = None) -> list[str]:
+def routing_news(payload: JsonObject, used: JsonObject | None = None) -> list[str]:
     """For the user alone: that the routing file is broken, or holds guidance that they have never been shown.
 
     `used` is the entry that a run is about to get, which must not wait its turn behind the others.
@@ -60,7 +56,7 @@ def routing_news(payload: dict[str, Any], used: dict[str, Any] | None = None) ->
     return [f"Interverse: {routing_path()} adds this to the prompt of {text}" for text in texts]
 
 
-def unseen_guidance(project: str, entries: list[dict[str, Any]], *, is_shown: bool) -> list[str]:
+def unseen_guidance(project: str, entries: list[JsonObject], *, is_shown: bool) -> list[str]:
     """Each as its agent and its text. What is shown now is remembered whole, so that no edit goes unseen."""
     texts = [f"{printable(entry['agent'])}:\n{entry['text']}" for entry in entries if _is_guidance(entry)]
     path = home_path("guidance", file_name(project) + ".json")
@@ -84,7 +80,7 @@ def end_trouble(project: str | None) -> None:
         pass  # there was none, or another project still has one
 
 
-def _is_guidance(entry: dict[str, Any]) -> bool:
+def _is_guidance(entry: JsonObject) -> bool:
     return entry["action"] == "guidance" and bool(entry["text"])
 
 
@@ -92,11 +88,11 @@ def _trouble_path(project: str) -> str:
     return home_path("troubles", file_name(project))
 
 
-def _told_path(payload: dict[str, Any]) -> str:
+def _told_path(payload: JsonObject) -> str:
     return state_path(as_text(payload.get("session_id")), ".alerts")
 
 
-def _untold(path: str, items: list[Any], at_once: int | None = None, *, remember: bool = True) -> list[Any]:
+def _untold(path: str, items: list, at_once: int | None = None, *, remember: bool = True) -> list:
     told = as_list(read_object(path).get("told")) if items else []
     untold = [item for item in items if item not in told][:at_once]
     try:
@@ -107,7 +103,7 @@ def _untold(path: str, items: list[Any], at_once: int | None = None, *, remember
     return untold
 
 
-def _texts(alert: dict[str, Any], root: str) -> tuple[str, str]:
+def _texts(alert: JsonObject, root: str) -> tuple[str, str]:
     agent = printable(as_text(alert.get("agent")), 200)
     subject = printable(as_text(alert.get("subject")), 400) or f"the override of {agent}"
     acknowledge = f"`{command_line('override', 'acknowledge', agent)}`"

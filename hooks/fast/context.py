@@ -16,13 +16,9 @@ from hooks.client.window import (
     read_figures,
     size_by_name,
 )
-from signals.base.fastjson import as_text
+from signals.base.fastjson import JsonObject, as_text, strings_in
 from signals.base.session_state import LockedState, state_path
 from signals.live import pressure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 # A tool's response holds these for the client's own use; the model is not sent them as text.
@@ -32,7 +28,7 @@ REPLIES = {"reply": "", "reply_tokens": 0, "outlived": 0}
 STATE = pressure.STATE | REPLIES | {"size": 0, "model": "", "seen_at": 0.0, "started_at": 0.0, "compacted_reply": ""}
 
 
-def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[str]:
+def track_pressure(payload: JsonObject, now: float, can_tell: bool) -> list[str]:
     session_id, event = payload["session_id"], payload.get("hook_event_name")
     with LockedState(state_path(session_id, ".pressure.json"), STATE) as state:
         reading = last_reading(as_text(payload.get("transcript_path")))
@@ -40,7 +36,8 @@ def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[
             _start(state, payload, reading, now)
         elif event in TOOL_EVENTS:
             output = payload.get("tool_response", payload.get("error"))
-            pressure.count_call(state, as_text(payload.get("tool_name")), _characters(output), now)
+            characters = sum(map(len, strings_in(output, UNSENT_FIELDS)))
+            pressure.count_call(state, as_text(payload.get("tool_name")), characters, now)
         _measure(state, payload, reading, now)
         pressure.rearm(state)
         pressure.publish_pressure(session_id, state, now, ended=event == "SessionEnd")
@@ -49,7 +46,7 @@ def track_pressure(payload: dict[str, Any], now: float, can_tell: bool) -> list[
         return pressure.take_messages(state) if can_tell else []
 
 
-def _start(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
+def _start(state: JsonObject, payload: JsonObject, reading: ContextSize | None, now: float) -> None:
     """Earlier figures of the status line no longer hold: the context was compacted, or the client started anew."""
     state["started_at"] = now
     if payload.get("source") in ("compact", "clear"):
@@ -59,7 +56,7 @@ def _start(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize 
         state["tokens"] = sum_tokens(payload, ("context_tokens",)) or state["tokens"]
 
 
-def _measure(state: dict[str, Any], payload: dict[str, Any], reading: ContextSize | None, now: float) -> None:
+def _measure(state: JsonObject, payload: JsonObject, reading: ContextSize | None, now: float) -> None:
     """With no new figure the last one stands: a long tool result can push the last reply out of the tail."""
     figures = read_figures(payload["session_id"])
     readings = [ContextSize(figures["tokens"], figures["at"])] if figures["at"] > state["started_at"] else []
@@ -76,14 +73,14 @@ def _measure(state: dict[str, Any], payload: dict[str, Any], reading: ContextSiz
         state["limit"] = _limit(state, payload, figures)
 
 
-def _follow_replies(state: dict[str, Any], reading: ContextSize) -> None:
+def _follow_replies(state: JsonObject, reading: ContextSize) -> None:
     if reading.reply != state["reply"]:
         if reading.reply and reading.tokens >= state["reply_tokens"]:
             state["outlived"] = max(state["outlived"], state["reply_tokens"])
         state.update(reply=reading.reply, reply_tokens=reading.tokens if reading.reply else 0)
 
 
-def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
+def _limit(state: JsonObject, payload: JsonObject, figures: JsonObject) -> int:
     """Where compaction comes. A flag or a policy may set a window that no file shows.
 
     So once a session has gone past the point that we worked out, the model's whole size is taken instead.
@@ -100,7 +97,7 @@ def _limit(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, An
     return point
 
 
-def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[str, Any]) -> int:
+def _model_size(state: JsonObject, payload: JsonObject, figures: JsonObject) -> int:
     """0 until a tool call or the status line tells: a guess that is too small would raise a false alarm."""
     has_new_figures = figures["at"] > state["seen_at"]
     size: int = model_size(payload) or (figures["size"] if has_new_figures or not state["size"] else state["size"])
@@ -109,16 +106,3 @@ def _model_size(state: dict[str, Any], payload: dict[str, Any], figures: dict[st
         size = SMALL_MODEL
     is_outgrown = 0 < size < min(state["tokens"], LARGE_MODEL)  # then it is wrong, whoever told it
     return LARGE_MODEL if is_outgrown else size
-
-
-def _characters(output: object) -> int:
-    total, waiting = 0, [output]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            total += len(value)
-        elif isinstance(value, list):
-            waiting += value
-        elif isinstance(value, dict):
-            waiting += [item for key, item in value.items() if key not in UNSENT_FIELDS]
-    return total

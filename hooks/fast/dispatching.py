@@ -19,19 +19,10 @@ from canaries.routing.routing_entries import (
     routing_path,
 )
 from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, SKILL_PREFIX, built_in_type, is_same_agent
-from hooks.client.place import checkout_of
-from hooks.fast.project_settings import ProjectSettings
-from signals.base.fastjson import as_dict, as_list, as_text
+from hooks.client.place import ProjectSettings, checkout_of
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.home import command_line, is_ci
 from signals.base.notices import read_notices
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from canaries.routing.routing_entries import Entry
-
-    Payload = dict[str, Any]
 
 MAX_NOTES = 200
 GO_ON = "Go on without it: do not retry it, and do not run a substitute in its place."
@@ -44,7 +35,7 @@ GO_ON_WITH_WORKFLOW = (
 class Overrides:
     """The entries that hooks enforce in a checkout. `roles` is its `reviewer_roles`, with renames."""
 
-    def __init__(self, root: str, notices: Payload) -> None:
+    def __init__(self, root: str, notices: JsonObject) -> None:
         self.root, self.notices = root, notices
         self.entries = [entry for entry in overrides_in_force(root, notices) if not has_scope(entry)]
         settings, base = ProjectSettings(root), base_branch(root, notices)
@@ -57,7 +48,7 @@ class Overrides:
 
             self.roles = with_renames(self.roles, role_names)
 
-    def entry_for(self, reviewers: list[str]) -> Entry | None:
+    def entry_for(self, reviewers: list[str]) -> JsonObject | None:
         """An exclusion of any of them comes first."""
         for entry in sorted(self.entries, key=lambda entry: entry_action(entry) != EXCLUDE.name):
             agent = entry_agent(entry)
@@ -70,7 +61,7 @@ class Overrides:
         return None
 
 
-def answer_dispatch(payload: Payload, now: float) -> Payload | None:
+def answer_dispatch(payload: JsonObject, now: float) -> JsonObject | None:
     """A denial, a rewritten call, guidance for an agent that is starting, or None."""
     checkout = checkout_of(payload)
     if not is_ci() and not os.path.exists(os.path.join(checkout.root, routing_path())):
@@ -118,15 +109,15 @@ def _rival_hooks(root: str) -> list[str]:
     return list(found)
 
 
-def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
+def _reviewers_started(payload: JsonObject, overrides: Overrides) -> list[str]:
     """The reviewers that this call surely starts. One that is in doubt is left out, and so runs as it is."""
     tool, given, cwd = payload.get("tool_name"), as_dict(payload.get("tool_input")), as_text(payload.get("cwd"))
     if tool == "Workflow":
-        from hooks.fast.dispatch_workflows import workflow_reviewers
+        from hooks.fast.skills_and_workflows import workflow_reviewers
 
         return workflow_reviewers(given, overrides.root, cwd, overrides.roles)
     if tool == "Skill" or payload["hook_event_name"] == "UserPromptExpansion":
-        from hooks.fast.dispatch_skills import skill_reviewers
+        from hooks.fast.skills_and_workflows import skill_reviewers
 
         return skill_reviewers(as_text(given.get("skill") or payload.get("command_name")), overrides.root, cwd)
     if tool not in AGENT_TOOLS:
@@ -142,12 +133,12 @@ def _reviewers_started(payload: Payload, overrides: Overrides) -> list[str]:
     return [assigned.reviewer] if assigned.is_sure else []
 
 
-def _description(given: Payload) -> str:
+def _description(given: JsonObject) -> str:
     description, nickname = as_text(given.get("description")), as_text(given.get("name"))
     return f"{nickname}: {description}" if given.get("team_name") and nickname else description
 
 
-def _deny(payload: Payload, agent: str, now: float) -> Payload:
+def _deny(payload: JsonObject, agent: str, now: float) -> JsonObject:
     from evidence.session_ids import is_session_id
     from hooks.fast.spooling import spool_event
     from hooks.queue import spool
@@ -168,7 +159,7 @@ def _deny(payload: Payload, agent: str, now: float) -> Payload:
     return {"hookSpecificOutput": decision}
 
 
-def _rewritten(payload: Payload, entry: Entry) -> Payload:
+def _rewritten(payload: JsonObject, entry: JsonObject) -> JsonObject:
     """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
     given = as_dict(payload.get("tool_input"))
     if payload.get("tool_name") not in AGENT_TOOLS or not as_text(given.get("prompt")):
@@ -177,7 +168,7 @@ def _rewritten(payload: Payload, entry: Entry) -> Payload:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": rewritten}}
 
 
-def _guide_call(payload: Payload, overrides: Overrides, entry: Entry) -> Payload:
+def _guide_call(payload: JsonObject, overrides: Overrides, entry: JsonObject) -> JsonObject:
     agent, given = entry_agent(entry), as_dict(payload.get("tool_input"))
     if payload.get("tool_name") not in AGENT_TOOLS:
         if agent.startswith(SKILL_PREFIX):
@@ -190,7 +181,7 @@ def _guide_call(payload: Payload, overrides: Overrides, entry: Entry) -> Payload
     return _rewritten(payload, entry) if is_due else {}
 
 
-def _guide_start(payload: Payload, overrides: Overrides) -> Payload | None:
+def _guide_start(payload: JsonObject, overrides: Overrides) -> JsonObject | None:
     agent_type = as_text(payload.get("agent_type"))
     if not any(entry_action(entry) == GUIDANCE.name for entry in overrides.entries):
         return None
@@ -205,7 +196,7 @@ def _guide_start(payload: Payload, overrides: Overrides) -> Payload | None:
     return _with_news(payload, {"hookSpecificOutput": context}, entry)
 
 
-def _is_a_review(overrides: Overrides, agent: str, given: Payload) -> bool:
+def _is_a_review(overrides: Overrides, agent: str, given: JsonObject) -> bool:
     """A reviewer that the project knows is taken to review unless it is asked for other work, whatever its name."""
     from evidence.roles import OTHER, assign
 
@@ -217,7 +208,7 @@ def _is_a_review(overrides: Overrides, agent: str, given: Payload) -> bool:
     return assign(agent_type, _description(given), prompt, skill=skill, roles=overrides.roles).job not in (None, OTHER)
 
 
-def _notes(payload: Payload, *, leave: str = "", take: str = "") -> str:
+def _notes(payload: JsonObject, *, leave: str = "", take: str = "") -> str:
     """Leaves a note of an agent, or takes the first for one and returns its name. `skill:` stands for any skill.
 
     A call that a person refused leaves a note that nothing takes, so notes last for one turn.
@@ -237,7 +228,7 @@ def _notes(payload: Payload, *, leave: str = "", take: str = "") -> str:
     return fitting[0] if fitting else ""
 
 
-def _with_news(payload: Payload, answer: Payload, used: Entry | None = None) -> Payload | None:
+def _with_news(payload: JsonObject, answer: JsonObject, used: JsonObject | None = None) -> JsonObject | None:
     """The file may have changed since the session began, as by a pull or a switch of branches."""
     from hooks.fast.alerts import routing_news
 

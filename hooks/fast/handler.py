@@ -11,18 +11,14 @@ import time
 from evidence.agents import AGENT_TOOLS
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
 from signals.base import fastjson
-from signals.base.fastjson import as_dict, as_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Payload = dict[str, Any]
+from signals.base.fastjson import JsonObject, as_dict, as_text
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 WAKING_EVENTS = ("SessionStart", "Stop", "SessionEnd")
 SPOOLED_EVENTS = (*WAKING_EVENTS, "SubagentStop")
 STARTING_EVENTS = ("PreToolUse", "UserPromptExpansion", "SubagentStart")
+# Not SessionStart: a session may start and never send a request, and the prompt that follows can say the same.
+TELLING_EVENTS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
 
 
 class _Attempt:
@@ -45,7 +41,20 @@ class _Attempt:
 
 def run_hook(arguments: list[str], data: bytes | None = None) -> None:
     with _Attempt("The hook"):
-        _run(arguments, data)
+        data = read_input() if data is None else data
+        if "--plugin" in arguments:
+            from hooks.wiring.presence import installed_hooks_present
+
+            if installed_hooks_present():
+                return
+        try:
+            payload = _parse(data)
+        except ValueError as error:
+            from signals.base.log import log_error
+
+            log_error(f"A hook payload was dropped: {error}")
+        else:
+            _run(payload)
 
 
 def read_input() -> bytes:
@@ -60,22 +69,15 @@ def read_input() -> bytes:
     return b"".join(parts)[: MAX_PAYLOAD_BYTES + 1]
 
 
-def _run(arguments: list[str], data: bytes | None) -> None:
-    data = read_input() if data is None else data
-    if "--plugin" in arguments:
-        from hooks.wiring.presence import installed_hooks_present
-
-        if installed_hooks_present():
-            return None
-    if not (payload := _parse(data)):
-        return None
-    event, now, is_urgent = payload["hook_event_name"], time.time(), False
+def _run(payload: JsonObject) -> None:
+    event, now, is_urgent = payload.get("hook_event_name"), time.time(), False
+    if not event:
+        return  # the status line's payload
     if event in STARTING_EVENTS:
         from hooks.fast.dispatching import answer_dispatch
 
-        return _say(answer_dispatch(payload, now))
-    if not is_session_id(payload.get("session_id")):
-        return _drop(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
+        _say(answer_dispatch(payload, now))
+        return
     if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
         with _Attempt(f"Spooling a {event} event"):
             from hooks.fast.spooling import spool_event
@@ -95,63 +97,66 @@ def _run(arguments: list[str], data: bytes | None) -> None:
 
         if has_backlog():
             wake_worker()
-    return None
 
 
-def _say(answer: Payload | None) -> None:
+def _say(answer: JsonObject | None) -> None:
     if answer:
         os.write(1, fastjson.dumps(answer).encode() + b"\n")
 
 
-def _parse(data: bytes) -> Payload | None:
+def _parse(data: bytes) -> JsonObject:
     if len(data) > MAX_PAYLOAD_BYTES:
-        return _drop(f"it is larger than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
+        raise ValueError(f"it is larger than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
     if not data.strip():
-        return _drop("it is empty")
+        raise ValueError("it is empty")
     try:
         payload = fastjson.loads(data)
     except ValueError as error:
-        return _drop(f"it is not JSON ({error})")
+        raise ValueError(f"it is not JSON ({error})") from None
     if not isinstance(payload, dict):
-        return _drop("it is not a JSON object")
-    if not as_text(payload.get("hook_event_name")):
-        is_status_line = "workspace" in payload or "tasks" in payload
-        return None if is_status_line else _drop("it has no hook_event_name")
+        raise ValueError("it is not a JSON object")
+    if not (event := as_text(payload.get("hook_event_name"))):
+        if "workspace" in payload or "tasks" in payload:
+            return {}
+        raise ValueError("it has no hook_event_name")
+    if event not in STARTING_EVENTS and not is_session_id(payload.get("session_id")):
+        raise ValueError(f"the session_id of its {event} event must be {SESSION_ID_RULE}")
     return payload
 
 
-def _answer(payload: Payload, now: float) -> Payload | None:
-    event = payload["hook_event_name"]
-    for_model, for_user = _messages(payload, now)
-    answer: Payload = {}
-    if for_user:
-        answer["systemMessage"] = "\n".join(for_user)
-    if for_model:
-        answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": "\n\n".join(for_model)}
-    return answer
-
-
-def _started_an_agent(payload: Payload) -> bool:
+def _started_an_agent(payload: JsonObject) -> bool:
     tool = payload.get("tool_name")
     return tool in AGENT_TOOLS or (tool == "Skill" and as_dict(payload.get("tool_response")).get("status") == "forked")
 
 
-def _may_begin_a_review(payload: Payload) -> bool:
+def _may_begin_a_review(payload: JsonObject) -> bool:
     """By the main thread itself. This only has the turn read when it ends; the session's end reads all turns."""
     skill = as_dict(payload.get("tool_input")).get("skill")
     opening = as_text(payload.get("prompt") or skill)[:120].lower()
     return "review" in opening or "audit" in opening
 
 
-def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:
-    """What the model is told, and what the user is."""
-    event = payload["hook_event_name"]
-    for_model: list[str] = []
-    for_user: list[str] = []
-    with _Attempt("Tracking pressure and budget"):
-        from hooks.fast.live import on_event
+def on_event(payload: JsonObject, now: float) -> list[str]:
+    """Moves the session's live signals. Returns the messages for the model, which then count as told."""
+    event, messages = payload.get("hook_event_name"), []
+    in_main_thread = not payload.get("agent_id") and event != "SubagentStop"
+    can_tell = in_main_thread and event in TELLING_EVENTS and not payload.get("is_interrupt")
+    if in_main_thread:
+        with _Attempt("Tracking context pressure"):
+            from hooks.fast.context import track_pressure
 
-        for_model += on_event(payload, now)
+            messages += track_pressure(payload, now, can_tell)
+    if os.environ.get("INTERSTAT_TOKEN_BUDGET") or payload.get("source") == "resume":  # it may have had one before
+        with _Attempt("Tracking the token budget"):
+            from hooks.fast.spend import track_budget
+
+            messages += track_budget(payload, now, can_tell)
+    return messages
+
+
+def _answer(payload: JsonObject, now: float) -> JsonObject:
+    event = payload["hook_event_name"]
+    for_model, for_user = on_event(payload, now), list[str]()
     if event in ("SessionStart", "UserPromptSubmit"):
         with _Attempt("Reading the alerts"):
             from hooks.fast.alerts import untold_alerts
@@ -168,10 +173,9 @@ def _messages(payload: Payload, now: float) -> tuple[list[str], list[str]]:
             from signals.companions.greeting import session_greeting
 
             for_user += session_greeting(payload["session_id"], now)
-    return for_model, for_user
-
-
-def _drop(why: str) -> Any:
-    from signals.base.log import log_error
-
-    log_error(f"A hook payload was dropped: {why}")
+    answer: JsonObject = {}
+    if for_user:
+        answer["systemMessage"] = "\n".join(for_user)
+    if for_model:
+        answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": "\n\n".join(for_model)}
+    return answer

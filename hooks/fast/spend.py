@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from evidence.agents import AGENT_TOOLS
 from evidence.transcripts.tail import (
     FORK_FRAME,
     SIDE_FILES,
@@ -18,27 +19,49 @@ from evidence.transcripts.tail import (
     sum_tokens,
     text_of,
 )
-from signals.base.fastjson import as_dict
+from signals.base.fastjson import JsonObject, as_dict, as_text
 from signals.base.files import file_name, list_folder
+from signals.base.session_state import LockedState, state_path
+from signals.live import budget
+from signals.live.interband import setting
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
+BUDGET_VARIABLE = "INTERSTAT_TOKEN_BUDGET"
+ORDINARY_READ_BYTES = 1024 * 1024
+SETTLING_READ_BYTES = 256 * 1024 * 1024
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
 STATE = {"offsets": {}, "replies": {}, "ledger_bytes": 0, "elsewhere": {}}
 
 
-def note_transcript(state: dict[str, Any], transcript: str, own: str) -> None:
-    """A subagent's own transcript, which SubagentStop names, need not be in the session's folder."""
+def track_budget(payload: JsonObject, now: float, can_tell: bool) -> list[str]:
+    session_id, event = payload["session_id"], payload.get("hook_event_name")
+    path, limit = state_path(session_id, ".budget.json"), setting(-1, BUDGET_VARIABLE)
+    if limit <= 0:
+        if event == "SessionStart" and limit < 0 and (given := os.environ.get(BUDGET_VARIABLE)):
+            from signals.base.log import log_warning
+
+            log_warning(f"The token budget is off: {BUDGET_VARIABLE} must be digits, not {given!r}")
+        if event == "SessionStart" and os.path.exists(path):
+            budget.withdraw_budget(session_id)
+        return []
+    with LockedState(path, budget.STATE | STATE) as state:
+        _update_spend(state, payload)
+        budget.publish_budget(session_id, state, limit, now)
+        if event == "SessionStart":
+            budget.export_remaining(state, limit, os.environ.get("CLAUDE_ENV_FILE", ""))
+        return budget.take_messages(state, limit) if can_tell else []
+
+
+def _update_spend(state: JsonObject, payload: JsonObject) -> None:
+    """What is left unread waits for the next event. At a subagent's end and on resuming the total must be complete."""
+    transcript, own = as_text(payload.get("transcript_path")), as_text(payload.get("agent_transcript_path"))
+    # A subagent's own transcript, which SubagentStop names, need not be in the session's folder.
     if os.path.isabs(own) and not (transcript and own.startswith(f"{transcript.removesuffix('.jsonl')}/subagents/")):
         state["elsewhere"] = state["elsewhere"] | {own: True}
-
-
-def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
-    """Bring `state["spent"]` up to date, reading about `allowance` bytes at most. The rest waits for the next call."""
+    settles = payload.get("hook_event_name") in ("SessionStart", "SubagentStop")
+    allowance = SETTLING_READ_BYTES if settles or payload.get("tool_name") in AGENT_TOOLS else ORDINARY_READ_BYTES
+    ledger = state_path(payload["session_id"], ".ledger")
     try:
         _catch_up(state, transcript, ledger, allowance)
     except ValueError:  # the transcripts hold all that a damaged ledger did
@@ -46,7 +69,7 @@ def update_spend(state: dict[str, Any], transcript: str, ledger: str, allowance:
         _catch_up(state, transcript, ledger, allowance)
 
 
-def _catch_up(state: dict[str, Any], transcript: str, ledger: str, allowance: int) -> None:
+def _catch_up(state: JsonObject, transcript: str, ledger: str, allowance: int) -> None:
     if _size(ledger) != state["ledger_bytes"]:
         raise ValueError("the ledger is not as it was left")
     folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
@@ -101,17 +124,17 @@ def _read_replies(path: str, start: int, allowance: int, replies: Replies, found
     return offset
 
 
-def _starts_a_fork(entry: dict[str, Any]) -> bool:
+def _starts_a_fork(entry: JsonObject) -> bool:
     return entry.get("type") == "user" and text_of(as_dict(entry.get("message")).get("content")).startswith(FORK_FRAME)
 
 
-def _note_reply(entry: dict[str, Any], replies: Replies, found: dict[bytes, int]) -> None:
+def _note_reply(entry: JsonObject, replies: Replies, found: dict[bytes, int]) -> None:
     usage, key = reply_of(entry).get("usage"), file_name(replies.key_of(entry)).encode()
     if tokens := sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *extra_passes(usage)]):
         found[key] = max(tokens, found.get(key, 0))
 
 
-def _enter(state: dict[str, Any], ledger: str, found: dict[bytes, int]) -> None:
+def _enter(state: JsonObject, ledger: str, found: dict[bytes, int]) -> None:
     known = _read_ledger(ledger)
     grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
     state.update(spent=sum((known | grown).values()), ledger_bytes=_write(ledger, "ab", grown))

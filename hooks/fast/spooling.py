@@ -7,20 +7,14 @@ import os
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
 from evidence.project_files import review_folders
 from evidence.transcripts.tail import last_words, text_of
-from hooks.client.place import FOLLOWED, checkout_of, is_job
+from hooks.client.place import FOLLOWED, ProjectSettings, checkout_of, is_job
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import SPOOL, new_name, waiting
 from signals.base.checkout import Checkout, find_checkout
-from signals.base.fastjson import as_dict, as_number, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
 from signals.base.files import list_folder, read_object, write_object
 from signals.base.home import home_path
 from signals.base.session_state import state_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Payload = dict[str, Any]
 
 FORMAT = 1
 EVENTS_WITH_RUNS = ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
@@ -32,7 +26,7 @@ BEAD_SETTINGS = ("INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
 SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
 
 
-def spool_event(payload: Payload, now: float) -> bool:
+def spool_event(payload: JsonObject, now: float) -> bool:
     """Says whether the worker should read the session now, and not once its turn is over."""
     event = payload["hook_event_name"]
     if event == "SubagentStop" and payload.get("agent_type") == "":
@@ -44,7 +38,7 @@ def spool_event(payload: Payload, now: float) -> bool:
     return is_urgent
 
 
-def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
+def _entry(payload: JsonObject, checkout: Checkout, now: float) -> JsonObject:
     from canaries.routing.routing_entries import routing_path
 
     project = checkout.project_key
@@ -73,7 +67,7 @@ def _entry(payload: Payload, checkout: Checkout, now: float) -> Payload:
     }
 
 
-def _run_fields(payload: Payload, root: str) -> Payload:
+def _run_fields(payload: JsonObject, root: str) -> JsonObject:
     event = payload["hook_event_name"]
     if event == "PostToolUse":
         return _dispatch(payload, root)
@@ -87,7 +81,7 @@ def _run_fields(payload: Payload, root: str) -> Payload:
     return {"run_id": run_id, "agent_type": agent_type, "run_transcript": own, "report": _report(report)}
 
 
-def _dispatch(payload: Payload, root: str) -> Payload:
+def _dispatch(payload: JsonObject, root: str) -> JsonObject:
     """An Agent call, or the call of a skill that forks."""
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
     if response:
@@ -95,7 +89,7 @@ def _dispatch(payload: Payload, root: str) -> Payload:
     else:
         report = text_of(payload.get("tool_response"))
     status = response.get("status", "completed" if report else "")
-    fields: Payload = {
+    fields: JsonObject = {
         "tool_use_id": _short(payload.get("tool_use_id")),
         "run_id": _short(response.get("agentId")),
         "agent_type": _short(response.get("agentType")) or _short(asked.get("subagent_type")).strip() or DEFAULT_AGENT,
@@ -119,10 +113,9 @@ def _dispatch(payload: Payload, root: str) -> Payload:
     return fields
 
 
-def _add_assignment(fields: Payload, prompt: str, root: str) -> None:
+def _add_assignment(fields: JsonObject, prompt: str, root: str) -> None:
     """A run's role comes from its prompt, which is never spooled. With no transcript, only the hook sees it."""
     from evidence.roles import assign
-    from hooks.fast.project_settings import ProjectSettings
 
     roles = ProjectSettings(root).reviewer_roles
     description = f"{fields['nickname']}: {fields['description']}" if fields["nickname"] else fields["description"]
@@ -161,7 +154,7 @@ def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | 
     return excluded, [entry_agent(entry) for entry in entries if entry_action(entry) != "exclude"]
 
 
-def _is_urgent(payload: Payload, checkout: Checkout) -> bool:
+def _is_urgent(payload: JsonObject, checkout: Checkout) -> bool:
     """Review files cannot wait: the next review overwrites them, and a subagent's worktree is soon deleted."""
     event, folder = payload["hook_event_name"], as_text(payload.get("cwd"))
     if event not in ("SubagentStop", "Stop"):
@@ -176,7 +169,7 @@ def _is_urgent(payload: Payload, checkout: Checkout) -> bool:
     return _has_new_review_files(roots, payload["session_id"])
 
 
-def _may_have_news(payload: Payload) -> bool:
+def _may_have_news(payload: JsonObject) -> bool:
     """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
     is_followed = os.path.exists(state_path(payload["session_id"], FOLLOWED))
     return is_followed or bool(payload.get("agent_type") or waiting(SPOOL))

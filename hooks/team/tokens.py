@@ -18,7 +18,8 @@ from evidence.ingest.projects import key_of_project_named
 from evidence.models import Project
 from evidence.wire.redaction import clean_text
 from hooks.models import Token
-from signals.base.checkout import find_checkout, normalise_origin
+from signals.base.checkout import find_checkout
+from signals.base.origins import origin_key
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
@@ -87,7 +88,7 @@ def project_key(given: str) -> str:
             raise Refusal(f"{given} is in no git repository, and is no project that Interverse knows.")
         return checkout.project_key
     if _ORIGIN.fullmatch(given):
-        return normalise_origin(given if ":" in given else f"https://{given}", "/")
+        return origin_key(given if ":" in given else f"https://{given}", "/")
     return key_of_project_named(given, Project.objects.values("key", "name"))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hooks.client.events import HOOKED_EVENTS
+from evidence.agents import AGENT_TOOLS
 from hooks.wiring.presence import our_line, status_line
 from signals.base.fastjson import as_dict, as_list, as_text
 
@@ -10,6 +10,19 @@ Settings = dict[str, Any]
 
 # A hook takes milliseconds. This leaves room for a loaded machine, and lifts the client's 1.5 s limit on SessionEnd.
 TIMEOUT_SECONDS = 10
+# The events that `install` and the plugin listen to, each with its tool matcher if it has tools.
+HOOKED_EVENTS: dict[str, str | None] = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "UserPromptExpansion": None,
+    "PreToolUse": "|".join((*AGENT_TOOLS, "Skill", "Workflow")),
+    "PostToolUse": "*",
+    "PostToolUseFailure": "*",
+    "SubagentStart": None,
+    "SubagentStop": None,
+    "Stop": None,
+    "SessionEnd": None,
+}
 
 
 def hook_groups(command: str) -> dict[str, list[Settings]]:

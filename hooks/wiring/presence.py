@@ -9,14 +9,9 @@ import os
 import sys
 
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.files import read_object
 from signals.base.home import client_config_path, launcher, shell_quote
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 FLAGS = ["-E", "-S"]
 LAUNCHERS = ("/manage.py", "/interverse_site/__main__.py")
@@ -94,12 +89,13 @@ def local_settings(project: str) -> list[str]:
     return [os.path.join(folder, LOCAL_SETTINGS) for folder in folders]
 
 
-def our_hooks(settings: dict[str, Any]) -> list[tuple[str, OurLine]]:
+def our_hooks(settings: JsonObject) -> list[tuple[str, OurLine]]:
     return [(event, line) for event, hook in all_hooks(settings) if (line := our_line(hook, "hook"))]
 
 
-def all_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def all_hooks(settings: JsonObject) -> list[tuple[str, JsonObject]]:
+    found = []
     for event, groups in as_dict(settings.get("hooks")).items():
         for group in as_list(groups):
-            for hook in as_list(as_dict(group).get("hooks")):
-                yield event, as_dict(hook)
+            found += [(event, as_dict(hook)) for hook in as_list(as_dict(group).get("hooks"))]
+    return found

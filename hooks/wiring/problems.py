@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hooks.client.events import HOOKED_EVENTS
-from hooks.wiring.entries import Settings
+from hooks.wiring.entries import HOOKED_EVENTS, Settings
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
 from hooks.wiring.presence import all_hooks, our_hooks, our_line

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from evidence.db.database import has_database, prepare_database
 from evidence.project_labels import labels_for
-from evidence.transcripts.tail import parse_entry
+from evidence.transcripts.session import read_start
 from hooks.fast.alerts import end_trouble
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue import outbox
@@ -19,13 +19,9 @@ from hooks.team.client import check_server_url, request
 from hooks.team.enrolment import EVERY_PROJECT, Enrolment, server_url
 from hooks.team.remote import RemoteBackend
 from signals.base.checkout import Checkout, find_checkout, project_name, remember_project, remembered_projects
-from signals.base.fastjson import as_text
 from signals.base.home import client_config_path
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
-
-FIRST_LINES = 30
-LONGEST_LINE_BYTES = 1024 * 1024
 
 
 def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool]) -> list[str]:
@@ -156,20 +152,7 @@ def projects_here() -> list[str]:
         keys.add(current.project_key)
     for folder in Path(client_config_path("projects")).glob("*/"):
         for transcript in folder.glob("*.jsonl"):
-            if started_in := _working_folder(transcript):
+            if (started_in := read_start(str(transcript)).folder) and started_in.isprintable():
                 keys.add(find_checkout(started_in).project_key)
                 break  # the transcripts of one folder all start in the same place
     return sorted(keys)
-
-
-def _working_folder(transcript: Path) -> str:
-    try:
-        with transcript.open("rb") as file:
-            for _ in range(FIRST_LINES):
-                line = file.readline(LONGEST_LINE_BYTES)
-                folder = as_text(parse_entry(line).get("cwd"))
-                if folder and folder.isprintable():
-                    return folder
-    except OSError:
-        pass
-    return ""

@@ -23,7 +23,7 @@ from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.pipeline.worker import LOCK_SECONDS
 from hooks.queue.spool import has_backlog, wake_worker, worker_lock
-from interverse_site.cli.lookups import use_own_database
+from interverse_site.cli.project_command import use_own_database
 from interverse_site.upkeep import embedded, postgresql
 from signals.base.files import TEMPORARY_PREFIX, Lock, make_folder, sync_folder
 from signals.base.home import home_path

@@ -62,8 +62,10 @@ class Checkout:
             remember_project(self.common_folder, project or self.project_key)
 
     def _key_of_remote(self) -> str:
+        from signals.base.origins import origin_key
+
         if url := self._origin_url():
-            return normalise_origin(url, self.main)
+            return origin_key(url, self.main)
         is_worktree_of_a_bare_one = self.main == self.root and _read(self.git_folder, "commondir")
         return self.common_folder.removesuffix("/.bare") if is_worktree_of_a_bare_one else self.main
 
@@ -90,13 +92,6 @@ def project_name(key: str) -> str:
     return key.rstrip("/").rpartition("/")[2].removesuffix(".git") or key
 
 
-def normalise_origin(url: str, checkout: str) -> str:
-    """`host/owner/name` for every spelling of a remote, without credentials; the real path for a local one."""
-    from signals.base.origins import origin_key
-
-    return origin_key(url, checkout)
-
-
 def _read(folder: str, name: str) -> str:
     return read_text(os.path.join(folder, name)).strip() if folder else ""
 
@@ -121,11 +116,12 @@ def earlier_project(common_folder: str, main: str) -> str:
 
     That is the key that version 0.1 read from its settings, or its folder's path from before it had an origin.
     """
-    from signals.base.origins import address_key
+    from signals.base.origins import address_key, parse
 
     if os.path.exists(_path(common_folder)):
         return ""
-    written = _origin_as_written(read_text(os.path.join(common_folder, "config")))
+    settings = parse(read_text(os.path.join(common_folder, "config")))  # with no includes and no `insteadOf`
+    written = next((setting[3] for setting in settings if setting[:3] == ("remote", "origin", "url")), "")
     for key in (address_key(written, main) if written else main, main):
         if _is_in_use(key):
             return key
@@ -136,19 +132,6 @@ def _is_in_use(key: str) -> bool:
     from signals.base.notices import read_notices
 
     return bool(read_notices(key)) or key in as_dict(read_object(home_path("team.json")).get("enrolled"))
-
-
-def _origin_as_written(config: str) -> str:
-    """As version 0.1 read it: with no includes and no `insteadOf`."""
-    in_origin = False
-    for line in map(str.strip, config.splitlines()):
-        if line.startswith("["):
-            in_origin = line.partition("]")[0].lower().split() == ["[remote", '"origin"']
-        elif in_origin:
-            name, _, value = line.partition("=")
-            if name.strip().lower() == "url":
-                return value.strip().strip('"')
-    return ""
 
 
 def _birth(common_folder: str) -> int:

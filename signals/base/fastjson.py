@@ -12,6 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    JsonObject = dict[str, Any]
+else:
+    JsonObject = dict  # `typing` is as slow to import
+
 INFINITY = float("inf")
 
 
@@ -70,7 +74,7 @@ def dumps(value: object) -> str:
     raise TypeError(f"{type(value).__name__} is not a JSON value")
 
 
-def as_dict(value: object) -> dict[str, Any]:
+def as_dict(value: object) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
@@ -80,6 +84,19 @@ def as_list(value: object) -> list[Any]:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def strings_in(value: object, without_keys: tuple[str, ...] = ()) -> list[str]:
+    strings, waiting = [], [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            strings.append(value)
+        elif isinstance(value, list):
+            waiting += value
+        elif isinstance(value, dict):
+            waiting += [item for key, item in value.items() if key not in without_keys]
+    return strings
 
 
 def as_number(value: object) -> float | None:

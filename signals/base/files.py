@@ -6,10 +6,7 @@ import os
 import time
 
 from signals.base import fastjson
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from signals.base.fastjson import JsonObject
 
 SMALL_FILE_BYTES = 1024 * 1024
 TEMPORARY_PREFIX = ".interverse-tmp."
@@ -63,7 +60,7 @@ def read_text(path: str) -> str:
         return ""
 
 
-def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> dict[str, Any]:
+def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> JsonObject:
     """The JSON object in a file; empty if the file is missing, damaged or holds something else."""
     try:
         return fastjson.as_dict(fastjson.loads(read_bytes(path, limit)))
@@ -71,7 +68,7 @@ def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> dict[str, Any]:
         return {}
 
 
-def read_settings(path: str) -> dict[str, Any]:
+def read_settings(path: str) -> JsonObject:
     """The JSON object in a settings file of ours. Only a missing file holds no settings; a damaged one is refused."""
     from signals.base.refusal import Refusal
 
@@ -123,7 +120,7 @@ def sync_folder(path: str) -> None:
         os.close(descriptor)
 
 
-def write_object(path: str, value: dict[str, Any], *, durable: bool = False) -> None:
+def write_object(path: str, value: JsonObject, *, durable: bool = False) -> None:
     write_atomic(path, fastjson.dumps(value).encode() + b"\n", durable=durable)
 
 

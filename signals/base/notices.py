@@ -5,24 +5,20 @@ It has the keys of `canaries.notify.notices`, and `held`: the reverts made here 
 
 from __future__ import annotations
 
-from signals.base.fastjson import as_dict, as_list
+from signals.base.fastjson import JsonObject, as_dict, as_list
 from signals.base.files import Lock, file_name, read_object, write_object
 from signals.base.home import home_path
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
-
-def read_notices(project_key: str) -> dict[str, Any]:
+def read_notices(project_key: str) -> JsonObject:
     return read_object(_path(project_key))
 
 
-def open_alerts(project_key: str) -> list[dict[str, Any]]:
+def open_alerts(project_key: str) -> list[JsonObject]:
     return [alert for alert in as_list(read_notices(project_key).get("alerts")) if isinstance(alert, dict)]
 
 
-def write_notices(project_key: str, notices: dict[str, Any]) -> None:
+def write_notices(project_key: str, notices: JsonObject) -> None:
     """Replaces a project's notices. A revert that is held here stays in them until they list it as reverted too."""
     if notices == read_notices(project_key):
         return
@@ -45,7 +41,7 @@ def hold_revert(project_key: str, entries: list[str], canaries: list[int]) -> No
         write_object(_path(project_key), notices, durable=True)
 
 
-def _with_revert(notices: dict[str, Any], revert: dict[str, Any]) -> dict[str, Any]:
+def _with_revert(notices: JsonObject, revert: JsonObject) -> JsonObject:
     silenced = as_list(revert.get("canaries"))
     alerts = map(as_dict, as_list(notices.get("alerts")))
     return notices | {

@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 
 from signals.base import fastjson
+from signals.base.fastjson import JsonObject
 from signals.base.files import Lock, file_name, list_folder, read_object, remove
 from signals.base.home import home_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 LOCK_SECONDS = 5
 MAX_STATE_BYTES = 8 * 1024 * 1024
@@ -32,7 +29,7 @@ def delete_findings_of(project: str) -> None:
             remove(path)
 
 
-def read_state(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
+def read_state(path: str, defaults: JsonObject) -> JsonObject:
     """The keys of `defaults`. Whatever is missing, damaged or of another type takes its default."""
     stored = read_object(path, MAX_STATE_BYTES)
     return {key: stored[key] if _is_like(stored.get(key), default) else default for key, default in defaults.items()}
@@ -44,10 +41,10 @@ class LockedState:
     The file is its own lock, so it is rewritten in place: a renamed file would leave waiters on the old one.
     """
 
-    def __init__(self, path: str, defaults: dict[str, Any]) -> None:
+    def __init__(self, path: str, defaults: JsonObject) -> None:
         self.path, self.defaults, self.lock = path, defaults, Lock(path, LOCK_SECONDS)
 
-    def __enter__(self) -> dict[str, Any]:
+    def __enter__(self) -> JsonObject:
         self.lock.__enter__()
         if not os.fstat(self.lock.descriptor).st_size:  # spares the import of `json` that a parse error costs
             self.saved = self.defaults
@@ -66,8 +63,8 @@ class LockedState:
             self.lock.release()
 
 
-def _is_like(value: Any, default: object) -> bool:
+def _is_like(value: object, default: object) -> bool:
     if type(default) in (int, float):
-        fits = fastjson.as_number(value) is not None and value >= 0
-        return fits and (isinstance(default, float) or isinstance(value, int))
+        number = fastjson.as_number(value)
+        return number is not None and number >= 0 and (isinstance(default, float) or isinstance(value, int))
     return type(value) is type(default)

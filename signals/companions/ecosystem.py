@@ -7,17 +7,12 @@ from __future__ import annotations
 
 import os
 
-from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.files import list_folder, read_object
 from signals.base.home import client_config_path
 from signals.base.text import printable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Manifest = dict[str, Any]
-    Pair = tuple[str, str]  # a plugin, and a companion from which it gains
+Pair = tuple[str, str]  # a plugin, and a companion from which it gains
 
 OWN_NAME = "interverse"
 PROVIDED = (OWN_NAME, "interband", "intercheck", "interline", "interpulse", "interspect", "interstat")
@@ -71,21 +66,21 @@ def _version_order(folder: str) -> list[str]:
     return [part.zfill(12) for part in os.path.basename(folder).split(".")]
 
 
-def other_manifests(installed: dict[str, str]) -> dict[str, Manifest]:
+def other_manifests(installed: dict[str, str]) -> dict[str, JsonObject]:
     found = {name: read_object(os.path.join(folder, MANIFEST)) for name, folder in installed.items()}
     return {name: manifest for name, manifest in found.items() if manifest and name != OWN_NAME}
 
 
-def companions(manifest: Manifest, *ranks: str) -> list[str]:
+def companions(manifest: JsonObject, *ranks: str) -> list[str]:
     lists = as_dict(manifest.get("companions"))
     return list(dict.fromkeys(name for rank in ranks for name in as_list(lists.get(rank)) if is_plugin_name(name)))
 
 
-def recommendations(manifests: dict[str, Manifest]) -> list[Pair]:
+def recommendations(manifests: dict[str, JsonObject]) -> list[Pair]:
     return [(plugin, name) for plugin, manifest in manifests.items() for name in companions(manifest, "recommended")]
 
 
-def benefits(graph: dict[str, Any], manifests: dict[str, Manifest]) -> dict[Pair, str]:
+def benefits(graph: JsonObject, manifests: dict[str, JsonObject]) -> dict[Pair, str]:
     """Every pair that is known. The graph's sentence wins over a manifest's; a pair may have none."""
     found = {}
     for plugin, manifest in manifests.items():
@@ -94,6 +89,6 @@ def benefits(graph: dict[str, Any], manifests: dict[str, Manifest]) -> dict[Pair
     return found | {(edge["from"], edge["to"]): edge["benefit"] for edge in graph["edges"]}
 
 
-def _features(manifest: Manifest) -> dict[str, str]:
+def _features(manifest: JsonObject) -> dict[str, str]:
     features = map(as_dict, reversed(as_list(manifest.get("integrated_features"))))
     return {as_text(f.get("requires")): printable(as_text(f.get("feature")), BENEFIT_LIMIT) for f in features}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from signals.base.fastjson import as_dict, as_number
+from signals.base.fastjson import JsonObject, as_dict, as_number
 from signals.base.files import Lock, file_name, make_folder, read_object, write_object
 from signals.base.log import log_warning
 from signals.companions.ecosystem import (
@@ -12,6 +12,7 @@ from signals.companions.ecosystem import (
     OWN_NAME,
     PROGRAMS,
     PROVIDED,
+    Pair,
     benefits,
     installed_plugins,
     is_on_path,
@@ -19,12 +20,6 @@ from signals.companions.ecosystem import (
     presence,
     recommendations,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from signals.companions.ecosystem import Pair
 
 TAG = "[interverse]"
 INTERCORE_DATABASE = ".clavain/intercore.db"
@@ -147,7 +142,7 @@ def _lock() -> Lock:
     return Lock(_path(), LOCK_SECONDS)
 
 
-def _state() -> dict[str, Any]:
+def _state() -> JsonObject:
     return read_object(_path(STATE_FILE))
 
 

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import os
 
-from signals.base.fastjson import as_number
+from signals.base.fastjson import JsonObject, as_number
 from signals.base.files import read_bytes, remove
 from signals.live.interband import BUDGET, announce, read
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 TIER_STEPS = (50, 80, 95)
 TIERS = ("low", "medium", "high", "critical")
@@ -28,7 +24,7 @@ def tier_of(spent: int, budget: int) -> int:
     return sum(spent * 100 >= step * budget for step in TIER_STEPS)
 
 
-def publish_budget(session_id: str, state: dict[str, Any], budget: int, now: float) -> None:
+def publish_budget(session_id: str, state: JsonObject, budget: int, now: float) -> None:
     """Keep the signal current from the first tier on, and take it back if the budget was raised since."""
     tier = tier_of(state["spent"], budget)
     if tier and not _is_current(session_id, state["spent"], budget, now):
@@ -42,7 +38,7 @@ def withdraw_budget(session_id: str) -> None:
     remove(BUDGET.path(session_id))
 
 
-def take_messages(state: dict[str, Any], budget: int) -> list[str]:
+def take_messages(state: JsonObject, budget: int) -> list[str]:
     """What the model has yet to hear. Call it only where the answer reaches the model."""
     spent, tier = state["spent"], tier_of(state["spent"], budget)
     if tier <= state["told"]:
@@ -53,7 +49,7 @@ def take_messages(state: dict[str, Any], budget: int) -> list[str]:
     ]
 
 
-def export_remaining(state: dict[str, Any], budget: int, env_file: str) -> None:
+def export_remaining(state: JsonObject, budget: int, env_file: str) -> None:
     """Append the export to the client's environment file, unless someone else has set the variable."""
     if not env_file or os.environ.get(REMAINING):
         return
@@ -67,12 +63,12 @@ def export_remaining(state: dict[str, Any], budget: int, env_file: str) -> None:
     state["exported"] = line
 
 
-def true_percent(payload: dict[str, Any]) -> float:
+def true_percent(payload: JsonObject) -> float:
     """The share spent, past the cap of 100 where the signal gives it."""
     return max(payload["pct_consumed"], as_number(payload.get("pct_actual")) or 0)
 
 
-def _payload(session_id: str, spent: int, budget: int) -> dict[str, Any]:
+def _payload(session_id: str, spent: int, budget: int) -> JsonObject:
     percent = spent * 1000 // budget / 10
     return {
         "pct_consumed": min(100.0, percent),  # other readers reject more

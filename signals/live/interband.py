@@ -5,13 +5,9 @@ from __future__ import annotations
 import os
 
 from signals.base import fastjson
-from signals.base.fastjson import as_number
+from signals.base.fastjson import JsonObject, as_number
 from signals.base.files import list_folder, read_bytes, remove, write_atomic
 from signals.base.timestamps import format_utc, parse_utc
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 LEVELS = ("green", "yellow", "orange", "red")
 PHASES = (
@@ -125,7 +121,7 @@ def setting(default: int, *variables: str) -> int:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 18 else default
 
 
-def check_payload(namespace: str, signal_type: str, payload: dict[str, Any]) -> None:
+def check_payload(namespace: str, signal_type: str, payload: JsonObject) -> None:
     """Raises ValueError with every field that breaks the type's rule. Unknown types and extra fields pass."""
     rule = RULES[signal_type] if (namespace, signal_type) in RULED_TYPES else {}
     faults = [
@@ -155,15 +151,15 @@ def _underscored(text: str, kept: str) -> str:
 class Signal:
     """A valid envelope. Its age is that of the file or of its timestamp, whichever is greater."""
 
-    def __init__(self, key: str, envelope: dict[str, Any], age: float) -> None:
+    def __init__(self, key: str, envelope: JsonObject, age: float) -> None:
         self.key, self.envelope, self.age = key, envelope, age
         self.session_id: str = envelope["session_id"]
-        self.payload: dict[str, Any] = envelope["payload"]
+        self.payload: JsonObject = envelope["payload"]
 
 
 def publish(
-    channel: Channel, key: str, payload: dict[str, Any], now: float, *, session_id: str = "", signal_type: str = ""
-) -> dict[str, Any]:
+    channel: Channel, key: str, payload: JsonObject, now: float, *, session_id: str = "", signal_type: str = ""
+) -> JsonObject:
     """Write a signal, prune its channel if that is due, and return the envelope. Raises ValueError or OSError."""
     envelope = {
         "version": os.environ.get("INTERBAND_PROTOCOL_VERSION") or VERSION,
@@ -183,7 +179,7 @@ def publish(
     return envelope
 
 
-def announce(channel: Channel, session_id: str, payload: dict[str, Any], now: float) -> None:
+def announce(channel: Channel, session_id: str, payload: JsonObject, now: float) -> None:
     """Publish a session's signal from a hook, where a failure must not cost the model its warning."""
     try:
         publish(channel, session_id, payload | {"ts": int(now)}, now, session_id=session_id)
@@ -193,7 +189,7 @@ def announce(channel: Channel, session_id: str, payload: dict[str, Any], now: fl
         log_failure(f"publishing {channel}", error)
 
 
-def check_envelope(envelope: dict[str, Any]) -> None:
+def check_envelope(envelope: JsonObject) -> None:
     if not fastjson.as_text(envelope.get("version")).startswith("1."):
         raise ValueError("the protocol version must be a string that begins with 1.")
     for field in ("namespace", "type", "timestamp"):

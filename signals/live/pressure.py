@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from signals.base.fastjson import JsonObject
 from signals.live.interband import CHECKPOINT, LEVELS, PRESSURE, PULSE_PRESSURE, Signal, announce, read
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 GREEN, YELLOW, ORANGE, RED = range(4)
 PERCENT_STEPS = (65, 80, 90)
@@ -31,7 +28,7 @@ CHECKPOINT_ADVICE = (
 )
 
 
-def count_call(state: dict[str, Any], tool: str, characters: int, now: float) -> None:
+def count_call(state: JsonObject, tool: str, characters: int, now: float) -> None:
     decay = max(0.0, now - state["called_at"]) * DECAY_PER_SECOND
     state["score"] = round(max(0.0, state["score"] - decay) + (1.5 if tool in HEAVY_TOOLS else 1.0), 2)
     state["estimate"] += characters // CHARACTERS_PER_TOKEN
@@ -47,13 +44,13 @@ def counted_level(score: float, estimate: int) -> int:
     return max(sum(score > step for step in SCORE_STEPS), sum(estimate > step for step in ESTIMATE_STEPS))
 
 
-def level_of(state: dict[str, Any]) -> int:
+def level_of(state: JsonObject) -> int:
     if _is_measured(state):
         return measured_level(state["tokens"], state["limit"])
     return counted_level(state["score"], state["estimate"])
 
 
-def publish_pressure(session_id: str, state: dict[str, Any], now: float, *, ended: bool = False) -> None:
+def publish_pressure(session_id: str, state: JsonObject, now: float, *, ended: bool = False) -> None:
     payload = {
         "level": LEVELS[level_of(state)],
         "pressure": state["score"],
@@ -65,20 +62,20 @@ def publish_pressure(session_id: str, state: dict[str, Any], now: float, *, ende
     announce(PRESSURE, session_id, payload | {"ended": True} if ended else payload, now)
 
 
-def checkpoint_if_due(session_id: str, state: dict[str, Any], now: float) -> None:
+def checkpoint_if_due(session_id: str, state: JsonObject, now: float) -> None:
     level = level_of(state)
     if level >= ORANGE and abs(now - state["checkpoint_at"]) >= CHECKPOINT_SECONDS:
         state.update(checkpoint_at=now, owes_advice=True)
         announce(CHECKPOINT, session_id, {"trigger": f"{LEVELS[level]}_pressure"}, now)
 
 
-def rearm(state: dict[str, Any]) -> None:
+def rearm(state: JsonObject) -> None:
     """A level that has fallen is news again when it comes back."""
     level = level_of(state)
     state.update(told=min(state["told"], level), owes_advice=state["owes_advice"] and level >= ORANGE)
 
 
-def take_messages(state: dict[str, Any]) -> list[str]:
+def take_messages(state: JsonObject) -> list[str]:
     """What the model has yet to hear. Call it only where the answer reaches the model."""
     level = level_of(state)
     advice = [ADVICE[level]] if level > state["told"] else []
@@ -94,15 +91,15 @@ def read_pressure(session_id: str, now: float) -> Signal | None:
     return min(found, key=lambda signal: ("pct_to_compaction" not in signal.payload, signal.age), default=None)
 
 
-def _is_measured(state: dict[str, Any]) -> bool:
+def _is_measured(state: JsonObject) -> bool:
     return bool(state["tokens"] and state["limit"])
 
 
-def _percent(state: dict[str, Any]) -> float:
+def _percent(state: JsonObject) -> float:
     return min(1000, state["tokens"] * 1000 // state["limit"]) / 10
 
 
-def _figures(state: dict[str, Any]) -> str:
+def _figures(state: JsonObject) -> str:
     if _is_measured(state):
         return f"{state['tokens']:,} tokens, {int(_percent(state))}% of the way to compaction"
     return f"an estimate from a tool-call score of {state['score']:g} and about {state['estimate']:,} tokens of output"

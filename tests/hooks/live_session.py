@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 
-from hooks.fast.live import on_event
+from hooks.fast.handler import on_event
 from signals.live.interband import read
 from tests.support.paths import payload
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 from django.core.management import get_commands
 
-from interverse_site.command_list import COMMANDS
+from interverse_site.startup import COMMANDS
 from tests.support.databases import embedded_only
 from tests.support.paths import ROOT
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from interverse_site.cli.lookups import use_own_database
+from interverse_site.cli.project_command import use_own_database
 from interverse_site.upkeep.backups import back_up
 from signals.base.command import InterverseCommand
 

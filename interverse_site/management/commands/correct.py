@@ -1,13 +1,15 @@
+import re
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
+from evidence.listing import FindingRow
 from evidence.wire.records import PLAIN_MARKS, REASONS
 from hooks.api.backend import Backend
-from interverse_site.cli.finding_choice import SEARCHED_FINDINGS, finding_meant, is_id_or_label, may_be_a_word
 from interverse_site.cli.lists import current_session, fetch_list
 from interverse_site.cli.project_command import ProjectCommand
 from signals.base.refusal import Refusal
@@ -18,6 +20,11 @@ _MARKED = {
     "left": "an unfixed finding of {}",
     "not_a_finding": "that {} did not mean this as a finding,",
 }
+SEARCHED_FINDINGS = 500  # the newest
+SHOWN_CANDIDATES = 5
+NEEDED_SHARE = 0.6
+STEM_LENGTH = 5
+_FILLER = frozenset({"a", "about", "an", "finding", "in", "is", "of", "on", "one", "that", "the", "this", "to", "with"})
 
 
 class Command(ProjectCommand):
@@ -41,12 +48,12 @@ class Command(ProjectCommand):
         if not finding and (agent is None or reason in PLAIN_MARKS):
             raise Refusal("Say which finding with --finding. `findings` lists them with their ids.")
         backend = self.place(project, may_be_new=bool(session)).backend
-        if agent is None or (finding and not is_id_or_label(finding)):
+        if agent is None or (finding and not _is_id_or_label(finding)):
             agent, finding, session = _look_up(backend, finding, agent, session)
         try:
             self._record(backend, agent, finding, session, reason, options["note"])
         except Refusal:
-            if not may_be_a_word(finding):
+            if not _may_be_a_word(finding):
                 raise
             self._record(backend, *_look_up(backend, finding, agent, session), reason, options["note"])
 
@@ -70,9 +77,58 @@ def _look_up(backend: Backend, name: str, agent: str | None, session: str | None
     number = name.strip().removeprefix("#")
     only = int(number) if number.isdecimal() else None
     findings, _ = fetch_list(backend, "findings", SEARCHED_FINDINGS, agent=agent, session=session, id=only)
-    meant = finding_meant(name, findings)
+    meant = _finding_meant(name, findings)
     return meant["agent"], f"#{meant['id']}", meant["session"]
 
 
 def _spelled_as_stored(reason: str) -> str:
     return reason.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def _is_id_or_label(name: str) -> bool:
+    """`42`, `#42`, `P1-2`, `F3`, `SEC-A`."""
+    return bool(re.fullmatch(r"#?\d+|[A-Za-z]{1,12}[-_.]?\d[\w.-]*|[A-Z]+-[A-Z]+", name.strip()))
+
+
+def _may_be_a_word(name: str) -> bool:
+    """`md5`, `log4j` and `utf-8` look like labels, and may be what a finding is about."""
+    return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+[a-z]*", name.strip()))
+
+
+def _finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
+    """`findings` are newest first. Of several that fit equally, those of the newest review are meant."""
+    name = name.strip()
+    fitting = [row for row in findings if name.removeprefix("#") == str(row["id"])]
+    fitting = fitting or [row for row in findings if name.lower() == row["label"].lower()]
+    if not fitting and not name.removeprefix("#").isdecimal():
+        fitting = _naming(name, findings) if _is_id_or_label(name) else _best_fits(_stems(name), findings)
+    if not fitting:
+        raise Refusal(f'No recent finding fits "{name}". `findings` lists them with their ids.')
+    newest = [row for row in fitting if row["review"] == fitting[0]["review"]]
+    if len(newest) > 1:
+        listed = "; ".join(f"#{row['id']} by {row['agent']}: {row['title']}" for row in newest[:SHOWN_CANDIDATES])
+        raise Refusal(f'Several findings fit "{name}". Give the id of one. {listed}')
+    return newest[0]
+
+
+def _naming(name: str, findings: Sequence[FindingRow]) -> list[FindingRow]:
+    """Those whose title or file holds it as it is written. A mistyped label must not fit by its parts."""
+    word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
+    return [row for row in findings if word.search(f"{row['title']} {row['file']}")]
+
+
+def _best_fits(wanted: set[str], findings: Sequence[FindingRow]) -> list[FindingRow]:
+    """Those with the most of the wanted words. A tie goes to the one with more of them in its title or its file."""
+    fits = []
+    for row in findings:
+        in_title = wanted & _stems(f"{row['title']} {row['file']}")
+        anywhere = in_title | (wanted & _stems(row["detail"] or ""))
+        if anywhere and len(anywhere) >= NEEDED_SHARE * len(wanted):
+            fits.append(((len(anywhere), len(in_title)), row))
+    best = max((fit for fit, _ in fits), default=None)
+    return [row for fit, row in fits if fit == best]
+
+
+def _stems(text: str) -> set[str]:
+    words = set(re.findall(r"[^\W_]+", text.lower())) - _FILLER
+    return {word.removesuffix("s")[:STEM_LENGTH] for word in words}

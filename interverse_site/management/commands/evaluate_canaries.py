@@ -6,7 +6,7 @@ from canaries.evaluation import evaluate_all
 from canaries.models import Canary
 from canaries.notify.notifications import send_notifications
 from canaries.reporting.status import claim_unreported, evaluation_rows
-from interverse_site.cli.lookups import use_own_database
+from interverse_site.cli.project_command import use_own_database
 from signals.base.command import InterverseCommand, add_json_option
 
 

@@ -7,7 +7,7 @@ from canaries.upkeep.deleting import delete_project, let_in
 from evidence.ingest.projects import key_of_project_named, project_for
 from evidence.models import DeletedProject, Project
 from hooks.team.enrolment import Enrolment
-from interverse_site.cli.lookups import use_own_database
+from interverse_site.cli.project_command import use_own_database
 from signals.base.checkout import find_checkout
 from signals.base.command import InterverseCommand
 from signals.base.refusal import Refusal

@@ -19,8 +19,7 @@ from hooks.api.backend import Backend, Unavailable
 from hooks.api.target import CommandTarget
 from hooks.fast.alerts import unseen_guidance
 from hooks.fast.dispatching import rival_warning
-from interverse_site.cli.lookups import current_user
-from interverse_site.cli.project_command import Place, ProjectCommand
+from interverse_site.cli.project_command import Place, ProjectCommand, current_user
 from interverse_site.cli.status_text import proposal_lines
 from signals.base.checkout import find_checkout
 from signals.base.command import add_json_option

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from interverse_site.cli.lookups import use_own_database
+from interverse_site.cli.project_command import use_own_database
 from interverse_site.upkeep.pruning import DEFAULT_DAYS, NOUNS, prune
 from signals.base.command import InterverseCommand, add_json_option
 from signals.base.text import counted

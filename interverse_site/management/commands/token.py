@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from hooks.models import Token
 from hooks.team.tokens import create_token, owner_named, revoke_token
-from interverse_site.cli.lookups import current_user, use_own_database
+from interverse_site.cli.project_command import current_user, use_own_database
 from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
 from signals.base.text import printable

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hooks.fast import live, spend
+from hooks.fast import spend
 from signals.base.log import log_path
 from signals.live.interband import BUDGET
 from tests.hooks.live_session import LiveSession, append, reply_line
@@ -93,7 +93,7 @@ def test_subagents_in_folders_of_their_own_count(session):
 def test_an_ordinary_call_reads_a_bounded_piece_and_an_end_or_resume_reads_the_rest(session, event):
     for _ in range(4):
         session.spend(500)
-        append(session.subagent(), '{"text": "' + "x" * live.ORDINARY_READ_BYTES + '"}\n')
+        append(session.subagent(), '{"text": "' + "x" * spend.ORDINARY_READ_BYTES + '"}\n')
     assert [spent(session), spent(session), spent(session, event)] == [500, 1000, 2000]
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.client.events import HOOKED_EVENTS
 from hooks.wiring import installer
+from hooks.wiring.entries import HOOKED_EVENTS
 from hooks.wiring.installer import install, uninstall
 from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks, our_line, status_line
 from hooks.wiring.settings_file import backup_path

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from hooks.client.events import HOOKED_EVENTS
-from hooks.wiring.entries import hook_groups
+from hooks.wiring.entries import HOOKED_EVENTS, hook_groups
 from hooks.wiring.installer import install
 from hooks.wiring.presence import hook_line
 from hooks.wiring.problems import wiring_problems

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signals.base.checkout import find_checkout, normalise_origin
+from signals.base.checkout import find_checkout
 from signals.base.notices import write_notices
-from signals.base.origins import canonical_key, parse
+from signals.base.origins import canonical_key, origin_key, parse
 from tests.support.sandbox import git, make_repository
 
 
@@ -76,7 +76,7 @@ def test_the_origin_is_the_one_that_git_gives(tmp_path, user_home, own, users):
     with (clone / ".git/config").open("a") as config:
         config.write(own)
     asked = subprocess.check_output(["git", "remote", "get-url", "origin"], cwd=clone, text=True)
-    assert key_of(clone) == normalise_origin(asked.strip(), "/") == "example.invalid/team/shop"
+    assert key_of(clone) == origin_key(asked.strip(), "/") == "example.invalid/team/shop"
 
 
 def test_includes_that_form_a_circle_come_to_an_end(tmp_path):
@@ -112,7 +112,7 @@ def test_a_forges_addresses_of_one_repository_give_one_key_and_no_other_reposito
     (user_home / ".ssh").mkdir()
     hosts = "Host github-work\n  HostName github.com\nHost git.example.com\n  HostName vpn.internal\n"
     (user_home / ".ssh/config").write_text(hosts)
-    keys = [{normalise_origin(address, "/") for address in addresses} for addresses in REPOSITORIES]
+    keys = [{origin_key(address, "/") for address in addresses} for addresses in REPOSITORIES]
     assert [len(found) for found in keys] == [1] * len(REPOSITORIES)
     assert len(set.union(*keys)) == len(REPOSITORIES)
     assert all(canonical_key(key) == key for key in set.union(*keys))
@@ -120,7 +120,7 @@ def test_a_forges_addresses_of_one_repository_give_one_key_and_no_other_reposito
 
 @given(st.text('ab/:@.[]"\\ \n=#?', max_size=30))
 def test_no_address_or_configuration_is_an_error(text):
-    assert isinstance(normalise_origin(text, "/"), str) and isinstance(parse(text), list)
+    assert isinstance(origin_key(text, "/"), str) and isinstance(parse(text), list)
 
 
 def test_a_remembered_checkout_keeps_its_project_until_another_repository_takes_its_folder(tmp_path):
