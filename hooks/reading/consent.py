@@ -21,7 +21,8 @@ from signals.base.home import client_config_path, home_path
 from signals.base.refusal import Refusal
 
 MODEL, DOLLARS, COMMAND = "INTERVERSE_READER_MODEL", "INTERVERSE_READER_DOLLARS_A_DAY", "INTERVERSE_READER_COMMAND"
-NOTED = (MODEL, DOLLARS, COMMAND, "PATH", "CLAUDE_CONFIG_DIR")
+READER_VARIABLES = (MODEL, DOLLARS, COMMAND)
+NOTED = (*READER_VARIABLES, "PATH", "CLAUDE_CONFIG_DIR")
 DEFAULT_DOLLARS = "1"
 # These would make our call a part of the session that woke the worker, or hand it the team's token.
 _NOT_PASSED_ON = (

@@ -6,7 +6,7 @@ from functools import partial
 from evidence.db.database import database_errors, has_database
 from evidence.wire.fields import Record
 from hooks.team.enrolment import Enrolment
-from interverse_site.doctor import machine, reading, routing, storage
+from interverse_site.doctor import machine, routing, storage
 from interverse_site.doctor.results import ERROR, OK, Checked, Result
 from signals.base.checkout import find_checkout
 from signals.base.refusal import Refusal
@@ -23,7 +23,7 @@ def examine(folder: str, ask: Callable[[str], Record]) -> list[Checked]:
         "hook errors": machine.check_log,
         "home folder": machine.check_home,
         "settings": partial(machine.check_settings, checkout),
-        "reader": reading.check_reading,
+        "reader": machine.check_reading,
         "companions": machine.check_companions,
     }
     try:

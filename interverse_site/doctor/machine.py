@@ -1,4 +1,4 @@
-"""Whether events reach the hooks and go from there into storage; the home folder and the settings."""
+"""Whether events reach the hooks and go from there into storage; the home folder, the settings and the reader."""
 
 import os
 import shutil
@@ -8,25 +8,33 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from django.db.models import Max
 
 from evidence.confidence import is_about_damage, read_confidence
+from evidence.costs import dollars
 from evidence.models import Project, Session
 from evidence.project_files import CONFIDENCE_FILE
 from hooks.models import Token
+from hooks.queue.database_choice import DATABASE_VARIABLES
 from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
+from hooks.reading.asking import account, spent_today, today
+from hooks.reading.consent import DOLLARS, READER_VARIABLES, consent, setup_of_worker
+from hooks.reading.programs import find_program
 from hooks.team.enrolment import Enrolment
 from hooks.wiring.installer import BOTS_NOT_SEEN, NOT_SEEN, known_projects
 from hooks.wiring.problems import wiring_problems
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago, run
+from interverse_site.reading import name_of
 from signals.base.checkout import Checkout
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_text, decode
-from signals.base.files import read_bytes, read_object
+from signals.base.files import list_folder, read_bytes, read_object
 from signals.base.home import home_path, shell_quote
 from signals.base.log import MAX_LOG_BYTES, log_path
 from signals.base.refusal import Refusal
+from signals.base.session_state import FAILED, read_state
 from signals.base.text import counted
 from signals.base.timestamps import parse_utc
 from signals.companions.survey import has_companion, survey
@@ -37,15 +45,12 @@ LOG_DAYS = 7
 ERRORS_SHOWN = 3
 LOW_DISK_BYTES = 100 * 10**6
 ENV_FILE_SETTINGS = (
-    "DATABASE_URL",
-    "INTERVERSE_DATABASE_URL",
+    *DATABASE_VARIABLES,
+    *READER_VARIABLES,
     "INTERVERSE_EMAIL_FROM",
     "INTERVERSE_EMAIL_URL",
     "INTERVERSE_NOTIFY_EMAILS",
     "INTERVERSE_NOTIFY_URLS",
-    "INTERVERSE_READER_COMMAND",
-    "INTERVERSE_READER_DOLLARS_A_DAY",
-    "INTERVERSE_READER_MODEL",
     "INTERVERSE_REQUESTS_A_SECOND",
     "INTERVERSE_SECRET_KEY",
     "INTERVERSE_SERVER",
@@ -211,3 +216,31 @@ def _env_file_problems() -> Iterator[Result]:
             yield Result(WARNING, f"{name} in {path} is overruled by this environment.", "Remove one of the two.")
     for number in ignored:
         yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")
+
+
+def check_reading() -> Iterator[Result]:
+    """Without calling a model."""
+    state = read_state(account().path, account().defaults)
+    if consent():
+        yield _check_worker(state)
+    else:
+        yield Result(NOTE, "No model reads reviews by itself, so most fates are unknown.", run("read", "--on"))
+    if state["problem"]:
+        message = f"The last call, {ago(state['problem_at'])}, failed: {state['problem']}"
+        yield Result(ERROR if consent() else WARNING, message, run("read"))
+    failures = [name for name in list_folder(home_path("sessions")) if name.endswith(FAILED)]
+    for why, count in Counter(read_object(home_path("sessions", name)).get("why") for name in failures).items():
+        if why != state["problem"]:
+            yield Result(WARNING, f"{counted(count, 'review')} could not be read: {why}", run("read"))
+
+
+def _check_worker(state: dict[str, Any]) -> Result:
+    setup = setup_of_worker()
+    try:
+        find_program(setup)
+    except FileNotFoundError as error:
+        return Result(ERROR, str(error), f"{run('read', '--on')} again afterwards.")
+    spent = f"{dollars(spent_today(state))} of today's {dollars(setup.dollars_a_day)}"
+    if state["full_on"] == today():
+        return Result(WARNING, f"Reviews wait to be read: the worker has spent {spent}.", f"Raise {DOLLARS}, or wait.")
+    return Result(OK, f"The worker has {name_of(setup)} read reviews, and has spent {spent}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hooks.reading.turn import take_turn
-from interverse_site.doctor.reading import check_reading
+from interverse_site.doctor.machine import check_reading
 from tests.hooks.reading.scenes import ANSWER, REFUNDS, REPORT, SAID, TOTAL, commit, fates, reviewed, say
 from tests.support.client import _client, define_agent, run_client, tool
 from tests.support.reader import ScriptedReader, reader_here, wait_until
