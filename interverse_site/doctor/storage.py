@@ -21,6 +21,7 @@ from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from interverse_site.environment import BUSY_SECONDS
 from interverse_site.upkeep import embedded
 from signals.base.checkout import Checkout
+from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
@@ -74,6 +75,8 @@ def check_project(checkout: Checkout, enrolment: Enrolment, *, has_data: bool) -
 
 def _destination(checkout: Checkout, enrolment: Enrolment) -> Result:
     key = checkout.project_key
+    if kept_out := read_notices(key).get("kept_out"):
+        return Result(WARNING, kept_out, "Until then nothing is recorded here.")
     if server := enrolment.server_for_command(key):
         return Result(OK, f"{key} reports to {server}.")
     if enrolment.servers() and not enrolment.keeps_out(key):

@@ -136,6 +136,11 @@ def test_set_aside_entries_and_recent_errors_are_shown(laptop, doctor):
     assert doctor()["hook errors"].startswith("warning: The hook failed (2 times, last just now)")
 
 
+def test_a_deleted_project_is_said_to_be_kept_out(laptop, doctor):
+    laptop.run("forget", "--yes")
+    assert doctor()["project"].startswith("warning: shop was deleted, and is kept out.")
+
+
 def test_the_readers_variables_belong_in_the_env_file(laptop, doctor):
     (laptop.home / ".env").write_text("INTERVERSE_READER_MODEL=haiku\nINTERVERSE_READER_DOLLARS_A_DAY=2\n")
     assert doctor() == {}
