@@ -92,13 +92,13 @@ class Canary(models.Model):
     settings = models.JSONField(default=dict, help_text="The project's settings when it started.")
     window_uses = models.PositiveIntegerField("sessions in its window")
     window_expires_at = models.DateTimeField()
-    runs_until = models.DateTimeField(null=True, blank=True, help_text="How long samples may prolong it, if they may.")
-    planned_uses = models.PositiveIntegerField(null=True, blank=True, help_text="The sessions that its forecast named.")
-    planned_for = models.DateField(null=True, blank=True, help_text="The day that its forecast named.")
-    last_sample_at = models.DateTimeField(null=True, blank=True, help_text="When the last one that counts began.")
-    sampled_at = models.DateTimeField(null=True, blank=True, help_text="Null if every session must be read anew.")
-    changed_since = models.DateTimeField(null=True, blank=True, help_text="Sessions from here on changed after that.")
-    unsettled_since = models.DateTimeField(null=True, blank=True, help_text="And from here on some were under way.")
+    runs_until = models.DateTimeField(null=True, blank=True)  # how long samples may prolong it, if they may
+    planned_uses = models.PositiveIntegerField(null=True, blank=True)  # the sessions that its forecast named
+    planned_for = models.DateField(null=True, blank=True)  # the day that its forecast named
+    last_sample_at = models.DateTimeField(null=True, blank=True)  # when the last one that counts began
+    sampled_at = models.DateTimeField(null=True, blank=True)  # null if every session must be read anew
+    changed_since = models.DateTimeField(null=True, blank=True)  # sessions from here on changed after that
+    unsettled_since = models.DateTimeField(null=True, blank=True)  # and from here on some were under way
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.ACTIVE)
     verdict_reason = models.TextField("outcome", blank=True)
     cause = models.CharField(max_length=20, choices=Cause.choices, blank=True, help_text="Of an alert.")
@@ -249,7 +249,7 @@ class CanarySample(models.Model):
     fp_rate = models.FloatField(null=True, blank=True)
     finding_density = models.FloatField(null=True, blank=True)
     counts = models.JSONField(null=True, blank=True, help_text="By agent; null for an imported sample.")
-    setup = models.JSONField(default=dict, blank=True, help_text="Its reviewers' `models`, `versions` and `adjusted`.")
+    setup = models.JSONField(default=dict, blank=True)  # its reviewers' `models`, `versions` and `adjusted`
     left_out = models.CharField(max_length=100, blank=True, help_text="Why it does not count, if it does not.")
 
     class Meta:

@@ -71,7 +71,7 @@ def _canary_lines(canary: Record, name_project: bool) -> Iterator[str]:
     since = canary["applied_at"][:10]
     yield f"{canary['agent']} in {canary['project']}: {state} (canary {canary['id']}, since {since})"
     if canary["kind"] != EXCLUDE.name:
-        yield f"  For {canary['subject']}."
+        yield f"  Subject: {canary['subject']}."
     left = "" if canary["days_left"] is None else f", at most {counted(canary['days_left'], 'day')} left"
     if canary.get("expected_on"):
         left = f", expected around {canary['expected_on']}"
@@ -98,6 +98,8 @@ def _next_steps(canary: Record, name_project: bool) -> list[str]:
 
 
 def _figures(canary: Record) -> list[str]:
+    if not canary["uses_so_far"]:
+        return []
     if canary["metrics"]:
         sentences = [effect_of(canary["metrics"]).sentence, *(metric["sentence"] for metric in canary["metrics"])]
         return [sentence for sentence in sentences if sentence not in canary["verdict_reason"]]

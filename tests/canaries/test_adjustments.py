@@ -1,5 +1,6 @@
 import io
 import json
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError
@@ -14,6 +15,7 @@ from canaries.overrides import apply_override
 from canaries.routing.routing_entries import entry_id
 from evidence.models import Finding, Project, Run
 from evidence.reports import read_report
+from hooks.api.local import LocalBackend
 from hooks.fast.alerts import untold_troubles
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
@@ -148,6 +150,12 @@ class TestDryRun:
         write_routing(shop, BY_HAND)
         assert "would end the override" in shop.run("override", "revert", "fd-style", "--dry-run")
         assert not Modification.objects.exists()
+
+    def test_it_sends_no_secret_of_the_routing_file(self, shop):
+        write_routing(shop, BY_HAND | {"reason": 'It printed password="hunter2hunter2"'})
+        with mock.patch.object(LocalBackend, "call", autospec=True, side_effect=LocalBackend.call) as call:
+            shop.run("override", "apply", "fd-docs", "--dry-run")
+        assert "It printed" in str(call.mock_calls) and "hunter2" not in str(call.mock_calls)
 
     def test_without_it_the_forecast_is_printed_before_the_commit(self, shop):
         sentence = shop.json("override", "apply", "fd-style", "--dry-run")["forecast"]["sentence"]

@@ -11,6 +11,7 @@ from canaries.deciding.requests import KIND_OF_ACTION, Request
 from canaries.git import file_state
 from canaries.kinds import GUIDANCE, KINDS, MODEL, MODELS
 from canaries.overrides import Result
+from canaries.records import clean_record
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import fresh_survey
 from evidence.agents import is_same_agent, resolve_short_name
@@ -228,7 +229,7 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
     survey = fresh_survey(target.file) if target.file else []
     if request.action == "revert" and (claimed := overrides.branch_entries(target, request.agent)):
         survey[-1:] = claimed
-    answer = target.backend.call("decide", **request.model_dump(), dry_run=True, survey=survey)
+    answer = target.backend.call("decide", **request.model_dump(), dry_run=True, survey=list(map(clean_record, survey)))
     result, deed = Result(details=answer), ACTIONS[request.action].partition(";")[0].replace("AGENT", request.agent)
     if kind := KIND_OF_ACTION.get(request.action):
         result, order = overrides.outlook(target, answer), kind.words(request.agent, request.change).order
