@@ -126,7 +126,7 @@ def test_an_edited_prompt_is_watched_and_its_alert_has_nothing_to_revert(history
     configure(history, canary_auto_revert=True)
     reviews.play(1, team(useful=0, prompt_version="v2"))
     assert (latest().kind, latest().uses_so_far, len(latest().baseline)) == ("observed", 1, 15)
-    assert "For the edit of fd-own's prompt." in status(history) and not Decision.objects.exists()
+    assert "Subject: the edit of fd-own's prompt." in status(history) and not Decision.objects.exists()
 
     reviews.play(14, team(useful=0, prompt_version="v2"))
     assert (latest().status, latest().modification) == ("alert", None)
