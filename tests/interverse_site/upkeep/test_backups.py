@@ -106,6 +106,16 @@ def test_a_project_that_a_restore_brings_back_keeps_its_later_revert(sandbox):
     assert not Session(sandbox).is_denied("fd-style")
 
 
+def test_a_restore_keeps_a_later_no_to_details(sandbox):
+    sandbox.run("override", "apply", "fd-style", "--yes")
+    backup = back_up(sandbox)
+    sandbox.write(".clavain/interspect/confidence.json", '{"store_finding_details": false}')
+    sandbox.run("status")
+    assert "reverted" not in sandbox.run("restore", backup, "--yes").stdout
+    asked = "print(Project.objects.get().confidence.store_finding_details)"
+    assert sandbox.run("shell", "--command", asked).stdout.endswith("False\n")
+
+
 def test_a_new_machine_needs_no_confirmation_and_goes_on_from_the_backup(sandbox, tmp_path):
     fill(sandbox, "fd-style")
     new = Sandbox(tmp_path / "new")
