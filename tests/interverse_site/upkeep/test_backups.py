@@ -109,7 +109,8 @@ def test_a_project_that_a_restore_brings_back_keeps_its_later_revert(sandbox):
 def test_a_restore_keeps_a_later_no_to_details(sandbox):
     sandbox.run("override", "apply", "fd-style", "--yes")
     backup = back_up(sandbox)
-    sandbox.write(".clavain/interspect/confidence.json", '{"store_finding_details": false}')
+    (folder := sandbox.project / ".clavain/interspect").mkdir(parents=True, exist_ok=True)
+    (folder / "confidence.json").write_text('{"store_finding_details": false}')
     sandbox.run("status")
     assert "reverted" not in sandbox.run("restore", backup, "--yes").stdout
     asked = "print(Project.objects.get().confidence.store_finding_details)"
