@@ -22,7 +22,7 @@ UNLISTED_PRICE = 3  # dollars per million tokens of input
 BYTES_PER_TOKEN = 3
 # An answer, with the thinking behind it, grows with what it is about.
 LEAST_ANSWER_TOKENS, ANSWER_SHARE = 500, 0.25
-USUAL_BYTES_PER_REVIEW, USUAL_BYTES_PER_RUN = 14_000, 7_000
+USUAL_BYTES_PER_REVIEW, USUAL_BYTES_PER_RUN = 22_000, 8_000  # as in 151 prompts about public sessions
 SHORTEST_QUOTE_BYTES = 8
 
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s+[-+> ]*[\w+/=]{16,})+")
