@@ -10,7 +10,7 @@ from statistics import median
 
 from evidence.agents import built_in_type
 from evidence.costs import dollars
-from evidence.costs.families import cheaper_family
+from evidence.costs.rates import cheaper_family
 from evidence.quality import BOT_PREFIX, MAIN_PREFIX, AgentQuality, summed
 from signals.base.text import counted
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypedDict, TypeVar
+from typing import NamedTuple, TypeVar
 
 from django.db.models import Q, QuerySet
 
@@ -19,63 +19,11 @@ MAX_PAGE = 2000
 SEVERITIES = ("P0", "P1", "P2", "P3", "unranked")
 SHORTEST_SESSION_PREFIX = 6
 
-Row = TypeVar("Row")
+Listed = TypeVar("Listed", Run, Finding)
 
 
-class _WhichRun(TypedDict):
-    project: str
-    project_key: str
-    session: str
-    review: int | None
-    run_id: str | None
-    tool_use_id: str | None
-
-
-class RunRow(_WhichRun):
-    started_at: str
-    agent: str
-    subagent_type: str | None
-    description: str | None
-    job: str
-    workflow: str | None
-    source: str
-    model: str | None
-    prompt_version: str | None
-    unfinished: bool
-    tokens: int | None
-    cost_usd: float | None
-    read_by: str | None
-    finding_count: int | None
-    p0_count: int | None
-    p1_count: int | None
-    p2_count: int | None
-    p3_count: int | None
-
-
-class FindingRow(_WhichRun):
-    id: int
-    ts: str
-    agent: str
-    severity: str
-    label: str
-    title: str
-    detail: str | None
-    file: str
-    line: int | None
-    url: str | None
-    fault: int
-    convergence: int
-    fate: str
-    fate_basis: str | None
-    fate_evidence: Record | None
-    caught_later: bool
-    missed_by: int | None  # the local review before it
-    mark: str | None
-
-
-@dataclass(frozen=True)
-class Page(Generic[Row]):
-    rows: list[Row]
+class Page(NamedTuple):
+    rows: list[Record]
     next: int | None  # the `after` of the following page, if there is one
 
 
@@ -94,7 +42,7 @@ class Wanted:
     after: int | None = None  # the id of the last row of the page before
 
 
-def list_runs(projects: Sequence[Project], wanted: Wanted) -> Page[RunRow]:
+def list_runs(projects: Sequence[Project], wanted: Wanted) -> Page:
     runs = _narrowed(Run.objects.defer("seen_fates"), projects, wanted, "started_at", to_run="")
     found = list(runs[: wanted.limit + 1])
     by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
@@ -114,7 +62,7 @@ def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Fin
     return findings
 
 
-def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page[FindingRow]:
+def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page:
     found = list(wanted_findings(projects, wanted)[: wanted.limit + 1])
     by_id = {project.pk: project for project in projects}
     rows = [_finding_row(finding, by_id[finding.project_id]) for finding in found[: wanted.limit]]
@@ -137,9 +85,6 @@ def full_name(projects: Sequence[Project], given: str) -> str:
     if known.filter(agent=agent_key(given)).exists():
         return given
     return resolve_short_name(given, known.values_list("name", flat=True).distinct())
-
-
-Listed = TypeVar("Listed", Run, Finding)
 
 
 def _narrowed(
@@ -178,7 +123,7 @@ def _whole_session_id(projects: Sequence[Project], given: str) -> str:
     return ids[0] if ids else given
 
 
-def _which_run(run: Run, project: Project) -> _WhichRun:
+def _which_run(run: Run, project: Project) -> Record:
     return {
         "project": str(project),
         "project_key": project.key,
@@ -189,7 +134,7 @@ def _which_run(run: Run, project: Project) -> _WhichRun:
     }
 
 
-def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
+def _run_row(run: Run, project: Project, prices: Prices) -> Record:
     cost = prices.cost(run.usage)
     return {
         **_which_run(run, project),
@@ -214,7 +159,7 @@ def _run_row(run: Run, project: Project, prices: Prices) -> RunRow:
     }
 
 
-def _finding_row(finding: Finding, project: Project) -> FindingRow:
+def _finding_row(finding: Finding, project: Project) -> Record:
     run = finding.run
     return {
         "id": finding.pk,

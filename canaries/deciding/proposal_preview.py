@@ -9,8 +9,8 @@ from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import PROPOSAL_DAYS
 from evidence.agents import agent_key
 from evidence.costs import dollars, prices_for
-from evidence.costs.families import newest_of
 from evidence.costs.listed import listed_models
+from evidence.costs.rates import newest_of
 from evidence.models import Project, SpendDay
 from evidence.quality import AgentQuality, agent_quality, period_start
 from evidence.wire.fields import Record

@@ -19,7 +19,7 @@ from evidence.agents import (
     is_same_agent,
     known_spelling,
 )
-from evidence.costs.families import family_of
+from evidence.costs.rates import family_of
 from evidence.models import AgentDay, Project, Run
 from evidence.quality import period_start
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW, limits_of

@@ -16,7 +16,7 @@ from canaries.models import Modification
 from canaries.reporting.overrides import open_proposals
 from evidence.advice import CHANGES, Action, Advice, advise_each
 from evidence.agents import agent_key, built_in_type
-from evidence.listing import FindingRow, Wanted, full_name, list_findings, wanted_findings
+from evidence.listing import Wanted, full_name, list_findings, wanted_findings
 from evidence.models import Fate, Project, Review
 from evidence.quality import (
     BOT_PREFIX,
@@ -181,7 +181,7 @@ def _not_counted(whole: AgentQuality, everyone: Sequence[AgentQuality], source: 
     }
 
 
-def _with_reviews_before(findings: Sequence[FindingRow]) -> list[Record]:
+def _with_reviews_before(findings: Sequence[Record]) -> list[Record]:
     reviews = Review.objects.filter(pk__in=[row["missed_by"] for row in findings]).prefetch_related("runs")
     before = {}
     for review in reviews:

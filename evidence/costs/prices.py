@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from evidence.costs.listed import listed_rates
@@ -12,16 +12,17 @@ from evidence.costs.observed import Bill, rates_from_bills
 from evidence.costs.rates import Rates, Tokens, billed_as, completed_rates, least_context, plain_name, surcharge
 
 if TYPE_CHECKING:
-    from evidence.models import ModelRate, Project
+    from evidence.models import Project
 
 BILLS_A_MODEL = 12
 LIST_PRICE_NOTE = "Costs are at list prices; a subscription is not billed this way."
 
 Number = TypeVar("Number", int, float)
+Bills = dict[tuple[str, int | None], list[Bill]]  # the latest first, by model and project; under None, of all projects
 
 
 class Prices:
-    def __init__(self, project: Project, bills: ClientBills) -> None:
+    def __init__(self, project: Project, bills: Callable[[], Bills]) -> None:
         self._project_id, self._bills = project.pk, bills
         stated = project.confidence.model_prices
         self._stated = {plain_name(model): completed_rates(stated[model]) for model in stated}
@@ -48,26 +49,21 @@ class Prices:
     def _usual_rates(self, name: str, context: int) -> Rates | None:
         if not name or name in self._stated:
             return self._stated.get(name)
-        return listed_rates(name, context) or rates_from_bills(self._bills.latest(self._project_id, name))
+        if rates := listed_rates(name, context):
+            return rates
+        bills = self._bills()
+        return rates_from_bills((bills[name, self._project_id] or bills[name, None])[:BILLS_A_MODEL])
 
 
-class ClientBills:
-    """The client's own accounts. They are read once, and only if a model is in no table."""
+def _client_bills() -> Bills:
+    """The client's own accounts."""
+    from evidence.models import ModelRate  # wording a price needs no database
 
-    @cached_property
-    def _by_model(self) -> dict[str, list[ModelRate]]:
-        from evidence.models import ModelRate  # wording a price needs no database
-
-        rows = defaultdict(list)
-        for row in ModelRate.objects.order_by("-at", "-id"):
-            rows[plain_name(row.model)].append(row)
-        return rows
-
-    def latest(self, project_id: int, name: str) -> list[Bill]:
-        """The project's own, if it has any."""
-        rows = self._by_model[name]
-        own = [row for row in rows if row.project_id == project_id]
-        return [Bill(row.usage, row.cost_usd) for row in (own or rows)[:BILLS_A_MODEL]]
+    bills = defaultdict(list)
+    for row in ModelRate.objects.order_by("-at", "-id"):
+        for project_id in (row.project_id, None):
+            bills[plain_name(row.model), project_id].append(Bill(row.usage, row.cost_usd))
+    return bills
 
 
 def prices_for(project: Project) -> Prices:
@@ -76,7 +72,7 @@ def prices_for(project: Project) -> Prices:
 
 def prices_for_each(projects: Iterable[Project]) -> dict[int, Prices]:
     """By project id, in one query at most."""
-    bills = ClientBills()
+    bills = cache(_client_bills)
     return {project.pk: Prices(project, bills) for project in projects}
 
 

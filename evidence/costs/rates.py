@@ -1,4 +1,4 @@
-"""One model's prices, the tariffs that change them, and the names that one model goes by.
+"""One model's prices, the tariffs that change them, the names that it goes by, and its family.
 
 A run's tokens are kept by model and tariff, as in `claude-opus-5+100k+fast`, so that each request has its own price.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ Tokens = Mapping[str, int]
 # A provider's prefix, and after the name a date, a provider's version or variant, or the size of the context window.
 _WRAPPING = re.compile(r"^.*(?=claude-)|(?:-v\d+)?(?:[-@](?:\d{8}|latest|default))?(?:-v\d+)?(?::\w+)*(?:\[\w+\])?$")
 _VERSION_FIRST = re.compile(r"^claude-([4-9](?:-\d)?)-([a-z]+)")
+
+DEAREST_FIRST = ("fable", "opus", "sonnet", "haiku")
 
 
 class Rates(NamedTuple):
@@ -102,3 +104,22 @@ def plain_name(model: str) -> str:
         return re.sub(r"\[\w+\]$", "", name)
     name = _WRAPPING.sub("", name).replace(".", "-")
     return _VERSION_FIRST.sub(r"claude-\2-\1", name).removesuffix("-0")
+
+
+def family_of(model: str) -> str:
+    words = plain_name(model).split("-")
+    return next((family for family in DEAREST_FIRST if family in words), "")
+
+
+def cheaper_family(usage: Mapping[str, Tokens]) -> str:
+    """The next below the one that wrote most of this output. Empty if there is none."""
+    main_model = max(usage, key=lambda model: usage[model].get("output_tokens", 0), default="")
+    family = family_of(main_model)
+    below = DEAREST_FIRST[DEAREST_FIRST.index(family) + 1 :] if family else ()
+    return below[0] if below else ""
+
+
+def newest_of(family: str, models: Iterable[str]) -> str:
+    """Empty if none of them is of that family."""
+    own = {plain_name(model) for model in models if family_of(model) == family}
+    return max(sorted(own), key=lambda name: [int(number) for number in re.findall(r"\d{1,9}", name)], default="")

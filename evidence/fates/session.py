@@ -76,10 +76,10 @@ def _reports(records: list[wire.EvidenceRecord]) -> Iterator[list[_Watch]]:
             run for run in runs if run.at <= result.written_at and agent_key(run.agent) == agent_key(result.agent)
         ]
         accounts += [(max(theirs, key=attrgetter("at")), result)] if theirs else []
-    unscored = {run.tool_use_id or run.run_id for run in runs if run.job in (CHECK, OTHER)}
+    unscored = {(run.tool_use_id, run.run_id) for run in runs if run.job in (CHECK, OTHER)}
     seen = set()
     for run, result in accounts:
-        key = run.tool_use_id or run.run_id, *(found.title for found in result.findings or ())
+        key = (run.tool_use_id, run.run_id), *(found.title for found in result.findings or ())
         if result.findings and key[0] not in unscored and key not in seen:
             seen.add(key)
             findings = (Finding(None, one.title, "", one.file, one.line, detail=one.detail) for one in result.findings)

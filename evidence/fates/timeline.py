@@ -20,8 +20,7 @@ from evidence.transcripts.lines import (
     time_of,
 )
 from evidence.transcripts.session import run_transcripts
-from evidence.transcripts.subagents import agent_id_of
-from evidence.transcripts.turns import EDIT_TOOLS
+from evidence.transcripts.turns import EDIT_TOOLS, agent_id_of
 from signals.base.fastjson import as_dict, as_list, as_number, as_text
 
 OUTCOME_TOOL = "ReportFindings"

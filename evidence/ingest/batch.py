@@ -18,7 +18,7 @@ from evidence.totals.reviewers import Naming
 from evidence.totals.reviews import link_caught_later
 from evidence.totals.sessions import LoadedSession
 from evidence.totals.tallies import Tallies, Tally
-from evidence.totals.uses import UseChanges, settle_session, split_stretches, tally_session
+from evidence.totals.uses import settle_session, split_stretches, tally_session
 
 # Each after those that it refers to.
 SESSION_TABLES = (Session, Evidence, Review, Run, Finding, Use)
@@ -75,14 +75,14 @@ class Batch:
         """Returns when the earliest use that changed began."""
         if not self.sessions:
             return None
-        changes, keeps_details = UseChanges([], set()), self.project.confidence.store_finding_details
+        uses, keeps_details = [], self.project.confidence.store_finding_details
         changed: dict[type[Model], list[Any]] = defaultdict(list)
         gone: dict[type[Model], list[int]] = defaultdict(list)
         for session in self.sessions.values():
             if not session.row.is_stale and not any(map(session.has_changed, (session.row, *session.runs))):
                 continue
             settle_session(session, self.naming, keeps_details=keeps_details)
-            tally_session(session, changes)
+            uses += tally_session(session)
             for row in session.rows():
                 if session.has_changed(row):
                     changed[type(row)].append(row)
@@ -96,9 +96,9 @@ class Batch:
         for finding in changed[Finding]:
             finding.missed_by = None  # that review may be going; they are linked again below
         _write(changed, gone)
-        recompute_days(self.project, changes.days)
+        recompute_days(self.project, _days_of(uses))
         link_caught_later(self.project, [*changed[Run], *(finding.run for finding in changed[Finding])])
-        return min(changes.starts, default=None)
+        return min((use.started_at for use in uses), default=None)
 
     def _load_rows(self, ids: Sequence[str], stored: Sequence[str]) -> None:
         log = {}
@@ -131,7 +131,7 @@ def rows_of(table: type[Row], project: Project, session_ids: Sequence[str]) -> l
 
 def delete_sessions(project: Project, session_ids: Sequence[str]) -> set[str]:
     """With all that they hold. Returns the days whose totals counted them."""
-    days = {day for use in rows_of(Use, project, session_ids) for day, *_ in use.parts.get("days", ())}
+    days = _days_of(rows_of(Use, project, session_ids))
     gone = {}
     for table in (Session, Evidence, Review, Run, Use):
         rows = table._default_manager.filter(session_id__in=session_ids).values_list("pk", "project_id")
@@ -148,6 +148,10 @@ def tallies_before(use: Use, cutoff: datetime) -> Tallies:
         kept = {finding.pk for run in earlier for finding in run.listed_findings}
         corrections = [row for row in corrections if row.ts < later[0].started_at or row.context.get("finding") in kept]
     return Tally(earlier, corrections).by_reviewer()
+
+
+def _days_of(uses: Iterable[Use]) -> set[str]:
+    return {day for use in uses for day, *_ in use.parts.get("days", ())}
 
 
 def _write(changed: Mapping[Any, list[Any]], gone: Mapping[Any, list[int]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from evidence.confidence import is_about_damage, with_settings
+from evidence.confidence import DETAILS, DETAILS_SINCE, is_about_damage, with_settings
 from evidence.ingest.batch import Batch
 from evidence.models import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.project_labels import refresh_labels
@@ -63,9 +63,9 @@ def follow_origin(key: str, origin: str) -> Project | None:
     with transaction.atomic():
         project = Project.objects.lock(project)
         if project.key.startswith("/"):  # a path means nothing on other machines
-            _take_key(project, origin)
-        else:
-            _also_known_as(project, origin)
+            project.key, origin = origin, project.key
+            project.save(update_fields=["key"])
+        _also_known_as(project, origin)
     refresh_labels()
     return project
 
@@ -109,7 +109,10 @@ def store_settings(batch: Batch, record: SettingsRecord) -> None:
             project.name = record.name
             if project.label.endswith(project.name.lower()):
                 project.label = project.label.removesuffix(project.name.lower()) + project.name
-        project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
+    elif record.values.get(DETAILS) is False:  # a no holds, however long it has waited in an outbox
+        said = {DETAILS: False, DETAILS_SINCE: record.values.get(DETAILS_SINCE, 0)}
+        project.settings = with_settings(project.settings, said)
+    project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
 
 
 def store_rates(batch: Batch, record: RatesRecord) -> None:
@@ -138,9 +141,3 @@ def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:
 def _also_known_as(project: Project, key: str) -> None:
     """Notices are written under each of a project's keys."""
     ProjectAlias.objects.get_or_create(key=key, defaults={"project": project})
-
-
-def _take_key(project: Project, key: str) -> None:
-    _also_known_as(project, project.key)
-    project.key = key
-    project.save(update_fields=["key"])

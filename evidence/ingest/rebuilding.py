@@ -15,7 +15,8 @@ from evidence.ingest.accounts import absorb
 from evidence.ingest.batch import SESSION_TABLES, Batch, delete_sessions, rows_of
 from evidence.ingest.identity import run_for_imported, run_for_request, run_for_result
 from evidence.ingest.runs import deliver_early_records
-from evidence.models import TOTALS_TABLES, AgentDay, Event, Evidence, ModelRate, Project, Run, Session, Source, Use
+from evidence.models import AgentDay, Event, Evidence, ModelRate, Project, Run, Session, Source, Use
+from evidence.models.totals import TOTALS_TABLES
 from evidence.totals.days import DAY, next_month, recompute_days
 from evidence.totals.reviewers import Naming
 from evidence.totals.reviews import link_caught_later

@@ -1,3 +1,4 @@
+# ruff: noqa: F401
 from evidence.models.log import (
     MARK_EVENTS,
     MARKED,
@@ -10,49 +11,6 @@ from evidence.models.log import (
     Session,
     Source,
 )
-from evidence.models.project import DeletedProject, ModelRate, Project, ProjectAlias, ProjectQuerySet
+from evidence.models.project import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Mark, ReadBy, Review, Run
-from evidence.models.totals import (
-    DAY_COUNTS,
-    SPEND_COUNTS,
-    TOTALS_TABLES,
-    AgentDay,
-    AgentMonth,
-    SpendDay,
-    SpendMonth,
-    Use,
-)
-
-__all__ = [
-    "DAY_COUNTS",
-    "MARKED",
-    "MARKED_USEFUL",
-    "MARK_EVENTS",
-    "SEPARATED",
-    "SPEND_COUNTS",
-    "TOTALS_TABLES",
-    "UNDONE",
-    "AgentDay",
-    "AgentMonth",
-    "DeletedProject",
-    "Event",
-    "Evidence",
-    "Fate",
-    "Finding",
-    "FindingQuerySet",
-    "Job",
-    "Mark",
-    "ModelRate",
-    "Project",
-    "ProjectAlias",
-    "ProjectQuerySet",
-    "ReadBy",
-    "Reason",
-    "Review",
-    "Run",
-    "Session",
-    "Source",
-    "SpendDay",
-    "SpendMonth",
-    "Use",
-]
+from evidence.models.totals import DAY_COUNTS, SPEND_COUNTS, AgentDay, AgentMonth, SpendDay, SpendMonth, Use

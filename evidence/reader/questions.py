@@ -12,9 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from evidence.costs.families import family_of, newest_of
 from evidence.costs.listed import listed_models, listed_rates
-from evidence.costs.rates import usual_rates
+from evidence.costs.rates import family_of, newest_of, usual_rates
 from evidence.wire.redaction import clean_text
 
 DEFAULT_MODEL = "sonnet"

@@ -15,7 +15,7 @@ from evidence.reader.digest import Digest, Reported, Step
 from evidence.reader.questions import BadAnswer, Question, stands_in, substance
 from evidence.reports import Finding, read_report
 from evidence.reports.reading import read_passage
-from evidence.wire.records import FateEvidence, FateName, JobName, ReadFinding, ReadRun, digest
+from evidence.wire.records import FateEvidence, FateName, JobName, ReadFinding, ReadRun, digest, without_details
 
 DEEPEST_HEADING = 6
 TITLE_LINES = 12  # a title stands within so many lines of its finding's start
@@ -88,15 +88,10 @@ def review_question(shown: Digest, folder: str = "", *, with_details: bool = Tru
     text = shown.text
 
     def check(answer: ReviewRead) -> dict[str, Any]:
-        runs = [run.model_dump() for run in _Check(shown, answer, folder).runs()]
-        return {"id": digest(text), "runs": runs if with_details else without_details(runs)}
+        read = {"id": digest(text), "runs": [run.model_dump() for run in _Check(shown, answer, folder).runs()]}
+        return read if with_details else without_details(read)
 
     return Question(shown.runs[0].key, INSTRUCTIONS, text, ReviewRead, check)
-
-
-def without_details(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    bare = {"detail": "", "evidence": None}
-    return [run | {"findings": run["findings"] and [finding | bare for finding in run["findings"]]} for run in runs]
 
 
 class _Check:

@@ -23,7 +23,8 @@ _VERDICT = re.compile(r"(?im)^\W{0,9}(?:\w+ )?(?:verdict|assessment|status|resul
 _CLEAN = re.compile(
     r"(?im)(?:^\W{0,9}|[.:—] |\b(?:found|have|see) )(?:no|zero) "
     r"(?:(?!critical|major|block|serious|other)[\w./-]+,? ){0,4}"
-    rf"(?:{PROBLEMS}|regressions)\b|^\W{0, 9}(?:spec[ -]compliant|approved?|lgtm|looks good(?: to me)?|none)\W{0, 9}$"
+    rf"(?:{PROBLEMS}|regressions)\b"
+    r"|^\W{0,9}(?:spec[ -]compliant|approved?|lgtm|looks good(?: to me)?|none)\W{0,9}$"
     r"|✅ spec compliant|\bfindings: none\b"
 )
 # A clean verdict counts only where nothing casts doubt on it. These words never decide more than "unknown".

@@ -39,9 +39,6 @@ class Assignment:
         self.workflow = workflow
         self.is_sure = is_sure
 
-    def __repr__(self) -> str:
-        return f"Assignment({self.job!r}, {self.reviewer!r}, {self.workflow!r}, is_sure={self.is_sure})"
-
 
 def assign(
     subagent_type: str,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, NamedTuple
 
 from django.db.models import Min, Q, Sum
@@ -14,7 +14,7 @@ from evidence.agents import agent_key
 from evidence.costs import prices_for_each
 from evidence.models import SPEND_COUNTS, AgentDay, AgentMonth, Project, SpendDay, SpendMonth
 from evidence.models.totals import Totals
-from evidence.totals.days import next_month
+from evidence.totals.days import DAY, next_month
 from evidence.wire.records import USAGE_KINDS, Usage
 
 Key = tuple[Any, ...]  # a project's id, an agent, and the values that it is split by
@@ -102,18 +102,14 @@ def _summed(
     if chosen.source:
         condition &= Q(source=chosen.source)
     name = Min("name" if days is AgentDay else "agent")
-    for table, first, end in _periods(days, months, chosen.since):
+    whole_from = next_month(chosen.since - DAY) if chosen.since else date.min
+    periods = [(months, whole_from, date.max)]
+    if chosen.since and chosen.since < whole_from:
+        periods.append((days, chosen.since, whole_from))
+    for table, first, end in periods:
         rows = table._default_manager.filter(condition, day__gte=first, day__lt=end)
         for row in rows.values("project_id", "agent", *columns).annotate(*map(Sum, counts), first_name=name):
             yield row, {count: int(row[f"{count}__sum"]) for count in counts}
-
-
-def _periods(days: type[Totals], months: type[Totals], since: date | None) -> Iterator[tuple[type[Totals], date, date]]:
-    """Each table to read, with its first day and the day after its last."""
-    whole_from = next_month(since - timedelta(days=1)) if since else date.min
-    yield months, whole_from, date.max
-    if since and since < whole_from:
-        yield days, since, whole_from
 
 
 def _key(row: Mapping[str, Any], splits: Sequence[str]) -> Key:

@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from evidence.agents import ROLE_PREFIX, agent_key, agent_name, built_in_type
 from evidence.models import Project, Run
 from evidence.roles import OTHER, REVIEW, assign, renamed, with_renames
 from evidence.wire.fields import Record
 from evidence.wire.records import FILE_BASES
-
-
-class Role(NamedTuple):
-    reviewer: str  # before any rename
-    job: str
-    workflow: str
 
 
 class Naming:
@@ -29,8 +22,8 @@ class Naming:
     def renamed(self, reviewer: str) -> str:
         return renamed(reviewer, self.roles) if self.roles else reviewer
 
-    def role_of(self, run: Run, result: Record | None) -> Role:
-        """`result` is the reading of its report that stands."""
+    def role_of(self, run: Run, result: Record | None) -> tuple[str, str, str]:
+        """Its reviewer before any rename, its job and its workflow. `result` is what stands of its report."""
         given, is_assigned = run.given_name, bool(run.request and run.request["is_assigned"])
         reviewer, job, workflow = self._as_told(run) if is_assigned else self._assigned(run)
         if job is None:
@@ -46,7 +39,7 @@ class Naming:
                 reviewer = run.reading["agent"] or reviewer
             elif job == OTHER and reviewer.startswith(ROLE_PREFIX):
                 reviewer = agent_name(run.subagent_type or reviewer)
-        return Role(reviewer, job, workflow)
+        return reviewer, job, workflow
 
     def _as_told(self, run: Run) -> tuple[str, str | None, str]:
         """The laptop saw the prompt, but its checkout may lack a phrase that the project has since named."""

@@ -36,13 +36,6 @@ class Stretch(NamedTuple):
         return self.runs[0].started_at if self.runs else self.corrections[0].ts
 
 
-class UseChanges(NamedTuple):
-    """What a batch changed of its sessions' uses, before and after."""
-
-    starts: list[datetime]
-    days: set[str]
-
-
 def settle_session(session: LoadedSession, naming: Naming, *, keeps_details: bool) -> None:
     """Only the reviews that have changed, unless the session is stale."""
     if not keeps_details:
@@ -69,23 +62,21 @@ def settle_session(session: LoadedSession, naming: Naming, *, keeps_details: boo
     session.row.is_stale = False
 
 
-def tally_session(session: LoadedSession, changes: UseChanges) -> None:
+def tally_session(session: LoadedSession) -> list[Use]:
+    """Returns the uses that changed, as they were and as they are."""
     stretches = [] if session.row.session_id in NO_SESSION else split_stretches(session)
     stored = {use.number: use for use in session.uses}
-    session.uses = []
+    session.uses, changed = [], []
     for number, stretch in enumerate(stretches, 1):
         values = _describe(session, stretch, stretches[number].start if number < len(stretches) else None)
-        use = stored.pop(number, None)
+        use = stored.get(number)
         if use and not _is_news(use, values):
-            use.settles_at = values["settles_at"]
+            stored.pop(number).settles_at = values["settles_at"]
         else:
-            if use:
-                _note(changes, use)
             use = Use(pk=use.pk if use else None, **session.place, number=number, **values)
-            _note(changes, use)
+            changed.append(use)
         session.uses.append(use)
-    for use in stored.values():
-        _note(changes, use)
+    return [*stored.values(), *changed]
 
 
 def split_stretches(session: LoadedSession) -> list[Stretch]:
@@ -125,11 +116,6 @@ def _address_corrections(session: LoadedSession, naming: Naming) -> None:
         successors[source] = reviewers.pop() if len(reviewers) == 1 else agent_key(naming.renamed(source))
     for row in corrections:
         row.agent = authors.get(row.context.get("finding"), successors[row.source])
-
-
-def _note(changes: UseChanges, use: Use) -> None:
-    changes.starts.append(use.started_at)
-    changes.days.update(day for day, *_ in use.parts.get("days", ()))
 
 
 def _is_news(use: Use, values: dict[str, Any]) -> bool:

@@ -14,9 +14,8 @@ from evidence.transcripts.joining import Pairing, explained_runs
 from evidence.transcripts.lines import Line, LineReader, is_tool_result, parse_line, time_of
 from evidence.transcripts.main_thread import MainTurns
 from evidence.transcripts.runs import Run
-from evidence.transcripts.subagents import agent_id_of, read_turns
 from evidence.transcripts.tail import SIDE_FILES
-from evidence.transcripts.turns import TurnReader
+from evidence.transcripts.turns import TurnReader, agent_id_of, read_turns
 from evidence.transcripts.usage import Spending
 from signals.base.fastjson import as_text
 

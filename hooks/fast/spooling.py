@@ -23,7 +23,7 @@ MAX_FIELD_CHARACTERS = 4096
 MAX_REVIEW_FILES = 500
 BEAD_SETTINGS = ("INTERSYNTH_AUTO_BEAD", "BEADS_DIR", "PATH")
 # One worker serves all sessions, so each entry carries the settings of its own.
-SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", *BEAD_SETTINGS)
+SESSION_SETTINGS = ("INTERVERSE_SERVER", "INTERVERSE_TOKEN", "GITHUB_HEAD_REF", *BEAD_SETTINGS)
 
 
 def spool_event(payload: JsonObject, now: float) -> bool:

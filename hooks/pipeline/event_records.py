@@ -65,8 +65,8 @@ class LiveSession:
             seen = session_record(entry.session, entry.at, _STATES.get(entry.event, "seen"), entry.root, entry.source)
             records.append(SessionRecord.model_validate(seen))
         last = self.last
-        overrides = self.memory.overrides or [InForce()]
-        place = SessionPlace(last.session, Path(last.root), overrides, last.review_folders, last.source)
+        overrides, head_ref = self.memory.overrides or [InForce()], last.env.get("GITHUB_HEAD_REF", "")
+        place = SessionPlace(last.session, Path(last.root), overrides, last.review_folders, last.source, head_ref)
         swept = self._swept(place)
         if swept or any(map(self._may_tell_of_a_run, self.entries)):
             records += self._unsent(self._read(place, swept), destination)

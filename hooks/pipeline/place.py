@@ -11,12 +11,13 @@ from typing import Literal, NamedTuple
 
 from evidence.confidence import Confidence, read_confidence
 from evidence.project_files import review_folders
-from evidence.reports import Report, read_folders
-from evidence.wire.records import Result, ReviewRecord, result_fields
-from evidence.wire.review_records import shown_path
+from evidence.reports.folders import AgentResult, read_folders
+from evidence.wire.fields import Record
+from evidence.wire.records import Result, ReviewRecord, digest, result_fields
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_text
 from signals.base.files import read_object, write_object
+from signals.base.refusal import Refusal
 from signals.base.session_state import state_path
 
 # A file may be stamped a moment after the event that tells of it.
@@ -38,6 +39,7 @@ class SessionPlace:
     overrides: Sequence[InForce] = (InForce(),)  # oldest first
     review_folders: Sequence[str] = field(default_factory=review_folders)
     source: Literal["local", "ci"] = "local"
+    head_ref: str = ""  # the branch of a job's pull request, whose checkout is on none
     settings_root: str = ""  # the checkout whose settings hold, where `root` may have been deleted
 
     @property
@@ -51,12 +53,6 @@ class SessionPlace:
 
     def in_force(self, at: float) -> InForce:
         return next((overrides for overrides in self.overrides if at <= overrides.until), self.overrides[-1])
-
-    def result(self, agent: str, basis: str, at: float, report: Report, path: Path | None = None) -> dict[str, object]:
-        """Every finding passes through here, so a project that stores no details has none leave the machine."""
-        if report.findings and not self.stores_details:
-            report = replace(report, findings=tuple(replace(finding, detail="") for finding in report.findings))
-        return dict(result_fields(agent, basis, at, report, shown_path(path, self.root) if path else ""))
 
     def in_worktree(self, folder: str) -> SessionPlace:
         """The same session, in the worktree that `folder` is in: a session's root stays on its first checkout."""
@@ -89,12 +85,9 @@ class SessionPlace:
 
     def _results_in(self, folders: Sequence[Path], at: float) -> list[Result]:
         """Of the files that were there at that time."""
-        results = []
-        for found in read_folders([folder for folder in folders if os.path.isdir(folder)], inside=self.root).results:
-            if found.written_at <= at + WRITE_SLACK_SECONDS:
-                fields = self.result(found.agent, found.basis, found.written_at, found.report, found.path)
-                results.append(Result.model_validate(fields))
-        return results
+        found = read_folders([folder for folder in folders if os.path.isdir(folder)], inside=self.root).results
+        there = [one for one in found if one.written_at <= at + WRITE_SLACK_SECONDS]
+        return [Result.model_validate(_result_of_file(one, self.root)) for one in there]
 
     @cached_property
     def _settings(self) -> Confidence:
@@ -108,3 +101,26 @@ def recorded_project(session: str) -> str:
 
 def record_project(session: str, project: str) -> None:
     write_object(state_path(session, ".project"), {"project": project})
+
+
+def shown_path(path: Path, root: Path) -> str:
+    return str(path.relative_to(root) if path.is_relative_to(root) else path)
+
+
+def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float) -> tuple[Record, list[str]]:
+    """The record for `record_verdicts`, and why any file was skipped."""
+    if not folder.is_dir():
+        raise Refusal(f"{folder} is not a folder. Give the folder that holds the agents' reports.")
+    reading = read_folders([folder.resolve()])
+    if not reading.results:
+        why = " ".join(reading.skipped)
+        raise Refusal(f"{folder} holds no review output: no AGENT.md, AGENT.json or findings.json. {why}")
+    results = [_result_of_file(found, root) for found in reading.results]
+    # Without file times, which a fresh clone changes.
+    identity = digest([(r["agent"], r["detail_path"], r["status"], r["summary"], r["findings"]) for r in results])
+    record = {"kind": "review", "session": session_id, "at": now, "id": identity, "found_by": "hand", "named": True}
+    return record | {"results": results}, reading.skipped
+
+
+def _result_of_file(found: AgentResult, root: Path) -> Record:
+    return result_fields(found.agent, found.basis, found.written_at, found.report, shown_path(found.path, root))

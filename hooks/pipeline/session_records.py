@@ -15,12 +15,13 @@ from evidence.costs.rates import SEARCH_DOLLARS, plain_name, surcharge
 from evidence.fates import Check, session_fates
 from evidence.reports.folders import named_folders
 from evidence.roles import CHECK
-from evidence.transcripts.answers import with_relative_files
+from evidence.transcripts.reading import with_relative_files
 from evidence.transcripts.runs import Run
 from evidence.transcripts.session import Transcript
 from evidence.transcripts.usage import model_id, summed, tokens_of, usage_in_cost_state
 from evidence.wire.fields import Record
 from evidence.wire.records import (
+    FINAL_MESSAGE,
     READER,
     SEARCHES,
     EvidenceRecord,
@@ -30,9 +31,11 @@ from evidence.wire.records import (
     RunRecord,
     SessionRecord,
     VerdictRecord,
+    result_fields,
+    without_details,
 )
 from hooks.pipeline.definitions import version_on_disk
-from hooks.pipeline.place import SessionPlace
+from hooks.pipeline.place import SessionPlace, shown_path
 from signals.base.fastjson import as_number
 from signals.base.log import log_error
 
@@ -62,6 +65,8 @@ def transcript_records(
     records: list[EvidenceRecord] = [*runs, *sorted(verdicts, key=by_time), *sorted(reviews, key=by_time)]
     if place.source != "ci":
         records += session_fates(place.session, transcript.path, records, checks)
+    if not place.stores_details:  # every finding and fate passes through here, so none of theirs leaves the machine
+        records = [record.model_validate(without_details(record.model_dump())) for record in records]
     if transcript.started is not None:
         start = session_record(place.session, transcript.started, "started", str(place.root), place.source)
         records.insert(0, SessionRecord.model_validate(start))
@@ -88,7 +93,7 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         tokens=tokens_of(run.usage),
         usage=run.usage,
         unfinished=run.unfinished and not is_going,
-        branch=run.branch,
+        branch=place.head_ref if place.head_ref and place.source == "ci" else run.branch,
         folder=run.folder,
         excluded=in_force.excluded,
         adjusted=in_force.adjusted,
@@ -109,9 +114,9 @@ def _prompt_version(place: SessionPlace, run: Run, started: float) -> str:
 def _verdict_records(place: SessionPlace, run: Run) -> Iterator[VerdictRecord]:
     for answer in run.answers:
         report = with_relative_files(answer.report, [str(place.in_worktree(run.folder).root), run.folder])
-        basis, path = ("report", Path(answer.path)) if answer.path else ("final message", None)
+        basis, path = ("report", shown_path(Path(answer.path), place.root)) if answer.path else (FINAL_MESSAGE, "")
         ids = {"session": place.session, "tool_use_id": run.tool_use_id, "run_id": run.run_id}
-        result = place.result(run.reviewer, basis, answer.at, report, path)
+        result = result_fields(run.reviewer, basis, answer.at, report, path)
         yield VerdictRecord.model_validate(result | ids | {"at": run.started or answer.at})
 
 

@@ -13,9 +13,10 @@ from evidence.reader.commits import Commit, Unfixed, commits_question, serious_a
 from evidence.reader.digest import Reported
 from evidence.reader.grouping import digests, may_be_reviews
 from evidence.reader.questions import Question
-from evidence.reader.reviews import review_question, without_details
+from evidence.reader.reviews import review_question
 from evidence.transcripts.reading import read_session
 from evidence.wire.fields import Record
+from evidence.wire.records import without_details
 from hooks.queue import outbox
 from hooks.reading.asking import DAY_SECONDS, kept_answer
 from signals.base.notices import read_notices
@@ -73,12 +74,12 @@ class SessionToRead:
     def records(self, sent: Collection[str]) -> dict[str, list[Record]]:
         """Of each question that has been answered, by its key, unless that has been `sent`."""
         session, found = self.transcript.session_id, {}
-        allowed = list if self.with_details else without_details
+        allowed = dict if self.with_details else without_details
         for run, kept in self._kept():
             told = {"kind": "reading", "session": session} | {name: kept[name] for name in ("at", "model", "cost_usd")}
-            found[run.key] = [told | {"id": kept["answer"]["id"], "runs": allowed(kept["answer"]["runs"])}]
+            found[run.key] = [told | allowed(kept["answer"])]
             for key, later in _kept_follow_ups(run.key).items():
-                found[key] = [{"kind": "fates", "session": session, **one} for one in allowed(later["answer"]["fates"])]
+                found[key] = [{"kind": "fates", "session": session, **allowed(one)} for one in later["answer"]["fates"]]
         return {key: records for key, records in found.items() if records and key not in sent}
 
     def _kept(self) -> Iterator[tuple[Reported, Record]]:

@@ -12,8 +12,9 @@ from django.core.management.base import CommandParser
 
 from evidence.costs import dollars
 from evidence.costs.rates import plain_name
-from evidence.listing import MAX_PAGE, FindingRow, RunRow
+from evidence.listing import MAX_PAGE
 from evidence.session_ids import is_session_id
+from evidence.wire.fields import Record
 from hooks.api.backend import Backend
 from interverse_site.cli.pages import UNKNOWN, Link, Table
 from interverse_site.cli.project_command import ProjectCommand, add_period_options
@@ -97,7 +98,7 @@ def left_out(rows: Sequence[object], has_more: bool) -> list[str]:
     return [f"These are the newest {len(rows):,}. `--limit 0` lists them all."] if has_more else []
 
 
-def runs_not_told(runs: Sequence[RunRow]) -> list[str]:
+def runs_not_told(runs: Sequence[Record]) -> list[str]:
     """Without these sentences a short list of findings would read as a clean review."""
     unfinished = [run for run in runs if run["unfinished"]]
     unread = [run for run in runs if _outcome(run) == UNKNOWN]
@@ -112,7 +113,7 @@ def runs_not_told(runs: Sequence[RunRow]) -> list[str]:
     return lines
 
 
-def run_table(runs: Sequence[RunRow]) -> Table:
+def run_table(runs: Sequence[Record]) -> Table:
     headers = ["Started (UTC)", "Session", "Review", "Agent", "Job", "Model", "Tokens", "Cost", "Findings"]
     rows: list[list[object]] = [
         [
@@ -131,7 +132,7 @@ def run_table(runs: Sequence[RunRow]) -> Table:
     return _with_projects(headers, rows, [run["project"] for run in runs])
 
 
-def finding_table(findings: Sequence[FindingRow]) -> Table:
+def finding_table(findings: Sequence[Record]) -> Table:
     headers = ["Id", "Date", "Reviewer", "Severity", "Finding", "Where", "Fate", "Evidence"]
     rows: list[list[object]] = [
         [
@@ -163,7 +164,7 @@ def place_of(file: str, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file
 
 
-def _names(runs: Sequence[RunRow]) -> str:
+def _names(runs: Sequence[Record]) -> str:
     names = [name for name, _ in Counter(run["agent"] for run in runs).most_common()]
     return ", ".join(names[:NAMED_REVIEWERS]) + (" and others" if names[NAMED_REVIEWERS:] else "")
 
@@ -174,7 +175,7 @@ def _with_projects(headers: list[str], rows: list[list[object]], projects: list[
     return Table(["Project", *headers], [[project, *row] for project, row in zip(projects, rows, strict=True)])
 
 
-def _outcome(run: RunRow) -> str:
+def _outcome(run: Record) -> str:
     if run["unfinished"]:
         return "unfinished"
     if run["job"] != "review":
@@ -185,7 +186,7 @@ def _outcome(run: RunRow) -> str:
     return f"{run['finding_count']} ({serious} serious)" if serious else str(run["finding_count"])
 
 
-def _fate(finding: FindingRow) -> str:
+def _fate(finding: Record) -> str:
     parts = [f"{finding['fate']} ({finding['fate_basis']})" if finding["fate_basis"] else finding["fate"]]
     if finding["mark"] == "useful":
         parts.append("marked useful")
@@ -194,7 +195,7 @@ def _fate(finding: FindingRow) -> str:
     return ", ".join(parts)
 
 
-def _evidence(finding: FindingRow) -> str:
+def _evidence(finding: Record) -> str:
     evidence = finding["fate_evidence"] or {}
     quote = f'"{printable(evidence["quote"], SHOWN_QUOTE)}"' if evidence.get("quote") else ""
     return quote or evidence.get("file") or ""

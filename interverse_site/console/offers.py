@@ -14,7 +14,7 @@ from canaries.ledger import Target, local_target, main_routing_file
 from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_file import RoutingFile
 from canaries.watch.forecast import forecast
-from evidence.costs.families import family_of
+from evidence.costs.rates import family_of
 from evidence.models import Project
 from hooks.fast.dispatching import rival_warning
 from interverse_site.console.scope import switch

@@ -7,9 +7,11 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing import get_context, parent_process
 
 from evidence.chunks import chunks
@@ -52,11 +54,28 @@ class SessionRead:
     bad_runs: int
 
 
-def read_sessions(tasks: Sequence[Task]) -> Generator[SessionRead | None]:
-    """None for a session that our own code failed on."""
+@contextmanager
+def read_sessions(tasks: Sequence[Task]) -> Iterator[Iterator[SessionRead | None]]:
+    """Reading begins at once. None stands for a session that our own code failed on."""
     readers = min(_cores(), MAX_READERS, len(tasks))
     pool = _pool(readers) if readers > 1 and sum(task.file.size for task in tasks) >= PARALLEL_BYTES else None
-    yield from _read_in_parallel(tasks, pool) if pool else map(_try_to_read, tasks)
+    if pool is None:
+        yield map(_try_to_read, tasks)
+        return
+    size = max(1, min(LARGEST_LOT, len(tasks) // (2 * MAX_READERS)))
+    lots = (pool.submit(_read_lot, lot) for lot in chunks(tasks, size))
+
+    def in_order(ahead: deque[Future[list[SessionRead | None]]]) -> Iterator[SessionRead | None]:
+        while ahead:
+            ahead.extend(islice(lots, 1))
+            yield from ahead.popleft().result()
+
+    try:
+        yield in_order(deque(islice(lots, LOTS_AHEAD)))
+    except BrokenExecutor:
+        raise Refusal("A process that read transcripts was killed. Run the import again to go on.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _pool(readers: int) -> ProcessPoolExecutor | None:
@@ -88,21 +107,6 @@ def _read(task: Task) -> SessionRead:
         last = SessionRecord(session=place.session, at=transcript.started or 0, state="seen", source=place.source)
     reader = transcript.reader
     return SessionRead(records, last, reader.broken_lines, reader.unreadable_files, transcript.bad_runs)
-
-
-def _read_in_parallel(tasks: Sequence[Task], pool: ProcessPoolExecutor) -> Iterator[SessionRead | None]:
-    ahead: deque[Future[list[SessionRead | None]]] = deque()
-    try:
-        for lot in chunks(tasks, max(1, min(LARGEST_LOT, len(tasks) // (2 * MAX_READERS)))):
-            ahead.append(pool.submit(_read_lot, lot))
-            if len(ahead) >= LOTS_AHEAD:
-                yield from ahead.popleft().result()
-        while ahead:
-            yield from ahead.popleft().result()
-    except BrokenExecutor:
-        raise Refusal("A process that read transcripts was killed. Run the import again to go on.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _read_lot(lot: Sequence[Task]) -> list[SessionRead | None]:

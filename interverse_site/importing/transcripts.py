@@ -6,11 +6,10 @@ import glob
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from canaries.routing.survey import settings_record
 from evidence.chunks import chunks
@@ -84,7 +83,7 @@ class TranscriptImport:
         """One project is stored while the next is being read."""
         every_task = [task for tasks in work.values() for task in tasks]
         done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
-        with closing(read_sessions(every_task)) as reads:
+        with read_sessions(every_task) as reads:
             for destination, tasks in work.items():
                 self._sender(destination).add(_settings_records(tasks))
                 for task in tasks:
@@ -127,8 +126,9 @@ class TranscriptImport:
             if destination := self._destination_of(start, finder, stored):
                 root = root_of(start.folder)
                 checkout = root if os.path.isdir(root) else finder.checkout_of(destination.project) or root
-                source: Literal["local", "ci"] = "ci" if is_job(start.entrypoint) else "local"
-                place = SessionPlace(start.session_id, Path(root), source=source, settings_root=checkout)
+                place = SessionPlace(start.session_id, Path(root), settings_root=checkout)
+                if is_job(start.entrypoint):
+                    place = replace(place, source="ci", head_ref=os.environ.get("GITHUB_HEAD_REF", ""))
                 work[destination].append(Task(file, place))
         return work
 

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
-from evidence.listing import FindingRow
+from evidence.wire.fields import Record
 from evidence.wire.records import PLAIN_MARKS, REASONS
 from hooks.api.backend import Backend
 from interverse_site.cli.lists import current_session, fetch_list
@@ -95,7 +95,7 @@ def _may_be_a_word(name: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+[a-z]*", name.strip()))
 
 
-def _finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
+def _finding_meant(name: str, findings: Sequence[Record]) -> Record:
     """`findings` are newest first. Of several that fit equally, those of the newest review are meant."""
     name = name.strip()
     fitting = [row for row in findings if name.removeprefix("#") == str(row["id"])]
@@ -111,13 +111,13 @@ def _finding_meant(name: str, findings: Sequence[FindingRow]) -> FindingRow:
     return newest[0]
 
 
-def _naming(name: str, findings: Sequence[FindingRow]) -> list[FindingRow]:
+def _naming(name: str, findings: Sequence[Record]) -> list[Record]:
     """Those whose title or file holds it as it is written. A mistyped label must not fit by its parts."""
     word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
     return [row for row in findings if word.search(f"{row['title']} {row['file']}")]
 
 
-def _best_fits(wanted: set[str], findings: Sequence[FindingRow]) -> list[FindingRow]:
+def _best_fits(wanted: set[str], findings: Sequence[Record]) -> list[Record]:
     """Those with the most of the wanted words. A tie goes to the one with more of them in its title or its file."""
     fits = []
     for row in findings:

@@ -5,7 +5,8 @@ from canaries.models import Canary
 from canaries.upkeep import rebuilding
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.batch import SESSION_TABLES
-from evidence.models import TOTALS_TABLES, AgentDay, Finding, Run, SpendDay, Use
+from evidence.models import AgentDay, Finding, Run, SpendDay, Use
+from evidence.models.totals import TOTALS_TABLES
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.quality import agent_quality
 from tests.support.plugins import write_json

@@ -20,6 +20,13 @@ def test_a_file_of_results_belongs_to_its_agents_last_run(story):
     assert (record.tool_use_id, record.findings[0].fate) == ("call7", "fixed")
 
 
+def test_a_review_has_fates_though_a_gateway_gave_its_calls_id_to_other_work(story):
+    verdict = story.edit(12).records[0]
+    other = RunRecord(session="s1", agent="Explore", job="other", at=1, tool_use_id=verdict.tool_use_id, run_id="a9")
+    story.records.append(other)
+    assert story.fates()[0] == "fixed edit"
+
+
 def test_each_finding_of_a_long_session_is_compared_with_a_bounded_number_of_edits(tmp_path):
     story, reviews = Story(tmp_path), 3 * edits.MAX_EDITS
     for number in range(reviews):

@@ -11,7 +11,7 @@ from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.models import Finding, Run
 from evidence.quality import agent_quality, other_runs
-from evidence.wire.records import BASES, FATE_BASES, FATES, JOBS, REASONS, TOKEN_KINDS
+from evidence.wire.records import BASES, FATE_BASES, FATES, REASONS, TOKEN_KINDS
 
 TITLES = ("SQL injection in search", "The search allows SQL injection", "A file handle leaks", "")
 
@@ -31,7 +31,7 @@ def any_record(chance):
         "id": str(chance.randrange(9)),
         "run_id": pick(("", "a1", "a2", "a3", "run:c1")),
         "tool_use_id": pick(("", "", "c1", "c2", "c3", "c4")),
-        "job": pick((*JOBS, "review", None)),
+        "job": pick(("review", "check", "other", "review", None)),
         "unfinished": chance.random() < 0.1,
         "maybe_copied": pick((True, False)),
         "tokens": pick((None, dict.fromkeys(TOKEN_KINDS, chance.randrange(99)))),

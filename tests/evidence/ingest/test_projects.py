@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from canaries.upkeep.deleting import delete_project
@@ -75,3 +77,11 @@ def test_a_damaged_settings_file_leaves_the_projects_settings_as_they_were(lapto
     Session(laptop).start()
     project = Project.objects.get()
     assert project.confidence.canary_window_uses == 7 and "cannot be read" in project.settings_warnings[0]
+
+
+def test_of_settings_that_arrive_after_newer_ones_only_a_no_to_details_holds(history):
+    late = {"store_finding_details": False, "min_events": 7}
+    history.store([{"kind": "settings", "at": time.time(), "values": {"min_events": 9}}])
+    history.store([{"kind": "settings", "at": time.time() - 3600, "values": late}])
+    settings = Project.objects.get().confidence
+    assert (settings.store_finding_details, settings.min_events) == (False, 9)

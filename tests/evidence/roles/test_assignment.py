@@ -268,7 +268,7 @@ def test_the_projects_phrases_come_first_and_the_longest_wins():
 def test_added_guidance_changes_nothing(change, description):
     dispatch = {"prompt": "Explain what is confirmed"}
     guided = GUIDANCE.rewrite(dispatch, change)
-    assert repr(assign(GENERIC, description, guided["prompt"])) == repr(
+    assert vars(assign(GENERIC, description, guided["prompt"])) == vars(
         assign(GENERIC, description, dispatch["prompt"])
     )
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from canaries.records import clean_record
 from evidence.transcripts.lines import LineReader
 from evidence.transcripts.reading import read_session
-from evidence.transcripts.subagents import read_turns
+from evidence.transcripts.turns import read_turns
 from hooks.pipeline.place import SessionPlace
 from hooks.pipeline.session_records import transcript_records
 from interverse_site.importing.streams import lay_out

@@ -149,6 +149,15 @@ def test_where_ci_is_set_only_headless_sessions_are_a_jobs(laptop, monkeypatch):
     assert dict(Run.objects.values_list("session_id", "source")) == {"cli": "local", "sdk-cli": "ci"}
 
 
+@pytest.mark.parametrize("hooked", [False, True])
+def test_a_jobs_runs_are_on_the_branch_of_its_pull_request(laptop, monkeypatch, hooked):
+    monkeypatch.setenv("CI", "true")
+    monkeypatch.setenv("GITHUB_HEAD_REF", "cart")
+    Session(laptop, hooked=hooked, branch="HEAD").play({"fd-a": report(1)})
+    laptop.run("record_sample" if hooked else "import_transcripts")
+    assert list(Run.objects.values_list("source", "branch")) == [("ci", "cart")]
+
+
 def test_an_import_tells_the_project_of_its_checkouts_settings(laptop):
     laptop.configure(store_finding_details=False)
     Session(laptop, hooked=False).play({"fd-a": DETAILED})
