@@ -77,6 +77,8 @@ def run_command(arguments: list[str], settings_module: str) -> None:
         sys.exit(141)
     except (Refusal, OSError) as error:
         sys.exit(f"CommandError: {printable(str(error), 4000)}")
+    finally:
+        gc.freeze()  # or Python's shutdown would collect all that was loaded, for a quarter of a second
 
 
 def _run(arguments: list[str], settings_module: str) -> None:
@@ -117,6 +119,7 @@ def _prepare(command: str) -> None:
     from hooks.pipeline.worker import store_backlog
 
     django.setup()
+    gc.freeze()  # what has been loaded stays, so no collection need look at it again
     # On a server, `migrate` is how a person agrees to share a database with another application.
     is_by_hand = command in ("migrate", "showmigrations") and connection.vendor != "sqlite"
     if command in get_commands() and command not in UNPREPARED and not is_by_hand:

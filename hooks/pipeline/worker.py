@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
 from collections.abc import Callable
@@ -32,6 +33,7 @@ def run_detached(*, patient: bool) -> None:
                 run_worker()
     except Exception as error:
         log_failure("The worker", error)
+    gc.freeze()  # or Python's shutdown would collect all that was loaded
 
 
 def run_worker(*, takes_all: bool = False) -> list[str]:
