@@ -62,7 +62,7 @@ READING_EVIDENCE = (OURS | {"shell", "dumpdata"}) - {
 
 
 def run_command(arguments: list[str], settings_module: str) -> None:
-    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
+    gc.disable()  # until Django is loaded
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A terminal may not be UTF-8, and in a log that holds both streams their lines must keep their order.
@@ -120,6 +120,8 @@ def _prepare(command: str) -> None:
 
     django.setup()
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
+    gc.set_threshold(20_000)  # by default, collecting takes a fifth of the time that a batch of records does
+    gc.enable()
     # On a server, `migrate` is how a person agrees to share a database with another application.
     is_by_hand = command in ("migrate", "showmigrations") and connection.vendor != "sqlite"
     if command in get_commands() and command not in UNPREPARED and not is_by_hand:

@@ -23,6 +23,7 @@ DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
 _MAY_BEGIN_A_REVIEW = re.compile(mark_of_call("Skill", *DATA_TOOLS))
+_NAMES_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
 _APIS_OWN_ID = re.compile(r"msg_\w{20,}")
 _CLIENTS_NOTE = re.compile(r"<(ide_\w+|system-reminder)>.*?</\1>", re.DOTALL)
 _OTHER_REVIEWERS = "codex|gemini|coderabbit|copilot|greptile"
@@ -71,7 +72,9 @@ class MainTurns:
             self._turn = _Turn(first, "", time_of(first) or 0)
         self._unparsed.append(raw)
         self._bytes += len(raw)
-        if self._turn.name or _MAY_BEGIN_A_REVIEW.search(raw) or self._bytes > MAX_UNPARSED_BYTES:
+        call = _MAY_BEGIN_A_REVIEW.search(raw)
+        may_begin = call and (b"Skill" not in call[0] or _NAMES_A_REVIEW.search(raw))
+        if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
             for unparsed in self._unparsed:
                 self._turn.take(parse_line(unparsed) or {})
             self._unparsed, self._bytes = [], 0
