@@ -47,7 +47,7 @@ def test_an_enrolled_laptops_review_reaches_the_server_with_its_fates(server, no
     assert review(north, ["fd-safety"], afterwards) == {"fd-safety"}
 
     findings = sorted(north.json("findings")["findings"], key=lambda finding: finding["id"])
-    assert [finding["fate"] for finding in findings] == ["fixed", "dismissed"]
+    assert [finding["fate"] for finding in findings] == ["fixed", "open"]  # words alone decide nothing
     north.run("override", "apply", "fd-safety", "--yes")
     assert review(north, ["fd-safety", "fd-style"]) == {"fd-style"}
     north.wait_for_worker()
