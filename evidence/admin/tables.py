@@ -19,9 +19,9 @@ from evidence.models import (
     Event,
     Evidence,
     Finding,
+    Mark,
     ModelRate,
     ProjectAlias,
-    Reason,
     Review,
     Run,
     Session,
@@ -68,7 +68,7 @@ class EvidenceAdmin(LongListAdmin):
     list_filter = (
         BY_PROJECT,
         fixed_filter("event", "event", EVENTS),
-        fixed_filter("override_reason", "correction's reason", Reason.choices, event=Event.CORRECTION),
+        fixed_filter("override_reason", "correction's reason", Mark.choices[:3], event=Event.CORRECTION),
         "ts",
     )
     ordering = ("-ts", "-id")

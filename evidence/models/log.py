@@ -50,12 +50,6 @@ MARKED_USEFUL, MARKED, SEPARATED, UNDONE = "marked_useful", "marked", "separated
 MARK_EVENTS = (Event.CORRECTION.value, MARKED_USEFUL, MARKED)
 
 
-class Reason(models.TextChoices):
-    WRONG = "agent_wrong", "wrong"
-    DEPRIORITIZED = "deprioritized", "deprioritized"
-    ALREADY_FIXED = "already_fixed", "already fixed"
-
-
 class Evidence(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     ts = models.DateTimeField("time", help_text="A verdict has the time at which its run began.")

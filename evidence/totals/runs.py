@@ -44,7 +44,8 @@ def describe_run(run: Run, source: str, naming: Naming) -> None:
     run.reviewer_before_renames, run.job, run.workflow = naming.role_of(run, result)
     run.name = naming.renamed(run.reviewer_before_renames)
     run.agent, run.source = agent_key(run.name), source
-    run.tokens = sum(tokens_by_kind(run).values()) if run.usage else None
+    run.tokens = sum(tokens_by_kind(run).values()) or None  # 0.2 stored the zeros of a gateway that reports none
+    run.usage = run.usage if run.tokens else {}
     knows_findings = result is not None and result["findings"] is not None
     wrote_report = result is not None and result["basis"] in FILE_BASES and (knows_findings or result["status"])
     run.unfinished = run.was_cut_short and not wrote_report

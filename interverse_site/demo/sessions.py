@@ -8,7 +8,7 @@ from random import Random
 
 from evidence.fates.timeline import Edit, Event, Message
 from evidence.ingest.corrections import correction_record
-from evidence.models import Fate, Finding, Reason, Source
+from evidence.models import Fate, Finding, Mark, Source
 from evidence.reader.digest import Reported, digest_of
 from evidence.reader.questions import DEFAULT_MODEL
 from evidence.reader.reviews import review_question
@@ -32,9 +32,9 @@ FIXING = (
 )
 DECLINING = ("Leave {} as it is: its callers rule that out.", "Skip the point about {}; it cannot happen in this shop.")
 NOTES = {
-    Reason.WRONG: ("The caller already handles this.", "Does not apply to this codebase.", ""),
-    Reason.DEPRIORITIZED: ("True, but not for this release.", ""),
-    Reason.ALREADY_FIXED: ("Fixed on the release branch.", ""),
+    Mark.WRONG: ("The caller already handles this.", "Does not apply to this codebase.", ""),
+    Mark.DEPRIORITIZED: ("True, but not for this release.", ""),
+    Mark.ALREADY_FIXED: ("Fixed on the release branch.", ""),
 }
 
 
@@ -139,7 +139,7 @@ def correction_records(rng: Random, findings: Sequence[Finding]) -> Iterator[Rec
             continue
         wrong = WRONG_SHARES[finding.agent]
         aside = 0 if finding.agent in NEVER_RIGHT else SHARE_SET_ASIDE / 2
-        chances = {Reason.WRONG: wrong, Reason.DEPRIORITIZED: aside, Reason.ALREADY_FIXED: aside}
+        chances = {Mark.WRONG: wrong, Mark.DEPRIORITIZED: aside, Mark.ALREADY_FIXED: aside}
         [reason] = rng.choices([*chances, None], [*chances.values(), 1 - wrong - 2 * aside])
         if reason:
             note = rng.choice(NOTES[reason])

@@ -175,3 +175,9 @@ def test_our_own_error_does_not_pass_for_a_bad_record(project, monkeypatch, erro
     with pytest.raises(error):
         store_records(project, run_records("s", "fd-a", [1]))
     assert not Run.objects.exists()
+
+
+def test_the_zeros_that_an_older_laptop_tells_of_are_unknown_tokens(project):
+    run = run_records("s", "fd-safety")[0]
+    store(project, run | {"model": "claude-haiku-4-5", "tokens": dict.fromkeys(TOKEN_KINDS, 0), "usage": None})
+    assert runs(project, "tokens", "usage") == [(None, {})]

@@ -9,8 +9,9 @@ import pytest
 from canaries.models import Canary, Proposal
 from canaries.reporting.quality import summary_report
 from canaries.watch.peers import beside_peers
-from evidence.models import Evidence, Fate, Finding, Project, Reason, Session
+from evidence.models import Evidence, Fate, Finding, Project, Session
 from evidence.quality import agent_quality
+from evidence.wire.records import REASONS
 from interverse_site.demo import __main__ as process
 from interverse_site.demo import live
 from interverse_site.demo.history import simulate_history
@@ -60,7 +61,7 @@ def test_its_story_holds_at_any_date_and_hour(transactional_db, clock, tmp_path,
         assert quality.totals["readable"] + quality.totals["unfinished"] == quality.totals["runs"]
         assert quality.cost_usd and not quality.unpriced_runs
     assert values_of("severity") == {0, 1, 2, 3} and values_of("fate") == set(Fate.values)
-    assert values_of("mark") == {"", *Reason.values} and values_of("source") == {"local", "ci", "pr"}
+    assert values_of("mark") == {"", *REASONS} and values_of("source") == {"local", "ci", "pr"}
     assert "" not in values_of("detail") and True in values_of("is_useful") and 2 in values_of("convergence")
     assert values_of("fate_evidence__by") == {None, "model", "person", "edit"}
     assert not Finding.objects.filter(fate__in=["fixed", "dismissed"], fate_evidence=None).exists()
