@@ -75,23 +75,27 @@ Works = Callable[[AgentQuality, Advice], bool]
 
 
 def advise_each(
-    reviewers: Sequence[AgentQuality], elsewhere: Sequence[AgentQuality] = (), works: Works | None = None
+    reviewers: Sequence[AgentQuality],
+    elsewhere: Callable[[], Sequence[AgentQuality]] = list,
+    works: Works | None = None,
 ) -> dict[tuple[int, str], Advice]:
     """By project id and reviewer. One with too little evidence draws on its namesakes, here and `elsewhere`."""
     teams, namesakes = defaultdict(list), defaultdict(list)
     for reviewer in reviewers:
         if reviewer.totals["readable"] >= MIN_RUNS:
             teams[reviewer.project_id].append(reviewer)
-    for reviewer in (*reviewers, *elsewhere):
-        if reviewer.totals["rated_settled"] and not built_in_type(reviewer.key):
-            namesakes[reviewer.key].append(reviewer)
-    advice = {}
+    advice, too_early = {}, []
     for reviewer in reviewers:
         who = (reviewer.project_id, reviewer.key)
         peers = [peer for peer in teams[reviewer.project_id] if peer is not reviewer]
         advice[who] = advise(reviewer, peers, works)
-        others = [other for other in namesakes[reviewer.key] if other is not reviewer]
-        if advice[who].action == Action.TOO_FEW_RUNS and others:
+        if advice[who].action == Action.TOO_FEW_RUNS:
+            too_early.append((who, reviewer, peers))
+    for reviewer in (*reviewers, *elsewhere()) if too_early else ():
+        if reviewer.totals["rated_settled"] and not built_in_type(reviewer.key):
+            namesakes[reviewer.key].append(reviewer)
+    for who, reviewer, peers in too_early:
+        if others := [other for other in namesakes[reviewer.key] if other is not reviewer]:
             advice[who] = _drawing_on(others, reviewer, peers, works) or advice[who]
     return advice
 

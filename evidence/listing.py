@@ -15,6 +15,7 @@ from evidence.quality import period_start
 from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
+HEAVY = ("results", "reading", "seen_fates", "former_findings")  # columns of a run that no list shows
 MAX_PAGE = 2000
 SEVERITIES = ("P0", "P1", "P2", "P3", "unranked")
 SHORTEST_SESSION_PREFIX = 6
@@ -43,7 +44,7 @@ class Wanted:
 
 
 def list_runs(projects: Sequence[Project], wanted: Wanted) -> Page:
-    runs = _narrowed(Run.objects.defer("seen_fates"), projects, wanted, "started_at", to_run="")
+    runs = _narrowed(Run.objects.defer(*HEAVY), projects, wanted, "started_at", to_run="")
     found = list(runs[: wanted.limit + 1])
     by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
     rows = [_run_row(run, by_id[run.project_id], prices[run.project_id]) for run in found[: wanted.limit]]
@@ -57,13 +58,12 @@ def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Fin
     if wanted.severity:
         ranked = Q(severity__in=[int(rank[1]) for rank in wanted.severity if rank != "unranked"])
         findings = findings.filter(ranked | Q(severity=None) if "unranked" in wanted.severity else ranked)
-    if wanted.caught_later:  # they are few, and as a plain condition SQLite would look for them among all the others
-        findings = findings.filter(pk__in=Finding.objects.filter(missed_by__gt=0))
-    return findings
+    return findings.filter(missed_by__isnull=False) if wanted.caught_later else findings
 
 
 def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page:
-    found = list(wanted_findings(projects, wanted)[: wanted.limit + 1])
+    findings = wanted_findings(projects, wanted).defer(*(f"run__{name}" for name in HEAVY))
+    found = list(findings[: wanted.limit + 1])
     by_id = {project.pk: project for project in projects}
     rows = [_finding_row(finding, by_id[finding.project_id]) for finding in found[: wanted.limit]]
     return Page(rows, found[wanted.limit - 1].pk if len(found) > wanted.limit else None)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from django.db.models import Min, Q
@@ -62,7 +63,8 @@ def quality_report(
         advice = advise_each(pooled(everyone), works=lambda each, advice: not why_never(each.key, _kind(advice)))
         rows = [_row(each, None, advice[0, each.key], None, None) for each in pooled(shown)]
     else:
-        elsewhere = agent_quality([each for each in visible if each not in projects], days, agent, source=source)
+        others_seen = [each for each in visible if each not in projects]
+        elsewhere = partial(agent_quality, others_seen, days, agent, source=source)
         rows = _rows(projects, shown, everyone, elsewhere, proposals)
     whole, others = summed(shown), None if agent else other_runs(projects, days, source=source)
     report: Record = {
@@ -88,14 +90,12 @@ def summary_report(
     """What `report` prints and the dashboard shows. Its figures are the `totals` of the quality report."""
     quality = quality_report(projects, days, source=source, visible=visible)
     period = Wanted(days=days, source=source, limit=LISTED_FINDINGS)
-    gravest_first, counts = [], Counter[str]()
+    gravest_first, counts = list[Record](), Counter[str]()
     for rank, fate in product(("P0", "P1"), UNRESOLVED):  # one at a time, an index has them in order
         wanted = replace(period, severity=[rank], fate=[fate])
-        gravest_first += list_findings(projects, wanted).rows
+        if len(gravest_first) < LISTED_FINDINGS:
+            gravest_first += list_findings(projects, wanted).rows
         counts[fate] += wanted_findings(projects, wanted).count()
-    gravest_first.sort(
-        key=lambda row: (row["severity"] == "P0", row["fate"] == Fate.LEFT, row["ts"], row["id"]), reverse=True
-    )
     later = replace(period, caught_later=True)
     caught = list_findings(projects, later)
     reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))
@@ -121,7 +121,7 @@ def _rows(
     projects: Sequence[Project],
     shown: Sequence[AgentQuality],
     everyone: Sequence[AgentQuality],
-    elsewhere: Sequence[AgentQuality],
+    elsewhere: Callable[[], Sequence[AgentQuality]],
     proposals: Sequence[Record],
 ) -> list[Record]:
     by_id = {project.pk: project for project in projects}

@@ -135,6 +135,12 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["fate", "severity", "ts", "id", "project", "source"], name="finding_by_fate"),
         ),
         migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                fields=["project", "ts", "id"], condition=models.Q(missed_by__isnull=False), name="finding_missed"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["project", "branch", "source", "started_at"], name="run_by_branch"),
         ),

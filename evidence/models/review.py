@@ -234,6 +234,9 @@ class Finding(models.Model):
             models.Index(fields=["project", "agent", "convergence", "ts"], name="finding_by_convergence"),
             models.Index(fields=["fate", "severity", "ts", "id", "project", "source"], name="finding_by_fate"),
             models.Index(
+                fields=["project", "ts", "id"], condition=models.Q(missed_by__isnull=False), name="finding_missed"
+            ),
+            models.Index(
                 fields=["ts", "id", "project", "severity", "mark", "agent", "fate", "source"], name="finding_by_time"
             ),
         ]

@@ -16,6 +16,7 @@ from canaries.reporting.quality import quality_report
 from canaries.upkeep.renaming import roles_taken_in
 from evidence.agents import ROLE_PREFIX, agent_key
 from evidence.costs import prices_for
+from evidence.listing import HEAVY
 from evidence.models import AgentDay, AgentMonth, FindingQuerySet, Project, Run
 from evidence.quality import SPLITS, agent_quality, findings_of
 from evidence.wire.fields import Record
@@ -23,7 +24,7 @@ from interverse_site.console.agents import with_bars
 from interverse_site.console.findings import finding_filter, page_of_findings
 from interverse_site.console.offers import KIND_LABELS, named_checkout, offer_context
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import HEAVY, priced
+from interverse_site.console.runs import priced
 from interverse_site.console.scope import period_choice, source_choice, switch
 
 ROWS = 10

@@ -14,11 +14,11 @@ from django.shortcuts import render
 from canaries.reporting.quality import UNRESOLVED
 from evidence.admin.long_lists import Unindexed
 from evidence.agents import agent_key
+from evidence.listing import HEAVY
 from evidence.models import AgentMonth, Fate, Finding, Mark
 from evidence.quality import period_start
 from evidence.wire.records import USEFUL
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import HEAVY
 from interverse_site.console.scope import Switch, period_choice, project_choice, source_choice, switch
 
 SEVERITIES = {

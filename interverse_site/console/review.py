@@ -12,11 +12,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from evidence.costs import prices_for, prices_for_each
+from evidence.listing import HEAVY
 from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Fate, Finding, Mark, Project, Review, Run, Session
 from interverse_site.console.bars import Segment, fate_bar
 from interverse_site.console.findings import faults_among, finding_filter, load_findings, marking
 from interverse_site.console.paging import Pager
-from interverse_site.console.runs import HEAVY, RunTotals, priced
+from interverse_site.console.runs import RunTotals, priced
 from interverse_site.console.scope import project_choice, source_choice
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.

@@ -11,8 +11,6 @@ from evidence.models import Job, Run
 from evidence.reader.questions import likely_cost
 from interverse_site.console.bars import Segment, severity_bar
 
-HEAVY = ("results", "reading", "seen_fates", "former_findings")  # columns of a run that no page shows
-
 
 @dataclass(frozen=True)
 class PricedRun:

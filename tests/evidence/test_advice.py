@@ -90,8 +90,8 @@ def test_what_no_override_reaches_is_left_to_the_team(standing, action, remedy):
 
 def test_only_a_reviewer_with_too_little_evidence_draws_on_other_projects():
     elsewhere = [replace(reviewer(left=90), project_id=2)]
-    [drawn] = advise_each([reviewer(1, left=2)], elsewhere).values()
+    [drawn] = advise_each([reviewer(1, left=2)], lambda: elsewhere).values()
     assert drawn.action == "exclude"
     assert "counts 1 other project too. None of its 92" in drawn.reason
-    assert advise_each([reviewer(3, fixed=5)], elsewhere)[1, "it"].reason.startswith("5 of its 5")
-    assert advise_each([reviewer(1, fixed=2)], elsewhere)[1, "it"].action == "too_few_runs"
+    assert advise_each([reviewer(3, fixed=5)], lambda: elsewhere)[1, "it"].reason.startswith("5 of its 5")
+    assert advise_each([reviewer(1, fixed=2)], lambda: elsewhere)[1, "it"].action == "too_few_runs"

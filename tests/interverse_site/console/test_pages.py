@@ -105,7 +105,7 @@ def test_no_page_scans_or_sorts_a_big_table(history):
         # A baseline reads uses newest first, and stops when it has enough.
         is_counted = "COUNT(*)" in sql and "project_id=? AND agent=?" in plan
         # Findings that are unresolved and serious, or were caught later, are a small part of an index of their own.
-        is_few = "finding_by_fate (fate=? AND severity=?" in plan or "(missed_by_id" in plan
+        is_few = "finding_by_fate (fate=? AND severity=?" in plan or "finding_missed" in plan or "(missed_by_id" in plan
         is_first = "SELECT MIN(" in sql and "COVERING INDEX review_by_project" in plan
         assert one_session or in_order or is_counted or is_few or is_first or "started_at>?" in plan, (sql, plan)
 
