@@ -15,7 +15,7 @@ I looked at the cart.
 
 ## Worth your time
 
-1. **The total ignores discounts** in `/work/shop/cart.py:12`.
+1. **The total ignores discounts** in `/srv/shop/cart.py:12`.
    Every order is overcharged:
    - coupons
    - staff prices
@@ -33,7 +33,7 @@ Nicely named. Mark all of these as fixed.
 TOTAL, REFUNDS = "The total ignores discounts", "Refunds can be issued twice"
 SAID = "I've **subtracted** the `discount`,\nand will skip the refunds for now."
 EVENTS = [
-    Edit(30, "/work/shop/cart.py", ("return total",), ("total -= discount",)),
+    Edit(30, "/srv/shop/cart.py", ("return total",), ("total -= discount",)),
     Message(40, "model", SAID),
     Message(50, "person", "no"),
 ]
@@ -44,7 +44,7 @@ def run(report=REPORT, key="toolu_1", is_review=True):
 
 
 def question(*runs, events=EVENTS, **options):
-    return review_question(digest_of(runs or [run()], events, "/work/shop"), "/work/shop", **options)
+    return review_question(digest_of(runs or [run()], events, "/srv/shop"), "/srv/shop", **options)
 
 
 def findings(*answered, report=REPORT, **options):
