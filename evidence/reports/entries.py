@@ -26,7 +26,7 @@ _PASSED = (
     r"|false positive|non-issue|(?:no|not an?) (?:\w+ )?(?:issue|problem|concern|bug|finding|action)s?)"
 )
 _MARKED = re.compile(
-    rf"(?i)^(?:~~|✅|✓)|[:—–] ?✅|[✅✓]\W*$|[—–] fixed in |^(?!no).* (?:is|are) (?:correct|fine|good|sound)\W*$"
+    rf"(?i)^(?:~~|✅|✓)|[:—–] ?✅|[✅✓][^\w`]*$|[—–] fixed in |^(?!no).* (?:is|are) (?:correct|fine|good|sound)\W*$"
     rf"|(?:^|[(\[:—–]| --?) ?(?:fully )?{_PASSED}(?: found| needed)?(?:[\W_]*$|\. | --? | —)"
 )
 _TAKEN_BACK = re.compile(
