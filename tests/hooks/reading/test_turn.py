@@ -9,6 +9,7 @@ from hooks.reading.turn import take_turn
 from interverse_site.doctor.machine import check_reading
 from tests.hooks.reading.scenes import ANSWER, REFUNDS, REPORT, SAID, TOTAL, commit, fates, reviewed, say
 from tests.support.client import _client, define_agent, run_client, tool
+from tests.support.databases import embedded_only
 from tests.support.reader import ScriptedReader, reader_here, wait_until
 from tests.support.sandbox import git
 
@@ -143,6 +144,7 @@ def test_a_repository_can_neither_agree_nor_choose_the_program(sandbox, tmp_path
     assert (len(mine.prompts), theirs.prompts) == (1, [])
 
 
+@embedded_only  # the client runs under a cleared environment
 def test_the_real_client_reads_an_ended_session_once_and_its_call_is_no_session(sandbox, tmp_path):
     """The last hook keeps the scripted model there until the worker has its answer."""
     define_agent(sandbox, "code-reviewer")
