@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from evidence.chunks import chunks
 from evidence.reader.questions import Question
 from hooks.backends import backend_for
 from hooks.queue import outbox
@@ -24,7 +25,6 @@ from signals.base.refusal import Refusal
 from signals.base.text import counted
 
 QUIET_SECONDS = 1800
-SESSIONS_PER_REQUEST = 500
 
 
 class Command(import_transcripts.Command):
@@ -88,8 +88,7 @@ class Command(import_transcripts.Command):
         for destination, tasks in importer.met.items():
             backend = backend_for(destination.project, destination.server, folder=destination.folder)
             read: dict[str, list[str]] = {}
-            for start in range(0, len(tasks), SESSIONS_PER_REQUEST):
-                ids = [task.place.session for task in tasks[start : start + SESSIONS_PER_REQUEST]]
+            for ids in chunks([task.place.session for task in tasks]):
                 read |= backend.call("sessions", sessions=ids).get("read", {})
             for task in tasks:
                 parcel = outbox.Parcel(destination.project, destination.server, [], task.place.settings_root)
