@@ -1,7 +1,5 @@
 """The little that we ask of git: to commit one file, and to say when a line came into it."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.wire.redaction import clean_text

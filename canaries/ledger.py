@@ -1,7 +1,5 @@
 """Where a decision goes: to the project's database, and to a checkout's routing file."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 

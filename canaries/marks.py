@@ -3,8 +3,6 @@
 `expected` is the mark that the person saw. Asking for what already holds, as a second click does, changes nothing.
 """
 
-from __future__ import annotations
-
 import time
 import uuid
 from collections.abc import Iterator

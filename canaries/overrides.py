@@ -3,8 +3,6 @@
 The console, the admin, the commands and automatic reverts all call these functions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field

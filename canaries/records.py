@@ -1,7 +1,5 @@
 """The records about overrides, and the check that a record of any kind passes where it enters."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, Literal, get_args

@@ -1,7 +1,5 @@
 """What to do about a reviewer, from its totals and its peers'. docs/quality.md gives the rules."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

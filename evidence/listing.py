@@ -1,7 +1,5 @@
 """Runs and findings as plain values, newest first and a page at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """Tells projects of one name apart, by as much of their keys as that takes: `acme/shop` and `globex/shop`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 

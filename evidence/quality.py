@@ -1,7 +1,5 @@
 """The quality report: each agent's totals over a period, and what follows from them."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The quality report as CSV, in which text stays text."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The admin of users, which never lets the last administrator go."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from django import forms

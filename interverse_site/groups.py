@@ -1,7 +1,5 @@
 """Who may do what: viewers read, and reviewers also decide."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Asking a model from a terminal: the number and likely cost, the person's yes, progress, and what came of it."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The console's two kinds of route: a page, which only reads, and an action, which only takes POST."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import wraps

@@ -1,7 +1,5 @@
 """What the status line shows, and how it looks. It only reads. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, loads

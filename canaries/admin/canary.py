@@ -1,7 +1,5 @@
 """Canaries, with their samples and what can be done about them."""
 
-from __future__ import annotations
-
 from datetime import date
 from typing import Any
 

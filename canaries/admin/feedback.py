@@ -1,7 +1,5 @@
 """How the console and the admin answer a form: what the change said, why it was refused, and a second click."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

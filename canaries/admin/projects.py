@@ -1,7 +1,5 @@
 """Projects: their names, merging two into one, and deleting one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Overrides, proposals, the blacklist, and the records of what happened to them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from django import forms

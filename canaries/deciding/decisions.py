@@ -1,7 +1,5 @@
 """People's decisions, as the database records them. `overrides` carries them into the routing file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime

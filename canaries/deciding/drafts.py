@@ -1,7 +1,5 @@
 """Drafts guidance from an agent's dismissed findings. A person reads a draft before it reaches any prompt."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """What an override would have saved and lost, had it been in force lately."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 

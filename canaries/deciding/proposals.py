@@ -1,7 +1,5 @@
 """Keeps the open proposals in step with the evidence, and records what people decide on them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """What a person can ask for, and the one function that carries it out. The API's `decide` has the same fields."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator

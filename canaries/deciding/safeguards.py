@@ -1,7 +1,5 @@
 """What stands for an agent already, what forbids an override of it, and what should make a person think twice."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from django.db.models import QuerySet, Sum

@@ -4,8 +4,6 @@ An entry is known by its id alone. No time and no commit says whether it is new,
 clocks differ.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime

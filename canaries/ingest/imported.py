@@ -1,7 +1,5 @@
 """Stores the bash plugin's overrides, canaries and blacklist."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 from datetime import timedelta
 

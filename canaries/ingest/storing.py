@@ -1,7 +1,5 @@
 """Stores a batch of records for one project, in one transaction."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What hooks and laptops need to know of a project's canaries and overrides."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from canaries.kinds import EXCLUDE, GUIDANCE

@@ -1,7 +1,5 @@
 """Tells the team of alerts, outcomes and proposals: stored with the change, sent after it, retried until sent."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from datetime import timedelta

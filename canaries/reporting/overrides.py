@@ -1,7 +1,5 @@
 """A project's overrides, and where routing files disagree with them, as plain values."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

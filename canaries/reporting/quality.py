@@ -1,7 +1,5 @@
 """The quality report and the one-page report as plain values, for pages, and for commands here or on a laptop."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """An estimate of what overrides have saved: what the reviewer would have cost at its old rate, less what it did."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta

@@ -1,7 +1,5 @@
 """Changes a checkout's routing file, and commits that. No database: this runs on laptops too."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence

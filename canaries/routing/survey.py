@@ -1,7 +1,5 @@
 """What a checkout's settings and routing file hold, as records. No database. Call these with the file locked."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

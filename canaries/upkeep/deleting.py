@@ -1,7 +1,5 @@
 """Deletes a project, keeps it out, and lets it in again. Its reverts hold throughout."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

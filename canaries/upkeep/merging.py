@@ -1,7 +1,5 @@
 """Merges one project into another: a repository that moved, or a worktree whose repository was not found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from django.db import transaction

@@ -4,8 +4,6 @@ A session goes whole, and takes its counts out of the daily totals. So the total
 stored, and a session that is imported or heard of again counts once.
 """
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 Ids and marks stay, and closed canaries keep their outcomes.
 """
 
-from __future__ import annotations
-
 import time
 from datetime import timedelta
 from typing import NamedTuple

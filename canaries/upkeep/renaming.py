@@ -1,7 +1,5 @@
 """Renames a role, joins it to another, or parts the two again."""
 
-from __future__ import annotations
-
 import json
 import os
 

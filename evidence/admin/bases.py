@@ -1,7 +1,5 @@
 """What all our admin classes share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from django.contrib import admin

@@ -1,7 +1,5 @@
 """Links and values, as the admin shows them."""
 
-from __future__ import annotations
-
 import json
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Lists of tables with millions of rows: never counted, in one order, and searched by exact value."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from django.contrib import admin

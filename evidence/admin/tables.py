@@ -1,7 +1,5 @@
 """The evidence, and the tables derived from it."""
 
-from __future__ import annotations
-
 from django.contrib import admin
 from django.urls import reverse
 from django.utils.text import Truncator

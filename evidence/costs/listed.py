@@ -1,7 +1,5 @@
 """List prices from the table that `genai-prices` ships. It is never asked to fetch a newer one."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache

@@ -4,8 +4,6 @@ A session gives one total for four kinds of token. Claude's models all price out
 multiples of input, so two numbers are left to find: the price for input, and the share of it that a cache read costs.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations

@@ -3,8 +3,6 @@
 A run's tokens are kept by model and tariff, as in `claude-opus-5+100k+fast`, so that each request has its own price.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """What a session did after a given time, from all of its transcripts. Events hold text, and are never stored."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 The parts are its request, its spend, each report's result, a model's reading, and each finding's seen fate.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from django.utils import timezone

@@ -1,7 +1,5 @@
 """Loads the sessions that a batch of records touches, and saves what changed with all that follows from it."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime

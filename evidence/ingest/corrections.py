@@ -1,7 +1,5 @@
 """Corrections, by which a person says that an agent's finding was off, and people's other marks on findings."""
 
-from __future__ import annotations
-
 import uuid
 from datetime import datetime
 

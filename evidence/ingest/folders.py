@@ -1,7 +1,5 @@
 """Stores a folder of review output: decides which run, if any, each file is the output of."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from datetime import datetime, timedelta
 

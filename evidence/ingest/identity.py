@@ -1,7 +1,5 @@
 """Finds the stored run that a record tells of. Hooks, transcripts, files and the bash plugin may each tell of one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 

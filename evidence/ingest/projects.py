@@ -1,7 +1,5 @@
 """Finding projects, and keeping their settings and the prices that their clients told."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any

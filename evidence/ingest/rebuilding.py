@@ -1,7 +1,5 @@
 """Works out again what follows from the runs, a few sessions at a time, so that memory and locks stay small."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import date

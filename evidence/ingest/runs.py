@@ -1,7 +1,5 @@
 """Stores what is told of sessions and their runs, by our own records and by rows of the bash plugin."""
 
-from __future__ import annotations
-
 from evidence.agents import agent_key
 from evidence.findings import STATUSES
 from evidence.ingest import identity

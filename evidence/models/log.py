@@ -1,7 +1,5 @@
 """What we were told: sessions, and the log of their events."""
 
-from __future__ import annotations
-
 from django.db import models
 
 from evidence.models.project import Project

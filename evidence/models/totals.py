@@ -1,7 +1,5 @@
 """Figures that follow from the runs, kept so that canaries and reports never scan those."""
 
-from __future__ import annotations
-
 from django.db import models
 
 from evidence.models.log import Source

@@ -1,7 +1,5 @@
 """A pull request as GitHub's GraphQL API gives it, with each connection as a list. Null reads as the default."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any
 

@@ -1,7 +1,5 @@
 """How each review bot writes, as a table. A bot that is not in it is read with the defaults."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from evidence.pulls.answers import Author

@@ -1,7 +1,5 @@
 """Reads a bot's text as findings, by its row of the table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

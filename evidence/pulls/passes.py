@@ -1,7 +1,5 @@
 """A bot's pass over a pull request is a run. This finds the passes, their findings and what GitHub says of those."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Asks a model what the replies on a pull request say became of the bots' findings."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """The question whether later commits fixed a review's serious findings, and the check of its answer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 It depends on the transcripts alone, so the same session gives the same text.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from bisect import bisect_left

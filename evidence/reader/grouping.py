@@ -1,7 +1,5 @@
 """Which of a session's runs a model is shown, and which of them together."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A question for a model: its prompt, its likely cost, and the means to check what comes back."""
 
-from __future__ import annotations
-
 import json
 import re
 import unicodedata

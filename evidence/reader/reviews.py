@@ -1,7 +1,5 @@
 """The question about one review, and the check of its answer."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections import Counter

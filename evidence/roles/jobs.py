@@ -1,7 +1,5 @@
 """A run's job, from what it was asked and from the name of its agent or skill. On the fast path."""
 
-from __future__ import annotations
-
 from evidence.roles.naming import named_aspects
 from evidence.roles.words import (
     AND,

@@ -1,7 +1,5 @@
 """Where the client gives a hook no way to stop a reviewer, or to change its dispatch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from evidence.agents import ROLE_PREFIX, SKILL_PREFIX, agent_key, built_in_type

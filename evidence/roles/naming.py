@@ -1,7 +1,5 @@
 """The role that a request gives to a generic agent. On the fast path."""
 
-from __future__ import annotations
-
 from evidence.roles.words import (
     AND,
     ANGLES,

@@ -1,7 +1,5 @@
 """A request, read into the words that tell its job and its role. On the fast path."""
 
-from __future__ import annotations
-
 BREAK = "|"
 AND = "and"
 MAX_DESCRIPTION = 300

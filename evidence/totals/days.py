@@ -1,7 +1,5 @@
 """Recomputes the totals of some days from the uses, and those of their months from the days."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta

@@ -1,7 +1,5 @@
 """Works out what follows for the findings of one review: their marks, their faults and their fates."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Gives a run the findings that its report has. One that is read again, in whatever words, keeps its id and mark."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 
 from evidence.faults import pair_findings

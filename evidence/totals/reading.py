@@ -1,7 +1,5 @@
 """Sums the totals of a period: by month as far as whole months go, and by day before that."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Groups a session's runs into reviews, and finds the local review that came before a later one's findings."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """Works out a run's columns from what was told of it, and writes its rows of the log."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from evidence.agents import agent_key

@@ -1,7 +1,5 @@
 """The quality score: how much of a reviewer's work turns out useful, from 0 to 1. docs/score.md gives the method."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

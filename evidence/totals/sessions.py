@@ -1,7 +1,5 @@
 """One session's rows in memory, while a batch of records changes them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Counts what each agent did in one stretch of a session."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Works out all that follows from what was told of a session, down to the tallies of each stretch of it."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence

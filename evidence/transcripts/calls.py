@@ -1,7 +1,5 @@
 """What the main thread saw of its subagents: the calls that started or resumed them, and what came back."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Takes off the frames that the client puts around a request or a report."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

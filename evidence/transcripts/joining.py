@@ -1,7 +1,5 @@
 """Joins the two accounts of a run: the agent's own transcript, and the call that the main thread made."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Streams a transcript's lines. Only those that a reader asks for are parsed."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import os

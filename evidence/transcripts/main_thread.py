@@ -1,7 +1,5 @@
 """Finds the turns in which the main thread reviewed something itself. docs/reviewers.md states the rule."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Reads a session: every run in it, with who it was and what it reported. Hooks, imports and CI all come this way."""
 
-from __future__ import annotations
-
 import json
 import ntpath
 from collections.abc import Callable, Iterable, Mapping

@@ -1,7 +1,5 @@
 """A run as transcripts show it."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What a session's transcripts say: where and when it ran, and every run in it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter, deque

@@ -1,7 +1,5 @@
 """Splits one agent's lines into runs: a request, the work, and whatever it reported."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.agents import AGENT_TOOLS, DEFAULT_AGENT

@@ -1,7 +1,5 @@
 """Tokens by kind, and by model and tariff, since each request has a price of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

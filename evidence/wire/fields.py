@@ -1,7 +1,5 @@
 """The types of a record's fields, and the check that a record passes where it enters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar

@@ -4,8 +4,6 @@ Stored outboxes and older laptops send them too, so a record may gain fields but
 Times are seconds since 1970.
 """
 
-from __future__ import annotations
-
 import hashlib
 from typing import Annotated, Literal, get_args
 

@@ -1,7 +1,5 @@
 """This machine's database as a backend."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """All that a command or a worker can ask of a database, its own or the server's. Arguments and answers are JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass

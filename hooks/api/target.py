@@ -1,7 +1,5 @@
 """A command's target. While the database or the server is away, a revert holds on this machine and waits."""
 
-from __future__ import annotations
-
 import time
 from contextlib import suppress
 

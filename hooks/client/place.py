@@ -1,7 +1,5 @@
 """Where a session runs, and its project's settings. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.project_files import CONFIDENCE_FILE

@@ -1,7 +1,5 @@
 """Where the client compacts a context, and the figures that the status line leaves for hooks. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.transcripts.tail import context_tokens, sum_tokens

@@ -1,7 +1,5 @@
 """What a session is told once: open alerts, the worker's troubles and news of the routing file. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from hooks.client.place import checkout_of

@@ -1,7 +1,5 @@
 """Follows the main thread's context from event to event, and keeps its pressure up to date. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.transcripts.tail import ContextSize, last_reading, sum_tokens

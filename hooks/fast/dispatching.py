@@ -4,8 +4,6 @@ An Agent call is denied or rewritten. A forked skill and a workflow's agents mak
 at SubagentStart. That event does not say how its agent was started, so the event before it leaves a note.
 """
 
-from __future__ import annotations
-
 import os
 
 from canaries.kinds import EXCLUDE, GUIDANCE, KINDS

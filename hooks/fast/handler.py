@@ -3,8 +3,6 @@
 Each step imports its module when it runs, so that an event loads only what it needs.
 """
 
-from __future__ import annotations
-
 import os
 import time
 

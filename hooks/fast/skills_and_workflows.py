@@ -1,7 +1,5 @@
 """Which reviewers a skill or a workflow starts, found as the client finds its file. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.agents import SKILL_PREFIX, WORKFLOW_AGENT, built_in_type

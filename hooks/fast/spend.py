@@ -4,8 +4,6 @@ The ledger holds a line of `REPLY TOKENS` each time a reply is first seen or has
 transcript twice therefore never counts twice, and the ledger is opened only when a transcript has grown.
 """
 
-from __future__ import annotations
-
 import os
 
 from evidence.agents import AGENT_TOOLS

@@ -1,7 +1,5 @@
 """Spools what a transcript cannot tell: that a session changed, and its settings and overrides. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type

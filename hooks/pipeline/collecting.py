@@ -1,7 +1,5 @@
 """The worker's first step: spool entries become records in the outbox. It needs no Django, so it is quick to start."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Mapping

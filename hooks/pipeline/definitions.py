@@ -1,7 +1,5 @@
 """The version of an agent's definition on this machine, for transcripts that do not hold its prompt."""
 
-from __future__ import annotations
-
 import os
 import re
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """What a hook leaves in the spool, and the transcript lines that stand in where the client wrote none."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime

@@ -1,7 +1,5 @@
 """The records that a session's waiting events give. Events only say when to read it; it is read as an import does."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Sequence

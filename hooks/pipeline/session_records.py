@@ -1,7 +1,5 @@
 """The records that a session gives once it has been read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The worker: collects the spool, then stores it. One runs at a time, and no wake-up is missed."""
 
-from __future__ import annotations
-
 import gc
 import os
 import time

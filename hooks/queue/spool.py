@@ -1,7 +1,5 @@
 """The spool's folders, and the start of the one worker that empties them. On the fast path."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

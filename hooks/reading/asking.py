@@ -4,8 +4,6 @@ The program writes its answer to a file that it holds locked. So no other proces
 if this one is killed, the next finds the answer that was paid for.
 """
 
-from __future__ import annotations
-
 import fcntl
 import os
 import signal

@@ -4,8 +4,6 @@ The `env` block of a repository's settings reaches hooks, and so the worker. The
 variables and PATH from what `read --on` noted, and no variable that the repository names reaches the program.
 """
 
-from __future__ import annotations
-
 import math
 import os
 import shlex

@@ -1,7 +1,5 @@
 """The program that answers, which is Claude Code or INTERVERSE_READER_COMMAND: how to start it, and what it said."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """What is left to ask about one session, and the records that its answers give."""
 
-from __future__ import annotations
-
 import glob
 import os
 import time

@@ -1,7 +1,5 @@
 """The worker's turn at reading. It comes after events are stored, under a lock of its own, and delays none of them."""
 
-from __future__ import annotations
-
 import os
 import time
 from dataclasses import replace

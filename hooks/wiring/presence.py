@@ -3,8 +3,6 @@
 On the fast path, where the plugin stands down for them.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """What `runs` and `findings` share: their options, fetching a list a page at a time, and its table."""
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentTypeError
 from collections import Counter

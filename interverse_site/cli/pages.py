@@ -1,7 +1,5 @@
 """A report's headings, sentences and tables, for a terminal or as Markdown in which outside text stays text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The base of commands that work on one project: which it is, where its data is, and who is asking."""
 
-from __future__ import annotations
-
 import getpass
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The quality report and the one-page report in words. The console uses the same cells and sentences."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from canaries.kinds import KINDS

@@ -1,7 +1,5 @@
 """What the console's buttons do: call the one function for the change, and show what it said."""
 
-from __future__ import annotations
-
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect

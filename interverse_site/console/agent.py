@@ -1,7 +1,5 @@
 """The page of one reviewer, and of a proposal about it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from django.db.models import Q

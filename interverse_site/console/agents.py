@@ -1,7 +1,5 @@
 """The quality report, as a page and as CSV."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The small bars inside tables, as positions in percent."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The front page: the one-page report, what needs a decision, what is being watched, and whether hooks report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 

@@ -1,7 +1,5 @@
 """The page of a project's findings, and what every list of findings shares: filters, faults and buttons."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

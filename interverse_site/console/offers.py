@@ -1,7 +1,5 @@
 """What a form says before its button is pressed: what the override would do, and where its commit will go."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 

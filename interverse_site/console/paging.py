@@ -1,7 +1,5 @@
 """Pages of a list whose length is never counted."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

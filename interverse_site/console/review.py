@@ -1,7 +1,5 @@
 """The list of reviews, the page of one, and the page of a whole session."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Runs as the pages show them: each with its cost and its findings by severity."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The project, the period and the source that a page is asked about."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from django.http import Http404, HttpRequest

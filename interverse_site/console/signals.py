@@ -1,7 +1,5 @@
 """The console's page of live signals and companions. Both are read from this machine's files."""
 
-from __future__ import annotations
-
 import time
 from datetime import UTC, datetime
 

@@ -3,8 +3,6 @@
 All times count back from the start of the demo, so that the same seed gives the same outcomes at any date and hour.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Simulated running sessions and installed plugins, for the Signals page."""
 
-from __future__ import annotations
-
 import threading
 import time
 from pathlib import Path

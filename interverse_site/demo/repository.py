@@ -1,7 +1,5 @@
 """The demo's git repository, whose commits bear the dates of the simulated history."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Invents the faults in a change, and writes the reports that reviewers would give on them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Simulated sessions: a change is reviewed, people act on the findings, and a script reads it all as a model would."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random

@@ -1,7 +1,5 @@
 """Finds the files that hold sessions, and tells whether they have changed."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -1,7 +1,5 @@
 """An import's progress, on stderr: a bar in a terminal, else a line for each tenth."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

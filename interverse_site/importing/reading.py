@@ -1,7 +1,5 @@
 """Reads sessions on every core. Their records come back in the order asked, so the rows do not depend on the cores."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal

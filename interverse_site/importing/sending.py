@@ -1,7 +1,5 @@
 """Sends an import's records in batches, and counts what became of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ Both hold the same messages, one per line or as one array. They are laid out as 
 that one reader serves for all.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Finds the project of a session whose folder has been deleted since."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

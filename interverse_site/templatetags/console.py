@@ -1,7 +1,5 @@
 """Times, numbers and commands, as every page shows them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta

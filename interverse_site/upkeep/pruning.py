@@ -1,7 +1,5 @@
 """Deletes old sessions in every project, and old web sessions, notifications and upgrade backups."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from datetime import datetime, timedelta

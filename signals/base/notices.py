@@ -3,8 +3,6 @@
 It has the keys of `canaries.notify.notices`, and `held`: the reverts made here that are yet to be stored.
 """
 
-from __future__ import annotations
-
 from signals.base.fastjson import JsonObject, as_dict, as_list
 from signals.base.files import Lock, file_name, read_object, write_object
 from signals.base.home import home_path

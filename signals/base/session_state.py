@@ -1,7 +1,5 @@
 """What hooks remember about a session from one event to the next. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base import fastjson

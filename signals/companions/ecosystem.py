@@ -3,8 +3,6 @@
 Reading is lenient here, since another plugin's mistake must not cost a session anything. `authoring` is strict.
 """
 
-from __future__ import annotations
-
 import os
 
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_text

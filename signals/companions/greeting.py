@@ -1,7 +1,5 @@
 """The status and the tips that open a session. The bash SDK shares the tips' state files. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base.fastjson import JsonObject, as_dict, as_number

@@ -1,7 +1,5 @@
 """The token budget of a session's subagents: its tiers, its signal and its export. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base.fastjson import JsonObject, as_number

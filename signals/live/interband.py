@@ -1,7 +1,5 @@
 """Interband: signals that plugins leave for each other as small JSON files. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from signals.base import fastjson

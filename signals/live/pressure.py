@@ -1,7 +1,5 @@
 """Context pressure: its level, what the model is told, and the checkpoint signal. On the fast path."""
 
-from __future__ import annotations
-
 from signals.base.fastjson import JsonObject
 from signals.live.interband import CHECKPOINT, LEVELS, PRESSURE, PULSE_PRESSURE, Signal, announce, read
 

@@ -5,8 +5,6 @@ attempt fails on tables that already exist. Here both are in one transaction. Th
 and groups that Django creates at the end, since nothing would show that those are missing.
 """
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Sends the bash plugin's database to a project, and counts what it held."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain

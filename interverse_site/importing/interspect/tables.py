@@ -1,7 +1,5 @@
 """The bash plugin's tables. Its database has no version stamp, so a missing table or column is simply empty."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator

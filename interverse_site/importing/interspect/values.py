@@ -1,7 +1,5 @@
 """Makes sense of the bash plugin's values, which nothing checked when they were written."""
 
-from __future__ import annotations
-
 import json
 from datetime import UTC, datetime
 from typing import Any
