@@ -7,7 +7,7 @@ import sys
 import time
 
 from evidence.transcripts.tail import last_skill
-from hooks.client.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
+from hooks.fast.window import compaction_point, model_size, reported_tokens, save_figures, status_figures
 from signals import line as layers
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, loads

@@ -10,8 +10,7 @@ from signals.base import fastjson
 from signals.base.files import checksum, file_name, read_bytes, read_object
 from signals.base.home import home_path, is_ci
 from signals.base.refusal import Refusal
-from signals.base.text import printable
-from signals.base.timestamps import format_utc
+from signals.base.text import format_utc, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -28,7 +28,7 @@ from evidence.ingest.batch import tallies_before
 from evidence.models import Project, Use
 from evidence.totals.reviewers import Naming
 from evidence.wire.fields import Record, as_datetime
-from signals.base.timestamps import parse_utc
+from signals.base.text import parse_utc
 
 # A reviewer's earlier version is looked for in this many times the sessions of a baseline.
 SEARCH_DEPTH = 3

@@ -2,7 +2,7 @@
 
 import os
 
-from hooks.client.place import checkout_of
+from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_list, as_text
 from signals.base.files import file_name, list_folder, read_object, read_text, write_atomic, write_object
 from signals.base.home import client_config_path, command_line, home_path

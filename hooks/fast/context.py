@@ -3,7 +3,7 @@
 import os
 
 from evidence.transcripts.tail import ContextSize, last_reading, sum_tokens
-from hooks.client.window import (
+from hooks.fast.window import (
     COMPACTION_RESERVE,
     LARGE_MODEL,
     SMALL_MODEL,

@@ -17,7 +17,8 @@ from canaries.routing.routing_entries import (
     routing_path,
 )
 from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, SKILL_PREFIX, built_in_type, is_same_agent
-from hooks.client.place import ProjectSettings, checkout_of
+from evidence.project_files import unchecked_settings
+from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.home import command_line, is_ci
 from signals.base.notices import read_notices
@@ -36,11 +37,11 @@ class Overrides:
     def __init__(self, root: str, notices: JsonObject) -> None:
         self.root, self.notices = root, notices
         self.entries = [entry for entry in overrides_in_force(root, notices) if not has_scope(entry)]
-        settings, base = ProjectSettings(root), base_branch(root, notices)
+        settings, base = unchecked_settings(root), base_branch(root, notices)
         # In CI the checkout is the change under review, which must not be able to switch anything off.
-        if not (base.get("enforce_overrides", True) if is_ci() else settings.enforce_overrides):
+        if (base if is_ci() else settings).get("enforce_overrides") is False:
             self.entries = []
-        self.roles: dict[str, str] = base.get("reviewer_roles", settings.reviewer_roles)
+        self.roles = as_dict((settings | base).get("reviewer_roles"))
         if self.entries and (role_names := as_dict(notices.get("role_names"))):
             from evidence.roles import with_renames
 
@@ -95,7 +96,7 @@ def rival_warning(root: str, agent: str, kind: str) -> str:
 def _rival_hooks(root: str) -> list[str]:
     """The settings files in which another hook answers Agent calls."""
     from canaries.routing.client_settings import settings_files
-    from hooks.wiring.presence import our_line
+    from hooks.wiring.entries import our_line
 
     found = {}
     for path, settings in settings_files(root).items():

@@ -41,7 +41,7 @@ def run_hook(arguments: list[str], data: bytes | None = None) -> None:
     with _Attempt("The hook"):
         data = read_input() if data is None else data
         if "--plugin" in arguments:
-            from hooks.wiring.presence import installed_hooks_present
+            from hooks.wiring.entries import installed_hooks_present
 
             if installed_hooks_present():
                 return
@@ -83,9 +83,8 @@ def _run(payload: JsonObject) -> None:
             is_urgent = spool_event(payload, now)
     elif _may_begin_a_review(payload):
         with _Attempt("Noting a review"):
-            from hooks.client.place import FOLLOWED
             from signals.base.files import write_object
-            from signals.base.session_state import state_path
+            from signals.base.session_state import FOLLOWED, state_path
 
             write_object(state_path(payload["session_id"], FOLLOWED), {})
     _say(_answer(payload, now))

@@ -3,16 +3,15 @@
 import os
 
 from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_type
-from evidence.project_files import review_folders
+from evidence.project_files import review_folders, unchecked_settings
 from evidence.transcripts.tail import last_words, text_of
-from hooks.client.place import FOLLOWED, ProjectSettings, checkout_of, is_job
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import SPOOL, new_name, waiting
-from signals.base.checkout import Checkout, find_checkout
+from signals.base.checkout import Checkout, checkout_of, find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
 from signals.base.files import list_folder, read_object, write_object
-from signals.base.home import home_path
-from signals.base.session_state import state_path
+from signals.base.home import home_path, is_job
+from signals.base.session_state import FOLLOWED, state_path
 
 FORMAT = 1
 EVENTS_WITH_RUNS = ("PostToolUse", "SubagentStop", "Stop", "SessionEnd")
@@ -115,7 +114,7 @@ def _add_assignment(fields: JsonObject, prompt: str, root: str) -> None:
     """A run's role comes from its prompt, which is never spooled. With no transcript, only the hook sees it."""
     from evidence.roles import assign
 
-    roles = ProjectSettings(root).reviewer_roles
+    roles = as_dict(unchecked_settings(root).get("reviewer_roles"))
     description = f"{fields['nickname']}: {fields['description']}" if fields["nickname"] else fields["description"]
     assigned = assign(fields["agent_type"], description, prompt, skill=fields["skill"], roles=roles)
     fields["job"], fields["reviewer"], fields["workflow"] = assigned.job, assigned.reviewer, assigned.workflow

@@ -12,7 +12,7 @@ from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
 from hooks.pipeline.entries import Entry, read_entry
 from hooks.pipeline.event_records import LiveSession
-from hooks.pipeline.place import record_project, recorded_project
+from hooks.pipeline.session_records import record_project, recorded_project
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL, waiting

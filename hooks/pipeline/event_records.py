@@ -9,12 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from evidence.transcripts.reading import read_session
 from evidence.wire.records import EvidenceRecord, ReviewRecord, SessionRecord, digest
-from hooks.client.place import FOLLOWED
 from hooks.pipeline.entries import Entry, Told, stand_ins_for
-from hooks.pipeline.place import InForce, SessionPlace
-from hooks.pipeline.session_records import session_record, transcript_records
+from hooks.pipeline.session_records import InForce, SessionPlace, session_record, transcript_records
 from signals.base.files import read_object, remove, write_object
-from signals.base.session_state import MAX_STATE_BYTES, state_path
+from signals.base.session_state import FOLLOWED, MAX_STATE_BYTES, state_path
 
 LONGEST_WAIT_SECONDS = 600  # a turn may take hours, and a client that is killed ends none
 # A session that takes longer than this to read rests between readings, so that they take a hundredth of its time.

@@ -10,7 +10,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from hooks.wiring.presence import SETTINGS_LIMIT
+from hooks.wiring.entries import SETTINGS_LIMIT
 from signals.base.checkout import find_checkout
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_dict, as_text

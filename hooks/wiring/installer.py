@@ -7,7 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hooks.wiring.entries import (
-    Settings,
+    LOCAL_SETTINGS,
+    hook_line,
+    our_hooks,
+    our_line,
     own_status_line,
     with_hooks,
     with_status_line,
@@ -15,7 +18,6 @@ from hooks.wiring.entries import (
     without_status_line,
 )
 from hooks.wiring.other_plugins import enabled_plugins, switching_advice
-from hooks.wiring.presence import LOCAL_SETTINGS, hook_line, our_hooks, our_line
 from hooks.wiring.settings_file import (
     BACKUP_SUFFIX,
     SettingsFile,
@@ -27,6 +29,7 @@ from hooks.wiring.settings_file import (
 )
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, remove_commands, write_commands
 from signals.base.checkout import find_checkout
+from signals.base.fastjson import JsonObject
 from signals.base.files import read_settings, write_object
 from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
@@ -93,16 +96,16 @@ def _wire(project: Path | None) -> list[str]:
     return lines + [f"Kept your own {path}. Delete it and install again to get Interverse's." for path in kept]
 
 
-def _wired(settings: Settings, project: Path | None) -> Settings:
+def _wired(settings: JsonObject, project: Path | None) -> JsonObject:
     return with_status_line(with_hooks(settings, hook_line()), _inherited_status_line(project))
 
 
-def _inherited_status_line(project: Path | None) -> Settings:
+def _inherited_status_line(project: Path | None) -> JsonObject:
     beneath = reversed(settings_layers(project)[:-1])
     return next(filter(None, (own_status_line(peek(path)) for path in beneath)), {})
 
 
-def _save(file: SettingsFile, wired: Settings) -> list[str]:
+def _save(file: SettingsFile, wired: JsonObject) -> list[str]:
     if wired == file.settings:
         return [f"The hooks and the status line are already wired in {file.path}."]
     backed_up = file.content is not None and not _is_wired(file.settings)
@@ -114,7 +117,7 @@ def _save(file: SettingsFile, wired: Settings) -> list[str]:
     return [*lines, f"The file as it was is in {backup_path(file.path)}."] if backed_up else lines
 
 
-def _is_wired(settings: Settings) -> bool:
+def _is_wired(settings: JsonObject) -> bool:
     return bool(our_hooks(settings) or our_line(settings.get("statusLine"), "statusline"))
 
 
@@ -140,7 +143,7 @@ def _keep_in_step(place: Path | None) -> list[str]:
     return [f"Brought the wiring in {path} into step with this one."]
 
 
-def _is_current(settings: Settings, place: Path | None) -> bool:
+def _is_current(settings: JsonObject, place: Path | None) -> bool:
     """A status line that the user has since replaced there is their choice, and no reason to rewire."""
     if our_line(settings.get("statusLine"), "statusline"):
         return _wired(settings, place) == settings

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hooks.wiring.entries import HOOKED_EVENTS, Settings
+from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, our_hooks, our_line
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
-from hooks.wiring.presence import all_hooks, our_hooks, our_line
 from hooks.wiring.settings_file import SettingsFile, load, managed_files, peek, settings_layers, settings_path
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
-from signals.base.fastjson import as_dict, as_list, as_number, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
 from signals.companions.ecosystem import OWN_NAME
@@ -196,7 +195,7 @@ def _last_setting(files: list[SettingsFile], name: str) -> tuple[Path | None, ob
     return None, None
 
 
-def fatal_mistakes(settings: Settings) -> Iterator[str]:
+def fatal_mistakes(settings: JsonObject) -> Iterator[str]:
     """Those for which Claude Code 2.1.358 skips a whole file. It has many more settings than these."""
     for expected, names in TYPES.items():
         for name in names.split():
@@ -219,7 +218,7 @@ def fatal_mistakes(settings: Settings) -> Iterator[str]:
                 yield f'in "hooks.{event}", {mistake}'
 
 
-def _group_mistakes(group: Settings) -> Iterator[str]:
+def _group_mistakes(group: JsonObject) -> Iterator[str]:
     if not isinstance(group.get("matcher", ""), str):
         yield '"matcher" must be text, such as "Bash|Edit"'
     if "hooks" not in group:

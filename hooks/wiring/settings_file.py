@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from canaries.routing import client_settings
-from hooks.wiring.entries import Settings
-from hooks.wiring.presence import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
-from signals.base.fastjson import as_dict, as_list
+from hooks.wiring.entries import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
+from signals.base.fastjson import JsonObject, as_dict, as_list
 from signals.base.files import read_bytes, read_object, write_atomic
 from signals.base.home import client_config_path
 from signals.base.refusal import Refusal
@@ -25,9 +24,9 @@ MANAGED_FOLDER = Path(client_settings.MANAGED_FOLDER)
 class SettingsFile:
     path: Path
     content: bytes | None
-    settings: Settings
+    settings: JsonObject
 
-    def save(self, settings: Settings) -> None:
+    def save(self, settings: JsonObject) -> None:
         self.replace(render(settings, like=self.content or b""))
 
     def replace(self, content: bytes) -> None:
@@ -56,7 +55,7 @@ def settings_layers(project: Path | None) -> list[Path]:
     return list(dict.fromkeys([settings_path(None), *inside]))
 
 
-def peek(path: Path) -> Settings:
+def peek(path: Path) -> JsonObject:
     """For a file that is only consulted: empty where it cannot be read."""
     return read_object(str(path), SETTINGS_LIMIT)
 
@@ -77,7 +76,7 @@ def load(path: Path) -> SettingsFile:
         raise Refusal(f"Cannot use {path}: {cause}. It was left alone; fix it and try again.") from error
 
 
-def render(settings: Settings, like: bytes) -> bytes:
+def render(settings: JsonObject, like: bytes) -> bytes:
     """Plain UTF-8, with the indent and line ends of `like`."""
     model = _decode(like)
     indent = re.match(r"\s*\{\r?\n([ \t]+)", model)
@@ -90,7 +89,7 @@ def _decode(content: bytes) -> str:
     return content.decode(json.detect_encoding(content))
 
 
-def _parse(content: bytes) -> Settings:
+def _parse(content: bytes) -> JsonObject:
     text = _decode(content)
     try:
         settings = json.loads(text if text.strip() else "{}", parse_constant=_finite, parse_float=_finite)

@@ -15,8 +15,7 @@ from multiprocessing import get_context, parent_process
 from evidence.chunks import chunks
 from evidence.transcripts.reading import read_session
 from evidence.wire.records import READER, EvidenceRecord, SessionRecord, digest
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import transcript_records
+from hooks.pipeline.session_records import SessionPlace, transcript_records
 from interverse_site.importing.files import SessionFile
 from signals.base.home import VERSION
 from signals.base.log import log_failure

@@ -20,8 +20,7 @@ from evidence.transcripts.lines import LineReader
 from evidence.transcripts.session import Transcript, read_start
 from evidence.wire.fields import Record
 from hooks.backends import backend_for
-from hooks.client.place import is_job
-from hooks.pipeline.place import SessionPlace, recorded_project
+from hooks.pipeline.session_records import SessionPlace, recorded_project
 from hooks.team.enrolment import Enrolment
 from interverse_site.importing.files import SessionFile, described
 from interverse_site.importing.progress import Advance
@@ -30,7 +29,7 @@ from interverse_site.importing.sending import ImportTotals, Sender
 from interverse_site.importing.streams import lay_out
 from interverse_site.importing.worktrees import Finder
 from signals.base.checkout import find_checkout
-from signals.base.home import client_config_path, is_ci
+from signals.base.home import client_config_path, is_ci, is_job
 from signals.base.log import log_path
 
 BROKEN_LINES = "broken line(s): not JSON, cut short or over 16 MiB"

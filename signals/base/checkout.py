@@ -5,7 +5,7 @@ Each repository's project is remembered, so that it stays there when its origin 
 
 import os
 
-from signals.base.fastjson import as_dict, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_text
 from signals.base.files import file_name, list_folder, read_object, read_text, write_object
 from signals.base.home import home_path
 
@@ -86,6 +86,11 @@ def find_checkout(folder: str) -> Checkout:
         if root == os.path.dirname(root):
             return Checkout(start)
         root = os.path.dirname(root)
+
+
+def checkout_of(payload: JsonObject) -> Checkout:
+    """That of a hook's session. The payload's `cwd` follows a `cd`; CLAUDE_PROJECT_DIR does not."""
+    return find_checkout(os.environ.get("CLAUDE_PROJECT_DIR") or as_text(payload.get("cwd")) or ".")
 
 
 def project_name(key: str) -> str:

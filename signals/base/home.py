@@ -22,6 +22,12 @@ def is_ci() -> bool:
     return os.environ.get("CI", "").strip().lower() in ("true", "1")
 
 
+def is_job(entrypoint: str) -> bool:
+    """Some people's shells set CI. A session in a terminal, an editor or the desktop app is a person's all the same."""
+    is_headless = not entrypoint or entrypoint.startswith("sdk") or "action" in entrypoint
+    return is_headless and is_ci()
+
+
 def launcher() -> str:
     """The file that starts Interverse: manage.py in a clone, its twin in an installed package."""
     manage = os.path.join(CODE_ROOT, "manage.py")

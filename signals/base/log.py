@@ -5,8 +5,7 @@ import time
 
 from signals.base.files import make_folder
 from signals.base.home import home_path
-from signals.base.text import printable
-from signals.base.timestamps import format_utc
+from signals.base.text import format_utc, printable
 
 MAX_LOG_BYTES = 1024 * 1024
 

@@ -10,6 +10,7 @@ from signals.base.home import home_path
 LOCK_SECONDS = 5
 MAX_STATE_BYTES = 8 * 1024 * 1024
 KEPT, FAILED = ".read", ".unread"  # a model's checked answer, and why there is none
+FOLLOWED = ".followed"  # its turns are worth reading: it has findings, or may be reviewing by itself
 
 
 def state_path(session_id: str, suffix: str) -> str:

@@ -5,7 +5,7 @@ import os
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject, as_number
 from signals.base.files import list_folder, read_bytes, remove, write_atomic
-from signals.base.timestamps import format_utc, parse_utc
+from signals.base.text import format_utc, parse_utc
 
 LEVELS = ("green", "yellow", "orange", "red")
 PHASES = (

@@ -8,7 +8,7 @@ from evidence.wire.records import SessionRecord
 from hooks.api.backend import Backend
 from hooks.backends import backend_for
 from hooks.pipeline.delivery import ANOTHER_DATABASE
-from hooks.pipeline.place import recorded_project
+from hooks.pipeline.session_records import recorded_project
 from hooks.pipeline.worker import run_worker
 from hooks.team.enrolment import Enrolment
 from interverse_site.cli.project_command import ProjectCommand

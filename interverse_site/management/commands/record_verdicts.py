@@ -10,7 +10,7 @@ from evidence.confidence import read_confidence
 from evidence.wire.records import without_details
 from hooks.pipeline.collecting import bead_settings
 from hooks.pipeline.delivery import make_beads
-from hooks.pipeline.place import review_by_hand
+from hooks.pipeline.session_records import review_by_hand
 from interverse_site.cli.project_command import ProjectCommand
 from signals.base.command import add_json_option
 from signals.base.text import counted

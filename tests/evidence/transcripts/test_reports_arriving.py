@@ -8,8 +8,7 @@ import pytest
 
 from evidence.transcripts.reading import read_session
 from evidence.transcripts.turns import version_of
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import transcript_records
+from hooks.pipeline.session_records import SessionPlace, transcript_records
 
 ONE = "## Critical\n1. **The query is built from user input** - `db.py:14`"
 TWO = "## Important\n1. **The cursor is never closed** - `db.py:30`\n2. **Retries have no limit** - `net.py:4`"

@@ -9,8 +9,7 @@ from canaries.records import clean_record
 from evidence.transcripts.lines import LineReader
 from evidence.transcripts.reading import read_session
 from evidence.transcripts.turns import read_turns
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import transcript_records
+from hooks.pipeline.session_records import SessionPlace, transcript_records
 from interverse_site.importing.streams import lay_out
 from tests.support.paths import FIXTURES
 from tests.support.sessions import Session, report

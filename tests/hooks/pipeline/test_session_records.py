@@ -3,8 +3,7 @@ import json
 import pytest
 
 from evidence.transcripts.reading import read_session
-from hooks.pipeline.place import SessionPlace
-from hooks.pipeline.session_records import transcript_records
+from hooks.pipeline.session_records import SessionPlace, transcript_records
 from tests.support.sessions import Session
 
 REPORT = "## Critical\n\n1. **SQL injection in `find_item`** (cart.py:12)\n   Its query is built from what users type."

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.wiring import installer
-from hooks.wiring.entries import HOOKED_EVENTS
+from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, installed_hooks_present, our_hooks, our_line, status_line
 from hooks.wiring.installer import install, uninstall
-from hooks.wiring.presence import all_hooks, installed_hooks_present, our_hooks, our_line, status_line
 from hooks.wiring.settings_file import backup_path
 from signals.base.refusal import Refusal
 from tests.support.plugins import cache_plugin, write_json

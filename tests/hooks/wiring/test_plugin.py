@@ -77,10 +77,10 @@ def test_a_missing_package_goes_unmentioned_where_install_has_wired_the_hooks(la
 
 def test_standing_down_and_greeting_import_nothing_slow(user_home):
     modules = (
-        "hooks.wiring.presence, signals.companions.greeting, signals.companions.greeting, signals.companions.ecosystem"
+        "hooks.wiring.entries, signals.companions.greeting, signals.companions.greeting, signals.companions.ecosystem"
     )
     code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import {modules}; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-ES", "-c", code], env={"HOME": str(user_home)}, capture_output=True)
     loaded = set(done.stdout.decode().split())
-    assert "hooks.wiring.presence" in loaded
+    assert "hooks.wiring.entries" in loaded
     assert not loaded & {"json", "re", "typing", "pathlib", "collections", "enum", "contextlib"}

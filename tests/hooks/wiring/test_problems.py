@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from hooks.wiring.entries import HOOKED_EVENTS, hook_groups
+from hooks.wiring.entries import HOOKED_EVENTS, hook_groups, hook_line
 from hooks.wiring.installer import install
-from hooks.wiring.presence import hook_line
 from hooks.wiring.problems import wiring_problems
 from tests.support.plugins import cache_plugin, write_json
 

@@ -1,1 +1,0 @@
-"""Facts of Claude Code that hooks need: where a session runs, and its context window."""
