@@ -1,6 +1,7 @@
 """The little that we ask of git: to commit one file, and to say when a line came into it."""
 
 import os
+from dataclasses import dataclass
 
 from evidence.wire.redaction import clean_text
 from signals.base.checkout import find_checkout
@@ -20,61 +21,86 @@ _UNFINISHED = {
     "REVERT_HEAD": "a revert",
     "sequencer": "a cherry-pick or a revert",
 }
+_SILENT_REFUSAL = "nothing; a pre-commit or commit-msg hook may have failed"
 
 
 class GitRefused(Exception):
     pass
 
 
-class NotVersioned(GitRefused):
-    """The file is kept out of this repository's commits, so there is nothing to try again."""
+@dataclass(frozen=True)
+class GitFile:
+    """A file of a checkout. It need not exist, nor the checkout be a repository."""
 
+    root: str
+    relative: str
 
-def commit_file(root: str, path: str, message: str) -> str | None:
-    """Commit that file alone, leaving the rest of the index as it is. None if HEAD already has it as it is."""
-    if why := why_unversioned(root, path):
-        raise NotVersioned(why)
-    if not (state := _status(root, path)):
-        return None
-    if operation := _unfinished_operation(root, find_checkout(root).git_folder):
-        raise GitRefused(f"git cannot commit one file in the middle of {operation}")
-    before = _resolve(root, "HEAD")
-    if state == "??":
-        _git(root, "add", "--intent-to-add", "--", _pathspec(root, path))
-    try:
-        _git(root, "commit", "--quiet", "--only", "--message", message, "--", _pathspec(root, path))
-    except GitRefused:
-        # A post-commit hook can run out of time after the commit has been made.
-        if _resolve(root, "HEAD") == before or _status(root, path):
-            if state == "??":
-                _git(root, "reset", "--quiet", "--", _pathspec(root, path))
-            raise
-    return _git(root, "rev-list", "-1", "HEAD", "--", _pathspec(root, path))
+    @property
+    def path(self) -> str:
+        return os.path.join(self.root, self.relative)
 
+    def commit(self, message: str) -> str | None:
+        """This file alone, leaving the rest of the index as it is. None if HEAD already has it as it is."""
+        if why := self.why_unversioned():
+            raise GitRefused(why)
+        if not (state := self.state(check=True)):
+            return None
+        if operation := _unfinished_operation(self.root):
+            raise GitRefused(f"git cannot commit one file in the middle of {operation}")
+        before = _resolve(self.root, "HEAD")
+        if state == "??":
+            self._git("add", "--intent-to-add", check=True)
+        try:
+            self._git("commit", "--quiet", "--only", "--message", message, check=True)
+        except GitRefused:
+            # A post-commit hook can run out of time after the commit has been made.
+            if _resolve(self.root, "HEAD") == before or self.state(check=True):
+                if state == "??":
+                    self._git("reset", "--quiet", check=True)
+                raise
+        return self._git("rev-list", "-1", "HEAD", check=True)
 
-def why_unversioned(root: str, path: str) -> str:
-    """Why no commit can hold a change to the file, which need not exist yet. Empty if one can."""
-    checkout, real = find_checkout(root), os.path.realpath(os.path.join(root, path))
-    if not checkout.git_folder:
-        return f"{root} is not a git repository"
-    if find_checkout(os.path.dirname(real)).root != checkout.root:
-        return f"{real} is in a submodule, or outside this repository"
-    if is_hidden(root, path):
-        return f"git has been told to overlook changes to {path}"
-    return f"{path} is ignored by git" if _answer(root, "check-ignore", "--", _behind_links(root, path)) else ""
+    def why_unversioned(self) -> str:
+        """Why no commit can hold a change to it. Empty if one can."""
+        checkout, real = find_checkout(self.root), os.path.realpath(self.path)
+        if not checkout.git_folder:
+            return f"{self.root} is not a git repository"
+        if find_checkout(os.path.dirname(real)).root != checkout.root:
+            return f"{real} is in a submodule, or outside this repository"
+        if self.is_hidden():
+            return f"git has been told to overlook changes to {self.relative}"
+        return f"{self.relative} is ignored by git" if _git(self.root, "check-ignore", "--", self._tracked()) else ""
 
+    def state(self, *, check: bool = False) -> str:
+        """The two letters of `git status`. Empty if there is nothing to commit."""
+        return self._git("status", "--porcelain", "--untracked-files=all", check=check)[:2]
 
-def file_state(root: str, path: str) -> str:
-    """The two letters of `git status`. Empty if there is nothing to commit, or git cannot tell."""
-    try:
-        return _status(root, path) if find_checkout(root).git_folder else ""
-    except GitRefused:
-        return ""
+    def is_hidden(self) -> bool:
+        """Whether git tracks it but does not look at it: a sparse checkout, skip-worktree or assume-unchanged."""
+        return self._git("ls-files", "-v")[:1] in ("S", "s", "h")
 
+    def committed_text(self, ref: str = "HEAD") -> str:
+        """Empty if that commit lacks it."""
+        return _git(self.root, "cat-file", "blob", f"{ref}:./{self._tracked()}").removeprefix("\ufeff")
 
-def is_hidden(root: str, path: str) -> bool:
-    """Whether git tracks the file but does not look at it: a sparse checkout, skip-worktree or assume-unchanged."""
-    return _answer(root, "ls-files", "-v", "--", _pathspec(root, path))[:1] in ("S", "s", "h")
+    def commit_that_added(self, texts: list[str]) -> str:
+        """The latest commit to change how often any of the texts is in it. Empty if there is none."""
+        search = ("log", "-1", "--no-show-signature", "--format=%at %H")
+        found = [self._git(*search, f"-S{text}").split() for text in texts]
+        return max(filter(None, found), key=lambda commit: int(commit[0]), default=["", ""])[1]
+
+    def changed_at(self, ref: str = "HEAD") -> int:
+        """When it came to be as that commit has it, in seconds since 1970. Zero if the commit lacks it."""
+        if not _resolve(self.root, f"{ref}:./{self._tracked()}"):
+            return 0
+        return int(self._git("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", ref) or 0)
+
+    def _git(self, *arguments: str, check: bool = False) -> str:
+        return _git(self.root, *arguments, "--", f":(literal){self._tracked()}", check=check)
+
+    def _tracked(self) -> str:
+        """git tracks a link as a link, and it is the file behind it that changes."""
+        return os.path.relpath(os.path.realpath(self.path), os.path.realpath(self.root))
 
 
 def branch_of(root: str) -> str:
@@ -82,24 +108,19 @@ def branch_of(root: str) -> str:
     checkout = find_checkout(root)
     if checkout.branch and read_text(os.path.join(checkout.git_folder, "HEAD")).startswith("ref: "):
         return checkout.branch
-    return _answer(root, "rev-parse", "--symbolic-full-name", "HEAD").removeprefix("refs/heads/")
+    return _git(root, "rev-parse", "--symbolic-full-name", "HEAD").removeprefix("refs/heads/")
 
 
 def is_bare(root: str) -> bool:
     """Whether `root/.git` is a repository with no working tree. Pages ask, so git is run only in doubt."""
     if os.path.exists(os.path.join(root, ".git", "index")) or not os.path.isdir(os.path.join(root, ".git")):
         return False
-    return _answer(root, "rev-parse", "--is-bare-repository") == "true"
-
-
-def committed_text(root: str, path: str, ref: str = "HEAD") -> str:
-    """The file as that commit has it; empty if it lacks it, or git cannot tell."""
-    return _answer(root, "cat-file", "blob", f"{ref}:./{_behind_links(root, path)}").removeprefix("\ufeff")
+    return _git(root, "rev-parse", "--is-bare-repository") == "true"
 
 
 def default_refs(root: str, name: str = "") -> list[str]:
     """The default branch, or the one that is named, as the origin and as this clone have it. Empty if there is none."""
-    listed = _answer(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+    listed = _git(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
     refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
     of_the_origin = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
     for branch in [name] if name else [of_the_origin, "main", "master", "trunk"]:
@@ -117,30 +138,12 @@ def is_on_default_branch(root: str) -> bool:
     return not refs or f"refs/heads/{branch}" in refs
 
 
-def commit_that_added(root: str, path: str, texts: list[str]) -> str:
-    """The latest commit to change how often any of the texts is in the file. Empty if there is none."""
-    search = ("log", "-1", "--no-show-signature", "--format=%at %H")
-    found = [_answer(root, *search, f"-S{text}", "--", _pathspec(root, path)).split() for text in texts]
-    return max(filter(None, found), key=lambda commit: int(commit[0]), default=["", ""])[1]
-
-
-def changed_at(root: str, path: str, ref: str = "HEAD") -> int:
-    """When the file came to be as that commit has it, in seconds since 1970. Zero if the commit lacks it."""
-    if not _resolve(root, f"{ref}:./{_behind_links(root, path)}"):
-        return 0
-    search = ("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", ref)
-    return int(_answer(root, *search, "--", _pathspec(root, path)) or 0)
-
-
 def user_name(root: str) -> str:
-    return _answer(root, "config", "user.name")
+    return _git(root, "config", "user.name")
 
 
-def _status(root: str, path: str) -> str:
-    return _git(root, "status", "--porcelain", "--untracked-files=all", "--", _pathspec(root, path))[:2]
-
-
-def _unfinished_operation(root: str, git_folder: str) -> str:
+def _unfinished_operation(root: str) -> str:
+    git_folder = find_checkout(root).git_folder
     keeps_refs_in_a_table = os.path.isdir(os.path.join(git_folder, "reftable"))
     for marker, operation in _UNFINISHED.items():
         if os.path.exists(os.path.join(git_folder, marker)) or (keeps_refs_in_a_table and _resolve(root, marker)):
@@ -149,37 +152,24 @@ def _unfinished_operation(root: str, git_folder: str) -> str:
 
 
 def _resolve(root: str, name: str) -> str:
-    return _answer(root, "rev-parse", "--quiet", "--verify", name)
+    return _git(root, "rev-parse", "--quiet", "--verify", name)
 
 
-def _pathspec(root: str, path: str) -> str:
-    return f":(literal){_behind_links(root, path)}"
-
-
-def _behind_links(root: str, path: str) -> str:
-    """git tracks a link as a link, and it is the file behind it that changes."""
-    return os.path.relpath(os.path.realpath(os.path.join(root, path)), os.path.realpath(root))
-
-
-def _answer(root: str, *arguments: str) -> str:
-    """Empty where git refuses."""
-    try:
-        return _git(root, *arguments)
-    except GitRefused:
-        return ""
-
-
-def _git(root: str, *arguments: str) -> str:
+def _git(root: str, *arguments: str, check: bool = False) -> str:
+    """Where git refuses or cannot be run, the answer is empty, or with `check` GitRefused is raised."""
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
     try:
         done = run_program(["git", "-C", root, *arguments], environment, TIMEOUT_SECONDS)
     except TimeoutError:
-        raise GitRefused(f"git {arguments[0]} did not finish within {TIMEOUT_SECONDS} seconds") from None
+        why = f"git {arguments[0]} did not finish within {TIMEOUT_SECONDS} seconds"
     except OSError as error:
-        raise GitRefused(f"git could not be run: {error}") from None
-    if done.returncode:
-        said = clean_text(f"{done.stderr} {done.stdout}", 400)
-        why = said or "nothing; a pre-commit or commit-msg hook may have failed"
-        raise GitRefused(f"git {arguments[0]} refused, and said: {why}")
-    return done.stdout.strip("\n")
+        why = f"git could not be run: {error}"
+    else:
+        if not done.returncode:
+            return done.stdout.strip("\n")
+        said = clean_text(f"{done.stderr} {done.stdout}", 400) or _SILENT_REFUSAL
+        why = f"git {arguments[0]} refused, and said: {said}"
+    if check:
+        raise GitRefused(why)
+    return ""

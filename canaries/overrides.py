@@ -3,7 +3,7 @@
 The console, the admin, the commands and automatic reverts all call these functions.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,15 +14,8 @@ from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.ledger import Target
 from canaries.models import PROPOSAL_DAYS
 from canaries.routing.client_settings import why_overruled
-from canaries.routing.routing_entries import (
-    UnreadableRouting,
-    entries_in_force,
-    entry_id,
-    is_entry,
-    is_for,
-    override_entries,
-)
-from canaries.routing.routing_file import CommitHeld, Edit, RoutingFile
+from canaries.routing.routing_entries import Entry, UnreadableRouting, entries_of, in_force
+from canaries.routing.routing_file import CommitHeld
 from canaries.routing.survey import fresh_survey
 from evidence.confidence import read_confidence
 from evidence.wire.fields import Record, checked
@@ -143,7 +136,7 @@ def propose_override(target: Target, agent: str, *, reason: str = "", confirmed:
         entry, preview = answer["entry"], answer["preview"]
         lines = [f"Proposed excluding {agent}. {entry['reason']}", preview["saves"], preview["loses"]]
         result = Result(lines, details=answer)
-        _edit_file(target, result, f"Propose excluding {agent}", lambda file: file.edit(_proposes(agent), [entry]))
+        _edit_file(target, result, f"Propose excluding {agent}", _proposes(agent), [entry])
     return result
 
 
@@ -153,7 +146,7 @@ def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
         if not target.decide(_request("keep", agent, reason))["changed"]:
             raise Refusal(f"{agent} has no open proposal.")
         result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
-        _edit_file(target, result, f"Keep {agent}", lambda file: file.edit(_proposes(agent)))
+        _edit_file(target, result, f"Keep {agent}", _proposes(agent))
     return result
 
 
@@ -181,7 +174,7 @@ def _has_entry_in_force(target: Target, agent: str) -> bool:
     with suppress(Refusal):
         if target.file:
             notices = target.notices()
-            return any(is_for(entry, agent, notices) for entry in entries_in_force(target.file.read(), notices))
+            return any(entry.is_for(agent, notices) for entry in in_force(entries_of(target.file.read()), notices))
     return False
 
 
@@ -189,9 +182,9 @@ def branch_entries(target: Target, agent: str) -> list[Record]:
     """The record that makes an entry which only this branch has an override, since a person wants it reverted."""
     if target.file and _has_entry_in_force(target, agent):
         notices, routing = target.notices(), fresh_survey(target.file)[-1]
-        if not any(is_for(override, agent, notices) for override in notices["live"]):
+        if not any(Entry(override).is_for(agent, notices) for override in notices["live"]):
             for entry in routing["exclusions"] + routing["adjustments"]:
-                entry["is_unmerged"] &= not is_for(entry, agent, notices)
+                entry["is_unmerged"] &= not Entry(entry).is_for(agent, notices)
             return [routing]
     return []
 
@@ -200,16 +193,16 @@ def _request(action: str, agent: str, reason: str, **more: Any) -> Request:
     return checked(Request, {"action": action, "agent": agent, "reason": reason, **more})
 
 
-def _proposes(agent: str) -> Callable[[Any], bool]:
-    return lambda entry: is_entry(entry, "propose") and is_for(entry, agent, {})
+def _proposes(agent: str) -> Callable[[Entry], bool]:
+    return lambda entry: entry.action == "propose" and entry.is_for(agent, {})
 
 
 def _what_came_of(target: Target, answer: Record, words: Words) -> str:
     """During the commit, a colleague may have reverted it, or the database gone away."""
-    notices, own_id = target.notices(), entry_id(answer["entry"])
+    notices, own_id = target.notices(), Entry(answer["entry"]).id
     if own_id in notices["reverted"]:
         return f"The {words.title} was reverted while it was being applied, so {words.undone}."
-    if own_id in map(entry_id, _pending_entries(notices)):
+    if own_id in _pending(notices):
         return f"{words.done}. Its canary starts once that has been stored."
     return f"{words.done}, and started its canary."
 
@@ -235,62 +228,60 @@ def _surveyed(target: Target, *, must_parse: bool = True) -> Iterator[None]:
         yield
 
 
-def _pending_entries(notices: Record) -> list[Record]:
-    waiting = notices.get("pending", []) + notices.get("pending_adjustments", [])
-    return [entry for entry in waiting if entry_id(entry) not in notices["reverted"]]
+def _pending(notices: Record) -> dict[str, Entry]:
+    """The entries that no routing file has been seen to hold, by id."""
+    waiting = map(Entry, notices.get("pending", []) + notices.get("pending_adjustments", []))
+    return {entry.id: entry for entry in waiting if entry.id not in notices["reverted"]}
 
 
-def _write_decisions(target: Target, result: Result, subject: str, only: str | None = None) -> bool:
+def _write_decisions(target: Target, result: Result, subject: str, only: str = "") -> bool:
     """Adds the pending entries and removes those that are over, for one agent or all. False if it could not."""
     notices = target.notices()
+    pending = _pending(notices)
 
-    def is_chosen(entry: Record) -> bool:
-        return only is None or is_for(entry, only, notices)
+    def is_over(entry: Entry) -> bool:
+        """Whether it was closed or reverted, or a pending entry takes its place. What is not ours is never over."""
+        if only and not entry.is_for(only, notices):
+            return False
+        if entry.action == "propose":
+            ended = notices.get("closed_proposals", [])
+        elif (entry.action == EXCLUDE.name or not entry.problem) and entry.id not in pending:
+            ended = notices["reverted"]
+        else:
+            return False
+        return entry.id in ended or any(entry.is_for(waiting.agent, notices) for waiting in pending.values())
 
-    pending = [entry for entry in _pending_entries(notices) if is_chosen(entry)]
-
-    def change(file: RoutingFile) -> bool:
-        held = {entry_id(entry) for entry in override_entries(file.read())}
-        missing = [entry for entry in pending if entry_id(entry) not in held]
-        has_changed = file.edit(lambda entry: _is_over(entry, pending, notices) and is_chosen(entry), missing)
-        return has_changed or only is None  # a sync also commits what was left uncommitted
-
-    return _edit_file(target, result, subject, change)
-
-
-def _is_over(entry: Any, pending: list[Record], notices: Record) -> bool:
-    """Whether it was closed or reverted, or a pending entry takes its place. What is not ours is never over."""
-    is_override = override_entries({"overrides": [entry], "adjustments": [entry]})
-    if is_entry(entry, "propose"):
-        ended = notices.get("closed_proposals", [])
-    elif is_override and entry_id(entry) not in map(entry_id, pending):
-        ended = notices["reverted"]
-    else:
-        return False
-    return entry_id(entry) in ended or any(is_for(entry, waiting["agent"], notices) for waiting in pending)
+    new = [entry.written for entry in pending.values() if not only or entry.is_for(only, notices)]
+    return _edit_file(target, result, subject, is_over, new, is_sync=not only)
 
 
-def _edit_file(target: Target, result: Result, subject: str, change: Callable[[RoutingFile], bool]) -> bool:
-    """`change` says whether there is anything to commit. False if the file could not be changed."""
+def _edit_file(
+    target: Target,
+    result: Result,
+    subject: str,
+    drop: Callable[[Entry], bool],
+    add: Sequence[Record] = (),
+    is_sync: bool = False,
+) -> bool:
+    """False if the file could not be changed. A sync also commits what was left uncommitted."""
     if (file := target.file) is None:
         return False
+    if file.state():
+        subject += "\n\nWith the earlier changes to this file that were not yet committed."
     try:
-        edit = Edit(file)
-        if not change(file):
+        if not file.edit(drop, add) and not is_sync:
             return True
     except (UnreadableRouting, OSError) as error:
         result.warnings.append(f"The routing file was not changed: {error}.")
         return False
-    if target.commit:
-        try:
-            if commit := edit.commit(subject, anyway=target.commit_anyway):
-                result.commit = commit
-                result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
-        except GitRefused as refusal:
-            result.is_commit_held, why = isinstance(refusal, CommitHeld), str(refusal).rstrip(".")
-            result.warnings.append(f"No commit was made: {why}. The change to {file.path} stays in the working tree.")
-    else:
-        edit.leave_uncommitted()
-        result.messages.append(f"Changed {file.path}, without a commit.")
+    try:
+        if not target.commit:
+            result.messages.append(f"Changed {file.path}, without a commit.")
+        elif commit := file.commit_edit(subject, anyway=target.commit_anyway):
+            result.commit = commit
+            result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
+    except GitRefused as refusal:
+        result.is_commit_held, why = isinstance(refusal, CommitHeld), str(refusal).rstrip(".")
+        result.warnings.append(f"No commit was made: {why}. The change to {file.path} stays in the working tree.")
     target.store(fresh_survey(file))
     return True

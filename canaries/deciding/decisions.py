@@ -20,7 +20,7 @@ from canaries.deciding.safeguards import (
 from canaries.kinds import EXCLUDE, Kind
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.notify.notices import publish_notices
-from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, entry_id, new_entry
+from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, Entry, new_entry
 from evidence.agents import agent_key, is_same_agent
 from evidence.models import Project
 from evidence.wire.fields import Record
@@ -81,7 +81,7 @@ def decide_override(
             origin=Modification.Origin.DECIDED,
             created_by=actor,
             entry=entry,
-            entry_ids=[entry_id(entry)],
+            entry_ids=[Entry(entry).id],
         )
         log_decision(project, agent, "approved" if approved else "applied", actor, entry["reason"], override)
     return override
@@ -97,7 +97,7 @@ def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reas
     """An entry's id comes from the second of its making, so one made in the second of a reverted one needs a later."""
     used = set(chain.from_iterable(project.modification_set.values_list("entry_ids", flat=True)))
     entries = (new_entry(agent, kind.name, reason, moment) | change for moment in count(timezone.now().timestamp()))
-    return next(entry for entry in entries if entry_id(entry) not in used)
+    return next(entry for entry in entries if Entry(entry).id not in used)
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:

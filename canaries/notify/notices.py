@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from canaries.kinds import EXCLUDE, GUIDANCE
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
-from canaries.routing.routing_entries import entry_id
+from canaries.routing.routing_entries import Entry
 from canaries.watch.outcome import NOTICE_FIELDS, alert_notice
 from evidence.models import Project, Run
 from evidence.roles import REVIEW
@@ -27,7 +27,7 @@ def project_notices(project: Project) -> Record:
     return {
         "alerts": [alert_notice(canary) for canary in alerts],  # those that nobody has dealt with
         "reverted": sorted(lifted_entries(overrides)),
-        "closed_proposals": [entry_id(proposal.entry) for proposal in closed.order_by("id")],
+        "closed_proposals": [Entry(proposal.entry).id for proposal in closed.order_by("id")],
         "pending": [override.entry for override in pending if override.kind == EXCLUDE.name],
         "pending_adjustments": [override.entry for override in pending if override.kind != EXCLUDE.name],
         # So that a revert can name their entries while the database is away.

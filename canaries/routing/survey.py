@@ -6,18 +6,9 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 
-from canaries import git
-from canaries.routing.routing_entries import (
-    UnreadableRouting,
-    base_branch_path,
-    entries_of,
-    entry_action,
-    entry_change,
-    entry_id,
-    has_scope,
-    override_entries,
-)
-from canaries.routing.routing_file import CommitNotes, RoutingFile
+from canaries.git import GitFile, default_refs, is_on_default_branch
+from canaries.routing.routing_entries import SHARED_ACTIONS, Entry, UnreadableRouting, base_branch_path, entries_of
+from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import (
     COMMITTED_AT,
     DETAILS,
@@ -30,12 +21,13 @@ from evidence.confidence import (
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_text
+from signals.base.fastjson import as_dict, as_text
 from signals.base.files import remove, write_object
 from signals.base.home import is_ci
 
 # Where CI services name the branch that a pull request is to be merged into.
 BASE_BRANCH_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CHANGE_TARGET")
+SECTIONS = {"exclude": "exclusions", "propose": "proposals"}  # of a record
 
 
 def survey(file: RoutingFile) -> list[Record]:
@@ -59,26 +51,37 @@ def observe(file: RoutingFile) -> Record:
     record: Record = {"kind": "routing", "at": time.time(), "checkout": file.root, "path": file.relative}
     record |= {"branch": file.branch, "exclusions": [], "adjustments": [], "proposals": []}
     try:
-        document = file.read()
+        entries = entries_of(file.read(), SHARED_ACTIONS)
     except UnreadableRouting as error:
         return record | {"problem": str(error)}
-    notes = _current_notes(file, override_entries(document))
-    entries = override_entries(document) + entries_of(document, "propose")
-    unmerged = _unmerged(file, entries)
+    commits, unmerged = _commits(file, entries), _unmerged(file, entries)
     for entry in entries:
-        section = {"exclude": "exclusions", "propose": "proposals"}.get(entry_action(entry), "adjustments")
-        record[section].append(_described(entry, notes) | {"is_unmerged": entry in unmerged})
-    return record | {"refused_commit": notes.refusal}
+        seen = {
+            "id": entry.id,
+            "agent": entry.text("agent"),
+            "action": entry.action,
+            "change": entry.change,
+            "is_scoped": entry.is_scoped,
+            "created": entry.text("created"),
+            "reason": entry.text("reason"),
+            "by": entry.text("created_by"),
+            "commit": as_text(commits.get(entry.id)),
+            "is_unmerged": entry in unmerged,
+        }
+        record[SECTIONS.get(entry.action, "adjustments")].append(seen)
+    if file.notes().get("refusal") and not file.state():  # the user has made the commit
+        file.note(refusal="", written="")
+    return record | {"refused_commit": as_text(file.notes().get("refusal"))}
 
 
 def note_base_branch(file: RoutingFile) -> None:
     """For a CI job's hooks, which run no git: what the change under review must not be able to switch off."""
     named = next(filter(None, map(os.environ.get, BASE_BRANCH_VARIABLES)), "")
-    if not (refs := git.default_refs(file.root, named)):
+    if not (refs := default_refs(file.root, named)):
         remove(base_branch_path(file.root))
         return
     settings = _committed_settings(file.root, refs[0]) or Confidence()
-    entries = override_entries(file.read_committed(refs[0]))
+    entries = [entry.written for entry in entries_of(file.read_committed(refs[0]))]
     base = {"enforce_overrides": settings.enforce_overrides, "reviewer_roles": settings.reviewer_roles}
     write_object(base_branch_path(file.root), base | {"entries": entries})
 
@@ -87,10 +90,11 @@ def _project_settings(root: str) -> Record:
     """The default branch's, with the time of their commit. A no to details counts from any branch."""
     if not (stated := stated_settings(root)):
         return {}
-    committed_at = git.changed_at(root, CONFIDENCE_FILE)
-    if not committed_at or git.is_on_default_branch(root):  # a file that git does not keep is on no branch
+    file = GitFile(root, CONFIDENCE_FILE)
+    committed_at = file.changed_at()
+    if not committed_at or is_on_default_branch(root):  # a file that git does not keep is on no branch
         return stated | {COMMITTED_AT: committed_at}
-    committed_at, ref = max((git.changed_at(root, CONFIDENCE_FILE, ref), ref) for ref in git.default_refs(root))
+    committed_at, ref = max((file.changed_at(ref), ref) for ref in default_refs(root))
     values = {}
     if merged := _committed_settings(root, ref):
         values = asdict(merged) | {COMMITTED_AT: committed_at}
@@ -101,46 +105,29 @@ def _project_settings(root: str) -> Record:
 
 def _committed_settings(root: str, ref: str) -> Confidence | None:
     with suppress(ValueError, RecursionError):
-        if isinstance(written := json.loads(git.committed_text(root, CONFIDENCE_FILE, ref)), dict):
+        if isinstance(written := json.loads(GitFile(root, CONFIDENCE_FILE).committed_text(ref)), dict):
             return check_confidence(written)[0]
     return None
 
 
-def _unmerged(file: RoutingFile, entries: list[Record]) -> list[Record]:
+def _unmerged(file: RoutingFile, entries: list[Entry]) -> list[Entry]:
     """Those of the checkout's entries that are only another branch's, and not the default one's."""
-    if not entries or git.is_on_default_branch(file.root):
+    if not entries or is_on_default_branch(file.root):
         return []
     merged = []
-    for document in map(file.read_committed, git.default_refs(file.root)):
-        merged += override_entries(document) + entries_of(document, "propose")
-    return [entry for entry in entries if entry not in merged]
+    for document in map(file.read_committed, default_refs(file.root)):
+        merged += [entry.written for entry in entries_of(document, SHARED_ACTIONS)]
+    return [entry for entry in entries if entry.written not in merged]
 
 
-def _current_notes(file: RoutingFile, entries: list[Record]) -> CommitNotes:
-    notes = CommitNotes(file.path)
-    if notes.refusal and not git.file_state(file.root, file.relative):
-        notes.refusal = notes.written = ""
-        notes.save()
-    untraced = [entry for entry in entries if entry_id(entry) not in notes.commits]
-    committed = set(map(entry_id, override_entries(file.read_committed()))) if untraced else set()
-    for entry in untraced:
-        if entry_id(entry) in committed:
-            # Neither is enough alone: entries can share a time, and one can replace a proposal of the same agent.
-            marks = [json.dumps(text, ensure_ascii=False) for text in (entry["agent"], entry.get("created")) if text]
-            notes.commits[entry_id(entry)] = git.commit_that_added(file.root, file.relative, marks)
-            notes.save()
-    return notes
-
-
-def _described(entry: Record, notes: CommitNotes) -> Record:
-    return {
-        "id": entry_id(entry),
-        "agent": entry["agent"],
-        "action": entry_action(entry),
-        "change": entry_change(entry),
-        "is_scoped": has_scope(entry),
-        "created": as_text(entry.get("created")),
-        "reason": as_text(entry.get("reason")),
-        "by": as_text(entry.get("created_by")),
-        "commit": as_text(notes.commits.get(entry_id(entry))),
-    }
+def _commits(file: RoutingFile, entries: list[Entry]) -> Record:
+    """The commit that brought each override, by its entry's id."""
+    commits = as_dict(file.notes().get("commits"))
+    if untraced := {entry.id for entry in entries if entry.action != "propose"} - commits.keys():
+        for entry in entries_of(file.read_committed()):
+            if entry.id in untraced:
+                # Neither is enough alone: entries can share a time, and one can replace a proposal of the same agent.
+                marks = filter(None, (entry.text("agent"), entry.text("created")))
+                commits[entry.id] = file.commit_that_added([json.dumps(mark, ensure_ascii=False) for mark in marks])
+                file.note(commits=commits)
+    return commits

@@ -6,14 +6,7 @@ from contextlib import suppress
 from canaries.deciding.requests import Request
 from canaries.ledger import Target
 from canaries.records import RevertRecord
-from canaries.routing.routing_entries import (
-    UnreadableRouting,
-    entry_action,
-    entry_change,
-    entry_id,
-    is_for,
-    override_entries,
-)
+from canaries.routing.routing_entries import Entry, UnreadableRouting, entries_of
 from canaries.routing.routing_file import RoutingFile
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable
@@ -54,23 +47,20 @@ class CommandTarget(Target):
 
     def known_overrides(self, notices: Record) -> list[Record]:
         """Those of the checkout and those of the notices, each in the form that the notices give a live one."""
-        entries = as_list(notices.get("pending"))
+        entries = list(map(Entry, as_list(notices.get("pending"))))
         with suppress(UnreadableRouting):
-            entries = (override_entries(self.file.read()) if self.file else []) + entries
-        listed = [
-            {"agent": e["agent"], "kind": entry_action(e), "change": entry_change(e), "entries": [entry_id(e)]}
-            for e in entries
-        ]
+            entries = (entries_of(self.file.read()) if self.file else []) + entries
+        listed = [{"agent": e.text("agent"), "kind": e.action, "change": e.change, "entries": [e.id]} for e in entries]
         return listed + [as_dict(override) for override in as_list(notices.get("live"))]
 
     def _hold_revert(self, request: Request) -> Record:
         """Empty if neither the checkout nor the last notices know of the override."""
         notices = read_notices(self.project_key)
-        known = [override for override in self.known_overrides(notices) if is_for(override, request.agent, notices)]
+        known = [each for each in self.known_overrides(notices) if Entry(each).is_for(request.agent, notices)]
         if not known:
             return {}
         entries = sorted({entry for override in known for entry in override["entries"]})
-        alerts = [alert for alert in as_list(notices.get("alerts")) if is_for(alert, request.agent, notices)]
+        alerts = [alert for alert in as_list(notices.get("alerts")) if Entry(alert).is_for(request.agent, notices)]
         asked = request.model_dump(include={"agent", "reason", "blacklist"})
         record = RevertRecord(at=time.time(), by=self.actor, entries=entries, **asked)
         outbox.post_from_command(outbox.Parcel(self.project_key, self.backend.server, [record.model_dump()]))

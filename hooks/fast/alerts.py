@@ -1,5 +1,7 @@
 """What a session is told once: open alerts, the worker's troubles and news of the routing file. On the fast path."""
 
+from __future__ import annotations
+
 import os
 
 from signals.base.checkout import checkout_of
@@ -9,6 +11,10 @@ from signals.base.home import client_config_path, command_line, home_path
 from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
 from signals.base.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from canaries.routing.routing_entries import Entry
 
 # The client cuts context of 10,000 characters down to a preview.
 ALERTS_AT_ONCE = 4
@@ -33,7 +39,7 @@ def untold_troubles(payload: JsonObject) -> list[str]:
     return _untold(_told_path(payload), troubles) + routing_news(payload)
 
 
-def routing_news(payload: JsonObject, used: JsonObject | None = None) -> list[str]:
+def routing_news(payload: JsonObject, used: Entry | None = None) -> list[str]:
     """For the user alone: that the routing file is broken, or holds guidance that they have never been shown.
 
     `used` is the entry that a run is about to get, which must not wait its turn behind the others.
@@ -54,9 +60,10 @@ def routing_news(payload: JsonObject, used: JsonObject | None = None) -> list[st
     return [f"Interverse: {routing_path()} adds this to the prompt of {text}" for text in texts]
 
 
-def unseen_guidance(project: str, entries: list[JsonObject], *, is_shown: bool) -> list[str]:
+def unseen_guidance(project: str, entries: list[Entry], *, is_shown: bool) -> list[str]:
     """Each as its agent and its text. What is shown now is remembered whole, so that no edit goes unseen."""
-    texts = [f"{printable(entry['agent'])}:\n{entry['text']}" for entry in entries if _is_guidance(entry)]
+    guided = [entry for entry in entries if entry.change.get("text")]
+    texts = [f"{printable(entry.text('agent'))}:\n{entry.change['text']}" for entry in guided]
     path = home_path("guidance", file_name(project) + ".json")
     return _untold(path, texts, ALERTS_AT_ONCE, remember=is_shown)
 
@@ -76,10 +83,6 @@ def end_trouble(project: str | None) -> None:
         os.rmdir(folder)
     except OSError:
         pass  # there was none, or another project still has one
-
-
-def _is_guidance(entry: JsonObject) -> bool:
-    return entry["action"] == "guidance" and bool(entry["text"])
 
 
 def _trouble_path(project: str) -> str:

@@ -7,15 +7,7 @@ at SubagentStart. That event does not say how its agent was started, so the even
 import os
 
 from canaries.kinds import EXCLUDE, GUIDANCE, KINDS
-from canaries.routing.routing_entries import (
-    UnreadableRouting,
-    base_branch,
-    entry_action,
-    entry_agent,
-    has_scope,
-    overrides_in_force,
-    routing_path,
-)
+from canaries.routing.routing_entries import Entry, UnreadableRouting, base_branch, overrides_in_force, routing_path
 from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, SKILL_PREFIX, built_in_type, is_same_agent
 from evidence.project_files import unchecked_settings
 from signals.base.checkout import checkout_of
@@ -36,7 +28,7 @@ class Overrides:
 
     def __init__(self, root: str, notices: JsonObject) -> None:
         self.root, self.notices = root, notices
-        self.entries = [entry for entry in overrides_in_force(root, notices) if not has_scope(entry)]
+        self.entries = [entry for entry in overrides_in_force(root, notices) if not entry.is_scoped]
         settings, base = unchecked_settings(root), base_branch(root, notices)
         # In CI the checkout is the change under review, which must not be able to switch anything off.
         if (base if is_ci() else settings).get("enforce_overrides") is False:
@@ -47,10 +39,10 @@ class Overrides:
 
             self.roles = with_renames(self.roles, role_names)
 
-    def entry_for(self, reviewers: list[str]) -> JsonObject | None:
+    def entry_for(self, reviewers: list[str]) -> Entry | None:
         """An exclusion of any of them comes first."""
-        for entry in sorted(self.entries, key=lambda entry: entry_action(entry) != EXCLUDE.name):
-            agent = entry_agent(entry)
+        for entry in sorted(self.entries, key=lambda entry: entry.action != EXCLUDE.name):
+            agent = entry.agent
             if self.roles and agent.startswith(ROLE_PREFIX):
                 from evidence.roles import renamed
 
@@ -75,9 +67,9 @@ def answer_dispatch(payload: JsonObject, now: float) -> JsonObject | None:
         return _guide_start(payload, overrides)
     if (entry := overrides.entry_for(_reviewers_started(payload, overrides))) is None:
         return None
-    if entry_action(entry) == EXCLUDE.name:
-        return _deny(payload, entry_agent(entry), now)
-    if entry["action"] == GUIDANCE.name:
+    if entry.action == EXCLUDE.name:
+        return _deny(payload, entry.agent, now)
+    if entry.action == GUIDANCE.name:
         return _with_news(payload, _guide_call(payload, overrides, entry), entry)
     return _rewritten(payload, entry) or None
 
@@ -158,22 +150,24 @@ def _deny(payload: JsonObject, agent: str, now: float) -> JsonObject:
     return {"hookSpecificOutput": decision}
 
 
-def _rewritten(payload: JsonObject, entry: JsonObject) -> JsonObject:
+def _rewritten(payload: JsonObject, entry: Entry) -> JsonObject:
     """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
     given = as_dict(payload.get("tool_input"))
     if payload.get("tool_name") not in AGENT_TOOLS or not as_text(given.get("prompt")):
         return {}
-    rewritten = KINDS[entry["action"]].rewrite(given, entry)
+    rewritten = KINDS[entry.action].rewrite(given, entry.change)
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": rewritten}}
 
 
-def _guide_call(payload: JsonObject, overrides: Overrides, entry: JsonObject) -> JsonObject:
-    agent, given = entry_agent(entry), as_dict(payload.get("tool_input"))
+def _guide_call(payload: JsonObject, overrides: Overrides, entry: Entry) -> JsonObject:
+    agent, given = entry.agent, as_dict(payload.get("tool_input"))
     if payload.get("tool_name") not in AGENT_TOOLS:
         if agent.startswith(SKILL_PREFIX):
             _notes(payload, leave=agent)
         return {}
-    is_due = _is_a_review(overrides, agent, given) and GUIDANCE.added_text(entry) not in as_text(given.get("prompt"))
+    is_due = _is_a_review(overrides, agent, given) and GUIDANCE.added_text(entry.change) not in as_text(
+        given.get("prompt")
+    )
     if is_due and not built_in_type(as_text(given.get("subagent_type"))) and _rival_hooks(overrides.root):
         return {}  # it gets its guidance as it starts, where no other hook's answer is in the way
     _notes(payload, leave=agent)
@@ -182,16 +176,16 @@ def _guide_call(payload: JsonObject, overrides: Overrides, entry: JsonObject) ->
 
 def _guide_start(payload: JsonObject, overrides: Overrides) -> JsonObject | None:
     agent_type = as_text(payload.get("agent_type"))
-    if not any(entry_action(entry) == GUIDANCE.name for entry in overrides.entries):
+    if not any(entry.action == GUIDANCE.name for entry in overrides.entries):
         return None
     entry = overrides.entry_for([_notes(payload, take=SKILL_PREFIX) if built_in_type(agent_type) else agent_type])
-    if entry is None or entry["action"] != GUIDANCE.name:
+    if entry is None or entry.action != GUIDANCE.name:
         return None
-    agent = entry_agent(entry)
+    agent = entry.agent
     was_called = not agent.startswith(SKILL_PREFIX) and _notes(payload, take=agent)
     if was_called or not _is_a_review(overrides, agent, {"subagent_type": agent_type}):
         return None
-    context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry)}
+    context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry.change)}
     return _with_news(payload, {"hookSpecificOutput": context}, entry)
 
 
@@ -227,7 +221,7 @@ def _notes(payload: JsonObject, *, leave: str = "", take: str = "") -> str:
     return fitting[0] if fitting else ""
 
 
-def _with_news(payload: JsonObject, answer: JsonObject, used: JsonObject | None = None) -> JsonObject | None:
+def _with_news(payload: JsonObject, answer: JsonObject, used: Entry | None = None) -> JsonObject | None:
     """The file may have changed since the session began, as by a pull or a switch of branches."""
     from hooks.fast.alerts import routing_news
 

@@ -137,7 +137,7 @@ def _report(text: str) -> str:
 
 def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | None]:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
-    from canaries.routing.routing_entries import UnreadableRouting, entry_action, entry_agent, overrides_in_force
+    from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force
     from signals.base.notices import read_notices
 
     if not os.path.isdir(root):
@@ -147,8 +147,8 @@ def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | 
         entries = overrides_in_force(root, notices)
     except UnreadableRouting:
         return None, None
-    excluded = [entry_agent(entry) for entry in entries if entry_action(entry) == "exclude"]
-    return excluded, [entry_agent(entry) for entry in entries if entry_action(entry) != "exclude"]
+    excluded = [entry.agent for entry in entries if entry.action == "exclude"]
+    return excluded, [entry.agent for entry in entries if entry.action != "exclude"]
 
 
 def _is_urgent(payload: JsonObject, checkout: Checkout) -> bool:

@@ -5,17 +5,7 @@ from collections.abc import Callable, Iterator
 
 from canaries.kinds import MODELS
 from canaries.routing.client_settings import why_overruled
-from canaries.routing.routing_entries import (
-    SHARED_ACTIONS,
-    UnreadableRouting,
-    checked_adjustment,
-    entries_in_force,
-    entry_action,
-    entry_agent,
-    entry_change,
-    is_entry,
-    is_lifted,
-)
+from canaries.routing.routing_entries import SHARED_ACTIONS, Entry, UnreadableRouting, entries_of, in_force
 from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.roles.limits import limits_of
@@ -24,9 +14,7 @@ from hooks.fast.dispatching import rival_warning
 from hooks.team.client import NotPermitted, OlderServer
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
-from signals.base.fastjson import as_dict
 from signals.base.notices import read_notices
-from signals.base.refusal import Refusal
 
 
 def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> Iterator[Result]:
@@ -37,14 +25,15 @@ def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> It
         yield Result(ERROR, f"{error}, so no override in it holds.", "Mend it in an editor, or restore it from git.")
         return
     notices = read_notices(checkout.project_key)
+    holding = in_force(entries_of(document), notices)
     ignored = [*_ignored_overrides(file, document), *_ignored_adjustments(file, document, notices)]
     yield from ignored
-    yield from _in_the_way(checkout.root, entries_in_force(document, notices))
+    yield from _in_the_way(checkout.root, holding)
     try:
         report = ask("status") if ask else None
     except (NotPermitted, OlderServer):  # neither gives a report
         report = ask = None
-    yield from _limits(entries_in_force(document, notices), ask)
+    yield from _limits(holding, ask)
     if report is None:
         if os.path.exists(file.path):
             yield Result(NOTE, "It can be read, but was not compared with the stored overrides.", run("status"))
@@ -63,8 +52,8 @@ def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> It
 
 def _ignored_overrides(file: RoutingFile, document: Record) -> Iterator[Result]:
     why = 'It needs an "agent", and the "action" exclude or propose. Other kinds go under "adjustments".'
-    for number, entry in enumerate(document["overrides"], 1):
-        if not any(is_entry(entry, action) for action in SHARED_ACTIONS):
+    for number, entry in enumerate(map(Entry, document["overrides"]), 1):
+        if not entry.agent or entry.action not in SHARED_ACTIONS:
             yield _ignored(file, "overrides", number, entry, why)
 
 
@@ -73,22 +62,19 @@ def _ignored_adjustments(file: RoutingFile, document: Record, notices: Record) -
     if not isinstance(listed, list):
         yield Result(WARNING, f'"adjustments" in {file.relative} is not a list, and is ignored.', _mend(file))
         return
-    in_force = entries_in_force(document, notices)
-    for number, entry in enumerate(listed, 1):
-        try:
-            checked = checked_adjustment(entry)
-        except Refusal as refusal:
-            yield _ignored(file, "adjustments", number, entry, str(refusal))
-            continue
-        if checked not in in_force and not is_lifted(checked, notices):
+    holding = [entry.written for entry in in_force(entries_of(document), notices)]
+    for number, entry in enumerate(map(Entry, listed), 1):
+        if entry.problem:
+            yield _ignored(file, "adjustments", number, entry, entry.problem)
+        elif entry.written not in holding and not entry.is_lifted(notices):
             why = "A reviewer has one override at a time, and it has another."
             yield _ignored(file, "adjustments", number, entry, why)
 
 
-def _ignored(file: RoutingFile, key: str, number: int, entry: object, why: str) -> Result:
+def _ignored(file: RoutingFile, key: str, number: int, entry: Entry, why: str) -> Result:
     name = f'Entry {number} of "{key}"'
-    if agent := entry_agent(as_dict(entry)):
-        name += f", for {agent},"
+    if entry.agent:
+        name += f", for {entry.agent},"
     return Result(WARNING, f"{name} is ignored. {why}", _mend(file))
 
 
@@ -96,20 +82,20 @@ def _mend(file: RoutingFile) -> str:
     return f"Mend or remove it in {file.path}."
 
 
-def _limits(in_force: list[Record], ask: Callable[[str], Record] | None) -> Iterator[Result]:
+def _limits(holding: list[Entry], ask: Callable[[str], Record] | None) -> Iterator[Result]:
     """Runs that an override cannot reach. A name shows some of them, and the stored runs show the rest."""
-    limits = {entry_agent(entry): limits_of(entry_agent(entry), entry_action(entry)) for entry in in_force}
-    if in_force and ask:
+    limits = {entry.agent: limits_of(entry.agent, entry.action) for entry in holding}
+    if holding and ask:
         limits |= {row["agent"].lower(): row["limits"] for row in ask("overrides")["overrides"] if row.get("limits")}
     for sentence in filter(None, limits.values()):
         yield Result(NOTE, sentence, "Where that matters, change the workflow that starts it.")
 
 
-def _in_the_way(root: str, in_force: list[Record]) -> Iterator[Result]:
+def _in_the_way(root: str, holding: list[Entry]) -> Iterator[Result]:
     """The client's settings, where they undo an override or would have one refused."""
-    for entry in in_force:
-        why = why_overruled(root, entry_change(entry)) or rival_warning(root, entry_agent(entry), entry_action(entry))
+    for entry in holding:
+        why = why_overruled(root, entry.change) or rival_warning(root, entry.agent, entry.action)
         if why:
-            yield Result(WARNING, why, f"Change that setting, or: {run('override', 'revert', entry_agent(entry))}")
+            yield Result(WARNING, why, f"Change that setting, or: {run('override', 'revert', entry.agent)}")
     for why in [why for model in MODELS if (why := why_overruled(root, {"model": model}))][:1]:
         yield Result(NOTE, why, "`override model` refuses such a move.")

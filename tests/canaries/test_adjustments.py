@@ -12,7 +12,7 @@ from canaries.kinds import FINDINGS_INDEX_REQUEST, GUIDANCE, KINDS, MAX_TEXT_LEN
 from canaries.ledger import Target
 from canaries.models import Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override
-from canaries.routing.routing_entries import entry_id
+from canaries.routing.routing_entries import Entry
 from evidence.models import Finding, Project, Run
 from evidence.reports import read_report
 from hooks.api.local import LocalBackend
@@ -116,7 +116,7 @@ def test_guidance_is_committed_as_typed_and_its_entry_keeps_the_id_that_was_rele
     text = "  Indented.\n\n\tTabbed,  twice  spaced.\n"
     shop.run("override", "guide", "fd-style", "--text", text)
     [entry] = entries(shop, "adjustments")
-    assert entry["text"] == text and entry_id(entry) == entry_id(entry | {"text": text.strip()})
+    assert entry["text"] == text and Entry(entry).id == Entry(entry | {"text": text.strip()}).id
     assert untold_troubles({"session_id": "next", "cwd": str(shop.project)}) == []
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import NewerOverride, block_agent
 from canaries.deciding.requests import Request
-from canaries.git import commit_file
+from canaries.git import GitFile
 from canaries.ledger import Target
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override, revert_override
@@ -288,11 +288,13 @@ def test_a_revert_from_a_stale_page_changes_nothing_and_names_the_newer_override
 
 
 def test_an_apply_that_is_reverted_while_it_commits_says_so(history, monkeypatch):
+    commit_file = GitFile.commit
+
     def revert_meanwhile(*arguments):
         history.target().decide(Request(action="revert", agent="fd-style", blacklist=True))
         return commit_file(*arguments)
 
-    monkeypatch.setattr("canaries.git.commit_file", revert_meanwhile)
+    monkeypatch.setattr("canaries.git.GitFile.commit", revert_meanwhile)
     result = apply_override(history.target(), "fd-style", confirmed=True)
 
     assert "reverted while it was being applied" in result.messages[0]

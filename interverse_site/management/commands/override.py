@@ -8,10 +8,10 @@ from django.core.management.base import CommandParser
 from canaries import overrides
 from canaries.deciding.drafts import DRAFTED_FROM, draft_guidance
 from canaries.deciding.requests import KIND_OF_ACTION, Request
-from canaries.git import file_state
 from canaries.kinds import GUIDANCE, KINDS, MODEL, MODELS
 from canaries.overrides import Result
 from canaries.records import clean_record
+from canaries.routing.routing_entries import Entry
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import fresh_survey
 from evidence.agents import is_same_agent, resolve_short_name
@@ -176,7 +176,7 @@ class Command(ProjectCommand):
         else:
             self._show(Result(warnings=rivals))
             result = overrides.carry_out_override(target, request, foretell=self._show)
-        unseen_guidance(target.project_key, [result.details["entry"]], is_shown=True)
+        unseen_guidance(target.project_key, [Entry(result.details["entry"])], is_shown=True)
         return result
 
 
@@ -245,7 +245,7 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
 
 def _foresee_sync(target: CommandTarget) -> Result:
     notes = [override["note"] for override in _listed(target, "overrides") if override["note"]]
-    if target.file and file_state(target.file.root, target.file.relative):
+    if target.file and target.file.state():
         notes.append(f"{target.file.relative} has changes that are not committed.")
     return Result(["Nothing was changed.", *(notes or ["There is nothing to write or to commit."])])
 

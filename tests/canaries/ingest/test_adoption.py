@@ -6,7 +6,7 @@ from canaries.deciding.decisions import block_agent
 from canaries.ingest.storing import store_records
 from canaries.models import BlacklistEntry, Checkout, Modification
 from canaries.overrides import lift_blacklisting, revert_override
-from canaries.routing.routing_entries import entry_id
+from canaries.routing.routing_entries import Entry
 from canaries.routing.survey import observe
 from evidence.models import Project
 from signals.base.notices import read_notices, write_notices
@@ -18,7 +18,7 @@ ON_HAIKU = {"agent": "fd-style", "action": "model", "model": "haiku", "created":
 
 
 def test_an_entrys_id_is_the_one_that_the_release_stored():
-    assert entry_id(BY_HAND | {"agent": "interflux:FD-Style"}) == "fd-style@4b66708c"
+    assert Entry(BY_HAND | {"agent": "interflux:FD-Style"}).id == "fd-style@4b66708c"
 
 
 def test_a_reverted_entry_stays_lifted_when_its_branch_is_squashed(shop):
@@ -108,7 +108,7 @@ class TestHandWrittenAdjustments:
             history.store([observe(history.file), stale | {"at": time.time()}])
         assert overrides() == [("model", "superseded"), ("exclude", "applied")]
         revert_override(history.target(), "fd-style")
-        assert entry_id(ON_HAIKU) in read_notices(history.project.key)["reverted"]
+        assert Entry(ON_HAIKU).id in read_notices(history.project.key)["reverted"]
 
     def test_a_revert_lifts_a_second_entry_of_the_kind_too(self, shop):
         write_routing(shop, adjustments=[ON_HAIKU, ON_HAIKU | {"model": "opus"}])
@@ -220,7 +220,7 @@ class TestARevertThatArrivesLate:
         assert not BlacklistEntry.objects.exists()
 
     def test_it_lifts_an_entry_that_is_first_reported_after_it(self, history):
-        self.revert(history, entries=[entry_id(BY_HAND)], blacklist=False)
+        self.revert(history, entries=[Entry(BY_HAND).id], blacklist=False)
         history.file.edit(lambda _: False, [BY_HAND])
         history.look()
         assert overrides() == [("exclude", "reverted")]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from canaries.git import commit_file
+from canaries.git import GitFile
 from evidence.project_files import CONFIDENCE_FILE
 from tests.support.sandbox import git
 
@@ -15,7 +15,7 @@ def commit(history, monkeypatch):
         write(history, **settings)
         for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
             monkeypatch.setenv(name, f"2026-01-{day:02}T12:00:00Z")
-        commit_file(str(history.root), CONFIDENCE_FILE, "Settings")
+        GitFile(str(history.root), CONFIDENCE_FILE).commit("Settings")
 
     return commit
 

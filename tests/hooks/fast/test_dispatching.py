@@ -4,7 +4,7 @@ from unittest import mock
 import pytest
 
 from canaries.kinds import GUIDANCE
-from canaries.routing.routing_entries import entry_id
+from canaries.routing.routing_entries import Entry
 from hooks.fast.alerts import untold_troubles
 from hooks.fast.dispatching import answer_dispatch, rival_warning
 from signals.base.checkout import find_checkout
@@ -156,7 +156,7 @@ def test_a_rewrite_passes_every_other_field_on_and_grants_nothing(project):
 def test_a_broken_or_reverted_adjustment_leaves_the_dispatch_alone(project):
     reverted = {"agent": "c", "action": "model", "model": "haiku"}
     project.override(adjustments=[7, {"agent": "a", "action": "model", "model": "gpt"}, {"agent": "b"}, reverted])
-    project.notify(reverted=[entry_id(reverted)])
+    project.notify(reverted=[Entry(reverted).id])
     assert [project.call(subagent_type=agent, prompt="Look.") for agent in "abc"] == [{}, {}, {}]
 
 
