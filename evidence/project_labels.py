@@ -4,17 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 
-def refresh_labels() -> None:
-    """Call it after a project is created, renamed, merged or deleted."""
-    from evidence.models import Project  # a laptop needs the rest, and has no database
-
-    rows = list(Project.objects.order_by("id").values_list("key", "name", "label"))
-    labels = labels_for({key: name for key, name, _ in rows})
-    for key, _, label in rows:
-        if labels[key] != label:
-            Project.objects.filter(key=key).update(label=labels[key])
-
-
 def labels_for(names: Mapping[str, str]) -> dict[str, str]:
     """Takes each key's name, and gives each key's label. A project with no namesake needs none."""
     namesakes = defaultdict(list)

@@ -19,7 +19,6 @@ from canaries.upkeep.merging import merge_projects
 from evidence.admin.bases import BaseAdmin
 from evidence.admin.display import link
 from evidence.models import DeletedProject, Project
-from evidence.project_labels import refresh_labels
 from evidence.roles import role_name
 from signals.base.text import counted
 
@@ -98,7 +97,7 @@ class ProjectAdmin(BaseAdmin):
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
         obj.save(update_fields=form.changed_data)  # the worker may have written the rest since it was read
-        refresh_labels()
+        Project.objects.refresh_labels()
         transaction.on_commit(partial(publish_notices, obj))
 
     def has_merge_permission(self, request: HttpRequest) -> bool:

@@ -21,7 +21,6 @@ from evidence.costs.rates import family_of
 from evidence.models import AgentDay, Project, Run
 from evidence.quality import period_start
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW, limits_of
-from evidence.totals.reviewers import Naming
 from signals.base.refusal import Refusal
 
 # So many of a reviewer's last runs tell which model it is on.
@@ -53,7 +52,7 @@ def blacklisting_of(project: Project, agent: str) -> QuerySet[BlacklistEntry]:
 
 def recorded_spelling(project: Project, agent: str) -> str:
     """The name under which its runs are stored, since that is where its canary will look for them."""
-    agent = Naming.of(project).renamed(agent)
+    agent = project.renamed(agent)
     days = AgentDay.objects.filter(project=project)
     if days.filter(agent=agent_key(agent)).exists():
         return agent
@@ -61,8 +60,7 @@ def recorded_spelling(project: Project, agent: str) -> str:
 
 
 def _same(project: Project, agent: str, names: Iterable[str]) -> list[str]:
-    renamed = Naming.of(project).renamed
-    return [name for name in set(names) if is_same_agent(renamed(name), renamed(agent))]
+    return [name for name in set(names) if is_same_agent(project.renamed(name), project.renamed(agent))]
 
 
 def obstacle(project: Project, agent: str) -> str:

@@ -13,7 +13,6 @@ from evidence.confidence import DETAILS, DETAILS_SINCE
 from evidence.ingest.batch import delete_sessions
 from evidence.ingest.projects import project_for
 from evidence.models import DeletedProject, Project, Session
-from evidence.project_labels import refresh_labels
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import SettingsRecord
 from signals.base.notices import write_notices
@@ -41,7 +40,7 @@ def delete_project(project: Project) -> None:
                 break
             delete_sessions(project, some)
         time.sleep(PAUSE_SECONDS)
-    refresh_labels()
+    Project.objects.refresh_labels()
     _publish(deleted)
 
 

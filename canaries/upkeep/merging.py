@@ -16,7 +16,6 @@ from canaries.watch.watching import note_changed_uses
 from evidence.confidence import with_settings
 from evidence.ingest.rebuilding import move_evidence
 from evidence.models import Project, ProjectAlias
-from evidence.project_labels import refresh_labels
 from signals.base.refusal import Refusal
 
 
@@ -38,7 +37,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
             follow_renames(into)
             log_decision(into, "", "merged", actor, f"Took in {source.key}")
             note_changed_uses(into)
-            refresh_labels()
+            Project.objects.refresh_labels()
     evaluate_project(into)
     return said
 

@@ -17,7 +17,6 @@ from canaries.watch.watching import note_changed_uses
 from evidence.agents import agent_key
 from evidence.ingest.rebuilding import SESSIONS_PER_TRANSACTION, rebuild_day_totals, rebuild_sessions
 from evidence.models import Project, Session
-from evidence.totals.reviewers import Naming
 
 # How long a running canary waits for the runs to be filed under the new name, should nothing wake it sooner.
 REFILING = timedelta(minutes=10)
@@ -54,9 +53,8 @@ def follow_up(project: Project) -> None:
 def follow_renames(project: Project) -> None:
     """Whether the console, `reviewer_roles` or a merge gave the new name."""
     with deciding(project) as project:
-        naming = Naming.of(project)
-        for old in sorted(naming.roles):
-            if agent_key(new := naming.renamed(old)) != agent_key(old):
+        for old in sorted(project.roles):
+            if agent_key(new := project.renamed(old)) != agent_key(old):
                 _move(project, agent_key(old), agent_key(new))
 
 

@@ -14,8 +14,7 @@ from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
 from evidence.ingest.rebuilding import apply_renames, rebuild_reviewers
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE
-from evidence.roles import renamed, role_name, with_renames
-from evidence.totals.reviewers import Naming
+from evidence.roles import renamed, role_name
 from signals.base.fastjson import as_dict, decode
 from signals.base.files import read_bytes
 from signals.base.refusal import Refusal
@@ -47,7 +46,7 @@ def rename_role(target: Target, old: str, new: str) -> Result:
 
 def roles_taken_in(project: Project, agent: str) -> list[str]:
     """Those that were joined or renamed to it, and that `part_role` can give back."""
-    roles, name = Naming.of(project).roles, agent_key(agent)
+    roles, name = project.roles, agent_key(agent)
     former = {agent_key(role) for role in roles} - {name}
     return sorted(role for role in former if role.startswith(ROLE_PREFIX) and agent_key(renamed(role, roles)) == name)
 
@@ -56,7 +55,7 @@ def part_role(target: Target, old: str) -> Result:
     """Undoes a join. `details["agent"]` is the role that has its runs back. Past decisions stay where they are."""
     with deciding(target.project) as project:
         old = agent_key(old)
-        if (joined := agent_key(Naming.of(project).renamed(old))) == old:
+        if (joined := agent_key(project.renamed(old))) == old:
             raise Refusal(f"{old} is not joined to another reviewer. It may have been parted meanwhile.")
         if override := overrides_of(project, joined).live().first():
             raise Refusal(f"Nothing was changed: {override.words.state}, which covers {old} too. Revert that first.")
@@ -81,7 +80,7 @@ def _checked_names(project: Project, old: str, given: str) -> tuple[str, str]:
     if new == old:
         raise Refusal(f"{old} has that name already.")
     # A name that was given up stands for its successor, unless this takes it back.
-    successor = renamed(new, with_renames(project.confidence.reviewer_roles, project.role_names))
+    successor = project.renamed(new)
     if successor != old:
         new = successor
     # Another spelling of a role that exists means that role, unless it is this one, which is being respelled.

@@ -17,7 +17,6 @@ from canaries.watch.scope import is_listed, watched
 from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project, Run, Source, Use
-from evidence.totals.reviewers import Naming
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
 # So many earlier sessions nearly always show that no reviewer has changed, which spares the full search.
@@ -92,11 +91,11 @@ def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]
     overridden = defaultdict(list)
     for period in periods:
         overridden[period.override.agent].append(period)
-    sightings, naming = defaultdict(list), Naming.of(project)
+    sightings, roles = defaultdict(list), project.roles
     for use in uses:
         for agent in watched(use.versions):
             version = versions_in(use.versions, agent)[-1]
-            is_ours = _is_our_model(use, overridden[agent], is_listed(naming, agent, use.adjusted))
+            is_ours = _is_our_model(use, overridden[agent], is_listed(roles, agent, use.adjusted))
             sightings[agent].append(Sighting(use.started_at, version, is_ours))
     return sightings
 

@@ -26,7 +26,6 @@ from canaries.watch.versions import Version, ran_as, versions_in
 from evidence.confidence import Confidence
 from evidence.ingest.batch import tallies_before
 from evidence.models import Project, Use
-from evidence.totals.reviewers import Naming
 from evidence.wire.fields import Record, as_datetime
 from signals.base.text import parse_utc
 
@@ -106,14 +105,14 @@ def _before_a_change(canary: Canary) -> list[Use]:
 
 def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> Iterator[Use]:
     """The earlier sessions in which no override of the agent was in force, newest first."""
-    agent, naming, written_at = canary.agent, Naming.of(canary.project), _written_at(canary)
+    agent, roles, written_at = canary.agent, canary.project.roles, _written_at(canary)
     alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
     uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at).order_by("-started_at", "-id")
     for use in uses[: MAX_SEARCH_DEPTH * history_length(canary.confidence)].iterator(100):
         entries = list(use.excluded or ())
         if not exclusions_only:
             entries += use.adjusted or ()
-        if not watched(use.tallies) or (not canary.is_observed and is_listed(naming, agent, entries)):
+        if not watched(use.tallies) or (not canary.is_observed and is_listed(roles, agent, entries)):
             continue
         # An adopted entry may have held ever since it was written, up to the latest session that shows otherwise.
         shows_nothing = use.excluded is None and agent not in use.tallies
@@ -143,7 +142,7 @@ def take_samples(canary: Canary, now: datetime) -> datetime | None:
     uses, outdated = _to_sample(canary)
     imported = canary.samples.filter(counts__isnull=True) if canary.imported_as else canary.samples.none()
     theirs = set(imported.values_list("session_id", flat=True))
-    naming, room = Naming.of(canary.project), canary.most_uses
+    roles, room = canary.project.roles, canary.most_uses
     samples, settling = [], []
     for use in uses.iterator(200):
         is_new = use.key not in outdated  # a sample once taken stays
@@ -155,7 +154,7 @@ def take_samples(canary: Canary, now: datetime) -> datetime | None:
             settling.append(use)
             continue
         outdated.discard(use.key)
-        samples.append(sample := _sample(canary, use, naming))
+        samples.append(sample := _sample(canary, use, roles))
         if not sample.left_out:
             room -= 1
             canary.last_sample_at = max(sample.ts, canary.last_sample_at or sample.ts)
@@ -196,7 +195,7 @@ def sample_means(samples: Sequence[CanarySample]) -> Means | None:
     return Means(*averages)
 
 
-def _sample(canary: Canary, use: Use, naming: Naming) -> CanarySample:
+def _sample(canary: Canary, use: Use, roles: dict[str, str]) -> CanarySample:
     counts = counts_for(canary, use.tallies)
     return CanarySample(
         canary=canary,
@@ -204,12 +203,12 @@ def _sample(canary: Canary, use: Use, naming: Naming) -> CanarySample:
         ts=use.started_at,
         counts=counts,
         setup=setup_of(use),
-        left_out=_why_left_out(canary, use, naming),
+        left_out=_why_left_out(canary, use, roles),
         **vars(means([counts])),
     )
 
 
-def _why_left_out(canary: Canary, use: Use, naming: Naming) -> str:
+def _why_left_out(canary: Canary, use: Use, roles: dict[str, str]) -> str:
     """Empty for a session that counts."""
     if not canary.is_statistical:
         return ""
@@ -220,7 +219,7 @@ def _why_left_out(canary: Canary, use: Use, naming: Naming) -> str:
         if use.tallies.get(canary.agent, {}).get("runs") and not is_scoped:
             return AGENT_RAN
     in_force = use.excluded if canary.is_exclusion else use.adjusted
-    if in_force is not None and not is_listed(naming, canary.agent, in_force):
+    if in_force is not None and not is_listed(roles, canary.agent, in_force):
         return NO_OVERRIDE
     if canary.kind == GUIDANCE.name and use.tallies[canary.agent].get("unguided"):
         return NO_GUIDANCE

@@ -11,7 +11,7 @@ from canaries.judge.sessions import LOSSES
 from canaries.models import Canary, Modification
 from evidence.agents import is_same_agent
 from evidence.models import Source, Use
-from evidence.totals.reviewers import Naming
+from evidence.roles import renamed
 from evidence.totals.tallies import FAULT_PARTS
 from evidence.wire.fields import Record
 
@@ -59,9 +59,9 @@ def under_the_same_overrides(canary: Canary, *, exclusions_only: bool = False) -
     return sessions
 
 
-def is_listed(naming: Naming, agent: str, entries: Iterable[str] | None) -> bool:
+def is_listed(roles: Mapping[str, str], agent: str, entries: Iterable[str] | None) -> bool:
     """Whether a routing file's entries name the agent. They may spell it otherwise, or by a role's former name."""
-    return any(is_same_agent(naming.renamed(name), agent) for name in entries or ())
+    return any(is_same_agent(renamed(name, roles), agent) for name in entries or ())
 
 
 def watched(by_reviewer: Mapping[str, Any]) -> Record:

@@ -12,7 +12,6 @@ from evidence.agents import BUILT_IN_AGENTS, built_in_type, known_spelling
 from evidence.chunks import chunks
 from evidence.models import AgentMonth, Evidence, Finding, Project, Review, Run, Session, Use
 from evidence.totals.days import recompute_days
-from evidence.totals.reviewers import Naming
 from evidence.totals.reviews import link_caught_later
 from evidence.totals.sessions import LoadedSession
 from evidence.totals.tallies import Tallies, Tally
@@ -29,7 +28,6 @@ class Batch:
     def __init__(self, project: Project, machine: str = "", *, from_hooks: bool = False) -> None:
         self.project = project
         self.machine, self.from_hooks = machine, from_hooks
-        self.naming = Naming.of(project)
         self.sessions: dict[str, LoadedSession] = {}
         self.added: Counter[str] = Counter()
         self.reported: list[Run] = []  # the runs that were offered a result
@@ -48,7 +46,6 @@ class Batch:
                 row = stored.get(name) or Session(project=self.project, session_id=name, start_ts=first_seen[name])
                 self.sessions[name] = LoadedSession(row)
             self._load_rows(ids, list(stored))
-            self.naming = Naming.of(self.project)  # an earlier step may have stored new settings
             for name in stored:
                 self.sessions[name].remember_as_stored()
 
@@ -73,13 +70,13 @@ class Batch:
         """Returns when the earliest use that changed began."""
         if not self.sessions:
             return None
-        uses, keeps_details = [], self.project.confidence.store_finding_details
+        uses, roles, keeps_details = [], self.project.roles, self.project.confidence.store_finding_details
         changed: dict[type[Model], list[Any]] = defaultdict(list)
         gone: dict[type[Model], list[int]] = defaultdict(list)
         for session in self.sessions.values():
             if not session.row.is_stale and not any(map(session.has_changed, (session.row, *session.runs))):
                 continue
-            settle_session(session, self.naming, keeps_details=keeps_details)
+            settle_session(session, roles, keeps_details=keeps_details)
             uses += tally_session(session)
             for row in session.rows():
                 if session.has_changed(row):

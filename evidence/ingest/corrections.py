@@ -48,7 +48,7 @@ def store_correction(batch: Batch, record: CorrectionRecord) -> Record:
 
 def _full_name(batch: Batch, given: str) -> str:
     try:
-        name = resolve_short_name(batch.naming.renamed(given), batch.agents)
+        name = resolve_short_name(batch.project.renamed(given), batch.agents)
     except Refusal as error:
         raise BadRecord(str(error)) from None
     return given if agent_key(name) == agent_key(given) else name

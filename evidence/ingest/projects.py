@@ -10,7 +10,6 @@ from django.utils import timezone
 from evidence.confidence import DETAILS, DETAILS_SINCE, is_about_damage, with_settings
 from evidence.ingest.batch import Batch
 from evidence.models import DeletedProject, ModelRate, Project, ProjectAlias
-from evidence.project_labels import refresh_labels
 from evidence.wire.fields import BadRecord, as_datetime
 from evidence.wire.records import RatesRecord, SettingsRecord
 from signals.base.checkout import find_checkout, project_name
@@ -27,7 +26,7 @@ def project_for(key: str) -> Project:
         if deleted := DeletedProject.objects.known_as(key):
             raise Refusal(deleted.refusal)
         project = Project.objects.get_or_create(key=key, defaults={"name": project_name(key)[:200]})[0]
-        refresh_labels()
+        Project.objects.refresh_labels()
         project.refresh_from_db()
     elif project.key != key:
         _also_known_as(project, key)
@@ -64,7 +63,7 @@ def follow_origin(key: str, origin: str) -> Project | None:
             project.key, origin = origin, project.key
             project.save(update_fields=["key"])
         _also_known_as(project, origin)
-    refresh_labels()
+    Project.objects.refresh_labels()
     return project
 
 

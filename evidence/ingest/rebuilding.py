@@ -16,7 +16,6 @@ from evidence.ingest.runs import deliver_early_records
 from evidence.models import AgentDay, Event, Evidence, ModelRate, Project, Run, Session, Source, Use
 from evidence.models.totals import TOTALS_TABLES
 from evidence.totals.days import DAY, next_month, recompute_days
-from evidence.totals.reviewers import Naming
 from evidence.totals.reviews import link_caught_later
 from evidence.totals.sessions import LoadedSession
 
@@ -46,9 +45,9 @@ def rebuild_stale_sessions() -> None:
 
 def apply_renames(project: Project) -> None:
     """Rebuilds the sessions that hold a reviewer under a name that the project has since replaced."""
-    naming = Naming.of(Project.objects.get(pk=project.pk))
+    project = Project.objects.get(pk=project.pk)
     agents = AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct()
-    rebuild_reviewers(project, [agent for agent in agents if agent_key(naming.renamed(agent)) != agent])
+    rebuild_reviewers(project, [agent for agent in agents if agent_key(project.renamed(agent)) != agent])
 
 
 def rebuild_reviewers(project: Project, agents: Iterable[str]) -> None:

@@ -56,7 +56,7 @@ def store_run(batch: Batch, record: RunRecord) -> None:
         told.started_at = max(told.started_at, session.row.start_ts)  # a hook reckons it from the call's duration
     session.saw(told.started_at)
     run = identity.run_for_request(session, ids, told)
-    if run.request and told.request and batch.naming.renamed(run.given_name) == told.given_name:
+    if run.request and told.request and batch.project.renamed(run.given_name) == told.given_name:
         told.request["agent"] = run.given_name  # so that roles which were joined can be parted
     take_account(run, told)
     batch.runs_by_key[call_key(run.tool_use_id, run.run_id)].append(run)

@@ -1,8 +1,13 @@
 from __future__ import annotations
 
-from django.db import models
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import models, transaction
 
 from evidence.confidence import Confidence, check_confidence
+from evidence.project_labels import labels_for
+from evidence.roles import renamed, with_renames
 from signals.base.origins import canonical_key
 
 
@@ -20,6 +25,12 @@ class ProjectQuerySet(models.QuerySet["Project"]):
     def lock(self, project: Project) -> Project:
         """Every change to a project's rows begins here, so that on PostgreSQL too its writers take turns."""
         return self.select_for_update(no_key=True).get(pk=project.pk)
+
+    def refresh_labels(self) -> None:
+        """Call it after a project is created, renamed, merged or deleted."""
+        labels = labels_for(dict(self.order_by("id").values_list("key", "name")))
+        for key, label in labels.items() - set(self.values_list("key", "label")):
+            self.filter(key=key).update(label=label)
 
 
 class Project(models.Model):
@@ -46,6 +57,20 @@ class Project(models.Model):
     @property
     def confidence(self) -> Confidence:
         return check_confidence(self.settings)[0]
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Its `reviewer_roles`, with the renames made in the console."""
+        return with_renames(self.confidence.reviewer_roles, self.role_names)
+
+    def renamed(self, reviewer: str) -> str:
+        return renamed(reviewer, self.roles)
+
+    @contextmanager
+    def locked(self) -> Iterator[Project]:
+        """A transaction that holds its lock, and the project as it is by then."""
+        with transaction.atomic():
+            yield Project.objects.lock(self)
 
     def all_keys(self) -> list[str]:
         return [self.key, *self.aliases.values_list("key", flat=True)]

@@ -1,13 +1,13 @@
 """Works out a run's columns from what was told of it, and writes its rows of the log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from evidence.agents import agent_key
+from evidence.agents import ROLE_PREFIX, agent_key, agent_name, built_in_type
 from evidence.costs.rates import by_model
 from evidence.findings import Finding as Reported
 from evidence.findings import report_of
 from evidence.models import Event, Evidence, Job, ReadBy, Run
-from evidence.totals.reviewers import Naming
+from evidence.roles import OTHER, REVIEW, assign, renamed
 from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
 from evidence.wire.records import BASES, FILE_BASES, FINAL_MESSAGE, TOKEN_KINDS
@@ -17,6 +17,8 @@ COUNT_KEYS = ("finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
 CALL, NO_CALL, IMPORTED = "run:", "agent:", "imported:"
 BASH_PLUGIN = "bash plugin"  # the basis of a result that it recorded
 _TRUST = (BASH_PLUGIN, *BASES)
+
+Roles = Mapping[str, str]  # as `Project.roles` gives them
 
 
 def standing_result(run: Run) -> Record | None:
@@ -37,10 +39,10 @@ def reported_findings(run: Run) -> list[Record]:
     return source["findings"] if source and run.is_readable else []
 
 
-def describe_run(run: Run, source: str, naming: Naming) -> None:
+def describe_run(run: Run, source: str, roles: Roles) -> None:
     result = standing_result(run)
-    run.reviewer_before_renames, run.job, run.workflow = naming.role_of(run, result)
-    run.name = naming.renamed(run.reviewer_before_renames)
+    run.reviewer_before_renames, run.job, run.workflow = _role(run, result, roles)
+    run.name = renamed(run.reviewer_before_renames, roles)
     run.agent, run.source = agent_key(run.name), source
     run.tokens = sum(tokens_by_kind(run).values()) or None  # 0.2 stored the zeros of a gateway that reports none
     run.usage = run.usage if run.tokens else {}
@@ -72,6 +74,50 @@ def tokens_by_kind(run: Run) -> dict[str, int]:
 
 def _by_trust(run: Run) -> list[Record]:
     return [run.results[basis] for basis in reversed(_TRUST) if basis in run.results]
+
+
+def _role(run: Run, result: Record | None, roles: Roles) -> tuple[str, str, str]:
+    """Its reviewer before any rename, its job and its workflow. `result` is what stands of its report."""
+    request = run.request or {"is_assigned": False, "workflow": ""}
+    reviewer, job, workflow = (_role_as_told if request["is_assigned"] else _role_assigned)(run, request, roles)
+    if job is None:
+        # 0.1 left no result where it could not read one, so its silence tells nothing.
+        may_be_unread = not request["is_assigned"] and not built_in_type(run.given_name)
+        job = REVIEW if result or may_be_unread else OTHER
+        reviewer = reviewer if job == REVIEW else agent_name(run.subagent_type or reviewer)
+    if result and job == REVIEW and _tells_more(result["agent"], reviewer):
+        reviewer = result["agent"]
+    if run.reading and run.reading["job"] != job:
+        job = run.reading["job"]
+        if job == REVIEW:
+            reviewer = run.reading["agent"] or reviewer
+        elif job == OTHER and reviewer.startswith(ROLE_PREFIX):
+            reviewer = agent_name(run.subagent_type or reviewer)
+    return reviewer, job, workflow
+
+
+def _role_as_told(run: Run, request: Record, roles: Roles) -> tuple[str, str | None, str]:
+    """The laptop saw the prompt, but its checkout may lack a phrase that the project has since named."""
+    if roles and built_in_type(kind := run.subagent_type or run.given_name):
+        ours, unaided = assign(kind, run.description, roles=roles), assign(kind, run.description)
+        if ours.job != OTHER and ours.reviewer != renamed(unaided.reviewer, roles):
+            return ours.reviewer, ours.job, request["workflow"]
+    return run.given_name, request["job"], request["workflow"]
+
+
+def _role_assigned(run: Run, request: Record, roles: Roles) -> tuple[str, str | None, str]:
+    """0.1 and the bash plugin recorded a type and a description, and no job."""
+    ours, unaided = (assign(run.given_name, run.description, skill=request["workflow"], roles=r) for r in (roles, {}))
+    reviewer = unaided.reviewer if renamed(unaided.reviewer, roles) == ours.reviewer else ours.reviewer
+    has_report_file = any(basis in run.results for basis in FILE_BASES)
+    return reviewer, REVIEW if has_report_file else ours.job, ours.workflow
+
+
+def _tells_more(reported_as: str, reviewer: str) -> bool:
+    """A generic subagent that stands in for an agent names its report for that agent."""
+    if built_in_type(reviewer):
+        return not built_in_type(reported_as)
+    return reviewer.startswith(ROLE_PREFIX) and agent_key(reported_as).startswith("fd-")
 
 
 def _sum_up(run: Run, results: Sequence[Record]) -> None:

@@ -10,12 +10,12 @@ from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import Event, Evidence, Job, Run, Source, Use
+from evidence.roles import renamed
 from evidence.session_ids import NO_SESSION
 from evidence.totals.fates import Marks, settle_review
 from evidence.totals.findings import erase_details, list_findings
-from evidence.totals.reviewers import Naming
 from evidence.totals.reviews import group_reviews, store_reviews
-from evidence.totals.runs import count_findings, describe_run, write_log
+from evidence.totals.runs import Roles, count_findings, describe_run, write_log
 from evidence.totals.sessions import LoadedSession
 from evidence.totals.tallies import Tally
 from evidence.wire.records import without_details
@@ -34,7 +34,7 @@ class Stretch(NamedTuple):
         return self.runs[0].started_at if self.runs else self.corrections[0].ts
 
 
-def settle_session(session: LoadedSession, naming: Naming, *, keeps_details: bool) -> None:
+def settle_session(session: LoadedSession, roles: Roles, *, keeps_details: bool) -> None:
     """Only the reviews that have changed, unless the session is stale."""
     if not keeps_details:
         session.row.early_records = list(map(without_details, session.row.early_records))
@@ -42,7 +42,7 @@ def settle_session(session: LoadedSession, naming: Naming, *, keeps_details: boo
     for run in session.runs:
         if not keeps_details:
             erase_details(run)
-        describe_run(run, session.row.source, naming)
+        describe_run(run, session.row.source, roles)
     groups = [group for runs in _split_runs(session) for group in group_reviews(runs)]
     store_reviews(session, groups)
     marks, settled = Marks(session.log), []
@@ -56,7 +56,7 @@ def settle_session(session: LoadedSession, naming: Naming, *, keeps_details: boo
     for run in settled:
         count_findings(run)
     write_log(session, settled)
-    _address_corrections(session, naming)
+    _address_corrections(session, roles)
     session.row.is_stale = False
 
 
@@ -103,7 +103,7 @@ def _corrections(session: LoadedSession) -> list[Evidence]:
     return [row for row in session.log if row.event == Event.CORRECTION]
 
 
-def _address_corrections(session: LoadedSession, naming: Naming) -> None:
+def _address_corrections(session: LoadedSession, roles: Roles) -> None:
     """A correction follows its finding, or the one reviewer that now stands for the agent that it named."""
     if not (corrections := _corrections(session)):
         return
@@ -111,7 +111,7 @@ def _address_corrections(session: LoadedSession, naming: Naming) -> None:
     successors = {}
     for source in {row.source for row in corrections}:
         reviewers = {run.agent for run in session.runs_of(source) if run.job == Job.REVIEW}
-        successors[source] = reviewers.pop() if len(reviewers) == 1 else agent_key(naming.renamed(source))
+        successors[source] = reviewers.pop() if len(reviewers) == 1 else agent_key(renamed(source, roles))
     for row in corrections:
         row.agent = authors.get(row.context.get("finding"), successors[row.source])
 

@@ -25,7 +25,6 @@ from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
 from evidence.listing import MAX_PAGE, SEVERITIES, Wanted, list_findings, list_runs, of_last_review
 from evidence.models import DeletedProject, Fate, Project, ReadBy, Run, Session, Source
-from evidence.project_labels import refresh_labels
 from evidence.quality import SPLITS
 from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
 from signals.base.refusal import Refusal
@@ -206,7 +205,7 @@ def rebuild(caller: Caller, arguments: Record) -> Record:
     after, project = checked(Page, arguments).after or 0, caller.project
     if project is None:
         return {"sessions": 0, "next": None}
-    refresh_labels()
+    Project.objects.refresh_labels()
     return rebuild_project(project, after=after, seconds=REBUILD_STEP_SECONDS)._asdict()
 
 

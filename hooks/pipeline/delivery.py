@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from evidence.beads import BeadError, BeadRequest, create_beads
+from evidence.beads import BeadError, create_beads
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.backends import backend_for
@@ -72,8 +72,7 @@ def make_beads(
     if not attention or not os.path.isdir(root):
         return []
     try:
-        requests = [BeadRequest(item["agent"], item["summary"], item["detail_path"]) for item in attention]
-        return create_beads(root, requests, env={**os.environ, **env}, timeout=BEAD_SECONDS)
+        return create_beads(root, attention, env={**os.environ, **env}, timeout=BEAD_SECONDS)
     except (BeadError, OSError) as error:
         warn(f"No bead was created: {error}")
         return []

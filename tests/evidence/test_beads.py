@@ -5,14 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from evidence.beads import BeadError, BeadRequest, create_beads
+from evidence.beads import BeadError, create_beads
 from signals.base.home import home_path
 from tests.support import fake_bd
 
-LEAK = BeadRequest(
-    "fd-safety", "The token is written to the log whenever a request to the billing service fails", "r.md"
-)
-RACE = BeadRequest("fd-safety", "Two workers take one job", "")
+
+def review(agent, summary, detail_path):
+    return {"agent": agent, "summary": summary, "detail_path": detail_path}
+
+
+LEAK = review("fd-safety", "The token is written to the log whenever a request to the billing service fails", "r.md")
+RACE = review("fd-safety", "Two workers take one job", "")
 
 
 @pytest.fixture
@@ -31,9 +34,9 @@ def bridge(tmp_path, project):
 
 @pytest.mark.parametrize("env", [{}, {"BD_JSON_ENVELOPE": "1"}])
 def test_each_review_becomes_one_urgent_task(bridge, project, env):
-    assert bridge(LEAK, RACE, LEAK, BeadRequest("fd-a", " ", ""), **env) == ["shop-000", "shop-001"]
+    assert bridge(LEAK, RACE, LEAK, review("fd-a", " ", ""), **env) == ["shop-000", "shop-001"]
     bead = fake_bd.stored(project)[0]
-    assert (bead["title"], bead["priority"], bead["issue_type"]) == (f"Review finding: {LEAK.summary}", 1, "task")
+    assert (bead["title"], bead["priority"], bead["issue_type"]) == (f"Review finding: {LEAK['summary']}", 1, "task")
     assert "Agent: fd-safety\nReport: r.md" in bead["description"]
 
 
@@ -48,7 +51,7 @@ def test_a_closed_bead_is_not_made_again(bridge, project, lost):
 
 
 @pytest.mark.parametrize("status", ["open", "in_progress", "deferred", "pinned", "custom", "closed"])
-@pytest.mark.parametrize("title", [f"Review finding: {LEAK.summary[:60]}", f"Urgent: {LEAK.summary.upper()}"])
+@pytest.mark.parametrize("title", [f"Review finding: {LEAK['summary'][:60]}", f"Urgent: {LEAK['summary'].upper()}"])
 def test_a_bead_that_is_not_closed_prevents_another(bridge, project, status, title):
     others = [{"id": f"x-{n}", "title": "Other", "status": "open"} for n in range(80)]
     fake_bd.store(project, [*others, {"id": "any-9z", "title": title, "status": status}])
@@ -56,12 +59,12 @@ def test_a_bead_that_is_not_closed_prevents_another(bridge, project, status, tit
 
 
 def test_summaries_that_differ_late_are_two_beads_and_agents_that_agree_are_one(bridge):
-    late = BeadRequest("fd-safety", f"{LEAK.summary} twice", "")
-    assert len(bridge(LEAK, late, BeadRequest("fd-quality", LEAK.summary, ""))) == 2
+    late = review("fd-safety", f"{LEAK['summary']} twice", "")
+    assert len(bridge(LEAK, late, review("fd-quality", LEAK["summary"], ""))) == 2
 
 
 def test_text_stays_text(bridge, project):
-    bridge(BeadRequest("--help", "--force $(touch x) \x1b[31m\0" + "🙂" * 400, "-p"))
+    bridge(review("--help", "--force $(touch x) \x1b[31m\0" + "🙂" * 400, "-p"))
     assert fake_bd.stored(project)[0]["title"].startswith("Review finding: --force $(touch x) 🙂")
     assert os.listdir(project) == [fake_bd.STORE]
 
