@@ -1,7 +1,6 @@
 """The canaries' judges, as pure functions over per-agent counts. docs/judge.md gives the method."""
 
-from canaries.judge.outlook import history_gaps, uses_to_decide
-from canaries.judge.statistical import judge_change, judge_statistical
+from canaries.judge.statistical import history_gaps, judge_change, judge_statistical, uses_to_decide
 from canaries.judge.threshold import judge_threshold, means
 from canaries.judge.values import EXTENSION, HISTORY_USES, Judgement, Means, MetricChange, Rules, UseCounts
 

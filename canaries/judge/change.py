@@ -5,20 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import sqrt
 
-from canaries.judge.metric import (
-    MIN_SESSIONS,
-    Bars,
-    Metric,
-    Row,
-    Trial,
-    are_many,
-    enough_history,
-    fills_window,
-    is_as_common,
-    never,
-)
-from canaries.judge.peers import Events, PeerSeries
-from canaries.judge.series import SILENT, Point, Series
+from canaries.judge.metric import MIN_SESSIONS, NO_CORRECTIONS, Metric, Row, Trial, are_many, never
+from canaries.judge.series import SILENT, Events, PeerSeries, Point
 from canaries.judge.sessions import MIN_BASELINE_SESSIONS, Counts, Session
 from canaries.judge.values import Rules, UseCounts
 
@@ -46,7 +34,7 @@ def _worsened(metric: Metric) -> float:
 def _fewer_useful(metric: Metric) -> float:
     """Fewer useful findings, or, beside peers, fewer useful ones together with more of the others."""
     alone = _worsened(metric)
-    if not alone or metric.is_alone:
+    if not (alone and metric.shown.peers):
         return alone
     return max(alone, (alone + _worse_z(metric.trial.metrics["noise"])) / sqrt(2) - JOINT_TRY_Z)
 
@@ -68,11 +56,6 @@ def _are_many_corrections(metric: Metric) -> bool:
     return are_many(since.events, 0, since.exposure * findings_per_run, since.sessions)
 
 
-def _is_covered(metric: Metric) -> bool:
-    used = metric.shown.peers if isinstance(metric.shown, PeerSeries) else metric.own
-    return fills_window(used, metric.rules) and is_as_common(metric.own, metric.trial.series["unread"])
-
-
 SERIOUS = Row(
     name="serious",
     label="Serious findings",
@@ -83,8 +66,7 @@ SERIOUS = Row(
     evidence=_worsened,
     handicap=0.2,
     lone_handicap=0.5,
-    scale=lambda metric: metric.shown.own_rate if isinstance(metric.shown, PeerSeries) else 1.0,
-    is_covered=_is_covered,
+    among="unread",  # it has every run
 )
 FINDINGS = replace(
     SERIOUS,
@@ -116,10 +98,9 @@ CORRECTIONS = replace(
     NOISE,
     name="corrections",
     label="Corrections",
-    missing_before="the baseline holds no corrections to compare with",
+    missing_before=NO_CORRECTIONS,
     missing_after="it has not run since",
     evidence=_worsened,
-    has_history=lambda metric: metric.trial.is_corrected and enough_history(metric.own, metric.rules),
     is_unexplained=_are_many_corrections,
 )
 UNREAD = replace(
@@ -132,7 +113,7 @@ UNREAD = replace(
     missing_after="it has not run since",
     evidence=_worsened,
     is_needed=never,
-    is_shown=lambda metric: bool(metric.own.before.events or metric.own.after.events),
+    is_shown_at_zero=False,
 )
 WITH_FATES = (USEFUL, USEFUL_SERIOUS, NOISE, CORRECTIONS, UNREAD)
 WITHOUT_FATES = (SERIOUS, FINDINGS, replace(CORRECTIONS, earns_pass=True), UNREAD)
@@ -141,7 +122,7 @@ WITHOUT_FATES = (SERIOUS, FINDINGS, replace(CORRECTIONS, earns_pass=True), UNREA
 class Change(Trial):
     """Each metric is held against the reviewer's peers, where enough of them ran beside it."""
 
-    first_bars, last_bars = Bars(alert=4.0, clear=3.0), Bars(alert=2.45, clear=1.65)
+    alert_bars, clear_bars = (4.0, 2.45), (3.0, 1.65)
     step_unit = "per run"
 
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
@@ -149,11 +130,10 @@ class Change(Trial):
         beside = Counter(name for each in self.history if self.agent in each.reviewers for name in each.reviewers)
         self.members = {self.agent} | {name for name, sessions in beside.items() if sessions >= MIN_SESSIONS}
         panels = [self._panel(session) for session in self.history]
-        self.series = {}
-        for name in self._panel(Session({}, 0)):
-            self.series[name] = Series(panel[name].get(self.agent, SILENT) for panel in panels)
-        rows = WITH_FATES if self.knows_fates else WITHOUT_FATES
-        self.metrics = {row.name: Metric(row, self, self.series[row.name]) for row in rows}
+        for panel in panels:
+            for name, events in panel.items():
+                self.series[name].before.add(events.get(self.agent, SILENT))
+        self.measure(WITH_FATES if self.knows_fates else WITHOUT_FATES)
         self.paired: dict[str, PeerSeries] = {}
         for name, metric in self.metrics.items():
             paired = PeerSeries(self.agent, [panel[name] for panel in panels])
@@ -164,12 +144,12 @@ class Change(Trial):
     @property
     def sinks_until(self) -> int:
         """A reviewer that runs alone seldom runs often, so its risk of a false alert is spent within the window."""
-        return self.rules.window_uses if self.main.is_alone else super().sinks_until
+        return self.most_uses if self.main.shown.peers else self.rules.window_uses
 
     def take(self, session: Session) -> None:
         panel = self._panel(session)
-        for name, series in self.series.items():
-            series.after.add(panel[name].get(self.agent, SILENT))
+        for name, events in panel.items():
+            self.series[name].after.add(events.get(self.agent, SILENT))
         for name, paired in self.paired.items():
             paired.take(panel[name])
             metric, peers = self.metrics[name], paired.peers.after

@@ -4,20 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from canaries.judge.metric import (
-    FEW_CORRECTIONS_PER_SESSION,
-    Bars,
-    Metric,
-    Row,
-    Trial,
-    are_many,
-    fills_window,
-    is_as_common,
-    never,
-)
+from canaries.judge.metric import FEW_CORRECTIONS_PER_SESSION, Metric, Row, Trial, are_many
 from canaries.judge.series import SILENT, Point, Series, usual_rates
 from canaries.judge.sessions import LOSSES, MIN_BASELINE_SESSIONS, Counts, Session, read_counts
-from canaries.judge.values import Cause, MetricChange, Rules, UseCounts
+from canaries.judge.values import HISTORY_USES, Cause, MetricChange, Rules, UseCounts
 from evidence.agents import BUILT_IN_AGENTS, agent_key
 
 # A fall in findings is tested in three ways, which raises the chance of a false alert. So one test must clear a
@@ -91,10 +81,7 @@ class Team:
         return sum(getattr(own, count) for own in self.members.values())
 
     def _usual(self, events: str, exposure: str) -> dict[str, float]:
-        return usual_rates(
-            {name: getattr(own, events) for name, own in self.members.items()},
-            {name: getattr(own, exposure) for name, own in self.members.items()},
-        )
+        return usual_rates({name: (getattr(own, events), getattr(own, exposure)) for name, own in self.members.items()})
 
 
 def _totals(baseline: Sequence[Session]) -> dict[str, Counts]:
@@ -139,7 +126,7 @@ def _fewer_findings(metric: Metric) -> float:
 
     name, series = metric.row.name, metric.trial.series
     by_report, findings = series[f"{name}_by_report"], series["findings_by_report"]
-    streaks = findings.noise().persistence if findings.comparable else 0.0
+    _, streaks = findings.noise() if findings.comparable else (0.0, 0.0)
     in_number = max(fall(by_report if by_report.comparable else metric.own, findings), fall(findings))
     return max(in_number - STREAK_Z * streaks, fall(series[f"{name}_by_finding"]) - EXTRA_TRY_Z)
 
@@ -150,8 +137,7 @@ CORRECTIONS = Row(
     missing_before="the other reviewers ran in too few of the baseline's sessions",
     missing_after="none of the baseline's other reviewers has run since",
     evidence=_more_corrections,
-    scale=lambda metric: metric.own.before.exposure / metric.own.before.sessions,
-    is_covered=lambda metric: fills_window(metric.own, metric.rules),
+    among="corrections",
     is_unexplained=_are_many_corrections,
 )
 # Only sessions with a correction have a share. A share of next to nothing can neither be measured nor do much harm.
@@ -166,11 +152,9 @@ WRONG_SHARE = Row(
     too_rare="corrections are too rare for their reasons to matter",
     evidence=_more_wrong,
     compare=lambda metric: metric.own.as_shares(metric.own),
-    has_history=lambda metric: metric.trial.metrics["corrections"].has_baseline() and metric.own.before.exposure > 0,
-    is_covered=lambda metric: metric.trial.metrics["corrections"].is_covered(),
-    is_needed=lambda metric: (
-        metric.own.after.exposure >= FEW_CORRECTIONS_PER_SESSION * metric.trial.series["corrections"].after.sessions
-    ),
+    rests_on="corrections",
+    among="corrections",
+    is_needed=lambda metric: metric.own.after.exposure >= FEW_CORRECTIONS_PER_SESSION * metric.basis.after.sessions,
     earns_pass=False,
 )
 SERIOUS = Row(
@@ -182,9 +166,7 @@ SERIOUS = Row(
     missing_after="no session has had a readable report since",
     evidence=_fewer_findings,
     compare=lambda metric: metric.own.as_counts(metric.trial.series["findings_by_report"]),
-    is_covered=lambda metric: (
-        fills_window(metric.own, metric.rules) and is_as_common(metric.own, metric.trial.series["reviews"])
-    ),
+    among="reviews",
 )
 USEFUL = replace(
     SERIOUS,
@@ -196,14 +178,14 @@ USEFUL = replace(
 )
 # Where fates are known, serious findings are shown, but losing false ones is no harm.
 WITH_FATES = (
-    replace(SERIOUS, missing_before="the useful ones are judged instead", has_history=never),
+    replace(SERIOUS, missing_before="the useful ones are judged instead", is_judged=False),
     replace(USEFUL, name="useful_serious", label="Useful serious findings"),
     USEFUL,
 )
 
 
 class Exclusion(Trial):
-    first_bars, last_bars = Bars(alert=3.5, clear=2.1), Bars(alert=2.85, clear=1.28)
+    alert_bars, clear_bars = (3.5, 2.85), (2.1, 1.28)
     step_unit = "per session"
 
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
@@ -211,18 +193,14 @@ class Exclusion(Trial):
         self.team = Team(self.agent, self.history)
         self.fated_team = Team(self.agent, [session for session in self.history if session.fated])
         start = _recording_start(self.history)
-        self.series = {name: Series() for name in self._points(Session({}, 0))}
         for index, session in enumerate(self.history):
             for name, point in self._points(session).items():
                 is_unrecorded = name.startswith("corrections") and index < start
                 self.series[name].before.add(SILENT if is_unrecorded else point)
-
+        corrected = self.series["corrections"]
+        corrected.scale = corrected.before.exposure / max(corrected.before.sessions, 1)
         corrections = replace(CORRECTIONS, unit="per finding") if self.team.by_finding else CORRECTIONS
-        if not self.is_corrected:
-            missing = "the baseline holds no corrections to compare with"
-            corrections = replace(corrections, missing_before=missing, has_history=never)
-        rows = (corrections, WRONG_SHARE, *(WITH_FATES if self.knows_fates else [SERIOUS]))
-        self.metrics = {row.name: Metric(row, self, self.series[row.name]) for row in rows}
+        self.measure([corrections, WRONG_SHARE, *(WITH_FATES if self.knows_fates else [SERIOUS])])
 
     def take(self, session: Session) -> None:
         for name, point in self._points(session).items():
@@ -264,7 +242,7 @@ def find_cause(agent: str, baseline: Sequence[UseCounts], metrics: Sequence[Metr
 def _sole_share(agent: str, baseline: Sequence[UseCounts], kind: str) -> float:
     """Counts that do not say which findings the reviewer alone made are taken to mean all of its own."""
     sole = total = 0.0
-    for use in baseline:
+    for use in baseline[-HISTORY_USES:]:
         for reviewer, counts in use.items():
             found, alone = getattr(read_counts(counts), kind), counts.get(f"sole_{kind}")
             total += found

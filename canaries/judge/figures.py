@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+Interval = tuple[float | None, float | None]
+
 
 class Effect(NamedTuple):
     """Useful findings after the change, as a ratio to before. The sentence makes do with serious ones if it must."""
@@ -56,12 +58,11 @@ def amount(value: float, *, is_share: bool) -> str:
     return f"{value:.0%}" if is_share else figure(value)
 
 
-def interval_in_unit(
-    reference: float | None, low_pct: float | None, high_pct: float | None, *, is_share: bool
-) -> tuple[float | None, float | None]:
+def interval_in_unit(reference: float | None, percents: Interval, *, is_share: bool) -> Interval:
     """An interval of changes from `reference`, as figures. No upper end is None; no interval is None twice."""
-    if not reference or (low_pct is None and high_pct is None):
+    if not reference or percents == (None, None):
         return None, None
+    low_pct, high_pct = percents
     low = 0.0 if low_pct is None else reference * (1 + low_pct / 100)
     high = None if high_pct is None else reference * (1 + high_pct / 100)
     if is_share:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
-from typing import NamedTuple
 
 from canaries.judge.series import Comparison, Series
 from canaries.judge.sessions import MIN_BASELINE_SESSIONS, Reader, Session
@@ -25,13 +25,7 @@ FEW_CORRECTIONS_PER_SESSION = 0.25
 MANY_CORRECTIONS_PER_FINDING = 0.2
 # To clear a metric, its sessions must fill this much of the window, and be this much as common as in the baseline.
 ENOUGH_COVER = 0.5
-
-
-class Bars(NamedTuple):
-    """In standard errors. docs/judge.md gives the error rates that they lead to."""
-
-    alert: float
-    clear: float
+NO_CORRECTIONS = "the baseline holds no corrections to compare with"
 
 
 def always(_: Metric) -> bool:
@@ -59,34 +53,25 @@ class Row:
     handicap: float = 0.0  # taken off the evidence, so that all metrics together keep to one rate of false alerts
     lone_handicap: float | None = None  # takes its place for a reviewer with no peer
     compare: Callable[[Metric], Comparison] = lambda metric: metric.shown.as_counts()
-    scale: Callable[[Metric], float] = lambda _: 1.0  # from the shown unit to that of `step` and the noise floor
-    has_history: Callable[[Metric], bool] = lambda metric: enough_history(metric.own, metric.rules)
-    is_covered: Callable[[Metric], bool]  # enough of the samples say something about it to rule harm out
+    rests_on: str = ""  # the series whose sessions count as its own, if that is another
+    among: str  # the series that has every session which could have shown it
     is_unexplained: Callable[[Metric], bool] = never  # too bad to pass, though there is no baseline to hold it against
     is_needed: Callable[[Metric], bool] = always  # if not, it can alert or hold a pass up, but need not be cleared
-    is_shown: Callable[[Metric], bool] = always
+    is_judged: bool = True
+    is_shown_at_zero: bool = True
     earns_pass: bool = True
 
 
 class Metric:
     """A row at work. `own` is its plain rate, and `shown` is the rate that is judged."""
 
-    own: Series
-    shown: Series
-    rules: Rules
-
-    def __init__(self, row: Row, trial: Trial, own: Series) -> None:
+    def __init__(self, row: Row, trial: Trial) -> None:
         self.row, self.trial, self.rules = row, trial, trial.rules
-        self.own = self.shown = own
-        self.sign = 1 if row.worse == "up" else -1
-
-    @property
-    def is_alone(self) -> bool:
-        """Whether it is compared before and after, with no peer."""
-        return self.shown is self.own
-
-    def has_baseline(self) -> bool:
-        return self.row.has_history(self)
+        self.own = self.shown = trial.series[row.name]
+        self.basis = trial.series[row.rests_on or row.name]
+        self.sign, self.move = (1, "rise") if row.worse == "up" else (-1, "fall")
+        has_sessions = self.basis.before.sessions >= min(MIN_BASELINE_SESSIONS, self.rules.min_baseline)
+        self.has_baseline = row.is_judged and has_sessions and self.own.before.exposure > 0
 
     def comparison(self) -> Comparison:
         return self.row.compare(self)
@@ -96,16 +81,17 @@ class Metric:
 
     def handicap(self) -> float:
         lone = self.row.lone_handicap
-        return lone if lone is not None and self.trial.main.is_alone else self.row.handicap
-
-    def scale(self) -> float:
-        return self.row.scale(self)
+        return self.row.handicap if lone is None or self.trial.main.shown.peers else lone
 
     def is_covered(self) -> bool:
-        return self.row.is_covered(self)
+        """Whether enough of the samples say something about it to rule harm out."""
+        part, whole = self.basis, self.trial.series[self.row.among]
+        usual = part.before.sessions / max(whole.before.sessions, part.before.sessions, 1)
+        fills_window = (self.shown.peers or part).after.sessions >= ENOUGH_COVER * self.rules.window_uses
+        return fills_window and part.after.sessions >= ENOUGH_COVER * usual * whole.after.sessions
 
     def state(self) -> State:
-        if not self.has_baseline():
+        if not self.has_baseline:
             return "undecided" if self.row.is_unexplained(self) else "not_judged"
         if self.in_doubt():
             return "alert" if self.alerts() else "undecided"
@@ -114,11 +100,17 @@ class Metric:
         return "undecided" if self.row.is_needed(self) else "not_judged"
 
     def alerts(self) -> bool:
+        """Worse by enough to matter, not through one session alone, and by more than chance explains."""
+        shown = self.shown
+        high, low = (shown.after, shown.before) if self.sign > 0 else (shown.before, shown.after)
         return (
-            self.has_baseline()
-            and self._plainly_worse()
+            self.has_baseline
+            and shown.after.sessions >= MIN_SESSIONS
+            and self.past_alert_pct(shown)
+            and self._worsening(shown) * shown.scale >= self.rules.noise_floor
+            and high.rate_without_peak > low.events / low.exposure
             and self.sign * self.comparison().z() >= SHOWN_Z
-            and self.evidence() >= self.trial.bars.alert
+            and self.evidence() >= self.trial.alert_bar
         )
 
     def in_doubt(self) -> bool:
@@ -126,26 +118,13 @@ class Metric:
 
     def rules_out_ratio(self) -> bool:
         """A doubling or a halving. A share has only its step."""
-        return (
-            not self.row.is_share and -self.sign * self.comparison().z(HARM_RATIO**self.sign) >= self.trial.bars.clear
-        )
+        return not self.row.is_share and -self.sign * self.comparison().z(HARM_RATIO**self.sign) >= self.trial.clear_bar
 
     def past_alert_pct(self, series: Series) -> bool:
         return series.comparable and self._worsening(series) > (series.before.rate or 0) * self.rules.alert_pct / 100
 
     def _rules_out_step(self) -> bool:
-        return self.comparison().z_short_of(self.sign * self.row.step / self.scale()) >= self.trial.bars.clear
-
-    def _plainly_worse(self) -> bool:
-        """Worse by enough to matter, and not through one session alone."""
-        shown = self.shown
-        high, low = (shown.after, shown.before) if self.sign > 0 else (shown.before, shown.after)
-        return (
-            shown.after.sessions >= MIN_SESSIONS
-            and self.past_alert_pct(shown)
-            and self._worsening(shown) * self.scale() >= self.rules.noise_floor
-            and high.rate_without_peak > low.events / low.exposure
-        )
+        return self.comparison().z_short_of(self.sign * self.row.step / self.shown.scale) >= self.trial.clear_bar
 
     def _worsening(self, series: Series) -> float:
         before, after = series.before, series.after
@@ -153,21 +132,31 @@ class Metric:
 
 
 class Trial(ABC):
-    """A canary in progress. `series` holds every rate that its metrics follow, by name."""
+    """A canary in progress. `series` holds every rate that its metrics follow, by name.
 
-    first_bars: Bars
-    last_bars: Bars
+    Its bars are in standard errors. They start high, while many looks are still to come, and sink to their second
+    value as it nears its end. docs/judge.md gives the error rates that they lead to.
+    """
+
+    alert_bars: tuple[float, float]
+    clear_bars: tuple[float, float]
     step_unit: str
-    series: dict[str, Series]
-    metrics: dict[str, Metric]
 
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
-        self.agent, self.rules = agent_key(agent), rules
+        self.agent, self.baseline, self.rules = agent_key(agent), baseline, rules
         self.reader = Reader(baseline[-HISTORY_USES:], rules)
         self.knows_fates = self.reader.knows_fates
         self.history = [self.reader.read(use) for use in baseline[-HISTORY_USES:]]
-        self.is_corrected = any(session.is_corrected for session in self.history)
-        self.uses = 0
+        self.uses, self.most_uses = 0, EXTENSION * rules.window_uses
+        self.series: dict[str, Series] = defaultdict(Series)
+        self.metrics: dict[str, Metric] = {}
+
+    def measure(self, rows: Iterable[Row]) -> None:
+        """Call it once the series hold the baseline."""
+        for row in rows:
+            if row.name == "corrections" and not any(session.is_corrected for session in self.history):
+                row = replace(row, missing_before=NO_CORRECTIONS, is_judged=False)
+            self.metrics[row.name] = Metric(row, self)
 
     @abstractmethod
     def take(self, session: Session) -> None: ...
@@ -180,17 +169,17 @@ class Trial(ABC):
     @property
     def sinks_until(self) -> int:
         """The sample at which the alert bar is lowest."""
-        return EXTENSION * self.rules.window_uses
+        return self.most_uses
 
     @property
-    def bars(self) -> Bars:
-        """Both start high, while many looks are still to come, and sink as the canary nears its end."""
-        first, last = self.first_bars, self.last_bars
-        window, limit = self.rules.window_uses, EXTENSION * self.rules.window_uses
-        return Bars(
-            first.alert + (last.alert - first.alert) * sqrt(min(self.uses / self.sinks_until, 1)),
-            first.clear + (last.clear - first.clear) * max(self.uses - window, 0) / (limit - window),
-        )
+    def alert_bar(self) -> float:
+        first, last = self.alert_bars
+        return first + (last - first) * sqrt(min(self.uses / self.sinks_until, 1))
+
+    @property
+    def clear_bar(self) -> float:
+        (first, last), window = self.clear_bars, self.rules.window_uses
+        return first + (last - first) * max(self.uses - window, 0) / (self.most_uses - window)
 
     def follow(self, sessions: Iterable[Session]) -> Status:
         """Take samples until one decides or they run out."""
@@ -211,24 +200,10 @@ class Trial(ABC):
         is_earned = any(states[metric] == "clear" and metric.row.earns_pass for metric in metrics)
         if is_earned and "undecided" not in states.values():
             return "passed"
-        return "inconclusive" if self.uses >= EXTENSION * self.rules.window_uses else "active"
+        return "inconclusive" if self.uses >= self.most_uses else "active"
 
 
 def are_many(corrections: float, wrong: float, findings: float, sessions: int) -> bool:
     if corrections < max(HARM_STEP * sessions, 1):
         return False
     return corrections >= MANY_CORRECTIONS_PER_FINDING * findings or wrong >= FEW_CORRECTIONS_PER_SESSION * sessions
-
-
-def fills_window(series: Series, rules: Rules) -> bool:
-    return series.after.sessions >= ENOUGH_COVER * rules.window_uses
-
-
-def is_as_common(part: Series, whole: Series) -> bool:
-    """Whether the sessions of `part` are still about as large a share of those of `whole` as in the baseline."""
-    usual = part.before.sessions / max(whole.before.sessions, part.before.sessions, 1)
-    return part.after.sessions >= ENOUGH_COVER * usual * whole.after.sessions
-
-
-def enough_history(series: Series, rules: Rules) -> bool:
-    return series.before.exposure > 0 and series.before.sessions >= min(MIN_BASELINE_SESSIONS, rules.min_baseline)

@@ -65,9 +65,8 @@ class Reader:
         own, unfinished = read_counts(counts), counts.get("unfinished") or 0
         reports, lately = own.runs - unfinished, self.lately_readable.get(name, 1.0)
         if own.findings or reports > own.readable:
-            self.lately_readable[name] = _lately(
-                lately, own.readable / max(reports, own.readable) if own.findings else 0
-            )
+            share = own.readable / max(reports, own.readable) if own.findings else 0
+            self.lately_readable[name] = _lately(lately, share)
         if lately < 1 and not own.findings:
             own = own._replace(readable=own.readable * lately)
         # What a model used to read has not got worse because none reads it now.

@@ -1,6 +1,7 @@
 """The threshold rule: three means, compared once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from canaries.judge.figures import movement, percent_change
 from canaries.judge.values import Direction, Judgement, Means, MetricChange, Rules, State, Status, UseCounts
@@ -29,11 +30,25 @@ def means(uses: Sequence[UseCounts]) -> Means | None:
     return Means(corrections / len(uses), wrong / corrections if corrections else 0.0, rows / len(uses))
 
 
+def compare_means(before: Means | None, after: Means | None, count: int) -> list[MetricChange]:
+    """Not yet judged."""
+    metrics = []
+    for name, (label, unit, worse) in METRICS.items():
+        old, new = getattr(before, name, None), getattr(after, name, None)
+        moved = "no baseline" if old is None else "no samples" if new is None else movement(old, new)
+        plain = MetricChange(name, label, unit, old, new, percent_change(old, new), sessions_after=count, worse=worse)
+        metrics.append(replace(plain, sentence=f"{name}: {moved}", is_share=name == "fp_rate"))
+    return metrics
+
+
 def judge_threshold(
     before: Means | None, after: Means | None, count: int, rules: Rules, *, out_of_time: bool = False
 ) -> Judgement:
     due = out_of_time or count >= rules.window_uses
-    metrics = [_change(name, before, after, count, rules, due) for name in METRICS]
+    metrics = []
+    for metric in compare_means(before, after, count):
+        state = _state(metric, rules, due)
+        metrics.append(replace(metric, state=state, remark=REMARKS[state]))
     status, finding = _outcome(before, after, metrics, due)
     if due:
         return Judgement(status, count, f"{finding}, over {counted(count, 'session')}.", metrics)
@@ -46,6 +61,16 @@ def _total(uses: Sequence[UseCounts], key: str) -> int:
     return sum(counts.get(key) or 0 for use in uses for counts in use.values())
 
 
+def _state(metric: MetricChange, rules: Rules, due: bool) -> State:
+    if metric.before is None or metric.after is None:
+        return "not_judged"
+    if not due:
+        return "undecided"
+    worsening = metric.after - metric.before if metric.worse == "up" else metric.before - metric.after
+    is_past_pct = worsening > metric.before * rules.alert_pct / 100 + ROUNDING
+    return "alert" if is_past_pct and worsening >= rules.noise_floor - ROUNDING else "clear"
+
+
 def _outcome(before: Means | None, after: Means | None, metrics: list[MetricChange], due: bool) -> tuple[Status, str]:
     if before is None:
         return "inconclusive", "No baseline to compare with"
@@ -55,37 +80,3 @@ def _outcome(before: Means | None, after: Means | None, metrics: list[MetricChan
         return "alert", "; ".join(alerts)
     opening = "No metric is worse past the threshold" if due else "So far"
     return "passed", f"{opening}: {'; '.join(metric.sentence for metric in metrics)}"
-
-
-def _change(name: str, before: Means | None, after: Means | None, count: int, rules: Rules, due: bool) -> MetricChange:
-    label, unit, worse = METRICS[name]
-    old, new = getattr(before, name, None), getattr(after, name, None)
-    state: State = "not_judged"
-    sentence = f"{name}: {'no baseline' if old is None else 'no samples'}"
-    if old is not None and new is not None:
-        state = "undecided" if not due else "alert" if _past_threshold(old, new, worse, rules) else "clear"
-        sentence = f"{name}: {movement(old, new)}"
-    return MetricChange(
-        name=name,
-        label=label,
-        unit=unit,
-        before=old,
-        after=new,
-        change_pct=percent_change(old, new),
-        low_pct=None,
-        high_pct=None,
-        sessions_before=None,
-        sessions_after=count,
-        worse=worse,
-        state=state,
-        sentence=sentence,
-        before_values=[],
-        after_values=[],
-        is_share=name == "fp_rate",
-        remark=REMARKS[state],
-    )
-
-
-def _past_threshold(before: float, after: float, worse: Direction, rules: Rules) -> bool:
-    worsening = after - before if worse == "up" else before - after
-    return worsening > before * rules.alert_pct / 100 + ROUNDING and worsening >= rules.noise_floor - ROUNDING

@@ -47,15 +47,15 @@ class MetricChange:
     before: float | None
     after: float | None
     change_pct: float | None
-    low_pct: float | None
-    high_pct: float | None
-    sessions_before: int | None
-    sessions_after: int
-    worse: Direction
-    state: State
-    sentence: str
-    before_values: list[float | None]
-    after_values: list[float | None]
+    low_pct: float | None = None
+    high_pct: float | None = None
+    sessions_before: int | None = None
+    sessions_after: int = 0
+    worse: Direction = "up"
+    state: State = "not_judged"
+    sentence: str = ""
+    before_values: list[float | None] = field(default_factory=list)
+    after_values: list[float | None] = field(default_factory=list)
     is_share: bool = False
     remark: str = ""
     low: float | None = None

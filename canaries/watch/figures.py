@@ -68,7 +68,7 @@ def value_at(values: Sequence[float | None], index: int) -> float | None:
 def _from_the_first_release(figures: Record) -> Record:
     """It stored some of a metric's fields only within its sentence and its unit."""
     unit, is_share = figures["unit"], figures["unit"].startswith("of ")
-    low, high = interval_in_unit(figures["before"], figures["low_pct"], figures["high_pct"], is_share=is_share)
+    low, high = interval_in_unit(figures["before"], (figures["low_pct"], figures["high_pct"]), is_share=is_share)
     separator = ": " if figures["state"] == "not_judged" and "; " not in figures["sentence"] else "; "
     completed: Record = figures | {
         "unit": unit if is_share else f"per {unit.removeprefix('a ')}",

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from canaries.judge.change import Change
 from canaries.judge.exclusion import Exclusion
-from canaries.judge.outlook import Outlook, outlook_of
+from canaries.judge.statistical import Outlook, outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
 from canaries.watch.peers import like_with_like

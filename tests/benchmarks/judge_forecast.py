@@ -15,7 +15,7 @@ from statistics import fmean
 from canaries.judge import Rules
 from canaries.judge.change import Change
 from canaries.judge.exclusion import Exclusion
-from canaries.judge.outlook import outlook_of
+from canaries.judge.statistical import outlook_of
 from tests.canaries.judge.simulation import poisson, ran
 
 TARGET = 0.7

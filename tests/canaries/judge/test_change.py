@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from canaries.judge import Rules, judge_change, judge_statistical
 from canaries.judge.change import Change
 from canaries.judge.figures import effect_of
-from canaries.judge.outlook import outlook_of
-from canaries.judge.statistical import NO_PEERS
+from canaries.judge.statistical import NO_PEERS, outlook_of
 from tests.canaries.judge.simulation import CHANGED, HARMFUL_CHANGES, SAFE_CHANGES, ran
 from tests.canaries.judge.test_properties import RULES, agent_counts
 
