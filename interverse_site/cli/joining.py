@@ -9,6 +9,8 @@ from getpass import getpass
 from pathlib import Path
 
 from evidence.db.database import has_database, prepare_database
+from evidence.ingest.projects import release_origin
+from evidence.models import Project
 from evidence.project_labels import labels_for
 from evidence.transcripts.session import read_start
 from hooks.fast.alerts import end_trouble
@@ -24,7 +26,7 @@ from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
 
-def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bool]) -> list[str]:
+def join_team(server: str, checkout: Checkout | None, agrees: Callable[[list[str]], bool]) -> list[str]:
     """Checks the connection first, and changes nothing if it fails. Returns the lines to print.
 
     Before the whole machine is enrolled, `agrees` is given the lines that say what that would send.
@@ -33,6 +35,7 @@ def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bo
     if not (server := server_url(server) or enrolment.server_in_settings):
         raise Refusal("Name the server: `install --project DIR --server https://reviews.example.com`.")
     check_server_url(server)
+    project = _key_for_team(checkout, enrolment) if checkout else None
     token = _token(enrolment, server, project)
     answer = request(server, token, "projects", {"project": project or ""})
     bound = answer["token_projects"]
@@ -40,64 +43,51 @@ def join_team(server: str, project: str | None, agrees: Callable[[list[str]], bo
     if enrols_everything and not agrees(_what_would_be_sent(enrolment, server)):
         raise Refusal("Nothing was enrolled, and nothing was changed. To enrol them all unasked, add --yes.")
     with _changing(project) as enrolment:
-        keys = [project] if project else _projects_of_machine(enrolment, server, bound)
-        for key in keys:
+        for key in [project] if project else _projects_of_machine(enrolment, server, bound):
             enrolment.enrol(key, server, token)
-    end_trouble(project)
+    if project and checkout and checkout.git_folder:
+        remember_project(checkout.common_folder, project)
     lines = [f"Connected to {server} with the token {answer['token']}.", _scope(enrolment.enrolled_with(server))]
     if enrolment.server_in_settings not in ("", server):
         lines.append("INTERVERSE_SERVER names another server. Unset it, or sessions that have it will report there.")
     return lines
 
 
-def leave_team(project: str | None) -> list[str]:
+def leave_team(project: str | None) -> str:
     with _changing(project, is_leaving=True) as enrolment:
         enrolment.withdraw(project)
-    end_trouble(project)
     if project:
-        return [f"{project_name(project)} reports to no server, and uses this machine's own database."]
+        return f"{project_name(project)} reports to no server, and uses this machine's own database."
     if enrolment.server_in_settings:
-        return ["This machine is no longer enrolled, but INTERVERSE_SERVER still names a server. Unset it too."]
-    return ["This machine is enrolled with no server, and uses its own database."]
+        return "This machine is no longer enrolled, but INTERVERSE_SERVER still names a server. Unset it too."
+    return "This machine is enrolled with no server, and uses its own database."
 
 
-def join_with_checkout(server: str, checkout: Checkout) -> list[str]:
-    key = _key_for_team(checkout)
-    lines = join_team(server, key, lambda lines: False)
-    if checkout.git_folder:
-        remember_project(checkout.common_folder, key)
-    return lines
-
-
-def _key_for_team(checkout: Checkout) -> str:
+def _key_for_team(checkout: Checkout, enrolment: Enrolment) -> str:
     """A checkout that began without an origin is known here by its path, which would mean nothing to the team."""
     key, origin = checkout.project_key, checkout.origin_key
-    enrolment = Enrolment.load()
     is_with_a_team = key in enrolment.enrolled and not enrolment.keeps_out(key)
     return origin if key.startswith("/") and not is_with_a_team else key
 
 
-def separate(checkout: Checkout) -> list[str]:
+def separate(checkout: Checkout) -> str:
     """Takes a checkout out of the project that it has been kept in, and into that of its present origin."""
     key, origin = checkout.project_key, checkout.origin_key
     if key == origin:
-        return [f"{checkout.root} is already in the project of its origin, {origin}."]
+        return f"{checkout.root} is already in the project of its origin, {origin}."
     if server := Enrolment.load().server_for_command(key):
         RemoteBackend(key, server, origin=origin).call("notices", separate=True)
     elif has_database():
         prepare_database()
-        from evidence.ingest.projects import release_origin
-        from evidence.models import Project
-
         release_origin(key, origin)
         if not Project.objects.known_as(origin):
             write_notices(origin, {})
     remember_project(checkout.common_folder, origin)
-    return [f"{checkout.root} is now in the project {origin}. Its history so far stays with {key}."]
+    return f"{checkout.root} is now in the project {origin}. Its history so far stays with {key}."
 
 
 def _what_would_be_sent(enrolment: Enrolment, server: str) -> list[str]:
-    projects = [key for key in projects_here() if key not in enrolment.enrolled and not enrolment.keeps_out(key)]
+    projects = [key for key in _projects_here() if key not in enrolment.enrolled and not enrolment.keeps_out(key)]
     lines = [f"This enrols every project on this machine with {server}, private ones too, and any that you open later."]
     if projects:
         lines.append("So far these are:")
@@ -117,6 +107,7 @@ def _changing(project: str | None, *, is_leaving: bool = False) -> Iterator[Enro
             server = enrolment.server_of(parcel.project)
             if parcel.server not in ("", server) and is_stranded and (server or is_leaving):
                 outbox.repost(path, replace(parcel, server=server))
+    end_trouble(project)
 
 
 def _projects_of_machine(enrolment: Enrolment, server: str, bound: list[str]) -> list[str]:
@@ -146,7 +137,7 @@ def _token(enrolment: Enrolment, server: str, project: str | None) -> str:
     raise Refusal("There is no token. Set INTERVERSE_TOKEN to one made on the server with `token create NAME`.")
 
 
-def projects_here() -> list[str]:
+def _projects_here() -> list[str]:
     keys = set(remembered_projects())
     if (current := find_checkout(".")).git_folder:
         keys.add(current.project_key)

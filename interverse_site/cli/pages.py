@@ -1,13 +1,10 @@
 """A report's headings, sentences and tables, for a terminal or as Markdown in which outside text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from django.core.management.base import CommandParser
-
-from signals.base.command import InterverseCommand
 from signals.base.text import printable
 
 UNKNOWN = "-"
@@ -26,8 +23,8 @@ _LINKED = re.compile(
 )
 
 
-class Heading(NamedTuple):
-    text: str
+class Heading(str):
+    pass
 
 
 class Link(NamedTuple):
@@ -44,44 +41,19 @@ class Item(Link):
     """A line of a list."""
 
 
-class Table(NamedTuple):
-    headers: Sequence[str]
-    rows: Sequence[Sequence[object]]
-
-
-Block = str | Heading | Item | Table  # an empty string is a gap
-
-
-def add_format_options(parser: CommandParser, *, with_csv: bool = False) -> None:
-    formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print JSON")
-    formats.add_argument("--markdown", action="store_true", help="print Markdown, for a summary or a comment")
-    if with_csv:
-        formats.add_argument("--csv", action="store_true", help="print CSV")
-
-
-def print_page(command: InterverseCommand, blocks: Iterable[Block], *, markdown: bool = False) -> None:
-    if markdown:
-        command.stdout.write(as_markdown(blocks))
-        return
-    for block in blocks:
-        if isinstance(block, Table):
-            command.print_table(*block)
-        elif isinstance(block, Item):
-            command.say(f"  - {block.text}")
-        else:
-            command.say(block.text if isinstance(block, Heading) else block)
+Table = list[dict[str, Any]]  # one or more rows, each with its cells by their headers
+Block = str | Item | Table  # an empty string is a gap
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
     parts: list[str] = []
     for block in filter(None, blocks):
-        if isinstance(block, Table):
+        if isinstance(block, list):
             parts.append(_table(block, MAX_COMMENT_CHARACTERS - ROOM_FOR_THE_REST - sum(map(len, parts))))
         elif isinstance(block, Item):
             parts.append(f"- {_cell(block)}")
         elif isinstance(block, Heading):
-            parts.append(f"### {as_text(block.text)}")
+            parts.append(f"### {as_text(block)}")
         else:
             parts.append(as_text(block))
     return "\n\n".join(parts)
@@ -100,18 +72,18 @@ def _escaped(text: str) -> str:
 
 def _table(table: Table, room: int) -> str:
     """As many rows as there is room for; a last line says how many are left out."""
-    lines = [_row(table.headers), "|" + "---|" * len(table.headers)]
-    for shown, row in enumerate(table.rows):
-        line = _row(row)
+    lines = [_row(table[0].keys()), "|" + "---|" * len(table[0])]
+    for shown, row in enumerate(table):
+        line = _row(row.values())
         room -= len(line) + 1
         if room < 0:
-            lines += ["", f"{len(table.rows) - shown:,} more did not fit in a comment."]
+            lines += ["", f"{len(table) - shown:,} more did not fit in a comment."]
             break
         lines.append(line)
     return "\n".join(lines)
 
 
-def _row(cells: Sequence[object]) -> str:
+def _row(cells: Iterable[object]) -> str:
     return "| " + " | ".join(map(_cell, cells)) + " |"
 
 

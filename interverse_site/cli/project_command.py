@@ -3,10 +3,8 @@
 import getpass
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
-from django.core.management.base import CommandParser
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from canaries import git
 from canaries.ledger import main_routing_file
@@ -22,27 +20,25 @@ from hooks.api.backend import Backend, Unavailable
 from hooks.backends import backend_for
 from hooks.queue import outbox
 from hooks.team.enrolment import Enrolment
+from interverse_site.cli.command import SiteCommand, flag, option
 from signals.base.checkout import Checkout, find_checkout, project_name
-from signals.base.command import InterverseCommand
 from signals.base.home import CODE_ROOT, is_ci
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 
 SURVEY_SECONDS = 2
+PROJECT = option("--project", metavar="DIR", help="a checkout, or a project's name (default: this folder)")
+ALL = flag("--all", "every project")
+DAYS = option("--days", type=int, metavar="N", help="only the last N days (default: all history)")
+SOURCE = option("--source", type=str.lower, choices=Source.values, help="only people's sessions, CI's or bots'")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     backend: Backend
     file: RoutingFile | None  # None for a project given by name, or for all projects
 
 
-def add_period_options(parser: CommandParser) -> None:
-    parser.add_argument("--days", type=int, metavar="N", help="only the last N days (default: all history)")
-    parser.add_argument("--source", type=str.lower, choices=Source.values, help="only people's sessions, CI's or bots'")
-
-
-class ProjectCommand(InterverseCommand):
+class ProjectCommand(SiteCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         """With no server running, nobody else would send what a command's evaluation has to announce."""
         self._has_used_database = False
@@ -52,10 +48,15 @@ class ProjectCommand(InterverseCommand):
             send_notifications()
         return output
 
-    def add_project_option(self, parser: CommandParser, *, with_all: bool = False) -> None:
-        parser.add_argument("--project", metavar="DIR", help="a checkout, or a project's name (default: this folder)")
-        if with_all:
-            parser.add_argument("--all", action="store_true", help="every project")
+    @cached_property
+    def backend(self) -> Backend:
+        """Of the projects that --project and --all choose for a report."""
+        return self.place_to_report_on(self.options.project, everything=self.options.all).backend
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether a command that the report suggests must name its project."""
+        return bool(self.options.project) or not self.backend.project
 
     def place(self, given: str | None, *, is_for_report: bool = False, may_be_new: bool = True) -> Place:
         """Without `may_be_new`, a folder that is plainly no project is refused, lest it become one."""

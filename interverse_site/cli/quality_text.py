@@ -1,91 +1,96 @@
 """The quality report and the one-page report in words. The console uses the same cells and sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from canaries.kinds import KINDS
 from evidence.advice import CHANGES, LABELS, Action
 from evidence.costs import LIST_PRICE_NOTE, dollars
 from evidence.quality import SPLITS
 from evidence.wire.fields import Record
-from interverse_site.cli.lists import finding_table, place_of, short_count
-from interverse_site.cli.pages import UNKNOWN, Block, Heading, Item, Table
+from interverse_site.cli.lists import finding_cells, place_of, short_count, some_names, table_of
+from interverse_site.cli.pages import UNKNOWN, Block, Heading, Item
 from signals.base.home import command_line
 from signals.base.text import counted, printable
 
 PAGE_WIDTH, NAME_WIDTH = 100, 38
 ALWAYS_SHOWN = 3  # reviewers, however little is known of them
 REVIEWERS_ON_A_PAGE, FINDINGS_ON_A_PAGE = 4, 3
-_LEADING = ("Runs", "Fixes per run", "Fixed (95%)", "Cost per fix")
 _LEGEND = (
     "A share fixed is of settled findings whose fates were read, stated or marked. Only it: faults that no peer in "
     f"the review found. A dash is unknown. {LIST_PRICE_NOTE}"
 )
 
 
-def quality_page(report: Record, *, is_of_one_project: bool = False) -> list[Block]:
+def quality_page(report: Record, *, is_of_one_project: bool = False) -> Iterator[Block]:
     if not report["agents"]:
-        return [*_nothing_yet(is_of_one_project), *_other_runs(report)]
+        yield from (*_nothing_yet(is_of_one_project), *_other_runs(report))
+        return
     projects: dict[tuple[str, str], list[Record]] = {}
     for agent in report["agents"]:
         projects.setdefault((agent["project"] or "all projects", agent["project_key"]), []).append(agent)
-    page: list[Block] = []
     for (name, key), agents in sorted(projects.items()):
         shown, folded = fold(agents)
-        page += [Heading(f"Reviewers in {name} ({key})" if key else f"Reviewers in {name}"), _table(shown)]
+        yield Heading(f"Reviewers in {name} ({key})" if key else f"Reviewers in {name}")
+        yield list(map(_cells, shown))
         if folded:
-            page.append(folded_sentence(folded))
-        page += ["", *_advice(agents)]
+            yield folded_sentence(folded)
+        yield from ("", *_advice(agents))
     if "not_counted" in report:
-        page += [cost_sentence(report["totals"]), fixed_sentence(report["totals"]), *_other_runs(report)]
-        page += not_counted_sentences(report["not_counted"])
-    page.append(_LEGEND)
+        yield from (cost_sentence(report["totals"]), fixed_sentence(report["totals"]), *_other_runs(report))
+        yield from not_counted_sentences(report["not_counted"])
+    yield _LEGEND
     if report["proposals"]:
-        page.append(f"To see what each proposal saves and loses: {command_line('override', 'propose')}")
+        yield f"To see what each proposal saves and loses: {command_line('override', 'propose')}"
     if findings := report.get("findings"):
-        page += ["", finding_table(findings)]
-    return page
+        yield from ("", table_of(findings, finding_cells))
 
 
-def report_page(report: Record, *, is_of_one_project: bool = False) -> list[Block]:
+def report_page(report: Record, *, is_of_one_project: bool = False) -> Iterator[Block]:
     """It fits one screen."""
     if not report["runs"]:
-        return _nothing_yet(is_of_one_project, report["days"])
-    names = {agent["project"] for agent in report["agents"]}
-    reviewers = {agent["agent"].lower() for agent in report["agents"]}
+        yield from _nothing_yet(is_of_one_project, report["days"])
+        return
+    agents = report["agents"]
+    names, reviewers = {agent["project"] for agent in agents}, {agent["agent"].lower() for agent in agents}
     place = counted(len(names), "project") if len(names) > 1 else min(names)
     extent = f"{counted(report['reviews'], 'review')} by {counted(len(reviewers), 'reviewer')}"
-    page: list[Block] = [Heading(f"{place}: {extent} since {report['since']}")]
-    page += [cost_sentence(report), fixed_sentence(report), ""]
-    busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
-    rows = [[_short_name(agent, len(names) > 1), *_leading(agent)] for agent in report["agents"] if agent in busiest]
-    page.append(Table(["Reviewer" if len(rows) == len(report["agents"]) else "Busiest reviewers", *_LEADING], rows))
-    page += ["", unresolved_sentence(report)]
+    yield Heading(f"{place}: {extent} since {report['since']}")
+    yield from (cost_sentence(report), fixed_sentence(report), "")
+    header = "Busiest reviewers" if len(agents) > REVIEWERS_ON_A_PAGE else "Reviewer"
+    yield [{header: _short_name(agent, len(names) > 1)} | _leading(agent) for agent in busiest(agents)]
+    yield from ("", unresolved_sentence(report))
     for row in one_of_each_fault(report["unresolved"])[:FINDINGS_ON_A_PAGE]:
-        page.append(_finding_item(row, printable(row["project"], 16) if len(names) > 1 else row["fate"]))
+        yield _finding_item(row, printable(row["project"], 16) if len(names) > 1 else row["fate"])
     if later := report["caught_later"]:
-        page.append(caught_later_sentence(report))
-        page += [_finding_item(row, f"after review {row['missed_by']}") for row in one_of_each_fault(later)[:2]]
-    page += ["", advice_sentence(report)]
+        count = counted(report["caught_later_count"], "fixed finding")
+        yield f"Caught later: {count} that a local review had missed. `findings --caught-later`"
+        yield from (_finding_item(row, f"after review {row['missed_by']}") for row in one_of_each_fault(later)[:2])
+    yield from ("", advice_sentence(report))
     if (advice := report["advice"]) and advice["proposal"]:
-        approve = command_line("override", "approve", advice["agent"], "--project", advice["project_key"])
-        page.append(f"To make it: {approve}")
-    return [*page, *not_counted_sentences(report["not_counted"])]
+        yield f"To make it: {command_line('override', 'approve', advice['agent'], '--project', advice['project_key'])}"
+    yield from not_counted_sentences(report["not_counted"])
+
+
+def busiest(agents: Sequence[Record], most: int = REVIEWERS_ON_A_PAGE) -> list[Record]:
+    """In the order in which they are given."""
+    chosen = sorted(agents, key=lambda agent: -agent["runs"])[:most]
+    return [agent for agent in agents if agent in chosen]
 
 
 def fold(agents: Sequence[Record]) -> tuple[list[Record], list[Record]]:
     """Those that get a row, and those that share a line because next to nothing is known of them."""
-    busiest = sorted(agents, key=lambda agent: -agent["runs"])[:ALWAYS_SHOWN]
+    always = busiest(agents, ALWAYS_SHOWN)
     shown: list[Record] = []
     folded: list[Record] = []
     for agent in agents:
-        stands_out = agent in busiest or agent["override"] or agent["proposal"] or agent["advice"] in CHANGES
+        stands_out = agent in always or agent["override"] or agent["proposal"] or agent["advice"] in CHANGES
         is_split = any(name in agent for name in SPLITS)
         (folded if agent["has_little_evidence"] and not stands_out and not is_split else shown).append(agent)
     return (shown, folded) if len(folded) > 1 else (list(agents), [])
 
 
 def folded_sentence(folded: Sequence[Record]) -> str:
-    names = ", ".join(agent["agent"] for agent in folded[:5]) + (" and others" if folded[5:] else "")
+    names = some_names([agent["agent"] for agent in folded], 5)
     runs = sum(agent["runs"] for agent in folded)
     return f"{len(folded):,} more have too few runs to rank, {runs:,} in all: {names}."
 
@@ -141,11 +146,6 @@ def unresolved_sentence(report: Record) -> str:
     return f"Serious and unresolved: {count:,} ({kinds}). `findings --severity P0,P1 --fate left,open`"
 
 
-def caught_later_sentence(report: Record) -> str:
-    count = counted(report["caught_later_count"], "fixed finding")
-    return f"Caught later: {count} that a local review had missed. `findings --caught-later`"
-
-
 def advice_sentence(report: Record) -> str:
     if advice := report["advice"]:
         where = f" in {advice['project']}" if len(report["projects"]) > 1 else ""
@@ -175,28 +175,29 @@ def _floor(row: Record, figure: str) -> str:
     return f"at least {figure}" if row["fixed_is_floor"] else figure
 
 
-def _nothing_yet(is_of_one_project: bool, days: int | None = None) -> list[Block]:
+def _nothing_yet(is_of_one_project: bool, days: int | None = None) -> Iterator[str]:
     when = f"in the last {counted(days, 'day')}" if days else "yet"
-    page: list[Block] = [
-        f"No review is recorded {when}. To bring in past sessions: {command_line('import_transcripts')}"
-    ]
-    return [*page, "`--all` looks in every project."] if is_of_one_project else page
+    yield f"No review is recorded {when}. To bring in past sessions: {command_line('import_transcripts')}"
+    if is_of_one_project:
+        yield "`--all` looks in every project."
 
 
-def _leading(agent: Record) -> list[object]:
-    return [agent["runs"], fixes_per_run(agent), share_fixed(agent), cost_per_fix(agent)]
+def _leading(agent: Record) -> Record:
+    fixes = {"Fixes per run": fixes_per_run(agent), "Fixed (95%)": share_fixed(agent)}
+    return {"Runs": agent["runs"], **fixes, "Cost per fix": cost_per_fix(agent)}
 
 
-def _table(agents: Sequence[Record]) -> Table:
-    splits = [name for name in SPLITS if name in agents[0]]
-    headers = ["Reviewer", *(name.replace("_", " ").capitalize() for name in splits), *_LEADING]
-    rows = []
-    for agent in agents:
-        cost = dollars(agent["cost_usd"], f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN)
-        advice = UNKNOWN if agent["excluded"] else LABELS[Action(agent["advice"])]
-        leading = [_name(agent), *(agent[name] or UNKNOWN for name in splits), *_leading(agent)]
-        rows.append([*leading, cost, _severities(agent), _only_it(agent), _score(agent), advice])
-    return Table([*headers, "Cost", "P0/P1/P2/P3", "Only it", "Score (95%)", "Advice"], rows)
+def _cells(agent: Record) -> Record:
+    return {
+        "Reviewer": _name(agent),
+        **{name.replace("_", " ").capitalize(): agent[name] or UNKNOWN for name in SPLITS if name in agent},
+        **_leading(agent),
+        "Cost": dollars(agent["cost_usd"], f"{short_count(agent['tokens'])} tokens" if agent["tokens"] else UNKNOWN),
+        "P0/P1/P2/P3": _severities(agent),
+        "Only it": _only_it(agent),
+        "Score (95%)": _score(agent),
+        "Advice": UNKNOWN if agent["excluded"] else LABELS[Action(agent["advice"])],
+    }
 
 
 def _name(agent: Record) -> str:
@@ -264,6 +265,5 @@ def _finding_item(row: Record, note: str) -> Item:
     place = printable(place_of(row["file"].rpartition("/")[2], row["line"]), 30)
     facts = f"({', '.join(filter(None, [place, row['ts'][:10], note]))})"
     start = f"{row['id']} {row['severity']}"
-    return Item(
-        f"{start} {printable(row['title'], PAGE_WIDTH - len(start) - len(facts) - 6)} {facts}", row["url"] or ""
-    )
+    title = printable(row["title"], PAGE_WIDTH - len(start) - len(facts) - 6)
+    return Item(f"{start} {title} {facts}", row["url"] or "")

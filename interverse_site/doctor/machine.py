@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 from django.db.models import Max
 
@@ -16,6 +15,7 @@ from evidence.confidence import is_about_damage, read_confidence
 from evidence.costs import dollars
 from evidence.models import Project, Session
 from evidence.project_files import CONFIDENCE_FILE
+from evidence.wire.fields import Record
 from hooks.models import Token
 from hooks.queue.database_choice import DATABASE_VARIABLES
 from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
@@ -98,47 +98,32 @@ def check_unseen(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
 
 def check_backlog() -> Iterator[Result]:
     spooled, posted = _times(waiting(SPOOL)), _times(waiting(OUTBOX))
-    if not spooled and not posted:
-        yield Result(OK, "Nothing waits in the spool or the outbox.")
-        return
-    oldest = min(spooled + posted)
-    yield Result(
-        ERROR if time.time() - oldest > STUCK_SECONDS else WARNING,
-        f"Not stored yet: {counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'file')} in the "
-        f"outbox. The oldest came {ago(oldest)}.",
-        f"{run('record_sample')}, which stores them or says why it cannot. Nothing is lost meanwhile.",
-    )
+    if (oldest := min(spooled + posted, default=None)) is not None:
+        held = f"{counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'file')} in the outbox"
+        level = ERROR if time.time() - oldest > STUCK_SECONDS else WARNING
+        remedy = f"{run('record_sample')}, which stores them or says why it cannot. Nothing is lost meanwhile."
+        yield Result(level, f"Not stored yet: {held}. The oldest came {ago(oldest)}.", remedy)
 
 
 def check_set_aside() -> Iterator[Result]:
-    if not (paths := waiting(SET_ASIDE)):
-        yield Result(OK, "Nothing has been set aside.")
-        return
-    why = as_text(read_object(max(paths, key=os.path.getmtime)).get("reason")) or "it could not be read"
-    yield Result(
-        WARNING,
-        f"{counted(len(paths), 'file')} could not be stored. The latest: {why}",
-        f"Look at them in {home_path(SET_ASIDE)}, then delete them. Importing transcripts brings back any lost run.",
-    )
+    if paths := waiting(SET_ASIDE):
+        why = as_text(read_object(max(paths, key=os.path.getmtime)).get("reason")) or "it could not be read"
+        folder = home_path(SET_ASIDE)
+        remedy = f"Look at them in {folder}, then delete them. Importing transcripts brings back any lost run."
+        yield Result(WARNING, f"{counted(len(paths), 'file')} could not be stored. The latest: {why}", remedy)
 
 
 def check_log() -> Iterator[Result]:
-    errors = list(_logged_errors(time.time() - LOG_DAYS * 86400))
-    if not errors:
-        yield Result(OK, f"None in the last {LOG_DAYS} days.")
-    counts = Counter(message for _, message in errors)
-    last_at = {message: at for at, message in errors}
-    remedy = f"Mend what it names. {log_path()} has {counted(len(errors), 'error')} of the last {LOG_DAYS} days."
-    for message in sorted(last_at, key=last_at.__getitem__, reverse=True)[:ERRORS_SHOWN]:
-        yield Result(WARNING, f"{message} ({counted(counts[message], 'time')}, last {ago(last_at[message])})", remedy)
-
-
-def _logged_errors(since: float) -> Iterator[tuple[float, str]]:
+    counts, last_at = Counter[str](), {}
     for path in filter(os.path.exists, (f"{log_path()}.1", log_path())):
         for line in decode(read_bytes(path, 64 * MAX_LOG_BYTES)).splitlines():
             stamp, _, message = line.partition(" ERROR ")
-            if (at := parse_utc(stamp)) and at >= since:
-                yield at, message
+            if (at := parse_utc(stamp)) and at >= time.time() - LOG_DAYS * 86400:
+                counts[message] += 1
+                last_at[message] = at
+    remedy = f"Mend what it names. {log_path()} has {counted(counts.total(), 'error')} of the last {LOG_DAYS} days."
+    for message in sorted(last_at, key=last_at.__getitem__, reverse=True)[:ERRORS_SHOWN]:
+        yield Result(WARNING, f"{message} ({counted(counts[message], 'time')}, last {ago(last_at[message])})", remedy)
 
 
 def _times(paths: Sequence[str]) -> list[float]:
@@ -167,8 +152,7 @@ def check_home() -> Iterator[Result]:
         yield Result(OK, f"{home} is private.")
 
 
-def check_settings(checkout: Checkout) -> list[Result]:
-    found = []
+def check_settings(checkout: Checkout) -> Iterator[Result]:
     for read, remedy in (
         (Enrolment.load, "Mend it in an editor. Events wait until then."),
         (known_projects, "Mend it, or delete it and run `install --project DIR` again in each project."),
@@ -176,30 +160,11 @@ def check_settings(checkout: Checkout) -> list[Result]:
         try:
             read()
         except Refusal as refusal:
-            found.append(Result(ERROR, str(refusal), remedy))
+            yield Result(ERROR, str(refusal), remedy)
     remedy = f"Edit {os.path.join(checkout.root, CONFIDENCE_FILE)}"
     for warning in read_confidence(checkout.root)[1]:
-        found.append(Result(ERROR if is_about_damage(warning) else WARNING, warning, remedy))
-    return [*found, *_env_file_problems()] or [
-        Result(OK, "Every settings file that exists can be read, and its values are valid.")
-    ]
-
-
-def check_companions() -> Iterator[Result]:
-    ecosystem = survey()
-    if not has_companion(ecosystem["nodes"]):
-        yield Result(OK, "None is installed, and Interverse needs none.")
-        return
-    recommended = {(edge["from"], edge["to"]) for edge in ecosystem["edges"] if edge["recommended"]}
-    missing = []
-    for node in ecosystem["nodes"]:
-        is_recommended = any((plugin, node["name"]) in recommended for plugin in node["wanted_by"])
-        if is_recommended and node["status"] == "missing" and not node["dismissed"]:
-            missing.append(node["name"])
-    if missing:
-        yield Result(NOTE, f"Recommended, and not installed: {', '.join(missing)}.", run("companions", "list"))
-    else:
-        yield Result(OK, "No recommended one is missing.")
+        yield Result(ERROR if is_about_damage(warning) else WARNING, warning, remedy)
+    yield from _env_file_problems()
 
 
 def _env_file_problems() -> Iterator[Result]:
@@ -215,6 +180,20 @@ def _env_file_problems() -> Iterator[Result]:
             yield Result(WARNING, f"{name} in {path} is overruled by this environment.", "Remove one of the two.")
     for number in ignored:
         yield Result(WARNING, f"Line {number} of {path} is ignored.", "Write it as NAME=value.")
+
+
+def check_companions() -> Iterator[Result]:
+    ecosystem = survey()
+    recommended = {(edge["from"], edge["to"]) for edge in ecosystem["edges"] if edge["recommended"]}
+    missing = []
+    for node in ecosystem["nodes"]:
+        is_recommended = any((plugin, node["name"]) in recommended for plugin in node["wanted_by"])
+        if is_recommended and node["status"] == "missing" and not node["dismissed"]:
+            missing.append(node["name"])
+    if not has_companion(ecosystem["nodes"]):
+        yield Result(OK, "None is installed, and Interverse needs none.")
+    elif missing:
+        yield Result(NOTE, f"Recommended, and not installed: {', '.join(missing)}.", run("companions", "list"))
 
 
 def check_reading() -> Iterator[Result]:
@@ -233,7 +212,7 @@ def check_reading() -> Iterator[Result]:
             yield Result(WARNING, f"{counted(count, 'review')} could not be read: {why}", run("read"))
 
 
-def _check_worker(state: dict[str, Any]) -> Result:
+def _check_worker(state: Record) -> Result:
     setup = setup_of_worker()
     try:
         find_program(setup)

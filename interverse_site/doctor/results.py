@@ -18,9 +18,6 @@ class Result(NamedTuple):
     remedy: str = ""
 
 
-Checked = tuple[str, Result]
-
-
 def run(*arguments: str) -> str:
     return f"Run {command_line(*arguments)}"
 

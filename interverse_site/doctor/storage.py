@@ -107,8 +107,7 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
             answer = backend.call("projects")
         except TokenRefused as refusal:
             again = run("install", "--project", checkout.main if server == own else "DIR", "--server", server)
-            remedy = f"{again} with a new token, from `token create NAME` on the server."
-            yield Result(ERROR, str(refusal), remedy)
+            yield Result(ERROR, str(refusal), f"{again} with a new token, from `token create NAME` on the server.")
         except Refusal as refusal:
             remedy = "Check the address, the network and that the server runs. Events wait in the outbox until then."
             yield Result(ERROR, str(refusal), remedy)

@@ -5,12 +5,10 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from django.contrib.sessions.models import Session as WebSession
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from canaries.models import Notification
 from canaries.upkeep.pruning import Pruned, prune_project
-from evidence.chunks import chunks
 from evidence.db.database import BEFORE_UPGRADE
 from evidence.models import Project
 from signals.base.files import list_folder, remove
@@ -37,28 +35,20 @@ def prune(days: int, *, dry_run: bool) -> Pruned:
     before = now - timedelta(days=days)
     for project in Project.objects.all():
         prune_project(project, before, pruned, dry_run=dry_run)
+    expired = WebSession.objects.filter(expire_date__lt=now)
     finished = Notification.objects.filter(created_at__lt=before, next_attempt_at=None)
-    pruned.deleted.update(
-        web_sessions=_delete_rows(WebSession.objects.filter(expire_date__lt=now), dry_run),
-        notifications=_delete_rows(finished, dry_run),
-        upgrade_backups=_delete_upgrade_backups(before, dry_run),
-    )
+    backups = _old_upgrade_backups(before)
+    pruned.deleted.update(web_sessions=expired.count(), notifications=finished.count(), upgrade_backups=len(backups))
+    if not dry_run:
+        expired.delete()
+        finished.delete()
+        for path in backups:
+            remove(path)
     return pruned
 
 
-def _delete_rows(rows: QuerySet, dry_run: bool) -> int:
-    ids = list(rows.values_list("pk", flat=True))
-    if dry_run:
-        return len(ids)
-    return sum(rows.filter(pk__in=some).delete()[0] for some in chunks(ids))
-
-
-def _delete_upgrade_backups(before: datetime, dry_run: bool) -> int:
+def _old_upgrade_backups(before: datetime) -> list[str]:
     """The newest stays, as the way back from the last upgrade."""
     names = [n for n in list_folder(home_path("backups")) if n.startswith(BEFORE_UPGRADE) and n.endswith(".db")]
     paths = [home_path("backups", name) for name in names[:-1]]
-    old = [path for path in paths if os.path.getmtime(path) < before.timestamp()]
-    if not dry_run:
-        for path in old:
-            remove(path)
-    return len(old)
+    return [path for path in paths if os.path.getmtime(path) < before.timestamp()]

@@ -1,17 +1,15 @@
 import re
 import time
 from collections.abc import Sequence
-from typing import Any
-
-from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.ingest.corrections import correction_record
 from evidence.wire.fields import Record
 from evidence.wire.records import PLAIN_MARKS, REASONS
 from hooks.api.backend import Backend
-from interverse_site.cli.lists import current_session, fetch_list
-from interverse_site.cli.project_command import ProjectCommand
+from interverse_site.cli.command import option
+from interverse_site.cli.lists import current_session
+from interverse_site.cli.project_command import PROJECT, ProjectCommand
 from signals.base.refusal import Refusal
 
 _MARKED = {
@@ -27,38 +25,42 @@ STEM_LENGTH = 5
 _FILLER = frozenset({"a", "about", "an", "finding", "in", "is", "of", "on", "one", "that", "the", "this", "to", "with"})
 
 
+def _spelled_as_stored(reason: str) -> str:
+    return reason.strip().lower().replace("-", "_").replace(" ", "_")
+
+
 class Command(ProjectCommand):
     help = "Record that a reviewer's finding was off, was useful, was fixed or left, or is no finding."
-
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("agent", nargs="?", metavar="AGENT", help="may be left out if --finding is given")
-        parser.add_argument("--reason", required=True, choices=(*REASONS, *PLAIN_MARKS), type=_spelled_as_stored)
-        parser.add_argument("--session", metavar="ID", help="default: the latest session in which the reviewer ran")
-        parser.add_argument(
+    arguments = [
+        option("agent", nargs="?", metavar="AGENT", help="may be left out if --finding is given"),
+        option("--reason", required=True, choices=(*REASONS, *PLAIN_MARKS), type=_spelled_as_stored),
+        option("--session", metavar="ID", help="default: the latest session in which the reviewer ran"),
+        option(
             "--finding",
-            metavar="FINDING",
             default="",
             help="its id in `findings`, its label in the report, or a few words of what it says",
-        )
-        parser.add_argument("--note", metavar="TEXT", default="")
-        self.add_project_option(parser)
+        ),
+        option("--note", metavar="TEXT", default=""),
+        PROJECT,
+    ]
 
-    def handle(self, *args: Any, agent: str | None, reason: str, project: str | None, **options: Any) -> None:
-        finding, session = options["finding"], options["session"]
-        if not finding and (agent is None or reason in PLAIN_MARKS):
+    def run(self) -> None:
+        agent, finding, session = self.options.agent, self.options.finding, self.options.session
+        if not finding and (agent is None or self.options.reason in PLAIN_MARKS):
             raise Refusal("Say which finding with --finding. `findings` lists them with their ids.")
-        backend = self.place(project, may_be_new=bool(session)).backend
+        backend = self.place(self.options.project, may_be_new=bool(session)).backend
         if agent is None or (finding and not _is_id_or_label(finding)):
             agent, finding, session = _look_up(backend, finding, agent, session)
         try:
-            self._record(backend, agent, finding, session, reason, options["note"])
+            self._record(backend, agent, finding, session)
         except Refusal:
             if not _may_be_a_word(finding):
                 raise
-            self._record(backend, *_look_up(backend, finding, agent, session), reason, options["note"])
+            self._record(backend, *_look_up(backend, finding, agent, session))
 
-    def _record(self, backend: Backend, agent: str, finding: str, session: str | None, reason: str, note: str) -> None:
-        told = correction_record(agent, reason, backend.actor, time.time(), finding, note)
+    def _record(self, backend: Backend, agent: str, finding: str, session: str | None) -> None:
+        reason = self.options.reason
+        told = correction_record(agent, reason, backend.actor, time.time(), finding, self.options.note)
         record = clean_record({**told, "session": session, "current_session": current_session()})
         answer = self.send_or_keep(backend, [record])
         if not answer:
@@ -74,15 +76,17 @@ class Command(ProjectCommand):
 
 def _look_up(backend: Backend, name: str, agent: str | None, session: str | None) -> tuple[str, str, str]:
     """The finding's reviewer, id and session."""
-    number = name.strip().removeprefix("#")
-    only = int(number) if number.isdecimal() else None
-    findings, _ = fetch_list(backend, "findings", SEARCHED_FINDINGS, agent=agent, session=session, id=only)
-    meant = _finding_meant(name, findings)
+    name = name.strip()
+    only = int(number) if (number := name.removeprefix("#")).isdecimal() else None
+    findings = backend.call("findings", limit=SEARCHED_FINDINGS, agent=agent, session=session, id=only)["findings"]
+    fitting = _fitting(name, findings) if only is None else findings
+    if not fitting:
+        raise Refusal(f'No recent finding fits "{name}". `findings` lists them with their ids.')
+    meant = fitting[0]  # of several that fit equally, those of the newest review are meant
+    if len(rivals := [row for row in fitting if row["review"] == meant["review"]]) > 1:
+        listed = "; ".join(f"#{row['id']} by {row['agent']}: {row['title']}" for row in rivals[:SHOWN_CANDIDATES])
+        raise Refusal(f'Several findings fit "{name}". Give the id of one. {listed}')
     return meant["agent"], f"#{meant['id']}", meant["session"]
-
-
-def _spelled_as_stored(reason: str) -> str:
-    return reason.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def _is_id_or_label(name: str) -> bool:
@@ -95,26 +99,13 @@ def _may_be_a_word(name: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z]{2,12}-?\d+[a-z]*", name.strip()))
 
 
-def _finding_meant(name: str, findings: Sequence[Record]) -> Record:
-    """`findings` are newest first. Of several that fit equally, those of the newest review are meant."""
-    name = name.strip()
-    fitting = [row for row in findings if name.removeprefix("#") == str(row["id"])]
-    fitting = fitting or [row for row in findings if name.lower() == row["label"].lower()]
-    if not fitting and not name.removeprefix("#").isdecimal():
-        fitting = _naming(name, findings) if _is_id_or_label(name) else _best_fits(_stems(name), findings)
-    if not fitting:
-        raise Refusal(f'No recent finding fits "{name}". `findings` lists them with their ids.')
-    newest = [row for row in fitting if row["review"] == fitting[0]["review"]]
-    if len(newest) > 1:
-        listed = "; ".join(f"#{row['id']} by {row['agent']}: {row['title']}" for row in newest[:SHOWN_CANDIDATES])
-        raise Refusal(f'Several findings fit "{name}". Give the id of one. {listed}')
-    return newest[0]
-
-
-def _naming(name: str, findings: Sequence[Record]) -> list[Record]:
-    """Those whose title or file holds it as it is written. A mistyped label must not fit by its parts."""
-    word = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)
-    return [row for row in findings if word.search(f"{row['title']} {row['file']}")]
+def _fitting(name: str, findings: Sequence[Record]) -> list[Record]:
+    if labelled := [row for row in findings if name.lower() == row["label"].lower()]:
+        return labelled
+    if not _is_id_or_label(name):
+        return _best_fits(_stems(name), findings)
+    as_written = re.compile(rf"\b{re.escape(name)}\b", re.IGNORECASE)  # a mistyped label must not fit by its parts
+    return [row for row in findings if as_written.search(f"{row['title']} {row['file']}")]
 
 
 def _best_fits(wanted: set[str], findings: Sequence[Record]) -> list[Record]:

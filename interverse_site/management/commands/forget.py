@@ -1,28 +1,26 @@
 import os
-from typing import Any
-
-from django.core.management.base import CommandParser
 
 from canaries.upkeep.deleting import delete_project, let_in
 from evidence.ingest.projects import key_of_project_named, project_for
 from evidence.models import DeletedProject, Project
 from hooks.team.enrolment import Enrolment
+from interverse_site.cli.command import SiteCommand, flag, option
 from interverse_site.cli.project_command import use_own_database
 from signals.base.checkout import find_checkout
-from signals.base.command import InterverseCommand
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 
 
-class Command(InterverseCommand):
+class Command(SiteCommand):
     help = "Delete all that is stored of a project, and keep it out until it is let in again. Its reverts hold."
+    arguments = [
+        option("--project", metavar="DIR", default=".", help="a checkout, or a project's name"),
+        flag("--yes", "delete its sessions without asking"),
+        flag("--undo", "let it in again"),
+    ]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", metavar="DIR", default=".", help="a checkout, or a project's name")
-        parser.add_argument("--yes", action="store_true", help="delete its sessions without asking")
-        parser.add_argument("--undo", action="store_true", help="let it in again")
-
-    def handle(self, *args: Any, project: str, yes: bool, undo: bool, **options: Any) -> None:
+    def run(self) -> None:
+        project, undo = self.options.project, self.options.undo
         use_own_database("forget")
         if os.path.isdir(project):
             key = find_checkout(project).project_key
@@ -38,11 +36,11 @@ class Command(InterverseCommand):
         elif deleted or undo:
             self.say(deleted.refusal if deleted else f"{key} is not kept out.")
         else:
-            self._delete(project_for(key), yes)
+            self._delete(project_for(key))
 
-    def _delete(self, project: Project, is_confirmed: bool) -> None:
+    def _delete(self, project: Project) -> None:
         sessions = counted(count := project.session_set.count(), "session")
-        if count and not is_confirmed:
+        if count and not self.options.yes:
             raise Refusal(f"This deletes {project} ({project.key}) with its {sessions}, for good. Add --yes to go on.")
         delete_project(project)
         self.say(f"Deleted {project} with its {sessions}. Nothing of it is recorded until `forget --undo`.")

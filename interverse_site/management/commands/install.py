@@ -2,10 +2,9 @@ import os
 import sys
 from argparse import BooleanOptionalAction
 from pathlib import Path
-from typing import Any
 
 from django.core.management import call_command
-from django.core.management.base import CommandError, CommandParser
+from django.core.management.base import CommandError
 
 from evidence.costs import dollars
 from hooks.pipeline.worker import store_backlog
@@ -13,8 +12,8 @@ from hooks.reading.consent import consent, setup_by_hand
 from hooks.team.client import NotPermitted
 from hooks.wiring.installer import existing_folder, install
 from hooks.wiring.problems import why_hooks_are_skipped
-from interverse_site.cli.joining import join_team, join_with_checkout, leave_team, separate
-from interverse_site.cli.pages import print_page
+from interverse_site.cli.command import flag, one_of, option
+from interverse_site.cli.joining import join_team, leave_team, separate
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.cli.quality_text import report_page
 from interverse_site.importing.files import find_sessions
@@ -28,55 +27,48 @@ from signals.base.text import counted
 
 class Command(ProjectCommand):
     help = "Wire the hooks, the status line and the slash commands into Claude Code's settings."
+    arguments = [
+        option("--project", type=Path, metavar="DIR", help="only this project, in its local settings"),
+        option("--import", action=BooleanOptionalAction, help="bring in past sessions (default: ask, in a terminal)"),
+        option("--read", action=BooleanOptionalAction, help="let a model read each review (default: ask, once)"),
+        one_of(
+            option(
+                "--server",
+                nargs="?",
+                const="",
+                metavar="URL",
+                help="report to the team's server (default: INTERVERSE_SERVER), with the token in INTERVERSE_TOKEN",
+            ),
+            flag("--no-server", "stop reporting to it"),
+        ),
+        flag("--yes", "with --server alone: enrol every project, unasked"),
+        flag("--separate", "with --project: its new origin is another repository, not a move"),
+    ]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", type=Path, metavar="DIR", help="only this project, in its local settings")
-        parser.add_argument(
-            "--import", action=BooleanOptionalAction, help="bring in past sessions (default: ask, in a terminal)"
-        )
-        parser.add_argument(
-            "--read", action=BooleanOptionalAction, help="let a model read each review (default: ask, once)"
-        )
-        team = parser.add_mutually_exclusive_group()
-        team.add_argument(
-            "--server",
-            nargs="?",
-            const="",
-            metavar="URL",
-            help="report to the team's server (default: INTERVERSE_SERVER), with the token in INTERVERSE_TOKEN",
-        )
-        team.add_argument("--no-server", action="store_true", help="stop reporting to it")
-        parser.add_argument("--yes", action="store_true", help="with --server alone: enrol every project, unasked")
-        parser.add_argument(
-            "--separate", action="store_true", help="with --project: its new origin is another repository, not a move"
-        )
-
-    def handle(self, *args: Any, project: Path | None, server: str | None, **options: Any) -> None:
-        project = existing_folder(project)
+    def run(self) -> None:
+        options, project = self.options, existing_folder(self.options.project)
         checkout = find_checkout(str(project)) if project else None
-        if options["separate"]:
+        if options.separate:
             if checkout is None:
                 raise Refusal("Name the checkout to separate: `install --project DIR --separate`.")
-            self.say_all(separate(checkout))
-        if server is not None and checkout:
-            self.say_all(join_with_checkout(server, checkout))
-        elif server is not None:
-            self.say_all(join_team(server, None, lambda lines: self._agrees_to_enrol(lines, options["yes"])))
-        elif options["no_server"]:
-            self.say_all(leave_team(checkout.project_key if checkout else None))
+            self.say(separate(checkout))
+        if options.server is not None:
+            self.say_all(join_team(options.server, checkout, self._agrees_to_enrol))
+        elif options.no_server:
+            self.say(leave_team(checkout.project_key if checkout else None))
         self.say_all(install(project))
         if checkout:
             checkout.remember()
         for problem in why_hooks_are_skipped(project):
             self.warn(f"{problem.text} {problem.remedy}")
         self.say()
-        if server is not None or options["no_server"]:
+        if options.server is not None or options.no_server:
             store_backlog(self.warn)
-        if options["read"] is not None:
-            switch_reading(self, is_on=options["read"])
+        if options.read is not None:
+            switch_reading(self, is_on=options.read)
         try:
-            self._import_history(["--project", str(project)] if project else [], options["import"])
-            self._import_pull_requests(str(project or "."), options["import"])
+            self._import_history(["--project", str(project)] if project else [], vars(options)["import"])
+            self._import_pull_requests(str(project or "."), vars(options)["import"])
             if consent() is None and not is_ci():
                 self._offer_reading()
             self._report(project or (Path.cwd() if is_ci() else None))  # a job needs its own project's notices
@@ -91,11 +83,11 @@ class Command(ProjectCommand):
             backend.catch_up()  # any other answer would have brought the notices, which say what is reverted
             self.say(f"Connected to {backend.server}. The token only sends records, so there is no report.")
             return
-        print_page(self, report_page(report))
+        self.print_page(report_page(report))
 
-    def _agrees_to_enrol(self, lines: list[str], yes: bool) -> bool:
+    def _agrees_to_enrol(self, lines: list[str]) -> bool:
         self.say_all(lines)
-        return yes or (sys.stdin.isatty() and agrees("Enrol them all? [y/N] ", by_default=False))
+        return self.options.yes or (sys.stdin.isatty() and agrees("Enrol them all? [y/N] ", by_default=False))
 
     def _offer_reading(self) -> None:
         offer = "A model can read each review, to tell what was found and fixed."

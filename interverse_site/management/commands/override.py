@@ -1,9 +1,7 @@
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
-
-from django.core.management.base import CommandParser
 
 from canaries import overrides
 from canaries.deciding.drafts import DRAFTED_FROM, draft_guidance
@@ -20,10 +18,11 @@ from hooks.api.backend import Backend, Unavailable
 from hooks.api.target import CommandTarget
 from hooks.fast.alerts import unseen_guidance
 from hooks.fast.dispatching import rival_warning
-from interverse_site.cli.project_command import Place, ProjectCommand, current_user
+from interverse_site.cli.command import JSON, flag, one_of, option
+from interverse_site.cli.pages import Block
+from interverse_site.cli.project_command import ALL, PROJECT, Place, ProjectCommand, current_user
 from interverse_site.cli.status_text import proposal_lines
 from signals.base.checkout import find_checkout
-from signals.base.command import add_json_option
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import printable
@@ -41,46 +40,47 @@ ACTIONS = {
     "list": "show overrides, proposals and the blacklist",
     "sync": "write pending decisions to this checkout's routing file, and commit it",
 }
+EXPLAINED = "; ".join(f"{action}: {meaning}" for action, meaning in ACTIONS.items())
 # The options that only one action takes.
 OWN_OPTIONS = {"revert": {"blacklist"}, "model": {"to"}, "guide": {"text", "from_findings", "findings_index"}}
-HEADERS = ("Project", "Reviewer", "Override", "Status", "Canary", "Since", "By", "Reason")
 
 
 class Command(ProjectCommand):
     help = "Exclude a reviewer, move it to another model or add guidance to its prompt, and revert that."
+    arguments = [
+        option("action", choices=ACTIONS, metavar="ACTION", help=EXPLAINED),
+        option("agent", nargs="?", metavar="AGENT"),
+        option("--reason", metavar="TEXT", default=""),
+        option("--to", metavar="MODEL", help=f"with model: one of {', '.join(MODELS)}"),
+        one_of(
+            option("--text", metavar="TEXT", help="with guide: what to add to the prompt"),
+            flag("--from-findings", "with guide: draft it from dismissed findings"),
+        ),
+        flag("--findings-index", "with guide: ask for a list of findings"),
+        flag("--dry-run", "show what would follow, and change nothing"),
+        option("--yes", "-y", action="store_true", help="go on despite a caution, or accept a draft"),
+        flag("--no-commit", "change the routing file without a git commit"),
+        flag("--blacklist", "with revert: never override AGENT again"),
+        PROJECT,
+        ALL,
+        JSON,
+    ]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        explained = "; ".join(f"{action}: {meaning}" for action, meaning in ACTIONS.items())
-        parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help=explained)
-        parser.add_argument("agent", nargs="?", metavar="AGENT")
-        parser.add_argument("--reason", metavar="TEXT", default="")
-        parser.add_argument("--to", metavar="MODEL", help=f"with model: one of {', '.join(MODELS)}")
-        source = parser.add_mutually_exclusive_group()
-        source.add_argument("--text", metavar="TEXT", help="with guide: what to add to the prompt")
-        source.add_argument("--from-findings", action="store_true", help="with guide: draft it from dismissed findings")
-        parser.add_argument("--findings-index", action="store_true", help="with guide: ask for a list of findings")
-        parser.add_argument("--dry-run", action="store_true", help="show what would follow, and change nothing")
-        parser.add_argument("--yes", "-y", action="store_true", help="go on despite a caution, or accept a draft")
-        parser.add_argument("--no-commit", action="store_true", help="change the routing file without a git commit")
-        parser.add_argument("--blacklist", action="store_true", help="with revert: never override AGENT again")
-        self.add_project_option(parser, with_all=True)
-        add_json_option(parser)
-
-    def handle(self, *args: Any, action: str, agent: str | None, project: str | None, **options: Any) -> None:
-        self.options = options
+    def run(self) -> None:
+        options, action, agent = self.options, self.options.action, self.options.agent
         if action == "list" or (action == "propose" and agent is None):
-            self._report(action, project)
+            report = self.backend.call("overrides")
+            self.show(report, self._page(report))
             return
-        _check_options(action, agent, options)
-        place = self._place_for(action, project)
+        _check_options(action, agent, vars(options))
         # Only with `sync` does --yes force a held commit: elsewhere it was said before the warning could be read.
-        target = CommandTarget(place.backend, place.file, not options["no_commit"], options["yes"] and action == "sync")
+        target = CommandTarget(*self._place(), not options.no_commit, options.yes and action == "sync")
         if action == "sync":
-            result = _foresee_sync(target) if options["dry_run"] else overrides.sync_overrides(target)
+            result = _foresee_sync(target) if options.dry_run else overrides.sync_overrides(target)
         else:
-            request = self._request(target, action, _agent_meant(target, str(agent), action))
-            result = _rehearse(target, request) if options["dry_run"] else self._act(target, request)
-        if target.backend.outage or options["dry_run"]:
+            request = self._request(target, action, _agent_meant(target, agent, action))
+            result = _rehearse(target, request) if options.dry_run else self._act(target, request)
+        if target.backend.outage or options.dry_run:
             self._has_used_database = False  # so that no notification is looked for in it
         if result.is_commit_held:
             result.warnings.append("`override sync --yes` commits it all the same.")
@@ -89,65 +89,53 @@ class Command(ProjectCommand):
     def _show(self, result: Result) -> None:
         for warning in result.warnings:
             self.warn(warning)
-        if self.options["json"]:
-            told = {"messages": result.messages, "warnings": result.warnings, "dry_run": self.options["dry_run"]}
-            self.print_json({"commit": result.commit, **result.details, **told})
-        else:
-            self.say_all(result.messages)
-            self.stdout.flush()
+        told = {"messages": result.messages, "warnings": result.warnings, "dry_run": self.options.dry_run}
+        self.show({"commit": result.commit, **result.details, **told}, result.messages)
+        self.stdout.flush()
 
-    def _report(self, action: str, project: str | None) -> None:
-        backend = self.place_to_report_on(project, everything=self.options["all"]).backend
-        report = backend.call("overrides")
-        if self.options["json"]:
-            self.print_json(report)
-            return
-        if action == "list":
-            self._list(report["overrides"], report["blacklist"])
+    def _page(self, report: Record) -> Iterator[Block]:
+        if self.options.action == "list":
+            listed = report["overrides"]
+            yield list(map(_cells, listed)) or "No overrides."
+            yield from (override[key] for key in ("note", "limits") for override in listed if override[key])
+            for entry in report["blacklist"]:
+                yield f"Blacklisted: {entry['agent']}" + (f" ({entry['reason']})" if entry["reason"] else "")
         elif not report["proposals"]:
-            self.say("No proposals.")
+            yield "No proposals."
         for proposal in report["proposals"]:
-            self.say_all(proposal_lines(proposal, name_project=bool(project) or not backend.project))
+            yield from proposal_lines(proposal, name_project=self.is_elsewhere)
 
-    def _list(self, listed: list[Record], blacklist: list[Record]) -> None:
-        if listed:
-            self.print_table(HEADERS, map(_row, listed))
-        else:
-            self.say("No overrides.")
-        self.say_all(override[key] for key in ("note", "limits") for override in listed if override[key])
-        for entry in blacklist:
-            self.say(f"Blacklisted: {entry['agent']}" + (f" ({entry['reason']})" if entry["reason"] else ""))
-
-    def _place_for(self, action: str, project: str | None) -> Place:
+    def _place(self) -> Place:
+        project = self.options.project
         try:
-            return self.place(project, is_for_report=self.options["dry_run"], may_be_new=self.options["yes"])
+            return self.place(project, is_for_report=self.options.dry_run, may_be_new=self.options.yes)
         except Unavailable as outage:
-            if action != "revert" or not os.path.isdir(project or "."):
+            if self.options.action != "revert" or not os.path.isdir(project or "."):
                 raise
             checkout = find_checkout(project or ".")
             return Place(Backend(checkout.project_key, current_user(checkout.root), outage), RoutingFile(checkout.root))
 
     def _request(self, target: CommandTarget, action: str, agent: str) -> Request:
         options = self.options
-        asked = {"action": action, "agent": agent, "reason": options["reason"], "approve": action == "approve"}
-        change = {"model": options["to"], "text": options["text"], "findings_index": options["findings_index"]}
-        if options["from_findings"]:
+        asked = {"action": action, "agent": agent, "reason": options.reason, "approve": action == "approve"}
+        change = {"model": options.to, "text": options.text, "findings_index": options.findings_index}
+        if options.from_findings:
             change["text"] = _draft(target.backend, agent)
         for proposal in _listed(target, "proposals") if action == "approve" else []:
             if is_same_agent(proposal["agent"], agent):
                 asked["action"], change = KINDS[proposal["kind"]].command, proposal["change"]
-        if change.get("text") and change["text"] != options["text"]:
+        if change.get("text") and change["text"] != options.text:
             self._have_it_read(agent, change["text"])
-        ticked = {"confirmed": options["yes"], "blacklist": options["blacklist"]}
+        ticked = {"confirmed": options.yes, "blacklist": options.blacklist}
         return checked(Request, asked | ticked | {"change": change})
 
     def _have_it_read(self, agent: str, draft: str) -> None:
         """Text from stored findings reaches no prompt until a person has been shown it."""
-        stream = self.stderr if self.options["json"] else self.stdout
+        stream = self.stderr if self.options.json else self.stdout
         stream.write(f"This would be added to the prompt of {printable(agent)}:\n\n")
         for line in [*draft.splitlines(), ""]:
             stream.write(f"  {printable(line, len(draft))}".rstrip())
-        if self.options["yes"] or self.options["dry_run"]:
+        if self.options.yes or self.options.dry_run:
             return
         if not sys.stdin.isatty():
             raise Refusal("Nothing was changed. Add --yes to take this draft, or give your own with `guide --text`.")
@@ -170,7 +158,7 @@ class Command(ProjectCommand):
             case "unblock":
                 return overrides.lift_blacklisting(target, agent, reason=reason)
         rivals = _rivals(target, request)
-        if self.options["json"]:
+        if self.options.json:
             result = overrides.carry_out_override(target, request)
             result.warnings += rivals
         else:
@@ -255,8 +243,15 @@ def _rivals(target: CommandTarget, request: Request) -> list[str]:
     return [warning] if warning else []
 
 
-def _row(override: Record) -> tuple[str, ...]:
-    project, agent, kind, status, canary = (override[key] for key in ("project", "agent", "kind", "status", "canary"))
-    badge = KINDS[kind].words(agent, override["change"]).badge if kind in KINDS else kind
-    since = override["created"][:10]
-    return project, agent, badge, status, canary or "", since, override["created_by"], override["reason"]
+def _cells(override: Record) -> Record:
+    agent, kind = override["agent"], override["kind"]
+    return {
+        "Project": override["project"],
+        "Reviewer": agent,
+        "Override": KINDS[kind].words(agent, override["change"]).badge if kind in KINDS else kind,
+        "Status": override["status"],
+        "Canary": override["canary"] or "",
+        "Since": override["created"][:10],
+        "By": override["created_by"],
+        "Reason": override["reason"],
+    }

@@ -1,9 +1,6 @@
 import os
 import time
 from pathlib import Path
-from typing import Any
-
-from django.core.management.base import CommandParser
 
 from canaries.records import clean_record
 from evidence.confidence import read_confidence
@@ -11,24 +8,24 @@ from evidence.wire.records import without_details
 from hooks.pipeline.collecting import bead_settings
 from hooks.pipeline.delivery import make_beads
 from hooks.pipeline.session_records import review_by_hand
-from interverse_site.cli.project_command import ProjectCommand
-from signals.base.command import add_json_option
+from interverse_site.cli.command import JSON, option
+from interverse_site.cli.project_command import PROJECT, ProjectCommand
 from signals.base.text import counted
 
 
 class Command(ProjectCommand):
     help = "Record the reports and findings in a folder of review output. A report's agent is its file's name."
+    arguments = [
+        option("folder", type=Path, metavar="DIR"),
+        option("--session", metavar="ID", help="default: the session whose runs the files follow"),
+        PROJECT,
+        JSON,
+    ]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="DIR")
-        parser.add_argument("--session", metavar="ID", help="default: the session whose runs the files follow")
-        self.add_project_option(parser)
-        add_json_option(parser)
-
-    def handle(self, *args: Any, folder: Path, session: str | None, project: str | None, **options: Any) -> None:
-        place = self.place(project)
+    def run(self) -> None:
+        place = self.place(self.options.project)
         root = place.file.root if place.file else os.getcwd()
-        record, skipped = review_by_hand(folder, Path(root), session, time.time())
+        record, skipped = review_by_hand(self.options.folder, Path(root), self.options.session, time.time())
         for why in skipped:
             self.warn(why)
         bead_env = bead_settings(os.environ) if place.file else None
@@ -42,11 +39,9 @@ class Command(ProjectCommand):
         agents = sorted({result["agent"] for result in record["results"]})
         unread = sorted({*agents} - {result["agent"] for result in record["results"] if result["findings"] is not None})
         added = answer["added"].get("verdict_recorded", 0)
-        if options["json"]:
-            self.print_json({"agents": agents, "added": added, "unknown_counts": unread, "beads": beads})
-            return
-        self.say(f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new result')}.")
+        page = [f"Read the results of {counted(len(agents), 'agent')}: {counted(added, 'new result')}."]
         if unread:
-            self.say(f"Counts are unknown for: {', '.join(unread)}.")
+            page.append(f"Counts are unknown for: {', '.join(unread)}.")
         if beads:
-            self.say(f"Created {counted(len(beads), 'bead')}: {', '.join(beads)}.")
+            page.append(f"Created {counted(len(beads), 'bead')}: {', '.join(beads)}.")
+        self.show({"agents": agents, "added": added, "unknown_counts": unread, "beads": beads}, page)

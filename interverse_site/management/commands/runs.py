@@ -1,26 +1,36 @@
-from typing import Any
+from evidence.costs import LIST_PRICE_NOTE, dollars
+from evidence.costs.rates import plain_name
+from evidence.wire.fields import Record
+from interverse_site.cli.command import JSON
+from interverse_site.cli.lists import ListCommand, outcome_of, short_count, table_of
+from interverse_site.cli.pages import UNKNOWN
 
-from django.core.management.base import CommandParser
-
-from evidence.costs import LIST_PRICE_NOTE
-from interverse_site.cli.lists import ListCommand, fetch_list, left_out, nothing_found, run_table
-from interverse_site.cli.pages import print_page
-from signals.base.command import add_json_option
+SESSION_CHARACTERS = 8
 
 
 class Command(ListCommand):
     help = "List the agents' runs, newest first, with their job, model, cost and number of findings."
+    arguments = [*ListCommand.arguments, JSON]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
-        add_json_option(parser)
-
-    def handle(self, *args: Any, **options: Any) -> None:
-        backend, asked = self.query(options)
-        runs, has_more = fetch_list(backend, "runs", options["limit"], **asked)
-        if options["json"]:
+    def run(self) -> None:
+        runs, has_more = self.fetch("runs", self.options.limit)
+        if self.options.json:
             self.print_json({"runs": runs, "more": has_more})
         elif runs:
-            print_page(self, [run_table(runs), "", LIST_PRICE_NOTE, *left_out(runs, has_more)])
+            self.print_page([table_of(runs, _cells), "", LIST_PRICE_NOTE, *self.left_out(has_more)])
         else:
-            self.say(nothing_found("run", options))
+            self.say(self.nothing_found("run"))
+
+
+def _cells(run: Record) -> Record:
+    return {
+        "Started (UTC)": run["started_at"][:16].replace("T", " "),
+        "Session": run["session"][:SESSION_CHARACTERS],
+        "Review": run["review"] or "",
+        "Agent": run["agent"],
+        "Job": run["job"],
+        "Model": plain_name(run["model"] or "").removeprefix("claude-") or UNKNOWN,
+        "Tokens": short_count(run["tokens"]),
+        "Cost": dollars(run["cost_usd"]),
+        "Findings": outcome_of(run),
+    }

@@ -1,24 +1,18 @@
-from typing import Any
-
-from django.core.management.base import CommandParser
-
 from hooks.team.enrolment import Enrolment
+from interverse_site.cli.command import SiteCommand, option
 from interverse_site.environment import DEFAULT_PORT
 from interverse_site.server import PortTaken, serve
-from signals.base.command import InterverseCommand
 from signals.base.refusal import Refusal
 
 
-class Command(InterverseCommand):
+class Command(SiteCommand):
     help = "Serve the console and the admin on 127.0.0.1. The first run creates an administrator."
+    arguments = [option("--port", type=int, default=DEFAULT_PORT, metavar="N", help="0 takes a free one")]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--port", type=int, default=DEFAULT_PORT, metavar="N", help="0 takes a free one")
-
-    def handle(self, *args: Any, port: int, **options: Any) -> None:
+    def run(self) -> None:
         for server in Enrolment.load().servers():
             self.warn(f"Projects that report to {server} are shown there, not here.")
         try:
-            serve(port, self.say)
+            serve(self.options.port, self.say)
         except PortTaken as refusal:
             raise Refusal(f"{refusal} Choose another port with --port.") from None

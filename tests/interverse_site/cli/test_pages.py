@@ -8,7 +8,7 @@ from cmarkgfm import github_flavored_markdown_to_html as rendered
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from interverse_site.cli.pages import MAX_COMMENT_CHARACTERS, WORD_JOINER, Link, Table, as_markdown, as_text
+from interverse_site.cli.pages import MAX_COMMENT_CHARACTERS, WORD_JOINER, Link, as_markdown, as_text
 from signals.base.text import printable
 
 PIECES = [*"`*_[]()|~$!\\<>&#@:.\n ", "a", "b>", "&lt;", "``", "`a`", "![i](", "[^1]", "a@b.co"]
@@ -16,7 +16,7 @@ PIECES += ["http://", "ftp://", "www.", "(www.", "mailto:", "example.com"]
 
 
 def cell_of(value):
-    cell, fate = re.findall("<td>(.*)</td>", rendered(as_markdown([Table(["Title", "Fate"], [[value, "open"]])])))
+    cell, fate = re.findall("<td>(.*)</td>", rendered(as_markdown([[{"Title": value, "Fate": "open"}]])))
     assert fate == "open"
     return cell
 
@@ -52,6 +52,6 @@ def test_only_a_web_address_is_linked_and_it_cannot_end_its_link():
 
 
 def test_long_tables_are_cut_to_fit_one_comment_and_say_so():
-    text = as_markdown([Table(["Title"], [["x" * 996]] * 100)] * 2)
+    text = as_markdown([[{"Title": "x" * 996}] * 100] * 2)
     assert len(text) < MAX_COMMENT_CHARACTERS
     assert sum(map(int, re.findall(r"(\d+) more did not fit", text))) == 200 - text.count("| x")

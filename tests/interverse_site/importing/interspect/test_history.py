@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from canaries.models import Notification, Proposal
 from canaries.records import clean_record
 from evidence.models import Evidence, Session, Use
-from interverse_site.importing.interspect import values
+from interverse_site.importing.interspect import agent, context_of, event_name, moment, session_name
 from tests.hooks.team.quick import ServerInThisProcess
 from tests.support import sessions
 from tests.support.interspect import FEBRUARY, FIRST, LATEST, OldDatabase, stamp
@@ -98,7 +98,7 @@ def test_a_broken_context_is_repaired_or_kept_as_text(laptop, old, written, stor
 
 @pytest.mark.parametrize("written", ['{"a":' * 5000, json.dumps(dict.fromkeys(map(str, range(300))))], ids=len)
 def test_a_context_too_deep_or_too_wide_is_kept_as_text(written):
-    assert values.context(written)[0]["text"].startswith(written[:100])
+    assert context_of(written)[0]["text"].startswith(written[:100])
 
 
 def test_odd_sessions_sources_and_times_lose_no_row(laptop, old):
@@ -117,9 +117,9 @@ def test_odd_sessions_sources_and_times_lose_no_row(laptop, old):
 
 @given(st.one_of(st.none(), st.text(), st.integers(), st.floats(), st.text('{}[]":, 1aZT-')))
 def test_any_value_makes_a_record_that_can_be_stored(value):
-    record = {"kind": "imported", "id": "1", "session": values.session_name(value), "at": values.moment(value) or 0}
-    context = values.context(value)[0]
-    cleaned = clean_record(record | {"agent": values.agent(value), "event": values.event(value), "context": context})
+    record = {"kind": "imported", "id": "1", "session": session_name(value), "at": moment(value) or 0}
+    context = context_of(value)[0]
+    cleaned = clean_record(record | {"agent": agent(value), "event": event_name(value), "context": context})
     assert cleaned["event"]
     assert json.loads(json.dumps(cleaned["context"], allow_nan=False)) == context
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from interverse_site.importing.interspect.tables import open_tables
+from interverse_site.importing.interspect import open_tables
 from signals.base.refusal import Refusal
 from tests.support.databases import embedded_only, query
 

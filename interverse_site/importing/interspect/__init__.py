@@ -1,1 +1,0 @@
-"""Imports the database of the bash plugin interspect, of any age."""
