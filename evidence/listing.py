@@ -1,52 +1,60 @@
 """Runs and findings as plain values, newest first and a page at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from django.db.models import Q, QuerySet
+from pydantic import BeforeValidator
 
 from evidence.agents import agent_key, resolve_short_name
-from evidence.costs import Prices, prices_for_each
-from evidence.models import AgentDay, Finding, Project, Review, Run, Session
+from evidence.costs import prices_for_each
+from evidence.models import AgentDay, Fate, Finding, Project, Review, Run, Session, Source
 from evidence.quality import period_start
-from evidence.wire.fields import Record
+from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between
 from signals.base.refusal import Refusal
 
 HEAVY = ("results", "reading", "seen_fates", "former_findings")  # columns of a run that no list shows
 MAX_PAGE = 2000
 SEVERITIES = ("P0", "P1", "P2", "P3", "unranked")
 SHORTEST_SESSION_PREFIX = 6
+# The columns that a row has as they are stored, and those that it has as null where they are blank.
+RUN_COLUMNS = ("job", "source", "unfinished", "tokens", "finding_count", "p0_count", "p1_count", "p2_count", "p3_count")
+RUN_TEXTS = ("subagent_type", "description", "workflow", "model", "prompt_version", "read_by")
+FINDING_COLUMNS = ("id", "label", "title", "file", "line", "fault", "convergence", "fate", "fate_evidence")
+FINDING_TEXTS = ("detail", "url", "fate_basis")
+ONE_OR_MORE = BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)
 
 Listed = TypeVar("Listed", Run, Finding)
+RowId = Annotated[int, between(0, 2**62)]
 
 
-class Page(NamedTuple):
-    rows: list[Record]
-    next: int | None  # the `after` of the following page, if there is one
+class Period(Checked):
+    days: Annotated[int, between(1, 36500)] | None = None
+    source: Source | None = None
 
 
-@dataclass(frozen=True)
-class Wanted:
-    id: int | None = None
-    agent: str | None = None
-    session: str | None = None  # its id, or the start of it
-    review: int | None = None
-    days: int | None = None
-    source: str | None = None
-    fate: Sequence[str] = ()
-    severity: Sequence[str] = ()  # of SEVERITIES
-    caught_later: bool = False
-    limit: int = MAX_PAGE
-    after: int | None = None  # the id of the last row of the page before
+class Wanted(Period):
+    id: RowId | None = None
+    agent: Agent | None = None
+    session: SessionId | None = None  # its id, or the start of it
+    review: RowId | None = None
+    last_review: Flag = False  # of the session that is named, else of the current one if it has any, else of all
+    current_session: SessionId | None = None
+    fate: Annotated[set[Fate], ONE_OR_MORE] = set()
+    severity: Annotated[set[Literal[SEVERITIES]], ONE_OR_MORE] = set()  # type: ignore[valid-type]
+    caught_later: Flag = False
+    limit: Annotated[int, between(1, MAX_PAGE)] = MAX_PAGE
+    after: RowId | None = None  # the `next` of the page before
 
 
-def list_runs(projects: Sequence[Project], wanted: Wanted) -> Page:
-    runs = _narrowed(Run.objects.defer(*HEAVY), projects, wanted, "started_at", to_run="")
-    found = list(runs[: wanted.limit + 1])
-    by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
-    rows = [_run_row(run, by_id[run.project_id], prices[run.project_id]) for run in found[: wanted.limit]]
-    return Page(rows, found[wanted.limit - 1].pk if len(found) > wanted.limit else None)
+def list_runs(projects: Sequence[Project], wanted: Wanted) -> Record:
+    runs, after = _page(_narrowed(Run.objects.defer(*HEAVY), projects, wanted, "started_at", to_run=""), wanted.limit)
+    by_id, prices, rows = {project.pk: project for project in projects}, prices_for_each(projects), []
+    for run in runs:
+        cost = prices[run.project_id].cost(run.usage)
+        row = _which_run(run, by_id[run.project_id]) | _columns(run, RUN_COLUMNS, RUN_TEXTS)
+        rows.append(row | {"started_at": run.started_at.isoformat(), "cost_usd": cost and round(cost, 8)})
+    return {"runs": rows, "next": after}
 
 
 def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Finding]:
@@ -59,22 +67,10 @@ def wanted_findings(projects: Sequence[Project], wanted: Wanted) -> QuerySet[Fin
     return findings.filter(missed_by__isnull=False) if wanted.caught_later else findings
 
 
-def list_findings(projects: Sequence[Project], wanted: Wanted) -> Page:
-    findings = wanted_findings(projects, wanted).defer(*(f"run__{name}" for name in HEAVY))
-    found = list(findings[: wanted.limit + 1])
+def list_findings(projects: Sequence[Project], wanted: Wanted) -> Record:
+    findings, after = _page(wanted_findings(projects, wanted).defer(*(f"run__{name}" for name in HEAVY)), wanted.limit)
     by_id = {project.pk: project for project in projects}
-    rows = [_finding_row(finding, by_id[finding.project_id]) for finding in found[: wanted.limit]]
-    return Page(rows, found[wanted.limit - 1].pk if len(found) > wanted.limit else None)
-
-
-def of_last_review(projects: Sequence[Project], wanted: Wanted, current_session: str | None) -> Wanted:
-    """The last review of the session that is named, else of the current one if it has any, else of the projects."""
-    reviews = Review.objects.filter(project__in=projects).order_by("started_at", "id")
-    if wanted.session:
-        last = reviews.filter(session_id=_whole_session_id(projects, wanted.session)).last()
-    else:
-        last = reviews.filter(session_id=current_session or "").last() or reviews.last()
-    return replace(wanted, review=last.pk if last else 0)
+    return {"findings": [_finding_row(finding, by_id[finding.project_id]) for finding in findings], "next": after}
 
 
 def full_name(projects: Sequence[Project], given: str) -> str:
@@ -96,9 +92,13 @@ def _narrowed(
         lookups["agent"] = agent_key(full_name(projects, wanted.agent))
     if wanted.days:
         lookups[f"{time}__gte"] = period_start(wanted.days)
-    if wanted.session:
-        lookups[f"{to_run}session_id"] = _whole_session_id(projects, wanted.session)
-    if wanted.review is not None:
+    if session := wanted.session and _whole_session_id(projects, wanted.session):
+        lookups[f"{to_run}session_id"] = session
+    if wanted.last_review:
+        reviews = Review.objects.filter(project__in=projects).order_by("started_at", "id").values_list("pk", flat=True)
+        last = reviews.filter(session_id=session or wanted.current_session or "").last()
+        lookups[f"{to_run}review_id"] = (last if session else last or reviews.last()) or 0
+    elif wanted.review is not None:
         lookups[f"{to_run}review_id"] = wanted.review
     if wanted.source:
         lookups["source"] = wanted.source
@@ -121,61 +121,26 @@ def _whole_session_id(projects: Sequence[Project], given: str) -> str:
     return ids[0] if ids else given
 
 
+def _page(rows: QuerySet[Listed], limit: int) -> tuple[list[Listed], int | None]:
+    found = list(rows[: limit + 1])
+    return found[:limit], found[limit - 1].pk if len(found) > limit else None
+
+
+def _columns(row: Run | Finding, columns: Sequence[str], texts: Sequence[str]) -> Record:
+    return {name: getattr(row, name) for name in columns} | {name: getattr(row, name) or None for name in texts}
+
+
 def _which_run(run: Run, project: Project) -> Record:
-    return {
-        "project": str(project),
-        "project_key": project.key,
-        "session": run.session_id,
-        "review": run.review_id,
-        "run_id": run.run_id or None,
-        "tool_use_id": run.tool_use_id or None,
-    }
-
-
-def _run_row(run: Run, project: Project, prices: Prices) -> Record:
-    cost = prices.cost(run.usage)
-    return {
-        **_which_run(run, project),
-        "started_at": run.started_at.isoformat(),
-        "agent": run.name,
-        "subagent_type": run.subagent_type or None,
-        "description": run.description or None,
-        "job": run.job,
-        "workflow": run.workflow or None,
-        "source": run.source,
-        "model": run.model or None,
-        "prompt_version": run.prompt_version or None,
-        "unfinished": run.unfinished,
-        "tokens": run.tokens,
-        "cost_usd": None if cost is None else round(cost, 8),
-        "read_by": run.read_by or None,
-        "finding_count": run.finding_count,
-        "p0_count": run.p0_count,
-        "p1_count": run.p1_count,
-        "p2_count": run.p2_count,
-        "p3_count": run.p3_count,
-    }
+    where = {"project": str(project), "project_key": project.key, "session": run.session_id, "review": run.review_id}
+    return where | {"run_id": run.run_id or None, "tool_use_id": run.tool_use_id or None, "agent": run.name}
 
 
 def _finding_row(finding: Finding, project: Project) -> Record:
-    run = finding.run
     return {
-        "id": finding.pk,
-        **_which_run(run, project),
+        **_which_run(finding.run, project),
+        **_columns(finding, FINDING_COLUMNS, FINDING_TEXTS),
         "ts": finding.ts.isoformat(),
-        "agent": run.name,
         "severity": finding.rank,
-        "label": finding.label,
-        "title": finding.title,
-        "detail": finding.detail or None,
-        "file": finding.file,
-        "line": finding.line,
-        "url": finding.url or None,
-        "fault": finding.fault,
-        "convergence": finding.convergence,
-        "fate": finding.fate,
-        "fate_basis": finding.fate_basis or None,
-        "fate_evidence": finding.fate_evidence,
         "caught_later": finding.missed_by_id is not None,
         "missed_by": finding.missed_by_id,
         "mark": finding.standing_mark or None,

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import Any, NamedTuple
+from functools import cached_property
 
 from django.db.models import Min
 from django.utils import timezone
@@ -14,6 +14,7 @@ from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, AgentDay, Finding, FindingQuerySet, Project, Source
 from evidence.totals.reading import Key, Selection, Spend, other_counts, overall_counts, priced_spends, reviewers_counts
 from evidence.totals.score import FEWEST_RUNS, Score, ScoreSums, score_of, with_interval
+from evidence.wire.fields import Record
 
 SPLITS = ("model", "prompt_version")
 BOT_PREFIX, MAIN_PREFIX = "bot:", "main:"
@@ -27,15 +28,6 @@ _SCORE_COUNTS = ("readable", *ScoreSums._fields)
 _REVIEW_COUNTS = tuple(name for name in DAY_COUNTS if not name.startswith("other_"))
 
 
-class OtherRuns(NamedTuple):
-    """Checks, and runs that were no review."""
-
-    runs: int
-    tokens: int | None
-    cost_usd: float | None
-    unpriced_runs: int
-
-
 @dataclass(frozen=True)
 class AgentQuality:
     project_id: int
@@ -46,6 +38,10 @@ class AgentQuality:
     split: Mapping[str, str] = field(default_factory=dict)  # the model or prompt version that it is narrowed to
 
     @property
+    def is_bot(self) -> bool:
+        return self.key.startswith(BOT_PREFIX)
+
+    @cached_property
     def score(self) -> Score | None:
         return _score(self.totals)
 
@@ -73,37 +69,8 @@ class AgentQuality:
         return self.totals["unread"] > 0
 
     @property
-    def settled(self) -> int:
-        """The findings of rated runs that are no longer open."""
-        return sum(self.totals[f"rated_{fate}"] for fate in ("fixed", "dismissed", "left"))
-
-    @property
-    def share_fixed(self) -> Score | None:
-        """Of the settled findings of rated runs, with its interval."""
-        settled = self.settled
-        if not settled:
-            return None
-        per_run = max(settled / self.totals["rated"], 1)
-        return with_interval(self.totals["rated_fixed"] / settled, settled / (1 + FATES_ALIKE * (per_run - 1)))
-
-    @property
-    def fix_rate(self) -> float | None:
-        return self.share_fixed.value if self.share_fixed else None
-
-    @property
-    def wrong_share(self) -> float | None:
-        """Of its findings."""
-        return _ratio(self.totals["wrong_findings"], self.totals["findings"], 3)
-
-    @property
     def tokens(self) -> int | None:
         return self.totals["tokens"] if self.totals["costed_runs"] else None
-
-    @property
-    def tokens_per_serious(self) -> int | None:
-        """Over the runs for which both are known."""
-        ratio = _ratio(self.totals["judged_tokens"], self.totals["judged_serious"], 0)
-        return None if ratio is None else int(ratio)
 
     @property
     def trend(self) -> str | None:
@@ -119,17 +86,18 @@ class AgentQuality:
             return "steady"
         return "rising" if now.value > then.value else "falling"
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Record:
         """Those that mean as much for many reviewers together as for one. Every report takes them from here."""
         totals = self.totals
-        rate, low, high = self.share_fixed or (None, None, None)
+        settled = totals["rated_fixed"] + totals["rated_dismissed"] + totals["rated_left"]
+        rate, low, high = _share_fixed(totals, settled) if settled else (None, None, None)
         counts = ("findings", "p0", "p1", "p2", "p3", "unranked", "fixed", "dismissed", "left", "open", "useful")
         return {
             **{name: totals[name] for name in ("runs", "unfinished", "readable", "rated", "unread")},
             **{name: totals[name] if totals["readable"] else None for name in counts},
             "fixed_is_floor": self.is_floor,
             "fixes_per_run": _ratio(totals["fixed"], totals["readable"], 3),
-            "settled": self.settled,
+            "settled": settled,
             "fix_rate": rate,
             "fix_rate_low": low,
             "fix_rate_high": high,
@@ -139,7 +107,7 @@ class AgentQuality:
             "cost_per_useful": self.cost_per_useful,
         }
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Record:
         totals = self.totals
         value, low, high = self.score or (None, None, None)
         return {
@@ -155,9 +123,9 @@ class AgentQuality:
             "unique_findings": totals["peered_sole"] if totals["peered"] else None,
             "unique_serious": totals["peered_sole_serious"] if totals["peered"] else None,
             "corrections": totals["overrides"],
-            "wrong_share": self.wrong_share,
+            "wrong_share": _ratio(totals["wrong_findings"], totals["findings"], 3),
             "tokens": self.tokens,
-            "tokens_per_serious": self.tokens_per_serious,
+            "tokens_per_serious": _ratio(totals["judged_tokens"], totals["judged_serious"]),  # where both are known
         }
 
 
@@ -212,13 +180,14 @@ def pooled(reviewers: Iterable[AgentQuality]) -> list[AgentQuality]:
     return _ranked([summed(same) for same in namesakes.values()])
 
 
-def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> OtherRuns:
+def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> Record:
+    """Checks, and runs that were no review."""
     chosen = Selection(list(projects), _first_day(days), None, source)
     totals = other_counts(chosen)
     spends = priced_spends(chosen, (), is_review=False).values()
     priced = Spend(runs=sum(spend.runs for spend in spends), dollars=sum(spend.dollars for spend in spends))
-    runs = totals["other_runs"]
-    return OtherRuns(runs, totals["other_tokens"] or None, priced.cost, runs - priced.runs)
+    runs, tokens = totals["other_runs"], totals["other_tokens"] or None
+    return {"runs": runs, "tokens": tokens, "cost_usd": priced.cost, "unpriced_runs": runs - priced.runs}
 
 
 def reading_cost(projects: Sequence[Project], days: int | None = None, *, source: str | None = None) -> float:
@@ -242,8 +211,14 @@ def period_start(days: int) -> datetime:
     return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days - 1)
 
 
-def _ratio(part: float, whole: int, places: int) -> float | None:
+def _ratio(part: float, whole: int, places: int | None = None) -> float | None:
     return round(part / whole, places) if whole else None
+
+
+def _share_fixed(totals: Counter[str], settled: int) -> Score:
+    """Of the settled findings of rated runs, with its interval."""
+    per_run = max(settled / totals["rated"], 1)
+    return with_interval(totals["rated_fixed"] / settled, settled / (1 + FATES_ALIKE * (per_run - 1)))
 
 
 def _first_day(days: int | None) -> date | None:
@@ -256,7 +231,7 @@ def _score(totals: Mapping[str, int]) -> Score | None:
 
 def _price_bots(reviewers: Sequence[AgentQuality], projects: Sequence[Project], days: int | None) -> None:
     by_id = {project.pk: project for project in projects}
-    for bot in (each for each in reviewers if each.key.startswith(BOT_PREFIX) and each.totals["runs"]):
+    for bot in (each for each in reviewers if each.is_bot and each.totals["runs"]):
         prices = {_bot_name(name): price for name, price in by_id[bot.project_id].confidence.reviewer_prices.items()}
         if price := prices.get(_bot_name(bot.key)):
             spend, totals = bot.spend, bot.totals
@@ -281,15 +256,14 @@ def _months_paid(bot: AgentQuality, days: int | None) -> float:
 
 def _ranked(reviewers: Sequence[AgentQuality]) -> list[AgentQuality]:
     """By score, except that a few runs never lead a project's reviewers that have had enough."""
-    scores = [each.score.value if each.score else -1 for each in reviewers]
     best: dict[int, float] = {}
-    for each, score in zip(reviewers, scores, strict=True):
-        if each.totals["readable"] >= FEWEST_RUNS:
-            best[each.project_id] = max(score, best.get(each.project_id, 0))
+    for each in reviewers:
+        if each.score and each.totals["readable"] >= FEWEST_RUNS:
+            best[each.project_id] = max(each.score.value, best.get(each.project_id, 0))
 
-    def rank(entry: tuple[AgentQuality, float]) -> tuple[object, ...]:
-        each, score = entry
+    def rank(each: AgentQuality) -> tuple[object, ...]:
+        score = each.score.value if each.score else -1
         capped, is_unproven = min(score, best.get(each.project_id, 1)), each.totals["readable"] < FEWEST_RUNS
         return -capped, is_unproven, -score, each.key, each.project_id, *each.split.values()
 
-    return [each for each, _ in sorted(zip(reviewers, scores, strict=True), key=rank)]
+    return sorted(reviewers, key=rank)

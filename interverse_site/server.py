@@ -21,7 +21,6 @@ from waitress.server import create_server
 
 from hooks.api.local import LocalBackend
 from hooks.queue.spool import has_backlog
-from interverse_site.environment import read_environment
 from signals.base.files import write_atomic
 from signals.base.home import command_line, home_path, launcher
 from signals.base.log import log_failure
@@ -57,7 +56,7 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     except OSError as error:
         raise PortTaken(f"Cannot listen on {HOST}:{port}: {error}.") from None
     address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
-    if not read_environment().str("INTERVERSE_URL", "").strip():
+    if not settings.INTERVERSE_URL_IS_SET:
         settings.INTERVERSE_URL = address  # for the links in notifications
     for line in [f"Interverse is at {address}/", *_first_sign_in()]:
         say(line)

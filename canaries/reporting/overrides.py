@@ -44,7 +44,6 @@ def routing_drift(projects: Iterable[Project]) -> list[Drift]:
     drifts: list[Drift] = []
     for project_id, own in overrides.items():
         drifts += _disagreements(own, checkouts[project_id])
-        drifts += _refused_commits(own, checkouts[project_id])
     return drifts
 
 
@@ -60,18 +59,14 @@ def _disagreements(overrides: Sequence[Modification], checkouts: Sequence[Checko
             read_since = [str(each) for each in checkouts if each.seen_at >= override.ts and not each.problem]
             if read_since:
                 yield Drift(override, "gone", read_since)
+    for checkout in checkouts:
+        if checkout.refused_commit:  # it does not say of which change, so it is shown with the one decided last
+            last = max(overrides, key=lambda override: (override.reverted_at or override.ts, override.pk))
+            yield Drift(last, "uncommitted", [str(checkout)], checkout.refused_commit.rstrip("."))
 
 
 def _holding(checkouts: Sequence[Checkout], entry_ids: set[str]) -> list[str]:
     return [str(checkout) for checkout in checkouts if not entry_ids.isdisjoint(checkout.entries)]
-
-
-def _refused_commits(overrides: Sequence[Modification], checkouts: Sequence[Checkout]) -> Iterator[Drift]:
-    """A checkout does not say which change git refused, so it is shown with the one that was decided last."""
-    for checkout in checkouts:
-        if checkout.refused_commit:
-            last = max(overrides, key=lambda override: (override.reverted_at or override.ts, override.pk))
-            yield Drift(last, "uncommitted", [str(checkout)], checkout.refused_commit.rstrip("."))
 
 
 def overrides_report(projects: Sequence[Project]) -> Record:

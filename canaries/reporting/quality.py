@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 from django.db.models import Min, Q
 
@@ -17,16 +18,7 @@ from evidence.advice import CHANGES, Action, Advice, advise_each
 from evidence.agents import agent_key, built_in_type
 from evidence.listing import Wanted, full_name, list_findings, wanted_findings
 from evidence.models import Fate, Project, Review
-from evidence.quality import (
-    BOT_PREFIX,
-    AgentQuality,
-    agent_quality,
-    other_runs,
-    period_start,
-    pooled,
-    reading_cost,
-    summed,
-)
+from evidence.quality import AgentQuality, agent_quality, other_runs, period_start, pooled, reading_cost, summed
 from evidence.reader.questions import likely_cost
 from evidence.wire.fields import Record
 
@@ -64,16 +56,16 @@ def quality_report(
         others_seen = [each for each in visible if each not in projects]
         elsewhere = partial(agent_quality, others_seen, days, agent, source=source)
         rows = _rows(projects, shown, everyone, elsewhere, proposals)
-    whole, others = summed(shown), None if agent else other_runs(projects, days, source=source)
+    whole = summed(shown)
     report: Record = {
         "agents": rows,
         "totals": whole.figures(),
         "unpriced_runs": whole.unpriced_runs,
-        "other_runs": others and others._asdict(),
+        "other_runs": None if agent else other_runs(projects, days, source=source),
         "proposals": proposals,
     }
     if agent and len(projects) == 1:
-        latest = list_findings(projects, Wanted(agent=agent, days=days, source=source, limit=LISTED_FINDINGS)).rows
+        latest = list_findings(projects, _some(days, source, agent=agent))["findings"]
         report["findings"] = [{**row, "session_id": row["session"], "mark": row["mark"] or ""} for row in latest]
     if not agent:
         report["totals"]["reviews"] = whole.totals["reviews"]
@@ -87,14 +79,13 @@ def summary_report(
 ) -> Record:
     """What `report` prints and the dashboard shows. Its figures are the `totals` of the quality report."""
     quality = quality_report(projects, days, source=source, visible=visible)
-    period = Wanted(days=days, source=source, limit=LISTED_FINDINGS)
     gravest_first, counts = list[Record](), Counter[str]()
     for rank, fate in product(("P0", "P1"), UNRESOLVED):  # one at a time, an index has them in order
-        wanted = replace(period, severity=[rank], fate=[fate])
+        wanted = _some(days, source, severity=[rank], fate=[fate])
         if len(gravest_first) < LISTED_FINDINGS:
-            gravest_first += list_findings(projects, wanted).rows
+            gravest_first += list_findings(projects, wanted)["findings"]
         counts[fate] += wanted_findings(projects, wanted).count()
-    later = replace(period, caught_later=True)
+    later = _some(days, source, caught_later=True)
     caught = list_findings(projects, later)
     reviews = Review.objects.filter(project__in=projects, **({"source": source} if source else {}))
     since = reviews.aggregate(first=Min("started_at"))["first"]
@@ -108,11 +99,15 @@ def summary_report(
         "unresolved": gravest_first[:LISTED_FINDINGS],
         "unresolved_count": counts.total(),
         "unresolved_left": counts[Fate.LEFT],
-        "caught_later": _with_reviews_before(caught.rows),
-        "caught_later_count": wanted_findings(projects, later).count() if caught.next else len(caught.rows),
+        "caught_later": _with_reviews_before(caught["findings"]),
+        "caught_later_count": wanted_findings(projects, later).count() if caught["next"] else len(caught["findings"]),
         "advice": _best_change(projects, quality["agents"], quality["proposals"]),
         "not_counted": quality["not_counted"],
     }
+
+
+def _some(days: int | None, source: str | None, **which: Any) -> Wanted:
+    return Wanted.model_construct(days=days, source=source, limit=LISTED_FINDINGS, **which)
 
 
 def _rows(
@@ -167,7 +162,7 @@ def _kind(advice: Advice) -> str:
 
 def _not_counted(whole: AgentQuality, everyone: Sequence[AgentQuality], source: str | None) -> Record:
     totals = whole.totals
-    unread, has_bots = totals["unread_reviews"], any(each.key.startswith(BOT_PREFIX) for each in everyone)
+    unread, has_bots = totals["unread_reviews"], any(each.is_bot for each in everyone)
     runs = round(unread * totals["runs"] / max(totals["reviews"], 1))
     return {
         "unread_reviews": unread,

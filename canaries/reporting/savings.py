@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import date, datetime
+from typing import Any
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -19,33 +19,18 @@ DAYS_BEFORE = 30
 MIN_DAYS_BETWEEN = 7
 
 
-class Saving(NamedTuple):
-    override: Modification
-    dollars: float | None  # None without priced runs on the days before it
+def savings(projects: Iterable[Project], since: datetime) -> dict[Modification, float | None]:
+    """In dollars, for each exclusion and model change that has been in force since that day.
 
-
-class _Window(NamedTuple):
-    first: date
-    last: date
-
-    def of(self, rows: Iterable[Any]) -> list[Any]:
-        return [row for row in rows if self.first <= row["day"] <= self.last]
-
-
-class _Case(NamedTuple):
-    period: Period
-    before: _Window  # the days that give the reviewer's old rate
-    after: _Window  # on its first and last day, runs that the override did not touch cost that rate and save nothing
-
-
-def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
-    """For each exclusion and model change that has been in force since that day, in a fixed number of queries."""
+    None without priced runs on the days before it. The number of queries is fixed.
+    """
     projects = list(projects)
     overrides = Modification.objects.filter(project__in=projects, kind__in=(EXCLUDE.name, MODEL.name))
-    cases = [case for case in _cases(overrides.periods(), since) if case.period.end is None or case.period.end >= since]
+    cases = list(_cases(overrides.periods(), since))
     if not cases:
-        return []
-    first, agents = min(case.before.first for case in cases), {case.period.override.agent for case in cases}
+        return {}
+    first = date.fromordinal(min(before.start for _, before, _ in cases))
+    agents = {override.agent for override, _, _ in cases}
     spent, reviews = defaultdict(list), defaultdict(list)
     own = SpendDay.objects.filter(project__in=projects, day__gte=first, agent__in=agents, is_review=True)
     for row in own.values("project_id", "agent", "day", "source", "billed_model", *SPEND_COUNTS):
@@ -54,41 +39,44 @@ def savings(projects: Iterable[Project], since: datetime) -> list[Saving]:
     days = days.exclude(agent__startswith="main:")
     for day in days.values("project_id", "day", "source").annotate(count=Sum("reviews")):
         reviews[day["project_id"]].append(day)
-    prices, found = prices_for_each(projects), []
-    for (override, _, _), *windows in cases:
+    prices, found = prices_for_each(projects), dict[Modification, float | None]()
+    for override, *windows in cases:
         rows = spent[override.project_id, override.agent]
-        old_cost, new_cost = (_cost(window.of(rows), prices[override.project_id]) for window in windows)
+        old_cost, new_cost = (_cost(_within(window, rows), prices[override.project_id]) for window in windows)
         # An exclusion's old rate is per review that it could have joined. A model change's is per run of the reviewer.
         sources = {row["source"] for row in rows}
         joinable = [day for day in reviews[override.project_id] if day["source"] in sources]
         counted, column = (joinable, "count") if override.kind == EXCLUDE.name else (rows, "runs")
-        old_count, new_count = (sum(row[column] for row in window.of(counted)) for window in windows)
-        dollars = None
+        old_count, new_count = (sum(row[column] for row in _within(window, counted)) for window in windows)
+        found[override] = None
         if old_cost and old_count and new_cost is not None:
-            dollars = old_cost / old_count * new_count - new_cost
-        found.append(Saving(override, dollars))
+            found[override] = old_cost / old_count * new_count - new_cost
     return found
 
 
-def total_saved(found: Iterable[Saving]) -> float | None:
-    return sum_of_known(saving.dollars for saving in found)
+def total_saved(found: dict[Modification, float | None]) -> float | None:
+    return sum_of_known(found.values())
 
 
-def _cases(periods: Sequence[Period], since: datetime) -> Iterator[_Case]:
-    previous: dict[tuple[int, str], _Case] = {}
-    for period in periods:
-        who, start = (period.override.project_id, period.override.agent), period.start.date()
-        before = _Window(start - timedelta(days=DAYS_BEFORE), start - timedelta(days=1))
-        after = _Window(max(start, since.date()), (period.end or timezone.now()).date())
-        if earlier := previous.get(who):
-            # Days under an earlier override do not show the old rate, and none is counted for two.
-            free_from = earlier.after.last + timedelta(days=1)
-            after = after._replace(first=max(after.first, free_from))
-            before = before._replace(first=max(before.first, free_from))
-            if (start - before.first).days < MIN_DAYS_BETWEEN:
-                before = earlier.before
-        previous[who] = _Case(period, before, after)
-        yield previous[who]
+def _cases(periods: Sequence[Period], since: datetime) -> Iterator[tuple[Modification, range, range]]:
+    """Each override, the days that give the reviewer's old rate, and those on which it saves, as ordinals.
+
+    On its first and last day, runs that the override did not touch cost that rate and save nothing.
+    """
+    previous: dict[tuple[int, str], tuple[range, range]] = {}
+    for override, began, ended in periods:
+        who, start = (override.project_id, override.agent), began.toordinal()
+        # Days under an earlier override do not show the old rate, and none is counted for two.
+        earlier, taken = previous.get(who, (range(0), range(0)))
+        before = range(max(start - DAYS_BEFORE, taken.stop), start)
+        after = range(max(start, since.toordinal(), taken.stop), (ended or timezone.now()).toordinal() + 1)
+        previous[who] = earlier if len(before) < MIN_DAYS_BETWEEN else before, after
+        if ended is None or ended >= since:
+            yield override, *previous[who]
+
+
+def _within(days: range, rows: Iterable[Any]) -> list[Any]:
+    return [row for row in rows if row["day"].toordinal() in days]
 
 
 def _cost(rows: Sequence[Any], prices: Prices) -> float | None:

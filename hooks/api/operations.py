@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from canaries.deciding import requests
 from canaries.deciding.proposals import refresh_proposals
@@ -23,18 +23,16 @@ from canaries.reporting.status import status_report
 from canaries.upkeep.deleting import notices_without_project, turn_away
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.ingest.projects import project_for
-from evidence.listing import MAX_PAGE, SEVERITIES, Wanted, list_findings, list_runs, of_last_review
-from evidence.models import DeletedProject, Fate, Project, ReadBy, Run, Session, Source
+from evidence.listing import Period, RowId, Wanted, list_findings, list_runs
+from evidence.models import DeletedProject, Project, ReadBy, Run, Session
 from evidence.quality import SPLITS
-from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, between, checked
+from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, checked
 from signals.base.refusal import Refusal
 
 MAX_RECORDS = 2000
 REBUILD_STEP_SECONDS = 5
 # How long due canaries wait for the next batch of a backlog or an import.
 HOLD = timedelta(minutes=1)
-ONE_OR_MORE = BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)
-RowId = Annotated[int, between(0, 2**62)]
 
 
 class Records(Checked):
@@ -48,34 +46,14 @@ class Decision(requests.Request):
     survey: Annotated[list[Any], Field(max_length=2)] = []  # for a dry run: the asker's settings and routing file
 
 
-class Period(Checked):
-    days: Annotated[int, between(1, 36500)] | None = None
-    source: Source | None = None
-
-
-class Filters(Period):
+class Quality(Period):
     agent: Agent | None = None
-
-
-class Quality(Filters):
     by: Annotated[list[Literal[SPLITS]], Field(max_length=len(SPLITS))] = []  # type: ignore[valid-type]
     pool: Flag = False
 
 
 class Page(Checked):
     after: RowId | None = None
-
-
-class Listing(Filters, Page):
-    id: RowId | None = None
-    session: SessionId | None = None
-    review: RowId | None = None
-    fate: Annotated[set[Fate], ONE_OR_MORE] = set()
-    severity: Annotated[set[Literal[SEVERITIES]], ONE_OR_MORE] = set()  # type: ignore[valid-type]
-    caught_later: Flag = False
-    limit: Annotated[int, between(1, MAX_PAGE)] = MAX_PAGE
-    last_review: Flag = False
-    current_session: SessionId | None = None
 
 
 class Sessions(Checked):
@@ -183,21 +161,11 @@ def report(caller: Caller, arguments: Record) -> Record:
 
 
 def runs(caller: Caller, arguments: Record) -> Record:
-    projects = caller.projects
-    page = list_runs(projects, _wanted(projects, arguments))
-    return {"runs": page.rows, "next": page.next}
+    return list_runs(caller.projects, checked(Wanted, arguments))
 
 
 def findings(caller: Caller, arguments: Record) -> Record:
-    projects = caller.projects
-    page = list_findings(projects, _wanted(projects, arguments))
-    return {"findings": page.rows, "next": page.next}
-
-
-def _wanted(projects: list[Project], arguments: Record) -> Wanted:
-    asked = checked(Listing, arguments)
-    wanted = Wanted(**asked.model_dump(mode="json", exclude={"last_review", "current_session"}))
-    return of_last_review(projects, wanted, asked.current_session) if asked.last_review else wanted
+    return list_findings(caller.projects, checked(Wanted, arguments))
 
 
 def rebuild(caller: Caller, arguments: Record) -> Record:

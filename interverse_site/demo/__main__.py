@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from interverse_site import SETTINGS_MODULE
+from interverse_site import DEFAULT_PORT, SETTINGS_MODULE
 from interverse_site.demo.launch import clear_environment
 from signals.base.refusal import Refusal
 
@@ -48,7 +48,6 @@ def _fill(folder: Path) -> Path:
 
 
 def serve_demo(repository: Path, port: int | None) -> None:
-    from interverse_site.environment import DEFAULT_PORT
     from interverse_site.server import PortTaken, serve
 
     print("Everything in this demo is simulated. Ctrl-C stops it and removes its files.")

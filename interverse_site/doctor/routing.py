@@ -26,8 +26,8 @@ def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> It
         return
     notices = read_notices(checkout.project_key)
     holding = in_force(entries_of(document), notices)
-    ignored = [*_ignored_overrides(file, document), *_ignored_adjustments(file, document, notices)]
-    yield from ignored
+    ignored = list(_ignored(file, document, holding, notices))
+    yield from (Result(WARNING, message, f"Mend or remove it in {file.path}.") for message in ignored)
     yield from _in_the_way(checkout.root, holding)
     try:
         report = ask("status") if ask else None
@@ -50,36 +50,24 @@ def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> It
         yield Result(OK, "It agrees with the stored overrides.")
 
 
-def _ignored_overrides(file: RoutingFile, document: Record) -> Iterator[Result]:
+def _ignored(file: RoutingFile, document: Record, holding: list[Entry], notices: Record) -> Iterator[str]:
     why = 'It needs an "agent", and the "action" exclude or propose. Other kinds go under "adjustments".'
     for number, entry in enumerate(map(Entry, document["overrides"]), 1):
         if not entry.agent or entry.action not in SHARED_ACTIONS:
-            yield _ignored(file, "overrides", number, entry, why)
-
-
-def _ignored_adjustments(file: RoutingFile, document: Record, notices: Record) -> Iterator[Result]:
-    listed = document.get("adjustments") or []
+            yield _entry_ignored("overrides", number, entry, why)
+    listed, held = document.get("adjustments") or [], [entry.written for entry in holding]
     if not isinstance(listed, list):
-        yield Result(WARNING, f'"adjustments" in {file.relative} is not a list, and is ignored.', _mend(file))
+        yield f'"adjustments" in {file.relative} is not a list, and is ignored.'
         return
-    holding = [entry.written for entry in in_force(entries_of(document), notices)]
+    why = "A reviewer has one override at a time, and it has another."
     for number, entry in enumerate(map(Entry, listed), 1):
-        if entry.problem:
-            yield _ignored(file, "adjustments", number, entry, entry.problem)
-        elif entry.written not in holding and not entry.is_lifted(notices):
-            why = "A reviewer has one override at a time, and it has another."
-            yield _ignored(file, "adjustments", number, entry, why)
+        if entry.problem or (entry.written not in held and not entry.is_lifted(notices)):
+            yield _entry_ignored("adjustments", number, entry, entry.problem or why)
 
 
-def _ignored(file: RoutingFile, key: str, number: int, entry: Entry, why: str) -> Result:
-    name = f'Entry {number} of "{key}"'
-    if entry.agent:
-        name += f", for {entry.agent},"
-    return Result(WARNING, f"{name} is ignored. {why}", _mend(file))
-
-
-def _mend(file: RoutingFile) -> str:
-    return f"Mend or remove it in {file.path}."
+def _entry_ignored(key: str, number: int, entry: Entry, why: str) -> str:
+    whose = f", for {entry.agent}," if entry.agent else ""
+    return f'Entry {number} of "{key}"{whose} is ignored. {why}'
 
 
 def _limits(holding: list[Entry], ask: Callable[[str], Record] | None) -> Iterator[Result]:
@@ -94,8 +82,7 @@ def _limits(holding: list[Entry], ask: Callable[[str], Record] | None) -> Iterat
 def _in_the_way(root: str, holding: list[Entry]) -> Iterator[Result]:
     """The client's settings, where they undo an override or would have one refused."""
     for entry in holding:
-        why = why_overruled(root, entry.change) or rival_warning(root, entry.agent, entry.action)
-        if why:
+        if why := why_overruled(root, entry.change) or rival_warning(root, entry.agent, entry.action):
             yield Result(WARNING, why, f"Change that setting, or: {run('override', 'revert', entry.agent)}")
     for why in [why for model in MODELS if (why := why_overruled(root, {"model": model}))][:1]:
         yield Result(NOTE, why, "`override model` refuses such a move.")

@@ -18,7 +18,6 @@ from hooks.team.client import TokenRefused
 from hooks.team.enrolment import Enrolment
 from hooks.team.remote import RemoteBackend
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
-from interverse_site.environment import BUSY_SECONDS
 from interverse_site.upkeep import embedded
 from signals.base.checkout import Checkout
 from signals.base.notices import read_notices
@@ -47,7 +46,7 @@ def _examine(name: str) -> Result:
     if connection.vendor == "sqlite" and embedded.is_damaged():
         return Result(ERROR, f"{name} is damaged.", f"{run('restore', 'FILE', '--yes')} with your latest backup.")
     if connection.vendor == "postgresql":
-        connection.cursor().execute(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+        connection.cursor().execute(f"SET lock_timeout = '{settings.BUSY_SECONDS}s'")
     if pending := pending_migrations():
         check_it_is_ours(set(connection.introspection.table_names()))
         remedy = f"{run('status')}: any command that uses the database applies them."

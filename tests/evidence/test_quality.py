@@ -60,8 +60,8 @@ def test_other_runs_are_one_line_apart_from_reviewers(history):
         history.session({"general-purpose": [1]}, job=job, model="house", tokens=MILLION)
     history.session({"Explore": None}, job="other", model="unheard-of", tokens=7)
     assert figures(history, "agent", "runs", "findings", "cost_usd") == [("general-purpose", 1, 1, 3)]
-    assert other_runs([history.project]) == (3, 2 * MILLION + 7, 6, 1)
-    assert other_runs([history.project], source="ci") == (0, None, None, 0)
+    assert other_runs([history.project]) == {"runs": 3, "tokens": 2 * MILLION + 7, "cost_usd": 6, "unpriced_runs": 1}
+    assert list(other_runs([history.project], source="ci").values()) == [0, None, None, 0]
 
 
 def test_a_period_counts_its_days_once_wherever_the_months_begin(history):

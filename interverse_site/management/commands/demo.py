@@ -1,6 +1,6 @@
+from interverse_site import DEFAULT_PORT
 from interverse_site.cli.command import SiteCommand, option
 from interverse_site.demo.launch import launch
-from interverse_site.environment import DEFAULT_PORT
 
 
 class Command(SiteCommand):

@@ -1,6 +1,6 @@
 from hooks.team.enrolment import Enrolment
+from interverse_site import DEFAULT_PORT
 from interverse_site.cli.command import SiteCommand, option
-from interverse_site.environment import DEFAULT_PORT
 from interverse_site.server import PortTaken, serve
 from signals.base.refusal import Refusal
 

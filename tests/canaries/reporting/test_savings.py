@@ -13,7 +13,7 @@ TEAM = PEER | {"fd-noisy": Reviewer([2]), "fd-quiet": Reviewer([]), "fd-dear": R
 
 def saved(history, days=100):
     found = savings([history.project], timezone.now() - timedelta(days=days))
-    return {saving.override.agent: saving.dollars for saving in found}, total_saved(found)
+    return {override.agent: dollars for override, dollars in found.items()}, total_saved(found)
 
 
 def test_each_override_saves_its_old_rate_less_what_is_still_spent(history, django_assert_max_num_queries):

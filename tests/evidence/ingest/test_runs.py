@@ -101,7 +101,7 @@ def test_only_a_finished_review_has_findings_and_they_come_back_with_ids_and_mar
     assert not Finding.objects.exists() and runs(project, "finding_count", "status") == [(None, "")]
     [quality] = agent_quality([project])
     assert (quality.score, quality.totals["unfinished"]) == (None, told["job"] == "review")
-    assert other_runs([project]).runs == (told["job"] != "review")
+    assert other_runs([project])["runs"] == (told["job"] != "review")
 
     store(project, run | {"job": "review", "reader": 2}, verdict | {"reader": 2})
     assert list(Finding.objects.order_by("id").values()) == before
