@@ -8,12 +8,10 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import transaction
 from django.utils import timezone
 
 from canaries.evaluation import evaluate_project
 from canaries.ingest.storing import save_batch, store_records
-from evidence.ingest.accounts import marks_of, undo_row
 from evidence.ingest.batch import Batch
 from evidence.ingest.corrections import correction_record
 from evidence.models import SEPARATED, Evidence, Finding, Mark, Project
@@ -37,8 +35,7 @@ def unmark_finding(finding: Finding, actor: str, *, expected: str | None = None)
     with _changing(finding) as (session, finding):
         if finding.standing_mark:
             _check_unchanged(session, finding, expected)
-            for row in marks_of(session, finding.pk):
-                undo_row(session, row, actor)
+            session.undo(session.marks_of(finding.pk), actor)
 
 
 def separate_finding(finding: Finding, actor: str) -> None:
@@ -53,23 +50,22 @@ def separate_finding(finding: Finding, actor: str) -> None:
 def rejoin_finding(finding: Finding, actor: str) -> None:
     """Undoes `separate_finding`."""
     with _changing(finding) as (session, finding):
-        for row in marks_of(session, finding.pk, [SEPARATED]):
-            undo_row(session, row, actor)
+        session.undo(session.marks_of(finding.pk, [SEPARATED]), actor)
 
 
 def undo_correction_row(row: Evidence, actor: str) -> None:
     """Any correction or mark, with a finding or without. One that was undone or replaced since is left as it is."""
     with _editing(row.project) as batch:
         session = batch.session(row.session_id, row.ts)
-        if (stored := next((event for event in session.log if event.key == row.key), None)) is None:
+        if not (stored := [event for event in session.log if event.key == row.key]):
             raise Refusal("That correction is no longer stored.")
-        undo_row(session, stored, actor)
+        session.undo(stored, actor)
 
 
 @contextmanager
 def _editing(project: Project) -> Iterator[Batch]:
-    with transaction.atomic():
-        batch = Batch(Project.objects.lock(project))
+    with project.locked() as locked:
+        batch = Batch(locked)
         yield batch
         save_batch(batch)
     evaluate_project(project)
@@ -89,7 +85,7 @@ def _changing(finding: Finding) -> Iterator[tuple[LoadedSession, Finding]]:
 def _check_unchanged(session: LoadedSession, finding: Finding, expected: str | None) -> None:
     if expected is None or expected == finding.standing_mark:
         return
-    if not (rows := marks_of(session, finding.pk)):
+    if not (rows := session.marks_of(finding.pk)):
         raise Refusal("This finding's mark was undone after the page was shown. Nothing was changed.")
     who, reason = rows[-1].context.get("by") or "Someone", rows[-1].override_reason
     mark = dict(Mark.choices).get(reason, reason)

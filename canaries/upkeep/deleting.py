@@ -10,14 +10,13 @@ from canaries.models import BlacklistEntry, Modification
 from canaries.notify.notices import lifted_entries, publish_notices
 from canaries.records import ImportedBlacklistRecord, RevertRecord, clean_record, parse_record
 from evidence.confidence import DETAILS, DETAILS_SINCE
-from evidence.ingest.batch import delete_sessions
+from evidence.ingest.batch import SESSIONS_PER_TRANSACTION, delete_sessions
 from evidence.ingest.projects import project_for
 from evidence.models import DeletedProject, Project, Session
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import SettingsRecord
 from signals.base.notices import write_notices
 
-SESSIONS_AT_ONCE = 200
 PAUSE_SECONDS = 0.1  # SQLite's other writers poll for its lock
 
 
@@ -32,7 +31,7 @@ def delete_project(project: Project) -> None:
                 locked = Project.objects.lock(project)
             except Project.DoesNotExist:
                 return  # a second click
-            if not (some := list(sessions.values_list("session_id", flat=True)[:SESSIONS_AT_ONCE])):
+            if not (some := list(sessions.values_list("session_id", flat=True)[:SESSIONS_PER_TRANSACTION])):
                 keys = locked.all_keys()
                 keys += [path for path in paths if Project.objects.known_as(path) is None]
                 deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=reverts_of(locked))

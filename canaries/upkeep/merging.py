@@ -11,11 +11,18 @@ from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
 from canaries.notify.notices import lifted_entries
 from canaries.upkeep.deleting import no_to_details
-from canaries.upkeep.rebuilding import follow_renames
+from canaries.upkeep.rebuilding import apply_renames, follow_renames
 from canaries.watch.watching import note_changed_uses
+from evidence.chunks import chunks
 from evidence.confidence import with_settings
-from evidence.ingest.rebuilding import move_evidence
-from evidence.models import Project, ProjectAlias
+from evidence.ingest.accounts import absorb
+from evidence.ingest.batch import SESSION_TABLES, SESSIONS_PER_TRANSACTION, Batch, delete_sessions
+from evidence.ingest.identity import run_for_stored
+from evidence.ingest.runs import deliver_early_records
+from evidence.models import ModelRate, Project, ProjectAlias, Run, Session, Source
+from evidence.totals.days import rebuild_day_totals
+from evidence.totals.reviews import link_caught_later
+from evidence.totals.sessions import LoadedSession
 from signals.base.refusal import Refusal
 
 
@@ -31,7 +38,7 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
         with deciding(into) as into:
             said = _reconcile_overrides(source, into, actor)
             _drop_twin_canaries(*(Canary.objects.filter(project=one, kind=OBSERVED) for one in (into, source)))
-            move_evidence(source, into)
+            _move_evidence(source, into)
             _move_decisions(source, into)
             _take_place_of(source, into)
             follow_renames(into)
@@ -50,6 +57,44 @@ def _lock_both(source: Project, into: Project) -> Project:
     except Project.DoesNotExist:
         raise Refusal(f"{source.name} or {into.name} has been merged into another project meanwhile.") from None
     return locked[source.pk]
+
+
+def _move_evidence(source: Project, into: Project) -> None:
+    """`into` ends as if it had received all of it."""
+    into.role_names = source.role_names | into.role_names
+    into.save(update_fields=["role_names"])
+    ours = Session.objects.filter(project=into).values("session_id")
+    shared = Session.objects.filter(project=source, session_id__in=ours).values_list("session_id", flat=True)
+    for some in chunks(list(shared), SESSIONS_PER_TRANSACTION):
+        theirs, batch = Batch(source).load_stored(some), Batch(into)
+        delete_sessions(source, some)
+        batch.load_stored(some)
+        for other in theirs:
+            _join_session(batch.sessions[other.row.session_id], other)
+        batch.save()
+    for table in (*SESSION_TABLES, ModelRate):
+        table._default_manager.filter(project=source).update(project=into)
+    rebuild_day_totals(into)
+    link_caught_later(into, Run.objects.filter(project=into).exclude(source=Source.LOCAL).only("branch", "started_at"))
+    apply_renames(into)
+
+
+def _join_session(session: LoadedSession, other: LoadedSession) -> None:
+    row, theirs = session.row, other.row
+    session.saw(theirs.start_ts)
+    row.end_ts = max(filter(None, (row.end_ts, theirs.end_ts)), default=None)
+    row.start_seen, row.checkout = row.start_seen or theirs.start_seen, row.checkout or theirs.checkout
+    row.source = theirs.source if row.source == Source.LOCAL else row.source
+    row.receipt, row.early_records, row.is_stale = "", row.early_records + theirs.early_records, True
+    keys = {event.key for event in session.log}
+    of_runs = {event.pk for run in other.runs for event in (run.dispatch, run.verdict) if event}
+    for event in other.log:
+        if event.pk not in of_runs and event.key not in keys:
+            columns = {"override_reason": event.override_reason, "context": event.context}
+            session.add_event(event.event, event.source, event.ts, event.key, **columns)
+    for run in sorted(other.runs, key=lambda run: run.request is None):
+        absorb(session, run_for_stored(session, run), run)
+    deliver_early_records(session)
 
 
 def _move_decisions(source: Project, into: Project) -> None:
@@ -82,12 +127,9 @@ def _take_place_of(source: Project, into: Project) -> None:
 
 def _reconcile_overrides(source: Project, into: Project, actor: str) -> list[str]:
     """Call it with both locked. Returns a sentence for each decision that had to give way."""
-    said = []
-    for project, other in ((source, into), (into, source)):
-        said += _honour_reverts(project, other, actor)
+    said = _honour_reverts(source, into, actor) + _honour_reverts(into, source, actor)
     _fold_twins(source, into)
-    for project, other in ((source, into), (into, source)):
-        said += _settle_blacklist(project, other, actor)
+    said += _settle_blacklist(source, into, actor) + _settle_blacklist(into, source, actor)
     for override in Modification.objects.filter(project=source).live():
         if rival := overrides_of(into, override.group_id).live().first():
             verb = "exclude" if {override.kind, rival.kind} == {"exclude"} else "override"

@@ -4,10 +4,10 @@ Ids and marks stay, and closed canaries keep their outcomes.
 """
 
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from django.db import transaction
 from django.utils import timezone
 
 from canaries.deciding.decisions import close_proposal, deciding
@@ -15,8 +15,9 @@ from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.watch.watching import note_changed_uses
 from evidence.agents import agent_key
-from evidence.ingest.rebuilding import SESSIONS_PER_TRANSACTION, rebuild_day_totals, rebuild_sessions
-from evidence.models import Project, Session
+from evidence.ingest.batch import SESSIONS_PER_TRANSACTION, rebuild_sessions
+from evidence.models import AgentDay, Event, Evidence, Project, Run, Session
+from evidence.totals.days import rebuild_day_totals
 
 # How long a running canary waits for the runs to be filed under the new name, should nothing wake it sooner.
 REFILING = timedelta(minutes=10)
@@ -42,11 +43,25 @@ def rebuild_project(project: Project, *, after: int = 0, seconds: float | None =
     return Rebuilt(count, None)
 
 
+def apply_renames(project: Project) -> None:
+    """Rebuilds the sessions that hold a reviewer under a name that the project has since replaced."""
+    project.refresh_from_db()
+    agents = AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct()
+    rebuild_reviewers(project, [agent for agent in agents if agent_key(project.renamed(agent)) != agent])
+
+
+def rebuild_reviewers(project: Project, agents: Sequence[str]) -> None:
+    session_ids = set[str]()
+    for rows in (Run.objects.all(), Evidence.objects.filter(event=Event.CORRECTION)):
+        session_ids.update(rows.filter(project=project, agent__in=agents).values_list("session_id", flat=True))
+    rebuild_sessions(project, sorted(session_ids))
+
+
 def follow_up(project: Project) -> None:
     """After runs have been filed anew."""
     follow_renames(project)
-    with transaction.atomic():
-        note_changed_uses(Project.objects.lock(project))
+    with project.locked():
+        note_changed_uses(project)
     evaluate_project(project, announce=False)
 
 

@@ -9,9 +9,8 @@ from canaries.ledger import Target
 from canaries.overrides import Result
 from canaries.routing.routing_file import RoutingFile, write_json
 from canaries.routing.survey import fresh_survey
-from canaries.upkeep.rebuilding import follow_renames, follow_up
+from canaries.upkeep.rebuilding import apply_renames, follow_renames, follow_up, rebuild_reviewers
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
-from evidence.ingest.rebuilding import apply_renames, rebuild_reviewers
 from evidence.models import Project, Run
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.roles import renamed, role_name

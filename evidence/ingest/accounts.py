@@ -5,12 +5,9 @@ The parts are its request, its spend, each report's result, a model's reading, a
 
 from collections.abc import Sequence
 
-from django.utils import timezone
-
 from evidence.findings import MAX_FINDINGS
-from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Run
-from evidence.totals.fates import COMMIT
-from evidence.totals.findings import pair_items
+from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Run
+from evidence.totals.fates import COMMIT, pair_items
 from evidence.totals.runs import tokens_by_kind
 from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record
@@ -79,21 +76,10 @@ def absorb(session: LoadedSession, kept: Run, other: Run) -> None:
         if row.event in (*MARK_EVENTS, SEPARATED, UNDONE) and row.context.get("finding") in twins:
             row.context = row.context | {"finding": twins[row.context["finding"]]}
     for finding_id in twins.values():
-        marks = sorted(marks_of(session, finding_id), key=lambda row: row.ts)
-        for row in marks[:-1]:
-            undo_row(session, row, marks[-1].context.get("by", ""))
+        marks = sorted(session.marks_of(finding_id), key=lambda row: row.ts)
+        if marks:
+            session.undo(marks[:-1], marks[-1].context.get("by", ""))
     session.row.is_stale = True
-
-
-def marks_of(session: LoadedSession, finding_id: int, events: Sequence[str] = MARK_EVENTS) -> list[Evidence]:
-    return [row for row in session.log if row.event in events and row.context.get("finding") == finding_id]
-
-
-def undo_row(session: LoadedSession, row: Evidence, actor: str) -> None:
-    """The row stays, under an event that counts nowhere, to show who did what."""
-    if row.event in (*MARK_EVENTS, SEPARATED):
-        row.event, row.context = UNDONE, row.context | {"undone_by": actor, "undone_at": timezone.now().isoformat()}
-        session.row.is_stale = True
 
 
 def _progress(run: Run) -> tuple[object, ...]:

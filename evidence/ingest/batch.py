@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from django.db.models import Model
+from django.db.models import F, Model, QuerySet
 
 from evidence.agents import BUILT_IN_AGENTS, built_in_type, known_spelling
 from evidence.chunks import chunks
@@ -19,7 +19,8 @@ from evidence.totals.uses import settle_session, split_stretches, tally_session
 
 # Each after those that it refers to.
 SESSION_TABLES = (Session, Evidence, Review, Run, Finding, Use)
-Row = TypeVar("Row", Session, Review, Run, Use)
+Row = TypeVar("Row", Session, Evidence, Review, Run, Use)
+SESSIONS_PER_TRANSACTION = 200  # so that memory and locks stay small
 
 
 class Batch:
@@ -48,6 +49,10 @@ class Batch:
             self._load_rows(ids, list(stored))
             for name in stored:
                 self.sessions[name].remember_as_stored()
+
+    def load_stored(self, session_ids: Sequence[str]) -> list[LoadedSession]:
+        self.load(dict(rows_of(Session, self.project, session_ids).values_list("session_id", "start_ts")))
+        return list(self.sessions.values())
 
     @cached_property
     def agents(self) -> set[str]:
@@ -102,37 +107,43 @@ class Batch:
             if row.project_id == self.project.pk:
                 self.sessions[row.session_id].log.append(row)
                 log[row.pk] = row
-        reviews = {review.pk: review for review in rows_of(Review, self.project, stored)}
+        if not stored:
+            return
+        reviews = rows_of(Review, self.project, stored).in_bulk()
         for review in reviews.values():
             self.sessions[review.session_id].reviews.append(review)
         for use in rows_of(Use, self.project, stored):
             self.sessions[use.session_id].uses.append(use)
-        runs = {run.pk: run for run in rows_of(Run, self.project, stored)}
+        runs = rows_of(Run, self.project, stored).order_by("pk").in_bulk()
         for run in runs.values():
             run.dispatch, run.verdict = log.get(run.dispatch_id or 0), log.get(run.verdict_id or 0)
             run.review, run.listed_findings = reviews.get(run.review_id or 0), []
             self.sessions[run.session_id].hold(run)
-        for some in chunks(list(runs)):
-            for finding in Finding.objects.filter(run_id__in=some).order_by("position", "id"):
-                finding.run = runs[finding.run_id]
-                finding.run.listed_findings.append(finding)
+        for finding in Finding.objects.filter(run__in=rows_of(Run, self.project, stored)).order_by("position", "id"):
+            finding.run = runs[finding.run_id]
+            finding.run.listed_findings.append(finding)
 
 
-def rows_of(table: type[Row], project: Project, session_ids: Sequence[str]) -> list[Row]:
-    # Not left to the query: given both columns, SQLite may walk the project's index instead of the session's.
-    rows = table.objects.filter(session_id__in=session_ids)
-    return sorted((row for row in rows if row.project_id == project.pk), key=lambda row: row.pk)
+def rows_of(table: type[Row], project: Project, session_ids: Sequence[str]) -> QuerySet[Row]:
+    # Given the project's plain column, SQLite may walk its index instead of the session's.
+    return table.objects.alias(owner=F("project_id") + 0).filter(owner=project.pk, session_id__in=session_ids)
 
 
-def delete_sessions(project: Project, session_ids: Sequence[str]) -> set[str]:
-    """With all that they hold. Returns the days whose totals counted them."""
+def delete_sessions(project: Project, session_ids: Sequence[str]) -> None:
+    """With all that they hold, and their part of the totals."""
     days = _days_of(rows_of(Use, project, session_ids))
-    gone = {}
-    for table in (Session, Evidence, Review, Run, Use):
-        rows = table._default_manager.filter(session_id__in=session_ids).values_list("pk", "project_id")
-        gone[table] = [pk for pk, project_id in rows if project_id == project.pk]
-    _write({}, gone)
-    return days
+    for table in (Use, Run, Review, Evidence, Session):
+        rows_of(table, project, session_ids).only("pk").delete()
+    recompute_days(project, days)
+
+
+def rebuild_sessions(project: Project, session_ids: Sequence[str]) -> None:
+    for some in chunks(session_ids, SESSIONS_PER_TRANSACTION):
+        with project.locked() as locked:
+            batch = Batch(locked)
+            for session in batch.load_stored(some):
+                session.row.is_stale = True
+            batch.save()
 
 
 def tallies_before(use: Use, cutoff: datetime) -> Tallies:
@@ -145,8 +156,8 @@ def tallies_before(use: Use, cutoff: datetime) -> Tallies:
     return Tally(earlier, corrections).by_reviewer()
 
 
-def _days_of(uses: Iterable[Use]) -> set[str]:
-    return {day for use in uses for day, *_ in use.parts.get("days", ())}
+def _days_of(uses: Iterable[Use]) -> set[date]:
+    return {date.fromisoformat(day) for use in uses for day, *_ in use.parts.get("days", ())}
 
 
 def _write(changed: Mapping[Any, list[Any]], gone: Mapping[Any, list[int]]) -> None:

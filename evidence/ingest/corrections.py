@@ -6,8 +6,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from evidence.agents import agent_key, resolve_short_name
-from evidence.ingest.accounts import marks_of, undo_row
-from evidence.ingest.batch import Batch
+from evidence.ingest.batch import Batch, rows_of
 from evidence.models import MARKED, MARKED_USEFUL, Event, Evidence, Finding, Project, Run
 from evidence.session_ids import NO_SESSION
 from evidence.wire.fields import BadRecord, Record, as_datetime
@@ -35,8 +34,8 @@ def store_correction(batch: Batch, record: CorrectionRecord) -> Record:
         session_id = finding.run.session_id if finding else _session_for(batch.project, agent, record, at)
     session = batch.session(session_id, at)
     if not any(row.key == key for row in session.log):
-        for row in marks_of(session, finding.pk) if finding else ():
-            undo_row(session, row, record.by)
+        if finding:
+            session.undo(session.marks_of(finding.pk), record.by)
         event = Event.CORRECTION.value if record.reason in REASONS else MARKED
         context = {"note": record.note, "finding": finding.pk if finding else None, "by": record.by}
         event = MARKED_USEFUL if record.reason == USEFUL else event
@@ -59,7 +58,7 @@ def _session_for(project: Project, agent: str, record: CorrectionRecord, at: dat
     if record.session:
         return record.session
     key, current = agent_key(agent), record.current_session or ""
-    if (project.pk, key) in Run.objects.filter(session_id=current).values_list("project_id", "agent"):
+    if rows_of(Run, project, [current]).filter(agent=key).exists():
         return current
     runs = Run.objects.filter(project=project, agent=key, started_at__lte=at).exclude(session_id__in=NO_SESSION)
     latest = list(runs.order_by("-started_at").values_list("started_at", "session_id")[:1])

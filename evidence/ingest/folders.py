@@ -10,7 +10,7 @@ from evidence.ingest.accounts import take_result
 from evidence.ingest.batch import Batch
 from evidence.ingest.identity import take_imported_result
 from evidence.models import Event, Evidence, Run, Session
-from evidence.totals.findings import pair_items
+from evidence.totals.fates import pair_items
 from evidence.totals.runs import standing_result
 from evidence.totals.sessions import LoadedSession
 from evidence.totals.uses import SILENCE

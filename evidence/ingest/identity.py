@@ -87,6 +87,21 @@ def run_for_imported(session: LoadedSession, event: str, key: str, told: Run) ->
     return _nearest(ours or incomplete, told.started_at, told.description) or session.add_run(told.started_at)
 
 
+def run_for_stored(session: LoadedSession, theirs: Run) -> Run:
+    """For a run of another project, which may hold an account of one of ours."""
+    ids = theirs.tool_use_id, theirs.run_id
+    if any(ids) and theirs.request:
+        return run_for_request(session, ids, theirs)
+    if any(ids):
+        return run_for_result(session, ids, theirs.given_name, theirs.started_at)
+    if theirs.imported:
+        event = min(theirs.imported)
+        return run_for_imported(session, event, theirs.imported[event]["key"], theirs)
+    folders = set(theirs.report_files.values())
+    read = (run for run in session.runs_of(theirs.given_name) if folders.intersection(run.report_files.values()))
+    return next(read, None) or session.add_run(theirs.started_at)
+
+
 def take_imported_result(session: LoadedSession, run: Run, agent: str) -> None:
     """A result that the bash plugin has no request for may be this run's."""
     if not run.results:

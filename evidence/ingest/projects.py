@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from django.db import transaction
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from evidence.confidence import DETAILS, DETAILS_SINCE, is_about_damage, with_settings
@@ -56,9 +56,7 @@ def follow_origin(key: str, origin: str) -> Project | None:
     if other:
         _also_known_as(other, key)
         return other
-    project = project or project_for(key)
-    with transaction.atomic():
-        project = Project.objects.lock(project)
+    with (project or project_for(key)).locked() as project:
         if project.key.startswith("/"):  # a path means nothing on other machines
             project.key, origin = origin, project.key
             project.save(update_fields=["key"])
@@ -118,16 +116,11 @@ def store_rates(batch: Batch, record: RatesRecord) -> None:
         raise BadRecord("rates need a model")
     if not record.cost_usd or not any(record.usage.values()):
         return
-    at, own = as_datetime(record.at), ModelRate.objects.filter(project=batch.project, model=record.model)
-    samples = list(own)
-    twin = next((s for s in samples if (s.usage, s.cost_usd) == (record.usage, record.cost_usd)), None)
-    if twin is None:
-        told = record.model_dump(include={"model", "usage", "cost_usd"})
-        samples.append(own.create(project=batch.project, at=at, **told))
-    elif at > twin.at:
-        own.filter(pk=twin.pk).update(at=at)
-    for sample in sorted(samples, key=lambda s: (s.at, s.cost_usd))[:-SAMPLES_PER_MODEL]:
-        sample.delete()
+    at, told = as_datetime(record.at), record.model_dump(include={"model", "usage", "cost_usd"})
+    own = ModelRate.objects.filter(project=batch.project, model=record.model)
+    if not own.filter(**told).update(at=Greatest("at", at)):
+        own.create(project=batch.project, at=at, **told)
+    own.filter(pk__in=own.order_by("-at", "-cost_usd")[SAMPLES_PER_MODEL:]).delete()
 
 
 def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:

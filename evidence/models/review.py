@@ -186,12 +186,6 @@ class FindingQuerySet(models.QuerySet["Finding"]):
         may_matter = models.Q(severity__in=(0, 1), fate=Fate.OPEN)
         return self.sole().filter(models.Q(fate=Fate.FIXED) | models.Q(is_useful=True) | may_matter)
 
-    def serious(self) -> FindingQuerySet:
-        return self.filter(severity__in=(0, 1)).exclude(mark__in=_VOID)
-
-    def useful(self) -> FindingQuerySet:
-        return self.filter(models.Q(fate=Fate.FIXED) | models.Q(is_useful=True))
-
 
 class Finding(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
@@ -252,6 +246,10 @@ class Finding(models.Model):
     def is_serious(self) -> bool:
         """A P0 or P1 that nobody marked wrong, or as no finding."""
         return self.severity in (0, 1) and self.mark not in _VOID
+
+    @property
+    def has_helped(self) -> bool:
+        return self.is_useful or self.fate == Fate.FIXED
 
     @property
     def standing_mark(self) -> str:

@@ -177,4 +177,5 @@ def _counts_of(model: type[Totals]) -> tuple[str, ...]:
 
 
 DAY_COUNTS, SPEND_COUNTS = _counts_of(AgentDay), _counts_of(SpendDay)
-TOTALS_TABLES: tuple[type[Totals], ...] = (AgentDay, AgentMonth, SpendDay, SpendMonth)
+BY_MONTH: dict[type[Totals], type[Totals]] = {AgentDay: AgentMonth, SpendDay: SpendMonth}
+TOTALS_TABLES = (*BY_MONTH, *BY_MONTH.values())

@@ -1,4 +1,4 @@
-"""Works out what follows for the findings of one review: their marks, their faults and their fates."""
+"""Works out the findings of one review from its runs' reports: their ids, marks, faults and fates."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from evidence.agents import MAIN_PREFIX
 from evidence.faults import group_faults, pair_findings
+from evidence.findings import MAX_FINDINGS
 from evidence.findings import Finding as Reported
 from evidence.models import MARK_EVENTS, SEPARATED, Evidence, Fate, Finding, Job, Mark, Run, Source
-from evidence.totals.findings import as_reported, withdraw
 from evidence.totals.runs import reported_findings
+from evidence.totals.sessions import LoadedSession
 from evidence.wire.fields import Record, as_datetime
 from evidence.wire.records import FATE_BASES, USEFUL
 
@@ -25,6 +26,7 @@ _FATE_OF_MARK: dict[str, str] = {
 }
 # Between two signs that are trusted alike, that something was done outweighs that it was not.
 _STRENGTH = (Fate.OPEN, Fate.LEFT, Fate.DISMISSED, Fate.FIXED)
+_WHICH = ("severity", "title", "label", "file", "line")
 
 
 class Marks:
@@ -34,9 +36,7 @@ class Marks:
         self.rows = {row.context.get("finding"): row for row in log if row.event in MARK_EVENTS}
         self.rows.pop(None, None)
         self.separated = {row.context.get("finding") for row in log if row.event == SEPARATED} - {None}
-
-    def __contains__(self, finding_id: object) -> bool:
-        return finding_id in self.rows or finding_id in self.separated
+        self.ids = {*self.rows, *self.separated}
 
 
 class _Sign(NamedTuple):
@@ -58,13 +58,14 @@ class _Told(NamedTuple):
     read_fault: tuple[str, int] | None  # a reading's id, and its number for the fault
 
 
-def settle_review(runs: Sequence[Run], marks: Marks, *, keeps_details: bool) -> None:
+def settle_review(session: LoadedSession, runs: Sequence[Run], marks: Marks, *, keeps_details: bool) -> None:
     told: list[_Told] = []
     for run in runs:
-        for finding, item, sign in zip(run.listed_findings, reported_findings(run), _signs(run), strict=True):
-            reason = marks.rows[finding.pk].override_reason if finding.pk in marks.rows else ""
-            finding.mark, finding.is_useful = "" if reason == USEFUL else reason, reason == USEFUL
-            finding.is_separate = finding.pk in marks.separated
+        items = reported_findings(run)
+        _list_findings(session, run, items, marks)
+        for finding, item, sign in zip(run.listed_findings, items, _signs(run, items), strict=True):
+            # A machine that no longer has the checkout cannot know whether it may send details.
+            finding.detail = (item["detail"] or finding.detail) if keeps_details else ""
             fault = -1 - len(told) if item.get("fault") is None else item["fault"]
             read_fault = (run.reading["id"], fault) if run.reading and run.has_read_findings else None
             told.append(_Told(finding, run, sign, read_fault))
@@ -82,9 +83,71 @@ def settle_review(runs: Sequence[Run], marks: Marks, *, keeps_details: bool) -> 
         run.is_rated = run.is_readable and (run.has_read_findings or are_stated)
 
 
-def _signs(run: Run) -> list[_Sign]:
+def pair_items(old: Sequence[Record], new: Sequence[Record]) -> list[int | None]:
+    """For each new finding, the index of the old one that it repeats or rewords."""
+    if not old or not new:
+        return [None] * len(new)
+    return pair_findings(list(map(_as_reported, old)), list(map(_as_reported, new)))
+
+
+def _as_reported(item: Record) -> Reported:
+    return Reported(**{name: item[name] for name in _WHICH}, detail=item.get("detail", ""))
+
+
+def _list_findings(session: LoadedSession, run: Run, items: Sequence[Record], marks: Marks) -> None:
+    """A finding that is read again, in whatever words, keeps its id and mark."""
+    stored, run.listed_findings = run.listed_findings, []
+    pairs = pair_items([vars(finding) for finding in stored], items)
+    former_ids = _reclaim(session, run, {n: items[n] for n, index in enumerate(pairs) if index is None})
+    stated = _stated_convergence(run, items)
+    for position, (item, index) in enumerate(zip(items, pairs, strict=True)):
+        finding = Finding(pk=former_ids.get(position)) if index is None else stored[index]
+        finding.run, finding.project_id, finding.position = run, run.project_id, position
+        finding.agent, finding.ts, finding.source = run.agent, run.started_at, run.source
+        for name in (*_WHICH, "url"):
+            setattr(finding, name, item[name])
+        reason = marks.rows[finding.pk].override_reason if finding.pk in marks.rows else ""
+        finding.mark, finding.is_useful = "" if reason == USEFUL else reason, reason == USEFUL
+        finding.is_separate, finding.stated_convergence = finding.pk in marks.separated, stated[position]
+        run.listed_findings.append(finding)
+    kept = set(pairs)
+    _withdraw(run, [finding for index, finding in enumerate(stored) if index not in kept], marks)
+
+
+def _withdraw(run: Run, findings: Sequence[Finding], marks: Marks) -> None:
+    """The run remembers them, since a later reading may have them again."""
+    if gone := [{name: getattr(finding, name) for name in ("id", *_WHICH)} for finding in findings if finding.pk]:
+        marked_last = sorted([*run.former_findings, *gone], key=lambda item: item["id"] in marks.ids)
+        run.former_findings = marked_last[-2 * MAX_FINDINGS :]
+
+
+def _reclaim(session: LoadedSession, run: Run, new: dict[int, Record]) -> dict[int, int]:
+    """The ids that new findings had before, by position. An older reader took a resumed agent's turns for one run."""
+    ids: dict[int, int] = {}
+    for turn in session.turns[run.run_id] if run.run_id else [run]:
+        if new and (former := turn.former_findings):
+            positions = [position for position in new if position not in ids]
+            for position, index in zip(positions, pair_items(former, [new[n] for n in positions]), strict=True):
+                if index is not None:
+                    ids[position] = former[index]["id"]
+            taken = set(ids.values())
+            turn.former_findings = [item for item in former if item["id"] not in taken]
+    return ids
+
+
+def _stated_convergence(run: Run, items: Sequence[Record]) -> list[int | None]:
+    """A synthesis renumbers and rewords an agent's findings, and says how many agents made each."""
+    stated = [item["convergence"] for item in items]
+    merged = run.results.get("findings.json")
+    if merged and merged["findings"] and not run.has_read_findings:
+        for item, index in zip(merged["findings"], pair_items(items, merged["findings"]), strict=True):
+            if index is not None:
+                stated[index] = item["convergence"] or stated[index]
+    return stated
+
+
+def _signs(run: Run, items: Sequence[Record]) -> list[_Sign]:
     """Of each of its findings, before marks and before they share their faults' fates."""
-    items = reported_findings(run)
     commits = _seen([item for item in run.seen_fates if item["basis"] == COMMIT], items)
     shown = _seen([item for item in run.seen_fates if item["basis"] != COMMIT and run.source != Source.CI], items)
     signs = []
@@ -126,7 +189,7 @@ def _faults(told: Sequence[_Told]) -> list[list[_Told]]:
     voices = [one.read_fault[0] if one.read_fault else one.run.reviewer_before_renames for one in firsts.values()]
     numbers: Sequence[int] = range(len(firsts))
     if len(set(voices)) > 1 or not all(one.read_fault for one in told):
-        findings = [as_reported(vars(one.finding)) for one in firsts.values()]
+        findings = [_as_reported(vars(one.finding)) for one in firsts.values()]
         numbers = group_faults(list(zip(voices, findings, strict=True)))
     number_of = dict(zip(firsts, numbers, strict=True))
     faults = defaultdict(list)
@@ -143,7 +206,7 @@ def _without_echoes(fault: Sequence[_Told], marks: Marks) -> list[_Told]:
     for one in fault:
         if starts and one.run.agent.startswith(MAIN_PREFIX) and min(starts) <= one.run.last_seen:
             one.run.listed_findings.remove(one.finding)
-            withdraw(one.run, [one.finding], marks)
+            _withdraw(one.run, [one.finding], marks)
         else:
             kept.append(one)
     return kept

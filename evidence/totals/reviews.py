@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import Case, OuterRef, Subquery, When
 
 from evidence.agents import agent_key
-from evidence.models import Fate, Finding, Job, Project, Review, Run, Source
+from evidence.models import Fate, Finding, Job, Project, Review, Run, Source, Use
 from evidence.totals.sessions import LoadedSession
 
 REVIEW_PAUSE = timedelta(minutes=30)
@@ -16,6 +16,7 @@ ONE_REPLY = timedelta(seconds=5)
 UNKNOWN_END = timedelta(minutes=1)  # how long a run is taken to last at least
 SAME_WORK = timedelta(days=30)  # after that, a branch's name may stand for other work
 _NO_BRANCH = ("", "HEAD")
+_LATER = (Source.CI, Source.PR)
 
 
 def group_reviews(runs: Sequence[Run]) -> list[list[Run]]:
@@ -53,13 +54,15 @@ def store_reviews(session: LoadedSession, groups: Sequence[Sequence[Run]]) -> No
 
 def link_caught_later(project: Project, changed: Iterable[Run]) -> None:
     """Gives a bot's or CI's fixed findings the last local review of their branch, whichever was stored first."""
+    if not Use.objects.filter(project=project, source__in=_LATER).exists():
+        return
     starts = defaultdict(list)
     for run in changed:
         if run.branch not in _NO_BRANCH:
             starts[run.branch].append(run.started_at)
     for branch, times in starts.items():
         runs = Run.objects.filter(project=project, branch=branch)
-        later = runs.filter(source__in=(Source.CI, Source.PR), started_at__range=(min(times), max(times) + SAME_WORK))
+        later = runs.filter(source__in=_LATER, started_at__range=(min(times), max(times) + SAME_WORK))
         if not later.exists():
             continue
         local = runs.filter(source=Source.LOCAL, job=Job.REVIEW, unfinished=False).order_by("-started_at")

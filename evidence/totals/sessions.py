@@ -1,14 +1,15 @@
 """One session's rows in memory, while a batch of records changes them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db.models import Model
+from django.utils import timezone
 
 from evidence.agents import agent_key
-from evidence.models import Evidence, Review, Run, Session, Use
+from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Review, Run, Session, Use
 
 
 class LoadedSession:
@@ -40,7 +41,7 @@ class LoadedSession:
 
     def has_changed(self, row: Model) -> bool:
         joins_new_review = isinstance(row, Run) and row.review_id is None and row.review is not None
-        return joins_new_review or self.stored.get((type(row), row.pk)) != _columns(row)
+        return not row.pk or joins_new_review or self.stored.get((type(row), row.pk)) != _columns(row)
 
     def hold(self, run: Run) -> Run:
         self.runs.append(run)
@@ -76,6 +77,16 @@ class LoadedSession:
 
     def runs_of(self, agent: str) -> list[Run]:
         return [run for run in self.runs if run.goes_by(agent)]
+
+    def marks_of(self, finding_id: int, events: Sequence[str] = MARK_EVENTS) -> list[Evidence]:
+        return [row for row in self.log if row.event in events and row.context.get("finding") == finding_id]
+
+    def undo(self, rows: Sequence[Evidence], actor: str) -> None:
+        """The rows stay, under an event that counts nowhere, to show who did what."""
+        for row in rows:
+            if row.event in (*MARK_EVENTS, SEPARATED):
+                row.context = row.context | {"undone_by": actor, "undone_at": timezone.now().isoformat()}
+                row.event, self.row.is_stale = UNDONE, True
 
 
 def _columns(row: Model) -> list[object]:

@@ -80,7 +80,7 @@ class Tally:
             spend.update(run.usage[model])
             if index == 0:
                 spend["runs"] += 1
-                spend["useful"] += sum(map(_is_useful, run.listed_findings))
+                spend["useful"] += sum(finding.has_helped for finding in run.listed_findings)
                 spend["fixed"] += sum(finding.fate == Fate.FIXED for finding in run.listed_findings)
 
     def _count_review(self, runs: Sequence[Run]) -> None:
@@ -93,14 +93,13 @@ class Tally:
                 faults[finding.fault].append(finding)
         finders = {finding.agent for fault in faults.values() for finding in fault}
         panel = len({run.agent for run in readable})
-        worth = {number: _Fault(fault) for number, fault in faults.items()}
         for run in readable:
             own = Counter(readable=1, contested=int(bool(finders - {run.agent})))
             scored = []
             for finding in run.real_findings:
                 _count_finding(own, finding)
                 if not finding.is_repeat:
-                    scored.append(worth[finding.fault].count(own, finding))
+                    scored.append(_count_fault(own, finding, faults[finding.fault]))
             own.update(run_sums(scored, panel, run.is_rated)._asdict())
             if run.tokens is not None:
                 own.update(judged_tokens=run.tokens, judged_serious=own["serious"])
@@ -129,31 +128,27 @@ class Tally:
                 own["noise"] += UNIT
 
 
-class _Fault:
-    def __init__(self, findings: Sequence[Finding]) -> None:
-        standing = [finding for finding in findings if finding.mark != Mark.WRONG]
-        self.share = FAULT_PARTS // max(len({finding.agent for finding in standing}), 1)
-        self.is_serious = any(finding.is_serious for finding in standing)
-        self.is_useful = any(map(_is_useful, standing))
-
-    def count(self, own: Counter[str], finding: Finding) -> ScoredFault:
-        """Credits the fault to the reviewer of this finding."""
-        if finding.mark == Mark.WRONG:
-            return ScoredFault(finding.severity, finding.fate, finding.convergence)
-        own["serious_parts"] += self.share * self.is_serious
-        own["useful_parts"] += self.share * self.is_useful
-        own["useful_serious_parts"] += self.share * (self.is_useful and self.is_serious)
-        if finding.convergence == 1:
-            own["sole"] += 1
-            own["sole_serious"] += finding.is_serious
-            is_lost = _is_useful(finding) or (finding.is_serious and finding.fate == Fate.OPEN)
-            own["lost"] += is_lost
-            own["lost_serious"] += is_lost and finding.is_serious
-            own["sole_useful"] += self.is_useful
-            own["sole_useful_serious"] += self.is_useful and finding.is_serious
-        is_useful = finding.is_useful or (self.is_useful and finding.fate == Fate.OPEN)
-        is_guess = finding.fate != Fate.FIXED and finding.fate_basis not in STATED_BASES
-        return ScoredFault(finding.severity, Fate.OPEN if is_guess else finding.fate, finding.convergence, is_useful)
+def _count_fault(own: Counter[str], finding: Finding, fault: Sequence[Finding]) -> ScoredFault:
+    """Credits the fault to the reviewer of this finding."""
+    if finding.mark == Mark.WRONG:
+        return ScoredFault(finding.severity, finding.fate, finding.convergence)
+    standing = [other for other in fault if other.mark != Mark.WRONG]
+    share = FAULT_PARTS // len({other.agent for other in standing})
+    is_serious, has_helped = any(other.is_serious for other in standing), any(other.has_helped for other in standing)
+    own["serious_parts"] += share * is_serious
+    own["useful_parts"] += share * has_helped
+    own["useful_serious_parts"] += share * (has_helped and is_serious)
+    if finding.convergence == 1:
+        own["sole"] += 1
+        own["sole_serious"] += finding.is_serious
+        is_lost = finding.has_helped or (finding.is_serious and finding.fate == Fate.OPEN)
+        own["lost"] += is_lost
+        own["lost_serious"] += is_lost and finding.is_serious
+        own["sole_useful"] += has_helped
+        own["sole_useful_serious"] += has_helped and finding.is_serious
+    is_useful = finding.is_useful or (has_helped and finding.fate == Fate.OPEN)
+    is_guess = finding.fate != Fate.FIXED and finding.fate_basis not in STATED_BASES
+    return ScoredFault(finding.severity, Fate.OPEN if is_guess else finding.fate, finding.convergence, is_useful)
 
 
 def _count_finding(own: Counter[str], finding: Finding) -> None:
@@ -164,13 +159,9 @@ def _count_finding(own: Counter[str], finding: Finding) -> None:
     if finding.fate != Fate.OPEN:
         own[finding.fate] += 1
     own["settled"] += finding.fate != Fate.OPEN or finding.is_useful
-    if _is_useful(finding):
+    if finding.has_helped:
         own["useful"] += 1
         own["useful_serious"] += finding.is_serious
-
-
-def _is_useful(finding: Finding) -> bool:
-    return finding.is_useful or finding.fate == Fate.FIXED
 
 
 def _place(run: Run) -> Place:

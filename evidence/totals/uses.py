@@ -13,7 +13,6 @@ from evidence.models import Event, Evidence, Job, Run, Source, Use
 from evidence.roles import renamed
 from evidence.session_ids import NO_SESSION
 from evidence.totals.fates import Marks, settle_review
-from evidence.totals.findings import erase_details, list_findings
 from evidence.totals.reviews import group_reviews, store_reviews
 from evidence.totals.runs import Roles, count_findings, describe_run, write_log
 from evidence.totals.sessions import LoadedSession
@@ -37,11 +36,9 @@ class Stretch(NamedTuple):
 def settle_session(session: LoadedSession, roles: Roles, *, keeps_details: bool) -> None:
     """Only the reviews that have changed, unless the session is stale."""
     if not keeps_details:
-        session.row.early_records = list(map(without_details, session.row.early_records))
+        _erase_details(session)
     sizes = Counter(run.review_id for run in session.runs)
     for run in session.runs:
-        if not keeps_details:
-            erase_details(run)
         describe_run(run, session.row.source, roles)
     groups = [group for runs in _split_runs(session) for group in group_reviews(runs)]
     store_reviews(session, groups)
@@ -49,9 +46,7 @@ def settle_session(session: LoadedSession, roles: Roles, *, keeps_details: bool)
     for runs in (*groups, *([run] for run in session.runs if run.review is None)):
         has_lost_runs = runs[0].review_id is not None and sizes[runs[0].review_id] != len(runs)
         if session.row.is_stale or has_lost_runs or any(map(session.has_changed, runs)):
-            for run in runs:
-                list_findings(session, run, marks, keeps_details=keeps_details)
-            settle_review(runs, marks, keeps_details=keeps_details)
+            settle_review(session, runs, marks, keeps_details=keeps_details)
             settled += runs
     for run in settled:
         count_findings(run)
@@ -86,6 +81,14 @@ def split_stretches(session: LoadedSession) -> list[Stretch]:
     if corrections:
         _place_corrections(stretches, corrections)
     return stretches
+
+
+def _erase_details(session: LoadedSession) -> None:
+    session.row.early_records = list(map(without_details, session.row.early_records))
+    for run in session.runs:
+        run.results = {basis: without_details(result) for basis, result in run.results.items()}
+        run.reading = run.reading and without_details(run.reading)
+        run.seen_fates = list(map(without_details, run.seen_fates))
 
 
 def _split_runs(session: LoadedSession) -> list[list[Run]]:

@@ -5,6 +5,7 @@ attempt fails on tables that already exist. Here both are in one transaction. Th
 and groups that Django creates at the end, since nothing would show that those are missing.
 """
 
+import sys
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,7 +13,10 @@ from django.core.management.commands import migrate
 from django.db import connection, transaction
 
 from evidence.db.database import pending_migrations
-from evidence.ingest.rebuilding import rebuild_stale_sessions
+from evidence.ingest.batch import rebuild_sessions
+from evidence.models import Project, Session
+
+WORTH_A_NOTICE = 2000
 
 
 class Command(migrate.Command):
@@ -21,7 +25,7 @@ class Command(migrate.Command):
             super().handle(*args, **options)
         # A migration only marks the sessions whose figures it outdates: today's code needs today's tables.
         if not (options["plan"] or options["check_unapplied"] or options["prune"] or pending_migrations()):
-            rebuild_stale_sessions()
+            _rebuild_stale_sessions()
 
     def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:
         if action == "apply_start":
@@ -30,3 +34,12 @@ class Command(migrate.Command):
                 self._applying.enter_context(connection.constraint_checks_disabled())  # SQLite cannot in a transaction
                 self._applying.enter_context(transaction.atomic())
         super().migration_progress_callback(action, migration, fake)
+
+
+def _rebuild_stale_sessions() -> None:
+    """Cut short, it goes on where it stopped."""
+    stale = Session.objects.filter(is_stale=True).order_by("start_ts")
+    if (count := stale.count()) >= WORTH_A_NOTICE and sys.stderr:
+        sys.stderr.write(f"Bringing the figures of {count:,} sessions up to date. This is done once.\n")
+    for project in Project.objects.filter(pk__in=stale.values("project_id")):
+        rebuild_sessions(project, list(stale.filter(project=project).values_list("session_id", flat=True)))

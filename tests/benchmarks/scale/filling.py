@@ -16,8 +16,8 @@ from canaries.models import Canary
 from evidence.ingest.batch import SESSION_TABLES
 from evidence.ingest.corrections import correction_record
 from evidence.ingest.projects import project_for
-from evidence.ingest.rebuilding import rebuild_day_totals
 from evidence.models import Evidence, Finding, Review, Run, Session
+from evidence.totals.days import rebuild_day_totals
 from evidence.wire.records import READER
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records

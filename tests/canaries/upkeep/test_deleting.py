@@ -15,7 +15,7 @@ REVIEW = {"fd-safety": report(1)}
 
 
 def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(laptop, monkeypatch):
-    monkeypatch.setattr(deleting, "SESSIONS_AT_ONCE", 1)
+    monkeypatch.setattr(deleting, "SESSIONS_PER_TRANSACTION", 1)
     for folder in (laptop.project, laptop.project, make_repository(laptop.root / "till")):
         Session(laptop, folder=folder).play(REVIEW)
     laptop.run("override", "apply", "fd-safety", "--yes")

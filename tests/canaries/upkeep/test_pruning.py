@@ -23,7 +23,7 @@ DAY = 86400
 
 @pytest.fixture(autouse=True)
 def small_transactions(monkeypatch):
-    monkeypatch.setattr(pruning, "SESSIONS_A_TRANSACTION", 17)
+    monkeypatch.setattr(pruning, "SESSIONS_PER_TRANSACTION", 17)
     monkeypatch.setattr(pruning, "PAUSE_SECONDS", 0)
 
 

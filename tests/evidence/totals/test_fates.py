@@ -95,7 +95,7 @@ def test_fixed_left_and_not_a_finding_correct_nobody_and_rate_the_run(history):
     counts = [
         tally.get(name, 0) for name in ("findings", "p0", "rated_fixed", "rated_settled", "dismissed", "overrides")
     ]
-    assert counts == [2, 1, 1, 2, 0, 0] and Finding.objects.serious().count() == 2
+    assert counts == [2, 1, 1, 2, 0, 0] and sum(finding.is_serious for finding in Finding.objects.all()) == 2
     assert list(Run.objects.values_list("finding_count", "is_rated")) == [(2, True)]
 
 
