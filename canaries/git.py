@@ -95,6 +95,14 @@ class GitFile:
             return 0
         return int(self._git("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", ref) or 0)
 
+    def matched_since(self, pattern: str) -> float:
+        """When it came to match the pattern, in any letter case: at the commit that did it, or else when saved."""
+        search = ("-i", "--pickaxe-regex", f"-S{pattern}", "HEAD")
+        committed = self._git("log", "-1", "--no-show-signature", "--no-patch", "--format=%at", *search)
+        if committed and not self._git("diff", "--name-only", *search):
+            return float(committed)
+        return os.path.getmtime(self.path)
+
     def _git(self, *arguments: str, check: bool = False) -> str:
         return _git(self.root, *arguments, "--", f":(literal){self._tracked()}", check=check)
 

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
 from functools import cache
@@ -15,7 +14,6 @@ from evidence.agents import MAX_NAME_LENGTH
 from evidence.project_files import CONFIDENCE_FILE
 from signals.base import fastjson
 from signals.base.files import read_settings
-from signals.base.programs import run_program
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
@@ -24,7 +22,6 @@ DETAILS_SINCE = "_details_since"  # in a record, when DETAILS was decided; in a 
 COMMITTED_AT = "_committed_at"  # when the default branch came to have the other settings
 BASH_PLUGINS_KEYS = ("autonomy", "circuit_breaker_max", "circuit_breaker_days", "rate_limit_max", "rate_limit_hours")
 MAX_TABLE_ENTRIES = 500
-GIT_SECONDS = 10
 
 
 def _as_typed(value: Any) -> Any:
@@ -91,25 +88,13 @@ def is_about_damage(warning: str) -> bool:
 
 
 def check_confidence(values: Mapping[str, Any]) -> tuple[Confidence, list[str]]:
-    taken, warnings = _checked(values)
+    taken, warnings = usable_settings(values)
     return Confidence(**taken), warnings
 
 
-def stated_settings(root: str) -> dict[str, Any]:
-    """What a checkout says of its project's settings. Without a readable file, that is nothing."""
-    path = os.path.join(root, CONFIDENCE_FILE)
-    try:
-        taken = _checked(read_settings(path))[0]
-    except Refusal:
-        return {}
-    if DETAILS in taken:
-        return _DEFAULTS | taken | {DETAILS_SINCE: _details_since(root, taken[DETAILS])}
-    return {name: value for name, value in (_DEFAULTS | taken).items() if name != DETAILS and os.path.exists(path)}
-
-
 def clean_settings(values: Any) -> dict[str, Any]:
-    """`stated_settings` as they arrive in a record. What they leave out does not pass for a default."""
-    taken = _checked(fastjson.as_dict(values))[0]
+    """A checkout's settings as they arrive in a record. What they leave out does not pass for a default."""
+    taken = usable_settings(fastjson.as_dict(values))[0]
     for name in (COMMITTED_AT, DETAILS_SINCE) if DETAILS in taken else (COMMITTED_AT,):
         if moment := fastjson.as_number(fastjson.as_dict(values).get(name)):
             taken[name] = min(moment, time.time())
@@ -130,21 +115,8 @@ def with_settings(stored: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[
     return merged | {DETAILS: True} if since > latest_no else merged
 
 
-def _details_since(root: str, allowed: bool) -> float:
-    """When the file came to say so: at the commit that made it, or else when it was saved."""
-    said = f'{DETAILS}"[[:space:]]*:[[:space:]]*{fastjson.dumps(allowed)}'
-
-    def git(*command: str) -> str:
-        search = ["-i", "--pickaxe-regex", f"-S{said}", "HEAD", "--", CONFIDENCE_FILE]
-        return run_program(["git", *command, *search], os.environ, GIT_SECONDS, root).stdout
-
-    with suppress(OSError, ValueError):
-        if not git("diff", "--name-only"):
-            return float(git("log", "-1", "--no-show-signature", "--no-patch", "--format=%at"))
-    return os.path.getmtime(os.path.join(root, CONFIDENCE_FILE))
-
-
-def _checked(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def usable_settings(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Only those that are given, and a warning for each that could not be taken as written."""
     taken, warnings = {}, []
     for key, value in values.items():
         name, problem = key.strip().lower(), ""

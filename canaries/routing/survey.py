@@ -16,14 +16,15 @@ from evidence.confidence import (
     Confidence,
     check_confidence,
     read_confidence,
-    stated_settings,
+    usable_settings,
 )
 from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_dict, as_text
-from signals.base.files import remove, write_object
+from signals.base.files import read_settings, remove, write_object
 from signals.base.home import is_ci
+from signals.base.refusal import Refusal
 
 # Where CI services name the branch that a pull request is to be merged into.
 BASE_BRANCH_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CHANGE_TARGET")
@@ -84,6 +85,19 @@ def note_base_branch(file: RoutingFile) -> None:
     entries = [entry.written for entry in entries_of(file.read_committed(refs[0]))]
     base = {"enforce_overrides": settings.enforce_overrides, "reviewer_roles": settings.reviewer_roles}
     write_object(base_branch_path(file.root), base | {"entries": entries})
+
+
+def stated_settings(root: str) -> Record:
+    """What a checkout says of its project's settings. Without a readable file, that is nothing."""
+    file = GitFile(root, CONFIDENCE_FILE)
+    try:
+        taken = usable_settings(read_settings(file.path))[0]
+    except Refusal:
+        return {}
+    if DETAILS in taken:
+        taken[DETAILS_SINCE] = file.matched_since(f'{DETAILS}"[[:space:]]*:[[:space:]]*{json.dumps(taken[DETAILS])}')
+    defaults = {name: value for name, value in asdict(Confidence()).items() if name != DETAILS}
+    return defaults | taken if os.path.exists(file.path) else {}
 
 
 def _project_settings(root: str) -> Record:

@@ -5,14 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evidence.confidence import (
-    Confidence,
-    check_confidence,
-    clean_settings,
-    read_confidence,
-    stated_settings,
-    with_settings,
-)
+from canaries.routing.survey import stated_settings
+from evidence.confidence import Confidence, check_confidence, clean_settings, read_confidence, with_settings
 from evidence.project_files import CONFIDENCE_FILE
 from tests.support.paths import shared
 from tests.support.sandbox import git, make_repository
