@@ -115,6 +115,11 @@ def with_settings(stored: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[
     return merged | {DETAILS: True} if since > latest_no else merged
 
 
+def no_to_details(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """That part of them alone, which holds however old it is. Empty unless they say no."""
+    return {DETAILS: False, DETAILS_SINCE: settings.get(DETAILS_SINCE, 0)} if settings.get(DETAILS) is False else {}
+
+
 def usable_settings(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Only those that are given, and a warning for each that could not be taken as written."""
     taken, warnings = {}, []

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, AgentDay, Finding, FindingQuerySet, Project, Source
-from evidence.totals.reading import Key, Selection, Spend, other_counts, overall_counts, priced_spends, reviewers_counts
+from evidence.totals.reading import Key, Selection, Spend, overall_counts, priced_spends, reviewers_counts
 from evidence.totals.score import FEWEST_RUNS, Score, ScoreSums, score_of, with_interval
 from evidence.wire.fields import Record
 
@@ -183,7 +183,7 @@ def pooled(reviewers: Iterable[AgentQuality]) -> list[AgentQuality]:
 def other_runs(projects: Iterable[Project], days: int | None = None, *, source: str | None = None) -> Record:
     """Checks, and runs that were no review."""
     chosen = Selection(list(projects), _first_day(days), None, source)
-    totals = other_counts(chosen)
+    totals = overall_counts(chosen, "other_runs", "other_tokens")
     spends = priced_spends(chosen, (), is_review=False).values()
     priced = Spend(runs=sum(spend.runs for spend in spends), dollars=sum(spend.dollars for spend in spends))
     runs, tokens = totals["other_runs"], totals["other_tokens"] or None
@@ -193,7 +193,7 @@ def other_runs(projects: Iterable[Project], days: int | None = None, *, source: 
 def reading_cost(projects: Sequence[Project], days: int | None = None, *, source: str | None = None) -> float:
     """In dollars. It includes runs that turned out to be no review."""
     chosen = Selection(projects, _first_day(days), None, source)
-    return overall_counts(chosen, ["reading_microdollars"])["reading_microdollars"] / 10**6
+    return overall_counts(chosen, "reading_microdollars")["reading_microdollars"] / 10**6
 
 
 def findings_of(project: Project, agent: str, days: int | None = None, *, source: str | None = None) -> FindingQuerySet:

@@ -9,11 +9,11 @@ from canaries.ingest.storing import store_records
 from canaries.models import BlacklistEntry, Modification
 from canaries.notify.notices import lifted_entries, publish_notices
 from canaries.records import ImportedBlacklistRecord, RevertRecord, clean_record, parse_record
-from evidence.confidence import DETAILS, DETAILS_SINCE
+from evidence.confidence import no_to_details
 from evidence.ingest.batch import SESSIONS_PER_TRANSACTION, delete_sessions
 from evidence.ingest.projects import project_for
 from evidence.models import DeletedProject, Project, Session
-from evidence.wire.fields import BadRecord, Record
+from evidence.wire.fields import BadRecord, Checked, Record
 from evidence.wire.records import SettingsRecord
 from signals.base.notices import write_notices
 
@@ -103,18 +103,14 @@ def _locked(deleted: DeletedProject) -> DeletedProject | None:
 def reverts_of(project: Project) -> list[Record]:
     """With its blacklist and its no to details, as the records that would make them again."""
     overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
-    lifted, records = lifted_entries(overrides), []
+    lifted, records = lifted_entries(overrides), list[Checked]()
     for override in overrides:
         if entries := sorted(lifted.intersection(override.entry_ids)):
             agent, by, reason = override.group_id, override.reverted_by, override.revert_reason
             records.append(RevertRecord(at=override.ts.timestamp(), agent=agent, by=by, reason=reason, entries=entries))
-    blacklist = [
-        ImportedBlacklistRecord(at=entry.blacklisted_at.timestamp(), agent=entry.pattern_key, reason=entry.reason)
-        for entry in BlacklistEntry.objects.filter(project=project)
-    ]
-    return list(map(clean_record, [*records, *blacklist, *no_to_details(project)]))
-
-
-def no_to_details(project: Project) -> list[SettingsRecord]:
-    said = {name: value for name, value in project.settings.items() if name in (DETAILS, DETAILS_SINCE)}
-    return [SettingsRecord(at=time.time(), values=said)] if said.get(DETAILS) is False else []
+    for entry in BlacklistEntry.objects.filter(project=project):
+        at = entry.blacklisted_at.timestamp()
+        records.append(ImportedBlacklistRecord(at=at, agent=entry.pattern_key, reason=entry.reason))
+    if said := no_to_details(project.settings):
+        records.append(SettingsRecord(at=time.time(), values=said))
+    return list(map(clean_record, records))

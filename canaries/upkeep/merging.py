@@ -10,11 +10,10 @@ from canaries.deciding.safeguards import overrides_of
 from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
 from canaries.notify.notices import lifted_entries
-from canaries.upkeep.deleting import no_to_details
 from canaries.upkeep.rebuilding import apply_renames, follow_renames
 from canaries.watch.watching import note_changed_uses
 from evidence.chunks import chunks
-from evidence.confidence import with_settings
+from evidence.confidence import no_to_details, with_settings
 from evidence.ingest.accounts import absorb
 from evidence.ingest.batch import SESSION_TABLES, SESSIONS_PER_TRANSACTION, Batch, delete_sessions
 from evidence.ingest.identity import run_for_stored
@@ -117,8 +116,7 @@ def _take_place_of(source: Project, into: Project) -> None:
     if into.settings_at is None:
         into.settings, into.settings_warnings = source.settings, source.settings_warnings
         into.settings_at = source.settings_at
-    for record in no_to_details(source):
-        into.settings = with_settings(into.settings, record.values)
+    into.settings = with_settings(into.settings, no_to_details(source.settings))
     into.save()
     source.aliases.update(project=into)
     source.delete()

@@ -5,8 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 from signals.base.files import remove
@@ -22,22 +21,18 @@ COPY_TRIES = 50
 def read_only(path: str) -> Iterator[sqlite3.Connection]:
     """The file as it is now, checked for damage. Text that is not UTF-8 gets replacement characters.
 
-    Even with `mode=ro`, SQLite creates files beside a WAL database, and with `immutable` it ignores the WAL. So
-    whatever may be in use is read from a private copy.
+    Even with `mode=ro`, SQLite creates files beside a WAL database, and with `immutable` it ignores the WAL. So it is
+    read from a private copy.
     """
     if first_bytes(path, len(MAGIC)) != MAGIC:
         raise Refusal(f"{path} is not a SQLite database.")
-    real = os.path.realpath(path)
-    with ExitStack() as stack:
-        if os.stat(real).st_mode & 0o222 or any(os.path.exists(real + suffix) for suffix in JOURNALS):
-            address = _snapshot(real, stack.enter_context(TemporaryDirectory(prefix="interverse-"))).as_uri()
-        else:
-            address = f"{Path(real).as_uri()}?immutable=1"
-        database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
-        database.text_factory = lambda data: data.decode("utf-8", "replace")
-        if fault := damage(database):
-            raise Refusal(f"{path} is damaged or cut short: {fault}.")
-        yield database
+    with TemporaryDirectory(prefix="interverse-") as folder:
+        copy = _snapshot(os.path.realpath(path), folder)
+        with closing(sqlite3.connect(copy)) as database:
+            database.text_factory = lambda data: data.decode("utf-8", "replace")
+            if fault := damage(database):
+                raise Refusal(f"{path} is damaged or cut short: {fault}.")
+            yield database
 
 
 def first_bytes(path: str, count: int) -> bytes:
@@ -67,16 +62,16 @@ def table_names(database: sqlite3.Connection) -> set[str]:
     return {name.lower() for (name,) in listed}
 
 
-def _snapshot(path: str, folder: str) -> Path:
+def _snapshot(path: str, folder: str) -> str:
     """Frames added to the WAL meanwhile do no harm. A checkpoint or a restart of the WAL would mix two states."""
-    copy = Path(folder, "copy.db")
+    copy = os.path.join(folder, "copy.db")
     for _ in range(COPY_TRIES):
         before = _generation(path)
         shutil.copyfile(path, copy)
         for suffix in JOURNALS:
-            remove(f"{copy}{suffix}")
+            remove(copy + suffix)
             with suppress(FileNotFoundError):
-                shutil.copyfile(path + suffix, f"{copy}{suffix}")
+                shutil.copyfile(path + suffix, copy + suffix)
         if _generation(path) == before:
             return copy
         time.sleep(0.05)

@@ -156,10 +156,7 @@ def _run_of_file(batch: Batch, result: Result) -> Run | None:
     for run in Run.objects.filter(verdict__in=_logged(batch.project.pk, Event.VERDICT, *around)):
         if stamp in run.report_files:
             return run
-    last = (
-        Run.objects.filter(dispatch__in=_logged(batch.project.pk, Event.DISPATCH, *around))
-        .order_by("started_at")
-        .last()
-    )
+    dispatched = Run.objects.filter(dispatch__in=_logged(batch.project.pk, Event.DISPATCH, *around))
+    last = dispatched.order_by("started_at").last()
     folders = {known.rpartition("/")[0] for known in last.report_files} if last else ()
     return last if not folders or stamp.rpartition("/")[0] in folders else None

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from evidence.confidence import DETAILS, DETAILS_SINCE, is_about_damage, with_settings
+from evidence.confidence import is_about_damage, no_to_details, with_settings
 from evidence.ingest.batch import Batch
 from evidence.models import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.wire.fields import BadRecord, as_datetime
@@ -104,9 +104,8 @@ def store_settings(batch: Batch, record: SettingsRecord) -> None:
             project.name = record.name
             if project.label.endswith(project.name.lower()):
                 project.label = project.label.removesuffix(project.name.lower()) + project.name
-    elif record.values.get(DETAILS) is False:  # a no holds, however long it has waited in an outbox
-        said = {DETAILS: False, DETAILS_SINCE: record.values.get(DETAILS_SINCE, 0)}
-        project.settings = with_settings(project.settings, said)
+    else:
+        project.settings = with_settings(project.settings, no_to_details(record.values))
     project.save(update_fields=["name", "label", "settings", "settings_warnings", "settings_at"])
 
 

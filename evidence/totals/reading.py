@@ -47,14 +47,10 @@ def reviewers_counts(chosen: Selection, counts: Sequence[str], splits: Sequence[
     return _summed(AgentDay, chosen, Q(runs__gt=0) | Q(overrides__gt=0), splits, counts)
 
 
-def other_counts(chosen: Selection) -> Counter[str]:
-    """`other_runs` and `other_tokens`, over all agents."""
-    return overall_counts(chosen, ("other_runs", "other_tokens"), Q(other_runs__gt=0))
-
-
-def overall_counts(chosen: Selection, counts: Sequence[str], condition: Q | None = None) -> Counter[str]:
+def overall_counts(chosen: Selection, *counts: str) -> Counter[str]:
+    """Over all agents. Rows without the first count must be without the others."""
     totals: Counter[str] = Counter()
-    for _, _, sums in _summed(AgentDay, chosen, condition or Q(), (), counts):
+    for _, _, sums in _summed(AgentDay, chosen, Q((f"{counts[0]}__gt", 0)), (), counts):
         totals.update(sums)
     return totals
 
