@@ -19,7 +19,7 @@ from evidence.totals.uses import settle_session, split_stretches, tally_session
 
 # Each after those that it refers to.
 SESSION_TABLES = (Session, Evidence, Review, Run, Finding, Use)
-Row = TypeVar("Row", Session, Evidence, Review, Run, Use)
+Row = TypeVar("Row", bound=Model)
 SESSIONS_PER_TRANSACTION = 200  # so that memory and locks stay small
 
 
@@ -126,7 +126,8 @@ class Batch:
 
 def rows_of(table: type[Row], project: Project, session_ids: Sequence[str]) -> QuerySet[Row]:
     # Given the project's plain column, SQLite may walk its index instead of the session's.
-    return table.objects.alias(owner=F("project_id") + 0).filter(owner=project.pk, session_id__in=session_ids)
+    rows = table._default_manager.alias(owner=F("project_id") + 0)
+    return rows.filter(owner=project.pk, session_id__in=session_ids)
 
 
 def delete_sessions(project: Project, session_ids: Sequence[str]) -> None:

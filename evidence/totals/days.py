@@ -63,8 +63,9 @@ def _sum_uses(project: Project, days: set[date]) -> tuple[Sums, Sums]:
 
 def _sum_days(project: Project, table: type[Totals], group: tuple[str, ...], month: date) -> Sums:
     sums: Sums = defaultdict(dict)
-    for row in table._default_manager.filter(project=project, day__gte=month, day__lt=next_month(month)).values():
-        del row["id"], row["project_id"], row["day"]
+    columns = [field.name for field in table._meta.fields if field.name not in ("id", "project", "day")]
+    rows = table._default_manager.filter(project=project, day__gte=month, day__lt=next_month(month))
+    for row in rows.values(*columns):
         _add(sums[month, *map(row.pop, group)], row)
     return sums
 
