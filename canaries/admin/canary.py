@@ -18,8 +18,7 @@ from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
 from canaries.overrides import acknowledge_alert
 from canaries.records import METRICS
-from canaries.watch.figures import metrics_of, sample_figures
-from canaries.watch.outcome import outcome_sentence
+from canaries.watch.outcome import metrics_of, outcome_sentence, sample_figures
 from evidence.admin.display import link
 from evidence.admin.long_lists import LongListAdmin
 

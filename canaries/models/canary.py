@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 from datetime import date, datetime, timedelta
 
 from django.db import models
@@ -11,6 +12,7 @@ from django.utils import timezone
 
 from canaries.judge import EXTENSION, Means, Rules
 from canaries.judge.figures import Effect, effect_of
+from canaries.judge.threshold import METRICS
 from canaries.kinds import EXCLUDE
 from canaries.models.override import Modification, kind_choices
 from evidence.agents import agent_key
@@ -47,10 +49,6 @@ class CanaryQuerySet(models.QuerySet["Canary"]):
 
     def open_alerts(self) -> CanaryQuerySet:
         return self.filter(status=Canary.Status.ALERT, acknowledged_at=None)
-
-    def alerts_to_tell(self) -> CanaryQuerySet:
-        """The open alerts that hooks speak of."""
-        return self.open_alerts().filter(is_history=False)
 
     def for_lists(self) -> CanaryQuerySet:
         """Newest first, and without the per-session data."""
@@ -133,6 +131,17 @@ class Canary(models.Model):
 
     def __str__(self) -> str:
         return f"canary {self.pk} for {self.group_id}"
+
+    @classmethod
+    def starting(cls, project: Project, agent: str, at: datetime, kind: str) -> Canary:
+        """Not saved, and with no baseline yet."""
+        confidence = project.confidence
+        canary = cls(project=project, group_id=agent, kind=kind, counts_faults=True, applied_at=at, samples_from=at)
+        canary.settings, canary.baseline = asdict(confidence), []
+        canary.window_uses = confidence.canary_window_uses
+        canary.window_expires_at = at + timedelta(days=confidence.canary_window_days)
+        canary.runs_until = at + LONGEST_WATCH if canary.is_statistical else None
+        return canary
 
     @property
     def confidence(self) -> Confidence:
@@ -223,8 +232,16 @@ class Canary(models.Model):
 
     @property
     def baseline_means(self) -> Means | None:
-        rate, wrong, density = self.baseline_override_rate, self.baseline_fp_rate, self.baseline_finding_density
-        return None if rate is None or wrong is None or density is None else Means(rate, wrong, density)
+        return self.means("baseline")
+
+    def means(self, prefix: str) -> Means | None:
+        """Those of the `baseline`, or the samples' `avg`."""
+        values = [getattr(self, f"{prefix}_{name}") for name in METRICS]
+        return None if None in values else Means(*values)
+
+    def set_means(self, prefix: str, means: Means | None) -> None:
+        for name in METRICS:
+            setattr(self, f"{prefix}_{name}", round(getattr(means, name), 4) if means else None)
 
 
 class VersionCheck(models.Model):

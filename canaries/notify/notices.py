@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from canaries.kinds import EXCLUDE, GUIDANCE
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.routing.routing_entries import Entry
-from canaries.watch.outcome import NOTICE_FIELDS, alert_notice
+from canaries.watch.outcome import subject_of
 from evidence.models import Project, Run
 from evidence.roles import REVIEW
 from evidence.wire.fields import Record
@@ -16,7 +16,7 @@ from signals.base.notices import write_notices
 
 
 def project_notices(project: Project) -> Record:
-    alerts = Canary.objects.filter(project=project).alerts_to_tell().only(*NOTICE_FIELDS).order_by("id")
+    alerts = Canary.objects.filter(project=project, is_history=False).open_alerts().defer("baseline", "series")
     overrides = list(Modification.objects.filter(project=project).routing().order_by("id"))
     live = [override for override in overrides if override.is_live]
     pending = [override for override in live if override.status == Modification.Status.PENDING]
@@ -25,7 +25,7 @@ def project_notices(project: Project) -> Record:
     enforced = [override for override in live if override not in pending and not override.is_scoped]
     settings = project.confidence
     return {
-        "alerts": [alert_notice(canary) for canary in alerts],  # those that nobody has dealt with
+        "alerts": [_alert(canary) for canary in alerts.order_by("id")],  # those that nobody has dealt with
         "reverted": sorted(lifted_entries(overrides)),
         "closed_proposals": [Entry(proposal.entry).id for proposal in closed.order_by("id")],
         "pending": [override.entry for override in pending if override.kind == EXCLUDE.name],
@@ -41,6 +41,18 @@ def project_notices(project: Project) -> Record:
             "enforce_overrides": settings.enforce_overrides,
             "reviewer_roles": settings.reviewer_roles,
         },
+    }
+
+
+def _alert(canary: Canary) -> Record:
+    return {
+        "canary_id": canary.pk,
+        "agent": canary.group_id,
+        "reason": canary.verdict_reason,
+        "kind": canary.kind,
+        "cause": canary.cause or None,
+        "subject": subject_of(canary),
+        **canary.effect.as_json(),
     }
 
 

@@ -8,8 +8,7 @@ from django.db.models import F, Q
 from canaries.models import Canary, Checkout
 from canaries.records import METRICS
 from canaries.reporting.overrides import open_proposals, routing_drift
-from canaries.watch.figures import figures_of
-from canaries.watch.outcome import subject_of
+from canaries.watch.outcome import figures_of, subject_of
 from evidence.models import AgentDay, Project
 from evidence.wire.fields import Record
 

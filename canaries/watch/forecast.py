@@ -11,8 +11,7 @@ from canaries.judge.statistical import Outlook, outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
 from canaries.watch.peers import like_with_like
-from canaries.watch.samples import new_canary, refresh_baseline
-from canaries.watch.scope import comparable_uses, watched
+from canaries.watch.samples import comparable_uses, refresh_baseline, watched
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.text import counted
@@ -23,7 +22,7 @@ DAY = timedelta(days=1)
 
 
 def forecast(project: Project, agent: str, kind: str = EXCLUDE.name) -> Record:
-    canary = new_canary(project, agent, timezone.now(), kind)
+    canary = Canary.starting(project, agent, timezone.now(), kind)
     refresh_baseline(canary)
     return plan(canary)
 

@@ -1,37 +1,30 @@
 """Starts a canary when a reviewer's model or prompt has changed by other hands."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import transaction
 from django.utils import timezone
 
+from canaries.judge import HISTORY_USES
 from canaries.judge.metric import MIN_SESSIONS
 from canaries.kinds import GUIDANCE, MODEL
 from canaries.models import OBSERVED, Canary, Modification, VersionCheck
 from canaries.models.override import Period
-from canaries.watch.samples import SEARCH_DEPTH, history_length, new_canary, refresh_baseline
-from canaries.watch.scope import is_listed, watched
-from canaries.watch.versions import Sighting, Switch, Version, find_switches, versions_in
+from canaries.watch.samples import SEARCH_DEPTH, Version, history_length, is_listed, refresh_baseline, watched
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project, Run, Source, Use
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
-# So many earlier sessions nearly always show that no reviewer has changed, which spares the full search.
-GLANCE = 10
-
-Versions = dict[str, list[list[str]]]
 
 
-class Seen(NamedTuple):
-    """The few columns of a use that the search reads."""
+class Sighting(NamedTuple):
+    """The version that a reviewer ended one session on. `is_our_model` if an override may have chosen its model."""
 
-    started_at: datetime
-    last_run_at: datetime
-    versions: Versions
-    adjusted: list[str] | None
+    at: datetime
+    version: Version
+    is_our_model: bool
 
 
 def observe_changes(project: Project) -> None:
@@ -39,18 +32,11 @@ def observe_changes(project: Project) -> None:
     checks = VersionCheck.objects.filter(project=project)
     if not checks.exists():
         return
-    with transaction.atomic():
-        project = Project.objects.lock(project)
-        check = checks.first()
-        if check is None:
-            return
-        checks.delete()
-        for source, uses in _uses_to_search(project, check.since):
-            periods = Modification.objects.filter(project=project).periods()
-            for agent, sightings in _sightings(project, uses, periods).items():
-                for switch in find_switches(sightings, project.confidence.canary_min_baseline):
-                    if check.since is None or switch.at >= check.since:
-                        _start(project, agent, source, switch)
+    with project.locked() as project:
+        if check := checks.first():
+            checks.delete()
+            for source in (Source.LOCAL.value, Source.CI.value):
+                _search(project, source, check.since)
 
 
 def is_still_in_use(canary: Canary) -> bool:
@@ -60,76 +46,87 @@ def is_still_in_use(canary: Canary) -> bool:
     return latest is not None and Version.of(*latest).matches(Version(**canary.change["after"]))
 
 
-def _uses_to_search(project: Project, since: datetime | None) -> Iterator[tuple[str, list[Seen]]]:
-    """By source and oldest first: those that changed, after enough earlier ones to tell what is new."""
-    uses = Use.objects.filter(project=project).exclude(versions={}).exclude(source=Source.PR)
-    changed = defaultdict(list)
-    rows = uses.filter(started_at__gte=since) if since else uses
-    for source, *columns in rows.order_by("started_at", "id").values_list("source", *Seen._fields).iterator():
-        changed[source].append(Seen(*columns))
-    for source, own in changed.items():
-        earlier = uses.filter(source=source, started_at__lt=own[0].started_at).order_by("-started_at", "-id")
-        if _any_version_differs(own, earlier.values_list("versions", flat=True)[:GLANCE]):
-            depth = SEARCH_DEPTH * history_length(project.confidence)
-            before = [Seen(*columns) for columns in earlier.values_list(*Seen._fields)[:depth]]
-            yield source, before[::-1] + own
+def _search(project: Project, source: str, since: datetime | None) -> None:
+    enough = project.confidence.canary_min_baseline
+    for agent, sightings in _sightings(project, source, since).items():
+        recent: deque[Sighting] = deque(maxlen=max(HISTORY_USES, 2 * enough))
+        for sighting in sightings:
+            if (since is None or sighting.at >= since) and _is_new(sighting, recent):
+                _start(project, agent, source, sighting, recent)
+            recent.append(sighting)
 
 
-def _any_version_differs(uses: Sequence[Seen], just_before: Iterable[Versions]) -> bool:
-    """Whether a reviewer ended one of `uses` on another version than it last had. `just_before` is newest first."""
-    last: Versions = {}
-    for versions in just_before:
-        last = versions | last
-    for use in uses:
-        for agent, own in use.versions.items():
-            if own[-1:] != last.get(agent, [])[-1:]:
-                return True
-    return False
-
-
-def _sightings(project: Project, uses: Sequence[Seen], periods: Sequence[Period]) -> dict[str, list[Sighting]]:
-    overridden = defaultdict(list)
-    for period in periods:
-        overridden[period.override.agent].append(period)
+def _sightings(project: Project, source: str, since: datetime | None) -> dict[str, list[Sighting]]:
+    """By reviewer and oldest first: the sessions that changed, after enough earlier ones to tell what is new."""
+    uses = Use.objects.filter(project=project, source=source).exclude(versions={}).order_by("started_at", "id")
+    if since:
+        earlier = uses.filter(started_at__lt=since).reverse().values_list("started_at", flat=True)
+        depth = SEARCH_DEPTH * history_length(project.confidence)
+        uses = uses.filter(started_at__gte=min(earlier[:depth], default=since))
     sightings, roles = defaultdict(list), project.roles
-    for use in uses:
+    periods = Modification.objects.filter(project=project).periods()
+    for use in uses.only("started_at", "last_run_at", "versions", "adjusted").iterator():
         for agent in watched(use.versions):
-            version = versions_in(use.versions, agent)[-1]
-            is_ours = _is_our_model(use, overridden[agent], is_listed(roles, agent, use.adjusted))
-            sightings[agent].append(Sighting(use.started_at, version, is_ours))
+            is_ours = _is_our_model(use, agent, periods, is_listed(roles, agent, use.adjusted))
+            sightings[agent].append(Sighting(use.started_at, Version.last_in(use.versions, agent), is_ours))
     return sightings
 
 
-def _is_our_model(use: Seen, periods: Sequence[Period], is_adjusted: bool) -> bool:
-    """Whether an override of ours may have chosen the model that the reviewer ran on.
-
-    A checkout can hold an adjustment that the database does not know of yet, or has reverted. It may be of the model.
-    """
+def _is_our_model(use: Use, agent: str, periods: Sequence[Period], is_adjusted: bool) -> bool:
+    """A checkout can hold an adjustment that the database does not know of yet, or has reverted. It may be a model."""
     kinds = set()
     for override, start, end in periods:
-        if start <= use.last_run_at and (end is None or use.started_at < end):
+        if override.agent == agent and start <= use.last_run_at and (end is None or use.started_at < end):
             kinds.add(override.kind)
     return MODEL.name in kinds or (is_adjusted and GUIDANCE.name not in kinds)
 
 
-def _start(project: Project, agent: str, source: str, switch: Switch) -> None:
+def _is_new(sighting: Sighting, recent: Sequence[Sighting]) -> bool:
+    """A model or prompt is new if none of the recent sessions had it, so two that alternate are new once."""
+    if not recent or sighting.version == recent[-1].version:
+        return False
+    model, prompt = sighting.version
+    if _is_unseen(prompt, {each.version.prompt_version for each in recent}):
+        return True
+    models = {each.version.model for each in recent if not each.is_our_model}
+    return not sighting.is_our_model and _is_unseen(model, models)
+
+
+def _is_unseen(part: str, seen: set[str]) -> bool:
+    """A part that is not known is never new, and nothing is new beside parts that are all unknown."""
+    return bool(part) and any(seen) and part not in seen
+
+
+def _established(new: Version, recent: Sequence[Sighting], enough: int) -> Version | None:
+    """The latest other version that was seen in `enough` of the recent sessions."""
+    sessions = Counter(each.version for each in reversed(recent))
+    for version in sessions:
+        seen_in = sum(count for other, count in sessions.items() if other.matches(version))
+        if seen_in >= enough and not version.matches(new):
+            return version
+    return None
+
+
+def _start(project: Project, agent: str, source: str, sighting: Sighting, recent: Sequence[Sighting]) -> None:
+    at, after, _ = sighting
+    before = _established(after, recent, project.confidence.canary_min_baseline)
     observed = Canary.objects.filter(project=project, kind=OBSERVED, source=source, group_id__iexact=agent)
-    for change in observed.filter(applied_at__gte=switch.unseen_since).values_list("change", flat=True):
-        if switch.after.matches(Version(**change["after"])):
-            return  # an earlier search found it
+    found_earlier = observed.filter(applied_at__gte=recent[0].at).values_list("change", flat=True)
+    if before is None or any(after.matches(Version(**change["after"])) for change in found_earlier):
+        return
     runs = Run.objects.filter(project=project, agent=agent).order_by("-started_at")
     name = runs.values_list("name", flat=True).first() or agent
-    canary = new_canary(project, name, switch.at, OBSERVED)
-    canary.source, canary.change = source, {"before": switch.before._asdict(), "after": switch.after._asdict()}
-    canary.samples_from -= switch.at.resolution  # the session that showed the change is the first sample
+    canary = Canary.starting(project, name, at, OBSERVED)
+    canary.source, canary.change = source, {"before": before._asdict(), "after": after._asdict()}
+    canary.samples_from -= at.resolution  # the session that showed the change is the first sample
     refresh_baseline(canary)
     if canary.baseline_means is None:
         return
     # Somebody who is working on a prompt makes many versions, and only the last is worth watching.
-    for earlier in observed.active().filter(applied_at__lte=switch.at):
+    for earlier in observed.active().filter(applied_at__lte=at):
         refresh_canary(earlier, timezone.now())
         if earlier.uses_so_far < MIN_SESSIONS:
             earlier.save()
-            observed.filter(pk=earlier.pk).give_up(CHANGED_AGAIN, switch.at)
+            observed.filter(pk=earlier.pk).give_up(CHANGED_AGAIN, at)
     canary.next_check_at = timezone.now()
     canary.save()

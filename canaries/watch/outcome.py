@@ -1,23 +1,17 @@
-"""What a canary watches, its outcome and its notes, in words that stay true whatever is decided later."""
+"""What a stored canary shows: its subject, figures and outcome, in words that stay true whatever is decided later."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import capfirst
 
-from canaries.judge.figures import amount
+from canaries.judge import MetricChange
+from canaries.judge.figures import amount, interval_in_unit
+from canaries.judge.threshold import METRICS, compare_means
 from canaries.kinds import GUIDANCE, KINDS, MODEL
 from canaries.models import Canary, CanarySample
-from canaries.watch.figures import figures_of
 from evidence.wire.fields import Record
 from signals.base.text import counted
-
-# A model counts as a reviewer's usual one from this share of its sessions on.
-USUAL_SHARE = 0.5
-# All that `alert_notice` reads of a canary.
-NOTICE_FIELDS = ("group_id", "kind", "change", "verdict_reason", "cause", "metrics")
 
 
 def subject_of(canary: Canary) -> str:
@@ -42,43 +36,54 @@ def _differ(before: str, after: str) -> bool:
     return bool(before and after) and before != after
 
 
-def notes_on(canary: Canary, samples: Sequence[CanarySample], left_out: Counter[str]) -> list[str]:
-    """`samples` are those that count, and `left_out` has the reasons of the others."""
-    notes = []
-    if canary.is_exclusion:  # beside a changed reviewer, peers that changed as well are left out
-        others = Canary.objects.filter(project_id=canary.project_id).exclude(group_id__iexact=canary.group_id)
-        others = others.filter(Q(closed_at=None) | Q(closed_at__gt=canary.applied_at), applied_at__lte=canary.deadline)
-        if names := ", ".join(sorted(set(others.values_list("group_id", flat=True)))):
-            notes.append(f"It overlaps the canary of {names}, so what it sees may come from that change.")
-        before = [use["models"] for use in (canary.baseline or [])[-canary.window_uses :]]
-        if changes := _model_changes(before, [sample.setup.get("models", {}) for sample in samples]):
-            notes.append(f"The reviewers' model changed ({changes}), which may itself change what they find.")
-    if canary.source == "ci":
-        notes.append("It compares only sessions that ran in CI.")
-    if left_out:
-        why = "; ".join(f"{count} because {reason}" for reason, count in left_out.most_common())
-        notes.append(f"{counted(left_out.total(), 'sample')} left out: {why}.")
-    return notes
+def metrics_of(canary: Canary) -> list[MetricChange]:
+    """With each session's values. A canary that the judge could say nothing of has its three plain means."""
+    if not canary.metrics:
+        return compare_means(canary.baseline_means, canary.means("avg"), canary.uses_so_far)
+    return [MetricChange(**figures, **canary.series.get(figures["name"], {})) for figures in figures_of(canary)]
 
 
-def _model_changes(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> str:
-    """Each item says which model each agent ran on in one session."""
-    since, changes = _models(after), set()
-    for agent, earlier in _models(before).items():
-        later = since.get(agent, Counter())
-        for model, count in later.items():
-            share_before, share_after = earlier[model] / earlier.total(), count / later.total()
-            if share_before < USUAL_SHARE and share_after - share_before >= USUAL_SHARE / 2:
-                changes.add(f"{earlier.most_common(1)[0][0]} to {model}")
-    return "; ".join(sorted(changes))
+def figures_of(canary: Canary) -> list[Record]:
+    """Its metrics as plain values, without each session's."""
+    return [figures if "remark" in figures else _from_the_first_release(figures) for figures in canary.metrics]
 
 
-def _models(uses: Sequence[Mapping[str, str]]) -> dict[str, Counter[str]]:
-    models: dict[str, Counter[str]] = defaultdict(Counter)
-    for use in uses:
-        for agent, model in use.items():
-            models[agent][model] += 1
-    return dict(models)
+def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None) -> dict[str, dict[str, float | None]]:
+    """Each metric's value in each sample that counts, by session. `samples` are those, oldest first, if loaded."""
+    metrics = metrics_of(canary)
+    if samples is None:
+        samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
+    figures: dict[str, dict[str, float | None]] = {}
+    for index, sample in enumerate(samples):
+        # The threshold rule's figures are columns of the sample.
+        figures[sample.session_id] = {
+            metric.name: getattr(sample, metric.name)
+            if metric.name in METRICS
+            else value_at(metric.after_values, index)
+            for metric in metrics
+        }
+    return figures
+
+
+def value_at(values: Sequence[float | None], index: int) -> float | None:
+    return values[index] if index < len(values) else None
+
+
+def _from_the_first_release(figures: Record) -> Record:
+    """It stored some of a metric's fields only within its sentence and its unit."""
+    unit, is_share = figures["unit"], figures["unit"].startswith("of ")
+    low, high = interval_in_unit(figures["before"], (figures["low_pct"], figures["high_pct"]), is_share=is_share)
+    separator = ": " if figures["state"] == "not_judged" and "; " not in figures["sentence"] else "; "
+    completed: Record = figures | {
+        "unit": unit if is_share else f"per {unit.removeprefix('a ')}",
+        "is_share": is_share,
+        "remark": figures["sentence"].partition(separator)[2].removesuffix(".").replace(" a session", " per session"),
+        "low": low,
+        "high": high,
+    }
+    if is_share and figures["before"] and high is not None:
+        completed["high_pct"] = (high / figures["before"] - 1) * 100
+    return completed | dict.fromkeys(("expected", "peers_before", "peers_after"))
 
 
 def outcome_sentence(canary: Canary) -> str:
@@ -112,19 +117,6 @@ def outcome_remarks(canary: Canary) -> list[str]:
     if is_judged and canary.status in (Canary.Status.ACTIVE, Canary.Status.ALERT, Canary.Status.PASSED):
         return list(canary.notes)
     return [canary.verdict_reason.replace(canary.effect.sentence, "")]  # that has a line of its own
-
-
-def alert_notice(canary: Canary) -> Record:
-    """An open alert, as hooks are told of it."""
-    return {
-        "canary_id": canary.pk,
-        "agent": canary.group_id,
-        "reason": canary.verdict_reason,
-        "kind": canary.kind,
-        "cause": canary.cause or None,
-        "subject": subject_of(canary),
-        **canary.effect.as_json(),
-    }
 
 
 def _alarm(canary: Canary, since: str) -> str:

@@ -1,16 +1,17 @@
 """Like with like: the peers that stayed as they were, the sessions that were read, and how each reviewer did."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from statistics import mode
 from typing import NamedTuple
 
 from canaries.judge import UseCounts
 from canaries.judge.metric import MIN_SESSIONS
+from canaries.judge.series import Tally
 from canaries.judge.sessions import Reader, has_fates, has_findings, known_share, read_counts
 from canaries.models import Canary, CanarySample
-from canaries.watch.versions import Version, ran_as, versions_in
+from canaries.watch.samples import Version
 from evidence.costs import prices_for
 from evidence.models import Job, Run
 from evidence.wire.fields import Record
@@ -35,7 +36,7 @@ class Compared(NamedTuple):
 
 def like_with_like(canary: Canary, samples: Sequence[CanarySample], now: datetime) -> Compared:
     """Useful findings are judged while both sides have fates. If the samples stay unread, neither side's are used."""
-    before, after = compared_counts(canary, samples)
+    before, after = _compared_counts(canary, samples)
     if not canary.counts_faults or canary.baseline_means is None:
         return Compared(before, after)
     if not known_share(before, canary.rules):
@@ -61,23 +62,7 @@ def _as_reported(canary: Canary, use: UseCounts) -> UseCounts:
     return counts
 
 
-class Side(NamedTuple):
-    """All but `runs` are per run, and None if not known."""
-
-    runs: int
-    findings: float | None
-    useful: float | None
-    cost_usd: float | None
-
-
-class Row(NamedTuple):
-    agent: str
-    is_changed: bool
-    before: Side
-    after: Side
-
-
-def compared_counts(canary: Canary, samples: Sequence[CanarySample] = ()) -> tuple[list[UseCounts], list[UseCounts]]:
+def _compared_counts(canary: Canary, samples: Sequence[CanarySample]) -> tuple[list[UseCounts], list[UseCounts]]:
     """What the judge reads of the baseline and the samples.
 
     For a change, a peer is left out of each session in which it was not set up as it usually was just before.
@@ -89,7 +74,7 @@ def compared_counts(canary: Canary, samples: Sequence[CanarySample] = ()) -> tup
     newest_first: dict[str, list[tuple[Version, bool]]] = defaultdict(list)
     for use in reversed(before):
         for peer in use["counts"]:
-            newest_first[peer].append((versions_in(use["versions"], peer)[-1], peer in (use["adjusted"] or ())))
+            newest_first[peer].append((Version.last_in(use["versions"], peer), peer in (use["adjusted"] or ())))
     # Each peer's usual version, and whether it was adjusted. Of two that are as common, the newer counts.
     agent, recent = canary.agent, canary.rules.min_baseline
     usual = {peer: mode(seen[:recent]) for peer, seen in newest_first.items()}
@@ -99,12 +84,28 @@ def compared_counts(canary: Canary, samples: Sequence[CanarySample] = ()) -> tup
             return False
         version, is_adjusted = usual[peer]
         is_adjusted_alike = use["adjusted"] is None or (peer in use["adjusted"]) == is_adjusted
-        return is_adjusted_alike and ran_as(use["versions"], peer, version)
+        return is_adjusted_alike and version.ran_throughout(use["versions"], peer)
 
     def kept(use: Record) -> UseCounts:
         return {name: own for name, own in use["counts"].items() if name == agent or is_as_usual(name, use)}
 
     return list(map(kept, before)), list(map(kept, after))
+
+
+class Side(NamedTuple):
+    """All but `runs` are per run, and None if not known."""
+
+    runs: int = 0
+    findings: float | None = None
+    useful: float | None = None
+    cost_usd: float | None = None
+
+
+class Row(NamedTuple):
+    agent: str
+    is_changed: bool
+    before: Side
+    after: Side
 
 
 def beside_peers(canary: Canary) -> list[Row]:
@@ -113,37 +114,23 @@ def beside_peers(canary: Canary) -> list[Row]:
     later = {each.session_id: each.counts or {} for each in canary.samples.filter(left_out="").order_by("ts", "id")}
     reader = Reader(list(earlier.values()), canary.rules)
     before, after = _sides(canary, earlier, reader, is_after=False), _sides(canary, later, reader, is_after=True)
-    nothing = Side(0, None, None, None)
     names = {canary.agent: canary.group_id} | {peer: peer for peer in sorted({*before, *after} - {canary.agent})}
-    return [
-        Row(name, key == canary.agent, before.get(key, nothing), after.get(key, nothing)) for key, name in names.items()
-    ]
+    return [Row(names[key], key == canary.agent, before.get(key, Side()), after.get(key, Side())) for key in names]
 
 
 def _sides(canary: Canary, sessions: Mapping[str, Record], reader: Reader, *, is_after: bool) -> dict[str, Side]:
-    sums: dict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    counts: Counter[str] = Counter()
+    findings, useful, costs = (defaultdict[str, Tally](Tally) for _ in range(3))
     for session in map(reader.read, sessions.values()):
         for agent, own in session.reviewers.items():
-            sums[agent]["runs"] += own.runs
-            sums[agent]["readable"] += own.readable
-            sums[agent]["findings"] += own.findings
-            sums[agent]["fated"] += own.readable * session.fated
-            sums[agent]["useful"] += own.useful * session.fated
+            counts[agent] += own.runs
+            findings[agent].add((own.findings, own.readable))
+            useful[agent].add((own.useful * session.fated, own.readable * session.fated))
     prices = prices_for(canary.project)
-    for agent, usage in _spend(canary, sessions, is_after):
-        if agent in sums and (cost := prices.cost(usage)) is not None:
-            sums[agent]["priced"] += 1
-            sums[agent]["cost"] += cost
-    pairs = ("findings", "readable"), ("useful", "fated"), ("cost", "priced")
-    return {
-        agent: Side(round(own["runs"]), *(own[total] / own[runs] if own[runs] else None for total, runs in pairs))
-        for agent, own in sums.items()
-    }
-
-
-def _spend(canary: Canary, sessions: Iterable[str], is_after: bool) -> Iterator[tuple[str, Record]]:
-    """Each review run's reviewer and tokens. Given more than the session, SQLite would scan the project's runs."""
+    # Given more than the session, SQLite would scan the project's runs.
     runs = Run.objects.filter(session_id__in={key.partition("#")[0] for key in sessions})
     for project_id, job, at, agent, usage in runs.values_list("project_id", "job", "started_at", "agent", "usage"):
-        if project_id == canary.project_id and job == Job.REVIEW and (at > canary.samples_from) == is_after:
-            yield agent, usage
+        is_compared = project_id == canary.project_id and job == Job.REVIEW and (at > canary.samples_from) == is_after
+        if is_compared and (cost := prices.cost(usage)) is not None:
+            costs[agent].add((cost, 1))
+    return {agent: Side(counts[agent], findings[agent].rate, useful[agent].rate, costs[agent].rate) for agent in counts}

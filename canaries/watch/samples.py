@@ -1,78 +1,109 @@
-"""A canary's sessions, in the shape that the judge reads: its baseline before the change, and its samples after."""
+"""Which sessions a canary compares, in the shape that the judge reads: its baseline before, and its samples after."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, starmap
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from canaries.judge import HISTORY_USES, Means, means
+from canaries.judge.sessions import LOSSES
+from canaries.judge.threshold import METRICS
 from canaries.kinds import GUIDANCE, MODELS
 from canaries.models import Canary, CanarySample, Modification
-from canaries.models.canary import LONGEST_WATCH
-from canaries.records import METRICS
-from canaries.watch.figures import set_means
-from canaries.watch.scope import (
-    choose_source,
-    comparable_uses,
-    counts_for,
-    is_listed,
-    setup_of,
-    under_the_same_overrides,
-    watched,
-)
-from canaries.watch.versions import Version, ran_as, versions_in
+from evidence.agents import is_same_agent
 from evidence.confidence import Confidence
+from evidence.costs.rates import plain_name
 from evidence.ingest.batch import tallies_before
-from evidence.models import Project, Use
+from evidence.models import Source, Use
+from evidence.roles import renamed
+from evidence.totals.tallies import FAULT_PARTS
 from evidence.wire.fields import Record, as_datetime
 from signals.base.text import parse_utc
 
+PLAIN_COUNTS = ("dispatches", "overrides", "agent_wrong", "verdicts", "readable", "unfinished", "read")
+RECENT = timedelta(days=28)
+# Reviewers that no override can reach. Canaries neither watch them nor hold anyone against them.
+UNWATCHED = ("main:", "bot:")
 # A reviewer's earlier version is looked for in this many times the sessions of a baseline.
 SEARCH_DEPTH = 3
 MAX_SEARCH_DEPTH = 10
-AGENT_RAN = "the agent ran"
-NO_OVERRIDE = "its checkout did not have the override"
-NO_GUIDANCE = "the guidance did not reach the agent"
-OTHER_MODEL = "the agent ran on another model"
-OTHER_VERSION = "the agent ran as another version"
-_FIELDS = ("ts", *METRICS, "counts", "setup", "left_out")
+
+
+class Version(NamedTuple):
+    """A reviewer's model and prompt. A part that is not known is empty, and matches any."""
+
+    model: str
+    prompt_version: str
+
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(model: str, prompt_version: str) -> "Version":
+        """One model has several names, by provider and by window."""
+        return Version(plain_name(model), prompt_version)
+
+    @staticmethod
+    def last_in(versions: Record, agent: str) -> "Version":
+        """From a use's `versions`."""
+        return Version.of(*versions[agent][-1]) if versions.get(agent) else Version("", "")
+
+    def matches(self, other: "Version") -> bool:
+        return all(own == theirs or not (own and theirs) for own, theirs in zip(self, other, strict=True))
+
+    def ran_throughout(self, versions: Record, agent: str) -> bool:
+        return all(self.matches(Version.of(*pair)) for pair in versions.get(agent, ()))
+
+
+def is_listed(roles: Mapping[str, str], agent: str, entries: Iterable[str] | None) -> bool:
+    """Whether a routing file's entries name the agent. They may spell it otherwise, or by a role's former name."""
+    return any(is_same_agent(renamed(name, roles), agent) for name in entries or ())
+
+
+def watched(by_reviewer: Mapping[str, Any]) -> Record:
+    return {agent: own for agent, own in by_reviewer.items() if not agent.startswith(UNWATCHED)}
 
 
 def history_length(settings: Confidence) -> int:
     return max(HISTORY_USES, settings.canary_window_uses, settings.canary_min_baseline)
 
 
-def new_canary(project: Project, agent: str, at: datetime, kind: str) -> Canary:
-    """Not saved, and with no baseline yet."""
-    confidence = project.confidence
-    canary = Canary(
-        project=project,
-        group_id=agent,
-        kind=kind,
-        counts_faults=True,
-        applied_at=at,
-        samples_from=at,
-        settings=asdict(confidence),
-        window_uses=confidence.canary_window_uses,
-        window_expires_at=at + timedelta(days=confidence.canary_window_days),
-        baseline=[],
-    )
-    canary.runs_until = at + LONGEST_WATCH if canary.is_statistical else None
-    return canary
+def comparable_uses(canary: Canary, source: str | None = None) -> QuerySet[Use]:
+    """Those of one source that hold a review. For a change, the reviewer itself must be in them."""
+    uses = Use.objects.filter(project_id=canary.project_id, source=source or canary.source).defer("parts")
+    return uses.exclude(tallies={}) if canary.is_exclusion else uses.filter(tallies__has_key=canary.agent)
 
 
 def refresh_baseline(canary: Canary) -> None:
-    if not canary.is_observed and (source := choose_source(canary)) != canary.source:
+    if not canary.is_observed and (source := _best_source(canary)) != canary.source:
         canary.source, canary.sampled_at = source, None
     uses = _before_an_exclusion(canary) if canary.is_exclusion else _before_a_change(canary)
     canary.baseline = [_entry(canary, use) for use in reversed(uses)]
     # An empty one is worked out again each time, so that the first later session settles the source.
     canary.baseline_is_current = bool(uses)
     window = canary.baseline[-canary.window_uses :] if len(uses) >= canary.rules.min_baseline else []
-    set_means(canary, "baseline", means([use["counts"] for use in window]))
+    canary.set_means("baseline", means([use["counts"] for use in window]))
     canary.baseline_window = f"{window[0]['at']}..{window[-1]['at']}" if window else ""
+
+
+def _best_source(canary: Canary) -> str:
+    """The source whose sessions give the better baseline. People's sessions win a tie."""
+    has_ci = Use.objects.filter(project_id=canary.project_id, source=Source.CI).exists()
+    if has_ci and _fitness(canary, Source.CI) > _fitness(canary, Source.LOCAL):
+        return Source.CI.value
+    return Source.LOCAL.value
+
+
+def _fitness(canary: Canary, source: str) -> tuple[bool, ...]:
+    """What speaks for a source, with the weightiest first."""
+    uses, needed = comparable_uses(canary, source), canary.rules.min_baseline
+    earlier = uses.filter(started_at__lte=canary.applied_at)
+    sessions = earlier[:needed].count()
+    has_baseline = sessions == needed
+    ran_lately = earlier.filter(tallies__has_key=canary.agent, started_at__gte=canary.applied_at - RECENT).exists()
+    return ran_lately and has_baseline, ran_lately, has_baseline, sessions > 0, uses.exists()
 
 
 def _before_an_exclusion(canary: Canary) -> list[Use]:
@@ -92,9 +123,9 @@ def _before_a_change(canary: Canary) -> list[Use]:
     for use in islice(_without_the_override(canary), SEARCH_DEPTH * length):
         if canary.is_observed and use.started_at == canary.applied_at:
             continue  # the session that showed the change
-        replaced = replaced or versions_in(use.versions, agent)[-1]
+        replaced = replaced or Version.last_in(use.versions, agent)
         of_any_version.append(use)
-        if ran_as(use.versions, agent, replaced):
+        if replaced.ran_throughout(use.versions, agent):
             of_that_version.append(use)
         if len(of_that_version) == length:
             break
@@ -106,7 +137,7 @@ def _before_a_change(canary: Canary) -> list[Use]:
 def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> Iterator[Use]:
     """The earlier sessions in which no override of the agent was in force, newest first."""
     agent, roles, written_at = canary.agent, canary.project.roles, _written_at(canary)
-    alike = under_the_same_overrides(canary, exclusions_only=exclusions_only)
+    alike = _under_the_same_overrides(canary, exclusions_only=exclusions_only)
     uses = comparable_uses(canary).filter(alike, started_at__lte=canary.applied_at).order_by("-started_at", "-id")
     for use in uses[: MAX_SEARCH_DEPTH * history_length(canary.confidence)].iterator(100):
         entries = list(use.excluded or ())
@@ -122,6 +153,28 @@ def _without_the_override(canary: Canary, *, exclusions_only: bool = False) -> I
         yield use
 
 
+def _under_the_same_overrides(canary: Canary, *, exclusions_only: bool = False) -> Q:
+    """Sessions that no other override of the agent sets apart from the moment at which the canary began."""
+    others = Modification.objects.filter(project_id=canary.project_id, agent=canary.agent)
+    others = others.exclude(pk=canary.modification_id or 0)
+    if exclusions_only:
+        others = others.exclusions()
+    sessions = Q()
+    if not others.exists():  # as is usual, and `periods` costs far more
+        return sessions
+    for _, start, end in others.periods():
+        was_in_force = start <= canary.applied_at and (end is None or canary.applied_at < end)
+        if canary.is_observed and was_in_force:
+            sessions &= Q(started_at__gte=start)
+            if end:
+                sessions &= Q(last_run_at__lte=end)
+        elif end:
+            sessions &= Q(last_run_at__lt=start) | Q(started_at__gte=end)
+        else:
+            sessions &= Q(last_run_at__lt=start)
+    return sessions
+
+
 def _written_at(canary: Canary) -> datetime | None:
     override = canary.modification
     if override is None or override.origin != Modification.Origin.ADOPTED:
@@ -134,7 +187,33 @@ def _entry(canary: Canary, use: Use) -> Record:
     tallies, moment = use.tallies, canary.applied_at
     if use.last_run_at > moment:
         tallies = tallies_before(use, moment)
-    return {"session": use.key, "at": use.started_at.isoformat(), "counts": counts_for(canary, tallies)} | setup_of(use)
+    return {"session": use.key, "at": use.started_at.isoformat(), "counts": _counts(canary, tallies)} | _setup(use)
+
+
+def _setup(use: Use) -> Record:
+    return {"models": watched(use.agent_models), "versions": use.versions, "adjusted": use.adjusted}
+
+
+def _counts(canary: Canary, tallies: Mapping[str, Mapping[str, int]]) -> dict[str, Record]:
+    """An exclusion is judged on the whole review, where a fault counts once. A change is judged on each reviewer."""
+    counts = {}
+    reviewers: dict[str, Counter[str]] = {agent: Counter(tally) for agent, tally in watched(tallies).items()}
+    # Without a reading, the fixes that happen to be known are only a floor.
+    is_rated = all(tally["rated"] >= tally["readable"] for tally in reviewers.values())
+    for agent, tally in reviewers.items():
+        own: Record = {name: tally[name] for name in PLAIN_COUNTS}
+        counts[agent] = own
+        for name in ("findings", "serious"):
+            own[name] = tally[name] if tally["readable"] else None
+        if not (canary.counts_faults and tally["readable"]):
+            continue
+        own["settled"] = tally["settled"] if is_rated else 0
+        for name in LOSSES if is_rated else ["serious"]:
+            is_shared = canary.is_exclusion and f"{name}_parts" in tally
+            own[name] = tally[f"{name}_parts"] / FAULT_PARTS if is_shared else tally[name]
+            if canary.is_exclusion and agent == canary.agent:
+                own[f"sole_{name}"] = tally[f"sole_{name}"]
+    return counts
 
 
 def take_samples(canary: Canary, now: datetime) -> datetime | None:
@@ -163,9 +242,8 @@ def take_samples(canary: Canary, now: datetime) -> datetime | None:
         canary.unsettled_since = settling[0].started_at if settling else None
     if outdated:  # their sessions are gone, or no longer fit
         canary.samples.filter(session_id__in=outdated).delete()
-    CanarySample.objects.bulk_create(
-        samples, 200, update_conflicts=True, unique_fields=["canary", "session_id"], update_fields=_FIELDS
-    )
+    key, columns = ["canary", "session_id"], ["ts", *METRICS, "counts", "setup", "left_out"]
+    CanarySample.objects.bulk_create(samples, 200, update_conflicts=True, unique_fields=key, update_fields=columns)
     return min((use.settles_at for use in settling), default=None)
 
 
@@ -173,7 +251,7 @@ def _to_sample(canary: Canary) -> tuple[QuerySet[Use], set[str]]:
     """The sessions to look at, and the keys of the stored samples that may be out of date."""
     uses, stored = comparable_uses(canary), canary.samples.filter(counts__isnull=False)
     if canary.is_observed:
-        uses = uses.filter(under_the_same_overrides(canary))
+        uses = uses.filter(_under_the_same_overrides(canary))
     start = canary.samples_from + datetime.resolution
     if canary.sampled_at:
         since = canary.changed_since or canary.last_day
@@ -196,13 +274,13 @@ def sample_means(samples: Sequence[CanarySample]) -> Means | None:
 
 
 def _sample(canary: Canary, use: Use, roles: dict[str, str]) -> CanarySample:
-    counts = counts_for(canary, use.tallies)
+    counts = _counts(canary, use.tallies)
     return CanarySample(
         canary=canary,
         session_id=use.key,
         ts=use.started_at,
         counts=counts,
-        setup=setup_of(use),
+        setup=_setup(use),
         left_out=_why_left_out(canary, use, roles),
         **vars(means([counts])),
     )
@@ -213,28 +291,28 @@ def _why_left_out(canary: Canary, use: Use, roles: dict[str, str]) -> str:
     if not canary.is_statistical:
         return ""
     if canary.is_observed:
-        return "" if ran_as(use.versions, canary.agent, Version(**canary.change["after"])) else OTHER_VERSION
-    if canary.is_exclusion:
-        is_scoped = canary.modification is not None and canary.modification.is_scoped
-        if use.tallies.get(canary.agent, {}).get("runs") and not is_scoped:
-            return AGENT_RAN
+        is_watched_version = Version(**canary.change["after"]).ran_throughout(use.versions, canary.agent)
+        return "" if is_watched_version else "the agent ran as another version"
+    is_scoped = canary.modification is not None and canary.modification.is_scoped
+    if canary.is_exclusion and use.tallies.get(canary.agent, {}).get("runs") and not is_scoped:
+        return "the agent ran"
     in_force = use.excluded if canary.is_exclusion else use.adjusted
     if in_force is not None and not is_listed(roles, canary.agent, in_force):
-        return NO_OVERRIDE
+        return "its checkout did not have the override"
     if canary.kind == GUIDANCE.name and use.tallies[canary.agent].get("unguided"):
-        return NO_GUIDANCE
-    return OTHER_MODEL if _ran_on_another_model(canary, use) else ""
+        return "the guidance did not reach the agent"
+    if "model" in canary.change and _ran_on_another_model(canary, use):
+        return "the agent ran on another model"
+    return ""
 
 
 def _ran_on_another_model(canary: Canary, use: Use) -> bool:
     """A provider's id need not name the model. It counts against the change if it names another, or has not changed."""
-    if "model" not in canary.change:
-        return False
     asked = canary.change["model"]
     others = [name for name in MODELS if name != asked]
     earlier = canary.baseline[-1]["versions"] if canary.baseline else {}
-    former = versions_in(earlier, canary.agent)[-1].model
-    for model, _ in versions_in(use.versions, canary.agent):
+    former = Version.last_in(earlier, canary.agent).model
+    for model, _ in starmap(Version.of, use.versions.get(canary.agent, ())):
         if model and asked not in model and (model == former or any(name in model for name in others)):
             return True
     return False

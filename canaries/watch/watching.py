@@ -1,19 +1,24 @@
 """Starts a canary, and brings it up to date. Both run inside the project's lock."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from canaries.judge import Judgement, judge_change, judge_statistical, judge_threshold
 from canaries.models import Canary, CanarySample, Modification, VersionCheck
-from canaries.watch.figures import set_means, set_metrics
 from canaries.watch.forecast import plan
-from canaries.watch.outcome import notes_on, subject_of
+from canaries.watch.outcome import subject_of
 from canaries.watch.peers import Compared, like_with_like
-from canaries.watch.samples import new_canary, refresh_baseline, sample_means, take_samples
+from canaries.watch.samples import refresh_baseline, sample_means, take_samples
 from evidence.models import Project
+from signals.base.text import counted
+
+# A model counts as a reviewer's usual one from this share of its sessions on.
+USUAL_SHARE = 0.5
+SERIES = ("before_values", "after_values", "peers_before_values", "peers_after_values")
 
 
 def note_changed_uses(project: Project, since: datetime | None = None) -> None:
@@ -26,7 +31,7 @@ def note_changed_uses(project: Project, since: datetime | None = None) -> None:
 
 
 def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
-    canary = new_canary(project, override.group_id, at, override.kind)
+    canary = Canary.starting(project, override.group_id, at, override.kind)
     canary.modification, canary.change = override, override.change
     canary.file, canary.commit_sha = override.target_file, override.commit_sha
     canary.save()
@@ -89,13 +94,55 @@ def _is_abandoned(canary: Canary) -> bool:
 
 def _set_figures(canary: Canary, samples: list[CanarySample], judgement: Judgement) -> None:
     """An outcome rests on the samples up to the deciding one, however many had arrived when it was reached."""
-    counted, later = samples[: judgement.uses], samples[judgement.uses :]
+    seen, later = samples[: judgement.uses], samples[judgement.uses :]
     if later and judgement.status != "active":
-        canary.samples.filter(ts__gte=later[0].ts).exclude(pk__in=[sample.pk for sample in counted]).delete()
+        canary.samples.filter(ts__gte=later[0].ts).exclude(pk__in=[sample.pk for sample in seen]).delete()
     reasons = Counter(dict(canary.samples.values_list("left_out").annotate(Count("id")).order_by("left_out")))
-    canary.uses_so_far, canary.sample_count = len(counted), reasons.total()
+    canary.uses_so_far, canary.sample_count = len(seen), reasons.total()
     del reasons[""]
     canary.uses_needed, canary.cause = judgement.uses_needed, judgement.cause or ""
-    canary.notes = [*filter(None, [judgement.caveat]), *notes_on(canary, counted, reasons)]
-    set_means(canary, "avg", sample_means(counted))
-    set_metrics(canary, judgement.metrics)
+    canary.notes = [*filter(None, [judgement.caveat]), *_notes(canary, seen, reasons)]
+    canary.set_means("avg", sample_means(seen))
+    # Each session's values are kept apart, so that lists of canaries need not load them.
+    canary.metrics, canary.series = [dict(vars(metric)) for metric in judgement.metrics], {}
+    for figures in canary.metrics:
+        canary.series[figures["name"]] = {name: figures.pop(name) for name in SERIES}
+
+
+def _notes(canary: Canary, samples: Sequence[CanarySample], left_out: Counter[str]) -> list[str]:
+    """`samples` are those that count, and `left_out` has the reasons of the others."""
+    notes = []
+    if canary.is_exclusion:  # beside a changed reviewer, peers that changed as well are left out
+        others = Canary.objects.filter(project_id=canary.project_id).exclude(group_id__iexact=canary.group_id)
+        others = others.filter(Q(closed_at=None) | Q(closed_at__gt=canary.applied_at), applied_at__lte=canary.deadline)
+        if names := ", ".join(sorted(set(others.values_list("group_id", flat=True)))):
+            notes.append(f"It overlaps the canary of {names}, so what it sees may come from that change.")
+        before = [use["models"] for use in (canary.baseline or [])[-canary.window_uses :]]
+        if changes := _model_changes(before, [sample.setup.get("models", {}) for sample in samples]):
+            notes.append(f"The reviewers' model changed ({changes}), which may itself change what they find.")
+    if canary.source == "ci":
+        notes.append("It compares only sessions that ran in CI.")
+    if left_out:
+        why = "; ".join(f"{count} because {reason}" for reason, count in left_out.most_common())
+        notes.append(f"{counted(left_out.total(), 'sample')} left out: {why}.")
+    return notes
+
+
+def _model_changes(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> str:
+    """Each item says which model each agent ran on in one session."""
+    since, changes = _models(after), set()
+    for agent, earlier in _models(before).items():
+        later = since.get(agent, Counter())
+        for model, count in later.items():
+            share_before, share_after = earlier[model] / earlier.total(), count / later.total()
+            if share_before < USUAL_SHARE and share_after - share_before >= USUAL_SHARE / 2:
+                changes.add(f"{earlier.most_common(1)[0][0]} to {model}")
+    return "; ".join(sorted(changes))
+
+
+def _models(uses: Sequence[Mapping[str, str]]) -> dict[str, Counter[str]]:
+    models: dict[str, Counter[str]] = defaultdict(Counter)
+    for use in uses:
+        for agent, model in use.items():
+            models[agent][model] += 1
+    return dict(models)

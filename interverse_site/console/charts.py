@@ -13,7 +13,7 @@ from canaries.judge import HISTORY_USES, MetricChange, means
 from canaries.judge.figures import amount
 from canaries.judge.threshold import METRICS
 from canaries.models import Canary
-from canaries.watch.figures import metrics_of, sample_figures, value_at
+from canaries.watch.outcome import metrics_of, sample_figures, value_at
 
 TOP, BOTTOM = 26, 176
 MAX_STEPS = 5

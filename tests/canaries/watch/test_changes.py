@@ -76,7 +76,7 @@ def test_a_model_that_finds_less_is_reverted_by_itself_and_starts_no_other_canar
 
 
 def test_a_revert_after_a_long_override_is_no_observed_change(history, reviews, usual, monkeypatch):
-    monkeypatch.setattr("canaries.watch.versions.HISTORY_USES", 30)
+    monkeypatch.setattr("canaries.watch.observed.HISTORY_USES", 30)
     move_to_haiku(history)
     reviews.play(35, {"fd-own": {"found": (), "model": HAIKU}})
     revert_override(history.target(), "fd-own")

@@ -8,9 +8,8 @@ from canaries.evaluation import evaluate_all
 from canaries.models import Canary, Modification
 from canaries.overrides import revert_override
 from canaries.reporting.status import status_report
-from canaries.watch.figures import metrics_of, sample_figures
 from canaries.watch.forecast import forecast
-from canaries.watch.outcome import outcome_sentence
+from canaries.watch.outcome import metrics_of, outcome_sentence, sample_figures
 from evidence.project_files import CONFIDENCE_FILE
 
 REST = {"fd-api": (1, 2), "fd-data": (1, 2)}

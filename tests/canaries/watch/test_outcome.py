@@ -1,8 +1,7 @@
 """Figures that the first release stored are read like today's."""
 
 from canaries.models import Canary
-from canaries.watch.figures import metrics_of
-from canaries.watch.outcome import outcome_sentence
+from canaries.watch.outcome import metrics_of, outcome_sentence
 
 SERIOUS = {
     "name": "serious",
