@@ -6,7 +6,7 @@ import os
 
 from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_list, as_text
-from signals.base.files import file_name, list_folder, read_object, read_text, write_atomic, write_object
+from signals.base.files import file_name, files_in, read_object, read_text, write_atomic, write_object
 from signals.base.home import client_config_path, command_line, home_path
 from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
@@ -27,9 +27,8 @@ def untold_alerts(payload: JsonObject) -> list[tuple[str, str]]:
     """Each as a text for the model and one for the user."""
     checkout = checkout_of(payload)
     alerts = {alert.get("canary_id"): alert for alert in open_alerts(checkout.project_key)}
-    return [
-        _texts(alerts[canary], checkout.root) for canary in _untold(_told_path(payload), list(alerts), ALERTS_AT_ONCE)
-    ]
+    untold = _untold(_told_path(payload), list(alerts), ALERTS_AT_ONCE)
+    return [_texts(alerts[canary], checkout.root) for canary in untold]
 
 
 def untold_troubles(payload: JsonObject) -> list[str]:
@@ -64,8 +63,7 @@ def unseen_guidance(project: str, entries: list[Entry], *, is_shown: bool) -> li
     """Each as its agent and its text. What is shown now is remembered whole, so that no edit goes unseen."""
     guided = [entry for entry in entries if entry.change.get("text")]
     texts = [f"{printable(entry.text('agent'))}:\n{entry.change['text']}" for entry in guided]
-    path = home_path("guidance", file_name(project) + ".json")
-    return _untold(path, texts, ALERTS_AT_ONCE, remember=is_shown)
+    return _untold(home_path("guidance", file_name(project) + ".json"), texts, ALERTS_AT_ONCE, remember=is_shown)
 
 
 def note_trouble(project: str, trouble: str) -> None:
@@ -75,12 +73,10 @@ def note_trouble(project: str, trouble: str) -> None:
 
 def end_trouble(project: str | None) -> None:
     """Ends one project's trouble, or with None all. The folder goes with the last, so that hooks need not look."""
-    folder = home_path("troubles")
     try:
-        for name in list_folder(folder):
-            if project is None or name == file_name(project):
-                os.unlink(os.path.join(folder, name))
-        os.rmdir(folder)
+        for path in files_in("troubles") if project is None else [_trouble_path(project)]:
+            os.unlink(path)
+        os.rmdir(home_path("troubles"))
     except OSError:
         pass  # there was none, or another project still has one
 
@@ -111,7 +107,10 @@ def _texts(alert: JsonObject, root: str) -> tuple[str, str]:
     if alert.get("kind") == "observed":
         choice = f"Interverse did not make this change, so it cannot revert it. To silence the alert: {acknowledge}."
     else:
-        choice = f"To revert it: {_revert(agent, root)}. To keep it: {acknowledge}."
+        revert = f"`{command_line('override', 'revert', agent)}`"
+        if os.path.exists(client_config_path(SLASH_REVERT)) or os.path.exists(f"{root}/.claude/{SLASH_REVERT}"):
+            revert = f"/interverse:revert {agent} or {revert}"
+        choice = f"To revert it: {revert}. To keep it: {acknowledge}."
     # A long reason is cut, and with it the sentence that gives the cause.
     doubt = ", though that cannot explain it" if alert.get("cause") == "elsewhere" else ""
     text = (
@@ -119,10 +118,3 @@ def _texts(alert: JsonObject, root: str) -> tuple[str, str]:
         f"{printable(as_text(alert.get('reason')), REASON_LENGTH)} {choice}"
     )
     return f"{text} Mention this to the user. Do not revert or acknowledge it unless the user asks you to.", text
-
-
-def _revert(agent: str, root: str) -> str:
-    command = f"`{command_line('override', 'revert', agent)}`"
-    if os.path.exists(client_config_path(SLASH_REVERT)) or os.path.exists(os.path.join(root, ".claude", SLASH_REVERT)):
-        return f"/interverse:revert {agent} or {command}"
-    return command

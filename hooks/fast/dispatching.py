@@ -10,10 +10,12 @@ from canaries.kinds import EXCLUDE, GUIDANCE, KINDS
 from canaries.routing.routing_entries import Entry, UnreadableRouting, base_branch, overrides_in_force, routing_path
 from evidence.agents import AGENT_TOOLS, ROLE_PREFIX, SKILL_PREFIX, built_in_type, is_same_agent
 from evidence.project_files import unchecked_settings
+from evidence.session_ids import is_session_id
 from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.home import command_line, is_ci
 from signals.base.notices import read_notices
+from signals.base.session_state import LockedState, state_path
 
 MAX_NOTES = 200
 GO_ON = "Go on without it: do not retry it, and do not run a substitute in its place."
@@ -23,11 +25,38 @@ GO_ON_WITH_WORKFLOW = (
 )
 
 
-class Overrides:
-    """The entries that hooks enforce in a checkout. `roles` is its `reviewer_roles`, with renames."""
+def answer_dispatch(payload: JsonObject, now: float) -> JsonObject | None:
+    """A denial, a rewritten call, guidance for an agent that is starting, or None."""
+    checkout = checkout_of(payload)
+    if not is_ci() and not os.path.exists(os.path.join(checkout.root, routing_path())):
+        return None
+    try:
+        dispatch = Dispatch(payload, checkout.root, read_notices(checkout.project_key))
+    except UnreadableRouting:
+        return _with_news(payload, {})
+    if not dispatch.entries:
+        return None
+    if payload["hook_event_name"] == "SubagentStart":
+        return dispatch.guide_start()
+    if (entry := dispatch.entry_for(dispatch.reviewers())) is None:
+        return None
+    if entry.action == EXCLUDE.name:
+        return _deny(payload, entry.agent, now)
+    if entry.action == GUIDANCE.name:
+        return _with_news(payload, dispatch.guide_call(entry), entry)
+    return dispatch.rewritten(entry) or None
 
-    def __init__(self, root: str, notices: JsonObject) -> None:
-        self.root, self.notices = root, notices
+
+class Dispatch:
+    """An event, and the entries that hooks enforce in its checkout. `roles` is `reviewer_roles`, with renames."""
+
+    def __init__(self, payload: JsonObject, root: str, notices: JsonObject) -> None:
+        self.payload, self.root, self.notices = payload, root, notices
+        self.tool, self.given = payload.get("tool_name"), as_dict(payload.get("tool_input"))
+        self.agent_type = as_text(self.given.get("subagent_type"))
+        self.prompt, self.description = as_text(self.given.get("prompt")), as_text(self.given.get("description"))
+        if self.given.get("team_name") and (nickname := as_text(self.given.get("name"))):
+            self.description = f"{nickname}: {self.description}"
         self.entries = [entry for entry in overrides_in_force(root, notices) if not entry.is_scoped]
         settings, base = unchecked_settings(root), base_branch(root, notices)
         # In CI the checkout is the change under review, which must not be able to switch anything off.
@@ -51,27 +80,80 @@ class Overrides:
                 return entry
         return None
 
+    def reviewers(self) -> list[str]:
+        """Those that this call surely starts. One that is in doubt is left out, and so runs as it is."""
+        if self.tool in ("Skill", "Workflow") or self.payload["hook_event_name"] == "UserPromptExpansion":
+            from hooks.fast.skills_and_workflows import reviewers_started
 
-def answer_dispatch(payload: JsonObject, now: float) -> JsonObject | None:
-    """A denial, a rewritten call, guidance for an agent that is starting, or None."""
-    checkout = checkout_of(payload)
-    if not is_ci() and not os.path.exists(os.path.join(checkout.root, routing_path())):
-        return None
-    try:
-        overrides = Overrides(checkout.root, read_notices(checkout.project_key))
-    except UnreadableRouting:
-        return _with_news(payload, {})
-    if not overrides.entries:
-        return None
-    if payload["hook_event_name"] == "SubagentStart":
-        return _guide_start(payload, overrides)
-    if (entry := overrides.entry_for(_reviewers_started(payload, overrides))) is None:
-        return None
-    if entry.action == EXCLUDE.name:
-        return _deny(payload, entry.agent, now)
-    if entry.action == GUIDANCE.name:
-        return _with_news(payload, _guide_call(payload, overrides, entry), entry)
-    return _rewritten(payload, entry) or None
+            return reviewers_started(self.payload, self.root, self.roles)
+        if self.tool not in AGENT_TOOLS:
+            return []
+        if not (generic := built_in_type(self.agent_type)):
+            return [self.agent_type]
+        from evidence.roles import OTHER, assign
+
+        assigned = assign(self.agent_type, self.description, self.prompt, roles=self.roles)
+        if assigned.reviewer == generic:  # it has no role
+            return [] if assigned.job == OTHER else [generic]
+        return [assigned.reviewer] if assigned.is_sure else []
+
+    def rewritten(self, entry: Entry) -> JsonObject:
+        """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
+        if self.tool not in AGENT_TOOLS or not self.prompt:
+            return {}
+        call = KINDS[entry.action].rewrite(self.given, entry.change)
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": call}}
+
+    def guide_call(self, entry: Entry) -> JsonObject:
+        if self.tool not in AGENT_TOOLS:
+            if entry.agent.startswith(SKILL_PREFIX):
+                self._notes(leave=entry.agent)
+            return {}
+        is_new = GUIDANCE.added_text(entry.change) not in self.prompt
+        is_due = is_new and self._is_a_review(entry.agent, self.agent_type)
+        if is_due and not built_in_type(self.agent_type) and _rival_hooks(self.root):
+            return {}  # it gets its guidance as it starts, where no other hook's answer is in the way
+        self._notes(leave=entry.agent)
+        return self.rewritten(entry) if is_due else {}
+
+    def guide_start(self) -> JsonObject | None:
+        agent_type = as_text(self.payload.get("agent_type"))
+        if not any(entry.action == GUIDANCE.name for entry in self.entries):
+            return None
+        entry = self.entry_for([self._notes(take=SKILL_PREFIX) if built_in_type(agent_type) else agent_type])
+        if entry is None or entry.action != GUIDANCE.name:
+            return None
+        was_called = not entry.agent.startswith(SKILL_PREFIX) and self._notes(take=entry.agent)
+        if was_called or not self._is_a_review(entry.agent, agent_type):
+            return None
+        context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry.change)}
+        return _with_news(self.payload, {"hookSpecificOutput": context}, entry)
+
+    def _is_a_review(self, agent: str, agent_type: str) -> bool:
+        """A reviewer that the project knows is taken to review unless it is asked for other work, whatever its name."""
+        from evidence.roles import OTHER, assign
+
+        skill = agent.removeprefix(SKILL_PREFIX) if agent.startswith(SKILL_PREFIX) else ""
+        known = map(as_text, as_list(self.notices.get("guided_reviewers")))
+        if (skill or not built_in_type(agent_type)) and any(is_same_agent(agent, name) for name in known):
+            agent_type, skill = "reviewer", ""
+        return assign(agent_type, self.description, self.prompt, skill=skill, roles=self.roles).job not in (None, OTHER)
+
+    def _notes(self, *, leave: str = "", take: str = "") -> str:
+        """Leaves a note of an agent, or takes the first for one and returns its name. `skill:` stands for any skill.
+
+        A call that a person refused leaves a note that nothing takes, so notes last for one turn.
+        """
+        session, turn = as_text(self.payload.get("session_id")), as_text(self.payload.get("prompt_id"))
+        try:
+            with LockedState(state_path(session, ".guided"), {"turn": "", "agents": []}) as state:
+                agents = list(map(as_text, state["agents"])) if state["turn"] == turn else []
+                fitting = [name for name in agents if name == take or (take == SKILL_PREFIX and name.startswith(take))]
+                taken = agents.pop(agents.index(fitting[0])) if fitting else ""
+                state.update(turn=turn, agents=[*agents, leave][-MAX_NOTES:] if leave else agents)
+        except OSError:
+            return ""  # at worst the guidance is given twice, or a skill goes without
+        return taken
 
 
 def rival_warning(root: str, agent: str, kind: str) -> str:
@@ -88,49 +170,18 @@ def rival_warning(root: str, agent: str, kind: str) -> str:
 def _rival_hooks(root: str) -> list[str]:
     """The settings files in which another hook answers Agent calls."""
     from canaries.routing.client_settings import settings_files
-    from hooks.wiring.entries import our_line
+    from hooks.wiring.entries import all_hooks, our_line
 
     found = {}
     for path, settings in settings_files(root).items():
-        for group in map(as_dict, as_list(as_dict(settings.get("hooks")).get("PreToolUse"))):
-            matcher = as_text(group.get("matcher"))
-            is_asked = matcher in ("", "*", ".*") or any(tool in matcher for tool in AGENT_TOOLS)
-            if is_asked and not all(our_line(hook, "hook") for hook in as_list(group.get("hooks"))):
+        for event, matcher, hook in all_hooks(settings):
+            is_asked = matcher in ("*", ".*") or any(tool in matcher for tool in AGENT_TOOLS)
+            if event == "PreToolUse" and is_asked and not our_line(hook, "hook"):
                 found[path] = True
     return list(found)
 
 
-def _reviewers_started(payload: JsonObject, overrides: Overrides) -> list[str]:
-    """The reviewers that this call surely starts. One that is in doubt is left out, and so runs as it is."""
-    tool, given, cwd = payload.get("tool_name"), as_dict(payload.get("tool_input")), as_text(payload.get("cwd"))
-    if tool == "Workflow":
-        from hooks.fast.skills_and_workflows import workflow_reviewers
-
-        return workflow_reviewers(given, overrides.root, cwd, overrides.roles)
-    if tool == "Skill" or payload["hook_event_name"] == "UserPromptExpansion":
-        from hooks.fast.skills_and_workflows import skill_reviewers
-
-        return skill_reviewers(as_text(given.get("skill") or payload.get("command_name")), overrides.root, cwd)
-    if tool not in AGENT_TOOLS:
-        return []
-    agent_type = as_text(given.get("subagent_type"))
-    if not (generic := built_in_type(agent_type)):
-        return [agent_type]
-    from evidence.roles import OTHER, assign
-
-    assigned = assign(agent_type, _description(given), as_text(given.get("prompt")), roles=overrides.roles)
-    if assigned.reviewer == generic:  # it has no role
-        return [] if assigned.job == OTHER else [generic]
-    return [assigned.reviewer] if assigned.is_sure else []
-
-
-def _description(given: JsonObject) -> str:
-    description, nickname = as_text(given.get("description")), as_text(given.get("name"))
-    return f"{nickname}: {description}" if given.get("team_name") and nickname else description
-
-
 def _deny(payload: JsonObject, agent: str, now: float) -> JsonObject:
-    from evidence.session_ids import is_session_id
     from hooks.fast.spooling import spool_event
     from hooks.queue import spool
 
@@ -148,77 +199,6 @@ def _deny(payload: JsonObject, agent: str, now: float) -> JsonObject:
     reason = f"{chosen} It is no fault or error. {advice} {lifting}"
     decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": decision}
-
-
-def _rewritten(payload: JsonObject, entry: Entry) -> JsonObject:
-    """The answer holds no `permissionDecision`, so the client asks whatever it would have asked."""
-    given = as_dict(payload.get("tool_input"))
-    if payload.get("tool_name") not in AGENT_TOOLS or not as_text(given.get("prompt")):
-        return {}
-    rewritten = KINDS[entry.action].rewrite(given, entry.change)
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": rewritten}}
-
-
-def _guide_call(payload: JsonObject, overrides: Overrides, entry: Entry) -> JsonObject:
-    agent, given = entry.agent, as_dict(payload.get("tool_input"))
-    if payload.get("tool_name") not in AGENT_TOOLS:
-        if agent.startswith(SKILL_PREFIX):
-            _notes(payload, leave=agent)
-        return {}
-    is_due = _is_a_review(overrides, agent, given) and GUIDANCE.added_text(entry.change) not in as_text(
-        given.get("prompt")
-    )
-    if is_due and not built_in_type(as_text(given.get("subagent_type"))) and _rival_hooks(overrides.root):
-        return {}  # it gets its guidance as it starts, where no other hook's answer is in the way
-    _notes(payload, leave=agent)
-    return _rewritten(payload, entry) if is_due else {}
-
-
-def _guide_start(payload: JsonObject, overrides: Overrides) -> JsonObject | None:
-    agent_type = as_text(payload.get("agent_type"))
-    if not any(entry.action == GUIDANCE.name for entry in overrides.entries):
-        return None
-    entry = overrides.entry_for([_notes(payload, take=SKILL_PREFIX) if built_in_type(agent_type) else agent_type])
-    if entry is None or entry.action != GUIDANCE.name:
-        return None
-    agent = entry.agent
-    was_called = not agent.startswith(SKILL_PREFIX) and _notes(payload, take=agent)
-    if was_called or not _is_a_review(overrides, agent, {"subagent_type": agent_type}):
-        return None
-    context = {"hookEventName": "SubagentStart", "additionalContext": GUIDANCE.added_text(entry.change)}
-    return _with_news(payload, {"hookSpecificOutput": context}, entry)
-
-
-def _is_a_review(overrides: Overrides, agent: str, given: JsonObject) -> bool:
-    """A reviewer that the project knows is taken to review unless it is asked for other work, whatever its name."""
-    from evidence.roles import OTHER, assign
-
-    agent_type, prompt = as_text(given.get("subagent_type")), as_text(given.get("prompt"))
-    skill = agent.removeprefix(SKILL_PREFIX) if agent.startswith(SKILL_PREFIX) else ""
-    known = [as_text(name) for name in as_list(overrides.notices.get("guided_reviewers"))]
-    if (skill or not built_in_type(agent_type)) and any(is_same_agent(agent, name) for name in known):
-        agent_type, skill = "reviewer", ""
-    return assign(agent_type, _description(given), prompt, skill=skill, roles=overrides.roles).job not in (None, OTHER)
-
-
-def _notes(payload: JsonObject, *, leave: str = "", take: str = "") -> str:
-    """Leaves a note of an agent, or takes the first for one and returns its name. `skill:` stands for any skill.
-
-    A call that a person refused leaves a note that nothing takes, so notes last for one turn.
-    """
-    from signals.base.session_state import LockedState, state_path
-
-    path, turn = state_path(as_text(payload.get("session_id")), ".guided"), as_text(payload.get("prompt_id"))
-    try:
-        with LockedState(path, {"turn": "", "agents": []}) as state:
-            agents = list(map(as_text, state["agents"])) if state["turn"] == turn else []
-            fitting = [name for name in agents if name == take or (take == SKILL_PREFIX and name.startswith(take))]
-            if fitting:
-                agents.remove(fitting[0])
-            state.update(turn=turn, agents=[*agents, leave][-MAX_NOTES:] if leave else agents)
-    except OSError:
-        return ""  # at worst the guidance is given twice, or a skill goes without
-    return fitting[0] if fitting else ""
 
 
 def _with_news(payload: JsonObject, answer: JsonObject, used: Entry | None = None) -> JsonObject | None:

@@ -10,6 +10,9 @@ from evidence.agents import AGENT_TOOLS
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject, as_dict, as_text
+from signals.base.files import write_object
+from signals.base.log import Attempt, log_error
+from signals.base.session_state import FOLLOWED, state_path
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 WAKING_EVENTS = ("SessionStart", "Stop", "SessionEnd")
@@ -19,26 +22,8 @@ STARTING_EVENTS = ("PreToolUse", "UserPromptExpansion", "SubagentStart")
 TELLING_EVENTS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
 
 
-class _Attempt:
-    """Logs the failure of the step in its `with` block, which then costs neither later steps nor the user's session."""
-
-    def __init__(self, doing: str) -> None:
-        self.doing = doing
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _type: object, error: BaseException | None, _trace: object) -> bool:
-        if not isinstance(error, Exception):
-            return False
-        from signals.base.log import log_failure
-
-        log_failure(self.doing, error)
-        return True
-
-
 def run_hook(arguments: list[str], data: bytes | None = None) -> None:
-    with _Attempt("The hook"):
+    with Attempt("The hook"):
         data = read_input() if data is None else data
         if "--plugin" in arguments:
             from hooks.wiring.entries import installed_hooks_present
@@ -48,8 +33,6 @@ def run_hook(arguments: list[str], data: bytes | None = None) -> None:
         try:
             payload = _parse(data)
         except ValueError as error:
-            from signals.base.log import log_error
-
             log_error(f"A hook payload was dropped: {error}")
         else:
             _run(payload)
@@ -77,15 +60,12 @@ def _run(payload: JsonObject) -> None:
         _say(answer_dispatch(payload, now))
         return
     if event in SPOOLED_EVENTS or (event == "PostToolUse" and _started_an_agent(payload)):
-        with _Attempt(f"Spooling a {event} event"):
+        with Attempt(f"Spooling a {event} event"):
             from hooks.fast.spooling import spool_event
 
             is_urgent = spool_event(payload, now)
     elif _may_begin_a_review(payload):
-        with _Attempt("Noting a review"):
-            from signals.base.files import write_object
-            from signals.base.session_state import FOLLOWED, state_path
-
+        with Attempt("Noting a review"):
             write_object(state_path(payload["session_id"], FOLLOWED), {})
     _say(_answer(payload, now))
     # Last, because a worker that is starting competes with the hook.
@@ -106,12 +86,7 @@ def _parse(data: bytes) -> JsonObject:
         raise ValueError(f"it is larger than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
     if not data.strip():
         raise ValueError("it is empty")
-    try:
-        payload = fastjson.loads(data)
-    except ValueError as error:
-        raise ValueError(f"it is not JSON ({error})") from None
-    if not isinstance(payload, dict):
-        raise ValueError("it is not a JSON object")
+    payload = fastjson.parse_object(data)
     if not (event := as_text(payload.get("hook_event_name"))):
         if "workspace" in payload or "tasks" in payload:
             return {}
@@ -139,12 +114,12 @@ def on_event(payload: JsonObject, now: float) -> list[str]:
     in_main_thread = not payload.get("agent_id") and event != "SubagentStop"
     can_tell = in_main_thread and event in TELLING_EVENTS and not payload.get("is_interrupt")
     if in_main_thread:
-        with _Attempt("Tracking context pressure"):
+        with Attempt("Tracking context pressure"):
             from hooks.fast.context import track_pressure
 
             messages += track_pressure(payload, now, can_tell)
     if os.environ.get("INTERSTAT_TOKEN_BUDGET") or payload.get("source") == "resume":  # it may have had one before
-        with _Attempt("Tracking the token budget"):
+        with Attempt("Tracking the token budget"):
             from hooks.fast.spend import track_budget
 
             messages += track_budget(payload, now, can_tell)
@@ -155,18 +130,18 @@ def _answer(payload: JsonObject, now: float) -> JsonObject:
     event = payload["hook_event_name"]
     for_model, for_user = on_event(payload, now), list[str]()
     if event in ("SessionStart", "UserPromptSubmit"):
-        with _Attempt("Reading the alerts"):
+        with Attempt("Reading the alerts"):
             from hooks.fast.alerts import untold_alerts
 
             for alert_for_model, alert_for_user in untold_alerts(payload):
                 for_model.append(alert_for_model)
                 for_user.append(alert_for_user)
     if event == "SessionStart" and payload.get("source") != "compact":
-        with _Attempt("Reading the troubles"):
+        with Attempt("Reading the troubles"):
             from hooks.fast.alerts import untold_troubles
 
             for_user += untold_troubles(payload)
-        with _Attempt("Looking for companions"):
+        with Attempt("Looking for companions"):
             from signals.companions.greeting import session_greeting
 
             for_user += session_greeting(payload["session_id"], now)

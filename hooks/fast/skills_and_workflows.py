@@ -3,7 +3,7 @@
 import os
 
 from evidence.agents import SKILL_PREFIX, WORKFLOW_AGENT, built_in_type
-from signals.base.fastjson import JsonObject, as_text, strings_in
+from signals.base.fastjson import JsonObject, as_dict, as_text, strings_in
 from signals.base.files import list_folder, read_text
 from signals.base.home import client_config_path
 
@@ -16,15 +16,18 @@ MAX_ARGUMENTS = 2000
 _CLOSING = {"'": "'", '"': '"', "`": "`", "//": "\n", "/*": "*/"}
 
 
-def skill_reviewers(given: str, root: str, cwd: str) -> list[str]:
-    """The skill itself, and the named agent that it forks into, if any."""
-    name = given.strip().removeprefix("/")
+def reviewers_started(payload: JsonObject, root: str, roles: dict[str, str]) -> list[str]:
+    """For a skill, itself and the named agent that it forks into, if any."""
+    given, cwd = as_dict(payload.get("tool_input")), as_text(payload.get("cwd"))
+    folders = _project_folders(root, cwd)
+    if payload.get("tool_name") == "Workflow":
+        return _workflow_reviewers(_script(given, cwd or root, folders), given.get("args"), roles)
+    name = as_text(given.get("skill") or payload.get("command_name")).strip().removeprefix("/")
     if not name or "/" in name or ".." in name:
         return []
-    full_name, header = _find(name, root, cwd)
+    full_name, header = _find(name, folders)
     reviewers = [SKILL_PREFIX + name, SKILL_PREFIX + full_name]
-    agent = header.get("agent", "")
-    if header.get("context") == "fork" and not built_in_type(agent):
+    if header.get("context") == "fork" and not built_in_type(agent := header.get("agent", "")):
         reviewers.append(agent)
     return reviewers
 
@@ -40,9 +43,9 @@ def _project_folders(root: str, cwd: str) -> list[str]:
     return [os.path.join(folder, ".claude") for folder in dict.fromkeys([*folders, root])]
 
 
-def _find(name: str, root: str, cwd: str) -> tuple[str, dict[str, str]]:
+def _find(name: str, folders: list[str]) -> tuple[str, dict[str, str]]:
     """Its full name and its header. The user's skills come first, then the project's, the client's and plugins'."""
-    for folder in (client_config_path(), *_project_folders(root, cwd)):
+    for folder in (client_config_path(), *folders):
         if found := _in_folder(folder, name):
             return found
     if name in BUNDLED:
@@ -61,48 +64,47 @@ def _in_folder(folder: str, name: str, *, by_header: bool = True) -> tuple[str, 
     skills = os.path.join(folder, "skills")
     for path in (os.path.join(skills, name, "SKILL.md"), os.path.join(folder, "commands", *name.split(":")) + ".md"):
         if os.path.isfile(path):
-            return name, _header(path)
+            return name, front_matter(path)[0]
     if not by_header:
         return None
     for other in list_folder(skills)[:MAX_SKILLS_IN_A_FOLDER]:
-        header = _header(os.path.join(skills, other, "SKILL.md"))
+        header = front_matter(os.path.join(skills, other, "SKILL.md"))[0]
         if header.get("name") == name:
             return other, header
     return None
 
 
-def _header(path: str) -> dict[str, str]:
-    """The top-level `key: value` lines of the front matter. A YAML library would cost more than the hook may."""
+def front_matter(path: str) -> tuple[dict[str, str], str]:
+    """Its top-level `key: value` lines, and the text below. A YAML library would cost more than the hook may."""
     text = read_text(path).lstrip()
+    if not text.startswith("---"):
+        return {}, ""
+    lines, _, rest = text[3:].partition("\n---")
     header = {}
-    if text.startswith("---"):
-        for line in text[3:].partition("\n---")[0].splitlines():
-            key, colon, value = line.partition(":")
-            if colon and not key[:1].isspace():
-                header[key.strip()] = value.partition(" #")[0].strip().strip("\"'")
-    return header
+    for line in lines.splitlines():
+        key, colon, value = line.partition(":")
+        if colon and not key[:1].isspace():
+            header[key.strip()] = value.partition(" #")[0].strip().strip("\"'")
+    return header, rest
 
 
-def workflow_reviewers(given: JsonObject, root: str, cwd: str, roles: dict[str, str]) -> list[str]:
+def _workflow_reviewers(script: str, arguments: object, roles: dict[str, str]) -> list[str]:
     """The values of `agentType`. If any is computed, every string of the script and its arguments may be a name."""
-    pieces = _pieces(_script(given, root, cwd)[:MAX_SCRIPT_LENGTH])
+    pieces = _pieces(script[:MAX_SCRIPT_LENGTH])
     named = [text for code, text in pieces if _is_key(code, "agentType")]
-    mentions = sum(code.count("agentType") for code, _ in pieces)
-    is_computed = mentions > len(named)
+    is_computed = sum(code.count("agentType") for code, _ in pieces) > len(named)
     if is_computed:
-        named += [text for _, text in pieces] + strings_in(given.get("args"))[:MAX_ARGUMENTS]
+        named += [text for _, text in pieces] + strings_in(arguments)[:MAX_ARGUMENTS]
     reviewers = [name for name in named if not built_in_type(name)]
     return reviewers if is_computed else reviewers + _labelled_roles(pieces, roles)
 
 
-def _script(given: JsonObject, root: str, cwd: str) -> str:
+def _script(given: JsonObject, cwd: str, folders: list[str]) -> str:
     if path := as_text(given.get("scriptPath")):
-        return read_text(os.path.join(cwd or root, path))
-    if script := as_text(given.get("script")):
-        return script
+        return read_text(os.path.join(cwd, path))
     file = os.path.basename(as_text(given.get("name"))) + ".js"
-    paths = [os.path.join(folder, "workflows", file) for folder in (*_project_folders(root, cwd), client_config_path())]
-    return next(filter(None, map(read_text, paths)), "")
+    paths = [os.path.join(folder, "workflows", file) for folder in (*folders, client_config_path())]
+    return as_text(given.get("script")) or next(filter(None, map(read_text, paths)), "")
 
 
 def _pieces(script: str) -> list[tuple[str, str]]:

@@ -18,10 +18,11 @@ from evidence.transcripts.tail import (
     text_of,
 )
 from signals.base.fastjson import JsonObject, as_dict, as_text
-from signals.base.files import file_name, list_folder
+from signals.base.files import file_name, list_folder, remove
+from signals.base.log import log_warning
 from signals.base.session_state import LockedState, state_path
 from signals.live import budget
-from signals.live.interband import setting
+from signals.live.interband import BUDGET, setting
 
 BUDGET_VARIABLE = "INTERSTAT_TOKEN_BUDGET"
 ORDINARY_READ_BYTES = 1024 * 1024
@@ -29,7 +30,7 @@ SETTLING_READ_BYTES = 256 * 1024 * 1024
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
-STATE = {"offsets": {}, "replies": {}, "ledger_bytes": 0, "elsewhere": {}}
+STATE = {"offsets": {}, "replies": {}}  # for each transcript, how far it has been read, and its last reply
 
 
 def track_budget(payload: JsonObject, now: float, can_tell: bool) -> list[str]:
@@ -37,11 +38,9 @@ def track_budget(payload: JsonObject, now: float, can_tell: bool) -> list[str]:
     path, limit = state_path(session_id, ".budget.json"), setting(-1, BUDGET_VARIABLE)
     if limit <= 0:
         if event == "SessionStart" and limit < 0 and (given := os.environ.get(BUDGET_VARIABLE)):
-            from signals.base.log import log_warning
-
             log_warning(f"The token budget is off: {BUDGET_VARIABLE} must be digits, not {given!r}")
         if event == "SessionStart" and os.path.exists(path):
-            budget.withdraw_budget(session_id)
+            remove(BUDGET.path(session_id))
         return []
     with LockedState(path, budget.STATE | STATE) as state:
         _update_spend(state, payload)
@@ -54,27 +53,27 @@ def track_budget(payload: JsonObject, now: float, can_tell: bool) -> list[str]:
 def _update_spend(state: JsonObject, payload: JsonObject) -> None:
     """What is left unread waits for the next event. At a subagent's end and on resuming the total must be complete."""
     transcript, own = as_text(payload.get("transcript_path")), as_text(payload.get("agent_transcript_path"))
+    folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
+    names = _transcripts(folder, MAX_DEPTH) if transcript else []
     # A subagent's own transcript, which SubagentStop names, need not be in the session's folder.
-    if os.path.isabs(own) and not (transcript and own.startswith(f"{transcript.removesuffix('.jsonl')}/subagents/")):
-        state["elsewhere"] = state["elsewhere"] | {own: True}
+    if os.path.isabs(own) and not own.startswith(f"{folder}/"):
+        names.append(own)
+    state["offsets"] = dict.fromkeys(names, 0) | state["offsets"]
     settles = payload.get("hook_event_name") in ("SessionStart", "SubagentStop")
     allowance = SETTLING_READ_BYTES if settles or payload.get("tool_name") in AGENT_TOOLS else ORDINARY_READ_BYTES
     ledger = state_path(payload["session_id"], ".ledger")
     try:
-        _catch_up(state, transcript, ledger, allowance)
+        _catch_up(state, folder, ledger, allowance)
     except ValueError:  # the transcripts hold all that a damaged ledger did
-        state.update(offsets={}, replies={}, spent=0, ledger_bytes=_write(ledger, "wb", {}))
-        _catch_up(state, transcript, ledger, allowance)
+        remove(ledger)
+        state.update(offsets=dict.fromkeys(state["offsets"], 0), spent=0)
+        _catch_up(state, folder, ledger, allowance)
 
 
-def _catch_up(state: JsonObject, transcript: str, ledger: str, allowance: int) -> None:
-    if _size(ledger) != state["ledger_bytes"]:
-        raise ValueError("the ledger is not as it was left")
-    folder = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
+def _catch_up(state: JsonObject, folder: str, ledger: str, allowance: int) -> None:
     offsets, lasts, found = dict(state["offsets"]), dict(state["replies"]), dict[bytes, int]()
-    for name in [*(_transcripts(folder, MAX_DEPTH) if transcript else []), *state["elsewhere"]]:
-        path = os.path.join(folder, name)
-        size, offset = _size(path), offsets.get(name)
+    for name, offset in offsets.items():
+        size = _size(path := os.path.join(folder, name))
         start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
         if start < size and allowance > 0 and os.path.isfile(path):
             replies = Replies(as_dict(lasts.get(name)) if start else None)
@@ -83,7 +82,7 @@ def _catch_up(state: JsonObject, transcript: str, ledger: str, allowance: int) -
             allowance -= offsets[name] - start
     state.update(offsets=offsets, replies=lasts)
     if found:
-        _enter(state, ledger, found)
+        state["spent"] = _enter(ledger, state["spent"], found)
 
 
 def _transcripts(folder: str, depth: int) -> list[str]:
@@ -132,24 +131,16 @@ def _note_reply(entry: JsonObject, replies: Replies, found: dict[bytes, int]) ->
         found[key] = max(tokens, found.get(key, 0))
 
 
-def _enter(state: JsonObject, ledger: str, found: dict[bytes, int]) -> None:
-    known = _read_ledger(ledger)
-    grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
-    state.update(spent=sum((known | grown).values()), ledger_bytes=_write(ledger, "ab", grown))
-
-
-def _read_ledger(path: str) -> dict[bytes, int]:
-    if not os.path.exists(path):
-        return {}
-    with open(path, "rb") as file:
+def _enter(ledger: str, spent: int, found: dict[bytes, int]) -> int:
+    """Returns the new total. Raises ValueError if the ledger does not add up to the old one."""
+    with open(os.open(ledger, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         words = file.read().split()
-    return dict(zip(words[::2], map(int, words[1::2]), strict=True))
-
-
-def _write(ledger: str, mode: str, replies: dict[bytes, int]) -> int:
-    with open(ledger, mode, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-        file.write(b"".join(b"%s %d\n" % reply for reply in replies.items()))
-        return file.tell()
+        known = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+        if sum(known.values()) != spent:
+            raise ValueError("the ledger is not as it was left")
+        grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
+        file.write(b"".join(b"%s %d\n" % reply for reply in grown.items()))
+    return sum((known | grown).values())
 
 
 def _size(path: str) -> int:

@@ -6,10 +6,10 @@ from evidence.agents import DEFAULT_AGENT, SYNTHESIS_AGENT, agent_key, built_in_
 from evidence.project_files import review_folders, unchecked_settings
 from evidence.transcripts.tail import last_words, text_of
 from hooks.queue.database_choice import named_databases
-from hooks.queue.spool import SPOOL, new_name, waiting
+from hooks.queue.spool import SPOOL, new_name
 from signals.base.checkout import Checkout, checkout_of, find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
-from signals.base.files import list_folder, read_object, write_object
+from signals.base.files import files_in, list_folder, read_object, write_object
 from signals.base.home import home_path, is_job
 from signals.base.session_state import FOLLOWED, state_path
 
@@ -30,23 +30,16 @@ def spool_event(payload: JsonObject, now: float) -> bool:
         return False  # compaction
     checkout = checkout_of(payload)
     is_urgent = _is_urgent(payload, checkout)
-    if is_urgent or event != "Stop" or _may_have_news(payload):
-        write_object(home_path(SPOOL, new_name()), _entry(payload, checkout, now) | {"can_wait": not is_urgent})
-    return is_urgent
-
-
-def _entry(payload: JsonObject, checkout: Checkout, now: float) -> JsonObject:
-    from canaries.routing.routing_entries import routing_path
-
-    project = checkout.project_key
-    excluded = adjusted = None
-    if payload["hook_event_name"] in EVENTS_WITH_RUNS:
-        excluded, adjusted = _overridden(checkout.root, project)
-    databases = named_databases(os.environ)
-    return {
+    # Stop comes after every turn, so it is spooled only if the worker may have something to read.
+    is_followed = payload.get("agent_type") or os.path.exists(state_path(payload["session_id"], FOLLOWED))
+    if event == "Stop" and not (is_urgent or is_followed or files_in(SPOOL)):
+        return False
+    project, databases = checkout.project_key, named_databases(os.environ)
+    entry = {
         **_run_fields(payload, checkout.root),
+        **_routing_fields(event, checkout.root, project),
         "format": FORMAT,
-        "event": payload["hook_event_name"],
+        "event": event,
         "at": now,
         "session": payload["session_id"],
         "source": "ci" if is_job(os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")) else "local",
@@ -54,14 +47,14 @@ def _entry(payload: JsonObject, checkout: Checkout, now: float) -> JsonObject:
         "root": checkout.root,
         "folder": _short(payload.get("cwd")),
         "project": project,
-        "routing_path": routing_path(),
         "review_folders": review_folders(),
-        "excluded": excluded,
-        "adjusted": adjusted,
         "names_database": bool(databases),
         "databases": databases,
         "env": {name: os.environ[name] for name in SESSION_SETTINGS if name in os.environ},
+        "can_wait": not is_urgent,
     }
+    write_object(home_path(SPOOL, new_name()), entry)
+    return is_urgent
 
 
 def _run_fields(payload: JsonObject, root: str) -> JsonObject:
@@ -81,10 +74,9 @@ def _run_fields(payload: JsonObject, root: str) -> JsonObject:
 def _dispatch(payload: JsonObject, root: str) -> JsonObject:
     """An Agent call, or the call of a skill that forks."""
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
-    if response:
-        report = text_of(response.get("content") or response.get("result"))
-    else:
-        report = text_of(payload.get("tool_response"))
+    report = text_of((response.get("content") or response.get("result")) if response else payload.get("tool_response"))
+    # Nothing else of a prompt is kept than the folder that it names.
+    output_words = as_text(asked.get("prompt")).partition("OUTPUT_DIR")[2][:500].lstrip(" =:*").split()
     status = response.get("status", "completed" if report else "")
     fields: JsonObject = {
         "tool_use_id": _short(payload.get("tool_use_id")),
@@ -98,7 +90,7 @@ def _dispatch(payload: JsonObject, root: str) -> JsonObject:
         "finished": status == "completed" or (status == "forked" and not response.get("background")),
         "is_cut_short": "turnLimit" in response,
         "is_resumed": bool(asked.get("resume")),
-        "output_folder": _output_folder(as_text(asked.get("prompt"))),
+        "output_folder": output_words[0] if output_words else "",
         "report": _report(report),
     }
     transcript = _short(payload.get("transcript_path"))
@@ -120,12 +112,6 @@ def _add_assignment(fields: JsonObject, prompt: str, root: str) -> None:
     fields["job"], fields["reviewer"], fields["workflow"] = assigned.job, assigned.reviewer, assigned.workflow
 
 
-def _output_folder(prompt: str) -> str:
-    """The folder that a prompt names after OUTPUT_DIR. Nothing else of a prompt is kept."""
-    words = prompt.partition("OUTPUT_DIR")[2][:500].lstrip(" =:*").split()
-    return words[0] if words else ""
-
-
 def _short(value: object) -> str:
     return as_text(value)[:MAX_FIELD_CHARACTERS]
 
@@ -135,20 +121,21 @@ def _report(text: str) -> str:
     return text if len(text) <= MAX_REPORT_CHARACTERS else ""
 
 
-def _overridden(root: str, project: str) -> tuple[list[str] | None, list[str] | None]:
+def _routing_fields(event: str, root: str, project: str) -> JsonObject:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
-    from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force
+    from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
     from signals.base.notices import read_notices
 
-    if not os.path.isdir(root):
-        return None, None
-    notices = read_notices(project)
+    unknown = {"routing_path": routing_path(), "excluded": None, "adjusted": None}
+    if event not in EVENTS_WITH_RUNS or not os.path.isdir(root):
+        return unknown
     try:
-        entries = overrides_in_force(root, notices)
+        entries = overrides_in_force(root, read_notices(project))
     except UnreadableRouting:
-        return None, None
+        return unknown
     excluded = [entry.agent for entry in entries if entry.action == "exclude"]
-    return excluded, [entry.agent for entry in entries if entry.action != "exclude"]
+    adjusted = [entry.agent for entry in entries if entry.action != "exclude"]
+    return unknown | {"excluded": excluded, "adjusted": adjusted}
 
 
 def _is_urgent(payload: JsonObject, checkout: Checkout) -> bool:
@@ -166,12 +153,6 @@ def _is_urgent(payload: JsonObject, checkout: Checkout) -> bool:
     return _has_new_review_files(roots, payload["session_id"])
 
 
-def _may_have_news(payload: JsonObject) -> bool:
-    """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
-    is_followed = os.path.exists(state_path(payload["session_id"], FOLLOWED))
-    return is_followed or bool(payload.get("agent_type") or waiting(SPOOL))
-
-
 def _has_new_review_files(roots: set[str], session_id: str) -> bool:
     """A subagent can end with no event, and then its files are the only sign of its review."""
     paths = []
@@ -179,14 +160,12 @@ def _has_new_review_files(roots: set[str], session_id: str) -> bool:
         for folder in review_folders():
             names = list_folder(os.path.join(root, folder))[:MAX_REVIEW_FILES]
             paths += [os.path.join(root, folder, name) for name in names]
-    if not paths:
-        return False
     try:
-        newest = max(os.lstat(path).st_mtime for path in paths)
+        newest = max((os.lstat(path).st_mtime for path in paths), default=None)
     except OSError:
         return True
     marker = state_path(session_id, ".swept")
-    if read_object(marker).get("newest") == newest:
+    if newest is None or newest == read_object(marker).get("newest"):
         return False
     write_object(marker, {"newest": newest})
     return True

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
@@ -12,30 +12,20 @@ from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
 from hooks.pipeline.entries import Entry, read_entry
 from hooks.pipeline.event_records import LiveSession
-from hooks.pipeline.session_records import record_project, recorded_project
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
-from hooks.queue.spool import SPOOL, waiting
+from hooks.queue.spool import SPOOL
 from hooks.reading.turn import watch
 from hooks.team.enrolment import Enrolment
 from signals.base.checkout import find_checkout
-from signals.base.files import remove
+from signals.base.files import files_in, remove
 from signals.base.home import home_path
-from signals.base.log import log_failure, log_warning
+from signals.base.log import Attempt, log_failure, log_warning
 from signals.base.refusal import Refusal
 
 ENTRIES_A_ROUND = 1000
 LOCK_SECONDS = 3
 _SESSIONS_OWN = {"session", "transcript", "root", "project", "routing_path", "source", "env", "databases"}
-
-
-@dataclass
-class _Gathering:
-    """What the sessions of one checkout have given, for one destination."""
-
-    parcel: Parcel
-    routing_path: str
-    is_in_ci: bool
 
 
 def collect_spool(left: dict[str, str] | None = None, *, patient: bool = False) -> None:
@@ -45,7 +35,7 @@ def collect_spool(left: dict[str, str] | None = None, *, patient: bool = False) 
     code fails on stays for a version that does better, and `left` has the reason.
     """
     left = {} if left is None else left
-    while paths := [path for path in waiting(SPOOL) if path not in left][:ENTRIES_A_ROUND]:
+    while paths := [path for path in files_in(SPOOL) if path not in left][:ENTRIES_A_ROUND]:
         _collect(paths, left, patient)
 
 
@@ -57,7 +47,7 @@ def bead_settings(env: Mapping[str, str]) -> dict[str, str] | None:
 
 def _collect(paths: list[str], left: dict[str, str], patient: bool) -> None:
     enrolment = _load_enrolment()
-    gathered: dict[tuple[object, ...], _Gathering] = {}
+    parcels: dict[tuple[str, ...], Parcel] = {}  # one for each checkout and destination, so that it is surveyed once
     taken: list[LiveSession] = []
     for entries in _by_session(paths):
         try:
@@ -65,16 +55,19 @@ def _collect(paths: list[str], left: dict[str, str], patient: bool) -> None:
             if patient and not session.is_due():
                 left.update(dict.fromkeys(entries, ""))
                 continue
-            _add_session(session, enrolment, gathered)
-            taken.append(session)
+            parcel = _parcel_of(session, enrolment)
         except Exception as error:
             if _is_our_trouble(error):
                 raise
             log_failure(f"Reading the event {max(entries)}", error)
             left.update(dict.fromkeys(entries, f"Reading an event failed: {type(error).__name__}: {error}."))
+            continue
+        key = (session.last.routing_path, session.last.source, parcel.lane, parcel.root, repr(parcel.bead_env))
+        parcels.setdefault(key, replace(parcel, records=[])).records += parcel.records
+        taken.append(session)
     enrolment.save()
-    for gathering in gathered.values():
-        _post(gathering)
+    for (routing_path, source, *_), parcel in parcels.items():
+        _post(parcel, routing_path, source)
     for session in taken:
         session.remember()
     for path in paths:
@@ -105,33 +98,31 @@ def _load_enrolment() -> Enrolment:
     return enrolment
 
 
-def _add_session(session: LiveSession, enrolment: Enrolment, gathered: dict[tuple[object, ...], _Gathering]) -> None:
-    entry = session.last
-    project = _project_of(entry)
-    parcel = Parcel(
-        project=project,
-        server=enrolment.server_for_session(project, entry.env),
-        records=[],
-        root=entry.root,
-        bead_env=bead_settings(entry.env),
-        names_database=entry.names_database,
-        databases=entry.databases,
-    )
-    records = [record.model_dump() for record in session.records(parcel.lane)]
-    if any(record["kind"] == "run" for record in records):
+def _parcel_of(session: LiveSession, enrolment: Enrolment) -> Parcel:
+    entry, project = session.last, session.project()
+    server = enrolment.server_for_session(project, entry.env)
+    bead_env = bead_settings(entry.env)
+    parcel = Parcel(project, server, [], entry.root, bead_env, entry.names_database, databases=entry.databases)
+    parcel.records = [record.model_dump() for record in session.records(parcel.lane)]
+    if any(record["kind"] == "run" for record in parcel.records):
         watch(entry.session, entry.transcript, parcel, has_ended=session.has_ended)
-    gathering = _Gathering(parcel, entry.routing_path, is_in_ci=entry.source == "ci")
-    key = (parcel.lane, parcel.root, repr(parcel.bead_env), gathering.routing_path, gathering.is_in_ci)
-    gathered.setdefault(key, gathering).parcel.records += records
+    return parcel
 
 
-def _post(gathering: _Gathering) -> None:
-    parcel, checkout = gathering.parcel, find_checkout(gathering.parcel.root)
+def _post(parcel: Parcel, routing_path: str, source: str) -> None:
+    checkout = find_checkout(parcel.root)
     if checkout.root == parcel.root and checkout.project_key == parcel.project:
         checkout.remember()
+    surveyed: list[Record] = []
     # A job's checkout is often of an unmerged change, whose overrides and settings are not yet the project's.
-    if not gathering.is_in_ci:
-        parcel.records += outbox.cleaned(_survey(RoutingFile(parcel.root, gathering.routing_path)), parcel.project)
+    if source != "ci" and os.path.isdir(parcel.root):
+        with Attempt(f"Reading the settings of {parcel.root}"):
+            try:
+                with (file := RoutingFile(parcel.root, routing_path)).locked(LOCK_SECONDS):
+                    surveyed = survey(file)
+            except OSError as error:
+                log_warning(f"The routing file of {parcel.root} will be read at its next event: {error}")
+    parcel.records += outbox.cleaned(surveyed, parcel.project)
     outbox.post(parcel)
 
 
@@ -140,26 +131,3 @@ def _is_our_trouble(error: Exception) -> bool:
     if not isinstance(error, OSError) or not error.errno:
         return False
     return not error.filename or str(error.filename).startswith(home_path())
-
-
-def _project_of(entry: Entry) -> str:
-    """A worktree is often deleted just before its session's last event."""
-    known = recorded_project(entry.session)
-    if known and not os.path.isdir(entry.root):
-        return known
-    if known != entry.project:
-        record_project(entry.session, entry.project)
-    return entry.project
-
-
-def _survey(file: RoutingFile) -> list[Record]:
-    if not os.path.isdir(file.root):
-        return []
-    try:
-        with file.locked(LOCK_SECONDS):
-            return survey(file)
-    except OSError as error:
-        log_warning(f"The routing file of {file.root} will be read at its next event: {error}")
-    except Exception as error:
-        log_failure(f"Reading the settings of {file.root}", error)
-    return []

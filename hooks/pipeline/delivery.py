@@ -1,7 +1,5 @@
 """The worker's second step: stores the outbox, in the database or on the team's server."""
 
-from __future__ import annotations
-
 import os
 import random
 import time
@@ -14,7 +12,7 @@ from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.backends import backend_for
 from hooks.queue import outbox
 from hooks.queue.database_choice import chosen_database, is_sessions_database, named_databases
-from hooks.queue.outbox import Parcel
+from hooks.queue.outbox import HELD, Parcel
 from hooks.queue.spool import OUTBOX
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_number
@@ -30,24 +28,50 @@ ANOTHER_DATABASE = (
     "Some records come from a session that uses another database, and wait for a process with its settings. "
     "To store all sessions in one database, name it in the .env alone, as INTERVERSE_DATABASE_URL."
 )
-# Given parcels by path, and whether they are their lane's last. False if they must wait.
-_Step = Callable[[Backend, dict[str, Parcel], bool], bool]
 
 
 @dataclass
 class Delivery:
+    patient: bool  # it leaves a failing server alone for a while
     problems: list[str] = field(default_factory=list)  # why anything is still waiting
     database: Backend | None = None  # this machine's, if anything was stored in it
     silent_servers: set[str] = field(default_factory=set)  # each is waited for once, not once a project
 
+    def try_lane(self, folder: str, lane: str, paths: list[str]) -> None:
+        pause = home_path("pauses", f"{folder}-{lane}")
+        for group, is_last in _groups(paths):
+            first = next(iter(group.values()))
+            if not first.server and not _is_for_this_database(first):
+                wanted = chosen_database(first.databases or {}, read_env_file()) or "the embedded one"
+                raise Refusal(f"{ANOTHER_DATABASE} That session's is {wanted}.")
+            backend = backend_for(first.project, first.server, folder=first.root)
+            if self.patient and _is_paused(pause, backend):
+                return
+            try:
+                if first.server in self.silent_servers or (folder == HELD and _is_older(backend)):
+                    _lengthen(pause, backend)
+                    return
+                if folder == HELD:  # its server has been upgraded
+                    for path, parcel in group.items():
+                        outbox.repost(path, parcel)
+                else:
+                    _store(backend, group, is_last)
+            except Unavailable as error:
+                _lengthen(pause, backend)
+                if isinstance(error, Unreachable):
+                    self.silent_servers.add(first.server)
+                raise
+            if not backend.server:
+                self.database = backend
+        remove(pause)
+
 
 def deliver_outbox(*, patient: bool) -> Delivery:
-    """A `patient` worker leaves a failing server alone for a while."""
-    delivery = Delivery()
-    for folder, step in ((outbox.HELD, _release_if_upgraded), (OUTBOX, _store)):
+    delivery = Delivery(patient)
+    for folder in (HELD, OUTBOX):
         for lane, paths in outbox.lanes(folder).items():
             try:
-                _try_lane(delivery, step, paths, _Pause(f"{folder}-{lane}"), patient=patient)
+                delivery.try_lane(folder, lane, paths)
             except (Refusal, OSError) as error:
                 delivery.problems.append(str(error))
                 log_warning(f"Records are waiting in the outbox: {error}")
@@ -78,29 +102,6 @@ def make_beads(
         return []
 
 
-def _try_lane(delivery: Delivery, step: _Step, paths: list[str], pause: _Pause, *, patient: bool) -> None:
-    for group, is_last in _groups(paths):
-        first = next(iter(group.values()))
-        if not first.server and not _is_for_this_database(first):
-            wanted = chosen_database(first.databases or {}, read_env_file()) or "the embedded one"
-            raise Refusal(f"{ANOTHER_DATABASE} That session's is {wanted}.")
-        backend = backend_for(first.project, first.server, folder=first.root)
-        if patient and pause.holds(backend):
-            return
-        try:
-            if first.server in delivery.silent_servers or not step(backend, group, is_last):
-                pause.lengthen(backend)
-                return
-        except Unavailable as error:
-            pause.lengthen(backend)
-            if isinstance(error, Unreachable):
-                delivery.silent_servers.add(first.server)
-            raise
-        if not backend.server:
-            delivery.database = backend
-    pause.end()
-
-
 def _is_for_this_database(parcel: Parcel) -> bool:
     if parcel.databases is None and parcel.names_database:
         return True  # version 0.1 did not note which one
@@ -122,18 +123,13 @@ def _groups(paths: list[str]) -> Iterator[tuple[dict[str, Parcel], bool]]:
         yield group, True
 
 
-def _release_if_upgraded(backend: Backend, group: dict[str, Parcel], _is_last: bool) -> bool:
-    """Records that a server was too old to take are held, and go back into the outbox once it is newer."""
+def _is_older(backend: Backend) -> bool:
     from hooks.team.remote import RemoteBackend
 
-    if isinstance(backend, RemoteBackend) and backend.is_older():
-        return False
-    for path, parcel in group.items():
-        outbox.repost(path, parcel)
-    return True
+    return isinstance(backend, RemoteBackend) and backend.is_older()
 
 
-def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> bool:
+def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> None:
     """Canaries are judged only once no more is to come."""
     attention, first = [], next(iter(group.values()))
     records = [record for parcel in group.values() for record in parcel.records]
@@ -146,26 +142,18 @@ def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> bool:
         make_beads(first.root, attention, first.bead_env)
     for path in group:
         remove(path)
-    return True
 
 
-class _Pause:
-    """Back-off for one lane of a server. A new token ends it."""
+def _is_paused(pause: str, backend: Backend) -> bool:
+    """A new token ends a pause."""
+    state = read_object(pause)
+    left = (as_number(state.get("until")) or 0) - time.time()
+    return 0 < left <= LONGEST_PAUSE_SECONDS and state.get("credentials") == backend.credentials
 
-    def __init__(self, lane: str) -> None:
-        self.path = home_path("pauses", lane)
-        self.state = read_object(self.path)
 
-    def holds(self, backend: Backend) -> bool:
-        left = (as_number(self.state.get("until")) or 0) - time.time()
-        return 0 < left <= LONGEST_PAUSE_SECONDS and self.state.get("credentials") == backend.credentials
-
-    def lengthen(self, backend: Backend) -> None:
-        if backend.credentials:
-            earlier = as_number(self.state.get("seconds"))
-            seconds = min(2 * earlier, LONGEST_PAUSE_SECONDS) if earlier else FIRST_PAUSE_SECONDS
-            until = time.time() + seconds * random.uniform(0.5, 1)
-            write_object(self.path, {"seconds": seconds, "until": until, "credentials": backend.credentials})
-
-    def end(self) -> None:
-        remove(self.path)
+def _lengthen(pause: str, backend: Backend) -> None:
+    if backend.credentials:
+        earlier = as_number(read_object(pause).get("seconds"))
+        seconds = min(2 * earlier, LONGEST_PAUSE_SECONDS) if earlier else FIRST_PAUSE_SECONDS
+        until = time.time() + seconds * random.uniform(0.5, 1)
+        write_object(pause, {"seconds": seconds, "until": until, "credentials": backend.credentials})

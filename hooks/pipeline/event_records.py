@@ -9,8 +9,9 @@ from pydantic import BaseModel, ValidationError
 
 from evidence.transcripts.reading import read_session
 from evidence.wire.records import EvidenceRecord, ReviewRecord, SessionRecord, digest
+from hooks.fast.spooling import EVENTS_WITH_RUNS
 from hooks.pipeline.entries import Entry, Told, stand_ins_for
-from hooks.pipeline.session_records import InForce, SessionPlace, session_record, transcript_records
+from hooks.pipeline.session_records import InForce, SessionPlace, recorded_project, session_record, transcript_records
 from signals.base.files import read_object, remove, write_object
 from signals.base.session_state import FOLLOWED, MAX_STATE_BYTES, state_path
 
@@ -53,6 +54,15 @@ class LiveSession:
         has_waited = abs(now - self.entries[0].at) > LONGEST_WAIT_SECONDS
         return (is_turn_over or has_waited) and now >= self.memory.rests_until
 
+    def project(self) -> str:
+        """A worktree is often deleted just before its session's last event."""
+        known = recorded_project(self.last.session)
+        if known and not os.path.isdir(self.last.root):
+            return known
+        if known != self.last.project:
+            write_object(state_path(self.last.session, ".project"), {"project": self.last.project})
+        return self.last.project
+
     def records(self, destination: str) -> list[EvidenceRecord]:
         """Call `remember` once they are safe."""
         records: list[EvidenceRecord] = []
@@ -77,7 +87,7 @@ class LiveSession:
         memory = self.memory
         if entry.event in ("SessionStart", "Stop") and entry.agent_type:
             memory.main_agent = entry.agent_type
-        if entry.event in ("PostToolUse", "SubagentStop", "Stop", "SessionEnd"):
+        if entry.event in EVENTS_WITH_RUNS:
             in_force = InForce(entry.at, entry.excluded, entry.adjusted)
             if memory.overrides and memory.overrides[-1][1:] == in_force[1:]:
                 memory.overrides.pop()
@@ -90,7 +100,7 @@ class LiveSession:
         """Failed runs fire no hook, and with one hook only, at the session's end, no run does."""
         if entry.event == "Stop":
             return bool(entry.agent_type) or os.path.exists(state_path(entry.session, FOLLOWED))
-        return entry.event in ("PostToolUse", "SubagentStop", "SessionEnd")
+        return entry.event in EVENTS_WITH_RUNS
 
     def _swept(self, place: SessionPlace) -> list[ReviewRecord]:
         """A subagent's own worktree may be gone by the end of the turn, so it is swept when the subagent stops."""

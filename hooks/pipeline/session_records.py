@@ -44,7 +44,7 @@ from evidence.wire.records import (
 from hooks.pipeline.definitions import version_on_disk
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import as_number, as_text
-from signals.base.files import read_object, write_object
+from signals.base.files import read_object
 from signals.base.log import log_error
 from signals.base.refusal import Refusal
 from signals.base.session_state import state_path
@@ -128,11 +128,7 @@ def recorded_project(session: str) -> str:
     return as_text(read_object(state_path(session, ".project")).get("project"))
 
 
-def record_project(session: str, project: str) -> None:
-    write_object(state_path(session, ".project"), {"project": project})
-
-
-def shown_path(path: Path, root: Path) -> str:
+def _shown_path(path: Path, root: Path) -> str:
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
@@ -152,7 +148,7 @@ def review_by_hand(folder: Path, root: Path, session_id: str | None, now: float)
 
 
 def _result_of_file(found: AgentResult, root: Path) -> Record:
-    return result_fields(found.agent, found.basis, found.written_at, found.report, shown_path(found.path, root))
+    return result_fields(found.agent, found.basis, found.written_at, found.report, _shown_path(found.path, root))
 
 
 def session_record(session: str, at: float, state: str, checkout: str = "", source: str = "local") -> Record:
@@ -229,7 +225,7 @@ def _prompt_version(place: SessionPlace, run: Run, started: float) -> str:
 def _verdict_records(place: SessionPlace, run: Run) -> Iterator[VerdictRecord]:
     for answer in run.answers:
         report = with_relative_files(answer.report, [str(place.in_worktree(run.folder).root), run.folder])
-        basis, path = ("report", shown_path(Path(answer.path), place.root)) if answer.path else (FINAL_MESSAGE, "")
+        basis, path = ("report", _shown_path(Path(answer.path), place.root)) if answer.path else (FINAL_MESSAGE, "")
         ids = {"session": place.session, "tool_use_id": run.tool_use_id, "run_id": run.run_id}
         result = result_fields(run.reviewer, basis, answer.at, report, path)
         yield VerdictRecord.model_validate(result | ids | {"at": run.started or answer.at})

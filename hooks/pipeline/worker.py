@@ -1,19 +1,20 @@
 """The worker: collects the spool, then stores it. One runs at a time, and no wake-up is missed."""
 
-import gc
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
-from hooks.queue.spool import INHERITED_LOCK, OUTBOX, SPOOL, has_backlog, waiting, wake_worker, worker_lock
-from signals.base.files import TEMPORARY_PREFIX, Lock, remove
+from hooks.queue.spool import INHERITED_LOCK, OUTBOX, SPOOL, has_backlog, wake_worker, worker_lock
+from signals.base.files import TEMPORARY_PREFIX, Lock, files_in
 from signals.base.home import home_path
-from signals.base.log import log_failure
+from signals.base.log import Attempt
 from signals.base.refusal import Refusal
 
 LOCK_SECONDS = 120
 BACKLOG_SECONDS = 5
-SESSION_STATE_SECONDS = 30 * 86400
+DAYS_KEPT = {"sessions/*": 30, f"{SPOOL}/{TEMPORARY_PREFIX}*": 1, f"{OUTBOX}/{TEMPORARY_PREFIX}*": 1}
 DAY_SECONDS = 86400
 
 
@@ -22,16 +23,13 @@ def run_detached(*, patient: bool) -> None:
     from hooks.reading.turn import take_turn
 
     lock = worker_lock()
-    try:
+    with Attempt("The worker"):
         if _inherits(lock) or lock.acquire():
             os.environ["INTERVERSE_HOME"] = home_path()  # it may be relative
             os.chdir(home_path())
             _work(lock, patient)
             if take_turn():
                 run_worker()
-    except Exception as error:
-        log_failure("The worker", error)
-    gc.freeze()  # or Python's shutdown would collect all that was loaded
 
 
 def run_worker(*, takes_all: bool = False) -> list[str]:
@@ -54,7 +52,7 @@ def store_backlog(warn: Callable[[str], None]) -> None:
     if is_idle and has_backlog():
         wake_worker("--now")
         is_idle = _wait_for_worker(deadline)
-    if is_idle and waiting(SPOOL):
+    if is_idle and files_in(SPOOL):
         wake_worker()
     if has_backlog():
         warn(f"Some events are not stored yet, so the figures may be behind. {home_path('hooks.log')} may say why.")
@@ -97,7 +95,7 @@ def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
         finally:
             lock.release()
         # A hook that found the lock taken woke no worker, so look again after letting go of it.
-        has_new_events = any(path not in left for path in waiting(SPOOL))
+        has_new_events = any(path not in left for path in files_in(SPOOL))
         lock.timeout = 0
         if not has_new_events or not lock.acquire():
             break
@@ -109,21 +107,12 @@ def _work(lock: Lock, patient: bool, takes_all: bool = False) -> list[str]:
 
 def _tidy() -> None:
     """Once a day, deletes the state of old sessions and the halves of files whose writer was killed."""
-    stamp, now = home_path("locks", "tidied"), time.time()
-    if os.path.exists(stamp) and now - os.path.getmtime(stamp) < DAY_SECONDS:
+    stamp, now = Path(home_path("locks", "tidied")), time.time()
+    if stamp.exists() and now - stamp.stat().st_mtime < DAY_SECONDS:
         return
-    open(stamp, "w").close()
-    _delete_old("sessions", "", now - SESSION_STATE_SECONDS)
-    _delete_old(SPOOL, TEMPORARY_PREFIX, now - DAY_SECONDS)
-    _delete_old(OUTBOX, TEMPORARY_PREFIX, now - DAY_SECONDS)
-
-
-def _delete_old(folder: str, prefix: str, before: float) -> None:
-    if not os.path.isdir(home_path(folder)):
-        return
-    for entry in os.scandir(home_path(folder)):
-        try:
-            if entry.name.startswith(prefix) and entry.stat().st_mtime < before:
-                remove(entry.path)
-        except OSError:
-            continue  # renamed by a hook in the meantime
+    stamp.write_text("")
+    for pattern, days in DAYS_KEPT.items():
+        for path in Path(home_path()).glob(pattern):
+            with suppress(OSError):  # renamed by a hook in the meantime
+                if now - path.stat().st_mtime > days * DAY_SECONDS:
+                    path.unlink()

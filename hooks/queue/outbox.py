@@ -13,9 +13,9 @@ from canaries.records import clean_record
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import digest
 from hooks.queue.database_choice import named_databases
-from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name, waiting
+from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name
 from signals.base import fastjson
-from signals.base.files import make_folder, read_bytes, remove, write_atomic, write_object
+from signals.base.files import files_in, make_folder, read_bytes, remove, write_atomic, write_object
 from signals.base.home import home_path
 from signals.base.log import log_error
 
@@ -65,14 +65,14 @@ def post_from_command(parcel: Parcel) -> None:
 
 def lanes(folder: str = OUTBOX) -> dict[str, list[str]]:
     paths = defaultdict(list)
-    for path in waiting(folder):
+    for path in files_in(folder):
         paths[os.path.basename(path).partition(".")[0]].append(path)
     return paths
 
 
 def parcels() -> Iterator[tuple[str, Parcel]]:
     """Those that are held too."""
-    for path in waiting(OUTBOX) + waiting(HELD):
+    for path in files_in(OUTBOX) + files_in(HELD):
         if parcel := open_parcel(path):
             yield path, parcel
 

@@ -4,8 +4,9 @@ import os
 import sys
 import time
 
-from signals.base.files import Lock, list_folder
+from signals.base.files import Lock, files_in
 from signals.base.home import home_path, launcher
+from signals.base.log import log_path
 
 SPOOL, OUTBOX, SET_ASIDE = "spool", "outbox", "set-aside"
 INHERITED_LOCK = 3
@@ -16,12 +17,8 @@ def new_name() -> str:
     return f"{time.time_ns():020d}-{os.urandom(4).hex()}.json"
 
 
-def waiting(folder: str) -> list[str]:
-    return [home_path(folder, name) for name in list_folder(home_path(folder))]
-
-
 def has_backlog() -> bool:
-    return bool(waiting(SPOOL) or waiting(OUTBOX))
+    return bool(files_in(SPOOL) or files_in(OUTBOX))
 
 
 def worker_lock(seconds: float = 0) -> Lock:
@@ -34,22 +31,18 @@ def wake_worker(*options: str) -> None:
     lock = worker_lock()
     if not lock.acquire():
         return
-    try:
-        os.set_inheritable(lock.descriptor, True)
-        _start_detached([sys.executable, "-E", launcher(), "record_sample", "--detached", *options], lock.descriptor)
-    finally:
-        lock.release()
-
-
-def _start_detached(command: list[str], lock_descriptor: int) -> None:
+    command = [sys.executable, "-E", launcher(), "record_sample", "--detached", *options]
     files = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 2, home_path("hooks.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
-        (os.POSIX_SPAWN_DUP2, lock_descriptor, INHERITED_LOCK),
+        (os.POSIX_SPAWN_OPEN, 2, log_path(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
+        (os.POSIX_SPAWN_DUP2, lock.descriptor, INHERITED_LOCK),
     ]
     try:
+        os.set_inheritable(lock.descriptor, True)
         os.posix_spawn(command[0], command, os.environ, file_actions=files, setsid=True)
     except NotImplementedError:
         # Pythons built for an old C library, as conda-forge's are. A group of its own also outlives the hook's.
         os.posix_spawn(command[0], command, os.environ, file_actions=files, setpgroup=0)
+    finally:
+        lock.release()

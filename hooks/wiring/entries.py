@@ -1,4 +1,7 @@
-"""Adds our hooks and status line to the client's settings, and takes them out again. Pure."""
+"""Our hooks and status line in the client's settings: putting them in, finding them and taking them out.
+
+On the fast path, where the plugin stands down for them.
+"""
 
 import os
 import sys
@@ -14,6 +17,21 @@ LAUNCHERS = ("/manage.py", "/interverse_site/__main__.py")
 INHERITED = ["#", "inherited"]
 SETTINGS_LIMIT = 16 * 1024 * 1024
 LOCAL_SETTINGS = ".claude/settings.local.json"
+# A hook takes milliseconds. This leaves room for a loaded machine, and lifts the client's 1.5 s limit on SessionEnd.
+TIMEOUT_SECONDS = 10
+# The events that `install` and the plugin listen to, each with its tool matcher if it has tools.
+HOOKED_EVENTS: dict[str, str | None] = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "UserPromptExpansion": None,
+    "PreToolUse": "|".join((*AGENT_TOOLS, "Skill", "Workflow")),
+    "PostToolUse": "*",
+    "PostToolUseFailure": "*",
+    "SubagentStart": None,
+    "SubagentStop": None,
+    "Stop": None,
+    "SessionEnd": None,
+}
 
 
 class OurLine:
@@ -21,11 +39,9 @@ class OurLine:
 
     def __init__(self, python: str, script: str, arguments: list[str]) -> None:
         self.paths = (python, script)
+        self.missing_paths = [path for path in self.paths if not os.path.exists(path)]
         self.wrapped = arguments[1] if len(arguments) > 1 and arguments[0] == "--after" else ""
         self.inherited = arguments[2:] == INHERITED
-
-    def missing_paths(self) -> list[str]:
-        return [path for path in self.paths if not os.path.exists(path)]
 
 
 def hook_line() -> str:
@@ -73,9 +89,9 @@ def installed_hooks_present() -> bool:
     """Whether this session's settings hold hooks of ours that can still run."""
     project = os.environ.get("CLAUDE_PROJECT_DIR") or "."
     return any(
-        not line.missing_paths()
+        not line.missing_paths
         for path in (client_config_path("settings.json"), *local_settings(project))
-        for _event, line in our_hooks(read_object(path, SETTINGS_LIMIT))
+        for line in our_hooks(read_object(path, SETTINGS_LIMIT))
     )
 
 
@@ -85,33 +101,18 @@ def local_settings(project: str) -> list[str]:
     return [os.path.join(folder, LOCAL_SETTINGS) for folder in folders]
 
 
-def our_hooks(settings: JsonObject) -> list[tuple[str, OurLine]]:
-    return [(event, line) for event, hook in all_hooks(settings) if (line := our_line(hook, "hook"))]
+def our_hooks(settings: JsonObject) -> list[OurLine]:
+    return [line for _event, _matcher, hook in all_hooks(settings) if (line := our_line(hook, "hook"))]
 
 
-def all_hooks(settings: JsonObject) -> list[tuple[str, JsonObject]]:
+def all_hooks(settings: JsonObject) -> list[tuple[str, str, JsonObject]]:
+    """Each with its event and its matcher."""
     found = []
     for event, groups in as_dict(settings.get("hooks")).items():
-        for group in as_list(groups):
-            found += [(event, as_dict(hook)) for hook in as_list(as_dict(group).get("hooks"))]
+        for group in map(as_dict, as_list(groups)):
+            matcher = as_text(group.get("matcher")) or "*"
+            found += [(event, matcher, as_dict(hook)) for hook in as_list(group.get("hooks"))]
     return found
-
-
-# A hook takes milliseconds. This leaves room for a loaded machine, and lifts the client's 1.5 s limit on SessionEnd.
-TIMEOUT_SECONDS = 10
-# The events that `install` and the plugin listen to, each with its tool matcher if it has tools.
-HOOKED_EVENTS: dict[str, str | None] = {
-    "SessionStart": None,
-    "UserPromptSubmit": None,
-    "UserPromptExpansion": None,
-    "PreToolUse": "|".join((*AGENT_TOOLS, "Skill", "Workflow")),
-    "PostToolUse": "*",
-    "PostToolUseFailure": "*",
-    "SubagentStart": None,
-    "SubagentStop": None,
-    "Stop": None,
-    "SessionEnd": None,
-}
 
 
 def hook_groups(command: str) -> dict[str, list[JsonObject]]:
@@ -123,67 +124,49 @@ def hook_groups(command: str) -> dict[str, list[JsonObject]]:
     }
 
 
-def with_hooks(settings: JsonObject, command: str) -> JsonObject:
-    ours = hook_groups(command)
-    hooks = dict(as_dict(settings.get("hooks")))
-    for event in {**hooks, **ours}:
-        groups = _replaced(as_list(hooks.get(event)), ours.get(event, []))
-        if groups:
-            hooks[event] = groups
-        elif as_list(hooks[event]):
-            del hooks[event]
-    return settings | {"hooks": hooks}
-
-
-def without_hooks(settings: JsonObject, original: JsonObject) -> JsonObject:
-    """A list or object that held only our hooks goes too, unless `original`, from before `install`, had it."""
-    hooks = as_dict(settings.get("hooks"))
-    kept = dict(hooks)
-    for event, groups in hooks.items():
-        if as_list(groups):
-            kept[event] = _replaced(groups, [])
-            if not kept[event] and as_dict(original.get("hooks")).get(event) != []:
-                del kept[event]
-    if kept == hooks:
-        return settings
-    if kept or "hooks" in original:
-        return settings | {"hooks": kept}
-    return {key: value for key, value in settings.items() if key != "hooks"}
-
-
-def _replaced(groups: list, ours: list[JsonObject]) -> list:
-    """The user's groups and ours. Groups that are already right keep their order."""
-    wired, theirs = [], []
-    for group in groups:
-        hooks = as_list(as_dict(group).get("hooks"))
-        our_hooks = [hook for hook in hooks if our_line(hook, "hook")]
-        if not our_hooks:
-            theirs.append(group)
-            continue
-        wired.append(group | {"hooks": our_hooks})
-        if their_hooks := [hook for hook in hooks if hook not in our_hooks]:
-            theirs.append(group | {"hooks": their_hooks})
-    return groups if wired == ours else theirs + ours
-
-
-def with_status_line(settings: JsonObject, inherited: JsonObject) -> JsonObject:
+def wired(settings: JsonObject, inherited: JsonObject) -> JsonObject:
     """`inherited` is the `statusLine` of another settings file, which this file's would hide."""
     own = own_status_line(settings)
-    theirs = own or inherited
-    command = status_line(as_text(theirs.get("command")), inherited=not own)
-    current = as_dict(settings.get("statusLine"))
-    return settings | {"statusLine": (current or inherited) | {"type": "command", "command": command}}
+    command = status_line(as_text((own or inherited).get("command")), inherited=not own)
+    line = (settings.get("statusLine") or inherited) | {"type": "command", "command": command}
+    return settings | {"hooks": _hooks_with(settings, hook_groups(hook_line()), original={}), "statusLine": line}
 
 
-def without_status_line(settings: JsonObject, original: JsonObject) -> JsonObject:
-    """`original`, from before `install`, may have had a `statusLine` with no command to wrap."""
-    if not our_line(settings.get("statusLine"), "statusline"):
-        return settings
+def unwired(settings: JsonObject, original: JsonObject) -> JsonObject:
+    """What held only our entries goes too, unless `original`, from before `install`, had it."""
+    kept = dict(settings)
+    if our_hooks(settings):
+        kept["hooks"] = _hooks_with(settings, {}, original)
+        if not kept["hooks"] and "hooks" not in original:
+            del kept["hooks"]
     if own := own_status_line(settings):
-        return settings | {"statusLine": own}
-    if "statusLine" in original and not own_status_line(original):
-        return settings | {"statusLine": original["statusLine"]}
-    return {key: value for key, value in settings.items() if key != "statusLine"}
+        kept["statusLine"] = own
+    elif our_line(settings.get("statusLine"), "statusline"):
+        if "statusLine" in original and not own_status_line(original):  # it had no command to wrap
+            kept["statusLine"] = original["statusLine"]
+        else:
+            del kept["statusLine"]
+    return kept
+
+
+def _hooks_with(settings: JsonObject, ours: dict[str, list[JsonObject]], original: JsonObject) -> JsonObject:
+    """The user's hooks, and `ours` in place of any that were ours. Groups that are already right keep their order."""
+    hooks = dict(settings.get("hooks", {}))
+    for event in hooks | ours:
+        present, theirs = [], []
+        for group in hooks.get(event, []):
+            our_part = [hook for hook in group.get("hooks", []) if our_line(hook, "hook")]
+            if not our_part:
+                theirs.append(group)
+                continue
+            present.append(group | {"hooks": our_part})
+            if their_part := [hook for hook in group["hooks"] if hook not in our_part]:
+                theirs.append(group | {"hooks": their_part})
+        if present != ours.get(event, []):
+            hooks[event] = theirs + ours.get(event, [])
+            if not hooks[event] and original.get("hooks", {}).get(event) != []:
+                del hooks[event]
+    return hooks
 
 
 def own_status_line(settings: JsonObject) -> JsonObject:

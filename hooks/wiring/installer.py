@@ -2,32 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from hooks.wiring.entries import (
-    LOCAL_SETTINGS,
-    hook_line,
-    our_hooks,
-    our_line,
-    own_status_line,
-    with_hooks,
-    with_status_line,
-    without_hooks,
-    without_status_line,
-)
+from hooks.wiring.entries import LOCAL_SETTINGS, our_hooks, our_line, own_status_line, unwired, wired
 from hooks.wiring.other_plugins import enabled_plugins, switching_advice
-from hooks.wiring.settings_file import (
-    BACKUP_SUFFIX,
-    SettingsFile,
-    backup_path,
-    load,
-    peek,
-    settings_layers,
-    settings_path,
-)
-from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, remove_commands, write_commands
+from hooks.wiring.settings_file import BACKUP_SUFFIX, backup_path, load, peek, settings_layers, settings_path
+from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, is_ours, write_commands
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import JsonObject
 from signals.base.files import read_settings, write_object
@@ -47,13 +28,10 @@ WRITTEN = (LOCAL_SETTINGS, LOCAL_SETTINGS + BACKUP_SUFFIX, *(f"{COMMANDS}/{name}
 def install(project: Path | None) -> list[str]:
     """Returns the lines to print."""
     project = existing_folder(project)
-    known_projects()  # refuses a damaged list before anything is changed
-    with _refusing():
-        lines = _wire(project)
-        if project:
-            _keep_projects({*known_projects(), project})
-            hide_from_git(project)
-    lines += [line for other in _wired_elsewhere(project) for line in _keep_in_step(other)]
+    others = _wired_elsewhere(project)  # refuses a damaged list of projects before anything is changed
+    lines = _wire(project)
+    for other in others:
+        lines += _keep_in_step(other)
     if OWN_NAME in enabled_plugins(project):
         lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
     return [*lines, f"{NOT_SEEN} {BOTS_NOT_SEEN}", *switching_advice(project)]
@@ -63,141 +41,28 @@ def uninstall(project: Path | None) -> list[str]:
     """Returns the lines to print. Recorded data stays."""
     project = existing_folder(project)
     path = settings_path(project)
-    with _refusing():
-        lines = _unwire(load(path)) + _remove_commands(project)
+    try:
+        lines, others = _unwire(path), _wired_elsewhere(project)
+        if commands_folder(path) not in [commands_folder(settings_path(other)) for other in others]:
+            lines += _remove_commands(commands_folder(path), project)
         if project:
-            _leave(project)
-    return (lines or [f"Interverse is not wired in {path}."]) + _still_running(project)
+            _keep_projects(set(known_projects()) - {project})
+            if not backup_path(path).exists():
+                _list_in_git_exclude(project, is_wired=False)
+    except OSError as error:
+        raise Refusal(f"Cannot change Claude Code's settings: {error}") from error
+    lines = lines or [f"Interverse is not wired in {path}."]
+    for other in others:
+        lines.append(f"It is still wired in {settings_path(other)}. To undo that: {place_command('uninstall', other)}")
+    if key := enabled_plugins(project).get(OWN_NAME):
+        lines.append(f"The plugin {key} still runs. To stop it, disable it under /plugin in Claude Code.")
+    return lines
 
 
 def existing_folder(project: Path | None) -> Path | None:
     if project and not project.is_dir():
         raise Refusal(f"{project} is not a folder. Name the folder in which you start Claude Code.")
     return project and project.resolve()
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Refusal(f"Cannot change Claude Code's settings: {error}") from error
-
-
-def _wire(project: Path | None) -> list[str]:
-    file = load(settings_path(project))
-    lines = _save(file, _wired(file.settings, project))
-    if theirs := own_status_line(file.settings) or _inherited_status_line(project):
-        lines.append(f"Your status line keeps running, with Interverse's indicators after it: {theirs['command']}")
-    folder = commands_folder(file.path)
-    kept = write_commands(folder, command_line())
-    names = ", ".join(f"/interverse:{name.removesuffix('.md')}" for name in COMMAND_FILES)
-    lines.append(f"The slash commands are in {folder}: {names}.")
-    return lines + [f"Kept your own {path}. Delete it and install again to get Interverse's." for path in kept]
-
-
-def _wired(settings: JsonObject, project: Path | None) -> JsonObject:
-    return with_status_line(with_hooks(settings, hook_line()), _inherited_status_line(project))
-
-
-def _inherited_status_line(project: Path | None) -> JsonObject:
-    beneath = reversed(settings_layers(project)[:-1])
-    return next(filter(None, (own_status_line(peek(path)) for path in beneath)), {})
-
-
-def _save(file: SettingsFile, wired: JsonObject) -> list[str]:
-    if wired == file.settings:
-        return [f"The hooks and the status line are already wired in {file.path}."]
-    backed_up = file.content is not None and not _is_wired(file.settings)
-    file.check_writable()
-    if backed_up:
-        file.back_up()
-    file.save(wired)
-    lines = [f"Wired the hooks and the status line in {file.path}. They apply from the next session."]
-    return [*lines, f"The file as it was is in {backup_path(file.path)}."] if backed_up else lines
-
-
-def _is_wired(settings: JsonObject) -> bool:
-    return bool(our_hooks(settings) or our_line(settings.get("statusLine"), "statusline"))
-
-
-def _wired_elsewhere(project: Path | None) -> list[Path | None]:
-    here = Path(find_checkout(str(project or ".")).main)
-    places = dict.fromkeys([None, *known_projects(), here])
-    return [place for place in places if place != project and our_hooks(peek(settings_path(place)))]
-
-
-def _keep_in_step(place: Path | None) -> list[str]:
-    """The client runs a hook that two files share once only if both spell it alike."""
-    path = settings_path(place)
-    try:
-        with _refusing():
-            file = load(path)
-            if _is_current(file.settings, place):
-                return []
-            _wire(place)
-            if place:
-                hide_from_git(place)
-    except Refusal as refusal:
-        return [f"The wiring in {path} could not be brought into step, so events may be handled twice. {refusal}"]
-    return [f"Brought the wiring in {path} into step with this one."]
-
-
-def _is_current(settings: JsonObject, place: Path | None) -> bool:
-    """A status line that the user has since replaced there is their choice, and no reason to rewire."""
-    if our_line(settings.get("statusLine"), "statusline"):
-        return _wired(settings, place) == settings
-    return with_hooks(settings, hook_line()) == settings
-
-
-def _unwire(file: SettingsFile) -> list[str]:
-    if not _is_wired(file.settings):
-        return []
-    backup = _backup_of(file.path)
-    unwired = without_status_line(without_hooks(file.settings, backup.settings), backup.settings)
-    lines = [f"Removed the hooks and the status line from {file.path}."]
-    if backup.content is not None and unwired == backup.settings:
-        file.replace(backup.content)
-        backup.path.unlink()
-    elif unwired or backup.content is not None:
-        file.save(unwired)
-    else:
-        os.unlink(os.path.realpath(file.path))
-    return [*lines, f"Your later changes are kept, and so is {backup.path}."] if backup.path.exists() else lines
-
-
-def _backup_of(path: Path) -> SettingsFile:
-    try:
-        return load(backup_path(path))
-    except Refusal:
-        return SettingsFile(backup_path(path), None, {})
-
-
-def _remove_commands(project: Path | None) -> list[str]:
-    folder = commands_folder(settings_path(project))
-    shared = folder in [commands_folder(settings_path(place)) for place in _wired_elsewhere(project)]
-    if shared or not remove_commands(folder):
-        return []
-    for emptied in [folder, folder.parent, *([folder.parents[1]] if project else [])]:
-        with suppress(OSError):
-            emptied.rmdir()
-    return [f"Removed the slash commands from {folder}."]
-
-
-def _leave(project: Path) -> None:
-    _keep_projects(set(known_projects()) - {project})
-    if not backup_path(settings_path(project)).exists():
-        show_to_git(project)
-
-
-def _still_running(project: Path | None) -> list[str]:
-    lines = [
-        f"It is still wired in {settings_path(place)}. To undo that: {place_command('uninstall', place)}"
-        for place in _wired_elsewhere(project)
-    ]
-    if key := enabled_plugins(project).get(OWN_NAME):
-        lines.append(f"The plugin {key} still runs. To stop it, disable it under /plugin in Claude Code.")
-    return lines
 
 
 def place_command(command: str, project: Path | None) -> str:
@@ -217,45 +82,105 @@ def _keep_projects(projects: set[Path]) -> None:
         write_object(home_path("wiring.json"), {"projects": sorted(map(str, projects))})
 
 
-def hide_from_git(project: Path) -> None:
+def _wire(project: Path | None) -> list[str]:
+    file, inherited = load(settings_path(project)), _inherited_status_line(project)
+    folder, backup = commands_folder(file.path), backup_path(file.path)
+    lines = [f"The hooks and the status line are already wired in {file.path}."]
+    try:
+        if (settings := wired(file.settings, inherited)) != file.settings:
+            lines = [f"Wired the hooks and the status line in {file.path}. They apply from the next session."]
+            if file.content is not None and unwired(file.settings, {}) == file.settings:
+                file.write(backup, file.content)
+                lines.append(f"The file as it was is in {backup}.")
+            file.save(settings)
+        kept = write_commands(folder, command_line())
+        if project:
+            _keep_projects({*known_projects(), project})
+            _list_in_git_exclude(project, is_wired=True)
+    except OSError as error:
+        raise Refusal(f"Cannot change Claude Code's settings: {error}") from error
+    if theirs := own_status_line(file.settings) or inherited:
+        lines.append(f"Your status line keeps running, with Interverse's indicators after it: {theirs['command']}")
+    names = ", ".join(f"/interverse:{name.removesuffix('.md')}" for name in COMMAND_FILES)
+    lines.append(f"The slash commands are in {folder}: {names}.")
+    return lines + [f"Kept your own {path}. Delete it and install again to get Interverse's." for path in kept]
+
+
+def _inherited_status_line(project: Path | None) -> JsonObject:
+    beneath = reversed(settings_layers(project)[:-1])
+    return next(filter(None, (own_status_line(peek(path)) for path in beneath)), {})
+
+
+def _wired_elsewhere(project: Path | None) -> list[Path | None]:
+    here = Path(find_checkout(str(project or ".")).main)
+    places = dict.fromkeys([None, *known_projects(), here])
+    return [place for place in places if place != project and our_hooks(peek(settings_path(place)))]
+
+
+def _keep_in_step(place: Path | None) -> list[str]:
+    """The client runs a hook that two files share once only if both spell it alike."""
+    path = settings_path(place)
+    try:
+        settings = load(path).settings
+        wanted = wired(settings, _inherited_status_line(place))
+        # A status line that the user has since replaced there is their choice, and no reason to rewire.
+        is_replaced = not our_line(settings.get("statusLine"), "statusline")
+        if wanted == settings or (is_replaced and wanted["hooks"] == settings["hooks"]):
+            return []
+        _wire(place)
+    except Refusal as refusal:
+        return [f"The wiring in {path} could not be brought into step, so events may be handled twice. {refusal}"]
+    return [f"Brought the wiring in {path} into step with this one."]
+
+
+def _unwire(path: Path) -> list[str]:
+    file, backup = load(path), backup_path(path)
+    content, original = None, JsonObject()
+    with suppress(Refusal):
+        _, content, original = load(backup)
+    if (settings := unwired(file.settings, original)) == file.settings:
+        return []
+    if content is not None and settings == original:
+        file.write(path, content)
+        backup.unlink()
+    elif settings or content is not None:
+        file.save(settings)
+    else:
+        path.resolve().unlink()
+    lines = [f"Removed the hooks and the status line from {path}."]
+    return [*lines, f"Your later changes are kept, and so is {backup}."] if backup.exists() else lines
+
+
+def _remove_commands(folder: Path, project: Path | None) -> list[str]:
+    if not (ours := [path for path in folder.glob("*.md") if is_ours(path)]):
+        return []
+    for path in ours:
+        path.unlink()
+    for emptied in [folder, folder.parent, *([folder.parents[1]] if project else [])]:
+        with suppress(OSError):
+            emptied.rmdir()
+    return [f"Removed the slash commands from {folder}."]
+
+
+def _list_in_git_exclude(project: Path, *, is_wired: bool) -> None:
     """The wiring holds this machine's paths, and its backup may hold secrets. With no repository, nothing happens."""
-    with suppress(OSError):
-        path, block = _exclude_file(project), _block(project, WRITTEN)
-        path.parent.mkdir(exist_ok=True)
-        if not path.exists() or block not in path.read_bytes():
-            show_to_git(project)  # an earlier version listed fewer files
-            with path.open("ab") as file:
-                file.write(block)
-
-
-def show_to_git(project: Path) -> None:
-    """Takes our block out of the exclude file, whichever slash commands it lists."""
-    with suppress(OSError):
-        path = _exclude_file(project)
-        commands = re.escape(os.fsencode(_line(project, COMMANDS))) + rb"/\w+\.md\n"
-        block = re.escape(_block(project, WRITTEN[:2])) + b"(?:" + commands + b")*"
-        content = path.read_bytes()
-        if found := re.search(block, content):
-            before, after = content[: found.start()], content[found.end() :]
-            if after and not before.endswith(b"\n"):
-                before += b"\n"
-            path.write_bytes(before + after)
-
-
-def _exclude_file(project: Path) -> Path:
-    """In a submodule or a worktree, `.git` is a file that names the folder."""
     checkout = find_checkout(str(project))
     if not checkout.git_folder:
-        raise FileNotFoundError(f"{project} is in no repository")
-    return Path(checkout.common_folder, "info", "exclude")
-
-
-def _block(project: Path, names: Sequence[str]) -> bytes:
-    """Worktrees share one exclude file, so each block names its checkout."""
-    heading = f"# interverse install --project, in {Path(find_checkout(str(project)).root).name!r}"
-    return os.fsencode("\n".join(["", heading, *(_line(project, name) for name in names), ""]))
-
-
-def _line(project: Path, name: str) -> str:
-    path = str((project / name).relative_to(find_checkout(str(project)).root))
-    return "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path).replace("\n", "?")
+        return
+    path, root = Path(checkout.common_folder, "info", "exclude"), Path(checkout.root)
+    inside = "".join(f"/{part}" for part in project.relative_to(root).parts)
+    start = re.sub(r"[\\*?\[]", r"\\\g<0>", inside).replace("\n", "?")
+    # Worktrees share one exclude file, so each block names its checkout.
+    heading = f"\n# interverse install --project, in {root.name!r}\n"
+    lines = [heading, *(f"{start}/{name}\n" for name in WRITTEN)]
+    block = "".join(lines) if is_wired else ""
+    # An earlier version listed fewer slash commands.
+    ours = re.escape("".join(lines[:3])) + "(?:" + re.escape(f"{start}/{COMMANDS}") + r"/\w+\.md\n)*"
+    with suppress(OSError):
+        content = os.fsdecode(path.read_bytes()) if path.exists() else ""
+        before, *after = re.split(ours, content, maxsplit=1)
+        if any(after) and not before.endswith("\n"):
+            before += "\n"
+        if block not in content or (after and not is_wired):
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(os.fsencode("".join([before, *after, block])))

@@ -1,17 +1,15 @@
-"""Makes the plugin's files from the tables that `install` uses: `python -m hooks.wiring.plugin_files`."""
+"""Makes the plugin's manifests and hooks from the table that `install` uses: `python -m hooks.wiring.plugin_files`."""
 
 import json
 import tomllib
 from pathlib import Path
 
 from hooks.wiring.entries import hook_groups
-from hooks.wiring.slash_commands import command_texts
+from hooks.wiring.slash_commands import PLUGIN, PLUGINS_PROGRAM
 from signals.base.home import CODE_ROOT
 from signals.companions.ecosystem import OWN_MANIFEST_PATH
 
 ROOT = Path(CODE_ROOT)
-PLUGIN = "hooks/plugin"
-PROGRAM = 'sh "${CLAUDE_PLUGIN_ROOT}/scripts/interverse.sh"'
 
 
 def plugin_files() -> dict[str, str]:
@@ -25,8 +23,7 @@ def plugin_files() -> dict[str, str]:
         ".claude-plugin/marketplace.json": _json(marketplace),
         f"{PLUGIN}/.claude-plugin/plugin.json": _json(manifest),
         f"{PLUGIN}/.claude-plugin/integration.json": Path(OWN_MANIFEST_PATH).read_text(),
-        f"{PLUGIN}/hooks/hooks.json": _json({"hooks": hook_groups(f"{PROGRAM} hook --plugin || true")}),
-        **{f"{PLUGIN}/commands/{name}": text for name, text in command_texts(PROGRAM).items()},
+        f"{PLUGIN}/hooks/hooks.json": _json({"hooks": hook_groups(f"{PLUGINS_PROGRAM} hook --plugin || true")}),
     }
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,7 +11,15 @@ from typing import Literal, NamedTuple
 from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, our_hooks, our_line
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, enabled_plugins
-from hooks.wiring.settings_file import SettingsFile, load, managed_files, peek, settings_layers, settings_path
+from hooks.wiring.settings_file import (
+    LEFT_ALONE,
+    SettingsFile,
+    load,
+    managed_files,
+    peek,
+    settings_layers,
+    settings_path,
+)
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
@@ -50,13 +59,18 @@ class Problem(NamedTuple):
 def wiring_problems(project: Path | None) -> list[Problem]:
     """Each problem with its remedy, for a session in this project. The plugin counts as wiring."""
     files, problems = _load_layers(project)
-    wired = [file for file in files if our_hooks(file.settings)]
     by_hand = [file for file in files if _is_wired_by_hand(file)]
-    if wired:
+    if wired := [file for file in files if our_hooks(file.settings)]:
         for file in wired:
-            problems += _faults(file, _reinstall(file))
-        problems += _doubled_hooks(wired)
-        problems += _hidden_status_line(files, wired[-1], project)
+            problems += _faults(file)
+        if len({line.paths for file in wired for line in our_hooks(file.settings) if not line.missing_paths}) > 1:
+            places = " and ".join(str(file.path) for file in wired)
+            text = f"The hooks in {places} differ, so each event is handled twice."
+            problems.append(Problem(text, _reinstall(wired[-1])))
+        shown = next((file for file in reversed(files) if "statusLine" in file.settings), wired[-1])
+        if not our_line(shown.settings.get("statusLine"), "statusline"):
+            text = f"The status line in {shown.path} lacks Interverse's indicators and its context figures."
+            problems.append(Problem(text, _reinstall(shown, project)))
         for file in by_hand:
             problems.append(Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it."))
     elif not by_hand and not any(our_hooks(file.settings) for file in managed_files()):
@@ -66,14 +80,14 @@ def wiring_problems(project: Path | None) -> list[Problem]:
 
 def why_hooks_are_skipped(project: Path | None) -> list[Problem]:
     """What would keep the client from running hooks that are wired."""
-    files, _ = _load_layers(project)
-    causes = []
-    for file in files:
-        runs_us = our_hooks(file.settings) or _is_wired_by_hand(file) or _enables_plugin(file)
-        if runs_us and (mistake := next(fatal_mistakes(file.settings), None)):
+    causes, used = [], []
+    for file in _load_layers(project)[0]:
+        if not (mistake := next(fatal_mistakes(file.settings), None)):
+            used.append(file)
+        elif our_hooks(file.settings) or _is_wired_by_hand(file) or _enables_plugin(file):
             text = f"Claude Code skips all of {file.path}, with Interverse's hooks: {mistake}."
             causes.append((text, "Fix that in an editor."))
-    return [Problem(text, remedy, "losing events") for text, remedy in (*causes, *_switches_against_us(files))]
+    return [Problem(text, remedy, "losing events") for text, remedy in (*causes, *_switches_against_us(used))]
 
 
 def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem]]:
@@ -82,64 +96,45 @@ def _load_layers(project: Path | None) -> tuple[list[SettingsFile], list[Problem
         try:
             files.append(load(path))
         except Refusal as refusal:
-            text = f"Cannot use {path}: {refusal.__cause__}."
+            text = str(refusal).removesuffix(f" {LEFT_ALONE}")
             problems.append(Problem(text, "Fix that file in an editor.", "losing events"))
     return files, problems
 
 
 def _is_wired_by_hand(file: SettingsFile) -> bool:
-    theirs = [hook for _event, hook in all_hooks(file.settings) if not our_line(hook, "hook")]
+    theirs = [hook for _event, _matcher, hook in all_hooks(file.settings) if not our_line(hook, "hook")]
     return any(BY_HAND.search(as_text(hook.get("command"))) for hook in theirs)
 
 
-def _reinstall(file: SettingsFile) -> str:
-    return "Run " + place_command("install", None if file.path == settings_path(None) else file.path.parents[1])
+def _reinstall(file: SettingsFile, project: Path | None = None) -> str:
+    is_the_users = file.path == settings_path(None)
+    return "Run " + place_command("install", None if is_the_users else project or file.path.parents[1])
 
 
-def _faults(file: SettingsFile, remedy: str) -> Iterator[Problem]:
-    hooks = our_hooks(file.settings)
-    scripts = {line.paths[1] for _event, line in hooks}
-    if gone := sorted({path for _event, line in hooks for path in line.missing_paths()}):
+def _faults(file: SettingsFile) -> Iterator[Problem]:
+    lines, remedy = our_hooks(file.settings), _reinstall(file)
+    if gone := sorted({path for line in lines for path in line.missing_paths}):
         text = f"The hooks in {file.path} do nothing, because {' and '.join(gone)} cannot be found."
         yield Problem(text, remedy, "losing events")
-    elif others := sorted(path for path in scripts if not os.path.samefile(path, launcher())):
-        yield Problem(f"The hooks in {file.path} run another copy of Interverse, {others[0]}.", remedy)
-    missing = [event for event in HOOKED_EVENTS if event not in dict(hooks)]
+    elif others := [line.paths[1] for line in lines if not os.path.samefile(line.paths[1], launcher())]:
+        yield Problem(f"The hooks in {file.path} run another copy of Interverse, {min(others)}.", remedy)
+    heard = defaultdict(set)
+    for event, matcher, hook in all_hooks(file.settings):
+        if our_line(hook, "hook"):
+            heard[event].update(matcher.split("|"))
+    missing = [event for event in HOOKED_EVENTS if event not in heard]
     if set(missing) & set(FIRST_EVENTS):
         yield Problem(f"{file.path} has no Interverse hook for {', '.join(missing)}.", remedy, "losing events")
-    elif unheard := missing + _unmatched_tools(file):
-        text = f"The hooks in {file.path} are an earlier version's, and do not listen to {', '.join(unheard)}."
-        yield Problem(text, remedy)
+    else:
+        for event, wanted in HOOKED_EVENTS.items():
+            if wanted and event in heard and "*" not in heard[event]:
+                missing += [f"{event} of {tool}" for tool in wanted.split("|") if tool not in heard[event]]
+        if missing:
+            text = f"The hooks in {file.path} are an earlier version's, and do not listen to {', '.join(missing)}."
+            yield Problem(text, remedy)
     folder = commands_folder(file.path)
     if absent := [name for name in COMMAND_FILES if not (folder / name).exists()]:
         yield Problem(f"Slash commands are missing from {folder}: {', '.join(absent)}.", remedy)
-
-
-def _unmatched_tools(file: SettingsFile) -> list[str]:
-    """The tools that an event's hook should listen to, and that its matcher leaves out."""
-    unmatched = []
-    for event, wanted in HOOKED_EVENTS.items():
-        matched: set[str] = set()
-        for group in file.settings["hooks"].get(event, []):
-            if any(our_line(hook, "hook") for hook in group.get("hooks", [])):
-                matched.update((as_text(group.get("matcher")) or "*").split("|"))
-        if wanted and matched and "*" not in matched:
-            unmatched += [f"{event} of {tool}" for tool in wanted.split("|") if tool not in matched]
-    return unmatched
-
-
-def _doubled_hooks(wired: list[SettingsFile]) -> Iterator[Problem]:
-    live = {line.paths for file in wired for _event, line in our_hooks(file.settings) if not line.missing_paths()}
-    if len(live) > 1:
-        places = " and ".join(str(file.path) for file in wired)
-        yield Problem(f"The hooks in {places} differ, so each event is handled twice.", _reinstall(wired[-1]))
-
-
-def _hidden_status_line(files: list[SettingsFile], wired: SettingsFile, project: Path | None) -> Iterator[Problem]:
-    shown = next((file for file in reversed(files) if "statusLine" in file.settings), wired)
-    if not our_line(shown.settings.get("statusLine"), "statusline"):
-        remedy = "Run " + place_command("install", None if shown.path == settings_path(None) else project)
-        yield Problem(f"The status line in {shown.path} lacks Interverse's indicators and its context figures.", remedy)
 
 
 def _plugin_problems(project: Path | None) -> Iterator[Problem]:
@@ -160,7 +155,7 @@ def _is_run_from_a_clone(marketplace: str) -> bool:
 
 def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]:
     managed = managed_files()
-    in_effect = [file for file in files if not any(fatal_mistakes(file.settings))] + managed
+    in_effect = files + managed
     is_managed = any(our_hooks(file.settings) for file in managed)  # then a user's settings cannot switch them off
     path, value = _last_setting(managed if is_managed else in_effect, "disableAllHooks")
     if value is True:

@@ -2,11 +2,10 @@
 
 import json
 import math
-import os
 import re
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from canaries.routing import client_settings
 from hooks.wiring.entries import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
@@ -16,33 +15,30 @@ from signals.base.home import client_config_path
 from signals.base.refusal import Refusal
 
 BACKUP_SUFFIX = ".before-interverse"
+LEFT_ALONE = "It was left alone; fix it and try again."
 DEPTH_LIMIT = 100
 MANAGED_FOLDER = Path(client_settings.MANAGED_FOLDER)
 
 
-@dataclass(frozen=True)
-class SettingsFile:
+class SettingsFile(NamedTuple):
     path: Path
     content: bytes | None
     settings: JsonObject
 
     def save(self, settings: JsonObject) -> None:
-        self.replace(render(settings, like=self.content or b""))
+        """As plain UTF-8, with the indent and line ends that the file has."""
+        model = _decode(self.content or b"")
+        indent = re.match(r"\s*\{\r?\n([ \t]+)", model)
+        text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        # A lone surrogate can only stand inside a string, where its backslash form is JSON's own escape.
+        self.write(self.path, text.replace("\n", "\r\n" if "\r\n" in model else "\n").encode(errors="backslashreplace"))
 
-    def replace(self, content: bytes) -> None:
-        self.check_writable()
-        write_atomic(os.path.realpath(self.path), content, mode=self._mode(), durable=True)
-
-    def check_writable(self) -> None:
-        """A rename would get past the file's mode, which its owner set for a reason."""
-        if not self._mode() & stat.S_IWUSR:
+    def write(self, target: Path, content: bytes) -> None:
+        """Writes the file or its backup. A rename would get past the file's mode, which its owner set for a reason."""
+        mode = 0o600 if self.content is None else stat.S_IMODE(self.path.stat().st_mode)
+        if not mode & stat.S_IWUSR:
             raise Refusal(f"{self.path} is read-only, so it was left alone. Make it writable and try again.")
-
-    def back_up(self) -> None:
-        write_atomic(str(backup_path(self.path)), self.content or b"", mode=self._mode(), durable=True)
-
-    def _mode(self) -> int:
-        return 0o600 if self.content is None else stat.S_IMODE(self.path.stat().st_mode)
+        write_atomic(str(target.resolve() if target == self.path else target), content, mode=mode, durable=True)
 
 
 def settings_path(project: Path | None) -> Path:
@@ -68,36 +64,22 @@ def load(path: Path) -> SettingsFile:
     """A missing or blank file holds no settings. Refuses one that could not be rewritten without loss."""
     try:
         content = read_bytes(str(path), SETTINGS_LIMIT)
-        return SettingsFile(path, content, _parse(content))
+        text = _decode(content)
+        settings = json.loads(text if text.strip() else "{}", parse_constant=_finite, parse_float=_finite)
+        _check_depth(settings)
+        _check_shape(settings)
     except FileNotFoundError:
         return SettingsFile(path, None, {})
     except (OSError, ValueError, RecursionError) as error:
-        cause = error.strerror or error if isinstance(error, OSError) else error
-        raise Refusal(f"Cannot use {path}: {cause}. It was left alone; fix it and try again.") from error
-
-
-def render(settings: JsonObject, like: bytes) -> bytes:
-    """Plain UTF-8, with the indent and line ends of `like`."""
-    model = _decode(like)
-    indent = re.match(r"\s*\{\r?\n([ \t]+)", model)
-    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    # A lone surrogate can only stand inside a string, where its backslash form is JSON's own escape.
-    return text.replace("\n", "\r\n" if "\r\n" in model else "\n").encode("utf-8", "backslashreplace")
+        cause = getattr(error, "strerror", None) or error
+        if isinstance(error, json.JSONDecodeError):
+            cause = f"it is not valid JSON ({error})"
+        raise Refusal(f"Cannot use {path}: {cause}. {LEFT_ALONE}") from error
+    return SettingsFile(path, content, settings)
 
 
 def _decode(content: bytes) -> str:
     return content.decode(json.detect_encoding(content))
-
-
-def _parse(content: bytes) -> JsonObject:
-    text = _decode(content)
-    try:
-        settings = json.loads(text if text.strip() else "{}", parse_constant=_finite, parse_float=_finite)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"it is not valid JSON ({error})") from error
-    _check_depth(settings)
-    _check_shape(settings)
-    return settings
 
 
 def _finite(number: str) -> float:

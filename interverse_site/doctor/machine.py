@@ -18,7 +18,7 @@ from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
 from hooks.models import Token
 from hooks.queue.database_choice import DATABASE_VARIABLES
-from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
+from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL
 from hooks.reading.asking import account, spent_today, today
 from hooks.reading.consent import DOLLARS, READER_VARIABLES, consent, setup_of_worker
 from hooks.reading.programs import find_program
@@ -30,7 +30,7 @@ from interverse_site.reading import name_of
 from signals.base.checkout import Checkout
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_text, decode
-from signals.base.files import list_folder, read_bytes, read_object
+from signals.base.files import files_in, list_folder, read_bytes, read_object
 from signals.base.home import home_path, shell_quote
 from signals.base.log import MAX_LOG_BYTES, log_path
 from signals.base.refusal import Refusal
@@ -97,7 +97,7 @@ def check_unseen(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
 
 
 def check_backlog() -> Iterator[Result]:
-    spooled, posted = _times(waiting(SPOOL)), _times(waiting(OUTBOX))
+    spooled, posted = _times(files_in(SPOOL)), _times(files_in(OUTBOX))
     if (oldest := min(spooled + posted, default=None)) is not None:
         held = f"{counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'file')} in the outbox"
         level = ERROR if time.time() - oldest > STUCK_SECONDS else WARNING
@@ -106,7 +106,7 @@ def check_backlog() -> Iterator[Result]:
 
 
 def check_set_aside() -> Iterator[Result]:
-    if paths := waiting(SET_ASIDE):
+    if paths := files_in(SET_ASIDE):
         why = as_text(read_object(max(paths, key=os.path.getmtime)).get("reason")) or "it could not be read"
         folder = home_path(SET_ASIDE)
         remedy = f"Look at them in {folder}, then delete them. Importing transcripts brings back any lost run."

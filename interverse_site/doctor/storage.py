@@ -13,13 +13,13 @@ from evidence.db.database import check_it_is_ours, has_database, pending_migrati
 from evidence.ingest.projects import projects_of_one_repository
 from evidence.models import Project
 from hooks.queue.outbox import HELD
-from hooks.queue.spool import waiting
 from hooks.team.client import TokenRefused
 from hooks.team.enrolment import Enrolment
 from hooks.team.remote import RemoteBackend
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from interverse_site.upkeep import embedded
 from signals.base.checkout import Checkout
+from signals.base.files import files_in
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -114,7 +114,7 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
             limit = ", which only sends records" if answer.get("record_only") else ""
             yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
             if backend.is_older():
-                held = counted(len(waiting(HELD)), "file")
+                held = counted(len(files_in(HELD)), "file")
                 message = f"{server} runs an older Interverse. What it cannot store is kept here, in {held} so far."
                 yield Result(WARNING, message, "Upgrade the server. They are then sent by themselves.")
 

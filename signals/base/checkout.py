@@ -6,7 +6,7 @@ Each repository's project is remembered, so that it stays there when its origin 
 import os
 
 from signals.base.fastjson import JsonObject, as_dict, as_text
-from signals.base.files import file_name, list_folder, read_object, read_text, write_object
+from signals.base.files import file_name, files_in, read_object, read_text, write_object
 from signals.base.home import home_path
 
 
@@ -39,8 +39,7 @@ class Checkout:
         """What clones and worktrees of one repository have in common. It lasts when the origin changes."""
         if not self.git_folder:
             return self.root
-        known = remembered_project(self.common_folder) or earlier_project(self.common_folder, self.main)
-        return known or self.origin_key
+        return self._remembered_key() or self._earlier_key() or self.origin_key
 
     @property
     def origin_key(self) -> str:
@@ -54,25 +53,45 @@ class Checkout:
     @property
     def name(self) -> str:
         """The repository's name, in the letter case that its origin has."""
-        return project_name(self._origin_url().replace(":", "/") or self.project_key)
+        from signals.base.origins import origin_url
+
+        return project_name(origin_url(self.git_folder, self.common_folder).replace(":", "/") or self.project_key)
 
     def remember(self, project: str = "") -> None:
         """Keeps a repository in this project, by default its present one, unless it is already kept in one."""
-        if self.git_folder and not remembered_project(self.common_folder):
+        if self.git_folder and not self._remembered_key():
             remember_project(self.common_folder, project or self.project_key)
 
-    def _key_of_remote(self) -> str:
-        from signals.base.origins import origin_key
+    def _remembered_key(self) -> str:
+        """Empty if there is none, also where another repository has since been put in this folder."""
+        note = read_object(_path(self.common_folder))
+        return as_text(note.get("project")) if note and note.get("birth") == _birth(self.common_folder) else ""
 
-        if url := self._origin_url():
+    def _earlier_key(self) -> str:
+        """The key that this machine has been using for a repository that it does not remember yet, if any.
+
+        That is the key that version 0.1 read from its settings, or its folder's path from before it had an origin.
+        """
+        from signals.base.notices import read_notices
+        from signals.base.origins import address_key, parse
+
+        if os.path.exists(_path(self.common_folder)):
+            return ""
+        settings = parse(_read(self.common_folder, "config"))  # with no includes and no `insteadOf`
+        written = next((setting[3] for setting in settings if setting[:3] == ("remote", "origin", "url")), "")
+        enrolled = as_dict(read_object(home_path("team.json")).get("enrolled"))
+        for key in (address_key(written, self.main), self.main):
+            if key in enrolled or read_notices(key):
+                return key
+        return ""
+
+    def _key_of_remote(self) -> str:
+        from signals.base.origins import origin_key, origin_url
+
+        if url := origin_url(self.git_folder, self.common_folder):
             return origin_key(url, self.main)
         is_worktree_of_a_bare_one = self.main == self.root and _read(self.git_folder, "commondir")
         return self.common_folder.removesuffix("/.bare") if is_worktree_of_a_bare_one else self.main
-
-    def _origin_url(self) -> str:
-        from signals.base.origins import origin_url
-
-        return origin_url(self.git_folder, self.common_folder) if self.git_folder else ""
 
 
 def find_checkout(folder: str) -> Checkout:
@@ -101,42 +120,12 @@ def _read(folder: str, name: str) -> str:
     return read_text(os.path.join(folder, name)).strip() if folder else ""
 
 
-def remembered_project(common_folder: str) -> str:
-    """Empty if there is none, also where another repository has since been put in that folder."""
-    note = read_object(_path(common_folder))
-    return as_text(note.get("project")) if note and note.get("birth") == _birth(common_folder) else ""
-
-
 def remember_project(common_folder: str, project: str) -> None:
     write_object(_path(common_folder), {"project": project, "birth": _birth(common_folder)}, durable=True)
 
 
 def remembered_projects() -> list[str]:
-    notes = [read_object(home_path("checkouts", name)) for name in list_folder(home_path("checkouts"))]
-    return [note["project"] for note in notes if as_text(note.get("project"))]
-
-
-def earlier_project(common_folder: str, main: str) -> str:
-    """The key that this machine has been using for a repository that it does not remember yet, if any.
-
-    That is the key that version 0.1 read from its settings, or its folder's path from before it had an origin.
-    """
-    from signals.base.origins import address_key, parse
-
-    if os.path.exists(_path(common_folder)):
-        return ""
-    settings = parse(read_text(os.path.join(common_folder, "config")))  # with no includes and no `insteadOf`
-    written = next((setting[3] for setting in settings if setting[:3] == ("remote", "origin", "url")), "")
-    for key in (address_key(written, main) if written else main, main):
-        if _is_in_use(key):
-            return key
-    return ""
-
-
-def _is_in_use(key: str) -> bool:
-    from signals.base.notices import read_notices
-
-    return bool(read_notices(key)) or key in as_dict(read_object(home_path("team.json")).get("enrolled"))
+    return [project for path in files_in("checkouts") if (project := as_text(read_object(path).get("project")))]
 
 
 def _birth(common_folder: str) -> int:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 else:
     JsonObject = dict  # `typing` is as slow to import
 
-INFINITY = float("inf")
-
 
 class _Options:
     strict = True
@@ -57,6 +55,17 @@ def loads(data: bytes | str) -> Any:
     return json.loads(text)
 
 
+def parse_object(data: bytes) -> JsonObject:
+    """Raises ValueError, with a reason that can follow a colon."""
+    try:
+        value = loads(data)
+    except ValueError as error:
+        raise ValueError(f"it is not JSON ({error})") from None
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value
+
+
 def dumps(value: object) -> str:
     """One compact line of ASCII."""
     if isinstance(value, str):
@@ -68,7 +77,7 @@ def dumps(value: object) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, (int, float)):
-        return repr(value) if -INFINITY < value < INFINITY else "null"
+        return repr(value) if abs(value) < float("inf") else "null"
     if value is None:
         return "null"
     raise TypeError(f"{type(value).__name__} is not a JSON value")

@@ -1,12 +1,11 @@
 """Bounded reads, atomic writes and locks. On the fast path."""
 
-from __future__ import annotations
-
 import os
 import time
 
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject
+from signals.base.home import home_path
 
 SMALL_FILE_BYTES = 1024 * 1024
 TEMPORARY_PREFIX = ".interverse-tmp."
@@ -29,6 +28,11 @@ def list_folder(path: str) -> list[str]:
         return sorted(name for name in os.listdir(path) if not name.startswith("."))
     except (OSError, ValueError):
         return []
+
+
+def files_in(folder: str) -> list[str]:
+    """The paths in one of the home's folders, sorted."""
+    return [home_path(folder, name) for name in list_folder(home_path(folder))]
 
 
 def remove(path: str) -> None:
@@ -63,7 +67,7 @@ def read_text(path: str) -> str:
 def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> JsonObject:
     """The JSON object in a file; empty if the file is missing, damaged or holds something else."""
     try:
-        return fastjson.as_dict(fastjson.loads(read_bytes(path, limit)))
+        return fastjson.parse_object(read_bytes(path, limit) or b"{}")  # a parse error would cost the import of `json`
     except (OSError, ValueError):
         return {}
 
@@ -73,14 +77,11 @@ def read_settings(path: str) -> JsonObject:
     from signals.base.refusal import Refusal
 
     try:
-        settings = fastjson.loads(read_bytes(path))
+        return fastjson.parse_object(read_bytes(path))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise Refusal(f"{path} cannot be read: {error}.") from None
-    if not isinstance(settings, dict):
-        raise Refusal(f"{path} cannot be read: it must hold a JSON object.")
-    return settings
 
 
 def write_atomic(
@@ -168,10 +169,9 @@ class Lock:
             os.close(self.descriptor)
             self.descriptor = -1
 
-    def __enter__(self) -> Lock:
+    def __enter__(self) -> None:
         if not self.acquire():
             raise TimeoutError(f"another process has held the lock on {self.path} for {self.timeout:g} seconds")
-        return self
 
     def __exit__(self, *_exception: object) -> None:
         self.release()

@@ -32,6 +32,21 @@ def log_failure(doing: str, error: BaseException) -> None:
     log_error(f"{doing} failed: {type(error).__name__}: {error}{place}")
 
 
+class Attempt:
+    """Logs the failure of the step in its `with` block, which then costs neither later steps nor the user's session."""
+
+    def __init__(self, doing: str) -> None:
+        self.doing = doing
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _trace: object) -> bool:
+        if isinstance(error, Exception):
+            log_failure(self.doing, error)
+        return isinstance(error, Exception)
+
+
 def _append(level: str, message: str) -> None:
     line = f"{format_utc(time.time())} {level} {printable(message, 1000)}\n"
     path = log_path()

@@ -4,8 +4,9 @@ It has the keys of `canaries.notify.notices`, and `held`: the reverts made here 
 """
 
 from signals.base.fastjson import JsonObject, as_dict, as_list
-from signals.base.files import Lock, file_name, read_object, write_object
+from signals.base.files import Lock, file_name, files_in, read_object, remove, write_object
 from signals.base.home import home_path
+from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES
 
 
 def read_notices(project_key: str) -> JsonObject:
@@ -21,9 +22,7 @@ def write_notices(project_key: str, notices: JsonObject) -> None:
     if notices == read_notices(project_key):
         return
     if notices.get("kept_out"):  # this is how every machine learns that the project has been deleted
-        from signals.base.session_state import delete_findings_of
-
-        delete_findings_of(project_key)
+        _delete_findings_of(project_key)
     with _lock():
         confirmed = as_list(notices.get("reverted"))
         for revert in map(as_dict, as_list(read_notices(project_key).get("held"))):
@@ -37,6 +36,14 @@ def hold_revert(project_key: str, entries: list[str], canaries: list[int]) -> No
     with _lock():
         notices = _with_revert(read_notices(project_key), {"entries": entries, "canaries": canaries})
         write_object(_path(project_key), notices, durable=True)
+
+
+def _delete_findings_of(project: str) -> None:
+    """Those that lie outside the database: in a model's answers, and in records that could not be stored."""
+    answers = [path for path in files_in("sessions") if path.endswith((KEPT, FAILED))]
+    for path in answers + files_in("set-aside"):
+        if read_object(path, MAX_STATE_BYTES).get("project") == project:
+            remove(path)
 
 
 def _with_revert(notices: JsonObject, revert: JsonObject) -> JsonObject:

@@ -89,69 +89,55 @@ def _ssh_host(name: str) -> str:
 
 def origin_url(git_folder: str, common_folder: str) -> str:
     """What `git remote get-url origin` prints. A repository's only remote is its origin, whatever its name."""
-    settings = _Reader(git_folder).read_all(common_folder)
+    if not git_folder:
+        return ""
+    own = [os.path.join(common_folder, "config"), os.path.join(git_folder, "config.worktree")]
+    settings = _read(_users_files() + own, git_folder, opened=[])
     urls: dict[str, str] = {}
     for section, remote, name, value in settings:
-        if (section, name) != ("remote", "url"):
-            continue
-        if not value or not urls.get(remote):  # a remote's first URL counts, and an empty one starts its list anew
+        # A remote's first URL counts, and an empty one starts its list anew.
+        if (section, name) == ("remote", "url") and not (value and urls.get(remote)):
             urls[remote] = value
-    if len(urls) == 1:
-        return _rewritten(urls.popitem()[1], settings)
-    return _rewritten(urls.get("origin", ""), settings)
-
-
-def _rewritten(url: str, settings: list[Setting]) -> str:
-    """The longest `insteadOf` that fits is used."""
-    old_start = new_start = ""
+    url = urls.popitem()[1] if len(urls) == 1 else urls.get("origin", "")
+    old_start = new_start = ""  # of the longest `insteadOf` that fits
     for section, base, name, value in settings:
         if (section, name) == ("url", "insteadof") and url.startswith(value) and len(value) > len(old_start):
             old_start, new_start = value, base
     return new_start + url.removeprefix(old_start)
 
 
-class _Reader:
-    def __init__(self, git_folder: str) -> None:
-        self.git_folder = git_folder
-        self.settings: list[Setting] = []
-        self.files = 0
-
-    def read_all(self, common_folder: str) -> list[Setting]:
-        own = [os.path.join(common_folder, "config"), os.path.join(self.git_folder, "config.worktree")]
-        for path in _users_files() + own:
-            self._read(path)
-        return self.settings
-
-    def _read(self, path: str) -> None:
-        self.files += 1
-        if self.files > MAX_FILES:
-            return
+def _read(paths: list[str], git_folder: str, opened: list[str]) -> list[Setting]:
+    settings = []
+    for path in paths:
+        opened.append(path)
+        if len(opened) > MAX_FILES:
+            break
         folder = os.path.dirname(path)
-        for setting in parse(read_text(path)):
-            section, condition, name, value = setting
-            if name == "path" and (section == "include" or (section == "includeif" and self._holds(condition, folder))):
-                self._read(os.path.join(folder, os.path.expanduser(value)))
-            else:
-                self.settings.append(setting)
+        for section, condition, name, value in parse(read_text(path)):
+            settings.append((section, condition, name, value))
+            is_included = section == "include" or (section == "includeif" and _holds(condition, folder, git_folder))
+            if name == "path" and is_included:
+                settings += _read([os.path.join(folder, os.path.expanduser(value))], git_folder, opened)
+    return settings
 
-    def _holds(self, condition: str, folder: str) -> bool:
-        """Only conditions on the repository's place: a project must not change with its branch."""
-        kind, _, pattern = condition.partition(":")
-        if kind not in ("gitdir", "gitdir/i"):
-            return False
-        from fnmatch import fnmatchcase
 
-        pattern = os.path.expanduser(pattern)
-        if pattern.startswith("./"):
-            pattern = os.path.realpath(folder) + pattern[1:]
-        elif not pattern.startswith("/"):
-            pattern = f"*/{pattern}"
-        if pattern.endswith("/"):
-            pattern += "*"
-        place = os.path.realpath(self.git_folder)
-        if kind == "gitdir/i":
-            place, pattern = place.lower(), pattern.lower()
-        return fnmatchcase(place, pattern.replace("**/", "*"))
+def _holds(condition: str, folder: str, git_folder: str) -> bool:
+    """Only conditions on the repository's place: a project must not change with its branch."""
+    kind, _, pattern = condition.partition(":")
+    if kind not in ("gitdir", "gitdir/i"):
+        return False
+    from fnmatch import fnmatchcase
+
+    place, pattern = os.path.realpath(git_folder), os.path.expanduser(pattern)
+    if pattern.startswith("./"):
+        pattern = os.path.realpath(folder) + pattern[1:]
+    elif not pattern.startswith("/"):
+        pattern = f"*/{pattern}"
+    if pattern.endswith("/"):
+        pattern += "*"
+    if kind == "gitdir/i":
+        place, pattern = place.lower(), pattern.lower()
+    return fnmatchcase(place, pattern.replace("**/", "*"))
 
 
 def _users_files() -> list[str]:
@@ -191,21 +177,16 @@ def _heading(line: str) -> tuple[str, str, str]:
 
 def _value(line: str, later_lines: list[str]) -> str:
     """A backslash at the end of a line takes the next one from `later_lines`, which are in reverse order."""
-    characters = []
-    is_quoted = is_escaped = False
-    while True:
-        for character in line:
-            if is_escaped:
-                characters.append(ESCAPES.get(character, character))
-                is_escaped = False
-            elif character == "\\":
-                is_escaped = True
-            elif character == '"':
-                is_quoted = not is_quoted
-            elif character in "#;" and not is_quoted:
-                break
-            else:
-                characters.append(character)
-        if not (is_escaped and later_lines):
-            return "".join(characters).strip()
-        line, is_escaped = later_lines.pop(), False
+    value, is_quoted, characters = [], False, iter(line)
+    while character := next(characters, ""):
+        if character == '"':
+            is_quoted = not is_quoted
+        elif character in "#;" and not is_quoted:
+            break
+        elif character != "\\":
+            value.append(character)
+        elif escaped := next(characters, ""):
+            value.append(ESCAPES.get(escaped, escaped))
+        elif later_lines:
+            characters = iter(later_lines.pop())
+    return "".join(value).strip()

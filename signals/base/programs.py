@@ -26,16 +26,12 @@ def run_program(
         try:
             process.wait(seconds)
         except subprocess.TimeoutExpired:
-            _end(process)
+            for ending in (signal.SIGTERM, signal.SIGKILL):
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(process.pid, ending)
+                    process.wait(GRACE_SECONDS)
             raise TimeoutError from None
         return subprocess.CompletedProcess(command, process.returncode, _text(output), _text(errors))
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    for ending in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, ending)
-            process.wait(GRACE_SECONDS)
 
 
 def _text(file: IO[bytes]) -> str:

@@ -1,10 +1,8 @@
 """What hooks remember about a session from one event to the next. On the fast path."""
 
-import os
-
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject
-from signals.base.files import Lock, file_name, list_folder, read_object, remove
+from signals.base.files import Lock, file_name, read_object
 from signals.base.home import home_path
 
 LOCK_SECONDS = 5
@@ -15,17 +13,6 @@ FOLLOWED = ".followed"  # its turns are worth reading: it has findings, or may b
 
 def state_path(session_id: str, suffix: str) -> str:
     return home_path("sessions", file_name(session_id) + suffix)
-
-
-def delete_findings_of(project: str) -> None:
-    """Those that lie outside the database: in a model's answers, and in records that could not be stored."""
-    paths = [
-        home_path("sessions", name) for name in list_folder(home_path("sessions")) if name.endswith((KEPT, FAILED))
-    ]
-    paths += [home_path("set-aside", name) for name in list_folder(home_path("set-aside"))]
-    for path in paths:
-        if read_object(path, MAX_STATE_BYTES).get("project") == project:
-            remove(path)
 
 
 def read_state(path: str, defaults: JsonObject) -> JsonObject:
@@ -45,10 +32,7 @@ class LockedState:
 
     def __enter__(self) -> JsonObject:
         self.lock.__enter__()
-        if not os.fstat(self.lock.descriptor).st_size:  # spares the import of `json` that a parse error costs
-            self.saved = self.defaults
-        else:
-            self.saved = read_state(self.path, self.defaults)
+        self.saved = read_state(self.path, self.defaults)
         self.state = dict(self.saved)
         return self.state
 

@@ -24,16 +24,21 @@ def tier_of(spent: int, budget: int) -> int:
 
 def publish_budget(session_id: str, state: JsonObject, budget: int, now: float) -> None:
     """Keep the signal current from the first tier on, and take it back if the budget was raised since."""
-    tier = tier_of(state["spent"], budget)
-    if tier and not _is_current(session_id, state["spent"], budget, now):
-        announce(BUDGET, session_id, _payload(session_id, state["spent"], budget), now)
+    spent, tier = state["spent"], tier_of(state["spent"], budget)
+    if tier and not _is_current(session_id, spent, budget, now):
+        percent = spent * 1000 // budget / 10
+        payload = {
+            "pct_consumed": min(100.0, percent),  # other readers reject more
+            "total_tokens": spent,
+            "session_id": session_id,
+            "pct_actual": percent,
+            "budget": budget,
+            "tier": TIERS[tier],
+        }
+        announce(BUDGET, session_id, payload, now)
     elif not tier and state["published"]:
-        withdraw_budget(session_id)
+        remove(BUDGET.path(session_id))
     state.update(published=bool(tier), told=min(state["told"], tier))
-
-
-def withdraw_budget(session_id: str) -> None:
-    remove(BUDGET.path(session_id))
 
 
 def take_messages(state: JsonObject, budget: int) -> list[str]:
@@ -64,18 +69,6 @@ def export_remaining(state: JsonObject, budget: int, env_file: str) -> None:
 def true_percent(payload: JsonObject) -> float:
     """The share spent, past the cap of 100 where the signal gives it."""
     return max(payload["pct_consumed"], as_number(payload.get("pct_actual")) or 0)
-
-
-def _payload(session_id: str, spent: int, budget: int) -> JsonObject:
-    percent = spent * 1000 // budget / 10
-    return {
-        "pct_consumed": min(100.0, percent),  # other readers reject more
-        "total_tokens": spent,
-        "session_id": session_id,
-        "pct_actual": percent,
-        "budget": budget,
-        "tier": TIERS[tier_of(spent, budget)],
-    }
 
 
 def _is_current(session_id: str, spent: int, budget: int, now: float) -> bool:

@@ -3,8 +3,9 @@
 import os
 
 from signals.base import fastjson
-from signals.base.fastjson import JsonObject, as_number
+from signals.base.fastjson import JsonObject, as_number, as_text
 from signals.base.files import list_folder, read_bytes, remove, write_atomic
+from signals.base.log import Attempt
 from signals.base.text import format_utc, parse_utc
 
 LEVELS = ("green", "yellow", "orange", "red")
@@ -64,6 +65,10 @@ PRUNE_INTERVAL = 300
 ORPHAN_SECONDS = 3600
 
 
+def _underscored(text: str, kept: str) -> str:
+    return "".join(c if c.isascii() and (c.isalnum() or c in kept) else "_" for c in text)
+
+
 class Channel:
     """A folder of signals. Raises ValueError for a name that is not a single folder's."""
 
@@ -73,6 +78,7 @@ class Channel:
                 raise ValueError(f"{part!r} cannot be a namespace or channel: each must be the name of one folder")
         self.namespace, self.name = namespace, name
         self.type, self._seconds, self._files = KNOWN.get((namespace, name), UNKNOWN)
+        self._variable = _underscored(f"{namespace}_{name}", "").upper()
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
@@ -95,10 +101,6 @@ class Channel:
         """0 is no cap."""
         return setting(self._files, f"INTERBAND_MAX_FILES_{self._variable}", "INTERBAND_MAX_FILES")
 
-    @property
-    def _variable(self) -> str:
-        return _underscored(f"{self.namespace}_{self.name}", "").upper()
-
 
 BEAD = Channel("interphase", "bead")
 DISPATCH = Channel("clavain", "dispatch")
@@ -119,16 +121,25 @@ def setting(default: int, *variables: str) -> int:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 18 else default
 
 
-def check_payload(namespace: str, signal_type: str, payload: JsonObject) -> None:
-    """Raises ValueError with every field that breaks the type's rule. Unknown types and extra fields pass."""
-    rule = RULES[signal_type] if (namespace, signal_type) in RULED_TYPES else {}
+def check_envelope(envelope: JsonObject) -> None:
+    """Raises ValueError, with every field that breaks its type's rule. Unknown types and extra fields pass."""
+    if not as_text(envelope.get("version")).startswith("1."):
+        raise ValueError("the protocol version must be a string that begins with 1.")
+    for field in ("namespace", "type", "timestamp"):
+        if not as_text(envelope.get(field)):
+            raise ValueError(f"the envelope has no {field}")
+    if not isinstance(envelope.get("session_id"), str):
+        raise ValueError("the envelope has no session_id")
+    if not isinstance(payload := envelope.get("payload"), dict):
+        raise ValueError("the payload must be a JSON object")
+    rule = RULES[envelope["type"]] if (envelope["namespace"], envelope["type"]) in RULED_TYPES else {}
     faults = [
         f"{field} must be {kind if isinstance(kind, str) else 'one of ' + ', '.join(kind)}"
         for field, kind in rule.items()
         if not _fits(payload.get(field), kind)
     ]
     if faults:
-        raise ValueError(f"the payload is not a valid {signal_type}: {'; '.join(faults)}")
+        raise ValueError(f"the payload is not a valid {envelope['type']}: {'; '.join(faults)}")
 
 
 def _fits(value: object, kind: str | tuple[str, ...]) -> bool:
@@ -140,10 +151,6 @@ def _fits(value: object, kind: str | tuple[str, ...]) -> bool:
         return isinstance(value, str) and value != ""
     number = as_number(value)
     return number is not None and (kind == NUMBER or number >= 0) and (kind != PERCENT or number <= 100)
-
-
-def _underscored(text: str, kept: str) -> str:
-    return "".join(c if c.isascii() and (c.isalnum() or c in kept) else "_" for c in text)
 
 
 class Signal:
@@ -172,38 +179,23 @@ def publish(
     if len(data) > MAX_SIGNAL_BYTES:
         raise ValueError(f"the signal is larger than the limit of {MAX_SIGNAL_BYTES:,} bytes")
     write_atomic(channel.path(key), data, prefix=TEMPORARY_PREFIX)
-    if _prune_is_due(channel, now):
+    stamp = os.path.join(channel.folder, PRUNE_STAMP)
+    interval = setting(PRUNE_INTERVAL, "INTERBAND_PRUNE_INTERVAL_SECS")
+    if not os.path.exists(stamp) or abs(now - os.path.getmtime(stamp)) >= interval:
         prune(channel, now)
     return envelope
 
 
 def announce(channel: Channel, session_id: str, payload: JsonObject, now: float) -> None:
     """Publish a session's signal from a hook, where a failure must not cost the model its warning."""
-    try:
+    with Attempt(f"publishing {channel}"):
         publish(channel, session_id, payload | {"ts": int(now)}, now, session_id=session_id)
-    except (OSError, ValueError) as error:
-        from signals.base.log import log_failure
-
-        log_failure(f"publishing {channel}", error)
-
-
-def check_envelope(envelope: JsonObject) -> None:
-    if not fastjson.as_text(envelope.get("version")).startswith("1."):
-        raise ValueError("the protocol version must be a string that begins with 1.")
-    for field in ("namespace", "type", "timestamp"):
-        if not fastjson.as_text(envelope.get(field)):
-            raise ValueError(f"the envelope has no {field}")
-    if not isinstance(envelope.get("session_id"), str):
-        raise ValueError("the envelope has no session_id")
-    if not isinstance(envelope.get("payload"), dict):
-        raise ValueError("the payload must be a JSON object")
-    check_payload(envelope["namespace"], envelope["type"], envelope["payload"])
 
 
 def load(channel: Channel, key: str, now: float, *, stale: bool = False) -> Signal:
     """Raises OSError, or ValueError with the reason why readers ignore the file."""
     path = channel.path(key)
-    envelope = fastjson.as_dict(fastjson.loads(read_bytes(path, MAX_SIGNAL_BYTES)))
+    envelope = fastjson.parse_object(read_bytes(path, MAX_SIGNAL_BYTES))
     check_envelope(envelope)
     if envelope["namespace"] != channel.namespace:
         raise ValueError(f"it belongs to the namespace {envelope['namespace']}")
@@ -264,11 +256,3 @@ def prune(channel: Channel, now: float) -> int:
     for name in doomed:
         remove(os.path.join(channel.folder, name))
     return len(doomed)
-
-
-def _prune_is_due(channel: Channel, now: float) -> bool:
-    try:
-        pruned = os.stat(os.path.join(channel.folder, PRUNE_STAMP)).st_mtime
-    except OSError:
-        return True
-    return abs(now - pruned) >= setting(PRUNE_INTERVAL, "INTERBAND_PRUNE_INTERVAL_SECS")

@@ -38,14 +38,11 @@ def measured_level(tokens: float, limit: float) -> int:
     return sum(tokens * 100 >= step * limit for step in PERCENT_STEPS)
 
 
-def counted_level(score: float, estimate: int) -> int:
-    return max(sum(score > step for step in SCORE_STEPS), sum(estimate > step for step in ESTIMATE_STEPS))
-
-
 def level_of(state: JsonObject) -> int:
     if _is_measured(state):
         return measured_level(state["tokens"], state["limit"])
-    return counted_level(state["score"], state["estimate"])
+    score, estimate = state["score"], state["estimate"]
+    return max(sum(score > step for step in SCORE_STEPS), sum(estimate > step for step in ESTIMATE_STEPS))
 
 
 def publish_pressure(session_id: str, state: JsonObject, now: float, *, ended: bool = False) -> None:
@@ -60,17 +57,15 @@ def publish_pressure(session_id: str, state: JsonObject, now: float, *, ended: b
     announce(PRESSURE, session_id, payload | {"ended": True} if ended else payload, now)
 
 
-def checkpoint_if_due(session_id: str, state: JsonObject, now: float) -> None:
-    level = level_of(state)
-    if level >= ORANGE and abs(now - state["checkpoint_at"]) >= CHECKPOINT_SECONDS:
-        state.update(checkpoint_at=now, owes_advice=True)
-        announce(CHECKPOINT, session_id, {"trigger": f"{LEVELS[level]}_pressure"}, now)
-
-
-def rearm(state: JsonObject) -> None:
+def follow_level(session_id: str, state: JsonObject, now: float, *, may_checkpoint: bool) -> None:
     """A level that has fallen is news again when it comes back."""
     level = level_of(state)
-    state.update(told=min(state["told"], level), owes_advice=state["owes_advice"] and level >= ORANGE)
+    state["told"] = min(state["told"], level)
+    if level < ORANGE:
+        state["owes_advice"] = False
+    elif may_checkpoint and abs(now - state["checkpoint_at"]) >= CHECKPOINT_SECONDS:
+        state.update(checkpoint_at=now, owes_advice=True)
+        announce(CHECKPOINT, session_id, {"trigger": f"{LEVELS[level]}_pressure"}, now)
 
 
 def take_messages(state: JsonObject) -> list[str]:

@@ -113,9 +113,6 @@ def _payload(given: str | None) -> dict[str, Any]:
     if not data.strip():
         raise ValueError("there is no payload; give a JSON object as an argument or on stdin")
     try:
-        payload = fastjson.loads(data)
+        return fastjson.parse_object(data)
     except ValueError as error:
-        raise ValueError(f"the payload is not JSON ({error})") from error
-    if not isinstance(payload, dict):
-        raise ValueError("the payload must be a JSON object")
-    return payload
+        raise ValueError(f"the payload must be a JSON object, but {error}") from error

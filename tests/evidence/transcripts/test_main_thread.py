@@ -6,8 +6,9 @@ from evidence.models import Run
 from evidence.transcripts.lines import LineReader, time_of
 from evidence.transcripts.reading import read_session
 from hooks.fast.spooling import spool_event
-from hooks.queue.spool import SPOOL, waiting
+from hooks.queue.spool import SPOOL
 from interverse_site.importing.streams import lay_out
+from signals.base.files import files_in
 from tests.evidence.transcripts.test_reports_arriving import ONE, TWO, Files, dispatch, reply, result, tool, user
 from tests.support.sessions import Session
 
@@ -100,7 +101,7 @@ def test_a_turn_that_only_speaks_of_a_review_is_read_once(laptop):
     session.send("user_prompt_submit", prompt="What is a review?")
     session.send("stop")
     spool_event({"hook_event_name": "Stop", "session_id": session.id, "cwd": str(laptop.project)}, 1.0)
-    assert waiting(SPOOL) == []
+    assert files_in(SPOOL) == []
 
 
 def test_a_headless_runs_output_gives_the_run_that_its_transcript_does(files, tmp_path):

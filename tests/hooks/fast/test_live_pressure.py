@@ -4,7 +4,7 @@ import time
 import pytest
 
 from evidence.transcripts.tail import CONTEXT_TAIL_BYTES
-from hooks.fast.window import save_figures, status_figures
+from hooks.fast.context import save_figures, status_figures
 from signals.base.log import log_path
 from signals.live.interband import CHECKPOINT, PRESSURE
 from tests.hooks.live_session import LIMIT, LiveSession, append, reply_line

@@ -13,7 +13,8 @@ from hooks.pipeline import collecting
 from hooks.pipeline.worker import run_worker
 from hooks.queue import outbox
 from hooks.queue.database_choice import is_sessions_database, named_databases
-from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL, waiting
+from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL
+from signals.base.files import files_in
 from signals.base.refusal import Refusal
 from tests.support.databases import embedded_only, query
 from tests.support.paths import payload
@@ -44,24 +45,24 @@ def test_an_event_that_our_own_code_fails_on_stays_in_the_spool_and_holds_up_no_
     with monkeypatch.context() as patch:
         patch.setattr(collecting, "LiveSession", failing)
         assert run_worker() == ["Reading an event failed: KeyError: 'our own mistake'."]
-    assert (stored_sessions(), len(waiting(SPOOL)), waiting(SET_ASIDE)) == (["second"], 1, [])
+    assert (stored_sessions(), len(files_in(SPOOL)), files_in(SET_ASIDE)) == (["second"], 1, [])
     assert run_worker() == [] and stored_sessions() == ["first", "second"]
 
 
 @pytest.mark.parametrize("damage", [{"records": [1]}, {"databases": []}, {"surprise": 1}, {"project": ""}])
 def test_a_damaged_parcel_is_set_aside(laptop, damage):
     outbox.post(outbox.Parcel("shop", "", []))
-    path = Path(waiting(OUTBOX)[0])
+    path = Path(files_in(OUTBOX)[0])
     path.write_text(json.dumps(json.loads(path.read_text()) | damage))
-    assert run_worker() == [] and (len(waiting(SET_ASIDE)), waiting(OUTBOX)) == (1, [])
+    assert run_worker() == [] and (len(files_in(SET_ASIDE)), files_in(OUTBOX)) == (1, [])
 
 
 def test_the_outbox_folder_is_synced_before_the_entry_is_removed(laptop, monkeypatch):
     spool(laptop, "first")
     synced = []
-    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, len(waiting(SPOOL)))))
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, len(files_in(SPOOL)))))
     collecting.collect_spool()
-    assert ((laptop.home / OUTBOX).stat().st_ino, 1) in synced and waiting(SPOOL) == []
+    assert ((laptop.home / OUTBOX).stat().st_ino, 1) in synced and files_in(SPOOL) == []
 
 
 @pytest.mark.parametrize(

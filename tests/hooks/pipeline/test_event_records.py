@@ -13,8 +13,8 @@ from hooks.pipeline import collecting, event_records
 from hooks.pipeline.entries import read_entry
 from hooks.pipeline.worker import run_worker
 from hooks.queue import outbox
-from hooks.queue.spool import SPOOL, waiting
-from signals.base.files import write_object
+from hooks.queue.spool import SPOOL
+from signals.base.files import files_in, write_object
 from tests.support.paths import payload
 from tests.support.sandbox import git
 from tests.support.sessions import Session, report
@@ -31,7 +31,7 @@ def runs(*fields):
 )
 def test_an_entry_with_a_field_of_the_wrong_kind_is_bad(laptop, tmp_path, change):
     spool_event(payload("subagent_stop_background_plugin", cwd=str(laptop.project)), 1.0)
-    entry = read_entry(waiting(SPOOL)[0]).model_dump()
+    entry = read_entry(files_in(SPOOL)[0]).model_dump()
     (tmp_path / "entry").write_text(json.dumps(entry | change))
     with pytest.raises(BadRecord, match=next(iter(change))):
         read_entry(str(tmp_path / "entry"))
@@ -43,7 +43,7 @@ def test_without_transcripts_the_hook_finds_the_role_and_spools_no_prompt(laptop
     launch = {"tool_input": asked, "tool_response": {"status": "async_launched", "agentId": "a1"}}
     with mock.patch("tests.support.laptop.run_worker", return_value=[]):
         session.send("post_tool_use_agent_background_plugin", **launch)
-    assert "Zebra" not in Path(waiting(SPOOL)[0]).read_text()
+    assert "Zebra" not in Path(files_in(SPOOL)[0]).read_text()
     stop = {"agent_id": "a1", "agent_type": "general-purpose", "agent_transcript_path": ""}
     session.send("subagent_stop_background_plugin", last_assistant_message=report(1), **stop)
     assert runs("agent", "job", "finding_count", "tokens") == [("role:security", "review", 1, None)]
@@ -82,7 +82,7 @@ def test_a_session_in_ci_says_so(laptop):
 def test_a_turns_end_wakes_the_worker_only_while_there_are_findings_to_follow(laptop):
     def is_spooled():
         spool_event({"hook_event_name": "Stop", "session_id": session.id, "cwd": str(laptop.project)}, 1.0)
-        return bool(waiting(SPOOL))
+        return bool(files_in(SPOOL))
 
     session = Session(laptop)
     session.start()
@@ -106,9 +106,9 @@ def test_a_session_is_read_once_a_turn_and_only_what_changed_is_passed_on(laptop
     session.send("stop")
     session.review({"fd-a": report(1), "fd-b": report(2), "fd-c": "A private musing."})
     assert readings.call_count == 0
-    assert not any("private" in Path(path).read_text() for path in waiting(SPOOL))
+    assert not any("private" in Path(path).read_text() for path in files_in(SPOOL))
     session.send("stop")
-    assert (readings.call_count, waiting(SPOOL)) == (1, [])
+    assert (readings.call_count, files_in(SPOOL)) == (1, [])
     assert run_worker() == [] and runs("agent", "finding_count") == [("fd-a", 1), ("fd-b", 1), ("fd-c", None)]
 
     session.review({"fd-d": report(1)})
@@ -121,7 +121,7 @@ def test_a_turn_that_never_ends_is_read_all_the_same(laptop, readings):
     Session(laptop).review({"fd-a": report(1)})
     laptop.clock.shift(event_records.LONGEST_WAIT_SECONDS)
     Session(laptop).start()
-    assert (readings.call_count, waiting(SPOOL)) == (1, [])
+    assert (readings.call_count, files_in(SPOOL)) == (1, [])
 
 
 def test_a_session_that_is_slow_to_read_rests_until_it_ends(laptop, readings, monkeypatch):

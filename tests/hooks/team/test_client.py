@@ -11,10 +11,10 @@ from hooks.api.backend import Unavailable, Unreachable
 from hooks.pipeline.delivery import LONGEST_PAUSE_SECONDS, deliver_outbox
 from hooks.pipeline.event_records import session_record
 from hooks.queue import outbox
-from hooks.queue.spool import OUTBOX, SET_ASIDE, waiting
+from hooks.queue.spool import OUTBOX, SET_ASIDE
 from hooks.team.client import LEVEL, request
 from hooks.team.remote import RemoteBackend
-from signals.base.files import read_object
+from signals.base.files import files_in, read_object
 from tests.hooks.team.conftest import SHOP
 from tests.support.databases import embedded_only
 from tests.support.listener import Listener
@@ -65,7 +65,7 @@ def test_no_connection_is_tried_for_plain_http_or_a_malformed_address(connection
         request(server, TOKEN, "status", {})
     post_sessions(server, "one")
     assert deliver_outbox(patient=False).problems == [str(refusal.value)]
-    assert not connections.called and waiting(OUTBOX) and "password" not in str(refusal.value)
+    assert not connections.called and files_in(OUTBOX) and "password" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("server", ["http://localhost:8000", "http://[::1]:8000", "https://example.invalid/under"])
@@ -123,7 +123,7 @@ def test_a_200_from_something_else_does_not_count_as_stored(monkeypatch, answer)
         use(monkeypatch, server.url)
         post_sessions(server.url, "one")
         assert deliver_outbox(patient=False).problems
-    assert waiting(OUTBOX)
+    assert files_in(OUTBOX)
 
 
 def test_a_batch_too_large_for_a_proxy_is_split_and_only_what_never_fits_is_set_aside(monkeypatch):
@@ -140,7 +140,7 @@ def test_a_batch_too_large_for_a_proxy_is_split_and_only_what_never_fits_is_set_
         post_sessions(server.url, *"abcde", "huge", "f")
         assert deliver_outbox(patient=False).problems == []
     assert stored == list("abcdef")
-    assert [read_object(path)["record"]["session"] for path in waiting(SET_ASIDE)] == ["huge"]
+    assert [read_object(path)["record"]["session"] for path in files_in(SET_ASIDE)] == ["huge"]
 
 
 def test_a_short_wait_that_the_server_asks_for_is_kept(monkeypatch):
@@ -167,7 +167,7 @@ def test_retries_back_off_to_five_minutes_and_end_with_the_outage(monkeypatch, c
         server.answer = lambda _: STORED
         clock.shift(LONGEST_PAUSE_SECONDS)
         deliver_outbox(patient=True)
-    assert not waiting(OUTBOX) and not waiting("pauses")
+    assert not files_in(OUTBOX) and not files_in("pauses")
 
 
 def test_a_new_token_or_a_command_ends_the_pause(monkeypatch, clock):
@@ -179,7 +179,7 @@ def test_a_new_token_or_a_command_ends_the_pause(monkeypatch, clock):
             assert len(server.heard) == tries
         use(monkeypatch, server.url)
         deliver_outbox(patient=True)
-    assert not waiting(OUTBOX)
+    assert not files_in(OUTBOX)
 
 
 def test_a_silent_server_is_waited_for_once_however_many_projects_use_it(connections, monkeypatch):
@@ -187,4 +187,4 @@ def test_a_silent_server_is_waited_for_once_however_many_projects_use_it(connect
     for project in "abc":
         post_sessions("http://127.0.0.1:8000", "one", project=project)
     deliver_outbox(patient=False)
-    assert (connections.call_count, len(waiting(OUTBOX))) == (1, 3)
+    assert (connections.call_count, len(files_in(OUTBOX))) == (1, 3)

@@ -30,7 +30,7 @@ def read(path):
 
 
 def commands(path):
-    return {hook["command"] for _event, hook in all_hooks(read(path)) if hook != LINT}
+    return {hook["command"] for *_, hook in all_hooks(read(path)) if hook != LINT}
 
 
 def shell(command):
@@ -45,7 +45,7 @@ def test_every_event_gets_one_synchronous_hook(settings):
     install(None)
     hooks = read(settings)["hooks"]
     assert {event: groups[0].get("matcher") for event, groups in hooks.items()} == HOOKED_EVENTS
-    assert [set(hook) for _, hook in all_hooks(read(settings))] == [{"type", "command", "timeout"}] * len(hooks)
+    assert [set(hook) for *_, hook in all_hooks(read(settings))] == [{"type", "command", "timeout"}] * len(hooks)
 
 
 def test_the_clients_folder_can_be_elsewhere(tmp_path, settings, monkeypatch):
