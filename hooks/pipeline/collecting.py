@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import survey
-from evidence.wire.fields import BadRecord, Record
+from evidence.wire.fields import Record
 from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
 from hooks.pipeline.entries import Entry, read_entry
@@ -81,7 +81,7 @@ def _by_session(paths: list[str]) -> list[dict[str, Entry]]:
     for path in paths:
         try:
             entry = read_entry(path)
-        except BadRecord as error:
+        except ValueError as error:
             outbox.set_aside_file(path, str(error))
         else:
             sessions[repr(entry.model_dump(include=_SESSIONS_OWN))][path] = entry

@@ -77,13 +77,8 @@ class Entry(Told):
 
 
 def read_entry(path: str) -> Entry:
-    """Raises BadRecord for the entry's own faults, and OSError for the machine's."""
-    try:
-        return checked(Entry, fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
-    except (OSError, ValueError) as error:
-        if getattr(error, "errno", None):
-            raise
-        raise BadRecord(str(error)) from None
+    """Raises ValueError for the entry's own faults, and OSError for the machine's."""
+    return checked(Entry, fastjson.loads(read_bytes(path, MAX_ENTRY_BYTES)))
 
 
 def stand_ins_for(entries: Sequence[Entry], launches: Sequence[Told], main_agent: str) -> StandIns:

@@ -13,11 +13,6 @@ OUR_VARIABLE, SHARED_VARIABLE = "INTERVERSE_DATABASE_URL", "DATABASE_URL"
 DATABASE_VARIABLES = (OUR_VARIABLE, SHARED_VARIABLE)  # the first that is set counts
 
 
-def database_url(env: Mapping[str, str]) -> str:
-    """Empty for the embedded database."""
-    return next((env[name].strip() for name in DATABASE_VARIABLES if name in env), "")
-
-
 def named_databases(env: Mapping[str, str]) -> dict[str, str]:
     """The variables that choose a database, without passwords: those are not to be written down, and they change."""
     return {name: _without_password(env[name].strip()) for name in DATABASE_VARIABLES if name in env}
@@ -25,7 +20,7 @@ def named_databases(env: Mapping[str, str]) -> dict[str, str]:
 
 def chosen_database(env: Mapping[str, str], env_file: Mapping[str, str]) -> str:
     """Its URL without a password; empty for the embedded one."""
-    return database_url(named_databases({**env_file, **env}))
+    return next(iter(named_databases({**env_file, **env}).values()), "")
 
 
 def is_sessions_database(session: Mapping[str, str], env: Mapping[str, str], env_file: Mapping[str, str]) -> bool:

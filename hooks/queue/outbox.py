@@ -15,7 +15,7 @@ from evidence.wire.records import digest
 from hooks.queue.database_choice import named_databases
 from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name
 from signals.base import fastjson
-from signals.base.files import files_in, make_folder, read_bytes, remove, write_atomic, write_object
+from signals.base.files import UnfitFile, files_in, make_folder, read_bytes, remove, write_atomic, write_object
 from signals.base.home import home_path
 from signals.base.log import log_error
 
@@ -90,9 +90,7 @@ def open_parcel(path: str) -> Parcel | None:
     """None if it was damaged, and has been set aside."""
     try:
         return _PARCEL.validate_python(fastjson.loads(read_bytes(path, MAX_FILE_BYTES)))
-    except (OSError, ValueError) as error:
-        if getattr(error, "errno", None):
-            raise  # the machine's trouble, not the parcel's
+    except ValueError:
         set_aside_file(path, "it is not a parcel of records in a format that this version knows")
         return None
 
@@ -127,9 +125,7 @@ def set_aside_file(path: str, why: str) -> None:
     try:
         write_atomic(target, _PRIVATE.sub(b"[REDACTED]", read_bytes(path, MAX_FILE_BYTES)), durable=True)
         remove(path)
-    except OSError as error:
-        if error.errno:
-            raise
+    except UnfitFile:
         make_folder(os.path.dirname(target))
         os.replace(path, target)  # too large, or no file: no hook wrote it
     log_error(f"An entry was set aside as {target}: {why}")

@@ -12,6 +12,10 @@ TEMPORARY_PREFIX = ".interverse-tmp."
 NOT_SUPPORTED = 22  # EINVAL, from file systems that cannot sync a folder
 
 
+class UnfitFile(OSError, ValueError):
+    """The file's own fault, as damaged content is, and no trouble of the machine's."""
+
+
 def make_folder(path: str) -> None:
     """Like `os.makedirs`, but every folder that it creates is private."""
     if path and not os.path.isdir(path):
@@ -43,14 +47,14 @@ def remove(path: str) -> None:
 
 
 def read_bytes(path: str, limit: int = SMALL_FILE_BYTES) -> bytes:
-    """Raises OSError for a file over `limit`, and for a pipe or device, which could block for ever."""
+    """Raises UnfitFile for a file over `limit`, and for a pipe or device, which could block for ever."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         status = os.fstat(descriptor)
         if status.st_mode & 0o170000 != 0o100000:
-            raise OSError("it is not a regular file")
+            raise UnfitFile("it is not a regular file")
         if status.st_size > limit:
-            raise OSError(f"it is larger than the limit of {limit:,} bytes")
+            raise UnfitFile(f"it is larger than the limit of {limit:,} bytes")
         return os.read(descriptor, status.st_size)
     finally:
         os.close(descriptor)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +31,17 @@ def check(graph_path: Path | None, plugins: Path | None) -> dict[str, Any]:
         raise Refusal(f'{graph_path} is not a companion graph: it needs a list named "edges".')
     folders = _plugin_folders(plugins) if plugins else {}
     paths = {name: folder / MANIFEST for name, folder in folders.items() if os.path.lexists(folder / MANIFEST)}
-    manifests, errors = _read_manifests(paths if graph_path or plugins else {OWN_NAME: Path(OWN_MANIFEST_PATH)})
-    known = {*as_dict(graph.get("plugins")), *(folders if plugins else read_object(GRAPH_PATH)["plugins"])}
-    return {"edges": len(graph["edges"]), "errors": [*errors, *graph_errors(graph["edges"], known, manifests)]}
+    if not (graph_path or plugins):
+        paths = {OWN_NAME: Path(OWN_MANIFEST_PATH)}
+    known = {*as_dict(graph.get("plugins")), *(folders if plugins else read_object(GRAPH_PATH)["plugins"]), *PROGRAMS}
+    errors, wanted = list[str](), list[tuple[str, str]]()
+    for name, path in paths.items():
+        try:
+            errors += manifest_errors(name, manifest := _read(path))
+            wanted += [(name, companion) for companion in companions(manifest, *RANKS) if companion != name]
+        except Refusal as refusal:
+            errors.append(f"{name}: {refusal}")
+    return {"edges": len(graph["edges"]), "errors": [*errors, *graph_errors(graph["edges"], known, wanted)]}
 
 
 def init_manifest(folder: Path, recommended: list[str], optional: list[str], features: list[str]) -> Path:
@@ -71,17 +79,6 @@ def _plugin_folders(plugins: Path) -> dict[str, Path]:
 
 def _plugin_name(folder: Path) -> str:
     return as_text(read_object(str((folder / MANIFEST).with_name("plugin.json"))).get("name")) or folder.name
-
-
-def _read_manifests(paths: dict[str, Path]) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    manifests, errors = {}, []
-    for name, path in paths.items():
-        try:
-            manifests[name] = _read(path)
-            errors += list(manifest_errors(name, manifests[name]))
-        except Refusal as refusal:
-            errors.append(f"{name}: {refusal}")
-    return manifests, errors
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -133,30 +130,25 @@ def manifest_errors(plugin: str, manifest: dict[str, Any]) -> Iterator[str]:
         yield f"{plugin}: it names itself as a companion"
 
 
-def graph_errors(edges: list[Any], known: Collection[str], manifests: dict[str, dict[str, Any]]) -> Iterator[str]:
-    pairs: set[tuple[str, str]] = set()
+def graph_errors(edges: list[Any], known: set[str], wanted: list[tuple[str, str]]) -> Iterator[str]:
+    """`wanted` are the edges that manifests call for."""
+    pairs = set()
     for number, edge in enumerate(map(as_dict, edges), 1):
-        pair = (as_text(edge.get("from")), as_text(edge.get("to")))
+        pair = plugin, companion = as_text(edge.get("from")), as_text(edge.get("to"))
         if not all(map(is_plugin_name, pair)):
             yield f'edge {number}: "from" and "to" must be plugin names'
             continue
-        yield from (f"edge {pair[0]} -> {pair[1]}: {fault}" for fault in _edge_faults(edge, known, pair in pairs))
+        label = f"edge {plugin} -> {companion}"
+        yield from (f"{label}: unknown plugin {name}" for name in dict.fromkeys(pair) if name not in known)
+        if plugin == companion:
+            yield f"{label}: a plugin cannot be its own companion"
+        if pair in pairs:
+            yield f"{label}: it is listed twice"
+        if edge.get("relationship") not in RELATIONSHIPS:
+            yield f'{label}: "relationship" must be {" or ".join(RELATIONSHIPS)}'
+        if not _is_text(edge.get("benefit")):
+            yield f'{label}: "benefit" must say what is gained'
         pairs.add(pair)
-    for plugin, manifest in manifests.items():
-        for name in companions(manifest, *RANKS):
-            if name != plugin and (plugin, name) not in pairs:
-                yield f"{plugin}: its companion {name} has no edge {plugin} -> {name} in the graph"
-
-
-def _edge_faults(edge: dict[str, Any], known: Collection[str], repeated: bool) -> Iterator[str]:
-    for name in dict.fromkeys([edge["from"], edge["to"]]):
-        if name not in known and name not in PROGRAMS:
-            yield f"unknown plugin {name}"
-    if edge["from"] == edge["to"]:
-        yield "a plugin cannot be its own companion"
-    if repeated:
-        yield "it is listed twice"
-    if edge.get("relationship") not in RELATIONSHIPS:
-        yield f'"relationship" must be {" or ".join(RELATIONSHIPS)}'
-    if not _is_text(edge.get("benefit")):
-        yield '"benefit" must say what is gained'
+    for plugin, companion in wanted:
+        if (plugin, companion) not in pairs:
+            yield f"{plugin}: its companion {companion} has no edge {plugin} -> {companion} in the graph"

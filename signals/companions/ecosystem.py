@@ -10,8 +10,6 @@ from signals.base.files import list_folder, read_object
 from signals.base.home import client_config_path
 from signals.base.text import printable
 
-Pair = tuple[str, str]  # a plugin, and a companion from which it gains
-
 OWN_NAME = "interverse"
 PROVIDED = (OWN_NAME, "interband", "intercheck", "interline", "interpulse", "interspect", "interstat")
 # Manifests name these as they name plugins, but they are programs.
@@ -30,8 +28,11 @@ def installed_plugins() -> dict[str, str]:
     plugins = {}
     for marketplace in list_folder(cache):
         for name in filter(is_plugin_name, list_folder(os.path.join(cache, marketplace))):
-            if versions := _live_versions(os.path.join(cache, marketplace, name)):
-                plugins[name] = max(versions, key=_version_order)
+            versions = list_folder(plugin := os.path.join(cache, marketplace, name))
+            for version in sorted(versions, key=lambda version: [part.zfill(12) for part in version.split(".")]):
+                # The client leaves a removed or replaced version in its cache, with a marker.
+                if os.path.isdir(folder := f"{plugin}/{version}") and not os.path.exists(f"{folder}/.orphaned_at"):
+                    plugins[name] = folder
     return plugins
 
 
@@ -54,16 +55,6 @@ def is_on_path(program: str) -> bool:
     return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
 
-def _live_versions(plugin: str) -> list[str]:
-    """The client leaves a removed or replaced version in its cache, with a marker."""
-    folders = [os.path.join(plugin, version) for version in list_folder(plugin)]
-    return [folder for folder in folders if os.path.isdir(folder) and not os.path.exists(f"{folder}/.orphaned_at")]
-
-
-def _version_order(folder: str) -> list[str]:
-    return [part.zfill(12) for part in os.path.basename(folder).split(".")]
-
-
 def other_manifests(installed: dict[str, str]) -> dict[str, JsonObject]:
     found = {name: read_object(os.path.join(folder, MANIFEST)) for name, folder in installed.items()}
     return {name: manifest for name, manifest in found.items() if manifest and name != OWN_NAME}
@@ -74,19 +65,15 @@ def companions(manifest: JsonObject, *ranks: str) -> list[str]:
     return list(dict.fromkeys(name for rank in ranks for name in as_list(lists.get(rank)) if is_plugin_name(name)))
 
 
-def recommendations(manifests: dict[str, JsonObject]) -> list[Pair]:
-    return [(plugin, name) for plugin, manifest in manifests.items() for name in companions(manifest, "recommended")]
-
-
-def benefits(graph: JsonObject, manifests: dict[str, JsonObject]) -> dict[Pair, str]:
-    """Every pair that is known. The graph's sentence wins over a manifest's; a pair may have none."""
-    found = {}
+def known_edges(graph: JsonObject, manifests: dict[str, JsonObject]) -> list[JsonObject]:
+    """`from` gains when `to` is present. The graph's `benefit` wins over a manifest's, and an edge may have none."""
+    edges, recommended = {}, set()
     for plugin, manifest in manifests.items():
-        features = _features(manifest)
-        found.update({(plugin, name): features.get(name, "") for name in companions(manifest, *RANKS)})
-    return found | {(edge["from"], edge["to"]): edge["benefit"] for edge in graph["edges"]}
-
-
-def _features(manifest: JsonObject) -> dict[str, str]:
-    features = map(as_dict, reversed(as_list(manifest.get("integrated_features"))))
-    return {as_text(f.get("requires")): printable(as_text(f.get("feature")), BENEFIT_LIMIT) for f in features}
+        recommended |= {(plugin, name) for name in companions(manifest, "recommended")}
+        features = map(as_dict, reversed(as_list(manifest.get("integrated_features"))))
+        gains = {as_text(feature.get("requires")): as_text(feature.get("feature")) for feature in features}
+        for name in companions(manifest, *RANKS):
+            benefit = printable(gains.get(name, ""), BENEFIT_LIMIT)
+            edges[plugin, name] = {"from": plugin, "to": name, "relationship": "enhances", "benefit": benefit}
+    edges |= {(edge["from"], edge["to"]): edge for edge in graph["edges"]}
+    return [edge | {"recommended": pair in recommended} for pair, edge in edges.items()]

@@ -10,13 +10,11 @@ from signals.companions.ecosystem import (
     OWN_NAME,
     PROGRAMS,
     PROVIDED,
-    Pair,
-    benefits,
     installed_plugins,
     is_on_path,
+    known_edges,
     other_manifests,
     presence,
-    recommendations,
 )
 
 TAG = "[interverse]"
@@ -40,15 +38,15 @@ def session_greeting(session_id: str, now: float) -> list[str]:
     members = [name for name in installed if name != OWN_NAME and (name in manifests or name in graph["plugins"])]
     if set(members) <= set(PROVIDED):
         return []
-    missing = [pair for pair in recommendations(manifests) if presence(pair[1], installed) == "missing"]
+    edges = known_edges(graph, manifests)
+    missing = [edge for edge in edges if edge["recommended"] and presence(edge["to"], installed) == "missing"]
     try:
-        tips = claim_tips(missing, session_id, now)
+        tips = _claim_tips(missing, file_name(session_id or "unknown"), now)
     except OSError as error:  # a tip that cannot be counted would be shown for ever
         log_warning(f"No companion tips were shown, since their state could not be saved: {error}")
         tips = []
-    beads, reasons = "active" if is_on_path(PROGRAMS["beads"]) else "not-detected", benefits(graph, manifests)
-    status = f"{TAG} beads={beads} | ic={_intercore()} | plugins={len(members)}"
-    return [status, *(_tip(*pair, reasons[pair]) for pair in tips)]
+    beads = "active" if is_on_path(PROGRAMS["beads"]) else "not-detected"
+    return [f"{TAG} beads={beads} | ic={_intercore()} | plugins={len(members)}", *tips]
 
 
 def _intercore() -> str:
@@ -63,67 +61,55 @@ def _intercore() -> str:
     return "active"
 
 
+def _claim_tips(edges: list[JsonObject], session: str, now: float) -> list[str]:
+    """Those to show now, which are recorded as shown. Parallel callers never get the same one."""
+    if {edge["to"] for edge in edges} <= dismissed_companions():
+        return []
+    count_path, marker, tips = _path(f"{COUNT_PREFIX}{session}.json"), _path(f"{MARKER_PREFIX}{session}"), list[str]()
+    with _lock():
+        state, count, spent = _state(), _whole(read_object(count_path), "count"), dismissed_companions()
+        for edge in edges:
+            if any(os.path.exists(f"{marker}-{plugin}-{edge['to']}") for plugin in (edge["from"], ANY_PLUGIN)):
+                spent.add(edge["to"])
+        for edge in edges:
+            if edge["to"] not in spent and count + len(tips) < TIPS_PER_SESSION:
+                spent.add(edge["to"])  # one tip per companion, however many plugins recommend it
+                ignores = _whole(state.get(key := f"{edge['from']}:{edge['to']}"), "ignores") + 1
+                state[key] = {"ignores": ignores, "dismissed": ignores >= SHOWINGS}
+                make_folder(f"{marker}-{edge['from']}-{edge['to']}")
+                tips.append(_tip(edge["from"], edge["to"], edge["benefit"]))
+        if tips:
+            write_object(count_path, {"count": count + len(tips)})
+            write_object(_path(STATE_FILE), state)
+            _forget_sessions_before(now - SESSION_KEPT_SECONDS)
+    return tips
+
+
 def _tip(plugin: str, companion: str, benefit: str) -> str:
     reason = f": {benefit.rstrip('.')}" if benefit else ""
     action = f"Put {PROGRAMS[companion]} on your PATH" if companion in PROGRAMS else f"Run /plugin install {companion}"
     return f"{TAG} Tip: {plugin} works better with {companion}{reason}. {action}"
 
 
-def claim_tips(candidates: list[Pair], session_id: str, now: float) -> list[Pair]:
-    """The candidates to show now, which are recorded as shown. Parallel callers never get the same one."""
-    if {companion for _plugin, companion in candidates} <= dismissed_companions():
-        return []
-    session = file_name(session_id or "unknown")
-    with _lock():
-        count = _whole(read_object(_count_path(session)).get("count"))
-        spent = dismissed_companions() | _shown(candidates, session)
-        first: dict[str, Pair] = {}
-        for pair in candidates:  # one tip per companion, however many plugins recommend it
-            if pair[1] not in spent:
-                first.setdefault(pair[1], pair)
-        chosen = list(first.values())[: max(TIPS_PER_SESSION - count, 0)]
-        if chosen:
-            _forget_sessions_before(now - SESSION_KEPT_SECONDS)
-            _record(chosen, session, count)
-    return chosen
-
-
 def dismissed_companions() -> set[str]:
     """Showings add up across plugins: to the user it is one tip."""
     showings: dict[str, int] = {}
     for key, entry in _state().items():
-        count = SHOWINGS if as_dict(entry).get("dismissed") is True else _ignores(entry)
-        showings[_companion(key)] = showings.get(_companion(key), 0) + count
+        companion = key.rpartition(":")[2]
+        count = SHOWINGS if as_dict(entry).get("dismissed") is True else _whole(entry, "ignores")
+        showings[companion] = showings.get(companion, 0) + count
     return {companion for companion, count in showings.items() if count >= SHOWINGS}
 
 
-def dismiss(companions: list[str]) -> None:
+def dismiss(companions: list[str], *, undo: bool) -> None:
     with _lock():
         state = _state()
-        for key in {*state, *(f"{ANY_PLUGIN}:{companion}" for companion in companions)}:
-            if _companion(key) in companions:
-                state[key] = {"ignores": _ignores(state.get(key)), "dismissed": True}
+        keys = [key for key in state if key.rpartition(":")[2] in companions]
+        for key in keys + [f"{ANY_PLUGIN}:{companion}" for companion in companions]:
+            ignores = _whole(state.pop(key, None), "ignores")
+            if not undo:
+                state[key] = {"ignores": ignores, "dismissed": True}
         write_object(_path(STATE_FILE), state)
-
-
-def restore(companions: list[str]) -> None:
-    with _lock():
-        write_object(_path(STATE_FILE), {k: entry for k, entry in _state().items() if _companion(k) not in companions})
-
-
-def _shown(candidates: list[Pair], session: str) -> set[str]:
-    names = set(os.listdir(_path()))
-    return {name for plugin, name in candidates if {_marker(session, p, name) for p in (plugin, ANY_PLUGIN)} & names}
-
-
-def _record(chosen: list[Pair], session: str, count: int) -> None:
-    state = _state()
-    for plugin, companion in chosen:
-        ignores = _ignores(state.get(f"{plugin}:{companion}")) + 1
-        state[f"{plugin}:{companion}"] = {"ignores": ignores, "dismissed": ignores >= SHOWINGS}
-        make_folder(_path(_marker(session, plugin, companion)))
-    write_object(_count_path(session), {"count": count + len(chosen)})
-    write_object(_path(STATE_FILE), state)
 
 
 def _forget_sessions_before(oldest: float) -> None:
@@ -144,24 +130,8 @@ def _state() -> JsonObject:
     return read_object(_path(STATE_FILE))
 
 
-def _companion(key: str) -> str:
-    return key.rpartition(":")[2]
-
-
-def _ignores(entry: object) -> int:
-    return _whole(as_dict(entry).get("ignores"))
-
-
-def _whole(value: object) -> int:
-    return max(int(as_number(value) or 0), 0)
-
-
-def _marker(session: str, plugin: str, companion: str) -> str:
-    return f"{MARKER_PREFIX}{session}-{plugin}-{companion}"
-
-
-def _count_path(session: str) -> str:
-    return _path(f"{COUNT_PREFIX}{session}.json")
+def _whole(entry: object, name: str) -> int:
+    return max(int(as_number(as_dict(entry).get(name)) or 0), 0)
 
 
 def _path(*names: str) -> str:

@@ -1,25 +1,23 @@
 """The ecosystem as it stands on this machine, in plain values and as a drawing."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from operator import itemgetter
 from statistics import mean
 from typing import Any
 
 from signals.base.files import read_object
-from signals.base.refusal import Refusal
 from signals.companions.ecosystem import (
     GRAPH_PATH,
     OWN_MANIFEST_PATH,
     OWN_NAME,
     PROGRAMS,
     PROVIDED,
-    benefits,
     installed_plugins,
+    known_edges,
     other_manifests,
     presence,
-    recommendations,
 )
-from signals.companions.greeting import dismiss, dismissed_companions, restore
+from signals.companions.greeting import dismissed_companions
 
 ROW = 32
 SWEEPS = 4
@@ -32,7 +30,7 @@ def survey() -> dict[str, list[dict[str, Any]]]:
     """
     graph, installed = read_object(GRAPH_PATH), installed_plugins()
     manifests = {OWN_NAME: read_object(OWN_MANIFEST_PATH)} | other_manifests(installed)
-    edges = _edges(graph, manifests)
+    edges = sorted(known_edges(graph, manifests), key=itemgetter("from", "to"))
     names = {*graph["plugins"], *manifests, *(edge["to"] for edge in edges)}
     wanted = [edge for edge in edges if presence(edge["from"], installed) == "installed"]
     dismissed = dismissed_companions()
@@ -64,84 +62,36 @@ def reasons_to_install(node: dict[str, Any], edges: list[dict[str, Any]]) -> lis
     ]
 
 
-def _edges(graph: dict[str, Any], manifests: dict[str, Any]) -> list[dict[str, Any]]:
-    relationships = {(edge["from"], edge["to"]): edge["relationship"] for edge in graph["edges"]}
-    recommended = set(recommendations(manifests))
-    return [
-        {
-            "from": pair[0],
-            "to": pair[1],
-            "relationship": relationships.get(pair, "enhances"),
-            "benefit": benefit,
-            "recommended": pair in recommended,
-        }
-        for pair, benefit in sorted(benefits(graph, manifests).items())
-    ]
-
-
-def set_dismissed(names: list[str], *, everything: bool, undo: bool) -> list[str]:
-    """Returns the companions that this applied to."""
-    nodes, dismissed = survey()["nodes"], sorted(dismissed_companions())
-    known = {name.lower(): name for name in [*dismissed, *(node["name"] for node in nodes)]}
-    if unknown := [name for name in names if name.lower() not in known]:
-        raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
-    chosen = [known[name.lower()] for name in names]
-    if everything:
-        chosen = dismissed if undo else [node["name"] for node in nodes if node["status"] == "missing"]
-    try:
-        (restore if undo else dismiss)(chosen)
-    except OSError as error:
-        raise Refusal(f"Cannot save the state of the tips: {error}") from error
-    return chosen
-
-
-@dataclass(frozen=True)
-class Drawing:
+def draw(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> dict[str, Any]:
     """Nodes gain a `y`. Edges gain a `path`, in a box 100 wide, and a `state`: working, missing or idle."""
-
-    height: int
-    left: list[dict[str, Any]]
-    right: list[dict[str, Any]]
-    edges: list[dict[str, Any]]
-
-
-def draw(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> Drawing:
     named = {node["name"]: node for node in nodes}
-    pairs = [(edge["from"], edge["to"]) for edge in edges]
-    height = ROW * max(len({pair[0] for pair in pairs}), len({pair[1] for pair in pairs}))
-    left = _spread(sorted({pair[0] for pair in pairs}), height)
+    gaining = sorted({edge["from"] for edge in edges})
+    height = ROW * max(len(gaining), len({edge["to"] for edge in edges}))
+    left = _spread(gaining, height)
     for _ in range(SWEEPS):
-        right = _spread(_facing(left, pairs), height)
-        left = _spread(_facing(right, [(end, start) for start, end in pairs]), height)
-    curves = [
-        edge | {"path": _curve(left[edge["from"]], right[edge["to"]]), "state": _state(edge, named[edge["to"]])}
-        for edge in edges
-    ]
-    return Drawing(
-        height,
-        [named[name] | {"y": y} for name, y in left.items()],
-        [named[name] | {"y": y} for name, y in right.items()],
-        sorted(curves, key=lambda edge: edge["state"] != "idle"),
-    )
+        right = _spread(_facing(left, edges, "from", "to"), height)
+        left = _spread(_facing(right, edges, "to", "from"), height)
+    curves = []
+    for edge in edges:
+        start, end, companion, state = left[edge["from"]], right[edge["to"]], named[edge["to"]], "idle"
+        if edge["from"] in companion["wanted_by"]:
+            state = "missing" if companion["status"] == "missing" else "working"
+        curves.append(edge | {"path": f"M0 {start}C50 {start} 50 {end} 100 {end}", "state": state})
+    return {
+        "height": height,
+        "left": [named[name] | {"y": y} for name, y in left.items()],
+        "right": [named[name] | {"y": y} for name, y in right.items()],
+        "edges": sorted(curves, key=lambda edge: edge["state"] != "idle"),
+    }
 
 
 def _spread(names: list[str], height: int) -> dict[str, int]:
     return {name: round(height * (index + 0.5) / len(names)) for index, name in enumerate(names)}
 
 
-def _facing(placed: dict[str, int], pairs: list[tuple[str, str]]) -> list[str]:
+def _facing(placed: dict[str, int], edges: list[dict[str, Any]], start: str, end: str) -> list[str]:
     """Each node goes level with the middle of its neighbours, so that few lines cross."""
     neighbours = defaultdict(list)
-    for start, end in pairs:
-        neighbours[end].append(placed[start])
+    for edge in edges:
+        neighbours[edge[end]].append(placed[edge[start]])
     return sorted(neighbours, key=lambda name: (mean(neighbours[name]), name))
-
-
-def _curve(start: int, end: int) -> str:
-    return f"M0 {start}C50 {start} 50 {end} 100 {end}"
-
-
-def _state(edge: dict[str, Any], companion: dict[str, Any]) -> str:
-    if edge["from"] not in companion["wanted_by"]:
-        return "idle"
-    return "missing" if companion["status"] == "missing" else "working"

@@ -7,7 +7,8 @@ from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 from signals.companions.authoring import check, init_manifest
-from signals.companions.survey import has_companion, reasons_to_install, set_dismissed, survey
+from signals.companions.greeting import dismiss, dismissed_companions
+from signals.companions.survey import has_companion, reasons_to_install, survey
 
 
 class Command(InterverseCommand):
@@ -27,10 +28,10 @@ class Command(InterverseCommand):
         for rank, meaning in (("recommended", "suggested in tips"), ("optional", "listed, never suggested")):
             init.add_argument(f"--{rank}", action="append", default=[], metavar="NAME", help=f"{meaning}; repeatable")
         init.add_argument("--feature", action="append", default=[], metavar="TEXT", help="what it does alone")
-        dismiss = actions.add_parser("dismiss", help="stop the tips for a companion")
-        dismiss.add_argument("names", nargs="*", metavar="NAME")
-        dismiss.add_argument("--all", action="store_true", help="every companion")
-        dismiss.add_argument("--undo", action="store_true", help="show the tips again")
+        tips = actions.add_parser("dismiss", help="stop the tips for a companion")
+        tips.add_argument("names", nargs="*", metavar="NAME")
+        tips.add_argument("--all", action="store_true", help="every companion")
+        tips.add_argument("--undo", action="store_true", help="show the tips again")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         {"list": self._list, "check": self._check, "init": self._init, "dismiss": self._dismiss}[action](options)
@@ -64,9 +65,19 @@ class Command(InterverseCommand):
         self.say(f"Wrote {path}.")
 
     def _dismiss(self, options: dict[str, Any]) -> None:
-        if bool(options["names"]) == options["all"]:
+        given, nodes, dismissed = options["names"], survey()["nodes"], sorted(dismissed_companions())
+        if bool(given) == options["all"]:
             raise Refusal("Name one or more companions, or give --all.")
-        names = set_dismissed(options["names"], everything=options["all"], undo=options["undo"])
+        known = {name.lower(): name for name in [*dismissed, *(node["name"] for node in nodes)]}
+        if unknown := [name for name in given if name.lower() not in known]:
+            raise Refusal(f"No companion is named {', '.join(unknown)}. These are known: {', '.join(sorted(known))}.")
+        names = [known[name.lower()] for name in given]
+        if options["all"]:
+            names = dismissed if options["undo"] else [node["name"] for node in nodes if node["status"] == "missing"]
+        try:
+            dismiss(names, undo=options["undo"])
+        except OSError as error:
+            raise Refusal(f"Cannot save the state of the tips: {error}") from error
         state = "on again" if options["undo"] else "off"
         self.say(f"Tips are {state} for {', '.join(names)}." if names else "There was nothing to change.")
 
