@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from _thread import start_new_thread  # `threading` is slow to import
 
 from evidence.transcripts.tail import last_skill
 from hooks.fast.context import compaction_point, model_size, reported_tokens, save_figures, status_figures
@@ -295,13 +296,11 @@ def run_user_line(command: str, stdin: bytes, seconds: float = TIME_LIMIT_SECOND
     pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=wiring, setpgroup=0, setsigdef=[SIGPIPE])
     os.close(child_in)
     os.close(child_out)
-    os.set_blocking(feed, False)
     os.set_blocking(drain, False)
-    with open(feed, "wb", buffering=0) as writer, open(drain, "rb", buffering=0) as reader:
+    start_new_thread(_feed, (feed, stdin))
+    with open(drain, "rb", buffering=0) as reader:
         output, ended, deadline = b"", False, time.monotonic() + seconds
         while not ended and len(output) < MAX_OUTPUT_BYTES and time.monotonic() < deadline:
-            if not writer.closed and not (stdin := _feed(feed, stdin)):
-                writer.close()
             time.sleep(POLL_SECONDS)
             # Not the end of the pipe: a job that it left in the background may hold that open.
             ended = os.waitpid(pid, os.WNOHANG)[0] != 0
@@ -324,11 +323,9 @@ def is_interline(command: str) -> bool:
     return "interline" in command.lower() or any("interline.json" in read_text(os.path.expanduser(p)) for p in paths)
 
 
-def _feed(descriptor: int, data: bytes) -> bytes:
-    """Returns what is left to write."""
+def _feed(descriptor: int, data: bytes) -> None:
     try:
-        return data[os.write(descriptor, data) :]
-    except BlockingIOError:
-        return data
-    except BrokenPipeError:
-        return b""
+        with open(descriptor, "wb") as pipe:
+            pipe.write(data)
+    except BrokenPipeError:  # the command need not read it
+        pass

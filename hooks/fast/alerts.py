@@ -8,6 +8,7 @@ from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_list, as_text
 from signals.base.files import file_name, files_in, read_object, read_text, write_atomic, write_object
 from signals.base.home import client_config_path, command_line, home_path
+from signals.base.log import Attempt
 from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
 from signals.base.text import printable
@@ -92,11 +93,9 @@ def _told_path(payload: JsonObject) -> str:
 def _untold(path: str, items: list, at_once: int | None = None, *, remember: bool = True) -> list:
     told = as_list(read_object(path).get("told")) if items else []
     untold = [item for item in items if item not in told][:at_once]
-    try:
-        if untold and remember:
+    if untold and remember:
+        with Attempt("Noting what was told"):  # better told twice than never
             write_object(path, {"told": (told + untold)[-200:]})
-    except OSError:
-        pass  # better told twice than never
     return untold
 
 

@@ -14,6 +14,7 @@ from evidence.session_ids import is_session_id
 from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.home import command_line, is_ci
+from signals.base.log import Attempt
 from signals.base.notices import read_notices
 from signals.base.session_state import LockedState, state_path
 
@@ -185,12 +186,10 @@ def _deny(payload: JsonObject, agent: str, now: float) -> JsonObject:
     from hooks.fast.spooling import spool_event
     from hooks.queue import spool
 
-    try:
+    with Attempt("Spooling a denial"):  # the denial stands on a full disk too
         if is_session_id(payload.get("session_id")):  # the exclusion may be new to the worker, or reverted by now
             spool_event(payload, now)
             spool.wake_worker()
-    except OSError:
-        pass  # the denial stands on a full disk too
     chosen = f"This project's team has chosen to exclude {agent} (see {routing_path()})."
     lifting = f"A person can lift the exclusion with: {command_line('override', 'revert', agent)}"
     if payload["hook_event_name"] == "UserPromptExpansion":

@@ -73,13 +73,16 @@ def _update_spend(state: JsonObject, payload: JsonObject) -> None:
 def _catch_up(state: JsonObject, folder: str, ledger: str, allowance: int) -> None:
     offsets, lasts, found = dict(state["offsets"]), dict(state["replies"]), dict[bytes, int]()
     for name, offset in offsets.items():
-        size = _size(path := os.path.join(folder, name))
-        start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
-        if start < size and allowance > 0 and os.path.isfile(path):
-            replies = Replies(as_dict(lasts.get(name)) if start else None)
-            offsets[name] = _read_replies(path, start, allowance, replies, found)
-            lasts[name] = replies.last
-            allowance -= offsets[name] - start
+        try:
+            size = os.path.getsize(path := os.path.join(folder, name))
+            start = offset if isinstance(offset, int) and 0 <= offset <= size else 0
+            if start < size and allowance > 0 and os.path.isfile(path):
+                replies = Replies(as_dict(lasts.get(name)) if start else None)
+                offsets[name] = _read_replies(path, start, allowance, replies, found)
+                lasts[name] = replies.last
+                allowance -= offsets[name] - start
+        except OSError:  # one transcript that cannot be read must not hide the others
+            continue
     state.update(offsets=offsets, replies=lasts)
     if found:
         state["spent"] = _enter(ledger, state["spent"], found)
@@ -99,23 +102,22 @@ def _read_replies(path: str, start: int, allowance: int, replies: Replies, found
     """Returns where to go on from, which is before a last line that may not be whole yet."""
     offset, own = start, dict[bytes, int]()
     is_side_request = os.path.basename(path).startswith(SIDE_FILES)
-    try:
-        with open(path, "rb", buffering=64 * 1024) as file:
-            file.seek(start)
-            while (offset - start < allowance or is_side_request) and (line := file.readline(MAX_LINE_BYTES)):
-                if b'"usage"' in line and reply_of(entry := parse_entry(line)):
-                    if is_side_request:
-                        own.clear()
-                    _note_reply(entry, replies, own)
-                elif b'"tool_result"' in line:
-                    replies.note_result()
-                if own and FORK_FRAME.encode() in line and _starts_a_fork(parse_entry(line)):
-                    own.clear()  # a copy of its parent's reply
-                if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
-                    break
-                offset += len(line)
-    except OSError:  # one transcript that cannot be read must not hide the others
-        pass
+    with open(path, "rb", buffering=64 * 1024) as file:
+        file.seek(start)
+        while (offset - start < allowance or is_side_request) and (line := file.readline(MAX_LINE_BYTES)):
+            if b'"usage"' in line and reply_of(entry := parse_entry(line)):
+                if is_side_request:
+                    own.clear()
+                usage, key = reply_of(entry).get("usage"), file_name(replies.key_of(entry)).encode()
+                tokens = sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *extra_passes(usage)])
+                own[key] = max(tokens, own.get(key, 0))
+            elif b'"tool_result"' in line:
+                replies.note_result()
+            if own and FORK_FRAME.encode() in line and _starts_a_fork(parse_entry(line)):
+                own.clear()  # a copy of its parent's reply
+            if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
+                break
+            offset += len(line)
     for key, tokens in own.items():
         found[key] = max(tokens, found.get(key, 0))
     return offset
@@ -123,12 +125,6 @@ def _read_replies(path: str, start: int, allowance: int, replies: Replies, found
 
 def _starts_a_fork(entry: JsonObject) -> bool:
     return entry.get("type") == "user" and text_of(as_dict(entry.get("message")).get("content")).startswith(FORK_FRAME)
-
-
-def _note_reply(entry: JsonObject, replies: Replies, found: dict[bytes, int]) -> None:
-    usage, key = reply_of(entry).get("usage"), file_name(replies.key_of(entry)).encode()
-    if tokens := sum(sum_tokens(part, SPEND_FIELDS) for part in [usage, *extra_passes(usage)]):
-        found[key] = max(tokens, found.get(key, 0))
 
 
 def _enter(ledger: str, spent: int, found: dict[bytes, int]) -> int:
@@ -141,10 +137,3 @@ def _enter(ledger: str, spent: int, found: dict[bytes, int]) -> int:
         grown = {key: tokens for key, tokens in found.items() if tokens > known.get(key, 0)}
         file.write(b"".join(b"%s %d\n" % reply for reply in grown.items()))
     return sum((known | grown).values())
-
-
-def _size(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0

@@ -11,6 +11,7 @@ from signals.base.checkout import Checkout, checkout_of, find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
 from signals.base.files import files_in, list_folder, read_object, write_object
 from signals.base.home import home_path, is_job
+from signals.base.notices import read_notices
 from signals.base.session_state import FOLLOWED, state_path
 
 FORMAT = 1
@@ -124,7 +125,6 @@ def _report(text: str) -> str:
 def _routing_fields(event: str, root: str, project: str) -> JsonObject:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
     from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
-    from signals.base.notices import read_notices
 
     unknown = {"routing_path": routing_path(), "excluded": None, "adjusted": None}
     if event not in EVENTS_WITH_RUNS or not os.path.isdir(root):

@@ -10,8 +10,7 @@ from canaries.routing.survey import survey
 from evidence.wire.fields import Record
 from hooks.fast.alerts import EVERY_PROJECT, end_trouble, note_trouble
 from hooks.fast.spooling import BEAD_SETTINGS
-from hooks.pipeline.entries import Entry, read_entry
-from hooks.pipeline.event_records import LiveSession
+from hooks.pipeline.event_records import Entry, LiveSession, read_entry
 from hooks.queue import outbox
 from hooks.queue.outbox import Parcel
 from hooks.queue.spool import SPOOL

@@ -32,7 +32,6 @@ from evidence.wire.records import (
     EvidenceRecord,
     JobName,
     RatesRecord,
-    Result,
     ReviewRecord,
     RunRecord,
     SessionRecord,
@@ -80,9 +79,6 @@ class SessionPlace:
         """Settings that are gone may have said no."""
         return self._settings.store_finding_details and bool(self.settings_root or os.path.isdir(self.root))
 
-    def in_force(self, at: float) -> InForce:
-        return next((overrides for overrides in self.overrides if at <= overrides.until), self.overrides[-1])
-
     def in_worktree(self, folder: str) -> SessionPlace:
         """The same session, in the worktree that `folder` is in: a session's root stays on its first checkout."""
         if folder != str(self.root) and os.path.isdir(folder):
@@ -97,26 +93,15 @@ class SessionPlace:
         if named:
             # A synthesis that names a folder of reports still writes its verdict files to the first usual one.
             usual = [folder for folder in usual[:1] if folder != named[0]]
-        records = []
+        records, found_by = [], "synthesis" if synthesis_id else "sweep"
+        review = {"session": self.session, "at": at, "id": synthesis_id, "found_by": found_by}
         # Verdict files come first, since their summaries are written for people.
         for folders, is_named in ((usual, False), (named[:1], True)):
-            if results := self._results_in(folders, at):
-                record = ReviewRecord(
-                    session=self.session,
-                    at=at,
-                    id=synthesis_id,
-                    named=is_named,
-                    found_by="synthesis" if synthesis_id else "sweep",
-                    results=results,
-                )
-                records.append(record)
+            found = read_folders([folder for folder in folders if os.path.isdir(folder)], inside=self.root).results
+            results = [_result_of_file(one, self.root) for one in found if one.written_at <= at + WRITE_SLACK_SECONDS]
+            if results:
+                records.append(ReviewRecord.model_validate(review | {"named": is_named, "results": results}))
         return records
-
-    def _results_in(self, folders: Sequence[Path], at: float) -> list[Result]:
-        """Of the files that were there at that time."""
-        found = read_folders([folder for folder in folders if os.path.isdir(folder)], inside=self.root).results
-        there = [one for one in found if one.written_at <= at + WRITE_SLACK_SECONDS]
-        return [Result.model_validate(_result_of_file(one, self.root)) for one in there]
 
     @cached_property
     def _settings(self) -> Confidence:
@@ -186,7 +171,10 @@ def transcript_records(
 
 def _run_record(place: SessionPlace, run: Run, started: float, transcript: Transcript, has_ended: bool) -> RunRecord:
     is_going = run.unfinished and not run.has_returned and not has_ended
-    in_force = place.in_force(started)
+    in_force = next((overrides for overrides in place.overrides if started <= overrides.until), place.overrides[-1])
+    version = ""  # a built-in type's prompt is the client's, and says nothing of the reviewer that runs under it
+    if not built_in_type(run.agent_type) and run.given is not None:
+        version = run.prompt_version or version_on_disk(str(place.root), run.agent_type, started)
     return RunRecord(
         session=place.session,
         at=started,
@@ -200,7 +188,7 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         subagent_type=run.agent_type,
         description=run.description,
         model=model_id(run.model),
-        prompt_version=_prompt_version(place, run, started),
+        prompt_version=version,
         tokens=tokens_of(run.usage),
         usage=run.usage,
         unfinished=run.unfinished and not is_going,
@@ -213,13 +201,6 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         guided=None if run.given is None else HEADING in run.given or FINDINGS_INDEX_REQUEST in run.given,
         reader=READER,
     )
-
-
-def _prompt_version(place: SessionPlace, run: Run, started: float) -> str:
-    """A built-in type's prompt is the client's, and says nothing of the reviewer that runs under it."""
-    if built_in_type(run.agent_type) or run.given is None:
-        return ""
-    return run.prompt_version or version_on_disk(str(place.root), run.agent_type, started)
 
 
 def _verdict_records(place: SessionPlace, run: Run) -> Iterator[VerdictRecord]:

@@ -6,15 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from hooks.wiring.entries import LOCAL_SETTINGS, our_hooks, our_line, own_status_line, unwired, wired
-from hooks.wiring.other_plugins import enabled_plugins, switching_advice
+from hooks.wiring.other_plugins import own_plugin, switching_advice
+from hooks.wiring.plugin_files import COMMAND_FILES, commands_folder, is_ours, write_commands
 from hooks.wiring.settings_file import BACKUP_SUFFIX, backup_path, load, peek, settings_layers, settings_path
-from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, is_ours, write_commands
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import JsonObject
 from signals.base.files import read_settings, write_object
 from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
-from signals.companions.ecosystem import OWN_NAME
 
 NOT_SEEN = (
     "Not seen: reviews by people, by other coding agents such as Codex, Cursor or Gemini CLI, and in Claude Code "
@@ -32,7 +31,7 @@ def install(project: Path | None) -> list[str]:
     lines = _wire(project)
     for other in others:
         lines += _keep_in_step(other)
-    if OWN_NAME in enabled_plugins(project):
+    if own_plugin(settings_layers(project)):
         lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
     return [*lines, f"{NOT_SEEN} {BOTS_NOT_SEEN}", *switching_advice(project)]
 
@@ -54,7 +53,7 @@ def uninstall(project: Path | None) -> list[str]:
     lines = lines or [f"Interverse is not wired in {path}."]
     for other in others:
         lines.append(f"It is still wired in {settings_path(other)}. To undo that: {place_command('uninstall', other)}")
-    if key := enabled_plugins(project).get(OWN_NAME):
+    if key := own_plugin(settings_layers(project)):
         lines.append(f"The plugin {key} still runs. To stop it, disable it under /plugin in Claude Code.")
     return lines
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from hooks.wiring.settings_file import peek, settings_layers
 from signals.base.checkout import find_checkout
-from signals.base.fastjson import as_dict
+from signals.base.fastjson import JsonObject, as_dict
 from signals.base.home import command_line, shell_quote
-from signals.companions.ecosystem import installed_plugins
+from signals.companions.ecosystem import OWN_NAME, installed_plugins
 
 INTERSPECT_DATABASE = ".clavain/interspect/interspect.db"
 DOUBLED_WORK = {
@@ -18,14 +18,14 @@ DOUBLED_WORK = {
 PRESSURE_HOOK = "hooks/context-monitor.sh"
 
 
-def enabled_plugins(project: Path | None) -> dict[str, str]:
-    """Name to `name@marketplace`, for each plugin that the settings switch on."""
-    return {key.partition("@")[0]: key for key, on in _switches(project).items() if on}
+def own_plugin(paths: list[Path]) -> str:
+    """`interverse@MARKETPLACE`, if these settings files switch it on."""
+    return next((key for key, is_on in _switches(paths).items() if is_on and key.partition("@")[0] == OWN_NAME), "")
 
 
 def doubled_work(project: Path | None) -> list[tuple[str, str]]:
     """For each bash plugin that does what Interverse does: what is doubled, and how to stop that."""
-    installed, switches = installed_plugins(), _switches(project)
+    installed, switches = installed_plugins(), _switches(settings_layers(project))
     keys = {name: f"{name}@{Path(folder).parents[1].name}" for name, folder in installed.items()}
     work = dict(DOUBLED_WORK)
     if "intercheck" in installed and Path(installed["intercheck"], PRESSURE_HOOK).exists():
@@ -54,6 +54,5 @@ def _import_advice(folder: Path) -> list[str]:
     return []
 
 
-def _switches(project: Path | None) -> dict[str, bool]:
-    layers = [as_dict(peek(path).get("enabledPlugins")) for path in settings_layers(project)]
-    return {key: bool(on) for layer in layers for key, on in layer.items()}
+def _switches(paths: list[Path]) -> JsonObject:
+    return {key: is_on for path in paths for key, is_on in as_dict(peek(path).get("enabledPlugins")).items()}

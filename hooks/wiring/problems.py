@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, our_hooks, our_line
 from hooks.wiring.installer import place_command
-from hooks.wiring.other_plugins import doubled_work, enabled_plugins
+from hooks.wiring.other_plugins import doubled_work, own_plugin
+from hooks.wiring.plugin_files import COMMAND_FILES, commands_folder
 from hooks.wiring.settings_file import (
     LEFT_ALONE,
     SettingsFile,
@@ -20,7 +21,6 @@ from hooks.wiring.settings_file import (
     settings_layers,
     settings_path,
 )
-from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
@@ -84,7 +84,7 @@ def why_hooks_are_skipped(project: Path | None) -> list[Problem]:
     for file in _load_layers(project)[0]:
         if not (mistake := next(fatal_mistakes(file.settings), None)):
             used.append(file)
-        elif our_hooks(file.settings) or _is_wired_by_hand(file) or _enables_plugin(file):
+        elif our_hooks(file.settings) or _is_wired_by_hand(file) or own_plugin([file.path]):
             text = f"Claude Code skips all of {file.path}, with Interverse's hooks: {mistake}."
             causes.append((text, "Fix that in an editor."))
     return [Problem(text, remedy, "losing events") for text, remedy in (*causes, *_switches_against_us(used))]
@@ -138,19 +138,15 @@ def _faults(file: SettingsFile) -> Iterator[Problem]:
 
 
 def _plugin_problems(project: Path | None) -> Iterator[Problem]:
-    key = enabled_plugins(project).get(OWN_NAME)
+    key = own_plugin(settings_layers(project))
     install = place_command("install", None)
+    marketplace = peek(Path(client_config_path("plugins", "known_marketplaces.json"))).get(key.partition("@")[2])
+    clone = as_text(as_dict(as_dict(marketplace).get("source")).get("path"))
     if not key:
         yield Problem("Interverse is not wired into Claude Code, so nothing is recorded.", f"Run {install}", "unwired")
-    elif not shutil.which(OWN_NAME) and not _is_run_from_a_clone(key.partition("@")[2]):
+    elif not shutil.which(OWN_NAME) and not (clone and os.path.exists(f"{clone}/.venv/bin/python")):
         remedy = f"Put the interverse command on PATH, or run {install}"
         yield Problem(f"The plugin {key} cannot find the package.", remedy, "losing events")
-
-
-def _is_run_from_a_clone(marketplace: str) -> bool:
-    known = peek(Path(client_config_path("plugins", "known_marketplaces.json")))
-    folder = as_text(as_dict(as_dict(known.get(marketplace)).get("source")).get("path"))
-    return bool(folder) and os.path.exists(os.path.join(folder, ".venv", "bin", "python"))
 
 
 def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]:
@@ -162,11 +158,12 @@ def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]
         remedy = 'Remove its "disableAllHooks", or ask whoever manages it to.'
         yield f"{path} switches off all hooks, so nothing is recorded.", remedy
     path, value = _last_setting(managed, "allowManagedHooksOnly")
-    if value is True and not is_managed and not any(map(_enables_plugin, managed)):
+    if value is True and not is_managed and not own_plugin([file.path for file in managed]):
         remedy = "Ask whoever manages it to add Interverse's hooks there. Until then, import your transcripts."
         yield f'{path} has "allowManagedHooksOnly", so nothing is recorded.', remedy
     path, value = _last_setting(managed, "strictPluginOnlyCustomization")
-    if (value is True or "hooks" in as_list(value)) and not is_managed and not any(map(_enables_plugin, in_effect)):
+    is_strict = value is True or "hooks" in as_list(value)
+    if is_strict and not is_managed and not own_plugin([file.path for file in in_effect]):
         remedy = "Uninstall, and use Interverse's plugin instead."
         yield f'{path} has "strictPluginOnlyCustomization", so only the hooks of plugins run.', remedy
     variables = dict(os.environ)
@@ -176,11 +173,6 @@ def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]
         if str(variables.get(name, "")).lower() in ("1", "true", "yes", "on"):
             remedy = 'Remove it from the environment, or from "env" in the settings.'
             yield f"With {name} set, Claude Code runs no hooks, so nothing is recorded.", remedy
-
-
-def _enables_plugin(file: SettingsFile) -> bool:
-    switches = as_dict(file.settings.get("enabledPlugins"))
-    return any(is_on and key.partition("@")[0] == OWN_NAME for key, is_on in switches.items())
 
 
 def _last_setting(files: list[SettingsFile], name: str) -> tuple[Path | None, object]:

@@ -2,10 +2,11 @@
 
 import json
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
 
 from signals.base.fastjson import as_dict, as_text, loads
 from signals.base.files import list_folder, read_bytes, read_object, write_atomic
@@ -22,6 +23,24 @@ from signals.companions.ecosystem import (
 )
 
 RELATIONSHIPS = ("enhances", "requires-for-feature")
+Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class Feature(BaseModel):
+    feature: Text
+    requires: Text
+    fallback: Text = "none"
+
+
+class Manifest(BaseModel, strict=True):
+    """Published manifests leave out any of these. An error asks for a field's description."""
+
+    ecosystem: str = Field(default=OWN_NAME, pattern=f"^{OWN_NAME}$", description=f'"{OWN_NAME}"')
+    interbase_min_version: str = Field(default="1.0.0", pattern=r"^\d+\.\d+\.\d+$", description='like "1.0.0"')
+    ecosystem_only: bool = Field(default=False, description="true or false")
+    standalone_features: list[Text] = Field(default=[], description="a list of texts")
+    integrated_features: list[Feature] = Field(default=[], description='a list of {"feature": TEXT, "requires": TEXT}')
+    companions: dict[str, Any] = Field(default={}, description="an object")
 
 
 def check(graph_path: Path | None, plugins: Path | None) -> dict[str, Any]:
@@ -48,14 +67,8 @@ def init_manifest(folder: Path, recommended: list[str], optional: list[str], fea
     if not folder.is_dir():
         raise Refusal(f"{folder} is not a folder. Name the plugin's own folder.")
     path, others = folder / MANIFEST, [name for name in dict.fromkeys(optional) if name not in recommended]
-    manifest = {
-        "ecosystem": OWN_NAME,
-        "interbase_min_version": "1.0.0",
-        "ecosystem_only": False,
-        "standalone_features": features,
-        "integrated_features": [],
-        "companions": {"recommended": list(dict.fromkeys(recommended)), "optional": others},
-    }
+    ranked = {"recommended": list(dict.fromkeys(recommended)), "optional": others}
+    manifest = Manifest().model_dump() | {"standalone_features": features, "companions": ranked}
     if os.path.lexists(path):
         raise Refusal(f"{path} exists already, and was left alone. Edit it, or delete it to start again.")
     if errors := list(manifest_errors(_plugin_name(folder.resolve()), manifest)):
@@ -93,38 +106,16 @@ def _read(path: Path) -> dict[str, Any]:
     return value
 
 
-def _is_text(value: object) -> bool:
-    return bool(as_text(value).strip())
-
-
-def _is_feature(value: object) -> bool:
-    entry = as_dict(value)
-    return _is_text(entry.get("feature")) and _is_text(entry.get("requires")) and _is_text(entry.get("fallback", "-"))
-
-
-def _list_of(test: Callable[[object], bool]) -> Callable[[object], bool]:
-    return lambda value: isinstance(value, list) and all(map(test, value))
-
-
-# Published manifests leave out any of these, so each is checked only where it is present.
-MANIFEST_RULES: dict[str, tuple[Callable[[Any], object], str]] = {
-    "ecosystem": (lambda value: value == OWN_NAME, f'"{OWN_NAME}"'),
-    "interbase_min_version": (lambda value: re.fullmatch(r"\d+\.\d+\.\d+", as_text(value)), 'a version like "1.0.0"'),
-    "ecosystem_only": (lambda value: isinstance(value, bool), "true or false"),
-    "standalone_features": (_list_of(_is_text), "a list of texts"),
-    "integrated_features": (_list_of(_is_feature), 'a list of objects with the texts "feature" and "requires"'),
-    "companions": (lambda value: isinstance(value, dict), "an object"),
-}
-
-
 def manifest_errors(plugin: str, manifest: dict[str, Any]) -> Iterator[str]:
-    for key, (is_right, expected) in MANIFEST_RULES.items():
-        if key in manifest and not is_right(manifest[key]):
-            yield f'{plugin}: "{key}" must be {expected}'
+    try:
+        Manifest.model_validate(manifest)
+    except ValidationError as error:
+        for key in dict.fromkeys(str(fault["loc"][0]) for fault in error.errors()):
+            yield f'{plugin}: "{key}" must be {Manifest.model_fields[key].description}'
     for rank, names in as_dict(manifest.get("companions")).items():
         if rank not in RANKS:
             yield f'{plugin}: "companions" takes "recommended" and "optional", not "{rank}"'
-        elif not _list_of(is_plugin_name)(names):
+        elif not (isinstance(names, list) and all(map(is_plugin_name, names))):
             yield f'{plugin}: "companions.{rank}" must be a list of plugin names'
     if plugin in companions(manifest, *RANKS):
         yield f"{plugin}: it names itself as a companion"
@@ -146,7 +137,7 @@ def graph_errors(edges: list[Any], known: set[str], wanted: list[tuple[str, str]
             yield f"{label}: it is listed twice"
         if edge.get("relationship") not in RELATIONSHIPS:
             yield f'{label}: "relationship" must be {" or ".join(RELATIONSHIPS)}'
-        if not _is_text(edge.get("benefit")):
+        if not as_text(edge.get("benefit")).strip():
             yield f'{label}: "benefit" must say what is gained'
         pairs.add(pair)
     for plugin, companion in wanted:

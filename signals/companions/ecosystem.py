@@ -22,6 +22,32 @@ RANKS = ("recommended", "optional")
 BENEFIT_LIMIT = 160
 
 
+class Ecosystem:
+    """In an edge, `from` gains when `to` is present. The graph's `benefit` wins over a manifest's; it may be empty."""
+
+    def __init__(self, installed: dict[str, str], own_manifest: JsonObject) -> None:
+        graph, self.installed = read_object(GRAPH_PATH), installed
+        manifests = {name: read_object(f"{folder}/{MANIFEST}") for name, folder in installed.items()}
+        manifests[OWN_NAME] = own_manifest
+        self.descriptions = {name: "" for name, manifest in manifests.items() if manifest} | graph["plugins"]
+        edges, recommended = {}, set()
+        for plugin, manifest in manifests.items():
+            recommended |= {(plugin, name) for name in companions(manifest, "recommended")}
+            features = map(as_dict, reversed(as_list(manifest.get("integrated_features"))))
+            gains = {as_text(feature.get("requires")): as_text(feature.get("feature")) for feature in features}
+            for name in companions(manifest, *RANKS):
+                benefit = printable(gains.get(name, ""), BENEFIT_LIMIT)
+                edges[plugin, name] = {"from": plugin, "to": name, "relationship": "enhances", "benefit": benefit}
+        edges |= {(edge["from"], edge["to"]): edge for edge in graph["edges"]}
+        self.edges: list[JsonObject] = [edge | {"recommended": pair in recommended} for pair, edge in edges.items()]
+
+    def status(self, name: str) -> str:
+        """`installed`, `provided` (by Interverse) or `missing`."""
+        if name == OWN_NAME or name in self.installed or (name in PROGRAMS and is_on_path(PROGRAMS[name])):
+            return "installed"
+        return "provided" if name in PROVIDED else "missing"
+
+
 def installed_plugins() -> dict[str, str]:
     """Name to the folder of its newest version, enabled or not."""
     cache = client_config_path("plugins", "cache")
@@ -36,13 +62,6 @@ def installed_plugins() -> dict[str, str]:
     return plugins
 
 
-def presence(name: str, installed: dict[str, str]) -> str:
-    """`installed`, `provided` (by Interverse) or `missing`."""
-    if name == OWN_NAME or name in installed or (name in PROGRAMS and is_on_path(PROGRAMS[name])):
-        return "installed"
-    return "provided" if name in PROVIDED else "missing"
-
-
 def is_plugin_name(name: object) -> bool:
     """Names end up in file names, and in commands that people paste."""
     if not isinstance(name, str) or len(name) > NAME_LIMIT:
@@ -55,25 +74,6 @@ def is_on_path(program: str) -> bool:
     return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
 
-def other_manifests(installed: dict[str, str]) -> dict[str, JsonObject]:
-    found = {name: read_object(os.path.join(folder, MANIFEST)) for name, folder in installed.items()}
-    return {name: manifest for name, manifest in found.items() if manifest and name != OWN_NAME}
-
-
 def companions(manifest: JsonObject, *ranks: str) -> list[str]:
     lists = as_dict(manifest.get("companions"))
     return list(dict.fromkeys(name for rank in ranks for name in as_list(lists.get(rank)) if is_plugin_name(name)))
-
-
-def known_edges(graph: JsonObject, manifests: dict[str, JsonObject]) -> list[JsonObject]:
-    """`from` gains when `to` is present. The graph's `benefit` wins over a manifest's, and an edge may have none."""
-    edges, recommended = {}, set()
-    for plugin, manifest in manifests.items():
-        recommended |= {(plugin, name) for name in companions(manifest, "recommended")}
-        features = map(as_dict, reversed(as_list(manifest.get("integrated_features"))))
-        gains = {as_text(feature.get("requires")): as_text(feature.get("feature")) for feature in features}
-        for name in companions(manifest, *RANKS):
-            benefit = printable(gains.get(name, ""), BENEFIT_LIMIT)
-            edges[plugin, name] = {"from": plugin, "to": name, "relationship": "enhances", "benefit": benefit}
-    edges |= {(edge["from"], edge["to"]): edge for edge in graph["edges"]}
-    return [edge | {"recommended": pair in recommended} for pair, edge in edges.items()]

@@ -5,17 +5,7 @@ import os
 from signals.base.fastjson import JsonObject, as_dict, as_number
 from signals.base.files import Lock, file_name, make_folder, read_object, write_object
 from signals.base.log import log_warning
-from signals.companions.ecosystem import (
-    GRAPH_PATH,
-    OWN_NAME,
-    PROGRAMS,
-    PROVIDED,
-    installed_plugins,
-    is_on_path,
-    known_edges,
-    other_manifests,
-    presence,
-)
+from signals.companions.ecosystem import OWN_NAME, PROGRAMS, PROVIDED, Ecosystem, installed_plugins, is_on_path
 
 TAG = "[interverse]"
 INTERCORE_DATABASE = ".clavain/intercore.db"
@@ -34,12 +24,11 @@ def session_greeting(session_id: str, now: float) -> list[str]:
     installed = installed_plugins()
     if installed.keys() <= set(PROVIDED):
         return []
-    graph, manifests = read_object(GRAPH_PATH), other_manifests(installed)
-    members = [name for name in installed if name != OWN_NAME and (name in manifests or name in graph["plugins"])]
-    if set(members) <= set(PROVIDED):
+    ecosystem = Ecosystem(installed, own_manifest={})
+    members = (installed.keys() & ecosystem.descriptions.keys()) - {OWN_NAME}
+    if members <= set(PROVIDED):
         return []
-    edges = known_edges(graph, manifests)
-    missing = [edge for edge in edges if edge["recommended"] and presence(edge["to"], installed) == "missing"]
+    missing = [edge for edge in ecosystem.edges if edge["recommended"] and ecosystem.status(edge["to"]) == "missing"]
     try:
         tips = _claim_tips(missing, file_name(session_id or "unknown"), now)
     except OSError as error:  # a tip that cannot be counted would be shown for ever

@@ -6,17 +6,7 @@ from statistics import mean
 from typing import Any
 
 from signals.base.files import read_object
-from signals.companions.ecosystem import (
-    GRAPH_PATH,
-    OWN_MANIFEST_PATH,
-    OWN_NAME,
-    PROGRAMS,
-    PROVIDED,
-    installed_plugins,
-    known_edges,
-    other_manifests,
-    presence,
-)
+from signals.companions.ecosystem import OWN_MANIFEST_PATH, PROGRAMS, PROVIDED, Ecosystem, installed_plugins
 from signals.companions.greeting import dismissed_companions
 
 ROW = 32
@@ -28,17 +18,15 @@ def survey() -> dict[str, list[dict[str, Any]]]:
     installed plugins that would gain from it. `edges`: `from` (which gains), `to`, `relationship`, `benefit` and
     `recommended`.
     """
-    graph, installed = read_object(GRAPH_PATH), installed_plugins()
-    manifests = {OWN_NAME: read_object(OWN_MANIFEST_PATH)} | other_manifests(installed)
-    edges = sorted(known_edges(graph, manifests), key=itemgetter("from", "to"))
-    names = {*graph["plugins"], *manifests, *(edge["to"] for edge in edges)}
-    wanted = [edge for edge in edges if presence(edge["from"], installed) == "installed"]
-    dismissed = dismissed_companions()
+    ecosystem, dismissed = Ecosystem(installed_plugins(), read_object(OWN_MANIFEST_PATH)), dismissed_companions()
+    edges = sorted(ecosystem.edges, key=itemgetter("from", "to"))
+    names = {*ecosystem.descriptions, *(edge["to"] for edge in edges)}
+    wanted = [edge for edge in edges if ecosystem.status(edge["from"]) == "installed"]
     nodes = [
         {
             "name": name,
-            "status": presence(name, installed),
-            "description": graph["plugins"].get(name, ""),
+            "status": ecosystem.status(name),
+            "description": ecosystem.descriptions.get(name, ""),
             "dismissed": name in dismissed,
             "wanted_by": [edge["from"] for edge in wanted if edge["to"] == name],
         }

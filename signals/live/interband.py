@@ -219,9 +219,9 @@ def keys(channel: Channel) -> list[str]:
     return [name.removesuffix(".json") for name in list_folder(channel.folder) if name.endswith(".json")]
 
 
-def read_all(channel: Channel, now: float, *, stale: bool = False, any_type: bool = False) -> list[Signal]:
-    """Newest first."""
-    found = (read(channel, key, now, stale=stale, any_type=any_type) for key in keys(channel))
+def read_all(channel: Channel, now: float, *, stale: bool = False) -> list[Signal]:
+    """Of any type, newest first."""
+    found = (read(channel, key, now, stale=stale, any_type=True) for key in keys(channel))
     return sorted(filter(None, found), key=lambda signal: signal.age)
 
 

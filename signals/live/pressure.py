@@ -39,7 +39,7 @@ def measured_level(tokens: float, limit: float) -> int:
 
 
 def level_of(state: JsonObject) -> int:
-    if _is_measured(state):
+    if _percent(state) is not None:
         return measured_level(state["tokens"], state["limit"])
     score, estimate = state["score"], state["estimate"]
     return max(sum(score > step for step in SCORE_STEPS), sum(estimate > step for step in ESTIMATE_STEPS))
@@ -52,8 +52,8 @@ def publish_pressure(session_id: str, state: JsonObject, now: float, *, ended: b
         "est_tokens": state["tokens"] or state["estimate"],
         "calls": state["calls"],
     }
-    if _is_measured(state):
-        payload |= {"pct_to_compaction": _percent(state), "compaction_tokens": state["limit"]}
+    if (percent := _percent(state)) is not None:
+        payload |= {"pct_to_compaction": percent, "compaction_tokens": state["limit"]}
     announce(PRESSURE, session_id, payload | {"ended": True} if ended else payload, now)
 
 
@@ -75,7 +75,12 @@ def take_messages(state: JsonObject) -> list[str]:
     if state["owes_advice"]:
         advice.append(CHECKPOINT_ADVICE)
     state.update(told=level, owes_advice=False)
-    return [" ".join([f"Context pressure is {LEVELS[level]}: {_figures(state)}.", *advice])] if advice else []
+    if (percent := _percent(state)) is not None:
+        basis = f"{state['tokens']:,} tokens, {int(percent)}% of the way to compaction"
+    else:
+        score, estimate = state["score"], state["estimate"]
+        basis = f"an estimate from a tool-call score of {score:g} and about {estimate:,} tokens of output"
+    return [" ".join([f"Context pressure is {LEVELS[level]}: {basis}.", *advice])] if advice else []
 
 
 def read_pressure(session_id: str, now: float) -> Signal | None:
@@ -84,15 +89,6 @@ def read_pressure(session_id: str, now: float) -> Signal | None:
     return min(found, key=lambda signal: ("pct_to_compaction" not in signal.payload, signal.age), default=None)
 
 
-def _is_measured(state: JsonObject) -> bool:
-    return bool(state["tokens"] and state["limit"])
-
-
-def _percent(state: JsonObject) -> float:
-    return min(1000, state["tokens"] * 1000 // state["limit"]) / 10
-
-
-def _figures(state: JsonObject) -> str:
-    if _is_measured(state):
-        return f"{state['tokens']:,} tokens, {int(_percent(state))}% of the way to compaction"
-    return f"an estimate from a tool-call score of {state['score']:g} and about {state['estimate']:,} tokens of output"
+def _percent(state: JsonObject) -> float | None:
+    """Of the way to compaction; None if the real context size is not known."""
+    return min(1000, state["tokens"] * 1000 // state["limit"]) / 10 if state["tokens"] and state["limit"] else None

@@ -71,7 +71,7 @@ class Command(InterverseCommand):
         found = [
             (channel, signal)
             for channel in channels
-            for signal in interband.read_all(channel, time.time(), stale=options["stale"], any_type=True)
+            for signal in interband.read_all(channel, time.time(), stale=options["stale"])
         ]
         with _refusing("Cannot print the signals"):
             if options["json"]:

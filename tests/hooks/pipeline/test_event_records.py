@@ -10,7 +10,7 @@ from evidence.models import Run
 from evidence.wire.fields import BadRecord
 from hooks.fast.spooling import spool_event
 from hooks.pipeline import collecting, event_records
-from hooks.pipeline.entries import read_entry
+from hooks.pipeline.event_records import read_entry
 from hooks.pipeline.worker import run_worker
 from hooks.queue import outbox
 from hooks.queue.spool import SPOOL
