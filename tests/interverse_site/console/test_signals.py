@@ -21,10 +21,10 @@ def test_the_graph_tells_working_links_from_missing_companions(db, user_home):
     cache_plugin(user_home, "homemade", ["unheard-of"])
     page = visit(member("vera", "viewer"), "signals")
     drawing = page.context["drawing"]
-    states = {(edge["from"], edge["to"]): edge["state"] for edge in drawing.edges}
+    states = {(edge["from"], edge["to"]): edge["state"] for edge in drawing["edges"]}
     assert states["interverse", "interflux"] == states["interflux", "interstat"] == "working"
     assert (states["homemade", "unheard-of"], states["internext", "interject"]) == ("missing", "idle")
-    assert len({node["y"] for node in drawing.right}) == len(drawing.right)
+    assert len({node["y"] for node in drawing["right"]}) == len(drawing["right"])
     assert "✓ interflux" in page.text and "+ unheard-of" in page.text
     assert "unheard-of Recommended for homemade" in page.text
 
