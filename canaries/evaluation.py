@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -52,8 +51,7 @@ def evaluate_each(canaries: QuerySet[Canary], *, announce: bool) -> None:
 
 def evaluate_canary(canary: Canary, *, announce: bool = True, now: datetime | None = None) -> Canary:
     """However many evaluators get here at once, one closes the canary. `now` replays an earlier moment."""
-    with transaction.atomic():
-        project = Project.objects.lock(canary.project)
+    with canary.project.locked() as project:
         canary = Canary.objects.select_related("modification").get(pk=canary.pk)
         canary.project = project
         if canary.status == Canary.Status.ACTIVE:

@@ -1,13 +1,11 @@
 """The records about overrides, and the check that a record of any kind passes where it enters."""
 
 from contextlib import suppress
-from dataclasses import fields
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from canaries.judge import Means
-from canaries.kinds import ADJUSTMENTS, MAX_TEXT_LENGTH, BadChange, Kind
+from canaries.kinds import ADJUSTMENTS, EXCLUDE, MAX_TEXT_LENGTH, BadChange
 from evidence.wire.fields import (
     Agent,
     BadRecord,
@@ -25,7 +23,6 @@ from evidence.wire.redaction import clean_text
 from signals.base.fastjson import as_dict
 from signals.base.text import printable
 
-METRICS = tuple(field.name for field in fields(Means))
 REASON_LENGTH = 500
 
 Reason = Annotated[str, free_text(REASON_LENGTH)]
@@ -34,15 +31,6 @@ EntryId = Annotated[str, short_label(220)]
 Commit = Annotated[str, short_label(64)]
 FilePath = Annotated[str, short_label(500)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-
-
-def clean_change(kind: Kind, given: object) -> Record:
-    """Checked by its kind, and without secrets. Text that holds none keeps its lines. Raises BadChange."""
-    change = kind.check(as_dict(given))
-    for name, value in change.items():
-        if isinstance(value, str) and clean_text(value, MAX_TEXT_LENGTH) != printable(value, MAX_TEXT_LENGTH):
-            change[name] = clean_text(value, MAX_TEXT_LENGTH)
-    return change
 
 
 class SeenProposal(Checked):
@@ -64,7 +52,7 @@ class SeenEntry(SeenProposal):
 
 
 def _exclusions(entries: list[SeenEntry]) -> list[SeenEntry]:
-    return [entry.model_copy(update={"change": {}}) for entry in entries]
+    return [entry.model_copy(update={"action": EXCLUDE.name, "change": {}}) for entry in entries]
 
 
 def _known_adjustments(entries: list[SeenEntry]) -> list[SeenEntry]:
@@ -73,8 +61,17 @@ def _known_adjustments(entries: list[SeenEntry]) -> list[SeenEntry]:
     for entry in entries:
         if entry.action in ADJUSTMENTS:
             with suppress(BadChange):
-                known.append(entry.model_copy(update={"change": clean_change(ADJUSTMENTS[entry.action], entry.change)}))
+                change = ADJUSTMENTS[entry.action].check(entry.change)
+                known.append(entry.model_copy(update={"change": _without_secrets(change)}))
     return known
+
+
+def _without_secrets(change: Record) -> Record:
+    """Text that holds none keeps its lines."""
+    for name, value in change.items():
+        if isinstance(value, str) and clean_text(value, MAX_TEXT_LENGTH) != printable(value, MAX_TEXT_LENGTH):
+            change[name] = clean_text(value, MAX_TEXT_LENGTH)
+    return change
 
 
 class RoutingRecord(Checked):
@@ -88,8 +85,7 @@ class RoutingRecord(Checked):
     is_fresh: Flag = False  # it has not waited in an outbox, so it is the newest whatever its time says
     in_ci: Flag = False
     exclusions: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_exclusions)]
-    # None in an outbox that 0.1 left.
-    adjustments: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_known_adjustments)] | None = None
+    adjustments: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_known_adjustments)] = []
     proposals: Annotated[list[SeenProposal], Field(max_length=1000)]
 
 

@@ -14,10 +14,10 @@ from canaries.admin.feedback import refusals_shown, show_result
 from canaries.admin.tables import RevertingAdmin
 from canaries.evaluation import evaluate_canary
 from canaries.judge.figures import amount
+from canaries.judge.threshold import METRICS
 from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
 from canaries.overrides import acknowledge_alert
-from canaries.records import METRICS
 from canaries.watch.outcome import metrics_of, outcome_sentence, sample_figures
 from evidence.admin.display import link
 from evidence.admin.long_lists import LongListAdmin

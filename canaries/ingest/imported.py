@@ -6,8 +6,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from canaries.deciding.decisions import decide_revert, log_decision, supersede
+from canaries.judge.threshold import METRICS
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
-from canaries.records import METRICS, ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
+from canaries.records import ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
 from canaries.watch.samples import sample_means
 from evidence.agents import agent_key
 from evidence.ingest.batch import Batch
@@ -148,22 +149,19 @@ def _canary(project: Project, agent: str, override: Modification | None, old: Ol
     )
 
 
-def _samples(old: OldCanary) -> list[CanarySample]:
+def _samples(old: OldCanary, canary: Canary | None = None) -> list[CanarySample]:
     """One for each session: its last."""
     samples = {}
     for item in old.samples:
         figures = item.model_dump(include=set(METRICS))
-        samples[item.session] = CanarySample(session_id=item.session, ts=as_datetime(item.at), **figures)
+        samples[item.session] = CanarySample(canary=canary, session_id=item.session, ts=as_datetime(item.at), **figures)
     return list(samples.values())
 
 
 def _add_samples(canary: Canary, old: OldCanary) -> int:
-    taken = set(canary.samples.values_list("session_id", flat=True))
-    new = [sample for sample in _samples(old) if sample.session_id not in taken]
-    for sample in new:
-        sample.canary = canary
-    CanarySample.objects.bulk_create(new, 200)
-    return len(new)
+    taken = canary.samples.count()
+    CanarySample.objects.bulk_create(_samples(old, canary), 200, ignore_conflicts=True)
+    return canary.samples.count() - taken
 
 
 def _status(old: str, override: Modification | None) -> str:

@@ -26,11 +26,6 @@ from signals.base.log import log_failure
 Store = Callable[[Batch, Any], object]  # each takes the record of its kind
 Numbered = list[tuple[int, AnyRecord]]
 
-# A value that the database refuses would be refused on every try. Halving the batch finds its record. Any other error
-# is ours or the machine's: it is raised, so that the records wait for it to be mended.
-FAULTS_OF_A_RECORD = (DataError,)
-
-
 # In steps, each written before the next: the settings say how to store the rest, a correction looks for the runs and
 # findings that it names, and an override's baseline for the uses before it.
 STEPS: tuple[dict[str, Store], ...] = (
@@ -61,20 +56,26 @@ def store_records(project: Project, records: Sequence[Any], *, machine: str = ""
     deserve a bead) and `corrected` (where each correction went).
     """
     answer: Record = {"added": Counter(), "rejected": [], "attention": [], "corrected": []}
-    parts = [_parse(records, answer["rejected"])]
+    parsed = []
+    for index, raw in enumerate(records):
+        try:
+            parsed.append((index, parse_record(raw)))
+        except BadRecord as error:
+            answer["rejected"].append({"index": index, "reason": str(error)})
+    parts = [parsed]
     while parts:
         part = parts.pop()
         try:
             for name, value in _store(project, part, machine, from_hooks).items():
                 answer[name] += value
-        except FAULTS_OF_A_RECORD as error:
+        except DataError as error:
+            # A value that the database refuses would be refused on every try. Halving the batch finds its record.
+            # Any other error is ours or the machine's: it is raised, so that the records wait for it to be mended.
             if len(part) > 1:
                 parts += [part[len(part) // 2 :], part[: len(part) // 2]]
             elif part:
                 log_failure("Storing a record", error)
-                answer["rejected"].append(
-                    {"index": part[0][0], "reason": f"it cannot be stored: {type(error).__name__}"}
-                )
+                answer["rejected"].append({"index": part[0][0], "reason": "it cannot be stored: DataError"})
     return answer
 
 
@@ -123,13 +124,3 @@ def _load(batch: Batch, records: Sequence[Any]) -> None:
                 keys.append(call_key(*ids_of(record)))
     batch.load(first_seen)
     batch.look_up_runs(keys)
-
-
-def _parse(records: Sequence[Any], rejected: list[Record]) -> Numbered:
-    parsed = []
-    for index, raw in enumerate(records):
-        try:
-            parsed.append((index, parse_record(raw)))
-        except BadRecord as error:
-            rejected.append({"index": index, "reason": str(error)})
-    return parsed

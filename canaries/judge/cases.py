@@ -3,8 +3,8 @@
 import codecs
 import json
 from collections.abc import Iterator
+from functools import partial
 from io import BufferedReader, TextIOWrapper
-from itertools import count
 from typing import Any, NamedTuple
 
 from canaries.judge.figures import effect_of
@@ -54,10 +54,7 @@ def read_cases(stream: BufferedReader) -> Iterator[Case]:
     """Skips blank lines, and refuses the first line that is not a case."""
     utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = TextIOWrapper(stream, encoding="utf-16" if utf16 else "utf-8-sig", errors="replace")
-    for number in count(1):
-        line = text.readline(MAX_LINE_CHARACTERS + 1)
-        if not line:
-            return
+    for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
         try:
             if len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
                 raise Refusal(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
@@ -68,7 +65,12 @@ def read_cases(stream: BufferedReader) -> Iterator[Case]:
 
 
 def parse_case(line: str) -> Case:
-    case = _json(line)
+    try:
+        case = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise Refusal(f"not valid JSON ({error.msg}, column {error.pos + 1}); give one whole case per line") from error
+    except (RecursionError, ValueError) as error:
+        raise Refusal("nested too deeply, or holds a number that is too long") from error
     if not isinstance(case, dict):
         raise Refusal('a case must be an object with "agent", "baseline" and "canary"')
     agent = case.get("agent")
@@ -78,15 +80,6 @@ def parse_case(line: str) -> Case:
     if kind not in KINDS:
         raise Refusal(f'"kind" must be one of {", ".join(KINDS)}')
     return Case(agent, _sessions(case, "baseline"), _sessions(case, "canary"), is_change=KINDS[kind])
-
-
-def _json(line: str) -> object:
-    try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise Refusal(f"not valid JSON ({error.msg}, column {error.pos + 1}); give one whole case per line") from error
-    except (RecursionError, ValueError) as error:
-        raise Refusal("nested too deeply, or holds a number that is too long") from error
 
 
 def _sessions(case: dict[str, Any], key: str) -> list[UseCounts]:

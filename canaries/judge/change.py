@@ -64,8 +64,8 @@ SERIOUS = Row(
     missing_before="the baseline holds too few of its readable reports",
     missing_after="none of its reports has been readable since",
     evidence=_worsened,
-    handicap=0.2,
-    lone_handicap=0.5,
+    peer_handicap=0.2,
+    handicap=0.5,
     among="unread",  # it has every run
 )
 FINDINGS = replace(
@@ -78,11 +78,11 @@ FINDINGS = replace(
 FATED = replace(SERIOUS, missing_after="none of its findings has had a known fate since", earns_pass=False)
 # A loss of useful findings is the hardest harm to see, so the metrics beside it must clear a higher bar.
 USEFUL = replace(
-    FATED, name="useful", label="Useful findings", evidence=_fewer_useful, handicap=0, lone_handicap=0, earns_pass=True
+    FATED, name="useful", label="Useful findings", evidence=_fewer_useful, peer_handicap=0, handicap=0, earns_pass=True
 )
 # They are too few to rule out a halving in time. They come in clumps, when the work is bad, which only peers cancel.
 USEFUL_SERIOUS = replace(
-    FATED, name="useful_serious", label="Useful serious findings", handicap=0.8, lone_handicap=2.2, is_needed=never
+    FATED, name="useful_serious", label="Useful serious findings", peer_handicap=0.8, handicap=2.2, is_needed=never
 )
 NOISE = replace(
     FATED,
@@ -91,8 +91,8 @@ NOISE = replace(
     worse="up",
     step=0.3,
     evidence=_noisier,
-    handicap=0.8,
-    lone_handicap=1.3,
+    peer_handicap=0.8,
+    handicap=1.3,
 )
 CORRECTIONS = replace(
     NOISE,
@@ -123,6 +123,7 @@ class Change(Trial):
     """Each metric is held against the reviewer's peers, where enough of them ran beside it."""
 
     alert_bars, clear_bars = (4.0, 2.45), (3.0, 1.65)
+    lone_windows = 1  # a reviewer that runs alone seldom runs often, so its risk of a false alert is spent early
     step_unit = "per run"
 
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
@@ -140,11 +141,6 @@ class Change(Trial):
             peers, enough = paired.peers.before, max(MIN_BASELINE_SESSIONS, PEERS_ATTEND * metric.own.before.sessions)
             if peers.sessions >= enough and peers.events >= ENOUGH_PEER_EVENTS:
                 metric.shown = self.paired[name] = paired
-
-    @property
-    def sinks_until(self) -> int:
-        """A reviewer that runs alone seldom runs often, so its risk of a false alert is spent within the window."""
-        return self.most_uses if self.main.shown.peers else self.rules.window_uses
 
     def take(self, session: Session) -> None:
         panel = self._panel(session)

@@ -51,7 +51,7 @@ class Row:
     too_rare: str = "there are too few to tell"
     evidence: Callable[[Metric], float]  # how many standard errors worse the like-for-like rates are
     handicap: float = 0.0  # taken off the evidence, so that all metrics together keep to one rate of false alerts
-    lone_handicap: float | None = None  # takes its place for a reviewer with no peer
+    peer_handicap: float = 0.0  # takes its place for a reviewer that is held against peers
     compare: Callable[[Metric], Comparison] = lambda metric: metric.shown.as_counts()
     rests_on: str = ""  # the series whose sessions count as its own, if that is another
     among: str  # the series that has every session which could have shown it
@@ -80,8 +80,7 @@ class Metric:
         return self.row.evidence(self) - self.handicap()
 
     def handicap(self) -> float:
-        lone = self.row.lone_handicap
-        return self.row.handicap if lone is None or self.trial.main.shown.peers else lone
+        return self.row.peer_handicap if self.trial.main.shown.peers else self.row.handicap
 
     def is_covered(self) -> bool:
         """Whether enough of the samples say something about it to rule harm out."""
@@ -140,6 +139,7 @@ class Trial(ABC):
 
     alert_bars: tuple[float, float]
     clear_bars: tuple[float, float]
+    lone_windows = EXTENSION  # with no peer, the alert bar is lowest after so many windows
     step_unit: str
 
     def __init__(self, agent: str, baseline: Sequence[UseCounts], rules: Rules) -> None:
@@ -157,24 +157,16 @@ class Trial(ABC):
             if row.name == "corrections" and not any(session.is_corrected for session in self.history):
                 row = replace(row, missing_before=NO_CORRECTIONS, is_judged=False)
             self.metrics[row.name] = Metric(row, self)
+        self.main = self.metrics["useful" if self.knows_fates else "serious"]  # the loss that matters most
 
     @abstractmethod
     def take(self, session: Session) -> None: ...
 
     @property
-    def main(self) -> Metric:
-        """The loss that matters most."""
-        return self.metrics["useful" if self.knows_fates else "serious"]
-
-    @property
-    def sinks_until(self) -> int:
-        """The sample at which the alert bar is lowest."""
-        return self.most_uses
-
-    @property
     def alert_bar(self) -> float:
         first, last = self.alert_bars
-        return first + (last - first) * sqrt(min(self.uses / self.sinks_until, 1))
+        windows = EXTENSION if self.main.shown.peers else self.lone_windows
+        return first + (last - first) * sqrt(min(self.uses / (windows * self.rules.window_uses), 1))
 
     @property
     def clear_bar(self) -> float:
@@ -186,21 +178,18 @@ class Trial(ABC):
         for session in sessions:
             self.uses += 1
             self.take(session)
-            if (status := self._status()) != "active":
-                return status
+            if any(metric.alerts() for metric in self.metrics.values()):
+                return "alert"
+            if self.uses >= self.rules.window_uses and self._passes():
+                return "passed"
+            if self.uses >= self.most_uses:
+                return "inconclusive"
         return "active"
 
-    def _status(self) -> Status:
-        metrics = self.metrics.values()
-        if any(metric.alerts() for metric in metrics):
-            return "alert"
-        if self.uses < self.rules.window_uses:
-            return "active"
-        states = {metric: metric.state() for metric in metrics}
-        is_earned = any(states[metric] == "clear" and metric.row.earns_pass for metric in metrics)
-        if is_earned and "undecided" not in states.values():
-            return "passed"
-        return "inconclusive" if self.uses >= self.most_uses else "active"
+    def _passes(self) -> bool:
+        states = {metric: metric.state() for metric in self.metrics.values()}
+        is_earned = any(state == "clear" and metric.row.earns_pass for metric, state in states.items())
+        return is_earned and "undecided" not in states.values()
 
 
 def are_many(corrections: float, wrong: float, findings: float, sessions: int) -> bool:

@@ -290,7 +290,7 @@ class PeerSeries(Series):
 
 def usual_rates(totals: Events) -> dict[str, float]:
     """Each reviewer's rate. With no events in the whole team, all weigh the same."""
-    events, exposure = map(sum, zip(SILENT, *totals.values(), strict=True))
+    events, exposure = sum(y for y, _ in totals.values()), sum(x for _, x in totals.values())
     if not (events and exposure):
         return dict.fromkeys(totals, 1.0)
     return {name: (y + PRIOR_EVENTS) / (x + PRIOR_EVENTS * (exposure / events)) for name, (y, x) in totals.items()}

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from django.db.models import F, Q
 
+from canaries.judge.threshold import METRICS
 from canaries.models import Canary, Checkout
-from canaries.records import METRICS
 from canaries.reporting.overrides import open_proposals, routing_drift
 from canaries.watch.outcome import figures_of, subject_of
 from evidence.models import AgentDay, Project

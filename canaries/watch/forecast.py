@@ -10,8 +10,7 @@ from canaries.judge.exclusion import Exclusion
 from canaries.judge.statistical import Outlook, outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
-from canaries.watch.peers import like_with_like
-from canaries.watch.samples import comparable_uses, refresh_baseline, watched
+from canaries.watch.samples import comparable_uses, like_with_like, refresh_baseline, watched
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.text import counted

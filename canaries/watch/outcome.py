@@ -1,15 +1,21 @@
 """What a stored canary shows: its subject, figures and outcome, in words that stay true whatever is decided later."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from django.utils import timezone
 from django.utils.text import capfirst
 
 from canaries.judge import MetricChange
 from canaries.judge.figures import amount, interval_in_unit
+from canaries.judge.series import Tally
+from canaries.judge.sessions import Reader
 from canaries.judge.threshold import METRICS, compare_means
 from canaries.kinds import GUIDANCE, KINDS, MODEL
 from canaries.models import Canary, CanarySample
+from evidence.costs import prices_for
+from evidence.models import Job, Run
 from evidence.wire.fields import Record
 from signals.base.text import counted
 
@@ -140,3 +146,47 @@ def _change(metric: Record) -> str:
     if metric["is_share"]:
         return f"the {label} {moved} from {before} to {after} {unit}"
     return f"{label} {unit} {moved} from {before} to {after}"
+
+
+class Side(NamedTuple):
+    """All but `runs` are per run, and None if not known."""
+
+    runs: int = 0
+    findings: float | None = None
+    useful: float | None = None
+    cost_usd: float | None = None
+
+
+class Row(NamedTuple):
+    agent: str
+    is_changed: bool
+    before: Side
+    after: Side
+
+
+def beside_peers(canary: Canary) -> list[Row]:
+    """The reviewers of the sessions that it compares, with its own first."""
+    earlier = {use["session"]: use["counts"] for use in canary.baseline or []}
+    later = {each.session_id: each.counts or {} for each in canary.samples.filter(left_out="").order_by("ts", "id")}
+    reader = Reader(list(earlier.values()), canary.rules)
+    before, after = _sides(canary, earlier, reader, is_after=False), _sides(canary, later, reader, is_after=True)
+    names = {canary.agent: canary.group_id} | {peer: peer for peer in sorted({*before, *after} - {canary.agent})}
+    return [Row(names[key], key == canary.agent, before.get(key, Side()), after.get(key, Side())) for key in names]
+
+
+def _sides(canary: Canary, sessions: Mapping[str, Record], reader: Reader, *, is_after: bool) -> dict[str, Side]:
+    counts: Counter[str] = Counter()
+    findings, useful, costs = (defaultdict[str, Tally](Tally) for _ in range(3))
+    for session in map(reader.read, sessions.values()):
+        for agent, own in session.reviewers.items():
+            counts[agent] += own.runs
+            findings[agent].add((own.findings, own.readable))
+            useful[agent].add((own.useful * session.fated, own.readable * session.fated))
+    prices = prices_for(canary.project)
+    # Given more than the session, SQLite would scan the project's runs.
+    runs = Run.objects.filter(session_id__in={key.partition("#")[0] for key in sessions})
+    for project_id, job, at, agent, usage in runs.values_list("project_id", "job", "started_at", "agent", "usage"):
+        is_compared = project_id == canary.project_id and job == Job.REVIEW and (at > canary.samples_from) == is_after
+        if is_compared and (cost := prices.cost(usage)) is not None:
+            costs[agent].add((cost, 1))
+    return {agent: Side(counts[agent], findings[agent].rate, useful[agent].rate, costs[agent].rate) for agent in counts}

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db.models import Count, Q
+from django.utils import timezone
 
 from canaries.judge import Judgement, judge_change, judge_statistical, judge_threshold
 from canaries.models import Canary, CanarySample, Modification, VersionCheck
 from canaries.watch.forecast import plan
 from canaries.watch.outcome import subject_of
-from canaries.watch.peers import Compared, like_with_like
-from canaries.watch.samples import refresh_baseline, sample_means, take_samples
+from canaries.watch.samples import Compared, like_with_like, refresh_baseline, sample_means, take_samples
 from evidence.models import Project
 from signals.base.text import counted
 
@@ -30,8 +30,9 @@ def note_changed_uses(project: Project, since: datetime | None = None) -> None:
         check.save()
 
 
-def start_canary(project: Project, override: Modification, at: datetime, now: datetime) -> Canary:
-    canary = Canary.starting(project, override.group_id, at, override.kind)
+def start_canary(override: Modification, in_force_since: datetime) -> None:
+    now = timezone.now()
+    canary = Canary.starting(override.project, override.group_id, min(in_force_since, now), override.kind)
     canary.modification, canary.change = override, override.change
     canary.file, canary.commit_sha = override.target_file, override.commit_sha
     canary.save()
@@ -39,7 +40,6 @@ def start_canary(project: Project, override: Modification, at: datetime, now: da
     if refresh_canary(canary, now) != Canary.Status.ACTIVE:
         canary.next_check_at = now
     canary.save()
-    return canary
 
 
 def refresh_canary(canary: Canary, now: datetime) -> str:
@@ -132,9 +132,8 @@ def _model_changes(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[
     """Each item says which model each agent ran on in one session."""
     since, changes = _models(after), set()
     for agent, earlier in _models(before).items():
-        later = since.get(agent, Counter())
-        for model, count in later.items():
-            share_before, share_after = earlier[model] / earlier.total(), count / later.total()
+        for model, count in since[agent].items():
+            share_before, share_after = earlier[model] / earlier.total(), count / since[agent].total()
             if share_before < USUAL_SHARE and share_after - share_before >= USUAL_SHARE / 2:
                 changes.add(f"{earlier.most_common(1)[0][0]} to {model}")
     return "; ".join(sorted(changes))
@@ -145,4 +144,4 @@ def _models(uses: Sequence[Mapping[str, str]]) -> dict[str, Counter[str]]:
     for use in uses:
         for agent, model in use.items():
             models[agent][model] += 1
-    return dict(models)
+    return models

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from canaries.judge.figures import effect_of
+from canaries.judge.threshold import METRICS
 from canaries.kinds import EXCLUDE, KINDS, Words
-from canaries.records import METRICS
 from evidence.wire.fields import Record
 from signals.base.home import command_line
 from signals.base.text import counted

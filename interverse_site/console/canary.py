@@ -7,8 +7,7 @@ from django.utils.text import capfirst
 from canaries.admin.feedback import override_url
 from canaries.models import Canary, Decision, Modification
 from canaries.reporting.overrides import routing_drift
-from canaries.watch.outcome import outcome_remarks, subject_of
-from canaries.watch.peers import beside_peers
+from canaries.watch.outcome import beside_peers, outcome_remarks, subject_of
 from evidence.agents import agent_key
 from interverse_site.console.charts import chart_of, compare
 from interverse_site.console.offers import named_checkout

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
-from canaries.records import METRICS
+from canaries.judge.threshold import METRICS
 from evidence.agents import DEFAULT_AGENT
 from evidence.confidence import check_confidence
 from evidence.db.database import OUR_TABLE

@@ -9,8 +9,7 @@ from canaries.overrides import acknowledge_alert, apply_override, revert_overrid
 from canaries.reporting.status import claim_unreported, status_report
 from canaries.watch.forecast import forecast
 from canaries.watch.observed import observe_changes
-from canaries.watch.outcome import outcome_remarks, outcome_sentence
-from canaries.watch.peers import beside_peers
+from canaries.watch.outcome import beside_peers, outcome_remarks, outcome_sentence
 from interverse_site.cli.status_text import status_lines
 from tests.canaries.watch.test_exclusions import configure, latest, metric
 

@@ -7,8 +7,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from canaries.evaluation import evaluate_canary
+from canaries.judge.threshold import METRICS
 from canaries.models import Canary, CanarySample
-from canaries.records import METRICS
 from canaries.reporting.status import evaluation_rows
 from evidence.models import Use
 

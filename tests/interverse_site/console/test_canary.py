@@ -8,8 +8,8 @@ from django.db import connection
 
 from canaries.deciding.decisions import supersede
 from canaries.evaluation import evaluate_all
+from canaries.judge.threshold import METRICS
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification
-from canaries.records import METRICS
 from canaries.reporting.status import status_report
 from hooks.pipeline.session_records import session_record
 from interverse_site.cli.status_text import status_lines

@@ -8,7 +8,7 @@ import pytest
 
 from canaries.models import Canary, Proposal
 from canaries.reporting.quality import summary_report
-from canaries.watch.peers import beside_peers
+from canaries.watch.outcome import beside_peers
 from evidence.models import Evidence, Fate, Finding, Project, Session
 from evidence.quality import agent_quality
 from evidence.wire.records import REASONS
