@@ -30,7 +30,7 @@ SETTLING_READ_BYTES = 256 * 1024 * 1024
 SPEND_FIELDS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 3
-STATE = {"offsets": {}, "replies": {}}  # for each transcript, how far it has been read, and its last reply
+STATE: JsonObject = {"offsets": {}, "replies": {}}  # for each transcript, how far it is read, and its last reply
 
 
 def track_budget(payload: JsonObject, now: float, can_tell: bool) -> list[str]:

@@ -11,7 +11,7 @@ from hooks.wiring.plugin_files import COMMAND_FILES, commands_folder, is_ours, w
 from hooks.wiring.settings_file import BACKUP_SUFFIX, backup_path, load, peek, settings_layers, settings_path
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import JsonObject
-from signals.base.files import read_settings, write_object
+from signals.base.files import read_settings, write_atomic, write_object
 from signals.base.home import command_line, home_path
 from signals.base.refusal import Refusal
 
@@ -181,5 +181,5 @@ def _list_in_git_exclude(project: Path, *, is_wired: bool) -> None:
         if any(after) and not before.endswith("\n"):
             before += "\n"
         if block not in content or (after and not is_wired):
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(os.fsencode("".join([before, *after, block])))
+            mode = path.stat().st_mode & 0o777 if content else 0o644
+            write_atomic(str(path.resolve()), os.fsencode("".join([before, *after, block])), mode=mode)
