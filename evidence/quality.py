@@ -190,7 +190,7 @@ def other_runs(projects: Iterable[Project], days: int | None = None, *, source: 
     return {"runs": runs, "tokens": tokens, "cost_usd": priced.cost, "unpriced_runs": runs - priced.runs}
 
 
-def reading_cost(projects: Sequence[Project], days: int | None = None, *, source: str | None = None) -> float:
+def reading_cost(projects: Sequence[Project], days: int | None, source: str | None) -> float:
     """In dollars. It includes runs that turned out to be no review."""
     chosen = Selection(projects, _first_day(days), None, source)
     return overall_counts(chosen, "reading_microdollars")["reading_microdollars"] / 10**6

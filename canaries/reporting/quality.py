@@ -1,7 +1,7 @@
 """The quality report and the one-page report as plain values, for pages, and for commands here or on a laptop."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -39,6 +39,7 @@ def quality_report(
     by: Sequence[str] = (),
     pool: bool = False,
     visible: Iterable[Project] = (),
+    with_findings: bool = True,
 ) -> Record:
     """For one reviewer of one project, its latest findings too. Advice is for the whole reviewer, split or not.
 
@@ -49,27 +50,23 @@ def quality_report(
     shown = agent_quality(projects, days, agent, source=source, by=by) if by else everyone
     shown = [each for each in shown if agent is None or each.key == agent_key(agent)]
     proposals = open_proposals(Q(project__in=projects, **({"agent": agent_key(agent)} if agent else {})))
+    whole, standing = summed(shown), _Standing(projects, proposals)
     if pool:
-        advice = advise_each(pooled(everyone), works=lambda each, advice: not why_never(each.key, _kind(advice)))
-        rows = [_row(each, None, advice[0, each.key], None, None) for each in pooled(shown)]
-    else:
-        others_seen = [each for each in visible if each not in projects]
-        elsewhere = partial(agent_quality, others_seen, days, agent, source=source)
-        rows = _rows(projects, shown, everyone, elsewhere, proposals)
-    whole = summed(shown)
+        everyone, shown, visible = pooled(everyone), pooled(shown), ()
+    elsewhere = partial(agent_quality, [each for each in visible if each not in projects], days, agent, source=source)
+    advice = advise_each(everyone, elsewhere, standing.works)
     report: Record = {
-        "agents": rows,
+        "agents": [standing.row(each, advice[each.project_id, each.key]) for each in shown],
         "totals": whole.figures(),
         "unpriced_runs": whole.unpriced_runs,
         "other_runs": None if agent else other_runs(projects, days, source=source),
         "proposals": proposals,
     }
-    if agent and len(projects) == 1:
+    if agent and with_findings and len(projects) == 1:
         latest = list_findings(projects, _some(days, source, agent=agent))["findings"]
         report["findings"] = [{**row, "session_id": row["session"], "mark": row["mark"] or ""} for row in latest]
     if not agent:
-        report["totals"]["reviews"] = whole.totals["reviews"]
-        report["totals"]["reading_cost_usd"] = reading_cost(projects, days, source=source)
+        report["totals"].update(reviews=whole.totals["reviews"], reading_cost_usd=reading_cost(projects, days, source))
         report["not_counted"] = _not_counted(whole, everyone, source)
     return report
 
@@ -110,54 +107,41 @@ def _some(days: int | None, source: str | None, **which: Any) -> Wanted:
     return Wanted.model_construct(days=days, source=source, limit=LISTED_FINDINGS, **which)
 
 
-def _rows(
-    projects: Sequence[Project],
-    shown: Sequence[AgentQuality],
-    everyone: Sequence[AgentQuality],
-    elsewhere: Callable[[], Sequence[AgentQuality]],
-    proposals: Sequence[Record],
-) -> list[Record]:
-    by_id = {project.pk: project for project in projects}
-    live = Modification.objects.filter(project__in=projects).live().values_list("project_id", "agent", "kind")
-    in_force = {(project_id, key): kind for project_id, key, kind in live}
-    proposal_for = {(row["project_key"], agent_key(row["agent"])): row for row in proposals}
+class _Standing:
+    """What is in force, and what is proposed, for each reviewer. A pooled one is of no project, and has neither."""
 
-    def works(each: AgentQuality, advice: Advice) -> bool:
-        project, kind = by_id[each.project_id], _kind(advice)
-        if (project.pk, each.key) in in_force:
+    def __init__(self, projects: Sequence[Project], proposals: Sequence[Record]) -> None:
+        self.projects, ids = {each.pk: each for each in projects}, {each.key: each.pk for each in projects}
+        live = Modification.objects.filter(project__in=projects).live().values_list("project_id", "agent", "kind")
+        self.in_force = {(project_id, key): kind for project_id, key, kind in live}
+        self.proposals = {(ids[row["project_key"]], agent_key(row["agent"])): row for row in proposals}
+
+    def works(self, each: AgentQuality, advice: Advice) -> bool:
+        who, kind = (each.project_id, each.key), KIND_OF_ADVICE[advice.action].name
+        if (project := self.projects.get(each.project_id)) is None:
+            return not why_never(each.key, kind)
+        if who in self.in_force:
             return kind == EXCLUDE.name  # a reviewer has one override at a time, and only this is worth a revert
-        is_proposed = proposal_for.get((project.key, each.key), {}).get("kind") == kind
+        is_proposed = self.proposals.get(who, {}).get("kind") == kind
         return kind != MODEL.name or is_proposed or not why_futile(project, each.key, kind, advice.change)
 
-    advice, rows = advise_each(everyone, elsewhere, works), []
-    for each in shown:
-        project, who = by_id[each.project_id], (each.project_id, each.key)
-        rows.append(_row(each, project, advice[who], proposal_for.get((project.key, each.key)), in_force.get(who)))
-    return rows
-
-
-def _row(
-    quality: AgentQuality, project: Project | None, advice: Advice, proposal: Record | None, override: str | None
-) -> Record:
-    if proposal and proposal["road"] == "corrections":
-        advice = Advice(Action.EXCLUDE, proposal["reason"])
-    if override == EXCLUDE.name and advice.action != Action.EXCLUDE:
-        advice = replace(advice, reason=f"It is excluded. {advice.reason}")
-    proposed = proposal["kind"] if proposal else None
-    return quality.as_json() | {
-        "project": project and str(project),
-        "project_key": project and project.key,
-        "proposed": proposed == EXCLUDE.name,
-        "excluded": override == EXCLUDE.name,
-        "proposal": proposed,
-        "override": override,
-        "advice": advice.action.value,
-        "advice_reason": advice.reason,
-    }
-
-
-def _kind(advice: Advice) -> str:
-    return KIND_OF_ADVICE[advice.action].name
+    def row(self, each: AgentQuality, advice: Advice) -> Record:
+        who, project = (each.project_id, each.key), self.projects.get(each.project_id)
+        override, proposal = self.in_force.get(who), self.proposals.get(who, {})
+        if proposal.get("road") == "corrections":
+            advice = Advice(Action.EXCLUDE, proposal["reason"])
+        if override == EXCLUDE.name and advice.action != Action.EXCLUDE:
+            advice = replace(advice, reason=f"It is excluded. {advice.reason}")
+        return each.as_json() | {
+            "project": project and str(project),
+            "project_key": project and project.key,
+            "proposed": proposal.get("kind") == EXCLUDE.name,
+            "excluded": override == EXCLUDE.name,
+            "proposal": proposal.get("kind"),
+            "override": override,
+            "advice": advice.action.value,
+            "advice_reason": advice.reason,
+        }
 
 
 def _not_counted(whole: AgentQuality, everyone: Sequence[AgentQuality], source: str | None) -> Record:

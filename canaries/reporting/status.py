@@ -1,7 +1,6 @@
 """Canaries as plain values, for commands here or on a laptop."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 from django.db.models import F, Q
 
@@ -11,6 +10,11 @@ from canaries.reporting.overrides import open_proposals, routing_drift
 from canaries.watch.outcome import figures_of, subject_of
 from evidence.models import AgentDay, Project
 from evidence.wire.fields import Record
+
+SUBJECT = ("id", "change", "source", "status", "verdict_reason", "notes")
+PROGRESS = ("uses_so_far", "window_uses", "target_uses", "uses_needed", "days_left")
+MEANS = [f"{prefix}_{name}" for prefix in ("baseline", "avg") for name in METRICS]
+TIMES = ("applied_at", "expected_on", "window_expires_at", "acknowledged_at")
 
 
 def status_report(projects: Sequence[Project]) -> Record:
@@ -44,14 +48,9 @@ def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:
     return [
         {
             "canary_id": canary.pk,
-            "project": str(canary.project),
-            "agent": canary.group_id,
-            "kind": canary.kind,
-            "cause": canary.cause or None,
+            **_outline(canary),
             "status": "monitoring" if canary.status == Canary.Status.ACTIVE else canary.status,
             "reason": canary.verdict_reason,
-            "sample_count": canary.sample_count,
-            **canary.effect.as_json(),
             "metrics": {
                 "baseline": {name: getattr(canary, f"baseline_{name}") for name in METRICS},
                 "current": {name: getattr(canary, f"avg_{name}") for name in METRICS},
@@ -62,28 +61,20 @@ def evaluation_rows(canaries: Iterable[Canary]) -> list[Record]:
 
 
 def _canary(canary: Canary) -> Record:
-    plain = ("status", "uses_so_far", "window_uses", "target_uses", "uses_needed", "days_left", "sample_count")
-    means = (f"{prefix}_{name}" for prefix in ("baseline", "avg") for name in METRICS)
+    times = {name: getattr(canary, name) for name in TIMES}
     return {
-        "id": canary.pk,
+        **{name: getattr(canary, name) for name in (*SUBJECT, *PROGRESS, *MEANS)},
+        **{name: moment and moment.isoformat() for name, moment in times.items()},
+        **_outline(canary),
         "project_key": canary.project.key,
-        "project": str(canary.project),
-        "agent": canary.group_id,
-        "kind": canary.kind,
-        "change": canary.change,
         "subject": subject_of(canary),
-        "source": canary.source,
-        "cause": canary.cause or None,
         "metrics": figures_of(canary),
-        **canary.effect.as_json(),
-        "expected_on": canary.expected_on and canary.expected_on.isoformat(),
         "acknowledged_by": canary.acknowledged_by or None,
         "in_force": bool(canary.modification and canary.modification.is_live),
         "judge": "statistical" if canary.is_statistical else "threshold",
-        **{name: getattr(canary, name) for name in (*plain, "verdict_reason", *means, "notes")},
-        **{name: _iso(getattr(canary, name)) for name in ("applied_at", "window_expires_at", "acknowledged_at")},
     }
 
 
-def _iso(moment: datetime | None) -> str | None:
-    return moment.astimezone(UTC).isoformat() if moment else None
+def _outline(canary: Canary) -> Record:
+    whose = {"project": str(canary.project), "agent": canary.group_id, "kind": canary.kind}
+    return whose | {"cause": canary.cause or None, "sample_count": canary.sample_count, **canary.effect.as_json()}

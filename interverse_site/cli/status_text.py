@@ -1,6 +1,6 @@
 """The status report in words, for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from canaries.judge.figures import effect_of
 from canaries.judge.threshold import METRICS
@@ -20,18 +20,17 @@ def status_lines(report: Record, *, name_projects: bool, source: str | None = No
     active = sorted((canary for canary in canaries if canary["status"] == "active"), key=_is_observed)
     closed = [canary for canary in canaries if canary["status"] != "active" and not _is_open_alert(canary)]
     closed.sort(key=_is_observed)
-    blocks = [list(_canary_lines(canary, name_projects)) for canary in alerts]
+    blocks: list[Iterable[str]] = [_canary_lines(canary, name_projects) for canary in alerts]
     blocks += [proposal_lines(proposal, name_project=name_projects) for proposal in report["proposals"]]
     blocks += [[pending["text"]] for pending in report["pending"]]
-    blocks += [list(_canary_lines(canary, name_projects)) for canary in active + closed[:CLOSED_SHOWN]]
+    blocks += [_canary_lines(canary, name_projects) for canary in active + closed[:CLOSED_SHOWN]]
     if len(closed) > CLOSED_SHOWN:
         blocks.append([f"{len(closed) - CLOSED_SHOWN} older canaries are left out; --json has them all."])
     if not canaries:
         blocks.append([f"No canary compares sessions whose source is {source}."] if source else _first_step(report))
-    for index, block in enumerate(blocks):
-        if index:
-            yield ""
-        yield from block
+    yield from blocks[0]
+    for block in blocks[1:]:
+        yield from ("", *block)
 
 
 def proposal_lines(proposal: Record, *, name_project: bool) -> list[str]:
@@ -43,11 +42,6 @@ def proposal_lines(proposal: Record, *, name_project: bool) -> list[str]:
         f"  To approve it: {approve}",
         f"  To keep the reviewer as it is: {keep}",
     ]
-
-
-def progress_bar(done: int, target: int) -> str:
-    filled = min(BAR_WIDTH * done // max(target, 1), BAR_WIDTH)
-    return f"[{'#' * filled}{'-' * (BAR_WIDTH - filled)}] {done}/{target} sessions"
 
 
 def _is_open_alert(canary: Record) -> bool:
@@ -75,10 +69,13 @@ def _canary_lines(canary: Record, name_project: bool) -> Iterator[str]:
     left = "" if canary["days_left"] is None else f", at most {counted(canary['days_left'], 'day')} left"
     if canary.get("expected_on"):
         left = f", expected around {canary['expected_on']}"
-    yield f"  {progress_bar(canary['uses_so_far'], canary['target_uses'])}{left}"
+    done, target = canary["uses_so_far"], canary["target_uses"]
+    filled = min(BAR_WIDTH * done // max(target, 1), BAR_WIDTH)
+    yield f"  [{'#' * filled:-<{BAR_WIDTH}}] {done}/{target} sessions{left}"
     if canary["verdict_reason"]:
         yield f"  {canary['verdict_reason']}"
-    yield from (f"  - {figure}" for figure in _figures(canary))
+    if done:
+        yield from (f"  - {figure}" for figure in _figures(canary))
     yield from (f"  {step}" for step in _next_steps(canary, name_project))
 
 
@@ -98,8 +95,6 @@ def _next_steps(canary: Record, name_project: bool) -> list[str]:
 
 
 def _figures(canary: Record) -> list[str]:
-    if not canary["uses_so_far"]:
-        return []
     if canary["metrics"]:
         sentences = [effect_of(canary["metrics"]).sentence, *(metric["sentence"] for metric in canary["metrics"])]
         return [sentence for sentence in sentences if sentence not in canary["verdict_reason"]]
@@ -107,16 +102,13 @@ def _figures(canary: Record) -> list[str]:
     return [f"{name}: {before} → {after}" for name, (before, after) in pairs.items() if None not in (before, after)]
 
 
-def _first_step(report: Record) -> list[str]:
+def _first_step(report: Record) -> Iterator[str]:
     if report["has_evidence"]:
-        return [
-            "No canaries yet. One starts with each override, and when a reviewer's model or prompt changes.",
-            f"To compare the reviewers: {command_line('quality')}",
-        ]
-    return [
-        "No reviews are recorded here yet.",
-        f"To wire the hooks and import past sessions: {command_line('install')}",
-    ]
+        yield "No canaries yet. One starts with each override, and when a reviewer's model or prompt changes."
+        yield f"To compare the reviewers: {command_line('quality')}"
+    else:
+        yield "No reviews are recorded here yet."
+        yield f"To wire the hooks and import past sessions: {command_line('install')}"
 
 
 def _command(action: str, subject: Record, name_project: bool) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
@@ -58,7 +59,12 @@ def back_up(given: str | None, stem: str = "interverse") -> str:
     with TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=folder) as scratch:
         draft = os.path.join(scratch, "backup")
         engine.dump(draft)
-        _publish(draft, path)
+        os.chmod(draft, 0o600)
+        with open(draft, "rb") as file:
+            os.fsync(file.fileno())
+        Path(path).touch(0o600, exist_ok=False)  # fails if the name was taken meanwhile
+        os.replace(draft, path)
+    sync_folder(folder)
     return path
 
 
@@ -69,7 +75,7 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
         if not has_database():
             use_own_database("restore")
         with _alone():
-            is_damaged = engine.is_damaged()
+            is_damaged = engine is embedded and embedded.is_damaged()  # a server looks after its own files
             has_data, former_keys = (True, []) if is_damaged else _contents(engine)
             if has_data and not confirmed:
                 name = connection.settings_dict["NAME"]
@@ -125,15 +131,6 @@ def _what_holds_again() -> Iterator[str]:
         yield f"The token {name} works. If it was revoked after the backup, revoke it again."
     for agent, key in Modification.objects.live().values_list("group_id", "project__key"):
         yield f"The override of {agent} in {key} holds. If it was reverted after the backup, revert it again."
-
-
-def _publish(draft: str, path: str) -> None:
-    os.chmod(draft, 0o600)
-    with open(draft, "rb") as file:
-        os.fsync(file.fileno())
-    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))  # fails if the name was taken meanwhile
-    os.replace(draft, path)
-    sync_folder(os.path.dirname(path))
 
 
 def _engine_for(path: str) -> ModuleType:

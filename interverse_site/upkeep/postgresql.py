@@ -49,11 +49,6 @@ def load(script: str) -> None:
     _run_on_database("psql", *options, f"--command={clear}", f"--file={script}")
 
 
-def is_damaged() -> bool:
-    """Its files are the server's to look after."""
-    return False
-
-
 def check_replaceable(tables: set[str]) -> None:
     """In a shared database, the users and the migrations are the other application's too."""
     check_it_is_ours(tables)

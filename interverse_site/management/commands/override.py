@@ -120,7 +120,11 @@ class Command(ProjectCommand):
         asked = {"action": action, "agent": agent, "reason": options.reason, "approve": action == "approve"}
         change = {"model": options.to, "text": options.text, "findings_index": options.findings_index}
         if options.from_findings:
-            change["text"] = _draft(target.backend, agent)
+            dismissed = target.backend.call("findings", agent=agent, fate="dismissed", limit=DRAFTED_FROM)
+            change["text"] = draft_guidance(dismissed["findings"])
+            if not change["text"]:
+                advice = "`read` finds out which were, and --text takes your own wording."
+                raise Refusal(f"{agent} has no dismissed findings to draft guidance from. {advice}")
         for proposal in _listed(target, "proposals") if action == "approve" else []:
             if is_same_agent(proposal["agent"], agent):
                 asked["action"], change = KINDS[proposal["kind"]].command, proposal["change"]
@@ -200,15 +204,6 @@ def _agent_meant(target: CommandTarget, given: str, action: str) -> str:
 
 def _listed(target: CommandTarget, section: str) -> list[Record]:
     return target.backend.call("overrides")[section]
-
-
-def _draft(backend: Backend, agent: str) -> str:
-    if draft := draft_guidance(backend.call("findings", agent=agent, fate="dismissed", limit=DRAFTED_FROM)["findings"]):
-        return draft
-    raise Refusal(
-        f"{agent} has no dismissed findings to draft guidance from. `read` finds out which were, "
-        "and --text takes your own wording."
-    )
 
 
 def _rehearse(target: CommandTarget, request: Request) -> Result:
