@@ -171,7 +171,7 @@ def _cheaper_model(reviewer: AgentQuality, peers: Sequence[AgentQuality]) -> Adv
     usual = median([peer.cost_per_run for peer in peers if peer.cost_per_run and peer.spend.usage] or [cost])
     if cost >= DEAR_TIMES_PEERS * usual:
         how_dear = f"{dollars(cost)} per run, against its peers' {dollars(usual)}"
-    elif not reviewer.is_floor and (reviewer.cost_per_useful or 0) >= DEAR_PER_USEFUL:
+    elif not totals["unread"] and (reviewer.cost_per_useful or 0) >= DEAR_PER_USEFUL:
         how_dear = f"{dollars(reviewer.cost_per_useful)} per useful finding"
     else:
         return None

@@ -64,11 +64,6 @@ class AgentQuality:
         return _ratio(self.spend.dollars, self.spend.useful, 8)
 
     @property
-    def is_floor(self) -> bool:
-        """Whether more may have been fixed than `fixed` says."""
-        return self.totals["unread"] > 0
-
-    @property
     def tokens(self) -> int | None:
         return self.totals["tokens"] if self.totals["costed_runs"] else None
 
@@ -95,7 +90,7 @@ class AgentQuality:
         return {
             **{name: totals[name] for name in ("runs", "unfinished", "readable", "rated", "unread")},
             **{name: totals[name] if totals["readable"] else None for name in counts},
-            "fixed_is_floor": self.is_floor,
+            "fixed_is_floor": totals["unread"] > 0,  # more may have been fixed than was seen
             "fixes_per_run": _ratio(totals["fixed"], totals["readable"], 3),
             "settled": settled,
             "fix_rate": rate,

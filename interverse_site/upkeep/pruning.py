@@ -1,8 +1,8 @@
 """Deletes old sessions in every project, and old web sessions, notifications and upgrade backups."""
 
-import os
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import timedelta
+from pathlib import Path
 
 from django.contrib.sessions.models import Session as WebSession
 from django.utils import timezone
@@ -11,7 +11,6 @@ from canaries.models import Notification
 from canaries.upkeep.pruning import Pruned, prune_project
 from evidence.db.database import BEFORE_UPGRADE
 from evidence.models import Project
-from signals.base.files import list_folder, remove
 from signals.base.home import home_path
 from signals.base.refusal import Refusal
 
@@ -37,18 +36,13 @@ def prune(days: int, *, dry_run: bool) -> Pruned:
         prune_project(project, before, pruned, dry_run=dry_run)
     expired = WebSession.objects.filter(expire_date__lt=now)
     finished = Notification.objects.filter(created_at__lt=before, next_attempt_at=None)
-    backups = _old_upgrade_backups(before)
+    upgrades = sorted(Path(home_path("backups")).glob(f"{BEFORE_UPGRADE}*.db"))
+    # The newest stays, as the way back from the last upgrade.
+    backups = [path for path in upgrades[:-1] if path.stat().st_mtime < before.timestamp()]
     pruned.deleted.update(web_sessions=expired.count(), notifications=finished.count(), upgrade_backups=len(backups))
     if not dry_run:
         expired.delete()
         finished.delete()
         for path in backups:
-            remove(path)
+            path.unlink(missing_ok=True)
     return pruned
-
-
-def _old_upgrade_backups(before: datetime) -> list[str]:
-    """The newest stays, as the way back from the last upgrade."""
-    names = [n for n in list_folder(home_path("backups")) if n.startswith(BEFORE_UPGRADE) and n.endswith(".db")]
-    paths = [home_path("backups", name) for name in names[:-1]]
-    return [path for path in paths if os.path.getmtime(path) < before.timestamp()]
