@@ -26,7 +26,8 @@ class Command(ProjectCommand):
         self._examine(find_checkout(self.options.project or "."))
         levels, page = Counter(check["level"] for check in self.checks), []
         for check in self.checks:
-            page.append(f"[{check['level'].replace(ERROR, 'ERROR')}] {check['check']}: {check['message']}")
+            level = "ERROR" if check["level"] == ERROR else check["level"]
+            page.append(f"[{level}] {check['check']}: {check['message']}")
             if check["remedy"]:
                 page.append(f"    {check['remedy']}")
         page += ["", f"{counted(levels[ERROR], 'error')}, {counted(levels[WARNING], 'warning')}."]

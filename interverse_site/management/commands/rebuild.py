@@ -13,7 +13,7 @@ class Command(ProjectCommand):
         listed = self.backend.call("projects")
         if listed.get("record_only"):  # the server lists no project for such a token
             raise Refusal(f"The token {listed['token']} can only send records, so it cannot rebuild.")
-        rebuilt = []
+        rebuilt: list[dict[str, object]] = []
         for known in listed["projects"]:
             backend, sessions, after = backend_for(known["key"], self.backend.server, self.backend.actor), 0, 0
             while after is not None:  # in steps, each of which a server answers well within a request's time
