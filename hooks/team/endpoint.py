@@ -10,7 +10,7 @@ from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection, transaction
+from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
@@ -45,9 +45,6 @@ FIRST_RELEASES_KEYS = ["project", "actor", "machine", "records", "source", "more
 _first_release_tokens: set[str] = set()
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b'[]{}"'))
 _INNERMOST = re.compile(rb"\[\]|\{\}")
-# SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
-# On PostgreSQL a second batch can use the time that the first waits; more would only contend for the interpreter.
-_storing = threading.Semaphore(1 if connection.vendor == "sqlite" else 2)
 
 
 class Envelope(Checked):
@@ -145,8 +142,7 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
         for record in map(as_dict, as_list(body.get("records"))):
             if record.get("kind") in ("correction", "revert"):
                 record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)
-        with _storing:
-            return _store_evidence(caller, body) if token.record_only else OPERATIONS["records"](caller, body)
+        return _store_evidence(caller, body) if token.record_only else OPERATIONS["records"](caller, body)
     if operation == "projects":
         listed = {"projects": []} if token.record_only else OPERATIONS["projects"](caller, body)
         return listed | {"token": token.name, "token_projects": token.projects, "record_only": token.record_only}
