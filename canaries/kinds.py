@@ -30,10 +30,6 @@ needs-changes with a P1, and otherwise safe. With no findings, write only the he
 _HARMLESS = "\t\u200c\u200d"
 
 
-class BadChange(Refusal):
-    """A change that the client would not accept, or that says nothing."""
-
-
 class Kind:
     """A `change` holds what is particular to one override, such as its model. Its keys are also its entry's."""
 
@@ -51,7 +47,7 @@ class Kind:
     kept: str  # what acknowledging an alert leaves
 
     def check(self, given: Change) -> dict[str, object]:
-        """The change as it is stored, from a request or an entry. Raises BadChange."""
+        """The change as it is stored, from a request or an entry. Refuses one that is empty or would not work."""
         return {}
 
     def rewrite(self, call: Mapping[str, object], change: Change) -> dict[str, object]:
@@ -102,9 +98,9 @@ class ModelChange(Kind):
         model = printable(as_text(given.get("model")), 60).lower()
         choices = f"The model must be one of {', '.join(MODELS)}."
         if not model:
-            raise BadChange(f"No model is named. {choices}")
+            raise Refusal(f"No model is named. {choices}")
         if model not in MODELS:
-            raise BadChange(f'Claude Code would fail every call with the model "{model}". {choices}')
+            raise Refusal(f'Claude Code would fail every call with the model "{model}". {choices}')
         return {"model": model}
 
     def rewrite(self, call: Mapping[str, object], change: Change) -> dict[str, object]:
@@ -137,15 +133,15 @@ class Guidance(Kind):
     def check(self, given: Change) -> dict[str, object]:
         text, wants_index = given.get("text"), given.get("findings_index") is True
         if text is not None and not isinstance(text, str):
-            raise BadChange("The guidance must be text.")
+            raise Refusal("The guidance must be text.")
         text = text.replace("\r\n", "\n") if text and text.strip() else ""
         if not text and not wants_index:
-            raise BadChange("The guidance has no text, and asks for no findings index.")
+            raise Refusal("The guidance has no text, and asks for no findings index.")
         if len(text) > MAX_TEXT_LENGTH:
-            raise BadChange(f"The guidance has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
+            raise Refusal(f"The guidance has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
         for number, line in enumerate(text.split("\n"), 1):
             if unseen := [character for character in set(line) if not _is_visible(character)]:
-                raise BadChange(f"Line {number} of the guidance holds U+{ord(min(unseen)):04X}, which nobody can see.")
+                raise Refusal(f"Line {number} of the guidance holds U+{ord(min(unseen)):04X}, which nobody can see.")
         return {"text": text, "findings_index": wants_index}
 
     def rewrite(self, call: Mapping[str, object], change: Change) -> dict[str, object]:

@@ -4,7 +4,7 @@ The console, the admin, the commands and automatic reverts all call these functi
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,8 +52,8 @@ def apply_override(
 
 def carry_out_override(target: Target, request: Request, foretell: Callable[[Result], None] | None = None) -> Result:
     """`foretell` is given the forecast before anything is written. Without it, the forecast is part of the result."""
-    check_checkout(target, request)
     with _surveyed(target):
+        check_checkout(target, request.change)
         answer = target.decide(request)
         words = _words(request.agent, answer)
         result = outlook(target, answer)
@@ -67,13 +67,18 @@ def carry_out_override(target: Target, request: Request, foretell: Callable[[Res
     return result
 
 
-def check_checkout(target: Target, request: Request) -> None:
-    """Refuses an adjustment that the checkout has no room for, or that the client's settings would overrule."""
-    if target.file and request.change:
-        with _left_as_it_is():
+def check_checkout(target: Target, change: Record | None = None) -> None:
+    """Refuses a routing file that cannot be edited, and a change that the client's settings would overrule."""
+    if target.file is None:
+        return
+    try:
+        target.file.read_to_edit()
+        if change:
             target.file.check_room_for_adjustments()
-        if why := why_overruled(target.file.root, request.change):
-            raise Refusal(why)
+    except UnreadableRouting as error:
+        raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
+    if change and (why := why_overruled(target.file.root, change)):
+        raise Refusal(why)
 
 
 def outlook(target: Target, answer: Record) -> Result:
@@ -92,7 +97,7 @@ def revert_override(
     result = Result()
     with ExitStack() as stack:
         try:
-            stack.enter_context(_surveyed(target, must_parse=False))
+            stack.enter_context(_surveyed(target))
             if claimed := branch_entries(target, agent):
                 target.store(claimed)
             is_locked = True
@@ -123,6 +128,7 @@ def sync_overrides(target: Target) -> Result:
         raise Refusal(f"This machine has no checkout of the project: {SYNC_HINT}.")
     result = Result()
     with _surveyed(target):
+        check_checkout(target)
         if not _write_decisions(target, result, "Bring the routing overrides up to date"):
             raise Refusal(" ".join(result.warnings))
     if not result.warnings:
@@ -132,6 +138,7 @@ def sync_overrides(target: Target) -> Result:
 
 def propose_override(target: Target, agent: str, *, reason: str = "", confirmed: bool = False) -> Result:
     with _surveyed(target):
+        check_checkout(target)
         answer = target.decide(_request("propose", agent, reason, confirmed=confirmed))
         entry, preview = answer["entry"], answer["preview"]
         lines = [f"Proposed excluding {agent}. {entry['reason']}", preview["saves"], preview["loses"]]
@@ -142,7 +149,7 @@ def propose_override(target: Target, agent: str, *, reason: str = "", confirmed:
 
 def keep_agent(target: Target, agent: str, *, reason: str = "") -> Result:
     """Turn down its proposal."""
-    with _surveyed(target, must_parse=False):
+    with _surveyed(target):
         if not target.decide(_request("keep", agent, reason))["changed"]:
             raise Refusal(f"{agent} has no open proposal.")
         result = Result([f"Kept {agent}. It will not be proposed again for {PROPOSAL_DAYS} days."])
@@ -208,22 +215,10 @@ def _what_came_of(target: Target, answer: Record, words: Words) -> str:
 
 
 @contextmanager
-def _left_as_it_is() -> Iterator[None]:
-    try:
-        yield
-    except UnreadableRouting as error:
-        raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
-
-
-@contextmanager
-def _surveyed(target: Target, *, must_parse: bool = True) -> Iterator[None]:
+def _surveyed(target: Target) -> Iterator[None]:
     """Locks the file, and has the database take in any hand edit before it decides."""
-    with ExitStack() as stack:
+    with target.file.locked() if target.file else nullcontext():
         if target.file:
-            stack.enter_context(target.file.locked())
-            if must_parse:
-                with _left_as_it_is():
-                    target.file.read_to_edit()
             target.store(fresh_survey(target.file))
         yield
 

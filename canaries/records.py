@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from canaries.kinds import ADJUSTMENTS, EXCLUDE, MAX_TEXT_LENGTH, BadChange
+from canaries.kinds import ADJUSTMENTS, EXCLUDE, MAX_TEXT_LENGTH
 from evidence.wire.fields import (
     Agent,
     BadRecord,
@@ -21,6 +21,7 @@ from evidence.wire.fields import (
 from evidence.wire.records import EvidenceRecord, Id
 from evidence.wire.redaction import clean_text
 from signals.base.fastjson import as_dict
+from signals.base.refusal import Refusal
 from signals.base.text import printable
 
 REASON_LENGTH = 500
@@ -60,7 +61,7 @@ def _known_adjustments(entries: list[SeenEntry]) -> list[SeenEntry]:
     known = []
     for entry in entries:
         if entry.action in ADJUSTMENTS:
-            with suppress(BadChange):
+            with suppress(Refusal):
                 change = ADJUSTMENTS[entry.action].check(entry.change)
                 known.append(entry.model_copy(update={"change": _without_secrets(change)}))
     return known

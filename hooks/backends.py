@@ -14,9 +14,13 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
 
     with database_errors(Unavailable):
         prepare_database()
-        from hooks.api.local import local_backend
+        from canaries.notify.notices import publish_notices
+        from evidence.ingest.projects import follow_new_origin
+        from hooks.api.operations import LocalBackend
 
-        return local_backend(project, actor, folder)
+        if project and folder and (moved := follow_new_origin(folder)):
+            publish_notices(moved)
+    return LocalBackend(project, actor)
 
 
 def _new_origin(project: str, folder: str) -> str:

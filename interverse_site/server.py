@@ -19,7 +19,7 @@ from django.contrib.auth.models import User
 from django.db import close_old_connections, transaction
 from waitress.server import create_server
 
-from hooks.api.local import LocalBackend
+from hooks.api.operations import LocalBackend
 from hooks.queue.spool import has_backlog
 from signals.base.files import write_atomic
 from signals.base.home import command_line, home_path, launcher

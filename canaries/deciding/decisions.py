@@ -1,29 +1,19 @@
-"""People's decisions, as the database records them. `overrides` carries them into the routing file."""
+"""The changes of state that decisions, routing files and upkeep make in the database."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import chain, count
 
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.deciding.safeguards import (
-    NeedsConfirmation,
-    blacklisting_of,
-    cautions,
-    obstacle,
-    overrides_of,
-    why_futile,
-)
-from canaries.kinds import EXCLUDE, Kind
+from canaries.deciding.safeguards import blacklisting_of, overrides_of
 from canaries.models import BlacklistEntry, Canary, Modification, Proposal
 from canaries.notify.notices import publish_notices
-from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH, Entry, new_entry
-from evidence.agents import agent_key, is_same_agent
+from canaries.routing.routing_entries import DEFAULT_ROUTING_PATH
+from evidence.agents import agent_key
 from evidence.models import Project
-from evidence.wire.fields import Record
 from signals.base.refusal import Refusal
 
 
@@ -38,8 +28,7 @@ class NewerOverride(Refusal):
 @contextmanager
 def deciding(project: Project) -> Iterator[Project]:
     """A transaction under the project's lock, after which the notices are rewritten."""
-    with transaction.atomic():
-        locked = Project.objects.lock(project)
+    with project.locked() as locked:
         transaction.on_commit(partial(publish_notices, locked))
         yield locked
 
@@ -57,47 +46,10 @@ def log_decision(
     project.decision_set.create(agent=agent, action=action, actor=actor, note=note, modification=override, ts=ts)
 
 
-def decide_override(
-    project: Project, agent: str, actor: str, reason: str, kind: Kind, change: Record, *, confirmed: bool
-) -> Modification:
-    """The override is pending, and has no canary, until a checkout's routing file is seen to hold it."""
-    with deciding(project) as project:
-        if why := obstacle(project, agent) or why_futile(project, agent, kind.name, change):
-            raise Refusal(why)
-        if not confirmed and (found := cautions(project, agent, kind.name)):
-            raise NeedsConfirmation(" ".join(found), "exclude it" if kind is EXCLUDE else "go on")
-        proposal = Proposal.objects.open_for(project, agent)
-        approved = proposal if proposal and proposal.kind == kind.name else None
-        close_proposal(project, agent, Proposal.Status.APPROVED if approved else Proposal.Status.WITHDRAWN, actor)
-        entry = _unused_entry(project, agent, kind, change, reason or (approved.reason if approved else ""))
-        if approved:
-            entry["approved"] = entry["created"]
-        override = new_override(
-            project,
-            agent,
-            kind=kind.name,
-            change=change,
-            evidence_summary=entry["reason"],
-            origin=Modification.Origin.DECIDED,
-            created_by=actor,
-            entry=entry,
-            entry_ids=[Entry(entry).id],
-        )
-        log_decision(project, agent, "approved" if approved else "applied", actor, entry["reason"], override)
-    return override
-
-
 def new_override(project: Project, agent: str, **values: object) -> Modification:
     """By default one that was found in a routing file, and is pending."""
     defaults = {"ts": timezone.now(), "target_file": DEFAULT_ROUTING_PATH, "status": "pending", "origin": "adopted"}
     return project.modification_set.create(group_id=agent, agent=agent_key(agent), **(defaults | values))
-
-
-def _unused_entry(project: Project, agent: str, kind: Kind, change: Record, reason: str) -> Record:
-    """An entry's id comes from the second of its making, so one made in the second of a reverted one needs a later."""
-    used = set(chain.from_iterable(project.modification_set.values_list("entry_ids", flat=True)))
-    entries = (new_entry(agent, kind.name, reason, moment) | change for moment in count(timezone.now().timestamp()))
-    return next(entry for entry in entries if Entry(entry).id not in used)
 
 
 def close_proposal(project: Project, agent: str, status: str, actor: str) -> Proposal | None:
@@ -170,20 +122,6 @@ def _reason_after_revert(canary: Canary, actor: str, reason: str) -> str:
     if canary.status == Canary.Status.ACTIVE:
         return f"{summary}. Its last report said: {canary.verdict_reason}"
     return f"{summary}. Its outcome was {canary.get_status_display()}: {canary.verdict_reason}"
-
-
-def acknowledge_alerts(
-    project: Project, agent: str, actor: str, note: str, override_id: int | None, canary_id: int | None
-) -> bool:
-    """Silences the alert and keeps the override. False if there was no open alert."""
-    with deciding(project) as project:
-        alerts = Canary.objects.filter(project=project).open_alerts().select_related("modification")
-        named = [one for one in alerts if override_id in (None, one.modification_id) and canary_id in (None, one.pk)]
-        own = [canary for canary in named if is_same_agent(canary.group_id, agent)]
-        for canary in own:
-            alerts.filter(pk=canary.pk).update(acknowledged_at=timezone.now(), acknowledged_by=actor)
-            log_decision(project, canary.group_id, "acknowledged", actor, note, canary.modification)
-    return bool(own)
 
 
 def block_agent(

@@ -1,11 +1,9 @@
 """What an override would have saved and lost, had it been in force lately."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import PROPOSAL_DAYS
-from evidence.agents import agent_key
 from evidence.costs import dollars, prices_for
 from evidence.costs.listed import listed_models
 from evidence.costs.rates import newest_of
@@ -16,25 +14,25 @@ from signals.base.text import counted
 
 PERIOD = f"Over the last {PROPOSAL_DAYS} days"
 WATCHED = "The canary compares its findings with its peers'."
+# A figure that is not known, or does not apply to the kind, stays None.
+FIGURES = ("tokens_saved", "dollars_saved", "serious_lost", "findings_lost")
 
 
-def override_preview(
-    project: Project, agent: str, kind: str = EXCLUDE.name, change: Mapping[str, object] | None = None
-) -> Record:
+def override_preview(project: Project, agent: str, kind: str = EXCLUDE.name, change: Record | None = None) -> Record:
     found = agent_quality([project], PROPOSAL_DAYS, agent)
-    quality = found[0] if found else AgentQuality(project.pk, agent_key(agent), agent, Counter())
-    return preview_from(project, quality, kind, change or {})
+    return preview_from(project, found[0] if found else None, kind, change or {})
 
 
-def preview_from(project: Project, quality: AgentQuality, kind: str, change: Mapping[str, object]) -> Record:
-    if not quality.totals["runs"]:
+def preview_from(project: Project, quality: AgentQuality | None, kind: str, change: Record) -> Record:
+    preview: Record = {"runs": quality.totals["runs"] if quality else 0, **dict.fromkeys(FIGURES)}
+    if not quality or not preview["runs"]:
         saves = f"It has reviewed nothing in the last {PROPOSAL_DAYS} days, so the saving is not known."
-        return _plain(quality, saves, "What would be lost is not known either.")
+        return preview | {"saves": saves, "loses": "What would be lost is not known either."}
     if kind == EXCLUDE.name:
-        return _of_exclusion(quality)
+        return preview | _of_exclusion(quality)
     if kind == MODEL.name:
-        return _of_model_change(project, quality, str(change["model"]))
-    return _of_guidance(quality, change)
+        return preview | _of_model_change(project, quality, change["model"])
+    return preview | _of_guidance(quality.totals, change)
 
 
 def _of_exclusion(quality: AgentQuality) -> Record:
@@ -48,7 +46,7 @@ def _of_exclusion(quality: AgentQuality) -> Record:
     else:
         at_least = "at least " if quality.unpriced_runs else ""
         saved = f"{at_least}{dollars(cost)} and {tokens:,} tokens in {runs}"
-    preview = _plain(quality, f"{PERIOD} it would have saved {saved}.", _lost(totals))
+    preview: Record = {"saves": f"{PERIOD} it would have saved {saved}.", "loses": _lost(totals)}
     preview["tokens_saved"], preview["dollars_saved"] = tokens, cost
     if totals["readable"]:
         preview["findings_lost"], preview["serious_lost"] = totals["lost"], totals["lost_serious"]
@@ -73,12 +71,11 @@ def _of_model_change(project: Project, quality: AgentQuality, family: str) -> Re
     model, cost = _model_meant(project, family), quality.cost_usd
     then = prices_for(project).cost(quality.spend.usage, instead=model)
     if cost is None or then is None:
-        return _plain(quality, "What it would have saved is not known, for want of tokens or of a price.", loses)
+        return {"saves": "What it would have saved is not known, for want of tokens or of a price.", "loses": loses}
     verb = "saved" if then <= cost else "added"
     compared = f"the same tokens cost {dollars(then)} on {model}, against {dollars(cost)}"
-    preview = _plain(quality, f"{PERIOD} it would have {verb} about {dollars(abs(cost - then))}: {compared}.", loses)
-    preview["dollars_saved"] = round(cost - then, 8)
-    return preview
+    saves = f"{PERIOD} it would have {verb} about {dollars(abs(cost - then))}: {compared}."
+    return {"saves": saves, "loses": loses, "dollars_saved": round(cost - then, 8)}
 
 
 def _model_meant(project: Project, family: str) -> str:
@@ -88,8 +85,8 @@ def _model_meant(project: Project, family: str) -> str:
     return newest_of(family, used) or newest_of(family, listed_models())
 
 
-def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Record:
-    totals, facts = quality.totals, []
+def _of_guidance(totals: Counter[str], change: Record) -> Record:
+    facts = []
     if change.get("text") or not change.get("findings_index"):  # a page shows it before any text is typed
         dismissed = f"{totals['rated_dismissed']:,} of its {counted(totals['rated_findings'], 'finding')}"
         unknown = "none of its findings was read, so it is not known how many"
@@ -98,10 +95,4 @@ def _of_guidance(quality: AgentQuality, change: Mapping[str, object]) -> Record:
         unread = totals["runs"] - totals["unfinished"] - totals["readable"]
         facts.append(f"{max(unread, 0):,} of its {counted(totals['runs'], 'report')} could not be read")
     saves = f"It saves attention, not money. {PERIOD} {' and '.join(facts)}."
-    return _plain(quality, saves, f"It may hold back useful findings too. {WATCHED}")
-
-
-def _plain(quality: AgentQuality, saves: str, loses: str) -> Record:
-    """A figure that is not known, or does not apply to the kind, stays None."""
-    figures = dict.fromkeys(("tokens_saved", "dollars_saved", "serious_lost", "findings_lost"))
-    return {"runs": quality.totals["runs"], **figures, "saves": saves, "loses": loses}
+    return {"saves": saves, "loses": f"It may hold back useful findings too. {WATCHED}"}

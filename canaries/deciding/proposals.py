@@ -1,11 +1,7 @@
 """Keeps the open proposals in step with the evidence, and records what people decide on them."""
 
-from collections import Counter
-from collections.abc import Mapping
 from datetime import timedelta
-from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import Count, DateField
 from django.db.models.functions import Cast
 from django.utils import timezone
@@ -31,31 +27,20 @@ QUIET_AFTER_REVERT = timedelta(days=30)
 KIND_OF_ADVICE = {Action.EXCLUDE: EXCLUDE, Action.TRY_CHEAPER_MODEL: MODEL, Action.GUIDE: GUIDANCE}
 
 
-class Case(NamedTuple):
-    road: str
-    reason: str
-    kind: str = EXCLUDE.name
-    change: Mapping[str, object] = {}
-
-
 def refresh_proposals(project: Project, *, announce: bool = True) -> None:
-    with transaction.atomic():
-        project = Project.objects.lock(project)
-        reviewers, cases = _cases(project)
-        for proposal in Proposal.objects.open().filter(project=project):
-            case = cases.get(proposal.agent)
-            if _still_holds(project, proposal, case):
-                _renew(project, proposal, case, reviewers.get(proposal.agent))
-                cases.pop(proposal.agent, None)
+    with project.locked() as project:
+        reviewers = {quality.key: quality for quality in agent_quality([project], PROPOSAL_DAYS)}
+        cases = _cases(project, list(reviewers.values()))
+        for proposal in project.proposal_set.open():
+            if _still_holds(proposal, cases.get(proposal.agent)):
+                _renew(proposal, cases.pop(proposal.agent, None), reviewers.get(proposal.agent))
             else:
                 close_proposal(project, proposal.agent, Proposal.Status.WITHDRAWN, "")
         if not cases:
             return
         for key in sorted(cases.keys() - left_in_peace(project)):
-            if not obstacle(project, reviewers[key].name):
-                proposal = _open(project, reviewers[key].name, cases[key], "")
-                if announce:
-                    announce_proposal(proposal)
+            if not obstacle(project, cases[key].name):
+                _open(cases[key], "", announce=announce)
 
 
 def propose_agent(project: Project, agent: str, actor: str, reason: str, *, confirmed: bool) -> Proposal:
@@ -68,8 +53,7 @@ def propose_agent(project: Project, agent: str, actor: str, reason: str, *, conf
         proposal = Proposal.objects.open_for(project, agent)
         if proposal and proposal.kind == EXCLUDE.name:
             return proposal
-        _, cases = _cases(project)
-        case = cases.get(agent_key(agent))
+        case = _cases(project, agent_quality([project], PROPOSAL_DAYS)).get(agent_key(agent))
         grounds = case if case and case.kind == EXCLUDE.name else None
         if grounds is None and not confirmed:
             raise NeedsConfirmation(
@@ -77,11 +61,11 @@ def propose_agent(project: Project, agent: str, actor: str, reason: str, *, conf
                 "propose it",
             )
         if reason or grounds is None:
-            grounds = Case(Proposal.Road.PERSON, reason or f"Proposed by {actor}.")
+            grounds = Proposal(project=project, road=Proposal.Road.PERSON, reason=reason or f"Proposed by {actor}.")
+        grounds.name = agent
         close_proposal(project, agent, Proposal.Status.WITHDRAWN, actor)
-        proposal = _open(project, agent, grounds, actor)
-        announce_proposal(proposal)
-    return proposal
+        _open(grounds, actor, announce=True)
+    return grounds
 
 
 def adopt_proposal(project: Project, agent: str, reason: str) -> None:
@@ -89,49 +73,46 @@ def adopt_proposal(project: Project, agent: str, reason: str) -> None:
     key = agent_key(agent)
     is_new = not Proposal.objects.filter(project=project, agent=key).exists()
     if is_new and key not in BUILT_IN_AGENTS and not obstacle(project, agent):
-        _open(project, agent, Case(Proposal.Road.PERSON, reason or "Proposed in the routing file."), "")
+        reason = reason or "Proposed in the routing file."
+        _open(Proposal(project=project, name=agent, road=Proposal.Road.PERSON, reason=reason), "", announce=False)
 
 
-def decide_keep(project: Project, agent: str, actor: str, reason: str = "") -> bool:
-    """False if the agent had no open proposal."""
-    with deciding(project) as project:
-        if proposal := close_proposal(project, agent, Proposal.Status.KEPT, actor):
-            log_decision(project, proposal.name, "kept", actor, reason)
-    return proposal is not None
-
-
-def _cases(project: Project) -> tuple[dict[str, AgentQuality], dict[str, Case]]:
-    """Each reviewer of the period, and the case for an override of those that have one."""
-    reviewers = agent_quality([project], PROPOSAL_DAYS)
+def _cases(project: Project, reviewers: list[AgentQuality]) -> dict[str, Proposal]:
+    """The proposals that the evidence supports, not yet saved."""
     advice, cases = advise_each(reviewers), {}
     for quality in reviewers:
         if quality.key in BUILT_IN_AGENTS or quality.key == SYNTHESIS_AGENT:
             continue
-        case, advised = _from_corrections(project, quality), advice[project.pk, quality.key]
-        if case is None and advised.action in KIND_OF_ADVICE:
-            case = Case(Proposal.Road.VERDICTS, advised.reason, KIND_OF_ADVICE[advised.action].name, advised.change)
-        if case and case.kind == GUIDANCE.name and not case.change:
-            draft = guidance_from_findings(project, quality.key)
-            case = case._replace(change={"text": draft}) if draft else None
-        if case and not why_futile(project, quality.key, case.kind, case.change):
+        case, advised = Proposal(project=project, name=quality.name), advice[project.pk, quality.key]
+        if reason := _from_corrections(project, quality):
+            case.road, case.reason = Proposal.Road.CORRECTIONS, reason
+        elif advised.action in KIND_OF_ADVICE:
+            case.road, case.reason = Proposal.Road.VERDICTS, advised.reason
+            case.kind, case.change = KIND_OF_ADVICE[advised.action].name, advised.change
+        if case.kind == GUIDANCE.name and not case.change:
+            if not (draft := guidance_from_findings(project, quality.key)):
+                continue
+            case.change = {"text": draft}
+        if case.road and not why_futile(project, quality.key, case.kind, case.change):
             cases[quality.key] = case
-    return {quality.key: quality for quality in reviewers}, cases
+    return cases
 
 
-def _from_corrections(project: Project, quality: AgentQuality) -> Case | None:
+def _from_corrections(project: Project, quality: AgentQuality) -> str:
+    """The grounds that they give for excluding it, if any."""
     settings, corrections, wrong = project.confidence, quality.totals["overrides"], quality.totals["agent_wrong"]
     is_mostly_wrong = 100 * wrong >= settings.min_agent_wrong_pct * corrections
     # People mark only what annoys them, so a few marks must not outweigh many fixes.
     if corrections < max(settings.min_events, 1) or not is_mostly_wrong or quality.totals["useful"] > wrong:
-        return None
+        return ""
     rows = Evidence.objects.filter(project=project, agent=quality.key, event=Event.CORRECTION)
     spread = rows.filter(ts__gte=period_start(PROPOSAL_DAYS)).aggregate(
         sessions=Count("session_id", distinct=True), days=Count(Cast("ts", DateField()), distinct=True)
     )
     if spread["sessions"] < settings.min_sessions or spread["days"] < settings.min_diversity:
-        return None
+        return ""
     where = f"{counted(spread['sessions'], 'session')} on {counted(spread['days'], 'day')}"
-    return Case("corrections", f"{wrong:,} of its {corrections:,} corrections, from {where}, say that it was wrong.")
+    return f"{wrong:,} of its {corrections:,} corrections, from {where}, say that it was wrong."
 
 
 def left_in_peace(project: Project) -> set[str]:
@@ -145,22 +126,17 @@ def left_in_peace(project: Project) -> set[str]:
     }
 
 
-def _open(project: Project, agent: str, case: Case, actor: str) -> Proposal:
-    log_decision(project, agent, "proposed", actor, case.reason)
-    return Proposal.objects.create(
-        project=project,
-        agent=agent_key(agent),
-        name=agent,
-        kind=case.kind,
-        change=case.change,
-        road=case.road,
-        reason=case.reason,
-        preview=override_preview(project, agent, case.kind, case.change),
-    )
+def _open(proposal: Proposal, actor: str, *, announce: bool) -> None:
+    proposal.agent = agent_key(proposal.name)
+    proposal.preview = override_preview(proposal.project, proposal.name, proposal.kind, proposal.change)
+    proposal.save()
+    log_decision(proposal.project, proposal.name, "proposed", actor, proposal.reason)
+    if announce:
+        announce_proposal(proposal)
 
 
-def _still_holds(project: Project, proposal: Proposal, case: Case | None) -> bool:
-    if obstacle(project, proposal.name):
+def _still_holds(proposal: Proposal, case: Proposal | None) -> bool:
+    if obstacle(proposal.project, proposal.name):
         return False
     if proposal.road == Proposal.Road.PERSON:
         return True
@@ -169,10 +145,9 @@ def _still_holds(project: Project, proposal: Proposal, case: Case | None) -> boo
     return case.change == proposal.change or "text" in case.change.keys() & proposal.change.keys()
 
 
-def _renew(project: Project, proposal: Proposal, case: Case | None, quality: AgentQuality | None) -> None:
+def _renew(proposal: Proposal, case: Proposal | None, quality: AgentQuality | None) -> None:
     """A draft follows its findings. A person who approves it sends the text that they have read."""
-    quality = quality or AgentQuality(project.pk, proposal.agent, proposal.name, Counter())
-    current: Record = {"preview": preview_from(project, quality, proposal.kind, proposal.change)}
+    current: Record = {"preview": preview_from(proposal.project, quality, proposal.kind, proposal.change)}
     if case and proposal.road != Proposal.Road.PERSON:
         current |= {"road": case.road, "reason": case.reason, "change": case.change}
     if any(getattr(proposal, name) != value for name, value in current.items()):

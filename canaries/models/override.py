@@ -220,7 +220,9 @@ class Proposal(models.Model):
 
 class CheckoutQuerySet(models.QuerySet["Checkout"]):
     def current(self) -> list[Checkout]:
-        return [checkout for checkout in self if checkout.is_in_use]
+        """This machine's that still exist, and others' that have reported lately."""
+        known = self.filter(models.Q(machine="") | models.Q(seen_at__gte=timezone.now() - CHECKOUT_MEMORY))
+        return [checkout for checkout in known if checkout.machine or os.path.isdir(checkout.path)]
 
 
 class Checkout(models.Model):
@@ -246,9 +248,3 @@ class Checkout(models.Model):
 
     def __str__(self) -> str:
         return checkout_label(self.machine, self.path)
-
-    @property
-    def is_in_use(self) -> bool:
-        if self.machine:
-            return self.seen_at >= timezone.now() - CHECKOUT_MEMORY
-        return os.path.isdir(self.path)

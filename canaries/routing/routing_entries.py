@@ -81,21 +81,14 @@ def routing_path() -> str:
     return moved if moved and not os.path.isabs(moved) and ".." not in moved.split("/") else DEFAULT_ROUTING_PATH
 
 
-def read_routing(path: str) -> dict[str, Any]:
-    """The whole document. A missing or empty file holds no overrides."""
+def read_routing(path: str, committed: str | None = None) -> dict[str, Any]:
+    """The whole document, from the file or from its `committed` text. A missing or empty one holds no overrides."""
     try:
-        text = fastjson.decode(read_bytes(path))
-    except (FileNotFoundError, NotADirectoryError):
-        text = ""
-    except (OSError, ValueError) as error:
-        raise UnreadableRouting(f"{path} cannot be read as JSON ({error})") from None
-    return parse_routing(text, path)
-
-
-def parse_routing(text: str, path: str) -> dict[str, Any]:
-    try:
+        text = fastjson.decode(read_bytes(path)) if committed is None else committed
         document = fastjson.loads(text) if text.strip() else {"version": 1}
-    except ValueError as error:
+    except (FileNotFoundError, NotADirectoryError):
+        document = {"version": 1}
+    except (OSError, ValueError) as error:
         raise UnreadableRouting(f"{path} cannot be read as JSON ({error})") from None
     if not isinstance(document, dict) or not isinstance(document.setdefault("overrides", []), list):
         raise UnreadableRouting(f'{path} must be a JSON object with an "overrides" list')

@@ -12,7 +12,6 @@ from canaries.routing.routing_entries import (
     Entry,
     UnreadableRouting,
     entries_of,
-    parse_routing,
     read_routing,
     routing_path,
 )
@@ -69,7 +68,7 @@ class RoutingFile(GitFile):
     def read_committed(self, ref: str = "HEAD") -> Record:
         """A file that does not parse holds nothing."""
         with suppress(UnreadableRouting):
-            return parse_routing(self.committed_text(ref), self.path)
+            return read_routing(self.path, self.committed_text(ref))
         return {"overrides": []}
 
     def check_room_for_adjustments(self) -> None:

@@ -17,16 +17,19 @@ from canaries.evaluation import evaluate_due, evaluate_each, evaluate_project
 from canaries.ingest.storing import store_records
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
+from canaries.notify.notifications import send_notifications
 from canaries.reporting.overrides import overrides_report
 from canaries.reporting.quality import quality_report, summary_report
 from canaries.reporting.status import status_report
 from canaries.upkeep.deleting import notices_without_project, turn_away
 from canaries.upkeep.rebuilding import rebuild_project
+from evidence.db.database import database_errors
 from evidence.ingest.projects import project_for
 from evidence.listing import Period, RowId, Wanted, list_findings, list_runs
 from evidence.models import DeletedProject, Project, ReadBy, Run, Session
 from evidence.quality import SPLITS
 from evidence.wire.fields import Agent, Checked, Flag, Record, SessionId, checked
+from hooks.api.backend import Backend, Unavailable
 from signals.base.refusal import Refusal
 
 MAX_RECORDS = 2000
@@ -36,7 +39,7 @@ HOLD = timedelta(minutes=1)
 
 
 class Records(Checked):
-    records: Annotated[list[Any], Field(max_length=MAX_RECORDS)]  # each is checked as it is stored
+    records: list[Any]  # each is checked as it is stored
     source: Literal["hooks", "command", "import"] = "command"
     more: Flag = False
 
@@ -81,11 +84,28 @@ class Caller:
         return list(filter(self.may_see, Project.objects.all()))
 
 
+class LocalBackend(Backend):
+    """This machine's database."""
+
+    def call(self, operation: str, **arguments: Any) -> Record:
+        with database_errors(Unavailable):
+            return OPERATIONS[operation](Caller(self.project, self.actor), arguments)
+
+    def decide(self, request: requests.Request) -> Record:
+        with database_errors(Unavailable):
+            return _carry_out(Caller(self.project, self.actor), request)
+
+    def catch_up(self) -> None:
+        with database_errors():
+            try:
+                evaluate_due()
+            finally:
+                send_notifications()
+
+
 def records(caller: Caller, arguments: Record) -> Record:
-    return take_records(caller, checked(Records, arguments))
-
-
-def take_records(caller: Caller, asked: Records) -> Record:
+    """Any number at once: storing a part of a long session costs nearly as much as storing all of it."""
+    asked = checked(Records, arguments)
     if deleted := DeletedProject.objects.known_as(caller.project_key):
         return turn_away(deleted, asked.records)
     project = project_for(caller.project_key)
@@ -109,10 +129,10 @@ def take_records(caller: Caller, asked: Records) -> Record:
 
 def decide(caller: Caller, arguments: Record) -> Record:
     asked = checked(Decision, arguments)
-    return _rehearsed(caller, asked) if asked.dry_run else carry_out(caller, asked)
+    return _rehearsed(caller, asked) if asked.dry_run else _carry_out(caller, asked)
 
 
-def carry_out(caller: Caller, request: requests.Request) -> Record:
+def _carry_out(caller: Caller, request: requests.Request) -> Record:
     try:
         return requests.decide(project_for(caller.project_key), caller.actor, request)
     except NeedsConfirmation as caution:
@@ -125,7 +145,7 @@ def _rehearsed(caller: Caller, asked: Decision) -> Record:
         project, kind = project_for(caller.project_key), requests.KIND_OF_ACTION.get(asked.action)
         store_records(project, asked.survey, machine=caller.machine)
         found = cautions(project, asked.agent, kind.name) if kind and not asked.confirmed else []
-        answer = carry_out(caller, asked.model_copy(update={"confirmed": asked.confirmed or bool(kind)}))
+        answer = _carry_out(caller, asked.model_copy(update={"confirmed": asked.confirmed or bool(kind)}))
         transaction.set_rollback(True)
     answer.pop("override_id", None)
     return answer | {"cautions": [f"{caution} Going on needs --yes." for caution in found]}

@@ -102,8 +102,6 @@ def _refusal(server: str, reply: httpx2.Response, said: str, token: str) -> Refu
         return Refusal(f"{said}.")
     if RECORD_ONLY_HEADER in reply.headers:
         return NotPermitted(f"{said}.")
-    if said.startswith("The operation must be one of"):
-        return OlderServer(server)
     if reply.is_redirect:
         target = _quoted(reply.headers.get("Location"), token)
         return Unavailable(f"{server} redirects to {target}. A token is never sent across a redirect.")

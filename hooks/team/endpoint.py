@@ -6,13 +6,14 @@ import time
 from collections import OrderedDict
 from dataclasses import replace
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
+from pydantic import Field
 
 from canaries.ingest.storing import store_records
 from evidence.confidence import DETAILS, DETAILS_SINCE
@@ -25,8 +26,7 @@ from hooks.api.operations import MAX_RECORDS, NEEDING_A_PROJECT, OPERATIONS, Cal
 from hooks.models import Token
 from hooks.team.client import LEVEL, MAX_BODY_BYTES, RECORD_ONLY_HEADER, REFUSED
 from hooks.team.tokens import find_token, note_seen
-from signals.base import fastjson
-from signals.base.fastjson import as_dict, as_list
+from signals.base.fastjson import as_dict, as_list, as_text, loads
 from signals.base.log import log_warning
 from signals.base.refusal import Refusal
 from signals.base.text import printable
@@ -53,6 +53,7 @@ class Envelope(Checked):
     separate: Flag = False
     actor: Annotated[str, short_label(90)] = ""
     machine: Annotated[str, short_label(90)] = ""
+    records: Annotated[list[Any], Field(max_length=MAX_RECORDS)] = []  # only a laptop's batches are limited
 
 
 class Throttle:
@@ -77,9 +78,8 @@ throttle = Throttle()
 
 
 class Rejection(Exception):
-    def __init__(self, status: int, message: str, **headers: str) -> None:
-        super().__init__(message)
-        self.status, self.headers = status, {name.replace("_", "-"): value for name, value in headers.items()}
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        self.response = JsonResponse({"error": message}, status=status, headers=headers)
 
 
 @csrf_exempt  # it takes no cookie, only a token
@@ -89,14 +89,12 @@ def endpoint(request: HttpRequest, operation: str) -> JsonResponse:
         with database_errors(Unavailable):
             return JsonResponse({"interverse": 1, **_answer(request, operation)})
     except Rejection as rejection:
-        return JsonResponse({"error": str(rejection)}, status=rejection.status, headers=rejection.headers)
+        return rejection.response
     except Unavailable as error:
         log_warning(f"A laptop's request must wait: {error}")
-        return JsonResponse(
-            {"error": "The server's database cannot be used now."}, status=503, headers={"Retry-After": "5"}
-        )
+        return Rejection(503, "The server's database cannot be used now.", {"Retry-After": "5"}).response
     except Refusal as refusal:
-        return JsonResponse({"error": str(refusal)}, status=400 if isinstance(refusal, BadRecord) else REFUSED)
+        return Rejection(400 if isinstance(refusal, BadRecord) else REFUSED, str(refusal)).response
 
 
 def _answer(request: HttpRequest, operation: str) -> Record:
@@ -105,10 +103,10 @@ def _answer(request: HttpRequest, operation: str) -> Record:
     if operation not in OPERATIONS:
         raise Rejection(404, f"The operation must be one of {', '.join(OPERATIONS)}.")
     if request.method != "POST":
-        raise Rejection(405, "Use POST.", Allow="POST")
+        raise Rejection(405, "Use POST.", {"Allow": "POST"})
     if token.record_only and operation not in RECORD_ONLY_OPERATIONS:
         message = f"The token {token.name} can only send records: it can neither decide nor read reports."
-        raise Rejection(403, message, **{RECORD_ONLY_HEADER: "true"})
+        raise Rejection(403, message, {RECORD_ONLY_HEADER: "true"})
     body = _body(request)
     if _is_first_release(request, token, list(body)):
         raise Rejection(426, "Upgrade this laptop's Interverse, which keeps its events till then. Programs add `level`")
@@ -141,7 +139,7 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
     if operation == "records":
         for record in map(as_dict, as_list(body.get("records"))):
             if record.get("kind") in ("correction", "revert"):
-                record["by"] = _signed(printable(fastjson.as_text(record.get("by")), 90), token)
+                record["by"] = _signed(printable(as_text(record.get("by")), 90), token)
         return _store_evidence(caller, body) if token.record_only else OPERATIONS["records"](caller, body)
     if operation == "projects":
         listed = {"projects": []} if token.record_only else OPERATIONS["projects"](caller, body)
@@ -152,7 +150,7 @@ def _run(operation: str, token: Token, caller: Caller, body: Record) -> Record:
 def _store_evidence(caller: Caller, body: Record) -> Record:
     """Without the records that decide, or could change a mark. The answer's indexes are those of the whole body."""
     records = list(map(as_dict, as_list(body.get("records"))))
-    if not 0 < len(records) <= MAX_RECORDS:
+    if not records:
         return OPERATIONS["records"](caller, body)
     sessions: dict[str, list[int]] = {}
     rejected = []
@@ -203,26 +201,24 @@ def _authenticate(request: HttpRequest) -> Token:
         raise _turned_away(request, token.why_refused)
     rate = settings.INTERVERSE_REQUESTS_A_SECOND
     if not throttle.allows(f"token:{token.digest}", rate, rate * BURST_SECONDS):
-        raise Rejection(429, f"A token may make {rate} requests a second.", Retry_After="1")
+        raise Rejection(429, f"A token may make {rate} requests a second.", {"Retry-After": "1"})
     return token
 
 
 def _turned_away(request: HttpRequest, why: str) -> Rejection:
     """Only failures are counted by address, so that a flood from behind a shared one locks nobody else out."""
     if throttle.allows(f"address:{request.META.get('REMOTE_ADDR')}", BAD_TOKENS_A_SECOND, BAD_TOKEN_BURST):
-        return Rejection(401, f"The token {why}.", WWW_Authenticate="Bearer")
+        return Rejection(401, f"The token {why}.", {"WWW-Authenticate": "Bearer"})
     message = f"The token {why}. Too many requests have come without a valid one."
-    return Rejection(429, message, Retry_After="10", WWW_Authenticate="Bearer")
+    return Rejection(429, message, {"Retry-After": "10", "WWW-Authenticate": "Bearer"})
 
 
 def _body(request: HttpRequest) -> Record:
-    length = request.META.get("CONTENT_LENGTH", "")
-    if str(length).isdecimal() and int(length) > MAX_BODY_BYTES:
+    if len(data := request.read(MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
         raise Rejection(413, f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes.")
-    data = request.read(MAX_BODY_BYTES)
     _check_brackets(data)
     try:
-        body = fastjson.loads(data.decode("utf-8-sig"))
+        body = loads(data.decode("utf-8-sig"))
     except ValueError as error:
         raise Rejection(400, f"The body is not JSON in UTF-8: {error}") from None
     if not isinstance(body, dict):

@@ -10,7 +10,7 @@ from typing import Any
 from evidence.confidence import DETAILS, with_settings
 from evidence.wire.fields import Record
 from evidence.wire.records import digest, without_details
-from hooks.api.backend import Backend, Unavailable, Unreachable
+from hooks.api.backend import Backend, Unreachable
 from hooks.fast.alerts import end_trouble, note_trouble
 from hooks.queue import outbox
 from hooks.team.client import LEVEL, NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
@@ -35,7 +35,6 @@ class RemoteBackend(Backend):
         self.credentials = digest(sorted(self.tokens))
         self._level = 0  # this and `_details` are as of the server's last answer
         self._details: Record = {}
-        self._outage: Unavailable | None = None  # so that a command waits for a silent server only once
 
     def is_older(self) -> bool:
         if not self._level:
@@ -92,15 +91,10 @@ class RemoteBackend(Backend):
         half = len(records) // 2
         first = self.send(records[:half], source=source, more=True)
         second = self.send(records[half:], source=source, more=more)
-        added: Counter[str] = Counter(first["added"])
-        added.update(second["added"])
-        rejected_later = [rejection | {"index": rejection["index"] + half} for rejection in second["rejected"]]
-        return {
-            "added": dict(added),
-            "attention": first["attention"] + second["attention"],
-            "corrected": first["corrected"] + second["corrected"],
-            "rejected": first["rejected"] + rejected_later,
-        }
+        for rejection in second["rejected"]:
+            rejection["index"] += half
+        joined = {key: first[key] + second[key] for key in ("attention", "corrected", "rejected")}
+        return joined | {"added": Counter(first["added"]) + Counter(second["added"])}
 
     def catch_up(self) -> None:
         """The server evaluates and notifies by itself, so a laptop only fetches the notices."""
@@ -108,8 +102,8 @@ class RemoteBackend(Backend):
             self.notices()
 
     def _request(self, operation: str, body: Record) -> Record:
-        if self._outage:
-            raise self._outage
+        if self.outage:
+            raise self.outage
         check_server_url(self.server)
         refusals: list[Refusal] = []
         for token in self.tokens:
@@ -120,7 +114,7 @@ class RemoteBackend(Backend):
             except TokenRefused as error:
                 refusals.append(error)
             except Unreachable as error:
-                self._outage = error
+                self.outage = error  # so that a command waits for a silent server only once
                 raise
             else:
                 self.tokens = [token, *(other for other in self.tokens if other != token)]

@@ -56,5 +56,5 @@ def limit_commits_to(monkeypatch, seconds):
 @contextmanager
 def database_away():
     outage = mock.Mock(side_effect=Unavailable("The database is locked."))
-    with mock.patch.multiple("hooks.api.local.LocalBackend", call=outage, send=outage, decide=outage):
+    with mock.patch.multiple("hooks.api.operations.LocalBackend", call=outage, send=outage, decide=outage):
         yield

@@ -15,7 +15,7 @@ from canaries.overrides import apply_override
 from canaries.routing.routing_entries import Entry
 from evidence.models import Finding, Project, Run
 from evidence.reports import read_report
-from hooks.api.local import LocalBackend
+from hooks.api.operations import LocalBackend
 from hooks.fast.alerts import untold_troubles
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal

@@ -14,7 +14,7 @@ from canaries.overrides import apply_override, revert_override
 from evidence.models import Project, Run
 from evidence.roles.limits import MAIN_THREAD
 from evidence.wire.fields import BadRecord
-from hooks.api.local import LocalBackend
+from hooks.api.operations import LocalBackend
 from tests.canaries.checkouts import BY_HAND, ROUTING, commits, entries, limit_commits_to, statuses, write_routing
 from tests.canaries.histories import store_quietly
 from tests.support.sandbox import git, make_repository

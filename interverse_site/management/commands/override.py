@@ -208,7 +208,8 @@ def _listed(target: CommandTarget, section: str) -> list[Record]:
 
 def _rehearse(target: CommandTarget, request: Request) -> Result:
     """The decision is made as ever, in a transaction that is then rolled back."""
-    overrides.check_checkout(target, request)
+    if request.action in KIND_OF_ACTION:
+        overrides.check_checkout(target, request.change)
     survey = fresh_survey(target.file) if target.file else []
     if request.action == "revert" and (claimed := overrides.branch_entries(target, request.agent)):
         survey[-1:] = claimed

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from canaries.deciding.decisions import decide_override, supersede
-from canaries.kinds import EXCLUDE
+from canaries.deciding.decisions import supersede
+from canaries.deciding.requests import Request
 from canaries.models import BlacklistEntry, Canary, Decision, Modification
 from canaries.notify.notices import project_notices
 from signals.base.notices import open_alerts
@@ -122,7 +122,8 @@ def test_adding_an_override_leads_to_the_reviewers(boss, history):
 
 
 def test_a_pending_override_which_has_no_canary_is_reverted_from_the_overrides(boss, history):
-    override = decide_override(history.project, "fd-style", "Test", "", EXCLUDE, {}, confirmed=True)
+    history.target().decide(Request(action="apply", agent="fd-style", confirmed=True))
+    override = Modification.objects.get()
 
     send(boss, act(boss, "/admin/canaries/modification/", "revert", override), override)
 

@@ -17,7 +17,7 @@ from canaries.evaluation import evaluate_all, evaluate_due, evaluate_project
 from canaries.models import Canary, Notification, Proposal
 from canaries.notify.notifications import FIRST_RETRY, GIVE_UP_AFTER, LONGEST_RETRY, send_notifications
 from evidence.ingest.corrections import correction_record
-from hooks.api.local import LocalBackend
+from hooks.api.operations import LocalBackend
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
 from tests.support.listener import Listener

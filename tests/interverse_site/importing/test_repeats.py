@@ -12,7 +12,7 @@ import pytest
 
 from canaries.upkeep.deleting import delete_project
 from evidence.models import Finding, Project, Run
-from hooks.api.local import LocalBackend
+from hooks.api.operations import LocalBackend
 from interverse_site.importing import reading
 from tests.support.paths import FIXTURES
 from tests.support.sandbox import git
