@@ -261,6 +261,7 @@ def _edit_file(
     """False if the file could not be changed. A sync also commits what was left uncommitted."""
     if (file := target.file) is None:
         return False
+    cautions = [] if target.commit_anyway else file.commit_cautions()  # of the file as the person left it
     if file.state():
         subject += "\n\nWith the earlier changes to this file that were not yet committed."
     try:
@@ -272,7 +273,7 @@ def _edit_file(
     try:
         if not target.commit:
             result.messages.append(f"Changed {file.path}, without a commit.")
-        elif commit := file.commit_edit(subject, anyway=target.commit_anyway):
+        elif commit := file.commit_edit(subject, cautions):
             result.commit = commit
             result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
     except GitRefused as refusal:

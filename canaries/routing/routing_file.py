@@ -99,12 +99,12 @@ class RoutingFile(GitFile):
         self.note(written=checksum(read_text(self.path)) if is_all_ours else "")
         return True
 
-    def commit_edit(self, subject: str, *, anyway: bool) -> str | None:
+    def commit_edit(self, subject: str, unheard_cautions: list[str]) -> str | None:
         """None if HEAD has the file as it is. Raises GitRefused, and remembers why until the file is committed."""
         added = _ids(self.read()) - _ids(self.read_committed())
         try:
-            if not anyway and (cautions := self.commit_cautions()) and self.state():
-                raise CommitHeld(" ".join(cautions).rstrip("."))
+            if unheard_cautions and self.state():
+                raise CommitHeld(" ".join(unheard_cautions).rstrip("."))
             commit = self.commit(f"[interverse] {subject}")
         except GitRefused as refusal:
             self.note(refusal="" if self.why_unversioned() else str(refusal))

@@ -83,6 +83,12 @@ def test_a_commit_waits_until_the_person_has_heard_the_caution(shop, prepare, ca
     assert commits(shop) == 2 and drift(shop) == []
 
 
+def test_reverting_an_entry_that_was_never_committed_commits_nothing_unasked(shop):
+    write_routing(shop, BY_HAND)
+    shop.run("override", "revert", "fd-style")
+    assert entries(shop) == [] and commits(shop) == 1
+
+
 def test_another_layout_and_our_own_uncommitted_change_are_no_edit_of_the_users(shop):
     shop.run("override", "apply", "fd-style")
     write_routing(shop, *entries(shop))
