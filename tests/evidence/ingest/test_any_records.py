@@ -63,7 +63,7 @@ def test_the_totals_agree_with_the_rows_also_after_a_merge_and_a_rebuild(db, clo
         "runs": Run.objects.exclude(session_id="unknown"),
         "findings": Finding.objects.exclude(run__session_id="unknown"),
     }
-    assert sum(own["runs"] for _, own in reviewers) + others.runs == counted["runs"].count()
+    assert sum(own["runs"] for _, own in reviewers) + others["runs"] == counted["runs"].count()
     assert sum(own["findings"] for _, own in reviewers) == counted["findings"].count()
     rebuild_project(project)
     assert totals(project) == before
