@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from evidence.fates.timeline import Answer, Edit, Event, Handover, events_after
 from evidence.reader.digest import Digest, Reported, digest_of
 from evidence.roles import OTHER, REVIEW
-from evidence.roles.jobs import asks_for_work
+from evidence.roles.assignment import asks_for_work
 from evidence.roles.words import words_of
 from evidence.transcripts.runs import Run
 from evidence.transcripts.session import Transcript

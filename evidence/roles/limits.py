@@ -26,17 +26,11 @@ def limits_of(agent: str, kind: str = "exclude", workflows: Iterable[str] = (), 
         )
     if MAIN_THREAD in seen:
         sentences.append(f"{agent} has also run as the session itself (`claude --agent`), which no hook can reach.")
-    if WORKFLOW in seen:
-        sentences.append(_in_workflows(agent, kind, has_type=not key.startswith(ROLE_PREFIX)))
-    return " ".join(filter(None, sentences))
-
-
-def _in_workflows(agent: str, kind: str, *, has_type: bool) -> str:
-    if kind == "exclude":
-        return (
+    if WORKFLOW in seen and kind == "exclude":
+        sentences.append(
             f"Claude Code gives no way to stop one agent of a Workflow. A script that names {agent} is refused whole, "
             "and one that works out the name as it runs is not stopped."
         )
-    if kind == "guidance" and has_type:
-        return ""
-    return f"Claude Code gives no way to change {agent} inside a Workflow, where it has also run."
+    elif WORKFLOW in seen and (kind != "guidance" or key.startswith(ROLE_PREFIX)):
+        sentences.append(f"Claude Code gives no way to change {agent} inside a Workflow, where it has also run.")
+    return " ".join(sentences)

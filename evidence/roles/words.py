@@ -24,21 +24,6 @@ LOOKING = word_set(
 )
 ANGLES = word_set("angle lens perspective persona dimension focus")
 
-WORKING = word_set(
-    "implement implementing implementer fix fixing fixer add adding write writing create creating update updating "
-    "refactor refactoring remove delete rename replace move migrate convert apply applying address addressing resolve "
-    "generate make wire extract rewrite edit modify integrate install deploy commit push merge rebase scaffold finish "
-    "continue draft post publish respond reply synthesize synthesise consolidate aggregate deduplicate improve "
-    "optimize upgrade bump repair handle incorporate enable disable introduce split translate configure"
-)
-LEARNING = word_set(
-    "explore exploring research researching investigate investigating understand summarize summarise explain locate "
-    "search fetch gather collect list read get look lookup survey learn study identify count discover how what why "
-    "where which"
-)
-# Verbs when they lead a task, and nouns in "Design review".
-VERBS_OR_NOUNS = word_set("build test design plan document map trace debug port set setup clean simplify find run")
-
 LINKS = word_set("of for on in against from to with as about after across via vs re per")
 FILLER = word_set(
     "a an the this that my our all any only one two three code final first second third fourth last initial full quick "
@@ -92,11 +77,12 @@ def words_of(text: str) -> list[str]:
             continue
         word = token.strip(".'")
         parts = word.split("/")
+        is_ticket = word.count("-") == 1 and word.rpartition("-")[2].isdigit()
         if not word.strip("-"):
             words.append(BREAK)
         elif len(parts) > 1 and all(part in ASPECTS for part in parts):
             words += f" {AND} ".join(parts).split()
-        elif "." in word or len(parts) > 1 or word.startswith("fd-") or _is_ticket(word):
+        elif "." in word or len(parts) > 1 or word.startswith("fd-") or is_ticket:
             words.append(word)
         else:
             words += word.replace("-", " ").replace("_", " ").replace("'", " ").split()
@@ -105,15 +91,20 @@ def words_of(text: str) -> list[str]:
     return words
 
 
-def is_label(word: str) -> bool:
-    """A number, an id or a file's name, which tells one task from the next and says nothing of the role."""
-    return not word.isalpha() and word not in ASPECTS and word != BREAK
+def is_telling(word: str) -> bool:
+    """Not filler, nor a number, an id or a file's name, which only tell one task from the next."""
+    return word not in FILLER and (word.isalpha() or word in ASPECTS or word == BREAK)
+
+
+def ends_a_phrase(words: list[str], index: int) -> bool:
+    following = words[index + 1] if index + 1 < len(words) else BREAK
+    return following in (BREAK, AND, "who") or following in LINKS or following in SUBJECTS or not is_telling(following)
 
 
 def leading_word(words: list[str]) -> str:
     """The first word that says something: "implement" in "Task 3: implement search"."""
     for word in words:
-        if word not in FILLER and word not in (BREAK, AND) and not is_label(word):
+        if is_telling(word) and word not in (BREAK, AND):
             return word
     return ""
 
@@ -133,20 +124,13 @@ def has_phrase(words: list[str], phrase: str) -> bool:
     return f" {phrase} " in f" {' '.join(words)} "
 
 
-def _is_ticket(word: str) -> bool:
-    return word.rpartition("-")[2].isdigit() and word.count("-") == 1
-
-
-def without_guidance(prompt: str) -> str:
-    for opening in GUIDANCE_OPENINGS:
-        prompt = prompt.partition("\n\n" + opening)[0]
-    return prompt
-
-
 class Request:
     def __init__(self, description: str, prompt: str) -> None:
         self.description = words_of(description[:MAX_DESCRIPTION])
-        self.prompt = without_guidance(prompt)[:MAX_PROMPT].lower()
+        self.lead = leading_word(self.description)
+        for opening in GUIDANCE_OPENINGS:
+            prompt = prompt.partition("\n\n" + opening)[0]
+        self.prompt = prompt[:MAX_PROMPT].lower()
         self._sentences: list[list[str]] | None = None  # many descriptions tell all, and then it is not read
 
     def sentences(self, count: int) -> list[list[str]]:
@@ -155,6 +139,10 @@ class Request:
             opening = " ".join(words_of(self.prompt.lstrip()[:OPENING_LENGTH]))
             self._sentences = [sentence.split() for sentence in opening.split(BREAK) if sentence.strip()]
         return self._sentences[:count]
+
+    @property
+    def opening(self) -> list[str]:
+        return next(iter(self.sentences(1)), [])
 
     def mentions(self, *texts: str) -> int:
         """How many of these the prompt holds."""
