@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from evidence.fates.timeline import WRITES_FILES, Command, Edit, Event, Hunk
-from evidence.faults.likeness import same_file
-from evidence.faults.terms import terms_of
+from evidence.faults import same_file, terms_of
 from evidence.findings import Finding
 
 # Later edits touch the same lines and words for reasons of their own.

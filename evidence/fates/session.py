@@ -10,7 +10,7 @@ from evidence.agents import agent_key
 from evidence.fates.edits import MAX_EDITS, fixes, standing_edits
 from evidence.fates.stated import OUTCOMES, Check, meant_by, refuted_by
 from evidence.fates.timeline import Outcome, events_after
-from evidence.faults.likeness import same_file
+from evidence.faults import same_file
 from evidence.findings import MAX_FINDINGS, Finding
 from evidence.roles import CHECK, OTHER
 from evidence.wire import records as wire

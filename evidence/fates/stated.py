@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evidence.fates.timeline import Outcome
-from evidence.faults.likeness import same_file
-from evidence.faults.terms import terms_of
+from evidence.faults import same_file, terms_of
 from evidence.findings import Finding
 from evidence.wire.records import FateName
 

@@ -67,24 +67,20 @@ def weighted_terms(findings: Sequence[Finding]) -> list[Terms]:
 @lru_cache(maxsize=1024)
 def terms_of(text: str) -> frozenset[str]:
     """The terms of any text, unweighted. That of a name in code holds an underscore."""
-    return frozenset(term for name in set(_names(text[:MAX_TEXT])) for term, _ in _terms_of_name(name))
+    return frozenset(term for term, _ in _weighted(text[:MAX_TEXT]))
 
 
-def _names(text: str) -> list[str]:
-    return _NAME.findall(text) + ([] if text.isascii() else _PAIR.findall(text))
-
-
-def cosine(a: Terms, b: Terms) -> float:
-    return math.fsum(a[term] * b[term] for term in a.keys() & b.keys())
+def _weighted(text: str) -> list[tuple[str, float]]:
+    names = _NAME.findall(text) + ([] if text.isascii() else _PAIR.findall(text))
+    return [term for name in dict.fromkeys(names) for term in _terms_of_name(name)]
 
 
 @lru_cache(maxsize=1024)
 def _terms(title: str, detail: str) -> Terms:
     terms: Terms = {}
     for text, weight in ((detail[:MAX_DETAIL_LENGTH], DETAIL_WEIGHT), (title[:MAX_TITLE_LENGTH], 1.0)):
-        for name in _names(without_places(text)):
-            for term, share in _terms_of_name(name):
-                terms[term] = max(weight * share, terms.get(term, 0))
+        for term, share in _weighted(without_places(text)):
+            terms[term] = max(weight * share, terms.get(term, 0))
     return terms
 
 
