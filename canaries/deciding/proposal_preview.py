@@ -5,7 +5,7 @@ from collections import Counter
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import PROPOSAL_DAYS
 from evidence.costs import dollars, prices_for
-from evidence.costs.listed import listed_models
+from evidence.costs.prices import listed_models
 from evidence.costs.rates import newest_of
 from evidence.models import Project, SpendDay
 from evidence.quality import AgentQuality, agent_quality, period_start

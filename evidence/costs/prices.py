@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import cache, lru_cache
+from importlib.metadata import version
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from evidence.costs.listed import listed_rates
-from evidence.costs.observed import Bill, rates_from_bills
-from evidence.costs.rates import Rates, Tokens, billed_as, completed_rates, least_context, plain_name, surcharge
+from evidence.costs.rates import (
+    Rates,
+    Tokens,
+    billed_as,
+    completed_rates,
+    least_context,
+    plain_name,
+    surcharge,
+    usual_rates,
+)
+from signals.base.files import read_object, write_object
+from signals.base.home import VERSION, home_path
 
 if TYPE_CHECKING:
     from evidence.models import Project
 
-BILLS_A_MODEL = 12
 LIST_PRICE_NOTE = "Costs are at list prices; a subscription is not billed this way."
+# What `genai-prices` calls each field of `Rates`.
+THEIR_NAMES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+KEPT_MODELS = 200
+ALL_MODELS = "ALL"  # no model has this name, since theirs are in lower case
+BILLS_A_MODEL = 12
+KNOWN_CACHE_READ_SHARES = (0.1, 0.05, 0.025)
+AGREEMENT = 0.001
+
+
+class Bill(NamedTuple):
+    tokens: Tokens
+    cost: float
+
 
 Number = TypeVar("Number", int, float)
 Bills = dict[tuple[str, int | None], list[Bill]]  # the latest first, by model and project; under None, of all projects
@@ -26,14 +52,7 @@ class Prices:
         self._project_id, self._bills = project.pk, bills
         stated = project.confidence.model_prices
         self._stated = {plain_name(model): completed_rates(stated[model]) for model in stated}
-        self._rates: dict[str, Rates | None] = {}
-
-    def rates(self, billed: str) -> Rates | None:
-        """Of a model, which may have a tariff after its name."""
-        if billed not in self._rates:
-            usual, factor = self._usual_rates(plain_name(billed), least_context(billed)), surcharge(billed)
-            self._rates[billed] = Rates(*(rate * factor for rate in usual)) if usual and factor else None
-        return self._rates[billed]
+        self.rates = cache(self._rates)
 
     def cost(self, usage: Mapping[str, Tokens] | None, *, instead: str = "") -> float | None:
         """None if the tokens, or the price of any, are not known. `instead` prices them on another model."""
@@ -46,24 +65,16 @@ class Prices:
             total += rates.cost(tokens)
         return total if spent else None
 
-    def _usual_rates(self, name: str, context: int) -> Rates | None:
-        if not name or name in self._stated:
-            return self._stated.get(name)
-        if rates := listed_rates(name, context):
-            return rates
-        bills = self._bills()
-        return rates_from_bills((bills[name, self._project_id] or bills[name, None])[:BILLS_A_MODEL])
-
-
-def _client_bills() -> Bills:
-    """The client's own accounts."""
-    from evidence.models import ModelRate  # wording a price needs no database
-
-    bills = defaultdict(list)
-    for row in ModelRate.objects.order_by("-at", "-id"):
-        for project_id in (row.project_id, None):
-            bills[plain_name(row.model), project_id].append(Bill(row.usage, row.cost_usd))
-    return bills
+    def _rates(self, billed: str) -> Rates | None:
+        """Of a model, which may have a tariff after its name."""
+        name, factor = plain_name(billed), surcharge(billed)
+        if not name or not factor:
+            return None
+        usual = self._stated.get(name) or listed_rates(name, least_context(billed))
+        if not usual:
+            bills = self._bills()
+            usual = rates_from_bills((bills[name, self._project_id] or bills[name, None])[:BILLS_A_MODEL])
+        return usual and Rates(*(rate * factor for rate in usual))
 
 
 def prices_for(project: Project) -> Prices:
@@ -74,6 +85,89 @@ def prices_for_each(projects: Iterable[Project]) -> dict[int, Prices]:
     """By project id, in one query at most."""
     bills = cache(_client_bills)
     return {project.pk: Prices(project, bills) for project in projects}
+
+
+def listed_rates(model: str, context: int = 0) -> Rates | None:
+    """For a request with that many tokens of input."""
+    rates = {}
+    for name, tiers in (_remembered(model, datetime.now(UTC).date()) or {}).items():
+        rates[name] = [price for start, price in tiers if context > start][-1]
+    return completed_rates(rates) if "input" in rates else None
+
+
+def listed_models() -> list[str]:
+    """Anthropic's."""
+    return _remembered(ALL_MODELS, datetime.now(UTC).date())
+
+
+@lru_cache(maxsize=KEPT_MODELS)
+def _remembered(question: str, day: date) -> Any:
+    """Loading the table takes as long as the rest of a command, so the day's answers are kept in a file."""
+    path, edition = home_path("prices.json"), f"{VERSION} {version('genai-prices')} {day}"
+    known = read_object(path).get(edition, {})
+    if question not in known:
+        known = dict(list(known.items())[-KEPT_MODELS:]) | {question: _look_up(question)}
+        with suppress(OSError):
+            write_object(path, {edition: known})
+    return known[question]
+
+
+def _look_up(model: str) -> Any:
+    """Each of its prices, after the size of request above which it holds. No newer table is ever fetched."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    if model == ALL_MODELS:
+        return [listed.id for listed in get_snapshot().find_provider(None, "anthropic", None).models]
+    provider = "anthropic" if model.startswith("claude") else None
+    try:
+        _, listed = get_snapshot().find_provider_model(model, None, provider, None)
+    except LookupError:
+        return None
+    prices, tiers = vars(listed.get_prices(datetime.now(UTC))), {}
+    for ours, theirs in zip(Rates._fields, THEIR_NAMES, strict=True):
+        if (price := prices.get(theirs)) is not None:
+            dearer = sorted((tier.start, float(tier.price)) for tier in getattr(price, "tiers", ()))
+            tiers[ours] = [(-1, float(getattr(price, "base", price))), *dearer]
+    return tiers
+
+
+def _client_bills() -> Bills:
+    from evidence.models import ModelRate  # wording a price needs no database
+
+    bills = defaultdict(list)
+    for row in ModelRate.objects.order_by("-at", "-id"):
+        for project_id in (row.project_id, None):
+            bills[plain_name(row.model), project_id].append(Bill(row.usage, row.cost_usd))
+    return bills
+
+
+def rates_from_bills(bills: Sequence[Bill]) -> Rates | None:
+    """The rates that explain most bills exactly, so that one with web searches or a surcharge in it is outvoted."""
+    bills = [bill for bill in bills if bill.cost > 0 and usual_rates(1).cost(bill.tokens) > 0]
+
+    def merit(rates: Rates) -> tuple[int, int]:
+        explained = sum(math.isclose(rates.cost(bill.tokens), bill.cost, rel_tol=AGREEMENT) for bill in bills)
+        # Some rates explain any two bills, so a price in whole cents, as list prices are, counts as two more.
+        is_round = math.isclose(rates.input, round(rates.input, 2), rel_tol=1e-6)
+        return explained + 2 * is_round, explained
+
+    return max(_candidates(bills), key=merit, default=None)
+
+
+def _candidates(bills: Sequence[Bill]) -> Iterator[Rates]:
+    """A bill is one total for four kinds of token. Claude's models all price output and cache writes at the same
+    multiples of input, so two numbers are left to find: the price for input, and that of a cache read."""
+    for share, bill in product(KNOWN_CACHE_READ_SHARES, bills):
+        yield usual_rates(bill.cost / usual_rates(1, share).cost(bill.tokens), share)
+    without_reads, reads_alone = usual_rates(1, 0), Rates(0, 0, 1, 0, 0)
+    parts = [(without_reads.cost(tokens), reads_alone.cost(tokens), cost) for tokens, cost in bills]
+    for (rest_1, reads_1, cost_1), (rest_2, reads_2, cost_2) in combinations(parts, 2):
+        if not math.isclose(rest_1 * reads_2, rest_2 * reads_1, rel_tol=AGREEMENT):
+            determinant = rest_1 * reads_2 - rest_2 * reads_1
+            price = (cost_1 * reads_2 - cost_2 * reads_1) / determinant
+            read_price = (rest_1 * cost_2 - rest_2 * cost_1) / determinant
+            if 0 < read_price < price:
+                yield usual_rates(price, read_price / price)
 
 
 def sum_of_known(values: Iterable[Number | None]) -> Number | None:

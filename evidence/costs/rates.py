@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 MILLION = 1_000_000
@@ -112,9 +113,7 @@ def family_of(model: str) -> str:
 def cheaper_family(usage: Mapping[str, Tokens]) -> str:
     """The next below the one that wrote most of this output. Empty if there is none."""
     main_model = max(usage, key=lambda model: usage[model].get("output_tokens", 0), default="")
-    family = family_of(main_model)
-    below = DEAREST_FIRST[DEAREST_FIRST.index(family) + 1 :] if family else ()
-    return below[0] if below else ""
+    return dict(pairwise(DEAREST_FIRST)).get(family_of(main_model), "")
 
 
 def newest_of(family: str, models: Iterable[str]) -> str:

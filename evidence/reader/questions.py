@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from evidence.costs.listed import listed_models, listed_rates
+from evidence.costs.prices import listed_models, listed_rates
 from evidence.costs.rates import family_of, newest_of, usual_rates
 from evidence.wire.redaction import clean_text
 
