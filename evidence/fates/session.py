@@ -25,7 +25,6 @@ OfARun = wire.RunRecord | wire.VerdictRecord
 class _Watch:
     run: OfARun
     reported_at: float
-    position: int
     finding: Finding
     fate: tuple[wire.FateName, wire.FateBasis, wire.FateEvidence | None] = ("open", "", None)
 
@@ -83,16 +82,14 @@ def _reports(records: list[wire.EvidenceRecord]) -> Iterator[list[_Watch]]:
         if result.findings and key[0] not in unscored and key not in seen:
             seen.add(key)
             findings = (Finding(None, one.title, "", one.file, one.line, detail=one.detail) for one in result.findings)
-            yield [_Watch(run, result.written_at, position, finding) for position, finding in enumerate(findings)]
+            yield [_Watch(run, result.written_at, finding) for finding in findings]
 
 
 def _record(session: str, at: float, report: list[_Watch]) -> wire.FatesRecord:
-    findings = []
-    for watch in report:
-        fate, basis, evidence = watch.fate
-        title = watch.finding.title
-        findings.append(wire.SeenFate(position=watch.position, title=title, fate=fate, basis=basis, evidence=evidence))
-    run = report[0].run
+    run, findings = report[0].run, []
+    for position, watch in enumerate(report):
+        title, (fate, basis, evidence) = watch.finding.title, watch.fate
+        findings.append(wire.SeenFate(position=position, title=title, fate=fate, basis=basis, evidence=evidence))
     return wire.FatesRecord(
         session=session, at=at, run_id=run.run_id, tool_use_id=run.tool_use_id, findings=findings, reader=wire.READER
     )

@@ -45,29 +45,12 @@ _WORDS = mark_of_call(*AGENT_TOOLS, "SendMessage") + rb'|"text"|"content": ?"|"p
 
 @dataclass(frozen=True)
 class Message:
-    """What the person typed, or what the model told them."""
+    """What the person typed or the model told them, an agent's prompt, or what the agent gave back."""
 
     at: float
-    by: Literal["model", "person"]
+    kind: Literal["person", "model", "prompt", "answer"]
     text: str
-
-
-@dataclass(frozen=True)
-class Handover:
-    """The prompt of an agent."""
-
-    at: float
-    tool_use_id: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What an agent gave back. A teammate's message has no `tool_use_id`."""
-
-    at: float
-    tool_use_id: str
-    text: str
+    tool_use_id: str | None = None  # of an agent's call; empty for a teammate's message
 
 
 @dataclass(frozen=True)
@@ -110,77 +93,68 @@ class Outcome:
     outcome: str
 
 
-Event = Message | Handover | Answer | Command | Edit | Outcome
+Event = Message | Command | Edit | Outcome
 
 
 def events_after(path: str, since: float, reviewers: Collection[str] = (), *, words: bool = True) -> list[Event]:
-    """In order of time. Without `words` there are no messages, prompts or answers, and far less is parsed.
+    """In order of time. Without `words` there are no messages, and far less is parsed.
 
     `reviewers` are the ids of runs whose own writing is their report, and no edit. They give only outcomes, which may
     come before the report.
     """
-    events = list(_Thread(_CHANGES + b"|" + _WORDS if words else _CHANGES, words=words).events(path, since))
+    events = list(_events(path, since, _CHANGES + b"|" + _WORDS if words else _CHANGES, words=words))
     for file in run_transcripts(path):
         if agent_id_of(file) in reviewers:
-            events += [event for event in _Thread(_OUTCOMES).events(file, 0) if isinstance(event, Outcome)]
+            events += [event for event in _events(file, 0, _OUTCOMES) if isinstance(event, Outcome)]
         else:
-            events += _Thread(_CHANGES).events(file, since)
+            events += _events(file, since, _CHANGES)
     return sorted(events, key=lambda event: event.at)
 
 
-class _Thread:
-    """Turns the lines of one transcript into events."""
+def _events(path: str, since: float, marks: bytes, *, words: bool = False) -> Iterator[Event]:
+    waiting: dict[str, Line] = {}  # a call waits for its result, since it may fail or be refused
+    for at, line in _lines(path, since, re.compile(marks), waiting):
+        speaks = words and not line.get("isSidechain")
+        if speaks and (text := _text_of(line)):
+            yield from _spoken(at, line, text)
+        for block in blocks_of(line):
+            if block.get("type") == "tool_use":
+                tool, given, call_id = block.get("name"), as_dict(block.get("input")), as_text(block.get("id"))
+                if tool == OUTCOME_TOOL:
+                    yield from _outcomes(at, given)
+                if speaks and tool in (*AGENT_TOOLS, "SendMessage"):
+                    yield Message(at, "prompt", as_text(given.get("prompt") or given.get("message")), call_id)
+                changes_files = tool == "Bash" and _CHANGES_FILES.search(as_text(given.get("command"))[:MAX_COMMAND])
+                if changes_files or tool in EDIT_TOOLS or (speaks and tool in AGENT_TOOLS):
+                    waiting[call_id] = block
+                if len(waiting) > MAX_WAITING_CALLS:
+                    del waiting[next(iter(waiting))]
+            elif block.get("type") == "tool_result":
+                call = waiting.pop(as_text(block.get("tool_use_id")), None)
+                if call and not block.get("is_error"):
+                    yield from _result(at, call, block, as_dict(line.get("toolUseResult")))
 
-    def __init__(self, marks: bytes, *, words: bool = False) -> None:
-        self._marks, self._words = re.compile(marks), words
-        self._waiting: dict[str, Line] = {}  # a call waits for its result, since it may fail or be refused
-        self._seen: set[str] = set()  # a resumed session may repeat its lines
 
-    def events(self, path: str, since: float) -> Iterator[Event]:
-        for raw in dropwhile(lambda raw: _is_before(raw, since), LineReader().lines(path)):
-            if not self._may_matter(raw):
-                continue
+def _lines(path: str, since: float, marks: re.Pattern[bytes], awaited: Collection[str]) -> Iterator[tuple[float, Line]]:
+    """With its time, each line that holds a mark or the id of a call that is awaited by then."""
+    seen = set()  # a resumed session may repeat its lines
+    for raw in dropwhile(lambda raw: _is_before(raw, since), LineReader().lines(path)):
+        is_awaited = any(call_id.encode(errors="replace") in raw for call_id in awaited)
+        if is_awaited or (not is_tool_result(raw) and marks.search(raw)):
             line = parse_line(raw) or {}
             at, uuid = time_of(line), as_text(line.get("uuid"))
-            if at is None or at < since or (uuid and uuid in self._seen):
-                continue
-            self._seen.add(uuid)
-            speaks = self._words and not line.get("isSidechain")
-            if speaks and (text := _text_of(line)):
-                yield from _spoken(at, line, text)
-            for block in blocks_of(line):
-                if block.get("type") == "tool_use":
-                    yield from self._call(at, block, speaks)
-                elif block.get("type") == "tool_result":
-                    yield from self._result(at, block, as_dict(line.get("toolUseResult")))
+            if at is not None and at >= since and not (uuid and uuid in seen):
+                seen.add(uuid)
+                yield at, line
 
-    def _may_matter(self, raw: bytes) -> bool:
-        is_awaited = any(call_id.encode(errors="replace") in raw for call_id in self._waiting)
-        return is_awaited or (not is_tool_result(raw) and self._marks.search(raw) is not None)
 
-    def _call(self, at: float, call: Line, speaks: bool) -> Iterator[Event]:
-        tool, given, call_id = call.get("name"), as_dict(call.get("input")), as_text(call.get("id"))
-        if tool == OUTCOME_TOOL:
-            yield from _outcomes(at, given)
-        if speaks and tool in (*AGENT_TOOLS, "SendMessage"):
-            yield Handover(at, call_id, as_text(given.get("prompt") or given.get("message")))
-        changes_files = tool == "Bash" and _CHANGES_FILES.search(as_text(given.get("command"))[:MAX_COMMAND])
-        if changes_files or tool in EDIT_TOOLS or (speaks and tool in AGENT_TOOLS):
-            self._waiting[call_id] = call
-        if len(self._waiting) > MAX_WAITING_CALLS:
-            del self._waiting[next(iter(self._waiting))]
-
-    def _result(self, at: float, block: Line, result: Line) -> Iterator[Event]:
-        call = self._waiting.pop(as_text(block.get("tool_use_id")), None)
-        if call is None or block.get("is_error"):
-            return
-        given = as_dict(call.get("input"))
-        if call["name"] == "Bash":
-            yield Command(at, given["command"][:MAX_COMMAND])
-        elif call["name"] in EDIT_TOOLS:
-            yield _edit(at, given, result)
-        elif not (text := _text_of({"message": block})).startswith(_LAUNCHED):
-            yield Answer(at, as_text(call.get("id")), text)
+def _result(at: float, call: Line, block: Line, result: Line) -> Iterator[Event]:
+    if call["name"] == "Bash":
+        yield Command(at, call["input"]["command"][:MAX_COMMAND])
+    elif call["name"] in EDIT_TOOLS:
+        yield _edit(at, as_dict(call.get("input")), result)
+    elif not (text := _text_of({"message": block})).startswith(_LAUNCHED):
+        yield Message(at, "answer", text, as_text(call.get("id")))
 
 
 def _is_before(raw: bytes, since: float) -> bool:
@@ -205,9 +179,9 @@ def _spoken(at: float, line: Line, text: str) -> Iterator[Event]:
     elif "<task-notification>" in text:
         for note in text.split("<task-notification>")[1:]:
             if result := note.partition("<result>")[2].rpartition("</result>")[0].strip():
-                yield Answer(at, note.partition("<tool-use-id>")[2].partition("<")[0], result)
+                yield Message(at, "answer", result, note.partition("<tool-use-id>")[2].partition("<")[0])
     elif text.startswith("<teammate-message"):
-        yield Answer(at, "", text)
+        yield Message(at, "answer", text, "")
     elif not (line.get("isMeta") or line.get("isCompactSummary") or _NOT_A_PERSON.match(text)):
         yield Message(at, "person", text)
 

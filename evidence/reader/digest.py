@@ -1,19 +1,24 @@
-"""What a model is shown of one review: its reports with numbered lines, and what the session did next.
+"""What a model is shown of a session: each review's reports with numbered lines, and what the session did next.
 
 It depends on the transcripts alone, so the same session gives the same text.
 """
 
 import json
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from bisect import bisect, bisect_left
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from evidence.fates import timeline
+from evidence.fates.timeline import Command, Edit, Event, Message, Outcome, events_after
 from evidence.reader.questions import shown, without_private_keys
+from evidence.roles import OTHER, REVIEW
+from evidence.roles.assignment import asks_for_work
+from evidence.roles.words import words_of
+from evidence.transcripts.runs import Run
+from evidence.transcripts.session import Transcript
 from evidence.wire.records import digest
 
 REPORT_LENGTH = 60_000  # what is past it is not read
@@ -24,7 +29,19 @@ REQUEST_LENGTH = 500
 MEANWHILE_LENGTH = 12_000  # of what the session did before the last report, which must not crowd out the rest
 SEQUEL_LENGTH = 20_000
 MANY_EDITS = 30
+PAUSE_SECONDS = 1800
+ONE_REPLY_SECONDS = 5
+PART_LENGTH = 100_000
+PART_RUNS = 20
 
+# The label of each kind, and how much of it is shown.
+_MESSAGES = {
+    "person": ("person", 600),
+    "model": ("model", 3500),
+    "prompt": ("sent to an agent", 1200),
+    "answer": ("agent answers", 800),
+}
+_REVIEWING = re.compile(r"\breview|audit|critiq", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _STAGING = re.compile(r"(?:\s*+(?:git add|cd) [^;&\n]*+[;&\n]++)*+\s*")
 _NO_CODE = ("", "json", "yaml", "yml", "markdown", "md", "text")
@@ -118,14 +135,60 @@ class Digest:
             lines += [f">>> END OF RUN {number}", ""]
             steps.append(Step(run.ended, f"run {number} reports", ""))
         lines.append("<<< WHAT FOLLOWED")
-        lines += [
-            f"[{step.label}] {step.text}".rstrip() for step in sorted([*steps, *self.steps], key=lambda step: step.at)
-        ]
+        for step in sorted([*steps, *self.steps], key=lambda step: step.at):
+            lines.append(f"[{step.label}] {step.text}".rstrip())
         lines.append(">>> THE REST IS NOT SHOWN" if self.is_full else ">>> THE SESSION ENDS")
         return "\n".join(lines)
 
 
-def digest_of(runs: Sequence[Reported], events: Sequence[timeline.Event], folder: str = "") -> Digest:
+def may_be_reviews(transcript: Transcript) -> list[Reported]:
+    """In the order of their starts. Our rules only rule a run out; what it is, the model decides."""
+    found = []
+    for run in transcript.runs:
+        if _may_review(run) and run.report_text.strip() and run.ended and not run.unfinished:
+            ids, times = (run.tool_use_id, run.run_id), (run.started or run.ended, run.ended)
+            texts = run.reviewer, f"{run.description}: {run.follow_up or run.prompt}", run.report_text
+            found.append(Reported(*ids, *texts, *times, run.job == REVIEW, run.folder))
+    return sorted(found, key=lambda run: (run.started, run.reviewer, run.key))
+
+
+def digests(transcript: Transcript, runs: Sequence[Reported], read: Collection[str] = ()) -> Iterator[Digest]:
+    """One for each review, or each part of a long one, without the runs whose keys have been `read`."""
+    if not (unread := [run for run in runs if run.key not in read]):
+        return
+    reviews = [run for run in runs if run.is_review]
+    calls = {run.tool_use_id for run in reviews}
+    events = events_after(transcript.path, runs[0].started, {run.run_id for run in reviews})
+    # What one review says is no evidence of what became of another.
+    events = [event for event in events if not (isinstance(event, Message) and event.tool_use_id in calls)]
+    edits = [event.at for event in events if isinstance(event, Edit)]
+    group: list[Reported] = []
+    for run in unread:
+        is_long = len(group) >= PART_RUNS or sum(member.length for member in [*group, run]) > PART_LENGTH
+        if group and (is_long or _looks_at_another_change(run, group, edits)):
+            yield digest_of(group, events, transcript.folder)
+            group = []
+        group.append(run)
+    yield digest_of(group, events, transcript.folder)
+
+
+def _may_review(run: Run) -> bool:
+    if run.job != OTHER or run.is_synthesis or run.is_resumed:
+        return run.job != OTHER and not run.is_synthesis
+    speaks_of_review = _REVIEWING.search(f"{run.agent_type} {run.description} {run.prompt[:200]}")
+    return bool(speaks_of_review) and not asks_for_work(words_of(run.description))
+
+
+def _looks_at_another_change(run: Reported, group: Sequence[Reported], edits: Sequence[float]) -> bool:
+    """It begins once the others are over, and after a pause, an edit or an earlier review by its own reviewer."""
+    pause = run.started - max(member.ended for member in group)
+    if pause <= 0 or run.started - group[-1].started < ONE_REPLY_SECONDS:
+        return False
+    is_again = run.is_review and any(member.reviewer == run.reviewer for member in group)
+    return is_again or pause > PAUSE_SECONDS or bisect(edits, group[0].started) < bisect(edits, run.started)
+
+
+def digest_of(runs: Sequence[Reported], events: Sequence[Event], folder: str = "") -> Digest:
     """`events` are the session's, in order, without the requests and answers of reviews. `folder` is where it ran."""
     start, first_report = min(run.started for run in runs), min(run.ended for run in runs)
     steps: list[Step] = []
@@ -133,11 +196,10 @@ def digest_of(runs: Sequence[Reported], events: Sequence[timeline.Event], folder
     room, room_meanwhile, edits = SEQUEL_LENGTH, MEANWHILE_LENGTH, 0
     for event in events[bisect_left(events, start, key=lambda event: event.at) :]:
         # A run may mend what it finds before it reports.
-        if event.at < first_report and not isinstance(event, timeline.Edit | timeline.Outcome):
+        if event.at < first_report and not isinstance(event, Edit | Outcome):
             continue
-        if isinstance(event, timeline.Message) and any(
-            event.text in run.report for run in runs if run.ended == event.at
-        ):
+        just_made = [run.report for run in runs if run.ended == event.at]
+        if isinstance(event, Message) and event.tool_use_id is None and any(event.text in text for text in just_made):
             continue  # the main thread's own report
         for step in _steps(event, folder, edit_length=400 if edits < MANY_EDITS else 150):
             edits += step.by == "edit"
@@ -151,25 +213,20 @@ def digest_of(runs: Sequence[Reported], events: Sequence[timeline.Event], folder
     return Digest(runs, steps, is_full=False)
 
 
-def _steps(event: timeline.Event, folder: str, edit_length: int) -> Iterator[Step]:
+def _steps(event: Event, folder: str, edit_length: int) -> Iterator[Step]:
     match event:
-        case timeline.Message(by="person"):
-            yield Step(event.at, "person", shown(event.text, 600), "person")
-        case timeline.Message():
-            yield Step(event.at, "model", shown(event.text, 3500))
-        case timeline.Handover():
-            yield Step(event.at, "sent to an agent", shown(event.text, 1200))
-        case timeline.Answer():
-            yield Step(event.at, "agent answers", shown(event.text, 800))
-        case timeline.Outcome():
+        case Message():
+            label, length = _MESSAGES[event.kind]
+            yield Step(event.at, label, shown(event.text, length), "person" if event.kind == "person" else "model")
+        case Outcome():
             yield Step(event.at, "stated outcome", shown(f"{event.outcome}: {event.text}", 300), may_repeat_report=True)
-        case timeline.Command():
+        case Command():
             before, commit, message = event.text.partition("git commit")
             if not commit or not _STAGING.fullmatch(before):
                 yield Step(event.at, "shell", shown(before, edit_length), "edit")
             if commit:
                 yield Step(event.at, "commit", shown(commit + message, 800), "commit")
-        case timeline.Edit():
+        case Edit():
             file = shown(event.path.removeprefix(f"{folder}/"), 200)
             removed, added = shown("\n".join(event.removed), edit_length // 3), "\n".join(event.added)
             text = f"{file} - {removed} + {shown(added, edit_length - len(removed))}"

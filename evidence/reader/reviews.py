@@ -133,9 +133,8 @@ class _Check:
                 found = replace(found, file=locate(read.file)[0], line=locate(read.file)[1] or found.line)
             fate, evidence = self._fate(run, read)
             file = found.file.removeprefix(f"{self.folder}/").removeprefix(f"{run.folder or self.folder}/")
-            found = replace(
-                found, file=file, severity=int(read.severity[1]) if read.severity else None, convergence=None
-            )
+            severity = int(read.severity[1]) if read.severity else None
+            found = replace(found, file=file, severity=severity, convergence=None)
             findings.append(ReadFinding(**asdict(found), fault=read.fault, fate=fate, evidence=evidence))
         return findings
 
@@ -143,9 +142,8 @@ class _Check:
         """Its line, and its title if that is the reviewer's."""
         lines, title = run.shown_lines, read.title.replace("**", "").strip()
         line: int | None = read.line
-        if line not in lines or not stands_in(
-            title, " ".join(lines.get(read.line + n, "") for n in range(TITLE_LINES))
-        ):
+        there = " ".join(lines.get(read.line + n, "") for n in range(TITLE_LINES))
+        if line not in lines or not stands_in(title, there):
             holding = [number for number, text in lines.items() if stands_in(title, text)]
             line = min(holding, key=lambda number: abs(number - read.line), default=None)
         if line is None and read.line not in lines:

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from evidence.confidence import read_confidence
 from evidence.reader.commits import Commit, Unfixed, commits_question, serious_and_unfixed
-from evidence.reader.digest import Reported
-from evidence.reader.grouping import digests, may_be_reviews
+from evidence.reader.digest import Reported, digests, may_be_reviews
 from evidence.reader.questions import Question
 from evidence.reader.reviews import review_question
 from evidence.transcripts.reading import read_session

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from evidence.fates.timeline import Answer, Command, Edit, Handover, Hunk, Message, events_after
+from evidence.fates.timeline import Command, Edit, Hunk, Message, events_after
 
 
 def events(story, **options):
@@ -19,7 +19,11 @@ def test_an_agent_gives_its_prompt_and_its_answer(story):
     call = f"tool{story.now}"
     story.use("Agent", {"prompt": "Mend it"})
     story.ask("<task-notification><tool-use-id>t2</tool-use-id><result>Mended</result></task-notification>")
-    assert events(story) == [Handover(0, call, "Mend it"), Answer(0, call, "ok"), Answer(0, "t2", "Mended")]
+    assert events(story) == [
+        Message(0, "prompt", "Mend it", call),
+        Message(0, "answer", "ok", call),
+        Message(0, "answer", "Mended", "t2"),
+    ]
 
 
 def test_failed_calls_reads_and_the_clients_own_lines_are_no_events(story):
