@@ -1,23 +1,17 @@
 """A pull request as GitHub's GraphQL API gives it, with each connection as a list. Null reads as the default."""
 
 from datetime import datetime
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
+from evidence.wire.fields import Checked
 
-class Node(BaseModel):
+
+class Node(Checked):
     model_config = ConfigDict(alias_generator=to_camel)
 
     id: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {name: value for name, value in given.items() if value is not None}
 
 
 class Author(Node):

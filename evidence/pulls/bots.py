@@ -18,6 +18,7 @@ class Bot:
     failed: str = ""  # a review that says that it is none
     approves_by_thumb: bool = False
     reports_in_comments: bool = False  # an ordinary comment may be a whole report
+    is_known: bool = True  # it has a row here
     # Findings that it folds into a review's body or an ordinary comment:
     fold: str = ""  # the summary of a fold that holds them; without one they stand in the open
     fold_file: str = ""  # a line that names the file of those that follow
@@ -105,9 +106,5 @@ def bot_of(author: Author) -> Bot | None:
     """None for a person, who may well go by a bot's name."""
     login = author.login.lower().removesuffix("[bot]")
     if author.kind == "Bot" or author.login.endswith("[bot]"):
-        return _BY_LOGIN.get(login) or Bot(login)
+        return _BY_LOGIN.get(login) or Bot(login, is_known=False)
     return None if author.kind else _BY_LOGIN.get(login)
-
-
-def is_known(bot: Bot) -> bool:
-    return bot.login in _BY_LOGIN

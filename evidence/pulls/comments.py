@@ -8,7 +8,7 @@ from textwrap import dedent
 from evidence.findings import Finding
 from evidence.pulls.bots import Bot
 from evidence.reports.reading import read_passage
-from evidence.reports.severity import SEVERITIES, rank_of
+from evidence.reports.tags import SEVERITIES, rank_of
 
 MAX_BODY = 65_536  # GitHub's own limit
 
@@ -24,8 +24,17 @@ def search(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def plain_words(body: str) -> str:
-    """Without code blocks, folds and HTML comments."""
-    return _unfolded("\n".join(_outside_fences(body))).strip()
+    """Without code blocks, HTML comments and folds, which may be nested."""
+    text = "\n".join(_outside_fences(body))
+    kept, depth, start = [], 0, 0
+    for found in _FOLD_OR_COMMENT.finditer(text):
+        if found.lastindex is None:
+            continue  # a code span may speak of these tags
+        if not depth:
+            kept.append(text[start : found.start()])
+        opens, closes, _ = found.groups()
+        depth, start = max(depth + bool(opens) - bool(closes), 0), found.end()
+    return "".join([*kept, "" if depth else text[start:]]).strip()
 
 
 def read_comment(bot: Bot, body: str) -> Finding:
@@ -35,28 +44,15 @@ def read_comment(bot: Bot, body: str) -> Finding:
     if tag := search(bot.severity, text):
         severity = bot.severities.get(tag[1].lower(), rank_of(tag[1]))
         text = text[: tag.start()] + text[tag.end() :]
-    finding = read_passage(_without_boilerplate(bot, text))
+    finding = read_passage(own_words(bot, text))
     return replace(finding, severity=severity if severity in SEVERITIES else finding.severity, label="")
 
 
-def own_words(bot: Bot, body: str) -> str:
-    """A whole report, without what the bot puts round it."""
-    return _without_boilerplate(bot, body[:MAX_BODY].replace("\r\n", "\n"))
-
-
 def folded_findings(bot: Bot, body: str) -> Iterator[Finding]:
-    """Those that a review's body or an ordinary comment holds."""
-    for place, lines in _entries(bot, body) if bot.entry else ():
-        text = lines[0] + "\n" + dedent("\n".join(lines[1:]))
-        line = int(place["line"][:9]) if place["line"] else None
-        yield replace(read_comment(bot, text), file=place["file"], line=line)
-
-
-def _entries(bot: Bot, body: str) -> list[tuple[dict[str, str], list[str]]]:
-    """An entry runs to the next one, or to the end of the fold that it is in."""
+    """Those that a review's body or an ordinary comment holds. Each runs to the next, or to the end of its fold."""
     entries: list[tuple[dict[str, str], list[str]]] = []
     depth, fold_depth, entry_depth, file = 0, None if bot.fold else 0, None, ""
-    unquoted = re.sub(r"(?m)^(> ?)+", "", body[:MAX_BODY])
+    unquoted = re.sub(r"(?m)^(> ?)+", "", body[:MAX_BODY]) if bot.entry else ""
     for line in _outside_fences(unquoted.replace("</details><", "</details>\n<")):
         depth += line.count("<details")
         if fold_depth is None:
@@ -73,7 +69,9 @@ def _entries(bot: Bot, body: str) -> list[tuple[dict[str, str], list[str]]]:
             entry_depth = None
         if fold_depth is not None and depth < fold_depth:
             fold_depth = None
-    return entries
+    for place, (first, *rest) in entries:
+        finding = read_comment(bot, first + "\n" + dedent("\n".join(rest)))
+        yield replace(finding, file=place["file"], line=int(place["line"][:9]) if place["line"] else None)
 
 
 def _outside_fences(body: str) -> Iterator[str]:
@@ -88,22 +86,7 @@ def _outside_fences(body: str) -> Iterator[str]:
             yield line
 
 
-def _without_boilerplate(bot: Bot, text: str) -> str:
-    text = text.strip()
-    if bot.boilerplate:
-        text = re.sub(bot.boilerplate, "", text, flags=re.M)
+def own_words(bot: Bot, text: str) -> str:
+    """Without what the bot puts round them."""
+    text = re.sub(bot.boilerplate, "", text[:MAX_BODY].replace("\r\n", "\n").strip(), flags=re.M)
     return _DECORATION.sub(r"\1", text).strip()
-
-
-def _unfolded(text: str) -> str:
-    """Without folds, which may be nested, and HTML comments."""
-    kept, depth, start = [], 0, 0
-    for found in _FOLD_OR_COMMENT.finditer(text):
-        opens, closes, _ = found.groups()
-        if found.lastindex is None:
-            continue  # a code span may speak of these tags
-        if not depth:
-            kept.append(text[start : found.start()])
-        depth = max(depth + bool(opens) - bool(closes), 0)
-        start = found.end()
-    return "".join([*kept, "" if depth else text[start:]])

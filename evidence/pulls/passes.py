@@ -4,38 +4,37 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from evidence.findings import MAX_FINDINGS, Finding, report_of
 from evidence.pulls.answers import Post, PullRequest, Thread
-from evidence.pulls.bots import Bot, bot_of, is_known
+from evidence.pulls.bots import Bot, bot_of
 from evidence.pulls.comments import folded_findings, own_words, read_comment, search
 from evidence.reports import read_report
-from evidence.reports.severity import rank_of
+from evidence.reports.tags import rank_of
+from evidence.wire.fields import Record
 from evidence.wire.records import (
     FINAL_MESSAGE,
     READER,
     EvidenceRecord,
     FateEvidence,
-    FateName,
     FatesRecord,
     ReportedFinding,
     RunRecord,
-    SeenFate,
     SessionRecord,
     VerdictRecord,
     digest,
 )
 
-_RESOLUTIONS: dict[str, FateName] = {"ADDRESSED": "fixed", "WONT_FIX": "dismissed", "INVALID": "dismissed"}
+_RESOLUTIONS = {"ADDRESSED": "fixed", "WONT_FIX": "dismissed", "INVALID": "dismissed"}
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     """A finding, with where it was made."""
 
     finding: Finding
     post: Post
-    thread: Thread = field(default_factory=Thread)  # empty for one that was folded into a body
+    thread: Thread = Thread()  # empty for one that was folded into a body
 
 
 @dataclass
@@ -79,10 +78,9 @@ def _of_threads(pull: PullRequest) -> dict[str, Pass]:
     for thread in pull.review_threads:
         first = thread.comments[0] if thread.comments else Post()
         if bot := bot_of(first.author):
-            finding = read_comment(bot, first.body)
+            finding = replace(read_comment(bot, first.body), file=thread.path, line=thread.original_line or thread.line)
             if first.copilot_code_review_severity:
                 finding = replace(finding, severity=rank_of(first.copilot_code_review_severity))
-            finding = replace(finding, file=thread.path, line=thread.original_line or thread.line)
             review = first.pull_request_review.id or digest(pull.id, bot.login)
             one = passes.setdefault(review, Pass(bot, review, first.created_at or pull.created_at))
             one.remarks.append(Remark(finding, first, thread))
@@ -96,7 +94,7 @@ def _read_body(one: Pass, post: Post, passes: dict[str, Pass]) -> bool:
         return False  # GitHub makes an empty review of every reply
     if search(bot.clean, post.body):
         return True
-    if is_known(bot) and not bot.reports_in_comments:
+    if bot.is_known and not bot.reports_in_comments:
         return is_review
     if not is_review and (not bot.reports_in_comments or any(o.bot == bot and o.remarks for o in passes.values())):
         return False  # a report on coverage, say, or a summary of its threads
@@ -108,10 +106,10 @@ def _read_body(one: Pass, post: Post, passes: dict[str, Pass]) -> bool:
     return bool(one.remarks) or post.state != "APPROVED"
 
 
-def pull_records(pull: PullRequest) -> Iterator[EvidenceRecord]:
+def pull_records(pull: PullRequest, passes: list[Pass]) -> Iterator[EvidenceRecord]:
     session, changed = session_of(pull), pull.updated_at.timestamp()
     yield SessionRecord(session=session, at=pull.created_at.timestamp(), state="started", source="pr")
-    for one in passes_of(pull):
+    for one in passes:
         at, reviewer = one.at.timestamp(), one.bot.reviewer
         which = {"session": session, "tool_use_id": one.id, "reader": READER}
         asked = {"job": "review", "description": f"Pull request {pull.number}", "branch": pull.head_ref_name}
@@ -122,48 +120,40 @@ def pull_records(pull: PullRequest) -> Iterator[EvidenceRecord]:
             status = report_of([remark.finding for remark in one.remarks]).status
             result |= {"findings": findings, "status": status}
         yield VerdictRecord.model_validate(which | result)
-        if fates := [_fate(one.bot, one.remarks[place], place, f.title) for place, f in enumerate(findings)]:
+        fates = []
+        for position, (finding, remark) in enumerate(zip(findings, one.remarks, strict=False)):
+            fates.append({"position": position, "title": finding.title} | _fate(one.bot, remark.thread))
+        if fates:
             yield FatesRecord.model_validate(which | {"at": changed, "findings": fates})
 
 
 def reported_findings(pull: PullRequest, one: Pass) -> list[ReportedFinding]:
     findings = []
-    for remark in one.remarks[:MAX_FINDINGS]:
-        found = remark.finding
-        title, detail = (_without_people(text, pull, remark) for text in (found.title, found.detail))
-        findings.append(
-            ReportedFinding(
-                severity=found.severity,
-                title=title or f"A comment on {found.file}",
-                detail=detail,
-                file=found.file,
-                line=found.line,
-                url=remark.post.url,
-            )
-        )
+    for found, post, thread in one.remarks[:MAX_FINDINGS]:
+        title, detail = (_without_people(text, pull, thread) for text in (found.title, found.detail))
+        said = {"title": title or f"A comment on {found.file}", "detail": detail, "url": post.url}
+        findings.append(ReportedFinding(severity=found.severity, file=found.file, line=found.line, **said))
     return findings
 
 
-def _without_people(text: str, pull: PullRequest, remark: Remark) -> str:
+def _without_people(text: str, pull: PullRequest, thread: Thread) -> str:
     if "@" not in text:
         return text
-    authors = [pull.author, *(post.author for post in (*pull.reviews, *pull.comments, *remark.thread.comments))]
+    authors = [pull.author, *(post.author for post in (*pull.reviews, *pull.comments, *thread.comments))]
     people = {author.login.lower() for author in authors if not bot_of(author)}
     return re.sub(r"@([\w-]+)", lambda named: "someone" if named[1].lower() in people else named[0], text)
 
 
-def _fate(bot: Bot, remark: Remark, position: int, title: str) -> SeenFate:
+def _fate(bot: Bot, thread: Thread) -> Record:
     """Resolved alone means only that somebody dealt with it. `open` takes back what an earlier import saw."""
-    thread, fate = remark.thread, SeenFate(position=position, title=title, fate="open")
     for post in thread.comments:
         if bot_of(post.author) == bot and (mark := search(bot.fixed, post.body)):
             marked = post.last_edited_at or post.created_at
             evidence = FateEvidence(by="model", quote=mark[0], at=marked.timestamp() if marked else None)
-            return fate.model_copy(update={"fate": "fixed", "basis": "tool", "evidence": evidence})
+            return {"fate": "fixed", "basis": "tool", "evidence": evidence}
     if stated := _RESOLUTIONS.get(thread.resolution_reason):
         evidence = FateEvidence(by="person", quote=f"Resolved on GitHub as {thread.resolution_reason}")
-        return fate.model_copy(update={"fate": stated, "basis": "tool", "evidence": evidence})
+        return {"fate": stated, "basis": "tool", "evidence": evidence}
     if thread.is_outdated and thread.is_resolved:
-        evidence = FateEvidence(by="edit", file=thread.path)
-        return fate.model_copy(update={"fate": "fixed", "basis": "edit", "evidence": evidence})
-    return fate
+        return {"fate": "fixed", "basis": "edit", "evidence": FateEvidence(by="edit", file=thread.path)}
+    return {"fate": "open"}

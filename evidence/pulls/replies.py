@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from evidence.pulls.answers import Post, PullRequest
 from evidence.pulls.bots import bot_of
 from evidence.pulls.comments import plain_words
-from evidence.pulls.passes import Remark, passes_of, reported_findings, session_of
+from evidence.pulls.passes import Pass, Remark, reported_findings, session_of
 from evidence.reader.questions import BadAnswer, Question, shown, stands_in
 from evidence.wire.records import FateEvidence, ReadFinding, ReadingRecord, ReadRun, digest
 
@@ -40,12 +40,17 @@ class Answer(BaseModel):
     findings: list[Fate]
 
 
-def question_about(pull: PullRequest) -> Question | None:
-    """None where nobody has answered a bot, since there is then nothing to read."""
-    remarks = [remark for one in passes_of(pull) for remark in one.remarks][:MAX_FINDINGS_ASKED]
+def answered(pull: PullRequest, passes: list[Pass]) -> tuple[list[Remark], list[Post]]:
+    """The findings to ask about, and people's comments. No findings where nobody has answered a bot."""
+    remarks = [remark for one in passes for remark in one.remarks][:MAX_FINDINGS_ASKED]
     comments = [post for post in (*pull.reviews, *pull.comments) if post.body and not bot_of(post.author)]
     comments = sorted(comments, key=lambda post: post.created_at or pull.created_at)[-LAST_COMMENTS:]
-    if not remarks or not (comments or any(map(_replies, remarks))):
+    return remarks if comments or any(map(_replies, remarks)) else [], comments
+
+
+def question_about(pull: PullRequest, passes: list[Pass]) -> Question | None:
+    remarks, comments = answered(pull, passes)
+    if not remarks:
         return None
     lines = []
     for number, remark in enumerate(remarks, 1):
@@ -56,10 +61,10 @@ def question_about(pull: PullRequest) -> Question | None:
     return Question(f"pr-{digest(pull.id, text)}", INSTRUCTIONS, text, Answer, partial(_checked, remarks, comments))
 
 
-def reading_of(pull: PullRequest, key: str, kept: dict[str, Any]) -> ReadingRecord:
+def reading_of(pull: PullRequest, passes: list[Pass], key: str, kept: dict[str, Any]) -> ReadingRecord:
     """From the answer to `question_about` it."""
     runs, number = [], 0
-    for one in passes_of(pull):
+    for one in passes:
         findings = []
         for finding in reported_findings(pull, one):
             number += 1

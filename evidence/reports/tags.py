@@ -5,7 +5,27 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evidence.findings import is_place
-from evidence.reports.severity import EMOJI, NOT_A_FINDING, WORD, rank_of
+
+NOT_A_FINDING = -1
+UNRANKED = 4
+SEVERITIES = (0, 1, 2, 3)
+
+# The words that reviewers rank findings with.
+_WORDS = {
+    0: "p0|critical|crit|blocker|blocking|showstopper",
+    1: "p1|important|high|major|warning|warn|serious|severe|significant|should fix|must fix|should address"
+    "|must address|高",
+    2: "p2|medium|med|moderate|中",
+    3: "p3|p4|minor|low|suggestion|nit|nitpick|trivial|cosmetic|nice to have|non blocking|optional|低",
+    UNRANKED: "needs attention|needs changes|pre existing",
+    NOT_A_FINDING: "imp|improvement|info|informational|note|observation|question|yagni|safe|ok|pass|praise|positive",
+}
+_RANKS = {word: rank for rank, words in _WORDS.items() for word in words.split("|")}
+WORD = "(?:{})".format("|".join(word.replace(" ", "[ _-]?") for word in sorted(_RANKS, key=len, reverse=True)))
+EMOJI = {"🔴": 0, "🚨": 0, "⛔": 0, "🛑": 0, "🟠": 1, "🟡": 2, "🔵": 3, "🟢": 3}
+
+_BY_LETTERS = {word.replace(" ", ""): rank for word, rank in _RANKS.items()}
+_FIRST_WORD = re.compile(rf"[\W_]*(?:very )?({WORD})s?(?![a-z0-9])(?:\W{{1,4}}(p[0-4])\b)?")
 
 _STANDARDS = "UTF|SHA|RFC|ISO|CVE|CWE|MD5|HTTP|TLS"
 _ID = rf"(?!{_STANDARDS}|P\d\b(?![-.]\w))[A-Z][A-Z\d]{{0,11}}(?:-[A-Z\d]{{1,8}}){{0,2}}[-.]?\d[a-z]?(?:\.\d+)?"
@@ -69,6 +89,13 @@ def field_of(text: str) -> tuple[str, str] | None:
     """The name and value of a line such as `**File:** auth.py`, which is part of a finding."""
     match = _FIELD.match(text[:300])
     return (match[1].lower(), text[match.end() :]) if match else None
+
+
+def rank_of(value: str) -> int | None:
+    """The rank that a severity starts with. A P code wins over a word, and a word over its gloss or colour."""
+    if word := _FIRST_WORD.match(value[:80].lower()):
+        return _BY_LETTERS[re.sub("[ _-]", "", word[2] or word[1])]
+    return EMOJI.get(value.lstrip("* ")[:1])
 
 
 def id_rank(label: str) -> int | None:

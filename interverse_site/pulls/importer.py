@@ -9,22 +9,22 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from evidence.pulls.answers import PullRequest
-from evidence.pulls.passes import pull_records, session_of
-from evidence.pulls.replies import question_about, reading_of
+from evidence.pulls.passes import passes_of, pull_records, session_of
+from evidence.pulls.replies import answered, question_about, reading_of
 from evidence.reader.questions import Question
-from evidence.wire.records import READER, RunRecord, SessionRecord
+from evidence.wire.records import READER, SessionRecord
 from hooks.api.backend import Backend
 from hooks.reading.asking import DAY_SECONDS, Result
 from interverse_site.importing.progress import progress
 from interverse_site.importing.sending import ImportTotals, Sender
-from interverse_site.pulls.gh import repository_of
-from interverse_site.pulls.queries import GitHub
+from interverse_site.pulls.gh import GitHub
 from signals.base.command import InterverseCommand
 from signals.base.text import counted
 
@@ -32,8 +32,7 @@ DEFAULT_DAYS = 90
 MOST_READ_AT_ONCE = 500  # they are held in memory
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(NamedTuple):
     changed_at: int
     reader: int = READER
     looked_back_to: int = 0
@@ -54,7 +53,7 @@ class Receipt:
 class PullImport:
     def __init__(self, command: InterverseCommand, origin: str, backend: Backend, days: int | None) -> None:
         self.command, self.totals = command, ImportTotals()
-        self.github = GitHub(repository_of(origin), command.warn)
+        self.github = GitHub(origin, command.warn)
         self.sender = Sender(backend, self.totals)
         self.with_replies = 0  # of those that were fetched
         self.since = max(int(time.time()) - (days or DEFAULT_DAYS) * DAY_SECONDS, 0)
@@ -64,7 +63,7 @@ class PullImport:
         changed = {pull.id: pull for pull in reversed(self._changed())}
         if not changed:
             return 0
-        doing = f"Fetching {counted(len(changed), 'pull request')} of {self.github.repository}"
+        doing = f"Fetching {counted(len(changed), 'pull request')} of {self.github}"
         try:
             with progress(self.command.console(stderr=True), doing, len(changed)) as advance:
                 for done, pull in enumerate(self.github.whole(list(changed)), 1):
@@ -86,14 +85,17 @@ class PullImport:
             if receipt.is_unread and receipt.is_of(pull) and not (only_closed and pull.state == "OPEN")
         )
         receipts = dict(islice(unread, most))
-        asked = [(question_about(pull), pull) for pull in self.github.whole(list(receipts))]
-        pulls = {question.key: pull for question, pull in asked if question}
-        questions = [replace(question, project=self.sender.backend.project) for question, _ in asked if question]
+        questions, asked = [], {}
+        for pull in self.github.whole(list(receipts)):
+            passes = passes_of(pull)
+            if question := question_about(pull, passes):
+                questions.append(replace(question, project=self.sender.backend.project))
+                asked[question.key] = pull, passes
         read = [result for result in ask(questions) if result.kept]
         for result in read:
-            pull = pulls[result.question.key]
-            self.sender.add([reading_of(pull, result.question.key, result.kept)])
-            self.sender.vouch(_ended(pull, replace(receipts[pull.id], is_unread=False)))
+            pull, passes = asked[result.question.key]
+            self.sender.add([reading_of(pull, passes, result.question.key, result.kept)])
+            self._vouch(pull, receipts[pull.id]._replace(is_unread=False))
         self.sender.finish()
         return len(read)
 
@@ -118,19 +120,18 @@ class PullImport:
         return changed
 
     def _store(self, pull: PullRequest, changed_at: int) -> None:
+        passes = passes_of(pull)
         try:
-            records = list(pull_records(pull))
+            records = list(pull_records(pull, passes))
         except ValidationError as error:
             self.totals.fail(f"pull request(s) that cannot be stored: {error.errors()[0]['msg']}")
             return
-        runs = sum(isinstance(record, RunRecord) for record in records)
-        self.totals.found.update(sessions=1, dispatches=runs, verdicts=runs)
+        self.totals.found.update(sessions=1, dispatches=len(passes), verdicts=len(passes))
         self.sender.add(records)
-        is_unread = bool(question_about(pull))
+        is_unread = bool(answered(pull, passes)[0])
         self.with_replies += is_unread
-        self.sender.vouch(_ended(pull, Receipt(changed_at, READER, self.since, is_unread)))
+        self._vouch(pull, Receipt(changed_at, READER, self.since, is_unread))
 
-
-def _ended(pull: PullRequest, receipt: Receipt) -> SessionRecord:
-    at = pull.updated_at.timestamp()
-    return SessionRecord(session=session_of(pull), at=at, state="ended", source="pr", receipt=str(receipt))
+    def _vouch(self, pull: PullRequest, receipt: Receipt) -> None:
+        session, at = session_of(pull), pull.updated_at.timestamp()
+        self.sender.vouch(SessionRecord(session=session, at=at, state="ended", source="pr", receipt=str(receipt)))

@@ -10,7 +10,7 @@ import pytest
 from django.core.management import CommandError
 from graphql import build_client_schema, parse, validate
 
-from interverse_site.pulls import queries
+from interverse_site.pulls import gh
 from tests.conftest import NOW
 from tests.support.github import (
     NEWER_FIELDS,
@@ -53,10 +53,10 @@ def test_every_query_is_valid_in_githubs_own_schema():
     path = os.environ.get("INTERVERSE_TEST_GITHUB_SCHEMA") or pytest.skip("needs @octokit/graphql-schema")
     described = json.loads(Path(path).read_text())
     schema = build_client_schema(described.get("data", described), assume_valid=True)
-    pages = [connection.next_page() for connection in (*queries.CONNECTIONS, queries.REPLIES)]
-    for query in (queries.LISTING, queries.details_query(["PR_1"]), *pages):
+    pages = [connection.next_page() for connection in (*gh.CONNECTIONS, gh.REPLIES)]
+    for query in (gh.LISTING, gh.details_query(["PR_1"]), *pages):
         assert validate(schema, parse(query)) == []
-    assert validate(schema, parse(queries.LISTING.replace("number", "numeral")))
+    assert validate(schema, parse(gh.LISTING.replace("number", "numeral")))
 
 
 def test_threads_replies_reviews_and_comments_are_paged_to_the_end(laptop, github):
