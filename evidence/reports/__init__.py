@@ -6,6 +6,7 @@ declares, and `structured` those given as data. `reading` picks the list that co
 
 from evidence.findings import Finding, Report
 from evidence.reports.folders import read_folders
-from evidence.reports.reading import read_final_message, read_findings_data, read_report
+from evidence.reports.reading import read_final_message, read_report
+from evidence.reports.structured import read_findings_data
 
 __all__ = ["Finding", "Report", "read_final_message", "read_findings_data", "read_folders", "read_report"]

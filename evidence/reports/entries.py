@@ -6,8 +6,18 @@ from dataclasses import dataclass, field, replace
 from evidence.findings import Finding, bare_line, is_place, locate, titled
 from evidence.reports.markdown import Block, prose_of
 from evidence.reports.outline import PROBLEMS, Section, section_named, section_of
-from evidence.reports.severity import EMOJI, NOT_A_FINDING, SEVERITIES, UNRANKED, rank_of
-from evidence.reports.tags import Headline, field_of, plain, read_cells, read_headline
+from evidence.reports.tags import (
+    EMOJI,
+    NOT_A_FINDING,
+    SEVERITIES,
+    UNRANKED,
+    Headline,
+    field_of,
+    plain,
+    rank_of,
+    read_cells,
+    read_headline,
+)
 
 _PLACES = ("file", "location", "where", "path", "line")
 _TITLES = ("title", "issue", "problem", "finding", "description", "defect", "what", "current", "rationale", "summary")
@@ -53,12 +63,8 @@ class Listing:
         sections = {block: _section(block, rank) for block in blocks}
         others = [block for block in blocks if not sections[block]]
         listed = [] if rank is None else _listed(others)
-        if (
-            rank is not None
-            and others
-            and SAYS_NONE.match(others[0].text)
-            and (others[0] not in listed or len(listed) == 1)
-        ):
+        says_none = rank is not None and others and SAYS_NONE.match(others[0].text)
+        if says_none and (others[0] not in listed or len(listed) == 1):
             self.empty_sections += bool(section_of(holder))
             listed = [block for block in listed if block.level and block is not others[0]]
         elif rank in SEVERITIES and others and not listed and section_of(holder):

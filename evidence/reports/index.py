@@ -8,8 +8,7 @@ from evidence.findings import Finding
 from evidence.reports.entries import SAYS_NONE, finding_at, headline_of
 from evidence.reports.markdown import Block, parse
 from evidence.reports.outline import Section, section_of
-from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED
-from evidence.reports.tags import Headline, plain
+from evidence.reports.tags import NOT_A_FINDING, SEVERITIES, UNRANKED, Headline, plain
 
 MAX_INDEXES = 5
 _ID_LETTERS = {"C": 0, "H": 1, "M": 2, "L": 3}

@@ -5,8 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evidence.reports.markdown import Block
-from evidence.reports.severity import NOT_A_FINDING, SEVERITIES, UNRANKED, WORD, rank_of
-from evidence.reports.tags import field_of, read_headline
+from evidence.reports.tags import NOT_A_FINDING, SEVERITIES, UNRANKED, WORD, field_of, rank_of, read_headline
 
 # Paragraphs that hold what follows them rank below the six levels of headings.
 LABEL, NUMBERED_LEAD, LEAD = 7, 8, 9

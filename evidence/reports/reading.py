@@ -1,4 +1,4 @@
-"""The ways in: a review's text, its findings as data, or a final message that may be a review."""
+"""The ways in: a review's text, a final message that may be a review, or the passage of one finding."""
 
 import re
 from dataclasses import replace
@@ -10,9 +10,8 @@ from evidence.reports.entries import SAYS_NONE, Listing, finding_at, headline_of
 from evidence.reports.index import indexed_findings, with_details
 from evidence.reports.markdown import Block, parse, prose_of
 from evidence.reports.outline import PROBLEMS, nest, section_of
-from evidence.reports.severity import UNRANKED
-from evidence.reports.structured import embedded_report, report_in, status_of
-from evidence.reports.tags import plain, read_headline
+from evidence.reports.structured import embedded_report, status_of
+from evidence.reports.tags import UNRANKED, plain, read_headline
 
 MAX_LINES = 10_000
 _OPENING = 600
@@ -52,11 +51,6 @@ _OTHER_JOB = re.compile(
 def read_report(text: str) -> Report:
     """Reads a text that answers a request for a review. Its counts are unknown unless its layout declares them."""
     return _read(text)[0]
-
-
-def read_findings_data(value: object) -> Report | None:
-    """Reads parsed JSON, such as a tool's input. None if it holds no list of findings."""
-    return report_in(value, review=True)
 
 
 def read_final_message(text: str) -> Report | None:

@@ -1,31 +1,16 @@
-"""Reads findings that are given as data: a reviewer's JSON, `findings.json` and verdict files."""
+"""Reads findings that are given as data: JSON or YAML, as models write them."""
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
-from evidence.agents import MAX_NAME_LENGTH, agent_key, agent_name
-from evidence.findings import (
-    MAX_DETAIL_LENGTH,
-    MAX_FINDINGS,
-    Finding,
-    Report,
-    Status,
-    locate,
-    one_line,
-    report_of,
-    titled,
-)
+from evidence.findings import MAX_DETAIL_LENGTH, Finding, Report, Status, locate, one_line, report_of, titled
 from evidence.reports.markdown import parse, prose_of
-from evidence.reports.severity import NOT_A_FINDING, UNRANKED, rank_of
-from evidence.reports.tags import id_rank, read_headline
+from evidence.reports.tags import NOT_A_FINDING, UNRANKED, id_rank, rank_of, read_headline
+from signals.base.text import without_escapes
 
-_ATTRIBUTION = ("agent", "agents", "convergence_agents", "reviewer", "reviewers", "reported_by", "source_agents")
 _LIST_KEYS = ("findings", "issues", "comments", "violations", "vulnerabilities", "bugs")
 _REVIEW_KEYS = {"reviewer", "verdict", "agent", "overall_correctness", "residual_risks"}
 _TITLE_KEYS = ("title", "summary", "issue", "finding", "message", "description", "problem", "body", "comment")
@@ -51,8 +36,6 @@ _JSON_START = re.compile(r'^ {0,8}+(?=\{\s*"|\[\s*[{"]|\[\]\s*$|\{\s*//)', re.M)
 _YAML_LINE = re.compile(r"( *)(- +)?(?:(\w+):(?: +|$))?(.*)")
 _FLOW_PAIR = re.compile(r"""\b(\w+): *("[^"]*"|'[^']*'|[^,}]*)""")
 
-_Attributed = tuple[Finding, dict[str, str], Any]
-
 
 def load_json(text: str, *, alone: bool = True) -> Any:
     """JSON as models write it: perhaps fenced, with comments, a comma too many or a bare backslash."""
@@ -71,9 +54,8 @@ def embedded_report(texts: list[str], *, review: bool) -> Report | None:
     for text in texts:
         start = _JSON_START.search(text)
         with suppress(ValueError):
-            if report := report_in(
-                load_json(text[start.end() :], alone=False) if start else _yaml(text), review=review
-            ):
+            data = load_json(text[start.end() :], alone=False) if start else _yaml(text)
+            if report := read_findings_data(data, review=review):
                 return report
     return None
 
@@ -109,12 +91,14 @@ def status_of(verdict: str) -> Status | None:
 
 def first_text(entry: dict[str, Any], *keys: str) -> str:
     values = (entry.get(key) for key in keys)
-    return next((str(value) for value in values if type(value) in (str, int, float) and value != ""), "")
+    return next(
+        (without_escapes(str(value)) for value in values if type(value) in (str, int, float) and value != ""), ""
+    )
 
 
-def report_in(data: object, *, review: bool) -> Report | None:
-    """With `review`, the data is known to be a review's, so a bare list of findings needs no other sign of that."""
-    fields: dict[str, Any] = data if isinstance(data, dict) else {"findings": data}
+def read_findings_data(value: object, *, review: bool = True) -> Report | None:
+    """Reads parsed JSON, such as a tool's input. Unless it is known to be a `review`'s, its list must show that."""
+    fields: dict[str, Any] = value if isinstance(value, dict) else {"findings": value}
     if len(fields) == 1 and isinstance(wrapped := next(iter(fields.values())), dict):
         fields = wrapped
     entries = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
@@ -164,93 +148,9 @@ def _place(entry: dict[str, Any]) -> tuple[str, int | None]:
     named = first_text(entry, "file", "path", "file_path", "absolute_file_path")
     listed = str(references[0]) if isinstance(references, list) and references else ""
     file, line = locate(named or first_text(entry, "location") or listed or first_text(entry, "section"))
-    return file or named, _number(first_text(entry, "line", "line_start", "start_line", "lines")) or line
+    return file or named, first_number(entry, "line", "line_start", "start_line", "lines") or line
 
 
-def _number(value: Any) -> int | None:
-    match = re.match(r"\d{1,7}(?!\d)", str(value)) if type(value) in (str, int) else None
-    return int(match[0]) or None if match else None
-
-
-def read_synthesis(data: Any) -> dict[str, Report]:
-    """Each agent's share of a `findings.json`. Raises ValueError for anything else."""
-    entries = data.get("findings") if isinstance(data, dict) else data
-    if not isinstance(entries, list):
-        raise ValueError("it holds no list of findings")
-    run = data if isinstance(data, dict) else {}
-    completed, failed = _names(run.get("agents_completed")), _names(run.get("agents_failed"))
-    roster = _roster(completed | _names(run.get("agents_launched")))
-    found = [(finding, _attribution(entry, roster), entry) for entry in entries if (finding := finding_of(entry))]
-    names = failed | completed | {key: name for _, agents, _ in found for key, name in agents.items()}
-    if not names:
-        raise ValueError("it names no agent")
-    reports = dict.fromkeys(completed, report_of([])) if _is_complete(found, completed) else {}
-    reports |= dict.fromkeys(failed, Report("ERROR", None))
-    reports |= {key: report_of(findings) for key, findings in _shares(found).items()}
-    return {names[key]: report for key, report in reports.items()}
-
-
-def _shares(found: list[_Attributed]) -> dict[str, list[Finding]]:
-    shares = defaultdict(list)
-    for finding, agents, entry in found:
-        for key in agents:
-            shares[key].append(replace(finding, convergence=_convergence(agents, entry)))
-    return shares
-
-
-def _convergence(agents: dict[str, str], entry: dict[str, Any]) -> int:
-    return max(_number(entry.get("convergence")) or 1, len(agents))
-
-
-def _is_complete(found: list[_Attributed], completed: dict[str, str]) -> bool:
-    """Whether every finding names all its agents, by the names that they ran under. If not, silence proves nothing."""
-    return all(
-        agents and agents.keys() <= completed.keys() and len(agents) == _convergence(agents, entry)
-        for _, agents, entry in found
-    )
-
-
-def _roster(agents: dict[str, str]) -> dict[str, str]:
-    """The agents that ran, by their names and by what is short for only one of them: `safety` for `fd-safety`."""
-    meanings = defaultdict(set)
-    for key, name in agents.items():
-        for short in (*key.split("-"), key.removeprefix("fd-")):
-            meanings[short].add(name)
-    return {short: names.pop() for short, names in meanings.items() if len(names) == 1} | agents
-
-
-def _attribution(entry: Any, roster: dict[str, str]) -> dict[str, str]:
-    spelt = _names([entry.get(key) for key in _ATTRIBUTION]) if isinstance(entry, dict) else {}
-    return _names([roster.get(key, name) for key, name in spelt.items()])
-
-
-def _names(value: Any) -> dict[str, str]:
-    return {agent_key(name): agent_name(name) for name in _spelt_names(value, 2) if _is_name(name)}
-
-
-def _is_name(name: str) -> bool:
-    return 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name.lower() not in ("all", "multiple", "none")
-
-
-def _spelt_names(value: Any, depth: int) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = first_text(value, "agent", "name")
-    if isinstance(value, str):
-        # A remark may follow a name: "oracle (timed out)".
-        yield from (name.strip() for name in re.split(r"[,+;]", re.sub(r"\([^()]*\)", "", value)))
-    elif isinstance(value, list) and depth:
-        for member in value:
-            yield from _spelt_names(member, depth - 1)
-
-
-def read_verdict(data: Any) -> Report:
-    """Raises ValueError for anything but a review's verdict. Its count is 0 unless passed, so 0 says nothing."""
-    if not isinstance(data, dict) or "status" not in data:
-        raise ValueError("it has no status, so it is not a verdict file")
-    if (kind := first_text(data, "type").strip() or "verdict").lower() != "verdict":
-        raise ValueError(f"its type is {one_line(kind)}, not a review's verdict")
-    if not (status := status_of(first_text(data, "status"))):
-        raise ValueError(f"its status {one_line(first_text(data, 'status'))} is not a review's")
-    count = data.get("findings_count")
-    is_given = type(count) is int and 0 < count <= MAX_FINDINGS
-    return Report(status, None, one_line(first_text(data, "summary")), count if is_given else None)
+def first_number(entry: dict[str, Any], *keys: str) -> int:
+    match = re.match(r"\d{1,7}(?!\d)", first_text(entry, *keys))
+    return int(match[0]) if match else 0
