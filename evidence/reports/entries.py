@@ -36,9 +36,13 @@ _PASSED = (
     r"|false positive|non-issue|(?:no|not an?) (?:\w+ )?(?:issue|problem|concern|bug|finding|action)s?)"
 )
 _MARKED = re.compile(
-    rf"(?i)^(?:~~|✅|✓)|[:—–] ?✅|[✅✓][^\w`]*$|[—–] fixed in |^(?!no).* (?:is|are) (?:correct|fine|good|sound)\W*$"
+    rf"(?i)^(?:~~|✅|✓)|[:—–] ?✅|[—–] fixed in |^(?!no).* (?:is|are) (?:correct|fine|good|sound)\W*$"
     rf"|(?:^|[(\[:—–]| --?) ?(?:fully )?{_PASSED}(?: found| needed)?(?:[\W_]*$|\. | --? | —)"
 )
+# A tick that ends a line may be what the line speaks of. After a severity, it must be set off to be a mark.
+_TICK = r"""[✅✓][^\w`"'”’]*$"""
+_TICKED = re.compile(rf"(?<! a )(?<! as )(?<! the ){_TICK}")
+_TICKED_OFF = re.compile(rf"(?i)(?:[^\w\s]|: \w+|\b(?:{_PASSED}|verified|done)) ?{_TICK}")
 _TAKEN_BACK = re.compile(
     r"(?i)\bno (?:action|changes?|fix) (?:is )?(?:needed|required|necessary)|\bnot worth (?:fix|chang)ing"
     r"|\b(?:not an? (?:real )?(?:bug|issue|problem|defect)|no issues?(?: here| found)?|actually fine|withdrawn)\."
@@ -85,7 +89,7 @@ class Listing:
     def _take(self, block: Block, rank: int | None, file: str, *, is_listed: bool) -> None:
         headline, fields = headline_of(block), fields_of(block)
         is_declared = headline.rank is not None or is_listed or _declares_itself(block, headline, fields)
-        is_marked = (is_declared or block.children) and _is_marked(block, headline, fields)
+        is_marked = (is_declared or block.children) and _is_marked(block, headline, fields, rank)
         if SAYS_NONE.match(headline.title) or _COUNT.fullmatch(plain(block.text)):
             self.empty_sections += headline.rank is not None and bool(SAYS_NONE.match(headline.title))
         elif block.level and not is_marked and _is_topic(block, headline, fields):
@@ -159,9 +163,12 @@ def _declares_itself(block: Block, headline: Headline, fields: dict[str, str]) -
     return is_titled and (headline.is_named or is_placed or not _FAULTS.isdisjoint(fields))
 
 
-def _is_marked(block: Block, headline: Headline, fields: dict[str, str]) -> bool:
+def _is_marked(block: Block, headline: Headline, fields: dict[str, str], rank: int | None) -> bool:
+    own = [block.text[:300], headline.title]
     judged = [value for name, value in (fields | block.cells).items() if name in _JUDGEMENTS]
-    return any(_MARKED.search(plain(text)) for text in (block.text[:300], headline.title, *judged))
+    ticked = _TICKED_OFF if rank in SEVERITIES or headline.rank in SEVERITIES else _TICKED
+    is_ticked = any(map(ticked.search, own)) or any(map(_TICKED.search, judged))
+    return is_ticked or any(_MARKED.search(plain(text)) for text in own + judged)
 
 
 def _is_taken_back(block: Block) -> bool:

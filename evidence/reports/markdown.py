@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from signals.base.text import without_escapes
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
@@ -46,10 +48,14 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference", "lheading"])
 
 
+def lines_of(text: str) -> list[str]:
+    """Without a byte order mark, no-break spaces or a terminal's colours, all of which would hide a line's markup."""
+    return list(map(without_escapes, text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()))
+
+
 def parse(text: str) -> list[Block]:
     """Headings hold nothing, and items hold what is nested in them. Quotes and `<pre>` are left out."""
-    lines = text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()
-    text = "\n".join(line[:MAX_LINE].rstrip() for line in lines)
+    text = "\n".join(line[:MAX_LINE].rstrip() for line in lines_of(text))
     if "<" in text:
         text = _HTML_HEADING.sub(lambda match: f"{'#' * int(match[1])} {match[2]}", _HIDDEN.sub("", text))
     text = _ROW.sub(lambda row: _BAR_IN_CODE.sub(lambda span: span[0].replace("|", "\\|"), row[0]), text)

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile, zip_longest
 from evidence.findings import MAX_REPORT_BYTES, Finding, Report, Status, one_line, report_of
 from evidence.reports.entries import SAYS_NONE, Listing, finding_at, headline_of
 from evidence.reports.index import indexed_findings, with_details
-from evidence.reports.markdown import Block, parse, prose_of
+from evidence.reports.markdown import Block, lines_of, parse, prose_of
 from evidence.reports.outline import PROBLEMS, nest, section_of
 from evidence.reports.structured import embedded_report, status_of
 from evidence.reports.tags import UNRANKED, plain, read_headline
@@ -68,9 +68,9 @@ def read_final_message(text: str) -> Report | None:
 @lru_cache(maxsize=8)
 def _read(text: str) -> tuple[Report, bool]:
     """Also whether it has an index or a review's data. A run's messages are often read in both ways."""
-    if len(text) > MAX_REPORT_BYTES or len(lines := text.splitlines()) > MAX_LINES:
+    if len(text) > MAX_REPORT_BYTES or len(lines := lines_of(text)) > MAX_LINES:
         return Report(None, None), False
-    text = _WHOLLY_FENCED.sub(r"\1", "\n".join(lines).removeprefix("\ufeff").replace("\xa0", " "))
+    text = _WHOLLY_FENCED.sub(r"\1", "\n".join(lines))
     front_matter = _FRONT_MATTER.match(text)
     blocks = parse(text[front_matter.end() :] if front_matter else text)
     prose = "\n".join(prose_of(blocks)).replace("**", "").replace("’", "'")

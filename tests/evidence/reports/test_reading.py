@@ -226,3 +226,33 @@ def test_tiers_are_counted_exactly_and_code_is_neither_finding_nor_detail(severi
     findings = read_report("\n\n".join(parts)).findings
     assert [finding.severity for finding in findings] == severities
     assert not any("quoted" in finding.detail for finding in findings)
+
+
+@pytest.mark.parametrize(
+    "title", ["A failed build is shown as ✅", "The status page always reports ✓", 'A failed build prints "✓"']
+)
+@pytest.mark.parametrize("form", ["## Critical\n1. {}", "- [P0] {}", "### [Critical] {}\nSo nobody looks."])
+def test_a_ranked_finding_may_end_in_a_tick(title, form):
+    assert [(found.severity, found.title) for found in read_report(form.format(title)).findings] == [(0, title)]
+
+
+def test_an_unranked_finding_may_speak_of_a_tick():
+    report = read_report("## Issues\n- A failed build is shown as ✅\n- The migration exists ✅")
+    assert [finding.title for finding in report.findings] == ["A failed build is shown as ✅"]
+
+
+@pytest.mark.parametrize("entry", ["**Lost write** ✅", "Lost write, now fixed ✓", "The lock is held. ✓"])
+def test_a_tick_that_is_set_off_clears_a_ranked_entry(entry):
+    report = read_report(f"## Critical\n1. {entry}\n2. The token is logged")
+    assert [finding.title for finding in report.findings] == ["The token is logged"]
+
+
+@pytest.mark.parametrize("name", REVIEWS)
+def test_a_terminals_colours_change_nothing(name):
+    coloured = "\n".join(f"\x1b[1;31m{line}\x1b[0m" for line in TEXTS[name].split("\n"))
+    assert read_report(coloured) == read_report(TEXTS[name])
+
+
+def test_colours_in_data_hide_no_severity():
+    data = {"findings": [{"severity": "\x1b[31mP0\x1b[0m", "title": "\x1b[1mLost write\x1b[0m"}]}
+    assert read_report(json.dumps(data)).findings == (Finding(0, "Lost write"),)
