@@ -75,12 +75,10 @@ class Asking:
             raise Refusal(self.refusal)
 
     def _agrees(self, questions: Sequence[Question], noun: str) -> bool:
-        likely = sum(map(self.asker.likely_cost, questions))
+        likely = sum(question.likely_cost(self.asker.setup.model) for question in questions)
         self.likely_cost += likely
-        reader = name_of(self.asker.setup)
-        self.command.stderr.write(
-            f"{counted(len(questions), noun)} for {reader} to read: about {dollars(likely)}.", str
-        )
+        offer = f"{counted(len(questions), noun)} for {name_of(self.asker.setup)} to read: about {dollars(likely)}."
+        self.command.stderr.write(offer, str)
         if not self.yes and not sys.stdin.isatty():
             self.refusal = "Nothing was asked, since there is no terminal to agree in. Add --yes."
             return False

@@ -53,7 +53,7 @@ class Question:
         return f"{self.instructions}\n{closing}\n\n{self.text}\n"
 
     def likely_cost(self, model: str) -> float:
-        return _cost(model, 1, len(self.whole_prompt.encode()))
+        return _cost(model or DEFAULT_MODEL, 1, len(self.whole_prompt.encode()))
 
     def checked(self, answer: object) -> dict[str, Any]:
         try:

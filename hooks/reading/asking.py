@@ -5,23 +5,21 @@ if this one is killed, the next finds the answer that was paid for.
 """
 
 import fcntl
-import os
-import signal
 import subprocess
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryFile
 from typing import IO, Any, Literal
 
-from evidence.reader.questions import DEFAULT_MODEL, BadAnswer, Question
+from evidence.reader.questions import BadAnswer, Question
 from hooks.reading.consent import Setup
 from hooks.reading.programs import Reply, invocation, reply_of
-from signals.base.fastjson import decode
 from signals.base.files import make_folder, read_object, remove, write_object
 from signals.base.home import home_path
+from signals.base.programs import end_program, written_to
 from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES, LockedState, state_path
 
 CALLS_AT_ONCE = 4
@@ -82,9 +80,6 @@ class Asker:
         self._failures_in_a_row = 0
         self._name = " ".join([setup.model, *setup.command])
 
-    def likely_cost(self, question: Question) -> float:
-        return question.likely_cost(self.setup.model or DEFAULT_MODEL)
-
     def settled(self, question: Question) -> Result | None:
         """What it comes to without a call, if it has been answered or has failed too often."""
         if kept := kept_answer(question.key):
@@ -120,7 +115,7 @@ class Asker:
                 return Result(question, "later", "another process is asking")
             if result := self.settled(question):
                 return result
-            left_behind = reply_of(self.setup, 0, _text(output), "")
+            left_behind = reply_of(self.setup, 0, written_to(output), "")
             if left_behind.state == "answered" or left_behind.cost:
                 return self._conclude(question, left_behind, output)
             begun = self._start(question, output, files.enter_context(TemporaryFile()))
@@ -129,7 +124,7 @@ class Asker:
             return begun
 
     def _start(self, question: Question, output: IO[bytes], errors: IO[bytes]) -> Result | _Call:
-        likely = self.likely_cost(question)
+        likely = question.likely_cost(self.setup.model)
         with account() as state:
             left = self.setup.dollars_a_day - spent_today(state) if self.is_worker else CALL_DOLLARS
             if self.is_worker and left < 2 * likely:  # a call that reaches its limit is paid for, and gives nothing
@@ -155,11 +150,9 @@ class Asker:
         with call.output, call.errors:
             try:
                 status = call.process.wait(CALL_SECONDS)
-                reply = reply_of(self.setup, status, _text(call.output), _text(call.errors))
+                reply = reply_of(self.setup, status, written_to(call.output), written_to(call.errors))
             except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError):
-                    os.killpg(call.process.pid, signal.SIGKILL)
-                call.process.wait()
+                end_program(call.process)
                 reply = Reply("wrong", f"The reader gave no answer within {CALL_SECONDS // 60} minutes.")
             if reply.cost is not None:
                 self._spend(reply.cost - call.reserved)
@@ -185,16 +178,13 @@ class Asker:
         output.truncate(0)
         if reply.state == "later":
             return Result(question, "later", why)
-        self._note(reply.state, why)
-        return Result(question, "answered" if kept else "failed", why, kept, reply.cost)
-
-    def _note(self, outcome: str, why: str) -> None:
-        self._failures_in_a_row = 0 if outcome == "answered" else self._failures_in_a_row + 1
-        if outcome == "unavailable" or self._failures_in_a_row >= FAILURES_IN_A_ROW:
+        self._failures_in_a_row = 0 if kept else self._failures_in_a_row + 1
+        if reply.state == "unavailable" or self._failures_in_a_row >= FAILURES_IN_A_ROW:
             self.stopped = "no more was asked after a failure"
         with account() as state:
-            state["problem"] = why if outcome in ("unavailable", "failed") else ""
+            state["problem"] = why if reply.state in ("unavailable", "failed") else ""
             state["problem_at"] = time.time()
+        return Result(question, "answered" if kept else "failed", why, kept, reply.cost)
 
     def _spend(self, dollars: float) -> None:
         """A call counts at its likely cost until its own is known, which after a kill or with a command is never."""
@@ -207,7 +197,3 @@ class Asker:
         """Another model or command starts afresh."""
         failure = read_object(state_path(question.key, FAILED))
         return failure if failure.get("reader") == self._name else {}
-
-
-def _text(file: IO[bytes]) -> str:
-    return decode(os.pread(file.fileno(), MAX_STATE_BYTES, 0))

@@ -26,15 +26,19 @@ def run_program(
         try:
             process.wait(seconds)
         except subprocess.TimeoutExpired:
-            for ending in (signal.SIGTERM, signal.SIGKILL):
-                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, ending)
-                    process.wait(GRACE_SECONDS)
+            end_program(process)
             raise TimeoutError from None
-        return subprocess.CompletedProcess(command, process.returncode, _text(output), _text(errors))
+        return subprocess.CompletedProcess(command, process.returncode, written_to(output), written_to(errors))
 
 
-def _text(file: IO[bytes]) -> str:
+def end_program(process: subprocess.Popen[bytes]) -> None:
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, ending)
+            process.wait(GRACE_SECONDS)
+
+
+def written_to(file: IO[bytes]) -> str:
     """Without moving the file's position, which a background job shares."""
     written = os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
     return written.decode("utf-8", "replace").replace("\r\n", "\n")
