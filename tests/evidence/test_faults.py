@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evidence.faults import group_faults, likeness, pair_findings
+from evidence.faults import _Likeness, group_faults, pair_findings
 from evidence.reports import Finding
 from tests.support.paths import shared
 
@@ -84,8 +84,8 @@ def test_many_reviewers_can_agree():
 
 def test_a_big_review_is_not_compared_pair_by_pair(monkeypatch):
     review = [(agent, at(f"Unchecked w{n}a in x{n}b", "a.py", n * 40 + 1)) for agent in "abc" for n in range(200)]
-    compared, cosine = [], likeness.cosine
-    monkeypatch.setattr(likeness, "cosine", lambda a, b: compared.append(1) or cosine(a, b))
+    compared, between = [], _Likeness.between
+    monkeypatch.setattr(_Likeness, "between", lambda *pair: compared.append(1) or between(*pair))
     assert group_faults(review) == list(range(1, 201)) * 3
     assert len(compared) < 20 * len(review)
 

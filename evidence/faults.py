@@ -1,17 +1,19 @@
-"""Groups the findings of one review into faults, and pairs two readings of one report.
+"""Tells which findings are the same problem. Nothing here needs Django; docs/score.md gives the method.
 
-What two findings say decides whether they are alike. Their places and severities only change how much it takes.
+A finding becomes weighted terms: the stems of its words, and the names in the code that it speaks of. Those decide
+whether two are alike. Their places and severities only change how much it takes.
 """
 
 import heapq
 import math
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 from statistics import fmean
 
-from evidence.faults.terms import Terms, terms_of, weighted_terms
-from evidence.findings import Finding, without_places
+from evidence.findings import MAX_DETAIL_LENGTH, MAX_TITLE_LENGTH, Finding, without_places
 
 # The cosine at which two findings are one fault, when nothing else is known of them.
 ENOUGH_IN_COMMON = 0.13
@@ -34,6 +36,44 @@ SAME_LABEL, SAME_LINE, SAME_POSITION = 0.55, 0.55, 0.3
 # Up to this many findings, every pair is compared. Past it, each is compared with those that share its rarest terms.
 _SMALL_REVIEW = 30
 _KEY_TERMS, _USERS_OF_A_TERM, _CANDIDATES = 12, 24, 12
+
+MAX_TEXT = 20_000
+DETAIL_WEIGHT = 0.7
+# Of each word in a name such as `loadUser`, beside the whole name.
+PART_WEIGHT = 0.6
+# As if the review had this many more findings, so that a word is not common merely because two findings share it.
+UNSEEN_FINDINGS = 4
+# As if each finding had this many more words of its own, so that one word in common proves little of two short titles.
+UNSEEN_WORDS = 4
+
+_FILLER = """a about after all also already an and any are as at be because been before being both bug but by can could
+    did do does doesn don each for from has have here how if in instead into is isn issue it its itself just like may
+    might missing more must no nor not of on one only or other potential problem rather same should since so some still
+    such than that the their them then there these they this those through to too two up very via was were what when
+    where whether which while who why will with without won would"""
+# The usual kinds of fault, each with the words that reviewers have for it.
+_KINDS = {
+    "null": "null nil none undefined npe dereference nullable",
+    "race": "race concurrent concurrency atomic simultaneous toctou lock mutex synchronize",
+    "leak": "leak close release dispose unclosed",
+    "injection": "injection sanitize unsanitized escape unescaped interpolate concatenate parameterize xss untrusted",
+    "sql": "sql query queries",
+    "unused": "unused dead unreachable unreferenced",
+    "duplicate": "duplicate repeated copy identical redundant twice",
+    "crash": "throw raise exception crash panic",
+    "falsy": "falsy truthy truthiness falsey",
+    "inverted": "inverted reversed swapped opposite backwards",
+    "typo": "typo misspelled misspelt spelling",
+    "ignored": "swallow silently ignore suppress discard",
+    "stale": "stale outdated obsolete",
+    "secret": "secret credential password",
+}
+# Chinese and Japanese have no spaces, so each pair of their characters stands for a word.
+# These two are slow to compile, so that waits for their first use.
+_NAME, _PAIR = r"[^\W\u3040-\u9fff]+", r"(?=([\u3040-\u9fff]{2}))"
+_NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_A-Za-z\d]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ness|ity|ing|ated?|ates|ies|ied|ed|es|e|(?<!s)s|ly|y)$")
+_STEM_LENGTH = 7
 
 
 def group_faults(review: Sequence[tuple[str, Finding]]) -> list[int]:
@@ -103,7 +143,7 @@ class _Likeness:
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         self._findings = findings
-        self._vectors = weighted_terms(findings)
+        self._vectors = _vectors(findings)
         self._titles = [terms_of(without_places(finding.title)) for finding in findings]
 
     def between(self, first: int, second: int) -> float:
@@ -114,7 +154,9 @@ class _Likeness:
             return IDENTICAL
         if 3 in (a.severity, b.severity) and {a.severity, b.severity} & {0, 1}:
             needed = max(needed, ACROSS_SEVERITIES)
-        return cosine(self._vectors[first], self._vectors[second]) / (needed * ENOUGH_IN_COMMON)
+        ours, theirs = self._vectors[first], self._vectors[second]
+        cosine = math.fsum(ours[term] * theirs[term] for term in ours.keys() & theirs.keys())
+        return cosine / (needed * ENOUGH_IN_COMMON)
 
     def belong_together(self, ours: list[int], theirs: list[int], reviewers: list[str]) -> bool:
         likenesses = []
@@ -150,20 +192,14 @@ class _Likeness:
         return shorter <= longer and len(longer) - len(shorter) <= (1 if len(shorter) > 2 else 0)
 
 
-def cosine(a: Terms, b: Terms) -> float:
-    return math.fsum(a[term] * b[term] for term in a.keys() & b.keys())
-
-
 def same_file(a: str, b: str) -> bool:
     """One reviewer may give the full path and another only its end."""
     return a == b or a.endswith(f"/{b}") or b.endswith(f"/{a}")
 
 
 def _are_apart(a: Finding, b: Finding) -> bool:
-    """Whether they point at different code."""
-    if a.file and b.file and not same_file(a.file, b.file):
-        return True
-    return bool(a.line and b.line and abs(a.line - b.line) > NEARBY_LINES)
+    is_in_another_file = a.file and b.file and not same_file(a.file, b.file)
+    return bool(is_in_another_file or (a.line and b.line and abs(a.line - b.line) > NEARBY_LINES))
 
 
 def _needed_at_their_places(a: Finding, b: Finding) -> float:
@@ -180,3 +216,55 @@ def _names_file_of(a: Finding, b: Finding) -> bool:
     """A fault such as a duplicate has several places, and each reviewer may put another first."""
     name = b.file.rpartition("/")[2]
     return not a.file.endswith(name) and name in f"{a.title} {a.detail}"
+
+
+def _vectors(findings: Sequence[Finding]) -> list[dict[str, float]]:
+    """A vector for each finding, at most 1 long. A term that many of them use says little about any one."""
+    vectors = [_terms(finding.title, finding.detail) for finding in findings]
+    users = Counter(term for vector in vectors for term in vector)
+    size = len(findings) + UNSEEN_FINDINGS
+    rarity = {term: math.log(1 + size / count) for term, count in users.items()}
+    unseen = math.sqrt(UNSEEN_WORDS) * math.log(1 + size)
+    weighted = []
+    for vector in vectors:
+        weights = {term: weight * rarity[term] for term, weight in vector.items()}
+        length = math.hypot(unseen, *weights.values())
+        weighted.append({term: weight / length for term, weight in weights.items()})
+    return weighted
+
+
+@lru_cache(maxsize=1024)
+def terms_of(text: str) -> frozenset[str]:
+    """The terms of any text, unweighted. That of a name in code holds an underscore."""
+    return frozenset(dict(_weighted(text[:MAX_TEXT])))
+
+
+def _weighted(text: str) -> list[tuple[str, float]]:
+    names = re.findall(_NAME, text) + ([] if text.isascii() else re.findall(_PAIR, text))
+    return [term for name in dict.fromkeys(names) for term in _terms_of_name(name)]
+
+
+@lru_cache(maxsize=1024)
+def _terms(title: str, detail: str) -> dict[str, float]:
+    terms: dict[str, float] = {}
+    for text, weight in ((detail[:MAX_DETAIL_LENGTH], DETAIL_WEIGHT), (title[:MAX_TITLE_LENGTH], 1.0)):
+        for term, share in _weighted(without_places(text)):
+            terms[term] = max(weight * share, terms.get(term, 0))
+    return terms
+
+
+@lru_cache(maxsize=16384)
+def _terms_of_name(name: str) -> list[tuple[str, float]]:
+    parts = [part.lower() for part in _NAME_PART.findall(name)]
+    stems = [_stem(part) for part in parts if part not in _FILLER_WORDS and (len(part) > 1 or part.isdigit())]
+    if len(parts) > 1:
+        return [("_".join(parts), 1.0), *((stem, PART_WEIGHT) for stem in stems)]
+    return [(_KIND_OF_STEM.get(stem, stem), 1.0) for stem in stems]
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:_STEM_LENGTH]
+
+
+_FILLER_WORDS = frozenset(_FILLER.split())
+_KIND_OF_STEM = {_stem(word): _stem(kind) for kind, words in _KINDS.items() for word in words.split()}
