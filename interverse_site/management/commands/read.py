@@ -3,9 +3,6 @@ import time
 from itertools import chain, groupby
 from operator import itemgetter
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from django.core.management.base import CommandParser
 
 from evidence.chunks import chunks
 from evidence.reader.questions import Question
@@ -14,12 +11,12 @@ from hooks.queue import outbox
 from hooks.reading.asking import DAY_SECONDS
 from hooks.reading.sessions import SessionToRead
 from hooks.team.client import NotPermitted
+from interverse_site.cli.command import JSON, flag, one_of, option
 from interverse_site.management.commands import import_transcripts
 from interverse_site.pulls.gh import can_ask
 from interverse_site.pulls.importer import PullImport
 from interverse_site.reading import Asking, switch_reading
 from signals.base.checkout import find_checkout
-from signals.base.command import add_json_option
 from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -29,27 +26,25 @@ QUIET_SECONDS = 1800
 
 class Command(import_transcripts.Command):
     help = "Import sessions, and have a model read each review that it has not read: its findings, and their fates."
+    arguments = [
+        option("path", nargs="?", metavar="PATH", help="as for import_transcripts"),
+        option("--days", type=int, metavar="N", help="only reviews of the last N days"),
+        option("--limit", type=int, metavar="N", help="at most N, newest first"),
+        flag("--yes", "do not ask before spending"),
+        one_of(flag("--on", "let the worker read each review once it has settled"), flag("--off", "stop that")),
+        JSON,
+    ]
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("path", nargs="?", metavar="PATH", help="as for import_transcripts")
-        parser.add_argument("--days", type=int, metavar="N", help="only reviews of the last N days")
-        parser.add_argument("--limit", type=int, metavar="N", help="at most N, newest first")
-        parser.add_argument("--yes", action="store_true", help="do not ask before spending")
-        switch = parser.add_mutually_exclusive_group()
-        switch.add_argument("--on", action="store_true", help="let the worker read each review once it has settled")
-        switch.add_argument("--off", action="store_true", help="stop that")
-        add_json_option(parser)
-
-    def handle(self, *args: Any, **options: Any) -> None:
-        path, days, limit = options["path"], options["days"], options["limit"]
-        if options["on"] or options["off"]:
-            if path or days or limit or options["json"]:
+    def run(self) -> None:
+        path, days, limit = self.options.path, self.options.days, self.options.limit
+        if self.options.on or self.options.off:
+            if path or days or limit or self.options.json:
                 raise Refusal("--on and --off take nothing else: they hold for the whole machine.")
-            switch_reading(self, is_on=options["on"])
+            switch_reading(self, is_on=self.options.on)
             return
         if any(number is not None and number < 1 for number in (days, limit)):
             raise Refusal("--days and --limit must be at least 1.")
-        asking = Asking(self, yes=options["yes"], limit=limit)
+        asking = Asking(self, yes=self.options.yes, limit=limit)
         self.stored: set[str] = set()  # the runs that a stored reading covers
         self.problem = ""
         with TemporaryDirectory() as scratch:
@@ -63,15 +58,12 @@ class Command(import_transcripts.Command):
 
         fixed = sum(len(result.kept["answer"]["fates"]) for result in followed if result.kept)
         counts = {"read": sum(result.state == "answered" for result in read) + replies, "fixed_by_commits": fixed}
-        if options["json"]:
-            self.print_json(counts | {"unsettled": unsettled} | asking.summary())
-        else:
-            self.say(f"Read {counted(counts['read'], 'review')}." if asking.results else "There is no review to read.")
-            if followed:
-                self.say(f"Later commits fixed {counted(fixed, 'serious finding')}.")
-            if unsettled:
-                self.say(f"{unsettled:,} left for later: the session is still going on.")
-            self.say_all(asking.lines())
+        lines = [f"Read {counted(counts['read'], 'review')}." if asking.results else "There is no review to read."]
+        if followed:
+            lines.append(f"Later commits fixed {counted(fixed, 'serious finding')}.")
+        if unsettled:
+            lines.append(f"{unsettled:,} left for later: the session is still going on.")
+        self.show(counts | {"unsettled": unsettled} | asking.summary(), lines + asking.lines())
         asking.finish()
         if self.problem and is_ci():  # nobody reads the log of a step that passed
             raise Refusal(self.problem)
