@@ -1,27 +1,56 @@
-"""Gives the `fates` records of a session."""
+"""Gives the `fates` records of a session, from its edits, its checks, and the outcomes in a tool's input."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from evidence.agents import agent_key
 from evidence.fates.edits import MAX_EDITS, fixes, standing_edits
-from evidence.fates.stated import OUTCOMES, Check, meant_by, refuted_by
 from evidence.fates.timeline import Outcome, events_after
-from evidence.faults import same_file
+from evidence.faults import same_file, terms_of
 from evidence.findings import MAX_FINDINGS, Finding
 from evidence.roles import CHECK, OTHER
 from evidence.wire import records as wire
 
 # A check or an outcome is about one of the latest findings.
 MAX_CANDIDATES = 200
+MAX_TEXT = 12_000
+MAX_PART = 400
+# A text is about the finding whose title it repeats best, if it holds this share of it.
+MIN_SHARE = 0.5
+USUAL_SCALES = (1, 5, 10, 100)
+OUTCOMES: dict[str, wire.FateName] = {"fixed": "fixed", "skipped": "dismissed", "no_change_needed": "dismissed"}
+
+# A match is a check's answer. It refutes if a named group took part, and else confirms.
+_ANSWER = re.compile(
+    r"\bNOT (?:REFUTED|A FALSE[ _]POSITIVE)\b|\b(?P<no>REFUTED|FALSE[ _]POSITIVE|NOT CONFIRMED)\b"
+    r"|\b(?:CONFIRMED|PLAUSIBLE)\b|(?i:\bverdict\W{1,9}(?:(?P<named>refuted|false.positive)|\w))"
+    r"|(?i:\"(?:is_?real|is_?valid|real|valid|confirmed)\": ?(?:(?P<unreal>false)|true))"
+    r"|(?i:\"(?:refuted|is_?false_?positive)\": ?(?:(?P<false>true)|false))"
+)
+_SCORE = re.compile(
+    r"(?i)(?:\b(?:score|confidence)\W{1,9}|\A\W*+(?=[\d./%]++\W*\Z))"
+    r"(?P<points>\d{1,3}(?:\.\d{1,9})?+)(?!\d)(?: ?(?P<percent>%)| ?(?:/|out of) ?(?P<top>\d{1,3}))?"
+)
+_SCALE = re.compile(r"(?i)(?:(?<!lines )(?<![\w:.])[01] ?(?:[-–]|to|and) ?|out of )(100|10|5)\b")
+_PART = re.compile(r"\n(?=#{1,4} |\*{0,2}(?:\w+ )?#?\d{1,2}[.):]|\|)|(?<=\}),\s*(?=\{)")
 
 OfARun = wire.RunRecord | wire.VerdictRecord
 
 
-@dataclass
+class Check(NamedTuple):
+    """A run that was asked to confirm or refute findings."""
+
+    at: float
+    prompt: str
+    answer: str
+
+
+@dataclass(eq=False)
 class _Watch:
     run: OfARun
     reported_at: float
@@ -48,21 +77,19 @@ def session_fates(
             file = named if same_file(named, edit.path) else edit.path.rpartition("/")[2]
             review[position].fate = "fixed", "edit", wire.FateEvidence(by="edit", at=edit.at, file=file)
     for check in checks:
-        earlier = _latest(watches, bisect_right(watches, check.at, key=attrgetter("reported_at")))
-        for position, quote in refuted_by(check, [watch.finding for watch in earlier]):
-            earlier[position].fate = "dismissed", "check", wire.FateEvidence(by="model", at=check.at, quote=quote)
+        _refute(check, _latest(watches, check.at, "reported_at"))
     watches.sort(key=attrgetter("run.at"))  # a reviewer may give outcomes before its last message
     for event in events:
         if isinstance(event, Outcome) and event.outcome in OUTCOMES:
-            earlier = _latest(watches, bisect_right(watches, event.at, key=attrgetter("run.at")))
             evidence = wire.FateEvidence(by="model", at=event.at, quote=f"{event.outcome}: {event.text}")
-            for position in meant_by(event, [watch.finding for watch in earlier]):
-                earlier[position].fate = OUTCOMES[event.outcome], "tool", evidence
+            for watch in _meant_by(event, _latest(watches, event.at, "run.at")):
+                watch.fate = OUTCOMES[event.outcome], "tool", evidence
     read_until = max(reports[-1][0].reported_at, *(item.at for item in (*events, *checks)), 0)
     return [_record(session, read_until, report) for report in reports]
 
 
-def _latest(watches: list[_Watch], end: int) -> list[_Watch]:
+def _latest(watches: list[_Watch], at: float, sorted_by: str) -> list[_Watch]:
+    end = bisect_right(watches, at, key=attrgetter(sorted_by))
     return watches[max(end - MAX_CANDIDATES, 0) : end]
 
 
@@ -93,3 +120,46 @@ def _record(session: str, at: float, report: list[_Watch]) -> wire.FatesRecord:
     return wire.FatesRecord(
         session=session, at=at, run_id=run.run_id, tool_use_id=run.tool_use_id, findings=findings, reader=wire.READER
     )
+
+
+def _refute(check: Check, watches: list[_Watch]) -> None:
+    """A check of several findings repeats each beside its answer."""
+    prompt, answer = check.prompt[:MAX_TEXT], check.answer[:MAX_TEXT]
+    parts = {part: _refutation(part, prompt) for part in _PART.split(answer) if _ANSWER.search(part)}
+    answers = [([part[:MAX_PART]], quote) for part, quote in parts.items()]
+    # A check of one finding may give its answer twice, at its start and at its end.
+    if len(parts) <= 2 and len(set(map(bool, parts.values()))) <= 1:
+        answers = [(prompt.splitlines(), _refutation(answer, prompt))]
+    for texts, quote in answers:
+        for watch in _repeated_in(texts, watches) if quote else ():
+            watch.fate = "dismissed", "check", wire.FateEvidence(by="model", at=check.at, quote=quote)
+
+
+def _meant_by(outcome: Outcome, watches: list[_Watch]) -> list[_Watch]:
+    """Its words decide, else its file and line, if only one finding is there."""
+    on_its_line = [watch for watch in watches if outcome.line and watch.finding.line == outcome.line]
+    there = [watch for watch in on_its_line if same_file(watch.finding.file, outcome.file)]
+    named = _repeated_in([outcome.text], watches)
+    return [watch for watch in named if watch in there] or (there if len(there) == 1 else named)
+
+
+def _repeated_in(texts: list[str], watches: list[_Watch]) -> list[_Watch]:
+    said, shares = [terms_of(text) for text in texts], {}
+    for watch in watches:
+        title = terms_of(watch.finding.title)
+        shares[watch] = max((len(title & terms) for terms in said), default=0) / max(len(title), 2)
+    least = max([MIN_SHARE, *shares.values()])
+    return [watch for watch in watches if shares[watch] >= least]
+
+
+def _refutation(answer: str, prompt: str) -> str:
+    """The words in which the answer refutes, if it does. A score must be below the middle of its scale."""
+    if stated := _ANSWER.search(answer):
+        return stated[0] if any(stated.groupdict().values()) else ""
+    score = _SCORE.search(answer)
+    if not score:
+        return ""
+    # The scale is the answer's, else the prompt's. Else the smallest that holds the score, so doubt refutes nothing.
+    given = [int(score["top"] or 100)] if score["percent"] or score["top"] else map(int, _SCALE.findall(prompt))
+    top = next((top for top in (*given, *USUAL_SCALES) if float(score["points"]) <= top), 0)
+    return score[0] if float(score["points"]) < top / 2 else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import dropwhile, groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evidence.agents import AGENT_TOOLS
 from evidence.transcripts.lines import (
@@ -61,8 +61,7 @@ class Command:
     text: str
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(NamedTuple):
     """Adjacent changed lines, numbered as they were before the edit. An insertion removes none."""
 
     start: int
