@@ -1,14 +1,11 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from django.core.management.base import CommandParser
-
+from interverse_site.cli.command import JSON, option
 from interverse_site.cli.project_command import ProjectCommand
 from interverse_site.importing.files import find_sessions
 from interverse_site.importing.progress import progress
 from interverse_site.importing.transcripts import TranscriptImport
-from signals.base.command import add_json_option
 from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -16,29 +13,26 @@ from signals.base.text import counted
 
 class Command(ProjectCommand):
     help = "Bring in past sessions, with their runs, tokens and findings. Running it twice changes nothing."
-
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
+    arguments = [
+        option(
             "folder",
             nargs="?",
             metavar="DIR",
             help="a folder of transcripts, one transcript, stream-json output or an execution file; "
             "default: Claude Code's projects folder",
-        )
-        parser.add_argument(
+        ),
+        option(
             "--project",
             metavar="DIR",
             help="only this project's sessions; from a folder that you name, also those whose project is not found",
-        )
-        add_json_option(parser)
+        ),
+        JSON,
+    ]
 
-    def handle(self, *args: Any, folder: str | None, project: str | None, json: bool, **options: Any) -> None:
+    def run(self) -> None:
         with TemporaryDirectory() as scratch:
-            totals = self.bring_in(folder, project, scratch).totals
-        if json:
-            self.print_json(totals.as_json())
-        else:
-            self.say_all(totals.lines())
+            totals = self.bring_in(self.options.folder, self.options.project, scratch).totals
+        self.show(totals.as_json(), totals.lines())
         if is_ci() and (totals.failures or not totals.found):  # nobody reads the log of a step that passed
             raise Refusal("Not everything was stored." if totals.failures else "No session was found to store.")
 
