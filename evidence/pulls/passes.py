@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from evidence.findings import MAX_FINDINGS, Finding, report_of
 from evidence.pulls.answers import Post, PullRequest, Thread
-from evidence.pulls.bots import Bot, bot_of
-from evidence.pulls.comments import folded_findings, own_words, read_comment, search
+from evidence.pulls.bots import Bot, bot_of, folded_findings, own_words, read_comment, search
 from evidence.reports import read_report
 from evidence.reports.tags import rank_of
 from evidence.wire.fields import Record
@@ -131,8 +130,8 @@ def reported_findings(pull: PullRequest, one: Pass) -> list[ReportedFinding]:
     findings = []
     for found, post, thread in one.remarks[:MAX_FINDINGS]:
         title, detail = (_without_people(text, pull, thread) for text in (found.title, found.detail))
-        said = {"title": title or f"A comment on {found.file}", "detail": detail, "url": post.url}
-        findings.append(ReportedFinding(severity=found.severity, file=found.file, line=found.line, **said))
+        said = {"title": title or f"A comment on {found.file}", "detail": detail, "label": "", "url": post.url}
+        findings.append(ReportedFinding.model_validate(vars(found) | said))
     return findings
 
 

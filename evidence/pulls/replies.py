@@ -6,8 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from evidence.pulls.answers import Post, PullRequest
-from evidence.pulls.bots import bot_of
-from evidence.pulls.comments import plain_words
+from evidence.pulls.bots import bot_of, plain_words
 from evidence.pulls.passes import Pass, Remark, reported_findings, session_of
 from evidence.reader.questions import BadAnswer, Question, shown, stands_in
 from evidence.wire.records import FateEvidence, ReadFinding, ReadingRecord, ReadRun, digest

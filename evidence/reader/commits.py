@@ -65,9 +65,11 @@ def commits_question(key: str, unfixed: Sequence[Unfixed], commits: Sequence[Com
     lines = []
     for number, entry in enumerate(unfixed, 1):
         lines.append(shown("FINDING {0}: {file}: {title}. {detail}".format(number, **entry.finding), 1400))
-    diffs = [_shown_lines(commit.text, COMMITS_LENGTH // len(commits)) for commit in commits]
-    for number, diff in enumerate(diffs, 1):
-        lines += ["", f"<<< COMMIT {number}", diff, f">>> END OF COMMIT {number}"]
+    diffs, room = [], COMMITS_LENGTH // len(commits)
+    for number, commit in enumerate(commits, 1):
+        its_lines = without_private_keys(commit.text[: 2 * room]).split("\n")
+        diffs.append("\n".join(f"|{shown(line, LINE_LENGTH)}" for line in its_lines if line.strip())[:room])
+        lines += ["", f"<<< COMMIT {number}", diffs[-1], f">>> END OF COMMIT {number}"]
 
     def check(answer: Fixes) -> Record:
         fates = []
@@ -80,11 +82,6 @@ def commits_question(key: str, unfixed: Sequence[Unfixed], commits: Sequence[Com
         return {"fates": fates, "seen": [commit.name for commit in commits]}
 
     return Question(key, INSTRUCTIONS, "\n".join(lines), Fixes, check)
-
-
-def _shown_lines(text: str, limit: int) -> str:
-    lines = without_private_keys(text[: 2 * limit]).split("\n")
-    return "\n".join(f"|{shown(line, LINE_LENGTH)}" for line in lines if line.strip())[:limit]
 
 
 def _fixed_by(commit: Commit, entry: Unfixed) -> Record:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evidence.fates.timeline import Command, Edit, Event, Message, Outcome, events_after
 from evidence.reader.questions import shown, without_private_keys
@@ -108,8 +108,7 @@ class Reported:
         return sum(map(len, self.shown_lines.values()))
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """One line of what followed."""
 
     at: float
@@ -120,8 +119,7 @@ class Step:
     may_repeat_report: bool = False  # as an edit does that applies a suggestion
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(NamedTuple):
     runs: Sequence[Reported]
     steps: Sequence[Step]
     is_full: bool  # so nothing that the session does from now on would change it

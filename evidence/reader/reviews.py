@@ -112,11 +112,10 @@ class _Check:
     def runs(self) -> list[ReadRun]:
         runs = []
         for run, read in self.pairs:
+            ids = {"tool_use_id": run.tool_use_id, "run_id": run.run_id}
             agent = run.reviewer if read.job == "review" else None
             findings = self._findings(run, read.findings) if agent and read.findings is not None else None
-            runs.append(
-                ReadRun(tool_use_id=run.tool_use_id, run_id=run.run_id, job=read.job, agent=agent, findings=findings)
-            )
+            runs.append(ReadRun(**ids, job=read.job, agent=agent, findings=findings))
         for claims, balance in self.stray.items():
             if balance > 0:
                 raise BadAnswer(f"most of its {claims} do not stand where they should in what was sent")

@@ -1,7 +1,7 @@
 """Reads what review agents write. Nothing here needs Django; docs/reports.md says what is read.
 
-A text becomes blocks (`markdown`), and those a tree (`outline`). `index` and `entries` collect the findings that it
-declares, and `structured` those given as data. `reading` picks the list that counts. `folders` reads a review's files.
+A text becomes blocks (`markdown`), and those a tree (`outline`). `entries` collects the findings that it declares,
+and `structured` those given as data. `reading` picks the list that counts. `folders` reads a review's files.
 """
 
 from evidence.findings import Finding, Report

@@ -45,6 +45,7 @@ LEARNING = word_set(
 # Verbs when they lead a task, and nouns in "Design review".
 VERBS_OR_NOUNS = word_set("build test design plan document map trace debug port set setup clean simplify find run")
 
+WORK_TO_REVIEW = word_set("merge commit deploy refactor upgrade")
 CONFIRMING = word_set(
     "verify verifier verifying verification validate validator validating validation confirm refute score scorer "
     "scoring rate filter triage challenge disprove adjudicate judge"
@@ -185,7 +186,10 @@ def asks_for_work(description: list[str]) -> bool:
     if description[:2] in (["post", "review"], ["post", "the"]):
         return True
     if leading_word(description) in WORKING:
-        return not _is_review_of(description)
+        # In "Pre-commit review" and "Merge readiness review", the word for work is no verb.
+        if description[0] in ("pre", "post"):
+            return (REVIEWING | LOOKING).isdisjoint(description[2:4])
+        return description[0] not in WORK_TO_REVIEW or description[-1] not in REVIEWING
     label = description[: description.index(BREAK)] if BREAK in description else []
     if label in (["driver"], ["builder"], ["coder"]):
         return not REVIEWING.intersection(description)
@@ -299,13 +303,6 @@ def _also_asks_for_changes(words: list[str]) -> bool:
         if words[index] in (AND, "then") and (is_change or (word == "simplify" and words[0] == "review")):
             return True
     return False
-
-
-def _is_review_of(words: list[str]) -> bool:
-    """As in "Merge readiness review" and "Pre-commit review", where the word for work is no verb."""
-    if words[0] in ("pre", "post"):
-        return bool((REVIEWING | LOOKING).intersection(words[2:4]))
-    return words[0] in ("merge", "commit", "deploy", "refactor", "upgrade") and words[-1] in REVIEWING
 
 
 def _asks_for_a_check(request: Request, is_in_review: bool) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryFile
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 from evidence.reader.questions import BadAnswer, Question
 from hooks.reading.consent import Setup
@@ -42,8 +42,7 @@ class Result:
     cost: float | None = None
 
 
-@dataclass
-class _Call:
+class _Call(NamedTuple):
     question: Question
     output: IO[bytes]
     errors: IO[bytes]

@@ -99,8 +99,7 @@ def _own_environment() -> dict[str, str]:
     theirs = _named_by_repository()
     if "INTERVERSE_HOME" in theirs:
         raise Refusal("No model is asked from a session whose repository sets INTERVERSE_HOME. Use another terminal.")
-    own = {name: value for name, value in os.environ.items() if name not in theirs}
-    return {name: value for name, value in own.items() if not name.startswith(_NOT_PASSED_ON)}
+    return {name: os.environ[name] for name in os.environ.keys() - theirs if not name.startswith(_NOT_PASSED_ON)}
 
 
 def _named_by_repository() -> set[str]:

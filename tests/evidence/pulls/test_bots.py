@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence.pulls.answers import Author
-from evidence.pulls.bots import BOTS, bot_of
-from evidence.pulls.comments import folded_findings, read_comment
+from evidence.pulls.bots import BOTS, bot_of, folded_findings, read_comment
 
 TITLE, DETAIL = "The total ignores the quantity", "Two of an item cost as much as one."
 FOLD = "<details>\n<summary>Prompt</summary>\n<details>\nInner\n</details>\n\n```\n</details>\n```\nCode.\n</details>"
