@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from django.db import transaction
 
@@ -25,22 +26,19 @@ def delete_project(project: Project) -> None:
     sessions = Session.objects.filter(project=project)
     # An import knows a checkout that is gone by its path alone.
     paths = list(sessions.filter(checkout__startswith="/").values_list("checkout", flat=True).distinct())
-    while True:
-        with transaction.atomic():
-            try:
-                locked = Project.objects.lock(project)
-            except Project.DoesNotExist:
-                return  # a second click
-            if not (some := list(sessions.values_list("session_id", flat=True)[:SESSIONS_PER_TRANSACTION])):
-                keys = locked.all_keys()
-                keys += [path for path in paths if Project.objects.known_as(path) is None]
-                deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=reverts_of(locked))
-                locked.delete()
-                break
-            delete_sessions(project, some)
-        time.sleep(PAUSE_SECONDS)
-    Project.objects.refresh_labels()
-    _publish(deleted)
+    oldest_first = sessions.order_by("start_ts").values_list("session_id", flat=True)
+    with suppress(Project.DoesNotExist):  # a second click
+        while True:
+            with project.locked() as locked:
+                if not (some := list(oldest_first[:SESSIONS_PER_TRANSACTION])):
+                    keys = locked.all_keys() + [path for path in paths if Project.objects.known_as(path) is None]
+                    deleted = DeletedProject.objects.create(name=locked.name, keys=keys, reverts=reverts_of(locked))
+                    locked.delete()
+                    break
+                delete_sessions(project, some)
+            time.sleep(PAUSE_SECONDS)
+        Project.objects.refresh_labels()
+        _publish(deleted)
 
 
 def let_in(deleted: DeletedProject) -> None:

@@ -63,8 +63,8 @@ def _move_evidence(source: Project, into: Project) -> None:
     into.role_names = source.role_names | into.role_names
     into.save(update_fields=["role_names"])
     ours = Session.objects.filter(project=into).values("session_id")
-    shared = Session.objects.filter(project=source, session_id__in=ours).values_list("session_id", flat=True)
-    for some in chunks(list(shared), SESSIONS_PER_TRANSACTION):
+    shared = Session.objects.filter(project=source, session_id__in=ours).order_by("start_ts")
+    for some in chunks(list(shared.values_list("session_id", flat=True)), SESSIONS_PER_TRANSACTION):
         theirs, batch = Batch(source).load_stored(some), Batch(into)
         delete_sessions(source, some)
         batch.load_stored(some)

@@ -51,10 +51,10 @@ def apply_renames(project: Project) -> None:
 
 
 def rebuild_reviewers(project: Project, agents: Sequence[str]) -> None:
-    session_ids = set[str]()
-    for rows in (Run.objects.all(), Evidence.objects.filter(event=Event.CORRECTION)):
-        session_ids.update(rows.filter(project=project, agent__in=agents).values_list("session_id", flat=True))
-    rebuild_sessions(project, sorted(session_ids))
+    runs = Run.objects.filter(project=project, agent__in=agents).order_by("started_at")
+    corrections = Evidence.objects.filter(project=project, agent__in=agents, event=Event.CORRECTION).order_by("ts")
+    in_order = [*runs.values_list("session_id", flat=True), *corrections.values_list("session_id", flat=True)]
+    rebuild_sessions(project, list(dict.fromkeys(in_order)))
 
 
 def follow_up(project: Project) -> None:

@@ -20,7 +20,8 @@ from evidence.totals.uses import settle_session, split_stretches, tally_session
 # Each after those that it refers to.
 SESSION_TABLES = (Session, Evidence, Review, Run, Finding, Use)
 Row = TypeVar("Row", bound=Model)
-SESSIONS_PER_TRANSACTION = 200  # so that memory and locks stay small
+# Memory and locks stay small. Take them in the order of time, so that each transaction recomputes few days.
+SESSIONS_PER_TRANSACTION = 200
 
 
 class Batch:
