@@ -20,9 +20,9 @@ OUTPUT_TOOLS = ("TaskOutput", "AgentOutputTool")
 LAUNCHED = ("async_launched", "remote_launched", "teammate_spawned")
 STANDS_FOR = "standsFor"  # in a call that we laid out from an event: the id of its subagent
 STOP_LINE = "subagent-stop"  # our own kind of line, which stands for a SubagentStop event
+CALLED_TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
 
-_TOOLS = (*AGENT_TOOLS, *OUTPUT_TOOLS, "Skill", "SendMessage")
-_CALL = re.compile(mark_of_call(*_TOOLS))
+_CALL = re.compile(mark_of_call(*CALLED_TOOLS))
 _TOLD_BY_AN_AGENT = re.compile(f"{frames.NOTIFICATION}|{frames.TEAMMATE_MESSAGE}".encode())
 _ANSWERED_CALL = re.compile(rb'"tool_use_id": ?"([^"]*)"')
 _PROGRESS_OF = re.compile(rb'"agentId": ?"([^"]*)"')
@@ -49,12 +49,14 @@ class CallReader:
             return False
         return any(call_id.decode(errors="replace") in self._awaited for call_id in _ANSWERED_CALL.findall(raw))
 
-    def wants(self, raw: bytes) -> bool:
+    def wants(self, raw: bytes, may_call: bool) -> bool:
         """Of any other line."""
         if self._by_id and b'"agent_progress"' in raw:
             agent = _PROGRESS_OF.search(raw)
             return not agent or agent[1].decode(errors="replace") not in self._with_files
-        return bool(_CALL.search(raw) or self.awaits(raw) or (self._latest and _TOLD_BY_AN_AGENT.search(raw)))
+        if may_call and _CALL.search(raw):
+            return True
+        return self.awaits(raw) or bool(self._latest and _TOLD_BY_AN_AGENT.search(raw))
 
     def take(self, line: Line) -> None:
         kind, at = line.get("type"), time_of(line)
@@ -81,7 +83,7 @@ class CallReader:
 
     def _take_call(self, block: Line, line: Line, at: float) -> None:
         name, call_id, given = block.get("name"), as_text(block.get("id")), as_dict(block.get("input"))
-        if not call_id or name not in _TOOLS or self._is_known(call_id, line, given):
+        if not call_id or name not in CALLED_TOOLS or self._is_known(call_id, line, given):
             return
         call = Run(
             tool_use_id=call_id,

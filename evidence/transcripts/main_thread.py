@@ -19,7 +19,7 @@ SHORTEST_REPORT, PLAINLY_A_REPORT = 700, 2000
 MAX_UNPARSED_BYTES = 4 * 1024 * 1024
 DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
-_COMMAND = re.compile(r"<command-name>/?([^<\s]+)|^/([\w:.-]+)(?:\s|$)")
+_TYPED_COMMAND, _COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)"), re.compile(r"<command-name>/?([^<\s]+)")
 _MAY_BEGIN_A_REVIEW = re.compile(mark_of_call("Skill", *DATA_TOOLS))
 _NAMES_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
 _APIS_OWN_ID = re.compile(r"msg_\w{20,}")
@@ -64,13 +64,13 @@ class MainTurns:
             self._end_turn()
             self._turn = _Turn(line, text, at)
 
-    def take_reply(self, raw: bytes) -> None:
+    def take_reply(self, raw: bytes, may_call: bool) -> None:
         if self._turn is None:  # a headless run's output does not repeat its prompt
             first = parse_line(raw) or {}
             self._turn = _Turn(first, "", time_of(first) or 0)
         self._unparsed.append(raw)
         self._bytes += len(raw)
-        call = _MAY_BEGIN_A_REVIEW.search(raw)
+        call = _MAY_BEGIN_A_REVIEW.search(raw) if may_call else None
         may_begin = call and (b"Skill" not in call[0] or _NAMES_A_REVIEW.search(raw))
         if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
             for unparsed in self._unparsed:
@@ -159,8 +159,8 @@ class _Turn:
 
 
 def _name_in(prompt: str) -> str:
-    if command := _COMMAND.search(prompt[:1000]):
-        name = (command[1] or command[2]).lower()
+    if command := _TYPED_COMMAND.match(prompt, 0, 1000) or _COMMAND.search(prompt, 0, 1000):
+        name = command[1].lower()
         return name if names_a_review(name) else ""
     opening = prompt[:120].lower().replace("\u2019", "'")
     return TYPED if _REQUEST.match(opening) and not _OF_ANOTHERS_REVIEW.search(opening) else ""

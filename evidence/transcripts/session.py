@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from evidence.roles import Assignment
-from evidence.transcripts.calls import CallReader
+from evidence.transcripts.calls import CALLED_TOOLS, CallReader
 from evidence.transcripts.joining import Pairing, explained_runs
 from evidence.transcripts.lines import Line, LineReader, is_tool_result, parse_line, time_of
 from evidence.transcripts.main_thread import MainTurns
 from evidence.transcripts.runs import Run
 from evidence.transcripts.tail import SIDE_FILES
-from evidence.transcripts.turns import TurnReader, agent_id_of, read_turns
+from evidence.transcripts.turns import DATA_TOOLS, TurnReader, agent_id_of, read_turns
 from evidence.transcripts.usage import Spending
 from signals.base.fastjson import as_text
 
@@ -24,6 +24,8 @@ HEAD_BYTES = 120
 
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _OF_THE_SESSION = re.compile(rb'"(?:cost-state|agent-setting)"')
+# Few lines have any of these values, so one search spares the others three.
+_MARK = re.compile(f'": ?"(?:{"|".join((*CALLED_TOOLS, *DATA_TOOLS))}|fast|us)"'.encode())
 _SURCHARGE = re.compile(rb'"(?:fast|us)"')
 
 
@@ -93,19 +95,20 @@ def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
             if calls.awaits(raw):
                 calls.take(reader.parse(raw))
         else:
-            if calls.wants(raw):
+            is_marked = _MARK.search(raw) is not None
+            if calls.wants(raw, is_marked):
                 calls.take(reader.parse(raw))
-            _take_own_line(transcript, raw)
+            _take_own_line(transcript, raw, is_marked)
     for line in transcript.stand_ins.lines:
         calls.take(line)
     _take_end(transcript, [parse_line(raw) or {} for raw in last])
     return sidechains.finish()
 
 
-def _take_own_line(transcript: Transcript, raw: bytes) -> None:
+def _take_own_line(transcript: Transcript, raw: bytes, is_marked: bool) -> None:
     if b'"assistant"' in raw:
-        transcript.turns.take_reply(raw)
-        if _SURCHARGE.search(raw, raw.rfind(b'"usage"')):
+        transcript.turns.take_reply(raw, is_marked)
+        if is_marked and _SURCHARGE.search(raw, raw.rfind(b'"usage"')):
             transcript.surcharged.count(parse_line(raw) or {})
     elif b'"user"' in raw:
         transcript.turns.take_prompt(parse_line(raw) or {})

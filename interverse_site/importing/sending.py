@@ -13,6 +13,8 @@ from hooks.api.backend import Backend
 from hooks.queue import outbox
 from signals.base.text import counted
 
+# Each batch recomputes the totals of its days, and holds the project's lock: this many for about a second.
+RECORDS_AT_ONCE = 2000
 # The names under which the store counts new rows, and ours for them.
 NOUNS = {
     "session": "sessions",
@@ -87,7 +89,7 @@ class Sender:
                 self.waiting.append(clean_record(record) if self.backend.server else record)
             except BadRecord as error:
                 self._refuse(str(error))
-        if len(self.waiting) >= outbox.BATCH_RECORDS:
+        if len(self.waiting) >= RECORDS_AT_ONCE:
             self.flush()
 
     def vouch(self, receipt: SessionRecord) -> None:

@@ -75,7 +75,7 @@ def test_an_import_that_is_cut_short_and_run_again_gives_the_same_rows(laptop, m
     laptop.run("import_transcripts", FIXTURES / "transcripts")
     whole = rows()
     Project.objects.all().delete()
-    monkeypatch.setattr("hooks.queue.outbox.BATCH_RECORDS", 5)
+    monkeypatch.setattr("interverse_site.importing.sending.RECORDS_AT_ONCE", 5)
     send, left = LocalBackend.send, iter(range(sends))
 
     def send_a_few(*arguments, **options):
