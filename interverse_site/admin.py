@@ -1,18 +1,26 @@
 """The admin of users, which never lets the last administrator go."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
 from hooks.models import Token
-from interverse_site.groups import are_the_last_administrators
 
 LAST_ONE = "Nobody would be left to manage users. Make another active user a superuser first."
+
+
+def are_the_last_administrators(users: Iterable[User]) -> bool:
+    """Whether no superuser could log in without them, where one can now."""
+    active = User.objects.filter(is_active=True, is_superuser=True)
+    able = set(active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).values_list("pk", flat=True))
+    return bool(able) and able <= {user.pk for user in users}
 
 
 class UserForm(UserChangeForm):

@@ -7,7 +7,7 @@ class SiteConfig(AppConfig):
     name = "interverse_site"
 
     def ready(self) -> None:
-        from interverse_site.groups import create_groups
+        from interverse_site.access import create_groups
 
         # `auth` is listed after our apps, so their permissions exist by its turn.
         post_migrate.connect(create_groups, sender=apps.get_app_config("auth"))
@@ -15,4 +15,4 @@ class SiteConfig(AppConfig):
 
 class AdminConfig(admin_apps.AdminConfig):
     default = False
-    default_site = "interverse_site.admin_site.InterverseAdminSite"
+    default_site = "interverse_site.access.InterverseAdminSite"

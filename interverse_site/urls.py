@@ -1,19 +1,78 @@
-from django.contrib import admin
-from django.contrib.auth.views import LogoutView
-from django.urls import path, re_path, register_converter
+"""Every address of the site. A page of the console only reads, and an action only takes POST."""
 
+import re
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required, permission_required
+from django.contrib.auth.views import LogoutView
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import URLPattern, path, re_path, register_converter
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from canaries.admin.feedback import answered_once
+from evidence.models import Project
 from hooks.team.endpoint import endpoint
+from interverse_site.access import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK, VIEW
 from interverse_site.console import actions
 from interverse_site.console.agent import agent_page, proposal_page
-from interverse_site.console.agents import agent_list, agents_csv
+from interverse_site.console.agents import agent_list
 from interverse_site.console.canary import canary_list, canary_page
 from interverse_site.console.dashboard import dashboard
 from interverse_site.console.findings import finding_list
 from interverse_site.console.review import finding_page, one_review_page, review_list, review_page
 from interverse_site.console.signals import signals_page
-from interverse_site.groups import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK
-from interverse_site.health import health
-from interverse_site.routes import NameConverter, action, page
+
+View = Callable[..., HttpResponse]
+
+
+class NameConverter:
+    """Any name as one segment of a path. Servers decode `%2F` and browsers resolve `..`, so those get a `~` code."""
+
+    regex = r"[^/\x00]+"
+
+    def to_url(self, name: str) -> str:
+        return re.sub(r"[/~]|^\.", lambda match: f"~{ord(match[0]):X}", name)
+
+    def to_python(self, segment: str) -> str:
+        return re.sub(r"~(2F|7E|2E)", lambda match: chr(int(match[1], 16)), segment)
+
+
+def page(route: str, view: View, name: str) -> URLPattern:
+    return path(route, never_cache(permission_required(VIEW, raise_exception=True)(require_safe(view))), name=name)
+
+
+def action(route: str, view: View, name: str, permission: str) -> URLPattern:
+    @permission_required(permission, raise_exception=True)
+    @wraps(view)
+    def on_post(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if request.method == "POST":
+            return answered_once(view)(request, **arguments)
+        # People arrive here by signing in again after a click, so it gets a page of its own.
+        response = render(request, "405.html", status=405)
+        response["Allow"] = "POST"
+        return response
+
+    return path(route, on_post, name=name)
+
+
+@login_not_required
+@never_cache
+@require_safe
+def health(_request: HttpRequest) -> JsonResponse:
+    """For a load balancer or a monitor. It needs no login, so it tells nothing else."""
+    try:
+        Project.objects.exists()
+    except Error:
+        connection.close()
+        return JsonResponse({"status": "the database cannot be read"}, status=503)
+    return JsonResponse({"status": "ok"})
+
 
 register_converter(NameConverter, "name")
 
@@ -23,7 +82,7 @@ urlpatterns = [
     page("canaries/<int:pk>/", canary_page, "canary"),
     page("proposals/<int:pk>/", proposal_page, "proposal"),
     page("agents/", agent_list, "agents"),
-    page("agents.csv", agents_csv, "agents_csv"),
+    page("agents.csv", partial(agent_list, as_csv=True), "agents_csv"),
     page("agents/<int:project_id>/<name:agent>/", agent_page, "agent"),
     page("reviews/", review_list, "reviews"),
     page("reviews/<int:project_id>/<name:session_id>/", review_page, "review"),
@@ -33,7 +92,7 @@ urlpatterns = [
     page("signals/", signals_page, "signals"),
     action("overrides/<int:pk>/revert/", actions.revert, "revert", REVERT),
     action("canaries/<int:pk>/acknowledge/", actions.acknowledge, "acknowledge", ACKNOWLEDGE),
-    action("agents/<int:project_id>/<name:agent>/exclude/", actions.exclude, "exclude", APPLY),
+    action("agents/<int:project_id>/<name:agent>/exclude/", actions.apply, "exclude", APPLY),
     action("agents/<int:project_id>/<name:agent>/unblock/", actions.unblock, "unblock", UNBLOCK),
     action("agents/<int:project_id>/<name:agent>/apply/<slug:kind>/", actions.apply, "apply", APPLY),
     action("agents/<int:project_id>/<name:agent>/rename/", actions.rename, "rename", APPLY),

@@ -10,16 +10,15 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html_join
 
-from canaries.admin.feedback import refusals_shown, show_result
+from canaries.admin.feedback import decide, refusals_shown
 from canaries.admin.tables import RevertingAdmin
 from canaries.evaluation import evaluate_canary
 from canaries.judge.figures import amount
 from canaries.judge.threshold import METRICS
-from canaries.ledger import local_target
 from canaries.models import Canary, CanarySample
 from canaries.overrides import acknowledge_alert
 from canaries.watch.outcome import metrics_of, outcome_sentence, sample_figures
-from evidence.admin.display import link
+from evidence.admin.bases import link, needs
 from evidence.admin.long_lists import LongListAdmin
 
 
@@ -51,7 +50,7 @@ def judged_figures(sample: CanarySample) -> str:
     return format_html_join("", "<div><{0}>{1}: {2}</{0}></div>", lines)
 
 
-SAMPLE_FIGURES = ("override_rate", rounded_fp_rate, "finding_density")
+SAMPLE_COLUMNS = (sample_link, judged_figures, "override_rate", rounded_fp_rate, "finding_density", "left_out")
 
 
 def _with_canaries(samples: QuerySet[CanarySample]) -> QuerySet[CanarySample]:
@@ -62,7 +61,7 @@ def _with_canaries(samples: QuerySet[CanarySample]) -> QuerySet[CanarySample]:
 
 @admin.register(CanarySample)
 class SampleAdmin(LongListAdmin):
-    list_display = ("ts", "canary", sample_link, judged_figures, *SAMPLE_FIGURES, "left_out")
+    list_display = ("ts", "canary", *SAMPLE_COLUMNS)
     list_filter = ("canary__status", "canary__project", "ts")
     list_select_related = ()
     ordering = ("-id",)
@@ -75,7 +74,7 @@ class SampleAdmin(LongListAdmin):
 
 class SampleInline(admin.TabularInline):
     model = CanarySample
-    fields = readonly_fields = ("ts", sample_link, judged_figures, *SAMPLE_FIGURES, "left_out")  # type: ignore[assignment]
+    fields = readonly_fields = ("ts", *SAMPLE_COLUMNS)  # type: ignore[assignment]
     ordering = ("ts", "id")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
@@ -105,6 +104,8 @@ class CanaryAdmin(RevertingAdmin):
     inlines = (SampleInline,)
     readonly_fields = ("state", "progress")
     json_fields = ("change", "settings", "metrics")
+    has_acknowledge_permission = needs("canaries.acknowledge_canary")
+    has_evaluate_permission = needs("canaries.change_canary")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Canary]:
         return super().get_queryset(request).defer("baseline", "series")
@@ -150,12 +151,6 @@ class CanaryAdmin(RevertingAdmin):
             "revert": bool(row.modification and row.modification.is_live),
         }
 
-    def has_acknowledge_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("canaries.acknowledge_canary")
-
-    def has_evaluate_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("canaries.change_canary")
-
     @admin.action(description="Evaluate now", permissions=["evaluate", "acknowledge", "revert"])
     def evaluate(self, request: HttpRequest, queryset: QuerySet[Canary]) -> HttpResponse:
         back, running = self.way_back(request, queryset), list(queryset.filter(status=Canary.Status.ACTIVE))
@@ -172,7 +167,5 @@ class CanaryAdmin(RevertingAdmin):
     def acknowledge(self, request: HttpRequest, queryset: QuerySet[Canary]) -> HttpResponse:
         back = self.way_back(request, queryset)
         for canary in queryset:
-            with refusals_shown(request):
-                target = local_target(canary.project, request.user.get_username())
-                show_result(request, acknowledge_alert(target, canary.group_id, canary_id=canary.pk))
+            decide(request, canary.project, acknowledge_alert, canary.group_id, canary_id=canary.pk)
         return redirect(back)

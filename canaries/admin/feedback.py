@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 from django.contrib import messages
 from django.core.cache.backends.filebased import FileBasedCache
@@ -15,10 +15,12 @@ from django.utils.html import format_html
 
 from canaries.deciding.decisions import NewerOverride
 from canaries.deciding.safeguards import NeedsConfirmation
+from canaries.ledger import Target, local_target, main_routing_file
 from canaries.models import Decision, Modification
 from canaries.overrides import Result
 from evidence.db.database import database_errors
-from signals.base.files import Lock
+from evidence.models import Project
+from signals.base.files import Lock, checksum
 from signals.base.home import home_path
 from signals.base.refusal import Refusal
 
@@ -27,13 +29,48 @@ MAX_ENTERED_LENGTH = 20_000
 REMEMBERED_SECONDS = 120
 # Longer than a decision can take, with its waits for the routing file and for git's hooks.
 WAIT_SECONDS = 180
+P = ParamSpec("P")
 
 
-def show_result(request: HttpRequest, result: Result) -> None:
-    if result.messages:
-        messages.success(request, " ".join(result.messages))
-    for warning in result.warnings:
-        messages.warning(request, warning)
+class NamedCheckout:
+    """Where a form's commit will go. Its page names the checkout, and the form is refused if that no longer holds."""
+
+    def __init__(self, project: Project) -> None:
+        self.project, self.file = project, main_routing_file(project)
+        root, self.branch, self.cautions = "", "", []
+        if self.file:
+            root, self.branch, self.cautions = self.file.root, self.file.branch, self.file.commit_cautions()
+        self.field_value = f"{checksum(ascii([root, self.cautions]))} {self.branch}"
+
+
+def decide(
+    request: HttpRequest,
+    project: Project,
+    act: Callable[Concatenate[Target, P], Result],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> Result | None:
+    """Acts on the project's main checkout, and shows what it said. None if it was refused."""
+    with refusals_shown(request):
+        result = act(_target_as_named(request, project), *args, **kwargs)
+        if result.messages:
+            messages.success(request, " ".join(result.messages))
+        for warning in result.warnings:
+            messages.warning(request, warning)
+        return result
+    return None
+
+
+def _target_as_named(request: HttpRequest, project: Project) -> Target:
+    """A form that named no checkout has shown no caution either, so a commit that calls for one is held back."""
+    named = request.POST.get(f"checkout-{project.pk}")
+    if named is None or named == (now := NamedCheckout(project)).field_value:
+        return local_target(project, request.user.get_username(), commit_anyway=named is not None)
+    sentences, named_branch = now.cautions, named.partition(" ")[2]
+    if now.branch and named_branch and now.branch != named_branch:
+        sentences.insert(0, f"The page named the branch {named_branch}, but the checkout is now on {now.branch}.")
+    difference = " ".join(sentences) or "The checkout has changed since the page named it."
+    raise Refusal(f"Nothing was changed yet. {difference} If that is as you want it, press the button again.")
 
 
 @contextmanager

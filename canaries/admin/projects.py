@@ -11,13 +11,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.decorators import method_decorator
 
 from canaries.admin.feedback import answered_once, refusals_shown
 from canaries.notify.notices import publish_notices
 from canaries.upkeep.deleting import delete_project, let_in
 from canaries.upkeep.merging import merge_projects
-from evidence.admin.bases import BaseAdmin
-from evidence.admin.display import link
+from evidence.admin.bases import BaseAdmin, link, needs
 from evidence.models import DeletedProject, Project
 from evidence.roles import role_name
 from signals.base.text import counted
@@ -52,6 +52,7 @@ def _is_a_name(name: object) -> bool:
 
 
 @admin.register(Project)
+@method_decorator(answered_once, "changelist_view")
 class ProjectAdmin(BaseAdmin):
     list_display = ("__str__", "key", "last_event_at", "sessions")
     list_filter = ("last_event_at",)
@@ -63,15 +64,13 @@ class ProjectAdmin(BaseAdmin):
 
     has_change_permission = admin.ModelAdmin.has_change_permission
     has_delete_permission = admin.ModelAdmin.has_delete_permission
+    has_merge_permission = needs("evidence.change_project", "evidence.delete_project")
 
     def get_actions(self, request: HttpRequest) -> Any:
         """The stock deletion would load and list every row of the project."""
         actions = super().get_actions(request)
         actions.pop("delete_selected", None)
         return actions
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return answered_once(super().changelist_view)(request, extra_context)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         if not self.has_delete_permission(request):
@@ -100,9 +99,6 @@ class ProjectAdmin(BaseAdmin):
         Project.objects.refresh_labels()
         transaction.on_commit(partial(publish_notices, obj))
 
-    def has_merge_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perms(["evidence.change_project", "evidence.delete_project"])
-
     @admin.action(description="Merge two projects", permissions=["merge"])
     def merge(self, request: HttpRequest, queryset: QuerySet[Project]) -> HttpResponse | None:
         projects = list(queryset)
@@ -129,9 +125,7 @@ class DeletedProjectAdmin(BaseAdmin):
     search_fields = ("name",)
     actions = ("let_in_again",)
     json_fields = ("keys", "reverts")
-
-    def has_let_in_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("evidence.delete_project")
+    has_let_in_permission = needs("evidence.delete_project")
 
     @admin.action(description="Let in again", permissions=["let_in"])
     def let_in_again(self, request: HttpRequest, queryset: QuerySet[DeletedProject]) -> None:

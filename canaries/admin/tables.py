@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.decorators import method_decorator
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
@@ -17,8 +18,7 @@ from canaries.deciding import decisions
 from canaries.deciding.safeguards import obstacle
 from canaries.models import BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
 from canaries.records import REASON_LENGTH
-from evidence.admin.bases import BaseAdmin
-from evidence.admin.display import agent_link, link
+from evidence.admin.bases import BaseAdmin, agent_link, link, needs
 from evidence.admin.long_lists import fixed_filter
 from evidence.agents import MAX_NAME_LENGTH
 from evidence.models import Project
@@ -34,17 +34,13 @@ OUTCOMES = [choice for choice in Canary.Status.choices if choice[0] != Canary.St
 ACTIONS = [*zip(DECIDED, DECIDED, strict=True), *OUTCOMES]
 
 
+@method_decorator(answered_once, "changelist_view")
 class RevertingAdmin(BaseAdmin):
     """Its action leads to the console's form, which names the checkout and asks for a reason."""
 
     change_form_template = "admin/canaries/change_form.html"
     override_lookup = "pk__in"  # from an override to the rows of this admin
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return answered_once(super().changelist_view)(request, extra_context)
-
-    def has_revert_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("canaries.revert_canary")
+    has_revert_permission = needs("canaries.revert_canary")
 
     @admin.action(description="Revert the override", permissions=["revert"])
     def revert(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
@@ -85,9 +81,7 @@ class OverrideAdmin(RevertingAdmin):
     actions = ("revert",)
     readonly_fields = ("canaries",)
     json_fields = ("change", "entry")
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("canaries.apply_override")
+    has_add_permission = needs("canaries.apply_override")
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
@@ -191,12 +185,10 @@ class BlacklistAdmin(BaseAdmin):
     has_add_permission = admin.ModelAdmin.has_add_permission
     has_delete_permission = admin.ModelAdmin.has_delete_permission
 
+    @method_decorator(answered_once)
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        return answered_once(self._add)(request)
-
-    def _add(self, request: HttpRequest) -> HttpResponse:
         form = BlacklistForm(request.POST or None)
         if form.is_valid():
             with refusals_shown(request):

@@ -4,8 +4,7 @@ from django.contrib import admin
 from django.urls import reverse
 from django.utils.text import Truncator
 
-from evidence.admin.bases import BaseAdmin
-from evidence.admin.display import agent_link, link, session_link
+from evidence.admin.bases import BaseAdmin, agent_link, link, session_link
 from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
 from evidence.models import (
     MARKED,
@@ -27,6 +26,7 @@ from evidence.models import (
     SpendMonth,
     Use,
 )
+from evidence.wire.records import REASONS
 
 BY_PROJECT = ("project", ProjectFilter)
 SESSION_HELP = "A session's whole id. Parts of one are not found."
@@ -34,6 +34,7 @@ AGENT_HELP = "An agent's whole name. Parts of one are not found."
 SESSION_OR_AGENT_HELP = "A session's whole id, or an agent's whole name. Parts of them are not found."
 EVENTS = [(Event.DISPATCH.value, "run"), (Event.VERDICT.value, "report"), (Event.CORRECTION.value, "correction")]
 EVENTS += [(MARKED_USEFUL, "marked useful"), (MARKED, "marked"), (SEPARATED, "set apart"), (UNDONE, "mark, undone")]
+CORRECTIONS = [(reason, Mark(reason).label) for reason in REASONS]
 SEVERITIES = [*((str(rank), f"P{rank}") for rank in range(4)), ("", "unranked")]
 
 
@@ -52,7 +53,6 @@ class SessionAdmin(LongListAdmin):
     search_fields, search_help_text = ("session_id",), SESSION_HELP
     readonly_fields = ("evidence",)
 
-    @admin.display(description="evidence")
     def evidence(self, session: Session) -> str:
         return link("Its evidence", "admin:evidence_evidence_changelist", session_id=session.session_id)
 
@@ -66,7 +66,7 @@ class EvidenceAdmin(LongListAdmin):
     list_filter = (
         BY_PROJECT,
         fixed_filter("event", "event", EVENTS),
-        fixed_filter("override_reason", "correction's reason", Mark.choices[:3], event=Event.CORRECTION),
+        fixed_filter("override_reason", "correction's reason", CORRECTIONS, event=Event.CORRECTION),
         "ts",
     )
     ordering = ("-ts", "-id")
@@ -138,20 +138,20 @@ class UseAdmin(LongListAdmin):
         return Truncator(", ".join(sorted(use.tallies))).chars(120)
 
 
-@admin.register(AgentDay, AgentMonth)
-class AgentDayAdmin(LongListAdmin):
-    list_display = ("day", "project", agent_link, "model", "runs", "other_runs", "findings", "useful", "tokens")
+class TotalsAdmin(LongListAdmin):
     list_filter = (BY_PROJECT, "day")
     ordering = ("-day", "-id")
     search_fields, search_help_text = ("agent",), AGENT_HELP
+
+
+@admin.register(AgentDay, AgentMonth)
+class AgentDayAdmin(TotalsAdmin):
+    list_display = ("day", "project", agent_link, "model", "runs", "other_runs", "findings", "useful", "tokens")
 
 
 @admin.register(SpendDay, SpendMonth)
-class SpendDayAdmin(LongListAdmin):
+class SpendDayAdmin(TotalsAdmin):
     list_display = ("day", "project", agent_link, "billed_model", "is_review", "input_tokens", "output_tokens")
-    list_filter = (BY_PROJECT, "day")
-    ordering = ("-day", "-id")
-    search_fields, search_help_text = ("agent",), AGENT_HELP
 
 
 @admin.register(ModelRate)

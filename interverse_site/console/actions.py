@@ -1,15 +1,16 @@
 """What the console's buttons do: call the one function for the change, and show what it said."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
-from canaries.admin.feedback import keep_entered, override_url, refusals_shown, show_result
+from canaries.admin.feedback import decide, keep_entered, override_url, refusals_shown
 from canaries.deciding.drafts import guidance_from_findings
-from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL, Kind
-from canaries.ledger import local_target
+from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MODEL
 from canaries.marks import mark_finding, rejoin_finding, separate_finding, undo_correction_row, unmark_finding
 from canaries.models import Canary, Modification, Proposal
 from canaries.overrides import (
@@ -24,78 +25,58 @@ from canaries.upkeep.renaming import part_role, rename_role
 from evidence.agents import agent_key
 from evidence.models import Evidence, Finding, Project
 from interverse_site.console.findings import JUST_MARKED
-from interverse_site.console.offers import target_as_named
 from interverse_site.console.review import finding_url
 
 
 def revert(request: HttpRequest, pk: int) -> HttpResponse:
-    override = get_object_or_404(Modification.objects.select_related("project"), pk=pk)
-    with refusals_shown(request):
-        target = target_as_named(request, override.project)
-        blacklist = "blacklist" in request.POST
-        result = revert_override(
-            target, override.group_id, reason=_reason(request), blacklist=blacklist, override_id=pk
-        )
-        show_result(request, result)
+    override = get_object_or_404(Modification, pk=pk)
+    agent, reason, blacklist = override.group_id, _reason(request), "blacklist" in request.POST
+    decide(request, override.project, revert_override, agent, reason=reason, blacklist=blacklist, override_id=pk)
     return redirect(override_url(override))
 
 
 def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
-    canary = get_object_or_404(Canary.objects.select_related("project"), pk=pk)
-    with refusals_shown(request):
-        target = local_target(canary.project, request.user.get_username())
-        show_result(request, acknowledge_alert(target, canary.group_id, reason=_reason(request), canary_id=pk))
+    canary = get_object_or_404(Canary, pk=pk)
+    decide(request, canary.project, acknowledge_alert, canary.group_id, reason=_reason(request), canary_id=pk)
     return redirect("canary", pk)
 
 
-def exclude(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    return apply(request, project_id, agent, EXCLUDE.name)
-
-
-def apply(request: HttpRequest, project_id: int, agent: str, kind: str) -> HttpResponse:
+def apply(request: HttpRequest, project_id: int, agent: str, kind: str = EXCLUDE.name) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
     if kind not in KINDS:
         raise Http404
-    return _apply(request, project, agent, KINDS[kind], None)
-
-
-def unblock(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    with refusals_shown(request):
-        target = local_target(project, request.user.get_username())
-        show_result(request, lift_blacklisting(target, agent, reason=_reason(request)))
-    return redirect("agent", project.pk, agent_key(agent))
-
-
-def rename(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    project = get_object_or_404(Project, pk=project_id)
-    with refusals_shown(request):
-        target = local_target(project, request.user.get_username())
-        parted = request.POST.get("part")
-        result = part_role(target, parted) if parted else rename_role(target, agent, request.POST.get("name", ""))
-        show_result(request, result)
-        agent = result.details["agent"]
-    return redirect("agent", project.pk, agent_key(agent))
+    return _apply(request, project, agent, kind, reverse("agent", args=[project_id, agent_key(agent)]), approve=False)
 
 
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
+    page = reverse("proposal", args=[pk])
     if proposal := _undecided(request, pk):
-        return _apply(request, proposal.project, proposal.name, KINDS[proposal.kind], proposal)
-    return redirect("proposal", pk)
+        return _apply(request, proposal.project, proposal.name, proposal.kind, page, approve=True)
+    return redirect(page)
 
 
 def keep(request: HttpRequest, pk: int) -> HttpResponse:
     if proposal := _undecided(request, pk):
-        with refusals_shown(request):
-            target = target_as_named(request, proposal.project)
-            show_result(request, keep_agent(target, proposal.name, reason=_reason(request)))
+        decide(request, proposal.project, keep_agent, proposal.name, reason=_reason(request))
     return redirect("proposal", pk)
 
 
-def sync(request: HttpRequest, project_id: int) -> HttpResponse:
+def unblock(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
+    decide(request, get_object_or_404(Project, pk=project_id), lift_blacklisting, agent, reason=_reason(request))
+    return redirect("agent", project_id, agent_key(agent))
+
+
+def rename(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project = get_object_or_404(Project, pk=project_id)
-    with refusals_shown(request):
-        show_result(request, sync_overrides(target_as_named(request, project)))
+    if parted := request.POST.get("part"):
+        result = decide(request, project, part_role, parted)
+    else:
+        result = decide(request, project, rename_role, agent, request.POST.get("name", ""))
+    return redirect("agent", project_id, agent_key(result.details["agent"] if result else agent))
+
+
+def sync(request: HttpRequest, project_id: int) -> HttpResponse:
+    decide(request, get_object_or_404(Project, pk=project_id), sync_overrides)
     return redirect("dashboard")
 
 
@@ -110,7 +91,7 @@ def mark(request: HttpRequest, pk: int) -> HttpResponse:
         elif "fault" in request.POST:
             (rejoin_finding if request.POST["fault"] == "rejoin" else separate_finding)(finding, actor)
         else:
-            mark_finding(finding, request.POST.get("reason", ""), actor, expected=seen)
+            mark_finding(finding, _reason(request), actor, expected=seen)
         request.session[JUST_MARKED] = pk
         return redirect(f"{page}#finding-{pk}")
     return redirect(page)
@@ -126,22 +107,17 @@ def undo_correction(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(page)
 
 
-def _apply(request: HttpRequest, project: Project, agent: str, kind: Kind, proposal: Proposal | None) -> HttpResponse:
+def _apply(request: HttpRequest, project: Project, agent: str, kind: str, page: str, approve: bool) -> HttpResponse:
+    """Unless an override is made, the browser goes back to the form, on `page`."""
     form = request.POST
     change = {"model": form.get("model"), "text": form.get("text"), "findings_index": "findings_index" in form}
-    if kind is GUIDANCE and "draft" in form:
+    said: dict[str, Any] = {"reason": _reason(request), "confirmed": "confirmed" in form, "approve": approve}
+    if kind == GUIDANCE.name and "draft" in form:
         _add_draft(request, project, agent)
-    else:
-        with refusals_shown(request):
-            ticks = {"confirmed": "confirmed" in form, "approve": proposal is not None}
-            target = target_as_named(request, project)
-            result = apply_override(target, agent, reason=_reason(request), kind=kind.name, change=change, **ticks)
-            show_result(request, result)
-            return redirect(override_url(Modification.objects.get(pk=result.details["override_id"])))
-    query = {"kind": kind.name} | ({"model": form.get("model", "")[:20]} if kind is MODEL else {})
-    if proposal:
-        return redirect(reverse("proposal", args=[proposal.pk], query=query))
-    return redirect(reverse("agent", args=[project.pk, agent_key(agent)], query=query))
+    elif result := decide(request, project, apply_override, agent, kind=kind, change=change, **said):
+        return redirect(override_url(Modification.objects.get(pk=result.details["override_id"])))
+    query = {"kind": kind} | ({"model": form.get("model", "")[:20]} if kind == MODEL.name else {})
+    return redirect(f"{page}?{urlencode(query)}")
 
 
 def _add_draft(request: HttpRequest, project: Project, agent: str) -> None:

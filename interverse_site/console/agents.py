@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from canaries.models import Modification
 from canaries.reporting.quality import quality_report
@@ -14,17 +15,7 @@ from evidence.spreadsheet import quality_csv
 from evidence.wire.fields import Record
 from interverse_site.cli.pages import UNKNOWN
 from interverse_site.cli.quality_text import cost_per_fix, fold
-from interverse_site.console.bars import fate_bar, score_bar, severity_bar
-from interverse_site.console.paging import Pager
-from interverse_site.console.scope import (
-    Period,
-    ProjectChoice,
-    Switch,
-    period_choice,
-    project_choice,
-    source_choice,
-    switch,
-)
+from interverse_site.console.query import Page, Scope, Switch
 
 COLUMNS = {
     "agent": "Reviewer",
@@ -39,82 +30,42 @@ COLUMNS = {
 }
 LEFT_ALIGNED = ("agent", "score", "findings")
 DEFAULT_ORDER = "-score"
-SPLITS = {"": "Whole", "model": "By model", "prompt_version": "By prompt"}
+SPLITS = {"": ("Whole", ()), "model": ("By model", ("model",)), "prompt_version": ("By prompt", ("prompt_version",))}
 
 
-class Column(NamedTuple):
-    label: str
-    is_number: bool
-    direction: str | None
-    sort: str  # the order that a click asks for
-
-
-def agent_list(request: HttpRequest) -> HttpResponse:
-    choice, order = project_choice(request), _order(request)
-    period = period_choice(request)
-    report = _report(request, choice, period)
-    shown, folded = (report["agents"], []) if "unfold" in request.GET else fold(report["agents"])
-    page = Pager(request, 50).page(shown)
+def agent_list(request: HttpRequest, as_csv: bool = False) -> HttpResponse:
+    scope, split = Scope(request), Switch(request, "by", "Split each reviewer", SPLITS)
+    asked = request.GET.get("sort", "")
+    order = asked if asked.removeprefix("-") in COLUMNS else DEFAULT_ORDER
+    days, source = scope.period.value, scope.source.value
+    report = quality_report(scope.projects, days, source=source, by=split.value, visible=scope.known)
+    agents = _sorted(report["agents"], order)
+    if as_csv:
+        headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
+        return HttpResponse(quality_csv(agents, split.value), content_type="text/csv; charset=utf-8", headers=headers)
+    shown, folded = (agents, []) if "unfold" in request.GET else fold(agents)
+    page = Page(request, shown, 50)
     context = {
         "title": "Reviewers",
-        "choice": choice,
-        "period": period,
-        "source": source_choice(request),
-        "split": _split(request),
+        "scope": scope,
+        "split": split,
         "columns": [_column(name, order) for name in COLUMNS],
         "page": page,
-        "agents": with_links(page.rows, choice),
+        "agents": with_links(page.rows, scope),
         "folded": folded,
         "report": report,
     }
     return render(request, "console/agents.html", context)
 
 
-def agents_csv(request: HttpRequest) -> HttpResponse:
-    choice, split = project_choice(request), _split(request).key
-    report = _report(request, choice, period_choice(request))
-    text = quality_csv(report["agents"], [split] if split else [])
-    headers = {"Content-Disposition": 'attachment; filename="agents.csv"'}
-    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
-
-
-def with_links(agents: Sequence[Record], choice: ProjectChoice) -> list[Record]:
+def with_links(agents: Sequence[Record], scope: Scope) -> list[Record]:
     """Rows of a table of reviewers."""
-    ids = {project.key: project.pk for project in choice.known}
-    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(**choice.lookup).live()}
+    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(scope.in_project).live()}
     rows = []
-    for row in map(with_bars, agents):
-        project_id = ids[row["project_key"]]
-        rows.append(row | {"project_id": project_id, "live_override": live.get((project_id, row["key"]))})
+    for row in agents:
+        who = scope.ids[row["project_key"]], agent_key(row["agent"])
+        rows.append(row | {"url": reverse("agent", args=who), "live_override": live.get(who)})
     return rows
-
-
-def with_bars(agent: Record) -> Record:
-    """A row of the report, with what the templates add to it."""
-    cost = agent["cost_usd"]
-    return agent | {
-        "key": agent_key(agent["agent"]),
-        "score_bar": score_bar(agent),
-        "mix": severity_bar(agent),
-        "fates": fate_bar(agent),
-        "cost_per_run": None if cost is None else cost / (agent["runs"] - agent["unpriced_runs"]),
-    }
-
-
-def _report(request: HttpRequest, choice: ProjectChoice, period: Period) -> Record:
-    source, split = source_choice(request).value, _split(request).key
-    by = [split] if split else []
-    report = quality_report(choice.projects, period.days, source=source, by=by, visible=choice.known)
-    return report | {"agents": _sorted(report["agents"], _order(request))}
-
-
-def _split(request: HttpRequest) -> Switch:
-    return switch(request, "by", "Split each reviewer", SPLITS)
-
-
-def _order(request: HttpRequest) -> str:
-    asked = request.GET.get("sort", "")
-    return asked if asked.removeprefix("-") in COLUMNS else DEFAULT_ORDER
 
 
 def _sorted(agents: Sequence[Record], order: str) -> list[Record]:
@@ -134,13 +85,9 @@ def _sort_value(agent: Record, column: str) -> Any:
     return agent_key(agent["agent"]) if column == "agent" else agent[column]
 
 
-def _column(name: str, order: str) -> Column:
+def _column(name: str, order: str) -> Record:
     """A click turns the order round. On another column it sorts names from A, and figures from the largest."""
-    ascending, descending = name, f"-{name}"
-    if order == ascending:
-        direction, on_click = "ascending", descending
-    elif order == descending:
-        direction, on_click = "descending", ascending
-    else:
-        direction, on_click = None, ascending if name == "agent" else descending
-    return Column(COLUMNS[name], name not in LEFT_ALIGNED, direction, on_click)
+    direction = {name: "ascending", f"-{name}": "descending"}.get(order)
+    ascends_next = direction == "descending" if direction else name == "agent"
+    sort = name if ascends_next else f"-{name}"
+    return {"label": COLUMNS[name], "is_number": name not in LEFT_ALIGNED, "direction": direction, "sort": sort}

@@ -1,9 +1,7 @@
 """The page of a project's findings, and what every list of findings shares: filters, faults and buttons."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Container, Sequence
 
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -16,8 +14,7 @@ from evidence.listing import HEAVY
 from evidence.models import AgentMonth, Fate, Finding, Mark
 from evidence.quality import period_start
 from evidence.wire.records import USEFUL
-from interverse_site.console.paging import Pager
-from interverse_site.console.scope import Switch, period_choice, project_choice, source_choice, switch
+from interverse_site.console.query import Page, Scope, Switch
 
 SEVERITIES = {
     "": ("Any severity", Q()),
@@ -47,44 +44,34 @@ UNRANKED_LAST = 4
 ROWS, MOST_COUNTED, MOST_SEARCHED = 25, 1000, 20_000
 
 
-@dataclass(frozen=True)
 class FindingFilter:
-    severity: Switch
-    fate: Switch
-
-    @property
-    def is_set(self) -> bool:
-        return bool(self.severity.key or self.fate.key)
-
-    def narrow(self, findings: QuerySet[Finding]) -> QuerySet[Finding]:
-        return findings.filter(SEVERITIES[self.severity.key][1], FATES[self.fate.key][1])
-
-
-def finding_filter(request: HttpRequest, severity: str = "", fate: str = "") -> FindingFilter:
-    return FindingFilter(
-        switch(request, "severity", "Severity", {key: label for key, (label, _) in SEVERITIES.items()}, severity),
-        switch(request, "fate", "Fate", {key: label for key, (label, _) in FATES.items()}, fate),
-    )
+    def __init__(self, request: HttpRequest, severity: str = "", fate: str = "") -> None:
+        self.severity = Switch(request, "severity", "Severity", SEVERITIES, severity)
+        self.fate = Switch(request, "fate", "Fate", FATES, fate)
+        self.condition = self.severity.value & self.fate.value
+        self.is_set = bool(self.condition)
 
 
 def finding_list(request: HttpRequest) -> HttpResponse:
-    choice, period, source = project_choice(request), period_choice(request), source_choice(request)
-    chosen = finding_filter(request, "serious", "unresolved")
+    scope, chosen = Scope(request), FindingFilter(request, "serious", "unresolved")
     agent, words = (request.GET.get(name, "").replace("\0", "").strip()[:200] for name in ("agent", "q"))
-    findings = chosen.narrow(Finding.objects.filter(**source.lookup).order_by("-ts", "-id"))
-    if choice.chosen:
-        findings = findings.alias(owner=Unindexed("project")).filter(owner=choice.chosen.pk)
-    if period.days:
-        findings = findings.filter(ts__gte=period_start(period.days))
+    findings = Finding.objects.filter(scope.in_source, chosen.condition).order_by("-ts", "-id")
+    if scope.chosen:
+        findings = findings.alias(owner=Unindexed("project")).filter(owner=scope.chosen.pk)
+    if scope.period.value:
+        findings = findings.filter(ts__gte=period_start(scope.period.value))
     if agent:
-        findings = findings.filter(project__in=choice.projects, agent=agent_key(agent))
-    findings, searched_since = _searched(findings, words) if words else (findings, None)
-    reviewers = AgentMonth.objects.filter(**choice.lookup, findings__gt=0).values_list("agent", flat=True)
+        findings = findings.filter(project__in=scope.projects, agent=agent_key(agent))
+    # No index serves a search, so it reads only the latest.
+    searched_since = findings.values_list("ts", flat=True)[MOST_SEARCHED:].first() if words else None
+    if searched_since:
+        findings = findings.filter(ts__gte=searched_since)
+    for word in words.split():
+        findings = findings.filter(Q(title__icontains=word) | Q(detail__icontains=word) | Q(file__icontains=word))
+    reviewers = AgentMonth.objects.filter(scope.in_project, findings__gt=0).values_list("agent", flat=True)
     context = {
         "title": "Findings",
-        "choice": choice,
-        "period": period,
-        "source": source,
+        "scope": scope,
         "filter": chosen,
         "agent": agent_key(agent),
         "reviewers": sorted({*reviewers.distinct(), agent_key(agent)} - {""}),
@@ -92,20 +79,20 @@ def finding_list(request: HttpRequest) -> HttpResponse:
         "searched_since": searched_since,
         "finding_count": findings.order_by().values("pk")[: MOST_COUNTED + 1].count(),
         "most_counted": MOST_COUNTED,
-        "project_names": {project.pk: str(project) for project in choice.projects} if choice.projects[1:] else {},
+        "project_names": {project.pk: str(project) for project in scope.projects} if scope.projects[1:] else {},
     }
     return render(request, "console/findings.html", context | page_of_findings(request, findings, ROWS))
 
 
 def page_of_findings(request: HttpRequest, findings: QuerySet[Finding], size: int) -> dict[str, object]:
     """Its ids come from an index, so that only its own rows are read."""
-    page = Pager(request, size).page(findings.values_list("pk", flat=True))
+    page = Page(request, findings.values_list("pk", flat=True), size)
     loaded = load_findings(page.rows)
-    rows = [loaded[pk] for pk in page.rows if pk in loaded]
-    return {"findings": replace(page, rows=rows)} | marking(request, page.rows)
+    page.rows = [loaded[pk] for pk in page.rows if pk in loaded]
+    return {"findings": page} | marking(request, loaded)
 
 
-def marking(request: HttpRequest, shown: Sequence[int]) -> dict[str, object]:
+def marking(request: HttpRequest, shown: Container[int]) -> dict[str, object]:
     """A finding that a mark has taken out of the list is shown above it once, with its Undo."""
     marked = request.session.pop(JUST_MARKED, None)
     moved = load_findings([marked]).get(marked) if marked and marked not in shown else None
@@ -126,11 +113,3 @@ def faults_among(findings: QuerySet[Finding]) -> list[list[int]]:
 
 def load_findings(ids: Sequence[int]) -> dict[int, Finding]:
     return Finding.objects.select_related("run", "missed_by").defer(*(f"run__{name}" for name in HEAVY)).in_bulk(ids)
-
-
-def _searched(findings: QuerySet[Finding], words: str) -> tuple[QuerySet[Finding], datetime | None]:
-    """No index serves a search, so it reads only the latest. The time says how far back that is, if it is not all."""
-    since = findings.values_list("ts", flat=True)[MOST_SEARCHED:].first()
-    for word in words.split():
-        findings = findings.filter(Q(title__icontains=word) | Q(detail__icontains=word) | Q(file__icontains=word))
-    return findings.filter(ts__gte=since) if since else findings, since

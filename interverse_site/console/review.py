@@ -2,21 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, Prefetch, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from evidence.costs import prices_for, prices_for_each
 from evidence.listing import HEAVY
-from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Fate, Finding, Mark, Project, Review, Run, Session
-from interverse_site.console.bars import Segment, fate_bar
-from interverse_site.console.findings import faults_among, finding_filter, load_findings, marking
-from interverse_site.console.paging import Pager
-from interverse_site.console.runs import RunTotals, priced
-from interverse_site.console.scope import project_choice, source_choice
+from evidence.models import MARK_EVENTS, SEPARATED, UNDONE, Evidence, Finding, Mark, Project, Review, Run, Session
+from interverse_site.console.findings import FindingFilter, faults_among, load_findings, marking
+from interverse_site.console.query import Page, Scope
+from interverse_site.console.runs import RunTotals, page_of_runs
 
 # The bash plugin put every event without a session under one name, so a session has no natural limit.
 LATEST_ROWS = 1000
@@ -24,19 +21,11 @@ MISSED_SHOWN = 20
 FINDINGS_A_PAGE = 50  # those of one fault count as one
 
 
-@dataclass(frozen=True)
-class Summary:
-    review: Review
-    totals: RunTotals
-    fates: list[Segment]
-
-
 def review_list(request: HttpRequest) -> HttpResponse:
-    choice, source = project_choice(request), source_choice(request)
-    reviews = Review.objects.filter(**choice.lookup, **source.lookup).order_by("-started_at", "-id")
-    page = Pager(request, 30).page(reviews)
-    context = {"title": "Reviews", "choice": choice, "source": source, "page": page}
-    return render(request, "console/reviews.html", context | {"reviews": _summaries(page.rows, choice.known)})
+    scope = Scope(request)
+    page = Page(request, Review.objects.filter(scope.in_project, scope.in_source).order_by("-started_at", "-id"), 30)
+    context = {"title": "Reviews", "scope": scope, "page": page, "reviews": _summaries(page.rows, scope.known)}
+    return render(request, "console/reviews.html", context)
 
 
 def one_review_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -57,7 +46,7 @@ def review_page(request: HttpRequest, project_id: int, session_id: str) -> HttpR
     latest = Run.objects.filter(session_id=session_id).defer(*HEAVY).order_by("-started_at", "-id")
     runs = [run for run in latest[:LATEST_ROWS] if run.project_id == project_id]
     reviews = Review.objects.filter(pk__in={run.review_id for run in runs}).order_by("-started_at", "-id")
-    review_rows = Pager(request, 10, "reviews").page(reviews)
+    review_rows = Page(request, reviews, 10, "reviews")
     context = {
         "title": f"Session in {project}",
         "session": session,
@@ -86,27 +75,23 @@ def finding_url(finding: Finding) -> str:
 
 def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: list[Evidence]) -> dict[str, object]:
     """What the page of a review and that of a session share."""
-    findings = Finding.objects.filter(run__in=runs)
-    chosen = finding_filter(request)
-    faults = faults_among(chosen.narrow(findings))
-    page = Pager(request, FINDINGS_A_PAGE).page(faults)
-    totals = RunTotals(priced(runs, prices_for(project)))
-    fate_counts = Counter(findings.exclude(mark=Mark.NOT_A_FINDING).values_list("fate", flat=True))
+    findings, chosen, prices = Finding.objects.filter(run__in=runs), FindingFilter(request), prices_for(project)
+    faults = faults_among(findings.filter(chosen.condition))
+    page = Page(request, faults, FINDINGS_A_PAGE)
     loaded = load_findings([pk for ids in page.rows for pk in ids])
-    return marking(request, list(loaded)) | {
+    return marking(request, loaded) | {
         "project": project,
-        "totals": totals,
-        "fates": fate_bar(fate_counts),
-        "fixed_count": fate_counts[Fate.FIXED],
+        "totals": RunTotals(runs, prices),
+        "fates": Counter(findings.exclude(mark=Mark.NOT_A_FINDING).values_list("fate", flat=True)),
         "filter": chosen,
         "page": page,
         "faults": [[loaded[pk] for pk in ids if pk in loaded] for ids in page.rows],
         "fault_count": len(faults),
         "finding_count": sum(map(len, faults)),
         "marked_by": {row.context.get("finding"): row.context.get("by") for row in marks if row.event in MARK_EVENTS},
-        "reasons": Mark.choices,
-        "runs": Pager(request, 25, "runs").page(totals.runs),
-        "corrections": Pager(request, 25, "corrections").page(marks),
+        "reasons": dict(Mark.choices),
+        "runs": page_of_runs(request, runs, 25, prices),
+        "corrections": Page(request, marks, 25, "corrections"),
         "cut_to": LATEST_ROWS if len(runs) == LATEST_ROWS else None,
     }
 
@@ -138,18 +123,16 @@ def _marks_of_review(review: Review, runs: list[Run]) -> list[Evidence]:
     return marks
 
 
-def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[Summary]:
+def _summaries(reviews: Sequence[Review], projects: Sequence[Project]) -> list[tuple[Review, RunTotals, Counter[str]]]:
+    """Each with the totals of its runs and the fates of its findings."""
     by_id, prices = {project.pk: project for project in projects}, prices_for_each(projects)
-    runs = defaultdict(list)
+    prefetch_related_objects(reviews, Prefetch("runs", Run.objects.defer(*HEAVY)))
     fates: dict[int, Counter[str]] = defaultdict(Counter)
-    for run in Run.objects.filter(review__in=reviews).defer(*HEAVY):
-        runs[run.review_id].append(run)
     findings = Finding.objects.filter(run__review__in=reviews).exclude(mark=Mark.NOT_A_FINDING)
     for review_id, fate, count in findings.values_list("run__review", "fate").annotate(Count("id")):
         fates[review_id][fate] = count
     summaries = []
     for review in reviews:
         review.project = by_id[review.project_id]
-        totals = RunTotals(priced(runs[review.pk], prices[review.project_id]))
-        summaries.append(Summary(review, totals, fate_bar(fates[review.pk])))
+        summaries.append((review, RunTotals(list(review.runs.all()), prices[review.project_id]), fates[review.pk]))
     return summaries

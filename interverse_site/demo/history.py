@@ -10,12 +10,13 @@ from random import Random
 
 from canaries.evaluation import evaluate_canary, evaluate_project
 from canaries.ingest.storing import store_records
+from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import Canary
 from canaries.routing.survey import survey
 from evidence.ingest.projects import project_for
 from evidence.models import Finding, Project, Source
 from evidence.wire.fields import Record, as_datetime
-from interverse_site.demo.repository import commit_exclusion, commit_model_change, create_repository
+from interverse_site.demo.repository import commit_override, create_repository
 from interverse_site.demo.reviews import BOTS, CATALOGUE, MAIN_THREAD, REVIEWERS, Reviewer
 from interverse_site.demo.sessions import LONGEST_SESSION, Session, correction_records
 from signals.base.refusal import Refusal
@@ -46,10 +47,10 @@ def simulate_history(parent: Path, now: float) -> Path:
         day_start = now - days_ago * DAY
         if days_ago in EXCLUSIONS:
             agent, reason = EXCLUSIONS[days_ago]
-            _store(project, [commit_exclusion(file, agent, reason, day_start)])
+            _store(project, [commit_override(file, agent, EXCLUDE, {}, reason, day_start)])
         if days_ago == MODEL_DAY:
             reason = "Its findings are mostly minor, and it is the second dearest."
-            _store(project, [commit_model_change(file, CHEAPER_AGENT, CHEAPER_MODEL, reason, day_start)])
+            _store(project, [commit_override(file, CHEAPER_AGENT, MODEL, {"model": CHEAPER_MODEL}, reason, day_start)])
         _work_a_day(rng, project, days_ago, day_start)
         for canary in Canary.objects.filter(project=project).active():
             evaluate_canary(canary, now=as_datetime(day_start + DAY))

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from canaries.kinds import EXCLUDE, MODEL
+from canaries.kinds import Kind
 from canaries.routing.routing_entries import new_entry
 from canaries.routing.routing_file import RoutingFile
 from canaries.routing.survey import observe
@@ -34,19 +34,10 @@ def create_repository(parent: Path, at: float) -> RoutingFile:
     return file
 
 
-def commit_exclusion(file: RoutingFile, agent: str, reason: str, at: float) -> Record:
+def commit_override(file: RoutingFile, agent: str, kind: Kind, change: Record, reason: str, at: float) -> Record:
     """Returns the `routing` record that the worker would have sent at that time."""
-    return _commit_entry(file, new_entry(agent, EXCLUDE.name, reason, at), f"Exclude {agent} from reviews", at)
-
-
-def commit_model_change(file: RoutingFile, agent: str, model: str, reason: str, at: float) -> Record:
-    entry = new_entry(agent, MODEL.name, reason, at) | {"model": model}
-    return _commit_entry(file, entry, MODEL.words(agent, entry).order, at)
-
-
-def _commit_entry(file: RoutingFile, entry: Record, subject: str, at: float) -> Record:
-    file.edit(lambda _: False, [entry | {"created_by": AUTHOR}])
-    _commit(file, at, subject)
+    file.edit(lambda _: False, [new_entry(agent, kind.name, reason, at) | change | {"created_by": AUTHOR}])
+    _commit(file, at, kind.words(agent, change).order)
     return observe(file) | {"at": at}
 
 

@@ -1,7 +1,7 @@
 """Simulated sessions: a change is reviewed, people act on the findings, and a script reads it all as a model would."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 
 from evidence.fates.timeline import Edit, Event, Message
@@ -46,7 +46,6 @@ class Session:
     branch: str
     change: str
     overrides: Record  # the agents that were `excluded` and `adjusted`
-    id: str = field(init=False)
 
     def __post_init__(self) -> None:
         self.id = f"simulated-{self.rng.getrandbits(32):08x}"
@@ -113,11 +112,11 @@ class Session:
             return {"fate": "open"}
         rng, at, name = self.rng, self.start + 2 * LONGEST_RUN + 40 * len(events), f"`{fault.function}()`"
         if rng.random() >= FIXED_SHARES[fault.topic]:
-            is_dismissed = rng.random() < SHARE_DISMISSED
-            events.append(
-                Message(at, "person", said := rng.choice(DECLINING).format(name) if is_dismissed else "Next.")
-            )
-            return {"fate": "dismissed", "quote": said} if is_dismissed else {"fate": "left"}
+            if rng.random() >= SHARE_DISMISSED:
+                events.append(Message(at, "person", "Next."))
+                return {"fate": "left"}
+            events.append(Message(at, "person", said := rng.choice(DECLINING).format(name)))
+            return {"fate": "dismissed", "quote": said}
         if rng.random() < 0.5:
             said, file = f"def {fault.function}(order, request):", fault.place.partition(":")[0]
             events.append(Edit(at, file, (f"def {fault.function}(order):",), (said,)))

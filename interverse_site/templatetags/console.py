@@ -1,27 +1,33 @@
-"""Times, numbers and commands, as every page shows them."""
+"""Times, numbers, bars and commands, as every page shows them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import unquote
 
 from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.html import conditional_escape, format_html
+from django.utils.http import urlencode
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
+from canaries.admin.feedback import ENTERED
 from canaries.judge import MetricChange
 from canaries.judge.figures import figure as judge_figure
 from canaries.kinds import EXCLUDE
 from canaries.models import Decision
 from canaries.watch.outcome import outcome_sentence
 from evidence import advice, costs
+from evidence.models import Fate
+from evidence.wire.fields import Record
 from interverse_site.cli import quality_text
 from interverse_site.cli.lists import short_count
 from interverse_site.cli.pages import UNKNOWN as UNKNOWN_IN_A_TERMINAL
-from interverse_site.console.scope import Switch
+from interverse_site.console.query import Switch
 from signals.base.home import command_line
 from signals.base.text import counted
 
@@ -33,7 +39,7 @@ ACTION_LABELS = {
     "expired_unused": "Closed as unused",
     "inconclusive": "Closed as inconclusive",
 }
-JOB_LABELS = {"review": "Review", "check": "Check of a finding", "other": "Other work"}
+RANKS = {"p0": "P0", "p1": "P1", "p2": "P2", "p3": "P3", "unranked": "unranked"}
 # As in Markdown, two backticks can enclose one.
 CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 
@@ -61,16 +67,41 @@ def price_note() -> str:
     return costs.LIST_PRICE_NOTE
 
 
-@register.inclusion_tag("console/parts/switch.html", takes_context=True, name="switch")
-def switch_links(context: template.RequestContext, switch: Switch, anchor: str = "") -> dict[str, object]:
+@register.simple_tag(takes_context=True)
+def entered(context: template.RequestContext, action: str) -> dict[str, str]:
+    """What was in the form with this address when it was sent back. It is shown once."""
+    session = context.request.session
+    return session.pop(ENTERED)[1] if session.get(ENTERED, [""])[0] == unquote(action) else {}
+
+
+@register.inclusion_tag("console/parts/switch.html", takes_context=True)
+def switch(context: template.RequestContext, switch: Switch[Any], anchor: str = "") -> Record:
     """Each link keeps the rest of the query, and goes back to the first page."""
-    links, fragment = [], f"#{anchor}" if anchor else ""
-    for key, label in switch.choices.items():
-        query = context.request.GET.copy()
-        query.pop("page", None)
-        query[switch.parameter] = key
-        links.append((label, f"?{query.urlencode()}{fragment}", key == switch.key))
-    return {"switch": switch, "links": links}
+    query = context.request.GET.dict()
+    query.pop("page", None)
+    links = [(key, label, urlencode(query | {switch.name: key})) for key, (label, _) in switch.choices.items()]
+    return {"switch": switch, "links": links, "anchor": anchor}
+
+
+@register.inclusion_tag("console/parts/score.html")
+def score_bar(row: Record) -> Record:
+    low, high = row["score_low"], row["score_high"]
+    return {"x": f"{low:.1%}", "width": f"{high - low:.1%}", "value": f"{row['score']:.1%}"}
+
+
+@register.filter
+def severity_bar(counts: Record) -> list[Record]:
+    return _stacked(counts, RANKS)
+
+
+@register.filter
+def fate_bar(counts: Record) -> list[Record]:
+    return _stacked(counts, dict(Fate.choices))
+
+
+@register.filter
+def cost_per_run(row: Record) -> float | None:
+    return None if row["cost_usd"] is None else row["cost_usd"] / (row["runs"] - row["unpriced_runs"])
 
 
 @register.filter
@@ -107,12 +138,6 @@ def figure(value: float | None) -> str:
 
 
 @register.filter
-def score(value: float) -> str:
-    """Rounded as the commands round it. Django's `floatformat` takes 0.075 up, where Python takes it down."""
-    return f"{value:.2f}"
-
-
-@register.filter
 def amount(value: float | None, metric: MetricChange) -> str:
     return percent(value) if metric.is_share else figure(value)
 
@@ -143,21 +168,11 @@ def signed(change_pct: float) -> str:
 
 
 @register.filter
-def minutes(span: timedelta) -> str:
-    return counted(span // timedelta(minutes=1), "minute")
-
-
-@register.filter
-def action_label(action: str) -> str:
-    return ACTION_LABELS.get(action, action.capitalize())
-
-
-@register.filter
 def decision_label(decision: Decision) -> str:
     override = decision.modification
     if decision.action == "applied" and override and override.kind != EXCLUDE.name:
         return override.words.done
-    return action_label(decision.action)
+    return ACTION_LABELS.get(decision.action, decision.action.capitalize())
 
 
 @register.filter
@@ -166,23 +181,8 @@ def advice_label(action: str) -> str:
 
 
 @register.filter
-def job_label(job: str) -> str:
-    return JOB_LABELS[job]
-
-
-@register.filter
 def item(mapping: Mapping[object, object] | None, key: object) -> object:
     return mapping.get(key) if mapping else None
-
-
-@register.filter
-def paired_with(values: Iterable[object], others: Iterable[object]) -> list[tuple[object, object]]:
-    return list(zip(values, others, strict=True))
-
-
-@register.filter
-def label_of(choices: Iterable[tuple[str, str]], value: str) -> str:
-    return dict(choices).get(value, value)
 
 
 @register.filter
@@ -202,6 +202,17 @@ def breakable(name: str) -> str:
 def short_id(session_id: str) -> str:
     """The client's ids are UUIDs, which their first group tells apart."""
     return session_id[:8] if len(session_id) == 36 and session_id.count("-") == 4 else session_id
+
+
+def _stacked(counts: Record, labels: Mapping[str, str]) -> list[Record]:
+    """The parts of a bar, with their positions in percent."""
+    present = {rank: counts[rank] for rank in labels if counts[rank]}
+    total, start, parts = sum(present.values()), 0, []
+    for rank, count in present.items():
+        place = {"x": f"{start / total:.1%}", "width": f"{count / total:.1%}"}
+        parts.append(place | {"rank": rank, "label": labels[rank], "findings": count})
+        start += count
+    return parts
 
 
 def _day(at: datetime) -> str:

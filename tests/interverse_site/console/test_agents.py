@@ -7,7 +7,6 @@ from django.urls import reverse
 
 from canaries.models import Canary, Checkout, Decision, Modification, Proposal
 from evidence.ingest.projects import project_for
-from interverse_site.console.bars import score_bar
 from tests.support.console import Page, finding, member, raise_proposal, store_review, visit
 from tests.support.history import UNREAD, History, run_records
 from tests.support.sandbox import git, make_repository
@@ -25,7 +24,7 @@ def test_each_heading_sorts_both_ways_and_the_unknown_stays_last(history, review
     assert names(page.follow("Score")) == ["fd-dull", "fd-sharp", "Explore"]
     assert names(page.follow("Reviewer")) == ["Explore", "fd-dull", "fd-sharp"]
     for column in page.context["columns"]:
-        assert sorted(names(visit(reviewer, "agents", sort=column.sort))) == sorted(names(page))
+        assert sorted(names(visit(reviewer, "agents", sort=column["sort"]))) == sorted(names(page))
 
 
 def test_the_report_and_its_csv_keep_to_the_project_and_the_period(history, tmp_path):
@@ -70,7 +69,7 @@ def test_an_agents_page_has_its_runs_and_tells_the_findings_that_only_it_made(hi
     assert shared["title"] in page.follow("Next").text
     assert shared["title"] not in page.follow("Only it made").follow("Next").text
     older = visit(reviewer, "agent", history.project.pk, "fd-a", runs=2).context["runs"].rows
-    assert [(each.run.tokens, each.run.finding_count) for each in older] == [(1000, 1), (2500, 1)]
+    assert [(run.tokens, run.finding_count) for run, _ in older] == [(1000, 1), (2500, 1)]
 
 
 def test_a_risky_exclusion_needs_its_box_ticked(history, reviewer):
@@ -247,5 +246,5 @@ def test_joined_roles_can_be_parted_and_a_refused_name_is_kept(history, reviewer
 
 def test_a_score_is_rounded_as_the_commands_round_it():
     row = {"score": 0.075, "score_low": 0.005, "score_high": 0.815}
-    cell = render_to_string("console/parts/score_cell.html", {"agent": row | {"score_bar": score_bar(row)}})
+    cell = render_to_string("console/parts/score_cell.html", {"agent": row})
     assert "<strong>0.07</strong>" in cell and "0.01 to 0.81" in cell

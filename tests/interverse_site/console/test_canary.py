@@ -31,9 +31,9 @@ def test_an_alert_is_told_in_one_sentence_and_drawn_session_by_session(history, 
     page = visit(reviewer, "canary", canary.pk)
     assert "Reviews got worse without fd-style: serious findings per reviewed session fell from 4.0 to 0.0" in page.text
     assert "which the exclusion can explain" in page.text
-    chart = page.context["charts"][0][1]
+    chart = page.context["charts"][0]
     assert (len(chart.before), len(chart.after)) == (16, canary.uses_so_far)
-    assert {dot.y for dot in chart.before} == {chart.baseline_y} != {dot.y for dot in chart.after} == {chart.mean_y}
+    assert {y for _, y, _ in chart.before} == {chart.baseline_y} != {y for _, y, _ in chart.after} == {chart.mean_y}
     assert drawn(page, "line", "override") and drawn(page, "rect", "interval")
     assert "4.0 before the override and 0.0 after" in drawn(page, "svg", "chart")[0]["aria-label"]
     assert "Excluded by Test" in page.text and "Alert raised automatically" in page.text
@@ -48,7 +48,7 @@ def test_its_sessions_lead_to_their_reviews_and_one_left_out_says_why(history, r
     history.session({"fd-style": [3]}, name="other-branch")
     history.session({"fd-peer": [1, 0, 0]}, name="latest")
     page = visit(reviewer, "canary", canary.pk)
-    assert [reading.values[0] for reading in page.context["sessions"].rows[:4]] == [3, None, 1, 1]
+    assert [reading.values.get("serious") for reading in page.context["sessions"].rows[:4]] == [3, None, 1, 1]
     assert "Left out: the agent ran" in page.text and f"2 of {canary.planned_uses} sessions around" in page.text
     assert "Session latest" in page.follow("latest").text
     assert len(page.follow("Next").context["sessions"].rows) == 3
@@ -134,7 +134,7 @@ def test_a_threshold_canary_is_drawn_from_its_sessions_own_figures(history, revi
             history.session({"fd-peer": [2]}, [("fd-peer", "deprioritized")])
     page = visit(reviewer, "canary", canary.pk)
     assert "corrections per session rose from 0.0 to 1.0" in page.text and "5 sessions before, 5 after" in page.text
-    assert [reading.values[0] for reading in page.context["sessions"].rows] == [1] * 5 + [0] * 5
+    assert [reading.values["override_rate"] for reading in page.context["sessions"].rows] == [1] * 5 + [0] * 5
 
 
 @pytest.mark.parametrize("status", Canary.Status.values)

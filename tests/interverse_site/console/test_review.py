@@ -78,7 +78,7 @@ def test_a_very_long_session_says_that_it_is_cut(history, reviewer, monkeypatch)
 def test_recent_reviews_are_reached_from_the_navigation_newest_first(history, reviewer):
     sessions = [history.session({"fd-a": [1, 3]}) for _ in range(3)]
     page = visit(reviewer, "dashboard").follow("Reviews")
-    assert [each.review.session_id for each in page.context["reviews"]] == sessions[::-1]
+    assert [each.session_id for each, _, _ in page.context["reviews"]] == sessions[::-1]
     assert "1 P1 1 P3" in page.text
 
 
@@ -107,14 +107,14 @@ def test_each_days_review_of_one_session_has_its_own_page(history, reviewer):
     tuesday = store_review(history, {"fd-a": [finding("A lock is missing")]}, session="long")
     page = visit(reviewer, "review", tuesday.pk)
     assert monday != tuesday and "A lock is missing" in page.text and "rounded twice" not in page.text
-    assert [each.review for each in page.follow("Its whole session").context["reviews"]] == [tuesday, monday]
+    assert [each for each, _, _ in page.follow("Its whole session").context["reviews"]] == [tuesday, monday]
 
 
 def test_reviews_are_filtered_by_where_they_ran(history, reviewer):
     local, in_ci = (store_review(history, {"fd-a": []}, source=source) for source in ("local", "ci"))
     page = visit(reviewer, "reviews")
     for label, reviews in (("Local", [local]), ("CI", [in_ci]), ("Anywhere", [in_ci, local])):
-        assert [each.review for each in page.follow(label).context["reviews"]] == reviews
+        assert [each for each, _, _ in page.follow(label).context["reviews"]] == reviews
 
 
 def test_a_correction_without_a_finding_is_on_the_page_of_the_review_before_it(history, reviewer):

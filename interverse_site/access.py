@@ -1,15 +1,12 @@
 """Who may do what: viewers read, and reviewers also decide."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.apps import apps as installed_apps
 from django.apps.registry import Apps
-from django.contrib.auth import get_user_model
-from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.db.models import Model
-
-VIEWER, REVIEWER = "viewer", "reviewer"
+from django.contrib import admin
+from django.contrib.auth.forms import AuthenticationForm
+from django.http import HttpRequest
 
 VIEW = "canaries.view_canary"
 APPLY = "canaries.apply_override"
@@ -29,12 +26,17 @@ def create_groups(*, using: str, apps: Apps = installed_apps, **_signal: Any) ->
     ours = permissions.filter(content_type__app_label__in=("canaries", "evidence"))
     reading = list(ours.filter(codename__startswith="view_"))
     deciding = ours.filter(codename__in=[name.partition(".")[2] for name in DECIDING])
-    groups.get_or_create(name=VIEWER)[0].permissions.add(*reading)
-    groups.get_or_create(name=REVIEWER)[0].permissions.add(*reading, *deciding)
+    groups.get_or_create(name="viewer")[0].permissions.add(*reading)
+    groups.get_or_create(name="reviewer")[0].permissions.add(*reading, *deciding)
 
 
-def are_the_last_administrators(users: Iterable[Model]) -> bool:
-    """Whether no superuser could log in without them, where one can now."""
-    active = get_user_model().objects.filter(is_active=True, is_superuser=True)
-    able = set(active.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).values_list("pk", flat=True))
-    return bool(able) and able <= {user.pk for user in users}
+class InterverseAdminSite(admin.AdminSite):
+    """The stock admin, whose login the console shares."""
+
+    site_header = site_title = "Interverse"
+    index_title = "Admin"
+    enable_nav_sidebar = False  # the wide lists need its room
+    login_form = AuthenticationForm  # the admin's own turns away everyone who is not staff
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) or request.user.has_perm(VIEW)
