@@ -4,10 +4,10 @@ from datetime import date
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.options import BaseModelAdmin
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils.html import format_html_join
 
 from canaries.admin.feedback import decide, refusals_shown
@@ -53,14 +53,16 @@ def judged_figures(sample: CanarySample) -> str:
 SAMPLE_COLUMNS = (sample_link, judged_figures, "override_rate", rounded_fp_rate, "finding_density", "left_out")
 
 
-def _with_canaries(samples: QuerySet[CanarySample]) -> QuerySet[CanarySample]:
-    """And with all that `judged_figures` reads."""
-    siblings = Prefetch("samples", CanarySample.objects.defer("counts").order_by("ts", "id"))
-    return samples.prefetch_related(Prefetch("canary", Canary.objects.defer("baseline").prefetch_related(siblings)))
+class WithJudgedFigures(BaseModelAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
+        """With all that `judged_figures` reads."""
+        siblings = Prefetch("samples", CanarySample.objects.defer("counts").order_by("ts", "id"))
+        canaries = Canary.objects.defer("baseline").prefetch_related(siblings)
+        return super().get_queryset(request).prefetch_related(Prefetch("canary", canaries))
 
 
 @admin.register(CanarySample)
-class SampleAdmin(LongListAdmin):
+class SampleAdmin(WithJudgedFigures, LongListAdmin):
     list_display = ("ts", "canary", *SAMPLE_COLUMNS)
     list_filter = ("canary__status", "canary__project", "ts")
     list_select_related = ()
@@ -68,17 +70,11 @@ class SampleAdmin(LongListAdmin):
     search_fields, search_help_text = ("session_id",), "A session's whole id, or ID#2 for what followed a long silence."
     json_fields = ("counts",)
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
-        return _with_canaries(super().get_queryset(request))
 
-
-class SampleInline(admin.TabularInline):
+class SampleInline(WithJudgedFigures, admin.TabularInline):
     model = CanarySample
     fields = readonly_fields = ("ts", *SAMPLE_COLUMNS)  # type: ignore[assignment]
     ordering = ("ts", "id")
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[CanarySample]:
-        return _with_canaries(super().get_queryset(request))
 
 
 class OpenAlertFilter(admin.SimpleListFilter):
@@ -104,6 +100,7 @@ class CanaryAdmin(RevertingAdmin):
     inlines = (SampleInline,)
     readonly_fields = ("state", "progress")
     json_fields = ("change", "settings", "metrics")
+    console_page = ("canary", "pk")
     has_acknowledge_permission = needs("canaries.acknowledge_canary")
     has_evaluate_permission = needs("canaries.change_canary")
 
@@ -140,9 +137,6 @@ class CanaryAdmin(RevertingAdmin):
 
     def outcome(self, canary: Canary) -> str:
         return link(outcome_sentence(canary), "canary", canary.pk)
-
-    def view_on_site(self, canary: Canary) -> str:
-        return reverse("canary", args=[canary.pk])
 
     def buttons(self, row: Canary) -> dict[str, bool]:
         return {

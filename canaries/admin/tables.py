@@ -81,6 +81,7 @@ class OverrideAdmin(RevertingAdmin):
     actions = ("revert",)
     readonly_fields = ("canaries",)
     json_fields = ("change", "entry")
+    console_page = ("agent", "project_id", "agent")
     has_add_permission = needs("canaries.apply_override")
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
@@ -100,9 +101,6 @@ class OverrideAdmin(RevertingAdmin):
     def canaries(self, override: Modification) -> str:
         return link("Its canary", "admin:canaries_canary_changelist", modification__id__exact=override.pk)
 
-    def view_on_site(self, override: Modification) -> str:
-        return reverse("agent", args=[override.project_id, override.agent])
-
 
 @admin.register(Proposal)
 class ProposalAdmin(BaseAdmin):
@@ -111,12 +109,10 @@ class ProposalAdmin(BaseAdmin):
     ordering = ("-id",)
     search_fields = ("name", "project__name", "reason", "decided_by")
     json_fields = ("change", "preview")
+    console_page = ("proposal", "pk")
 
     def console(self, proposal: Proposal) -> str:
         return link("Decide" if proposal.status == Proposal.Status.OPEN else "View", "proposal", proposal.pk)
-
-    def view_on_site(self, proposal: Proposal) -> str:
-        return reverse("proposal", args=[proposal.pk])
 
 
 @admin.register(Decision)

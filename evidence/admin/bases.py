@@ -55,6 +55,7 @@ class BaseAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
     json_fields: tuple[str, ...] = ()  # shown indented, after the others
+    console_page: tuple[str, ...] = ()  # the name of a row's page there, and the fields that its address takes
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -64,6 +65,12 @@ class BaseAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_view_on_site_url(self, obj: Any = None) -> str | None:
+        if not (obj and self.console_page):
+            return super().get_view_on_site_url(obj)
+        page, *fields = self.console_page
+        return reverse(page, args=[getattr(obj, name) for name in fields])
 
     def get_exclude(self, request: HttpRequest, obj: Any = None) -> Any:
         return (*(self.exclude or ()), *self.json_fields) or None

@@ -52,12 +52,10 @@ class SessionAdmin(LongListAdmin):
     ordering = ("-start_ts", "-id")
     search_fields, search_help_text = ("session_id",), SESSION_HELP
     readonly_fields = ("evidence",)
+    console_page = ("review", "project_id", "session_id")
 
     def evidence(self, session: Session) -> str:
         return link("Its evidence", "admin:evidence_evidence_changelist", session_id=session.session_id)
-
-    def view_on_site(self, session: Session) -> str:
-        return reverse("review", args=[session.project_id, session.session_id])
 
 
 @admin.register(Evidence)
@@ -72,6 +70,7 @@ class EvidenceAdmin(LongListAdmin):
     ordering = ("-ts", "-id")
     search_fields, search_help_text = ("session_id", "agent"), SESSION_OR_AGENT_HELP
     json_fields = ("context",)
+    console_page = ("review", "project_id", "session_id")
 
     @admin.display(description="event")
     def kind(self, row: Evidence) -> str:
@@ -81,9 +80,6 @@ class EvidenceAdmin(LongListAdmin):
         parts = [row.override_reason, *map(row.context.get, ("verdict_status", "summary", "description", "note"))]
         return Truncator(": ".join(str(part) for part in parts if part)).chars(70)
 
-    def view_on_site(self, row: Evidence) -> str:
-        return reverse("review", args=[row.project_id, row.session_id])
-
 
 @admin.register(Review)
 class ReviewAdmin(LongListAdmin):
@@ -92,13 +88,11 @@ class ReviewAdmin(LongListAdmin):
     ordering = ("-started_at", "-id")
     search_fields, search_help_text = ("session_id",), SESSION_HELP
     readonly_fields = ("its_runs",)
+    console_page = ("review", "pk")
 
     @admin.display(description="runs")
     def its_runs(self, review: Review) -> str:
         return link("Its runs", "admin:evidence_run_changelist", review__id__exact=review.pk)
-
-    def view_on_site(self, review: Review) -> str:
-        return reverse("review", args=[review.pk])
 
 
 @admin.register(Run)
@@ -121,9 +115,7 @@ class FindingAdmin(LongListAdmin):
     ordering = ("-ts", "-id")
     search_fields, search_help_text = ("run__session_id", "agent"), SESSION_OR_AGENT_HELP
     exclude = ("verdict",)
-
-    def view_on_site(self, finding: Finding) -> str:
-        return reverse("finding", args=[finding.pk])
+    console_page = ("finding", "pk")
 
 
 @admin.register(Use)

@@ -36,17 +36,20 @@ WHOSE = {
 
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
-    project, key, scope = get_object_or_404(Project, pk=project_id), agent_key(agent), Scope(request)
+    project, key = get_object_or_404(Project, pk=project_id), agent_key(agent)
+    scope = Scope(request)
     days, source = scope.period.value, scope.source.value
     runs = Run.objects.filter(project=project, agent=key).defer(*HEAVY).order_by("-started_at", "-id")
-    totals = AgentDay.objects.filter(project=project, agent=key).order_by("-day")
-    name = runs.values_list("name", flat=True).first() or totals.values_list("name", flat=True).first()
+    by_day = AgentDay.objects.filter(project=project, agent=key).order_by("-day")
+    # As it was last spelled.
+    name = runs.values_list("name", flat=True).first() or by_day.values_list("name", flat=True).first()
     history = _history(project, key)
     if not name and key in project.role_names:
         return redirect("agent", project.pk, project.role_names[key])
     if not name and not history:
         raise Http404
-    name, checkout = name or history[0].agent, NamedCheckout(project)
+    name = name or history[0].agent
+    checkout = NamedCheckout(project)
     canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
     chosen, whose = FindingFilter(request), Switch(request, "sole", "Which findings", WHOSE)
     findings = whose.value(findings_of(project, key, days, source=source)).filter(chosen.condition)

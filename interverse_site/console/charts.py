@@ -45,13 +45,15 @@ class Chart:
         if metric.low is not None:
             # A very wide interval runs off the top, and does not flatten the sessions.
             highest = max(highest, min(interval_top, 1.5 * highest))
+
         ticks = ticks_to(1 if metric.is_share else highest)
-        self.highest, style = ticks[-1], ".0%" if metric.is_share else "g"
-        self.ticks = [(self.y(tick), format(tick, style)) for tick in ticks]
-        self.baseline_y, self.mean_y, self.expected_y = (level is not None and self.y(level) for level in levels)
+        self.highest = ticks[-1]
+        self.ticks = [(self.y(tick), f"{tick:.0%}" if metric.is_share else f"{tick:g}") for tick in ticks]
+        self.baseline_y, self.mean_y, self.expected_y = (None if level is None else self.y(level) for level in levels)
         if metric.low is not None:
             self.interval_y = self.y(interval_top)
             self.interval_height = round(self.y(metric.low) - self.interval_y, 1)
+
         share_before = len(before) / max(len(before) + len(after), 1)
         split = 100 * min(max(share_before, NARROWEST_SIDE), 1 - NARROWEST_SIDE)
         self.split, self.after_width = f"{split:.2f}%", f"{100 - split:.2f}%"

@@ -13,7 +13,7 @@ from canaries.reporting.quality import summary_report
 from canaries.reporting.savings import savings, total_saved
 from evidence.models import AgentDay, AgentMonth, Source
 from evidence.wire.fields import Record
-from interverse_site.cli.quality_text import REVIEWERS_ON_A_PAGE
+from interverse_site.cli.quality_text import busiest
 from interverse_site.console.agents import with_links
 from interverse_site.console.query import Page, Scope
 
@@ -25,7 +25,6 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     scope = Scope(request)
     report = summary_report(scope.projects, scope.period.value, source=scope.source.value, visible=scope.known)
     since = datetime.fromisoformat(f"{report['since']}T00:00Z") if report["since"] else None
-    busiest = sorted(report["agents"], key=lambda agent: -agent["runs"])[:REVIEWERS_ON_A_PAGE]
     later = AgentMonth.objects.filter(scope.in_project).exclude(source=Source.LOCAL)
     canaries = Canary.objects.filter(scope.in_project).for_lists()
     closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
@@ -46,7 +45,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "waiting_count": len(waiting),
         "report": report,
         "since": since,
-        "agents": with_links([agent for agent in report["agents"] if agent in busiest], scope),
+        "agents": with_links(busiest(report["agents"]), scope),
         "saved": total_saved(savings(scope.projects, since)) if since and not scope.source.value else None,
         "active": list(canaries.active()[:RUNNING_SHOWN]),
         "active_count": canaries.active().count(),

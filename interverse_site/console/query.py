@@ -46,15 +46,14 @@ class Scope:
         self.period = Switch(request, "days", "Period", PERIODS, "all")
         self.source = Switch(request, "source", "Where the reviews ran", SOURCES)
         self.in_source = Q(source=self.source.value) if self.source.value else Q()
-        self.known, asked = list(Project.objects.all()), request.GET.get("project")
+        self.known = list(Project.objects.all())
         self.ids = {project.key: project.pk for project in self.known}
+        asked = request.GET.get("project")
         self.chosen = next((project for project in self.known if str(project.pk) == asked), None)
-        if self.chosen:
-            self.projects, self.in_project = [self.chosen], Q(project=self.chosen)
-        elif asked:
+        if asked and not self.chosen:
             raise Http404
-        else:
-            self.projects, self.in_project = self.known, Q()
+        self.projects = [self.chosen] if self.chosen else self.known
+        self.in_project = Q(project=self.chosen) if self.chosen else Q()
 
 
 class Page:
@@ -75,6 +74,7 @@ class Page:
             length = rows[: asked * size].count() if isinstance(rows, QuerySet) else len(rows)
             self.number = max(math.ceil(length / size), 1)
             found = rows_of(self.number)
-        self.rows, self.is_past_end = found[:size], bool(found) and self.number != asked
+        self.rows = found[:size]
+        self.is_past_end = bool(found) and self.number != asked
         self.previous_url = url_of(self.number - 1) if self.number > 1 else ""
         self.next_url = url_of(self.number + 1) if len(found) > size and self.number < LAST_PAGE else ""

@@ -75,7 +75,8 @@ def finding_url(finding: Finding) -> str:
 
 def _contents(request: HttpRequest, project: Project, runs: list[Run], marks: list[Evidence]) -> dict[str, object]:
     """What the page of a review and that of a session share."""
-    findings, chosen, prices = Finding.objects.filter(run__in=runs), FindingFilter(request), prices_for(project)
+    findings = Finding.objects.filter(run__in=runs)
+    chosen, prices = FindingFilter(request), prices_for(project)
     faults = faults_among(findings.filter(chosen.condition))
     page = Page(request, faults, FINDINGS_A_PAGE)
     loaded = load_findings([pk for ids in page.rows for pk in ids])

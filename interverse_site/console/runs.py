@@ -18,7 +18,9 @@ class RunTotals:
 
     def __init__(self, runs: Sequence[Run], prices: Prices) -> None:
         costs = [prices.cost(run.usage) for run in runs]
-        self.count, self.cost, self.unpriced = len(runs), sum_of_known(costs), costs.count(None)
+        self.count = len(runs)
+        self.cost = sum_of_known(costs)
+        self.unpriced = costs.count(None)
         self.tokens = sum_of_known(run.tokens for run in runs)
         self.findings = sum_of_known(run.finding_count for run in runs)
         self.workflows = sorted({run.workflow for run in runs} - {""})

@@ -1,8 +1,12 @@
-"""Plays seven weeks of a team's reviews into the database, as the worker would. The judge decides every outcome.
+"""Plays seven weeks of a team's reviews into a repository and the database, as the worker would.
 
-All times count back from the start of the demo, so that the same seed gives the same outcomes at any date and hour.
+The judge decides every outcome. All times count back from the start of the demo, so that the same seed gives the same
+outcomes at any date and hour.
 """
 
+import json
+import os
+import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,17 +14,23 @@ from random import Random
 
 from canaries.evaluation import evaluate_canary, evaluate_project
 from canaries.ingest.storing import store_records
-from canaries.kinds import EXCLUDE, MODEL
+from canaries.kinds import EXCLUDE, MODEL, Kind
 from canaries.models import Canary
-from canaries.routing.survey import survey
+from canaries.routing.routing_entries import new_entry
+from canaries.routing.routing_file import RoutingFile
+from canaries.routing.survey import observe, survey
 from evidence.ingest.projects import project_for
 from evidence.models import Finding, Project, Source
+from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record, as_datetime
-from interverse_site.demo.repository import commit_override, create_repository
 from interverse_site.demo.reviews import BOTS, CATALOGUE, MAIN_THREAD, REVIEWERS, Reviewer
 from interverse_site.demo.sessions import LONGEST_SESSION, Session, correction_records
 from signals.base.refusal import Refusal
 
+NAME = "simulated-shop"
+AUTHOR = "Demo maintainer"
+SETTINGS = {"reviewer_prices": {BOTS[0].name: {"per_month": 12}, BOTS[1].name: {"per_review": 0.4}}}
+README = "# A simulated shop\n\nMade by `interverse demo`, and removed when it stops. Its reviews never took place.\n"
 SEED = 1
 DAYS = 49
 HOUR, DAY = 3600, 86400
@@ -41,16 +51,16 @@ SHARE_OF_PULLS_REVIEWED_BEFORE = 0.3
 
 def simulate_history(parent: Path, now: float) -> Path:
     """Returns the repository, which it creates in `parent`."""
-    rng, file = Random(SEED), create_repository(parent, now - DAYS * DAY)
+    rng, file = Random(SEED), _create_repository(parent, now - DAYS * DAY)
     project = project_for(file.root)
     for days_ago in range(DAYS, 0, -1):
         day_start = now - days_ago * DAY
         if days_ago in EXCLUSIONS:
             agent, reason = EXCLUSIONS[days_ago]
-            _store(project, [commit_override(file, agent, EXCLUDE, {}, reason, day_start)])
+            _store(project, [_commit_override(file, agent, EXCLUDE, {}, reason, day_start)])
         if days_ago == MODEL_DAY:
             reason = "Its findings are mostly minor, and it is the second dearest."
-            _store(project, [commit_override(file, CHEAPER_AGENT, MODEL, {"model": CHEAPER_MODEL}, reason, day_start)])
+            _store(project, [_commit_override(file, CHEAPER_AGENT, MODEL, {"model": CHEAPER_MODEL}, reason, day_start)])
         _work_a_day(rng, project, days_ago, day_start)
         for canary in Canary.objects.filter(project=project).active():
             evaluate_canary(canary, now=as_datetime(day_start + DAY))
@@ -103,3 +113,37 @@ def _work_a_day(rng: Random, project: Project, days_ago: int, day_start: float) 
 def _store(project: Project, records: Sequence[object]) -> None:
     if rejected := store_records(project, records, from_hooks=True)["rejected"]:
         raise Refusal(f"A simulated record was refused: {rejected[0]['reason']}")
+
+
+def _create_repository(parent: Path, at: float) -> RoutingFile:
+    root = parent / NAME
+    (root / CONFIDENCE_FILE).parent.mkdir(parents=True)
+    (root / CONFIDENCE_FILE).write_text(json.dumps(SETTINGS))
+    (root / "README.md").write_text(README)
+    file = RoutingFile(str(root))
+    _git(file, at, "init", "--quiet", "--template=")
+    _git(file, at, "symbolic-ref", "HEAD", "refs/heads/main")
+    _git(file, at, "config", "user.name", AUTHOR)
+    _git(file, at, "config", "user.email", "demo@example.invalid")
+    _commit(file, at, "Start the simulated shop")
+    return file
+
+
+def _commit_override(file: RoutingFile, agent: str, kind: Kind, change: Record, reason: str, at: float) -> Record:
+    """Returns the `routing` record that the worker would have sent at that time."""
+    file.edit(lambda _: False, [new_entry(agent, kind.name, reason, at) | change | {"created_by": AUTHOR}])
+    _commit(file, at, kind.words(agent, change).order)
+    return observe(file) | {"at": at}
+
+
+def _commit(file: RoutingFile, at: float, message: str) -> None:
+    _git(file, at, "add", "--all")
+    _git(file, at, "commit", "--quiet", "--message", message)
+
+
+def _git(file: RoutingFile, at: float, *arguments: str) -> None:
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(at)} +0000")
+    try:
+        subprocess.run(["git", "-C", file.root, *arguments], env=os.environ | dates, check=True)
+    except (FileNotFoundError, subprocess.CalledProcessError) as error:
+        raise Refusal(f"The demo needs a working git: {error}") from None

@@ -99,12 +99,8 @@ class Session:
         if self.source == Source.PR:
             for finding in (finding for run in reading["runs"] for finding in run["findings"]):
                 finding["url"] = f"https://example.invalid/{self.id}#discussion_r{self.rng.getrandbits(24)}"
-        made = {
-            "at": self.start + LONGEST_SESSION,
-            "model": "scripted",
-            "cost_usd": question.likely_cost(DEFAULT_MODEL),
-        }
-        return reading | made | {"kind": "reading", "session": self.id}
+        reading |= {"kind": "reading", "session": self.id, "at": self.start + LONGEST_SESSION}
+        return reading | {"model": "scripted", "cost_usd": question.likely_cost(DEFAULT_MODEL)}
 
     def _act_on(self, fault: Fault, events: list[Event]) -> Record:
         """Adds what was done about it to the events, and returns its fate with the quote that shows it."""

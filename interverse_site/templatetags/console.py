@@ -39,7 +39,10 @@ ACTION_LABELS = {
     "expired_unused": "Closed as unused",
     "inconclusive": "Closed as inconclusive",
 }
-RANKS = {"p0": "P0", "p1": "P1", "p2": "P2", "p3": "P3", "unranked": "unranked"}
+BARS = {
+    "severity": {"p0": "P0", "p1": "P1", "p2": "P2", "p3": "P3", "unranked": "unranked"},
+    "fate": dict(Fate.choices),
+}
 # As in Markdown, two backticks can enclose one.
 CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 
@@ -90,13 +93,15 @@ def score_bar(row: Record) -> Record:
 
 
 @register.filter
-def severity_bar(counts: Record) -> list[Record]:
-    return _stacked(counts, RANKS)
-
-
-@register.filter
-def fate_bar(counts: Record) -> list[Record]:
-    return _stacked(counts, dict(Fate.choices))
+def bar(counts: Record, by: str) -> list[Record]:
+    """The parts of a bar of findings by severity or by fate, with their positions in percent."""
+    present = {rank: counts[rank] for rank in BARS[by] if counts[rank]}
+    total, start, parts = sum(present.values()), 0, []
+    for rank, count in present.items():
+        place = {"x": f"{start / total:.1%}", "width": f"{count / total:.1%}"}
+        parts.append(place | {"rank": rank, "label": BARS[by][rank], "findings": count})
+        start += count
+    return parts
 
 
 @register.filter
@@ -202,17 +207,6 @@ def breakable(name: str) -> str:
 def short_id(session_id: str) -> str:
     """The client's ids are UUIDs, which their first group tells apart."""
     return session_id[:8] if len(session_id) == 36 and session_id.count("-") == 4 else session_id
-
-
-def _stacked(counts: Record, labels: Mapping[str, str]) -> list[Record]:
-    """The parts of a bar, with their positions in percent."""
-    present = {rank: counts[rank] for rank in labels if counts[rank]}
-    total, start, parts = sum(present.values()), 0, []
-    for rank, count in present.items():
-        place = {"x": f"{start / total:.1%}", "width": f"{count / total:.1%}"}
-        parts.append(place | {"rank": rank, "label": labels[rank], "findings": count})
-        start += count
-    return parts
 
 
 def _day(at: datetime) -> str:
