@@ -130,7 +130,7 @@ def _offer(request: HttpRequest, checkout: NamedCheckout, agent: str, kind: Kind
 
 
 def _row(project: Project, agent: str, days: int | None, source: str | None, known: list[Project]) -> Record | None:
-    rows = quality_report([project], days, agent, source=source, visible=known)["agents"]
+    rows = quality_report([project], days, agent, source=source, visible=known, with_findings=False)["agents"]
     return next((row for row in rows if agent_key(row["agent"]) == agent), None)
 
 
