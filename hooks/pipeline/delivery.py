@@ -136,7 +136,8 @@ def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> None:
     batches = list(outbox.batches(records)) if backend.server else [records]
     for batch in batches:
         answer = backend.send(batch, source="hooks", more=not is_last or batch is not batches[-1])
-        outbox.set_aside_rejected(backend.project, batch, answer)
+        for rejection in answer["rejected"]:
+            outbox.set_aside_record(backend.project, batch[rejection["index"]], rejection["reason"])
         attention += answer["attention"]
     if first.bead_env:
         make_beads(first.root, attention, first.bead_env)

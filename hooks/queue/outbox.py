@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -135,8 +135,3 @@ def set_aside_record(project: str, record: Record, why: str) -> None:
     target = home_path(SET_ASIDE, f"record-{digest(project, record)}.json")  # once, however often it is sent
     write_object(target, {"project": project, "reason": why, "record": record}, durable=True)
     log_error(f"A record was set aside as {target}: {why}")
-
-
-def set_aside_rejected(project: str, records: Sequence[Record], answer: Record) -> None:
-    for rejection in answer["rejected"]:
-        set_aside_record(project, records[rejection["index"]], rejection["reason"])

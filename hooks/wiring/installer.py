@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hooks.wiring.entries import LOCAL_SETTINGS, our_hooks, our_line, own_status_line, unwired, wired
-from hooks.wiring.other_plugins import own_plugin, switching_advice
+from hooks.wiring.other_plugins import doubled_work, import_advice, own_plugin
 from hooks.wiring.plugin_files import COMMAND_FILES, commands_folder, is_ours, write_commands
 from hooks.wiring.settings_file import BACKUP_SUFFIX, backup_path, load, peek, settings_layers, settings_path
 from signals.base.checkout import find_checkout
@@ -33,7 +33,9 @@ def install(project: Path | None) -> list[str]:
         lines += _keep_in_step(other)
     if own_plugin(settings_layers(project)):
         lines.append("The Interverse plugin is enabled too. It stands down wherever these hooks run.")
-    return [*lines, f"{NOT_SEEN} {BOTS_NOT_SEEN}", *switching_advice(project)]
+    # History comes first, so that nobody disables interspect and then forgets its database.
+    lines += [f"{NOT_SEEN} {BOTS_NOT_SEEN}", *import_advice(project or Path.cwd())]
+    return lines + [f"{work} {remedy}" for work, remedy in doubled_work(project)]
 
 
 def uninstall(project: Path | None) -> list[str]:

@@ -37,12 +37,7 @@ def doubled_work(project: Path | None) -> list[tuple[str, str]]:
     ]
 
 
-def switching_advice(project: Path | None) -> list[str]:
-    """History comes first, so that nobody disables interspect and then forgets its database."""
-    return _import_advice(project or Path.cwd()) + [" ".join(pair) for pair in doubled_work(project)]
-
-
-def _import_advice(folder: Path) -> list[str]:
+def import_advice(folder: Path) -> list[str]:
     checkout = find_checkout(str(folder))
     for database in (Path(root, INTERSPECT_DATABASE) for root in (folder, checkout.root, checkout.main)):
         if database.is_file():

@@ -305,3 +305,22 @@ def test_an_earlier_versions_list_of_hidden_files_is_replaced_and_then_removed(p
     assert git(project, "status", "--porcelain") == "" and exclude.read_text().count("# interverse") == 1
     uninstall(project)
     assert exclude.read_text() == original
+
+
+def test_the_users_own_lines_after_our_hidden_files_stay(project):
+    exclude = project / ".git/info/exclude"
+    original, theirs = exclude.read_text(), "/.claude/settings.local.json\nnotes.txt\n"
+    exclude.chmod(0o664)
+    install(project)
+    exclude.write_text(exclude.read_text() + theirs)
+    uninstall(project)
+    assert (exclude.read_text(), exclude.stat().st_mode & 0o777) == (original + theirs, 0o664)
+
+
+def test_the_slash_commands_start_this_copy_and_are_allowed_to(settings, run_from):
+    copy = run_from('a "quoted" folder')
+    install(None)
+    program = f"'{copy.python}' '{copy.folder}/manage.py'"
+    text = (settings.parent / "commands/interverse/revert.md").read_text()
+    assert f"allowed-tools: {json.dumps([f'Bash({program} override revert:*)'])}\n" in text
+    assert f"    {program} override revert 'AGENT'" in text and "CLAUDE_PLUGIN_ROOT" not in text
