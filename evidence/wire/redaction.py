@@ -52,7 +52,7 @@ _FOREIGN_HINTS = ("contraseña", "пароль", "密", "パスワード", "비�
 _OTHER_NAMES = ("token", "key", "auth", "bearer", "basic", "cookie", "sess", "signature", "sig=", "salt", "hmac")
 NEAR = 60  # characters from a mention, within which even an ordinary word may be the secret
 
-_MARKER = r"\[REDACTED:\w+\]"
+_MARKER = re.compile(r"\[REDACTED:\w+\]")
 _ASSIGNED = re.compile(
     rf"""(?:{_CHOSEN}(?:[_-]?(?:key|base|v?\d)){{0,3}}["'`\]]{{0,2}} ?(?:=>|:[=-]|=(?!=)|:(?!:)) ?|{_OPTION}"""
     rf"""|(?-i:\bENV) \w*?{_CHOSEN}\w* )([^\s"'`,;&}}]{{4,}})""",
@@ -63,7 +63,9 @@ _QUOTED = re.compile(
     r"|[“‘«「]([^”’»」]+)[”’»」]|>([^<>]+)</|\*\*([^\s*`]+)\*\*"
 )
 _CODE_SPAN = re.compile(r"`([^`]+)`")
-_WORD = re.compile(rf"{_MARKER}|(?<![\w$])(?!\w[a-z]{{,23}}[ ,])((?>[\w$][\w$@!%*#^+/~.-]*[\w!])=*+)(?!\(|::)", re.A)
+_WORD = re.compile(
+    rf"{_MARKER.pattern}|(?<![\w$])(?!\w[a-z]{{,23}}[ ,])((?>[\w$][\w$@!%*#^+/~.-]*[\w!])=*+)(?!\(|::)", re.A
+)
 _AFTER_A_MENTION = re.compile(rf"""{_CHOSEN}[^\w\[(]{{0,5}}["']$""", re.I)
 _LEADS_TO_A_VALUE = r"[=:]|=>|\|\||\?\?|[\"'],|\b(?:is|as|value|string|literal|default|(?:set|defaults?|back) to)"
 _BEFORE_A_VALUE = re.compile(rf"(?:{_LEADS_TO_A_VALUE}|{_CHOSEN})\W{{0,4}}$", re.I)
@@ -79,6 +81,7 @@ _CODE = re.compile(
     r"|(?:~|\.{,2})/[a-z._-]+(?:/|$)|\w+://|(?-i:[a-z._@-]*(?:/[a-z0-9._*-]*)+|.*\.[a-z]{1,5}(?::[\d:,-]+)?)$",
     re.I,
 )
+_LONG_PART = re.compile(r"[^\W_]{8,}")
 _SYLLABLE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WITH_DIGITS_OR_SIGNS = re.compile(
     r"(?:^|[-/])(?:[A-Za-z]{3,}\d+[A-Za-z]{,3}|\d{6,}|\d+[A-Za-z]{5,})!*$|^[^/]*\w[@$!%*#^][A-Za-z\d]+!*$|\w==$"
@@ -89,7 +92,7 @@ def clean_text(text: str, limit: int, about: str = "") -> str:
     """`about` is what the text belongs to, such as a detail's title, which may be what speaks of the secret."""
     line = _LONG_WORD.sub(_without_vendors_secrets, printable(text, limit + MARGIN))
     line = _LOGIN.sub("://[REDACTED:connection_string]@", _PRIVATE_KEY.sub("[REDACTED:private_key]", line))
-    spoken = re.sub(_MARKER, "", f"{about} {line}")
+    spoken = _MARKER.sub("", f"{about} {line}")
     lowered = spoken.lower()
     if any(hint in lowered for hint in _HINTS + _FOREIGN_HINTS) and _MENTION.search(spoken):
         line = _without(_ASSIGNED, _is_assigned_secret, line, "password")
@@ -117,9 +120,10 @@ def _without(pattern: re.Pattern[str], is_secret: Callable[[str, str, str], bool
             return line[found.start() : start] + _without(pattern, is_secret, value, kind) + line[end : found.end()]
         if len(value) < 4 or "[REDACTED" in value or _PLACEHOLDER.match(value):
             return found[0]
-        before, after = (re.sub(_MARKER, "", side) for side in (line[:start][-NEAR:], line[end : end + NEAR]))
-        is_code = _CODE.match(value) and (value.endswith(("=", ":")) or not _AFTER_A_MENTION.search(before))
-        if is_code or not is_secret(before, value, after):
+        before, after = _MARKER.sub("", line[:start][-NEAR:]), _MARKER.sub("", line[end : end + NEAR])
+        if not is_secret(before, value, after):
+            return found[0]
+        if _CODE.match(value) and (value.endswith(("=", ":")) or not _AFTER_A_MENTION.search(before)):
             return found[0]
         return f"{line[found.start() : start]}[REDACTED:{kind}]{line[end : found.end()]}"
 
@@ -144,9 +148,9 @@ def _is_secret_literal(before: str, value: str, after: str) -> bool:
     is_a_key = re.match(r"""["'] ?:""", after)
     if is_a_key or _ASSIGNED.search(value) or (before.endswith("`") and re.search(r"""["' ].*[^\w -]|^["']""", value)):
         return False
-    is_near, is_placed = _MENTION.search(f"{before} {after}"), _BEFORE_A_VALUE.search(before)
     if " " not in value and _is_no_word(value):
         return True
+    is_near, is_placed = _MENTION.search(f"{before} {after}"), _BEFORE_A_VALUE.search(before)
     if re.fullmatch(r"\w[^A-Z_\s/-]+|[A-Z]+", value) and not _MENTION.fullmatch(value):
         return bool((is_near or is_placed) and not _BEFORE_A_NAME.search(before))
     return bool(is_placed and (is_near or _MENTION.search(value)) and not _BEFORE_A_NAME.search(before))
@@ -167,9 +171,9 @@ def _is_no_word(value: str) -> bool:
 
 def _is_random(value: str, shortest: int) -> bool:
     """Whether it has a part that changes between digits, capitals and small letters more often than a name does."""
-    for part in re.split(r"[\W_]+", value) if len(value) >= shortest else []:
+    for part in _LONG_PART.findall(value) if len(value) >= shortest else []:
         syllables = _SYLLABLE.findall(part)
         numbers = sum(map(str.isdigit, syllables))
-        if len(part) > 7 and (numbers > 1 or len(part) < 2.8 * len(syllables) or len(part) > 24 * len(syllables)):
+        if numbers > 1 or len(part) < 2.8 * len(syllables) or len(part) > 24 * len(syllables):
             return True
     return False
