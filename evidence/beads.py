@@ -42,12 +42,13 @@ def create_beads(folder: str, reviews: Sequence[Record], *, env: Mapping[str, st
         words, named = [os.path.abspath(program), command, *flags, "--json"], f"`bd {command}`"
         try:
             done = run_program(words, env, max(0, deadline - time.monotonic()), folder)
-            if done.returncode:
-                reason = printable(f"{done.stderr} {done.stdout}") or f"exit status {done.returncode}"
-                raise BeadError(f"{named} failed in {folder}: {reason}")
-            value = json.loads(done.stdout)
         except TimeoutError:
             raise BeadError(f"{named} in {folder} was stopped at the limit of {timeout:g} seconds.") from None
+        if done.returncode:
+            reason = printable(f"{done.stderr} {done.stdout}") or f"exit status {done.returncode}"
+            raise BeadError(f"{named} failed in {folder}: {reason}")
+        try:
+            value = json.loads(done.stdout)
         except (ValueError, RecursionError):
             raise BeadError(f"{named} in {folder} did not print JSON: {printable(done.stdout)}") from None
         return value["data"] if isinstance(value, dict) and {"schema_version", "data"} <= value.keys() else value
