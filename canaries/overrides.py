@@ -15,7 +15,6 @@ from canaries.ledger import Target
 from canaries.models import PROPOSAL_DAYS
 from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_entries import Entry, UnreadableRouting, entries_of, in_force
-from canaries.routing.routing_file import CommitHeld
 from canaries.routing.survey import fresh_survey
 from evidence.confidence import read_confidence
 from evidence.wire.fields import Record, checked
@@ -277,7 +276,7 @@ def _edit_file(
             result.commit = commit
             result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
     except GitRefused as refusal:
-        result.is_commit_held, why = isinstance(refusal, CommitHeld), str(refusal).rstrip(".")
+        result.is_commit_held, why = bool(cautions and file.state()), str(refusal).rstrip(".")
         result.warnings.append(f"No commit was made: {why}. The change to {file.path} stays in the working tree.")
     target.store(fresh_survey(file))
     return True

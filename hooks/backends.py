@@ -1,7 +1,6 @@
 """Opens the backend that holds a project."""
 
 from hooks.api.backend import Backend, Unavailable
-from signals.base.checkout import find_checkout
 
 
 def backend_for(project: str, server: str, actor: str = "", folder: str = "") -> Backend:
@@ -9,7 +8,7 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
     if server:
         from hooks.team.remote import RemoteBackend
 
-        return RemoteBackend(project, server, actor, _new_origin(project, folder))
+        return RemoteBackend(project, server, actor, folder)
     from evidence.db.database import database_errors, prepare_database
 
     with database_errors(Unavailable):
@@ -21,12 +20,3 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
         if project and folder and (moved := follow_new_origin(folder)):
             publish_notices(moved)
     return LocalBackend(project, actor)
-
-
-def _new_origin(project: str, folder: str) -> str:
-    """The key that the checkout's origin gives, if it is the project's checkout and that is another key."""
-    if not (project and folder):
-        return ""
-    checkout = find_checkout(folder)
-    origin = checkout.origin_key
-    return origin if origin != project and checkout.project_key == project else ""

@@ -60,26 +60,6 @@ def close_proposal(project: Project, agent: str, status: str, actor: str) -> Pro
     return proposal
 
 
-def decide_revert(
-    project: Project, agent: str, actor: str, reason: str, *, blacklist: bool, override_id: int | None = None
-) -> bool:
-    """False if it was reverted already. `override_id` keeps an old page from reverting a newer override."""
-    with deciding(project) as project:
-        known = overrides_of(project, agent)
-        named = known if override_id is None else known.filter(pk=override_id)
-        if not named.exists():
-            raise Refusal(f"{agent} has no override in {project}. `override list` shows the agents that have one.")
-        override = known.live().first()
-        if override and override_id not in (None, override.pk):
-            problem = f"Nothing was changed: that override has ended, and a newer one stands: {override.words.state}."
-            raise NewerOverride(problem, override.pk)
-        if override:
-            mark_reverted(project, override, actor, reason)
-        if blacklist:
-            block_agent(project, agent, actor, reason, override)
-    return override is not None
-
-
 def add_entries(override: Modification, entry_ids: Iterable[str]) -> None:
     if new := sorted(set(entry_ids) - set(override.entry_ids)):
         override.entry_ids += new
@@ -96,6 +76,7 @@ def supersede(override: Modification, why: str) -> None:
 
 
 def mark_reverted(project: Project, override: Modification, actor: str, reason: str) -> None:
+    """Call it under the project's lock, and publish the notices afterwards."""
     now = timezone.now()
     if override.is_live:  # the entries of those that it replaced are lifted with it
         for replaced in overrides_of(project, override.agent).filter(status=Modification.Status.SUPERSEDED):

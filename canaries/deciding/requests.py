@@ -148,13 +148,23 @@ def _acknowledge(project: Project, actor: str, request: Request) -> Record:
 
 
 def _revert(project: Project, actor: str, request: Request) -> Record:
-    overrides = safeguards.overrides_of(project, request.agent)
-    was_pending = overrides.filter(status=Modification.Status.PENDING).exists()
-    changed = decisions.decide_revert(
-        project, request.agent, actor, request.reason, blacklist=request.blacklist, override_id=request.override_id
-    )
-    reverted = overrides.filter(status=Modification.Status.REVERTED)
-    return _answer(changed, reverted.order_by("reverted_at", "id").last()) | {"was_pending": was_pending}
+    agent, reason = request.agent, request.reason
+    with deciding(project) as project:
+        known = safeguards.overrides_of(project, agent)
+        named = known.filter(pk=request.override_id) if request.override_id else known
+        if not named.exists():
+            raise Refusal(f"{agent} has no override in {project}. `override list` shows the agents that have one.")
+        live = known.live().first()
+        if live and request.override_id not in (None, live.pk):
+            problem = f"Nothing was changed: that override has ended, and a newer one stands: {live.words.state}."
+            raise decisions.NewerOverride(problem, live.pk)
+        was_pending = known.filter(status=Modification.Status.PENDING).exists()
+        if live:
+            decisions.mark_reverted(project, live, actor, reason)
+        if request.blacklist:
+            decisions.block_agent(project, agent, actor, reason, live)
+    last = live or known.filter(status=Modification.Status.REVERTED).order_by("reverted_at", "id").last()
+    return _answer(live is not None, last) | {"was_pending": was_pending}
 
 
 def _answer(changed: bool, override: Modification | None) -> Record:

@@ -12,7 +12,6 @@ from canaries.deciding.decisions import (
     add_entries,
     block_agent,
     close_proposal,
-    decide_revert,
     log_decision,
     mark_reverted,
     new_override,
@@ -178,7 +177,9 @@ def store_revert(batch: Batch, record: RevertRecord) -> None:
         return
     add_entries(override, entries)
     if override.is_live:
-        decide_revert(project, agent, record.by, record.reason, blacklist=record.blacklist)
+        mark_reverted(project, override, record.by, record.reason)
+        if record.blacklist:
+            block_agent(project, agent, record.by, record.reason, override)
         return
     if override.status == Modification.Status.SUPERSEDED:
         mark_reverted(project, override, record.by, record.reason)

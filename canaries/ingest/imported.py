@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from canaries.deciding.decisions import decide_revert, log_decision, supersede
+from canaries.deciding.decisions import log_decision, mark_reverted, supersede
 from canaries.judge.threshold import METRICS
 from canaries.models import BlacklistEntry, Canary, CanarySample, Decision, Modification
 from canaries.records import ImportedBlacklistRecord, ImportedOverrideRecord, OldCanary, OldModification
@@ -48,8 +48,7 @@ def _override(batch: Batch, record: ImportedOverrideRecord, old: OldModification
         log_decision(project, record.agent, "imported", "", override.evidence_summary, stored)
         batch.added["modification"] += 1
     if override.reverted_at and stored.is_live:
-        decide_revert(project, stored.agent, PLUGIN, "", blacklist=False, override_id=stored.pk)
-        stored.refresh_from_db()
+        mark_reverted(project, stored, PLUGIN, "")
     return stored
 
 

@@ -25,10 +25,6 @@ from signals.base.home import home_path
 LOCK_SECONDS = 30
 
 
-class CommitHeld(GitRefused):
-    """git would make the commit, but a person should hear of something first."""
-
-
 @dataclass(frozen=True)
 class RoutingFile(GitFile):
     relative: str = field(default_factory=routing_path)
@@ -104,7 +100,7 @@ class RoutingFile(GitFile):
         added = _ids(self.read()) - _ids(self.read_committed())
         try:
             if unheard_cautions and self.state():
-                raise CommitHeld(" ".join(unheard_cautions).rstrip("."))
+                raise GitRefused(" ".join(unheard_cautions).rstrip("."))
             commit = self.commit(f"[interverse] {subject}")
         except GitRefused as refusal:
             self.note(refusal="" if self.why_unversioned() else str(refusal))

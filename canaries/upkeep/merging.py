@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.deciding.decisions import add_entries, decide_revert, deciding, log_decision, unblock_agent
+from canaries.deciding.decisions import add_entries, deciding, log_decision, mark_reverted, unblock_agent
 from canaries.deciding.safeguards import overrides_of
 from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
@@ -160,7 +160,7 @@ def _honour_reverts(project: Project, other: Project, actor: str) -> list[str]:
     lifted = lifted_entries(list(Modification.objects.filter(project=other).routing()))
     for override in Modification.objects.filter(project=project).live():
         if lifted.intersection(override.entry_ids):
-            decide_revert(project, override.group_id, actor, f"Its entry was reverted in {other}", blacklist=False)
+            mark_reverted(project, override, actor, f"Its entry was reverted in {other}")
             said.append(f"Reverted the {override.words.title}, whose entry had been reverted in {other}.")
     return said
 
@@ -203,6 +203,6 @@ def _settle_blacklist(project: Project, other: Project, actor: str) -> list[str]
                 unblock_agent(project, entry.pattern_key, actor, f"It was overridden later in {holder}")
                 said.append(f"Took {override.group_id} off the blacklist, since its {override.words.noun} came later.")
             else:
-                decide_revert(holder, override.group_id, actor, f"It is blacklisted in {project}", blacklist=False)
+                mark_reverted(holder, override, actor, f"It is blacklisted in {project}")
                 said.append(f"Reverted the {override.words.title}, which is blacklisted in {project}.")
     return said

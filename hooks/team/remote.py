@@ -15,6 +15,7 @@ from hooks.fast.alerts import end_trouble, note_trouble
 from hooks.queue import outbox
 from hooks.team.client import LEVEL, NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
+from signals.base.checkout import find_checkout
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
 
@@ -27,10 +28,12 @@ _NOT_UNDERSTOOD = re.compile(r"kind must be one of|\w+ record: ")
 
 
 class RemoteBackend(Backend):
-    def __init__(self, project: str, server: str, actor: str = "", origin: str = "") -> None:
-        """`origin` is the key that a new clone would get, where that is not `project`."""
+    def __init__(self, project: str, server: str, actor: str = "", folder: str = "") -> None:
         super().__init__(project, actor)
-        self.server, self.origin = server, origin
+        self.server, self.origin = server, ""
+        checkout = find_checkout(folder) if project and folder else None
+        if checkout and checkout.origin_key != project and checkout.project_key == project:
+            self.origin = checkout.origin_key  # the key that a new clone would get
         self.tokens = Enrolment.load().tokens(server, project)
         self.credentials = digest(sorted(self.tokens))
         self._level = 0  # this and `_details` are as of the server's last answer

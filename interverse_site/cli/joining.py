@@ -76,7 +76,7 @@ def separate(checkout: Checkout) -> str:
     if key == origin:
         return f"{checkout.root} is already in the project of its origin, {origin}."
     if server := Enrolment.load().server_for_command(key):
-        RemoteBackend(key, server, origin=origin).call("notices", separate=True)
+        RemoteBackend(key, server, folder=checkout.root).call("notices", separate=True)
     elif has_database():
         prepare_database()
         release_origin(key, origin)
