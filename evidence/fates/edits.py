@@ -88,29 +88,35 @@ def fixes(findings: Sequence[Finding], edits: Sequence[Edit]) -> dict[int, Edit]
         term: (1 + ("_" in term)) / max(in_findings[term], 1) ** 0.5 / max(in_edits[term], 1) ** 0.25
         for term in in_findings | in_edits
     }
+    squared = {term: value**2 for term, value in weight.items()}
 
-    def size(terms: frozenset[str], power: int = 2) -> float:
-        return math.fsum(weight[term] ** power for term in terms)
+    def size(terms: frozenset[str], weights: dict[str, float] = squared) -> float:
+        return math.fsum(map(weights.__getitem__, terms))
 
     # Each size is padded, so that one word in common proves little of two short texts.
     sizes = [size(title) + size(detail) / 4 + 1 for title, detail in zip(titles, details, strict=True)]
-    wholes = [size(detail, 1) + 2 for detail in details]
+    wholes = [size(detail, weight) + 2 for detail in details]
     lines, fixed, age = [finding.line for finding in findings], dict[int, Edit](), 1
     for edit, changed in zip(edits, changes, strict=True):
-        known, its_size, may_fix = len(fixed), size(changed) + 4, _may_fix(edit)
+        matched, its_size = [], size(changed) + 4
         likenesses = [
             (size(title & changed) + size(detail & changed) / 2) / math.sqrt(own * its_size)
             for title, detail, own in zip(titles, details, sizes, strict=True)
         ]
         likest, relevance = max(likenesses), _relevance(edit)
         for at, finding in enumerate(findings):
+            if at in fixed:
+                continue
             place, lines[at] = _nearness(finding, lines[at], edit)
-            words = LIKENESS * likenesses[at] + COVERAGE * size(details[at] & changed, 1) / wholes[at]
+            words = LIKENESS * likenesses[at] + COVERAGE * size(details[at] & changed, weight) / wholes[at]
             credit = (likenesses[at] + SLIGHT_LIKENESS) / (likest + SLIGHT_LIKENESS)
             share = 1 if _names(finding, edit) else relevance
-            if may_fix and (place + words * share / age**FADING) * credit >= 1:
-                fixed.setdefault(at, edit)
-        age += len(fixed) == known
+            if (place + words * share / age**FADING) * credit >= 1:
+                matched.append(at)
+        if matched and _may_fix(edit):
+            fixed |= dict.fromkeys(matched, edit)
+        else:
+            age += 1
     return fixed
 
 

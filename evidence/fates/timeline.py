@@ -137,7 +137,7 @@ def _events(path: str, since: float, marks: bytes, *, words: bool = False) -> It
 def _lines(path: str, since: float, marks: re.Pattern[bytes], awaited: Collection[str]) -> Iterator[tuple[float, Line]]:
     """With its time, each line that holds a mark or the id of a call that is awaited by then."""
     seen = set()  # a resumed session may repeat its lines
-    for raw in dropwhile(lambda raw: _is_before(raw, since), LineReader().lines(path)):
+    for raw in dropwhile(lambda raw: is_tool_result(raw) or _is_before(raw, since), LineReader().lines(path)):
         is_awaited = any(call_id.encode(errors="replace") in raw for call_id in awaited)
         if is_awaited or (not is_tool_result(raw) and marks.search(raw)):
             line = parse_line(raw) or {}

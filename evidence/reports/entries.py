@@ -41,9 +41,8 @@ _MARKED = re.compile(
     rf"|(?:^|[(\[:—–]| --?) ?(?:fully )?{_PASSED}(?: found| needed)?(?:[\W_]*$|\. | --? | —)"
 )
 # A tick that ends a line may be what the line speaks of. After a severity, it must be set off to be a mark.
-_TICK = r"""[✅✓][^\w`"'”’]*$"""
-_TICKED = re.compile(rf"(?<! a )(?<! as )(?<! the ){_TICK}")
-_TICKED_OFF = re.compile(rf"(?i)(?:[^\w\s]|: \w+|\b(?:{_PASSED}|verified|done)) ?{_TICK}")
+_TICKED = re.compile(r"""[✅✓](?<! a .)(?<! as .)(?<! the .)[^\w`"'”’]*$""")
+_TICKED_OFF = re.compile(rf"(?i)(?:[^\w\s]|: \w+|\b(?:{_PASSED}|verified|done)) ?[✅✓]\W*$")
 _TAKEN_BACK = re.compile(
     r"(?i)\bno (?:action|changes?|fix) (?:is )?(?:needed|required|necessary)|\bnot worth (?:fix|chang)ing"
     r"|\b(?:not an? (?:real )?(?:bug|issue|problem|defect)|no issues?(?: here| found)?|actually fine|withdrawn)\."
@@ -175,9 +174,11 @@ def _declares_itself(block: Block, headline: Headline, fields: dict[str, str]) -
 def _is_marked(block: Block, headline: Headline, fields: dict[str, str], rank: int | None) -> bool:
     own = [block.text[:300], headline.title]
     judged = [value for name, value in (fields | block.cells).items() if name in _JUDGEMENTS]
-    ticked = _TICKED_OFF if rank in SEVERITIES or headline.rank in SEVERITIES else _TICKED
-    is_ticked = any(map(ticked.search, own)) or any(map(_TICKED.search, judged))
-    return is_ticked or any(_MARKED.search(plain(text)) for text in own + judged)
+    is_ranked = rank in SEVERITIES or headline.rank in SEVERITIES
+    for text in filter(_TICKED.search, own + judged):
+        if not is_ranked or text in judged or _TICKED_OFF.search(text):
+            return True
+    return any(_MARKED.search(plain(text)) for text in own + judged)
 
 
 def _is_taken_back(block: Block) -> bool:

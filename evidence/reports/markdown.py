@@ -50,7 +50,8 @@ def _parser() -> MarkdownIt:
 
 def lines_of(text: str) -> list[str]:
     """Without a byte order mark, no-break spaces or a terminal's colours, all of which would hide a line's markup."""
-    return list(map(without_escapes, text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()))
+    lines = text.removeprefix("\ufeff").replace("\xa0", " ").splitlines()
+    return list(map(without_escapes, lines)) if "\x1b" in text else lines
 
 
 def parse(text: str) -> list[Block]:

@@ -77,6 +77,7 @@ def section_named(text: str) -> Section | None:
     return next((Section(role) for role, pattern in _ROLES.items() if pattern.fullmatch(name)), None)
 
 
+@lru_cache(maxsize=2048)
 def section_of(block: Block) -> Section | None:
     """A paragraph or an item names a section only if it is a label: bold or before a colon, and little else."""
     text = block.text

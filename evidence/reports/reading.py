@@ -91,15 +91,16 @@ def _read(text: str) -> tuple[Report, bool]:
     data = plainly or (None if listed or fences[1:] else embedded_report(sources, review=True))
     if data and data.findings:
         return report_of(with_details(data.findings, listing.findings), summary or data.summary), bool(plainly)
-    approves = stated == "CLEAN" or (stated is None and _CLEAN.search(_edges(blocks)))
+    approves = not is_ranked and (stated == "CLEAN" or (stated is None and _CLEAN.search(_edges(blocks))))
     # Beside a clean verdict, a list without severities is as often one of reasons as of findings.
-    if listed and not listing.is_uncountable and (is_ranked or not approves):
+    if listed and not listing.is_uncountable and not approves:
         return report_of(listed, summary), False
-    if listed or listing.is_uncountable or _NOT_REVIEWED.search(prose[:_OPENING] + prose[-_OPENING:]):
+    is_empty = listing.empty_sections and not listing.cleared and stated is None
+    is_silent = not (data or stated or approves or is_empty)
+    if listed or listing.is_uncountable or is_silent or _NOT_REVIEWED.search(prose[:_OPENING] + prose[-_OPENING:]):
         return Report(None, None, summary), bool(plainly)
     if data:
         return replace(data, summary=summary or data.summary), bool(plainly)
-    is_empty = listing.empty_sections and not listing.cleared and stated is None
     if (approves or is_empty) and not _has_reservation(prose):
         return report_of([], summary), listing.empty_sections > 2
     return Report(stated, None, summary), False

@@ -49,7 +49,8 @@ _MARKER = re.compile(
 )
 # After the title's start, a tag stands in brackets, after a dash or in a field.
 _BRACKETED = re.compile(
-    rf"(?<!\w)[\[(](?:[^\[\]():]{{1,40}}[,;] )??\**{_TAG}\**(?:(?:[,;]| [—–/-]{{1,2}}) ?[^\[\]()]{{1,60}})?[\])](?!\()"
+    rf"[\[(](?<!\w.)(?:[^\[\]():]{{1,40}}[,;] )??\**{_TAG}\**"
+    r"(?:(?:[,;]| [—–/-]{1,2}) ?[^\[\]()]{1,60})?[\])](?!\()"
 )
 _SET_OFF = re.compile(
     r"(?:(?: [—–·-]{1,2}|[^\x00-\x7f]:|:(?= [A-Z]{3})) |(?i:severity|priority)\**[:=] ?)"
@@ -65,7 +66,7 @@ _FIELD = re.compile(
     r"\**(?::\**|$)\s*(?!.*\| \**title\**:)",
     re.I,
 )
-_BOLD = re.compile(r"(`[^`]*`|\*\*kw\w*|(?<=[\w/])\*\*(?=\d|/\*))|\*\*")
+_BOLD = re.compile(r"(?=[`*])(?:(`[^`]*`|\*\*kw\w*|(?<=[\w/])\*\*(?=\d|/\*))|\*\*)")
 _CELL = re.compile(r"(?:`[^`]{0,200}`|[^|｜])+")
 _BREAK = re.compile(r" [—–-]{1,2} |: ")
 _BEFORE_TITLE = re.compile(r"^(?:[\s:—–·|]|-+ |\*\*(?!kw)|[^\x00-\x7f\w“「])+")
@@ -81,7 +82,7 @@ class Headline(NamedTuple):
 
 def plain(text: str) -> str:
     """Without bold. `**kwargs`, globs and code spans stay."""
-    return (_BOLD.sub(lambda match: match[1] or "", text) if "**" in text else text).strip()
+    return ("".join(filter(None, _BOLD.split(text))) if "**" in text else text).strip()
 
 
 @lru_cache(maxsize=2048)
