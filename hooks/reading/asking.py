@@ -5,6 +5,7 @@ if this one is killed, the next finds the answer that was paid for.
 """
 
 import fcntl
+import os
 import subprocess
 import time
 from collections import deque
@@ -17,9 +18,10 @@ from typing import IO, Any, Literal, NamedTuple
 from evidence.reader.questions import BadAnswer, Question
 from hooks.reading.consent import Setup
 from hooks.reading.programs import Reply, invocation, reply_of
+from signals.base.fastjson import decode
 from signals.base.files import make_folder, read_object, remove, write_object
 from signals.base.home import home_path
-from signals.base.programs import end_program, written_to
+from signals.base.programs import end_program
 from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES, LockedState, state_path
 
 CALLS_AT_ONCE = 4
@@ -114,7 +116,7 @@ class Asker:
                 return Result(question, "later", "another process is asking")
             if result := self.settled(question):
                 return result
-            left_behind = reply_of(self.setup, 0, written_to(output), "")
+            left_behind = reply_of(self.setup, 0, _text(output), "")
             if left_behind.state == "answered" or left_behind.cost:
                 return self._conclude(question, left_behind, output)
             begun = self._start(question, output, files.enter_context(TemporaryFile()))
@@ -149,7 +151,7 @@ class Asker:
         with call.output, call.errors:
             try:
                 status = call.process.wait(CALL_SECONDS)
-                reply = reply_of(self.setup, status, written_to(call.output), written_to(call.errors))
+                reply = reply_of(self.setup, status, _text(call.output), _text(call.errors))
             except subprocess.TimeoutExpired:
                 end_program(call.process)
                 reply = Reply("wrong", f"The reader gave no answer within {CALL_SECONDS // 60} minutes.")
@@ -196,3 +198,8 @@ class Asker:
         """Another model or command starts afresh."""
         failure = read_object(state_path(question.key, FAILED))
         return failure if failure.get("reader") == self._name else {}
+
+
+def _text(file: IO[bytes]) -> str:
+    """A command may write without end, and may begin with a byte order mark."""
+    return decode(os.pread(file.fileno(), MAX_STATE_BYTES, 0))

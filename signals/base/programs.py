@@ -28,7 +28,7 @@ def run_program(
         except subprocess.TimeoutExpired:
             end_program(process)
             raise TimeoutError from None
-        return subprocess.CompletedProcess(command, process.returncode, written_to(output), written_to(errors))
+        return subprocess.CompletedProcess(command, process.returncode, _text(output), _text(errors))
 
 
 def end_program(process: subprocess.Popen[bytes]) -> None:
@@ -38,7 +38,7 @@ def end_program(process: subprocess.Popen[bytes]) -> None:
             process.wait(GRACE_SECONDS)
 
 
-def written_to(file: IO[bytes]) -> str:
+def _text(file: IO[bytes]) -> str:
     """Without moving the file's position, which a background job shares."""
     written = os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
     return written.decode("utf-8", "replace").replace("\r\n", "\n")

@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 from multiprocessing import get_context
 
@@ -50,6 +51,18 @@ def test_a_question_is_paid_for_once_however_its_text_changes(reader):
 def test_an_answer_may_stand_in_a_fence(reader):
     reader.answers('```json\n{"count": 3}\n```')
     assert states() == ["answered"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_answer_may_follow_a_byte_order_mark(reader, monkeypatch, tmp_path, encoding):
+    (tmp_path / "answer").write_text('{"count": 3}', encoding)
+    monkeypatch.setenv("INTERVERSE_READER_COMMAND", shlex.join(["cat", str(tmp_path / "answer")]))
+    assert ask()[0].kept["answer"] == {"count": 3}
+
+
+def test_what_a_reader_writes_past_the_limit_is_not_read(reader):
+    reader.answers(" " * asking.MAX_STATE_BYTES + '{"count": 3}')
+    assert "did not answer with JSON" in ask()[0].why
 
 
 def test_ask_again_later_is_no_failure(reader):
