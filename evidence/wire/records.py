@@ -49,7 +49,7 @@ FILE_BASES = tuple(basis for basis in BASES if basis != FINAL_MESSAGE)
 MAX_RESULTS = 1000
 MAX_MODELS = 20
 # Raise it when transcripts or reports are read differently: what a newer reader saw replaces what an older one did.
-READER = 2
+READER = 3
 
 Tokens = dict[str, int]  # by kind
 Usage = dict[str, Tokens]  # by model
