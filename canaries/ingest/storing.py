@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from django.db import DataError, transaction
+from django.db import DataError
 from django.utils import timezone
 
 from canaries.ingest.adoption import store_revert, store_routing
@@ -86,8 +86,8 @@ def save_batch(batch: Batch) -> None:
 
 def _store(project: Project, records: Numbered, machine: str, from_hooks: bool) -> Record:
     rejected, corrected = [], []
-    with transaction.atomic():
-        batch = Batch(Project.objects.lock(project), machine, from_hooks=from_hooks)
+    with project.locked() as locked:
+        batch = Batch(locked, machine, from_hooks=from_hooks)
         for step in STEPS:
             own = [(index, record) for index, record in records if record.kind in step]
             _load(batch, [record for _, record in own])
