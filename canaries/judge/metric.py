@@ -65,6 +65,8 @@ class Row:
 class Metric:
     """A row at work. `own` is its plain rate, and `shown` is the rate that is judged."""
 
+    shown: Series
+
     def __init__(self, row: Row, trial: Trial) -> None:
         self.row, self.trial, self.rules = row, trial, trial.rules
         self.own = self.shown = trial.series[row.name]

@@ -241,10 +241,8 @@ def _visible_fall(metric: Metric) -> float | None:
     for percent in range(5, 101, 5):
         rate = comparison.before.rate * (1 - percent / 100)
         fallen = comparison._replace(after=comparison.after._replace(events=rate * comparison.after.exposure))
-        matters = (
-            comparison.before.rate - rate
-        ) * metric.shown.scale >= rules.noise_floor and percent > rules.alert_pct
-        if matters and -fallen.z() >= bar:
+        loss = (comparison.before.rate - rate) * metric.shown.scale
+        if loss >= rules.noise_floor and percent > rules.alert_pct and -fallen.z() >= bar:
             return percent / 100
     return None
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from canaries.judge import HISTORY_USES
@@ -17,6 +18,8 @@ from canaries.watch.watching import refresh_canary
 from evidence.models import Project, Run, Source, Use
 
 CHANGED_AGAIN = "The reviewer changed again before this change could be judged."
+# So many earlier sessions nearly always show that no reviewer has changed, which spares the full search.
+GLANCE = 10
 
 
 class Sighting(NamedTuple):
@@ -60,9 +63,11 @@ def _sightings(project: Project, source: str, since: datetime | None) -> dict[st
     """By reviewer and oldest first: the sessions that changed, after enough earlier ones to tell what is new."""
     uses = Use.objects.filter(project=project, source=source).exclude(versions={}).order_by("started_at", "id")
     if since:
-        earlier = uses.filter(started_at__lt=since).reverse().values_list("started_at", flat=True)
+        earlier = uses.filter(started_at__lt=since).reverse()
+        if not _any_version_differs(uses.filter(started_at__gte=since), earlier[:GLANCE]):
+            return {}
         depth = SEARCH_DEPTH * history_length(project.confidence)
-        uses = uses.filter(started_at__gte=min(earlier[:depth], default=since))
+        uses = uses.filter(started_at__gte=min(earlier.values_list("started_at", flat=True)[:depth], default=since))
     sightings, roles = defaultdict(list), project.roles
     periods = Modification.objects.filter(project=project).periods()
     for use in uses.only("started_at", "last_run_at", "versions", "adjusted").iterator():
@@ -70,6 +75,17 @@ def _sightings(project: Project, source: str, since: datetime | None) -> dict[st
             is_ours = _is_our_model(use, agent, periods, is_listed(roles, agent, use.adjusted))
             sightings[agent].append(Sighting(use.started_at, Version.last_in(use.versions, agent), is_ours))
     return sightings
+
+
+def _any_version_differs(uses: QuerySet[Use], just_before: QuerySet[Use]) -> bool:
+    """Whether a reviewer ended one of `uses` on another version than it last had. `just_before` is newest first."""
+    last: dict[str, list[list[str]]] = {}
+    for versions in just_before.values_list("versions", flat=True):
+        last = versions | last
+    for versions in uses.values_list("versions", flat=True).iterator():
+        if any(own[-1:] != last.get(agent, [])[-1:] for agent, own in versions.items()):
+            return True
+    return False
 
 
 def _is_our_model(use: Use, agent: str, periods: Sequence[Period], is_adjusted: bool) -> bool:
