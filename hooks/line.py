@@ -58,7 +58,8 @@ def run_statusline(arguments: list[str]) -> None:
     with Attempt("the status line"):
         if sys.stdin and not sys.stdin.isatty():
             stdin = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
-        if command:
+    if command:
+        with Attempt("the status line"):
             output = run_user_line(command, stdin).rstrip()
     with Attempt("the status line"):
         line = StatusLine(_parse(stdin), time.time())
@@ -87,9 +88,12 @@ class Style:
             self.fault = printable(f"interline.json ignored: {error}", 120)
         self.separator = self.text("format", "separator", " | ")
 
+    def shows(self, layer: str) -> bool:
+        return self._get("layers", layer) is not False
+
     def paint(self, text: str, layer: str, default: int | None = None, shade: str = "") -> str:
         """Empty if the layer is switched off. `text` must be printable already."""
-        if not text or self._get("layers", layer) is False:
+        if not text or not self.shows(layer):
             return ""
         chosen = self._get("colors", layer + shade)
         if isinstance(chosen, str) and chosen.isdecimal() and len(chosen) <= 3:
@@ -120,7 +124,7 @@ class StatusLine:
         self.project = os.path.basename(folder.rstrip("/"))
         self.checkout = find_checkout(folder)
         self.figures = status_figures(payload, folder)
-        self.alerts = open_alerts(self.checkout.project_key)
+        self.alerts = open_alerts(self.checkout.project_key) if self.style.shows("canary") else []
 
     def whole(self) -> bytes:
         """The client cuts a line that is too long, so there the indicators come first."""
@@ -203,6 +207,8 @@ class StatusLine:
         return f"{bead} {phase}".strip()
 
     def _skill(self) -> str:
+        if not self.style.shows("phase"):  # which spares reading the transcript
+            return ""
         name = last_skill(as_text(self.payload.get("transcript_path"))).rpartition(":")[2]
         family = next((phase for start, phase in SKILL_FAMILIES.items() if name.startswith(start)), "")
         return self.style.paint(SKILL_PHASES.get(name, family), "phase")

@@ -10,9 +10,7 @@ from evidence.agents import AGENT_TOOLS
 from evidence.session_ids import SESSION_ID_RULE, is_session_id
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject, as_dict, as_text
-from signals.base.files import write_object
 from signals.base.log import Attempt, log_error
-from signals.base.session_state import FOLLOWED, state_path
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 WAKING_EVENTS = ("SessionStart", "Stop", "SessionEnd")
@@ -66,6 +64,9 @@ def _run(payload: JsonObject) -> None:
             is_urgent = spool_event(payload, now)
     elif _may_begin_a_review(payload):
         with Attempt("Noting a review"):
+            from signals.base.files import write_object
+            from signals.base.session_state import FOLLOWED, state_path
+
             write_object(state_path(payload["session_id"], FOLLOWED), {})
     _say(_answer(payload, now))
     # Last, because a worker that is starting competes with the hook.

@@ -109,20 +109,24 @@ def _script(given: JsonObject, cwd: str, folders: list[str]) -> str:
 
 def _pieces(script: str) -> list[tuple[str, str]]:
     """Each string of a script, with the code that leads up to it. Comments are dropped, and a quoted key is code."""
-    pieces, code, position = list[tuple[str, str]](), "", 0
-    while position < len(script):
-        mark = script[position : position + 2] if script[position] == "/" else script[position]
-        if mark not in _CLOSING:
-            code += script[position]
-            position += 1
-            continue
-        text, position = _up_to_closing(script, position + len(mark), _CLOSING[mark])
+    pieces: list[tuple[str, str]] = []
+    code, position = "", 0
+    upcoming = {mark: script.find(mark) for mark in _CLOSING}  # kept, so that the script is searched once
+    while True:
+        for mark, index in upcoming.items():
+            if 0 <= index < position:
+                upcoming[mark] = script.find(mark, position)
+        found = [(index, mark) for mark, index in upcoming.items() if index >= 0]
+        if not found:
+            return [*pieces, (code + script[position:], "")]
+        start, mark = min(found)
+        code += script[position:start]
+        text, position = _up_to_closing(script, start + len(mark), _CLOSING[mark])
         if text in ("agentType", "label") and script[position : position + 1] == ":":
             code += text
         elif not mark.startswith("/"):
             pieces.append((code, text))
             code = ""
-    return [*pieces, (code, "")]
 
 
 def _up_to_closing(script: str, start: int, closing: str) -> tuple[str, int]:

@@ -11,7 +11,6 @@ from signals.base.checkout import Checkout, checkout_of, find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text
 from signals.base.files import files_in, list_folder, read_object, write_object
 from signals.base.home import home_path, is_job
-from signals.base.notices import read_notices
 from signals.base.session_state import FOLLOWED, state_path
 
 FORMAT = 1
@@ -31,9 +30,7 @@ def spool_event(payload: JsonObject, now: float) -> bool:
         return False  # compaction
     checkout = checkout_of(payload)
     is_urgent = _is_urgent(payload, checkout)
-    # Stop comes after every turn, so it is spooled only if the worker may have something to read.
-    is_followed = payload.get("agent_type") or os.path.exists(state_path(payload["session_id"], FOLLOWED))
-    if event == "Stop" and not (is_urgent or is_followed or files_in(SPOOL)):
+    if event == "Stop" and not (is_urgent or _may_have_news(payload)):
         return False
     project, databases = checkout.project_key, named_databases(os.environ)
     entry = {
@@ -76,7 +73,7 @@ def _dispatch(payload: JsonObject, root: str) -> JsonObject:
     """An Agent call, or the call of a skill that forks."""
     asked, response = as_dict(payload.get("tool_input")), as_dict(payload.get("tool_response"))
     report = text_of((response.get("content") or response.get("result")) if response else payload.get("tool_response"))
-    # Nothing else of a prompt is kept than the folder that it names.
+    # The folder that a prompt names after OUTPUT_DIR. Nothing else of a prompt is kept.
     output_words = as_text(asked.get("prompt")).partition("OUTPUT_DIR")[2][:500].lstrip(" =:*").split()
     status = response.get("status", "completed" if report else "")
     fields: JsonObject = {
@@ -125,6 +122,7 @@ def _report(text: str) -> str:
 def _routing_fields(event: str, root: str, project: str) -> JsonObject:
     """The agents that are excluded in this checkout, and those that are adjusted; None where it cannot be known."""
     from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
+    from signals.base.notices import read_notices
 
     unknown = {"routing_path": routing_path(), "excluded": None, "adjusted": None}
     if event not in EVENTS_WITH_RUNS or not os.path.isdir(root):
@@ -151,6 +149,12 @@ def _is_urgent(payload: JsonObject, checkout: Checkout) -> bool:
     elif checkout.root in roots:
         return False
     return _has_new_review_files(roots, payload["session_id"])
+
+
+def _may_have_news(payload: JsonObject) -> bool:
+    """Stop comes after every turn, so it is spooled only if the worker may have something to read."""
+    is_followed = os.path.exists(state_path(payload["session_id"], FOLLOWED))
+    return is_followed or bool(payload.get("agent_type") or files_in(SPOOL))
 
 
 def _has_new_review_files(roots: set[str], session_id: str) -> bool:

@@ -51,7 +51,7 @@ class Delivery:
                 if first.server in self.silent_servers or (folder == HELD and _is_older(backend)):
                     _lengthen(pause, backend)
                     return
-                if folder == HELD:  # its server has been upgraded
+                if folder == HELD:  # its server was too old to take these, and has been upgraded
                     for path, parcel in group.items():
                         outbox.repost(path, parcel)
                 else:

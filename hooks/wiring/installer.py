@@ -43,7 +43,8 @@ def uninstall(project: Path | None) -> list[str]:
     project = existing_folder(project)
     path = settings_path(project)
     try:
-        lines, others = _unwire(path), _wired_elsewhere(project)
+        lines = _unwire(path)
+        others = _wired_elsewhere(project)
         if commands_folder(path) not in [commands_folder(settings_path(other)) for other in others]:
             lines += _remove_commands(commands_folder(path), project)
         if project:
@@ -169,7 +170,7 @@ def _list_in_git_exclude(project: Path, *, is_wired: bool) -> None:
     if not checkout.git_folder:
         return
     path, root = Path(checkout.common_folder, "info", "exclude"), Path(checkout.root)
-    inside = "".join(f"/{part}" for part in project.relative_to(root).parts)
+    inside = "".join(f"/{part}" for part in project.resolve().relative_to(root).parts)
     start = re.sub(r"[\\*?\[]", r"\\\g<0>", inside).replace("\n", "?")
     # Worktrees share one exclude file, so each block names its checkout.
     heading = f"\n# interverse install --project, in {root.name!r}\n"
@@ -182,6 +183,7 @@ def _list_in_git_exclude(project: Path, *, is_wired: bool) -> None:
         before, *after = re.split(ours, content, maxsplit=1)
         if any(after) and not before.endswith("\n"):
             before += "\n"
-        if block not in content or (after and not is_wired):
-            mode = path.stat().st_mode & 0o777 if content else 0o644
+        is_right = block in content if is_wired else not after
+        if not is_right:
+            mode = path.stat().st_mode & 0o777 if path.exists() else 0o644
             write_atomic(str(path.resolve()), os.fsencode("".join([before, *after, block])), mode=mode)

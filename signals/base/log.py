@@ -1,16 +1,17 @@
-"""The log of hooks and the worker, which have nobody to talk to. `doctor` shows it. On the fast path."""
+"""The log of hooks and the worker, which have nobody to talk to. `doctor` shows it.
+
+Every hook loads this and few write to it, so it imports the rest only when it has to.
+"""
 
 import os
 import time
-
-from signals.base.files import make_folder
-from signals.base.home import home_path
-from signals.base.text import format_utc, printable
 
 MAX_LOG_BYTES = 1024 * 1024
 
 
 def log_path() -> str:
+    from signals.base.home import home_path
+
     return home_path("hooks.log")
 
 
@@ -48,6 +49,9 @@ class Attempt:
 
 
 def _append(level: str, message: str) -> None:
+    from signals.base.files import make_folder
+    from signals.base.text import format_utc, printable
+
     line = f"{format_utc(time.time())} {level} {printable(message, 1000)}\n"
     path = log_path()
     try:

@@ -54,19 +54,21 @@ def _claim_tips(edges: list[JsonObject], session: str, now: float) -> list[str]:
     """Those to show now, which are recorded as shown. Parallel callers never get the same one."""
     if {edge["to"] for edge in edges} <= dismissed_companions():
         return []
-    count_path, marker, tips = _path(f"{COUNT_PREFIX}{session}.json"), _path(f"{MARKER_PREFIX}{session}"), list[str]()
+    count_path, marker = _path(f"{COUNT_PREFIX}{session}.json"), _path(f"{MARKER_PREFIX}{session}")
+    benefits = {(edge["from"], edge["to"]): edge["benefit"] for edge in edges}
+    tips: list[str] = []
     with _lock():
         state, count, spent = _state(), _whole(read_object(count_path), "count"), dismissed_companions()
-        for edge in edges:
-            if any(os.path.exists(f"{marker}-{plugin}-{edge['to']}") for plugin in (edge["from"], ANY_PLUGIN)):
-                spent.add(edge["to"])
-        for edge in edges:
-            if edge["to"] not in spent and count + len(tips) < TIPS_PER_SESSION:
-                spent.add(edge["to"])  # one tip per companion, however many plugins recommend it
-                ignores = _whole(state.get(key := f"{edge['from']}:{edge['to']}"), "ignores") + 1
-                state[key] = {"ignores": ignores, "dismissed": ignores >= SHOWINGS}
-                make_folder(f"{marker}-{edge['from']}-{edge['to']}")
-                tips.append(_tip(edge["from"], edge["to"], edge["benefit"]))
+        for plugin, companion in benefits:  # a marker says that this session has had the tip
+            if os.path.exists(f"{marker}-{plugin}-{companion}") or os.path.exists(f"{marker}-{ANY_PLUGIN}-{companion}"):
+                spent.add(companion)
+        for (plugin, companion), benefit in benefits.items():
+            if companion not in spent and count + len(tips) < TIPS_PER_SESSION:
+                spent.add(companion)  # one tip per companion, however many plugins recommend it
+                ignores = _whole(state.get(f"{plugin}:{companion}"), "ignores") + 1
+                state[f"{plugin}:{companion}"] = {"ignores": ignores, "dismissed": ignores >= SHOWINGS}
+                make_folder(f"{marker}-{plugin}-{companion}")
+                tips.append(_tip(plugin, companion, benefit))
         if tips:
             write_object(count_path, {"count": count + len(tips)})
             write_object(_path(STATE_FILE), state)

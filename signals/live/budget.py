@@ -4,7 +4,7 @@ import os
 
 from signals.base.fastjson import JsonObject, as_number
 from signals.base.files import read_bytes, remove
-from signals.live.interband import BUDGET, announce
+from signals.live.interband import BUDGET, announce, read
 
 TIER_STEPS = (50, 80, 95)
 TIERS = ("low", "medium", "high", "critical")
@@ -13,6 +13,7 @@ ADVICE = {
     2: "Prefer fewer or smaller subagents from here on.",
     3: "Start no more subagents unless the user asks for them.",
 }
+REFRESH_SECONDS = 300
 REMAINING = "FLUX_BUDGET_REMAINING"
 STATE = {"spent": 0, "told": 0, "published": False, "exported": ""}
 
@@ -24,7 +25,7 @@ def tier_of(spent: int, budget: int) -> int:
 def publish_budget(session_id: str, state: JsonObject, budget: int, now: float) -> None:
     """Keep the signal current from the first tier on, and take it back if the budget was raised since."""
     spent, tier = state["spent"], tier_of(state["spent"], budget)
-    if tier:
+    if tier and not _is_current(session_id, spent, budget, now):
         percent = spent * 1000 // budget / 10
         payload = {
             "pct_consumed": min(100.0, percent),  # other readers reject more
@@ -35,7 +36,7 @@ def publish_budget(session_id: str, state: JsonObject, budget: int, now: float) 
             "tier": TIERS[tier],
         }
         announce(BUDGET, session_id, payload, now)
-    elif state["published"]:
+    elif not tier and state["published"]:
         remove(BUDGET.path(session_id))
     state.update(published=bool(tier), told=min(state["told"], tier))
 
@@ -68,3 +69,11 @@ def export_remaining(state: JsonObject, budget: int, env_file: str) -> None:
 def true_percent(payload: JsonObject) -> float:
     """The share spent, past the cap of 100 where the signal gives it."""
     return max(payload["pct_consumed"], as_number(payload.get("pct_actual")) or 0)
+
+
+def _is_current(session_id: str, spent: int, budget: int, now: float) -> bool:
+    """Every tool call of every subagent comes here, and to read the signal costs less than to write it."""
+    signal = read(BUDGET, session_id, now)
+    if signal is None or signal.age > REFRESH_SECONDS:
+        return False
+    return (signal.payload["total_tokens"], signal.payload.get("budget")) == (spent, budget)

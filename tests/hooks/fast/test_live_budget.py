@@ -1,10 +1,12 @@
 import json
+import os
 import time
 
 import pytest
 
 from hooks.fast import spend
 from signals.base.log import log_path
+from signals.live.budget import REFRESH_SECONDS
 from signals.live.interband import BUDGET
 from tests.hooks.live_session import LiveSession, append, reply_line
 from tests.support.paths import FIXTURES
@@ -37,6 +39,19 @@ def test_each_tier_is_told_once_and_the_signal_stays_current_inside_it(session):
         session.spend(tokens)
         seen.append((len(session.send()), (session.signal(BUDGET) or {}).get("pct_consumed")))
     assert seen == [(0, None), (1, 50), (0, 79), (1, 80), (0, 94.9), (1, 95), (0, 99)]
+
+
+def test_an_unchanged_signal_is_written_again_only_when_it_is_old_or_gone(session):
+    session.spend(600)
+    session.send()
+    first = session.signal(BUDGET)["ts"]
+    session.send("post_tool_use_read_inside_subagent")
+    assert session.signal(BUDGET)["ts"] == first
+    session.now += REFRESH_SECONDS
+    session.send()
+    assert session.signal(BUDGET)["ts"] > first + REFRESH_SECONDS
+    os.unlink(BUDGET.path(session.id))
+    assert spent(session) == 600
 
 
 @pytest.mark.parametrize("before", [400, 600])

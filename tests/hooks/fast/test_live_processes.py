@@ -54,6 +54,33 @@ def test_the_status_lines_figures_reach_the_model_where_the_client_looks(sandbox
     assert "300,000 tokens, 81% of the way" in answer["hookSpecificOutput"]["additionalContext"]
 
 
+def run_and_list_imports(sandbox, arguments, sent, **env):
+    python, script = sandbox.command()
+    done = subprocess.run(
+        [python, "-E", "-S", "-X", "importtime", script, *arguments],
+        input=json.dumps(sent),
+        env=sandbox.env | env,
+        capture_output=True,
+        text=True,
+    )
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_a_subagents_tool_call_loads_nothing_that_touches_a_file(sandbox, session):
+    _, imported = run_and_list_imports(sandbox, ["hook"], session.payload("post_tool_use_read_inside_subagent"))
+    assert {name for name in imported if name.startswith("signals.base.")} == {
+        "signals.base.fastjson",
+        "signals.base.log",
+    }
+
+
+def test_the_plugin_stands_down_before_it_loads_what_answers_an_event(sandbox, session):
+    sandbox.run("install")
+    _, imported = run_and_list_imports(sandbox, ["hook", "--plugin"], session.payload("post_tool_use_bash"))
+    assert "hooks.wiring.entries" in imported
+    assert not imported & {"hooks.fast.context", "signals.base.session_state", "signals.base.text"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "event"),
     [(["hook"], "post_tool_use_bash"), (["statusline", "--after", "echo hi"], "statusline_200k_model")],
@@ -62,14 +89,6 @@ def test_a_first_run_imports_nothing_slow(sandbox, session, arguments, event):
     session.reply(360_000)
     session.spend(600)
     append(session.transcript, '{"type": "assistant", "message": {"usage": {"input_')
-    python, script = sandbox.command()
-    done = subprocess.run(
-        [python, "-E", "-S", "-X", "importtime", script, *arguments],
-        input=json.dumps(session.payload(event)),
-        env=sandbox.env | {"INTERSTAT_TOKEN_BUDGET": "1000"},
-        capture_output=True,
-        text=True,
-    )
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "red" in done.stdout and "signals.live.pressure" in imported
+    printed, imported = run_and_list_imports(sandbox, arguments, session.payload(event), INTERSTAT_TOKEN_BUDGET="1000")
+    assert "red" in printed and "signals.live.pressure" in imported
     assert not imported & {"json", "re", "typing", "collections", "subprocess", "datetime", "enum", "django"}

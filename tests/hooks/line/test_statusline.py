@@ -173,6 +173,20 @@ def test_layers_colours_and_format_follow_interlines_settings(screen):
     assert line == "[Sonnet 4.5] shop@\x1b[38;5;33mmain\x1b[0m / \x1b[38;5;220m60% budget\x1b[0m"
 
 
+def test_a_layer_that_is_switched_off_reads_nothing(screen, monkeypatch):
+    screen.configure(layers={"phase": False, "canary": False})
+    monkeypatch.setattr("hooks.line.last_skill", pytest.fail)
+    monkeypatch.setattr("hooks.line.open_alerts", pytest.fail)
+    assert StatusLine(screen.status(), time.time()).whole().decode() == HEADING
+
+
+def test_the_users_line_is_shown_when_stdin_cannot_be_read(screen):
+    with open(os.devnull, "wb") as unreadable:
+        command = screen.sandbox.command("statusline", "--after", "echo theirs")
+        done = subprocess.run(command, stdin=unreadable, capture_output=True, env=screen.sandbox.env)
+    assert done.stdout == b"theirs\n"
+
+
 def test_settings_that_do_not_parse_are_named_in_the_line(screen):
     append(screen.sandbox.user_home / ".claude" / "interline.json", '{"layers": {},\n}')
     line = screen.show()

@@ -324,3 +324,12 @@ def test_the_slash_commands_start_this_copy_and_are_allowed_to(settings, run_fro
     text = (settings.parent / "commands/interverse/revert.md").read_text()
     assert f"allowed-tools: {json.dumps([f'Bash({program} override revert:*)'])}\n" in text
     assert f"    {program} override revert 'AGENT'" in text and "CLAUDE_PLUGIN_ROOT" not in text
+
+
+def test_a_wired_project_that_was_moved_behind_a_link_is_brought_into_step(project, tmp_path, run_from):
+    install(project)
+    project.rename(moved := tmp_path / "moved")
+    project.symlink_to(moved)
+    run_from("another copy")
+    assert any("into step with this one" in line for line in install(None))
+    assert git(moved, "status", "--porcelain") == ""
