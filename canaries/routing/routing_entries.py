@@ -11,7 +11,8 @@ from signals.base.fastjson import as_dict, as_list, as_text
 from signals.base.files import checksum, file_name, read_bytes, read_object
 from signals.base.home import home_path, is_ci
 from signals.base.refusal import Refusal
-from signals.base.text import format_utc, printable
+from signals.base.text import printable
+from signals.base.timestamps import format_utc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -24,7 +24,8 @@ from evidence.models import Source, Use
 from evidence.roles import renamed
 from evidence.totals.tallies import FAULT_PARTS
 from evidence.wire.fields import Record, as_datetime
-from signals.base.text import counted, parse_utc
+from signals.base.text import counted
+from signals.base.timestamps import parse_utc
 
 PLAIN_COUNTS = ("dispatches", "overrides", "agent_wrong", "verdicts", "readable", "unfinished", "read")
 RECENT = timedelta(days=28)

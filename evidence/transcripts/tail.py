@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from signals.base.fastjson import as_dict, as_list, as_text, loads
-from signals.base.text import parse_utc
+from signals.base.timestamps import parse_utc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, our_hooks, our_line
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, own_plugin
-from hooks.wiring.plugin_files import COMMAND_FILES, commands_folder
 from hooks.wiring.settings_file import (
     LEFT_ALONE,
     SettingsFile,
@@ -21,6 +20,7 @@ from hooks.wiring.settings_file import (
     settings_layers,
     settings_path,
 )
+from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal

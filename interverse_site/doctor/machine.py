@@ -35,7 +35,8 @@ from signals.base.home import home_path, shell_quote
 from signals.base.log import MAX_LOG_BYTES, log_path
 from signals.base.refusal import Refusal
 from signals.base.session_state import FAILED, read_state
-from signals.base.text import counted, parse_utc
+from signals.base.text import counted
+from signals.base.timestamps import parse_utc
 from signals.companions.survey import has_companion, survey
 
 QUIET_DAYS = 14

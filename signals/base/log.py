@@ -50,7 +50,8 @@ class Attempt:
 
 def _append(level: str, message: str) -> None:
     from signals.base.files import make_folder
-    from signals.base.text import format_utc, printable
+    from signals.base.text import printable
+    from signals.base.timestamps import format_utc
 
     line = f"{format_utc(time.time())} {level} {printable(message, 1000)}\n"
     path = log_path()

@@ -6,7 +6,7 @@ from signals.base import fastjson
 from signals.base.fastjson import JsonObject, as_number, as_text
 from signals.base.files import list_folder, read_bytes, remove, write_atomic
 from signals.base.log import Attempt
-from signals.base.text import format_utc, parse_utc
+from signals.base.timestamps import format_utc, parse_utc
 
 LEVELS = ("green", "yellow", "orange", "red")
 PHASES = (

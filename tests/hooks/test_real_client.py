@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 
-from hooks.wiring.plugin_files import PLUGIN
+from hooks.wiring.slash_commands import PLUGIN
 from signals.base.home import shell_quote
 from tests.hooks.real_client import needs_client
 from tests.support.client import define_agent, define_plugin_agent, run_client, tool
 from tests.support.databases import embedded_only
-from tests.support.paths import ROOT
 from tests.support.sandbox import Sandbox
 from tests.support.server import Server
 from tests.support.sessions import Session, report
@@ -88,7 +87,7 @@ def test_record_sample_as_the_only_hook_gets_the_dispatches_and_the_sample(sandb
 def test_the_plugin_beside_the_installed_hooks_doubles_nothing(sandbox):
     sandbox.run("install")
     define_agent(sandbox, "fd-safety")
-    review(sandbox, args=["--plugin-dir", ROOT / PLUGIN])
+    review(sandbox, args=["--plugin-dir", PLUGIN])
     [agent] = sandbox.json("quality")["agents"]
     assert (agent["runs"], agent["p1"], agent["p3"], agent["tokens"]) == (1, 1, 1, 3250)
 

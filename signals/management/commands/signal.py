@@ -10,7 +10,8 @@ from django.core.management.base import CommandParser
 from signals.base import fastjson
 from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
-from signals.base.text import counted, format_utc
+from signals.base.text import counted
+from signals.base.timestamps import format_utc
 from signals.live import interband
 from signals.live.interband import MAX_SIGNAL_BYTES, NUMBER, RULES, Channel
 

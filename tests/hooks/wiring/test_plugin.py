@@ -2,11 +2,15 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
+from hooks.wiring.entries import hook_groups
 from hooks.wiring.installer import install
-from hooks.wiring.plugin_files import PLUGIN, plugin_files
+from hooks.wiring.slash_commands import PLUGIN, PLUGINS_PROGRAM
+from signals.base.files import read_settings
+from signals.companions.ecosystem import MANIFEST, OWN_MANIFEST_PATH
 from tests.support.paths import ROOT, payload
 
 START = payload("session_start_startup_print")
@@ -17,8 +21,8 @@ def launch(tmp_path, user_home):
     """Runs the plugin's launcher from a copy of the plugin, inside a clone or far from any."""
 
     def run(*arguments, root=tmp_path / "cache", path="", stdin=START):
-        shutil.copytree(ROOT / PLUGIN, root / PLUGIN, dirs_exist_ok=True)
-        command = ["/bin/sh", root / PLUGIN / "scripts/interverse.sh", *arguments]
+        shutil.copytree(PLUGIN, root / "hooks/plugin", dirs_exist_ok=True)
+        command = ["/bin/sh", root / "hooks/plugin/scripts/interverse.sh", *arguments]
         environment = {"HOME": str(user_home), "PATH": f"{path}:/usr/bin:/bin"}
         return subprocess.run(command, input=json.dumps(stdin), env=environment, capture_output=True, text=True)
 
@@ -32,9 +36,19 @@ def console_script(copy, first_line, body):
     return script.parent
 
 
-def test_the_committed_files_are_current():
-    stale = [name for name, content in plugin_files().items() if (ROOT / name).read_text() != content]
-    assert not stale, "run: python -m hooks.wiring.plugin_files"
+def test_the_plugin_listens_to_what_install_does():
+    hooks = hook_groups(f"{PLUGINS_PROGRAM} hook --plugin || true")
+    assert read_settings(PLUGIN / "hooks/hooks.json") == {"hooks": hooks}
+
+
+def test_the_plugins_manifests_describe_this_package():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    manifest = read_settings(PLUGIN / ".claude-plugin/plugin.json")
+    [listed] = read_settings(ROOT / ".claude-plugin/marketplace.json")["plugins"]
+    for key in ("name", "description", "version", "license"):
+        assert manifest[key] == project[key]
+    assert listed == {"name": project["name"], "description": project["description"], "source": "./hooks/plugin"}
+    assert read_settings(PLUGIN / MANIFEST) == read_settings(OWN_MANIFEST_PATH)
 
 
 def test_the_launcher_uses_the_clone_that_holds_it(launch, new_copy):
@@ -76,9 +90,7 @@ def test_a_missing_package_goes_unmentioned_where_install_has_wired_the_hooks(la
 
 
 def test_standing_down_and_greeting_import_nothing_slow(user_home):
-    modules = (
-        "hooks.wiring.entries, signals.companions.greeting, signals.companions.greeting, signals.companions.ecosystem"
-    )
+    modules = "hooks.wiring.entries, signals.companions.greeting, signals.companions.ecosystem"
     code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import {modules}; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-ES", "-c", code], env={"HOME": str(user_home)}, capture_output=True)
     loaded = set(done.stdout.decode().split())

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from hooks.wiring.plugin_files import PLUGIN
+from hooks.wiring.slash_commands import PLUGIN
 from tests.hooks.real_client import needs_client
 from tests.support.client import run_client, run_client_command, tool
 from tests.support.paths import ROOT
@@ -30,13 +30,13 @@ def follow(sandbox, prompt):
 
 
 def install_plugin(sandbox, copy):
-    for part in (PLUGIN, ".claude-plugin"):
+    for part in ("hooks/plugin", ".claude-plugin"):
         shutil.copytree(ROOT / part, copy.folder / part)
     for command in (["marketplace", "add", copy.folder], ["install", "interverse@interverse"]):
         assert run_client_command(sandbox, "plugin", *command).returncode == 0
 
 
-@pytest.mark.parametrize("path", [ROOT, ROOT / PLUGIN], ids=["marketplace", "plugin"])
+@pytest.mark.parametrize("path", [ROOT, PLUGIN], ids=["marketplace", "plugin"])
 def test_strict_validation_accepts_the(sandbox, path):
     done = run_client_command(sandbox, "plugin", "validate", "--strict", path)
     assert done.returncode == 0 and "Validation passed" in done.stdout, done.stdout

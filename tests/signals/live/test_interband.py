@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signals.base.text import format_utc, parse_utc
+from signals.base.timestamps import format_utc, parse_utc
 from signals.live import interband
 from signals.live.interband import BEAD, BUDGET, KNOWN, PRESSURE, RULES, Channel
 from tests.support.paths import FIXTURES, shared
