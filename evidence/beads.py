@@ -56,24 +56,24 @@ def create_beads(folder: str, reviews: Sequence[Record], *, env: Mapping[str, st
     ledger = home_path("beads", file_name(find_checkout(folder).project_key))
     try:
         with Lock(f"{ledger}.lock", timeout):
-            return _create_missing(bd, wanted, ledger)
+            return _create_missing(bd, folder, wanted, ledger)
     except OSError as error:
         raise BeadError(f"Could not create beads in {folder}: {error}.") from error
 
 
-def _create_missing(bd: Callable[..., Any], wanted: dict[str, Record], ledger: str) -> list[str]:
+def _create_missing(bd: Callable[..., Any], folder: str, wanted: dict[str, Record], ledger: str) -> list[str]:
     """The ledger lists the references that have been dealt with."""
     known, created = read_text(ledger).split(), []
     missing = {reference: review for reference, review in wanted.items() if reference not in known}
     listed = bd("list", "--all", "--limit=0") if missing else None
     if not isinstance(listed, list | None):
-        raise BeadError("`bd list` did not print a list of beads.")
+        raise BeadError(f"`bd list` in {folder} did not print a list of beads.")
     beads = list(map(as_dict, listed or []))
     for reference, review in missing.items():
         if not any(_covers(bead, reference, review["summary"]) for bead in beads):
             new = as_dict(bd("create", *_flags(review), f"--external-ref={reference}"))
             if not isinstance(new.get("id"), str):
-                raise BeadError("`bd create` did not print the new bead's id.")
+                raise BeadError(f"`bd create` in {folder} did not print the new bead's id.")
             created.append(new["id"])
             beads.append({"external_ref": reference})
         known.append(reference)

@@ -17,6 +17,7 @@ from canaries.watch.watching import note_changed_uses
 from evidence.agents import agent_key
 from evidence.ingest.batch import SESSIONS_PER_TRANSACTION, rebuild_sessions
 from evidence.models import AgentDay, Event, Evidence, Project, Run, Session
+from evidence.roles import renamed
 from evidence.totals.days import rebuild_day_totals
 
 # How long a running canary waits for the runs to be filed under the new name, should nothing wake it sooner.
@@ -47,7 +48,8 @@ def apply_renames(project: Project) -> None:
     """Rebuilds the sessions that hold a reviewer under a name that the project has since replaced."""
     project.refresh_from_db()
     agents = AgentDay.objects.filter(project=project).values_list("agent", flat=True).distinct()
-    rebuild_reviewers(project, [agent for agent in agents if agent_key(project.renamed(agent)) != agent])
+    roles = project.roles
+    rebuild_reviewers(project, [agent for agent in agents if agent_key(renamed(agent, roles)) != agent])
 
 
 def rebuild_reviewers(project: Project, agents: Sequence[str]) -> None:
@@ -68,8 +70,9 @@ def follow_up(project: Project) -> None:
 def follow_renames(project: Project) -> None:
     """Whether the console, `reviewer_roles` or a merge gave the new name."""
     with deciding(project) as project:
-        for old in sorted(project.roles):
-            if agent_key(new := project.renamed(old)) != agent_key(old):
+        roles = project.roles
+        for old in sorted(roles):
+            if agent_key(new := renamed(old, roles)) != agent_key(old):
                 _move(project, agent_key(old), agent_key(new))
 
 

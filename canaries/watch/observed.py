@@ -69,10 +69,12 @@ def _sightings(project: Project, source: str, since: datetime | None) -> dict[st
         depth = SEARCH_DEPTH * history_length(project.confidence)
         uses = uses.filter(started_at__gte=min(earlier.values_list("started_at", flat=True)[:depth], default=since))
     sightings, roles = defaultdict(list), project.roles
-    periods = Modification.objects.filter(project=project).periods()
+    periods = defaultdict(list)
+    for period in Modification.objects.filter(project=project).periods():
+        periods[period.override.agent].append(period)
     for use in uses.only("started_at", "last_run_at", "versions", "adjusted").iterator():
         for agent in watched(use.versions):
-            is_ours = _is_our_model(use, agent, periods, is_listed(roles, agent, use.adjusted))
+            is_ours = _is_our_model(use, periods[agent], is_listed(roles, agent, use.adjusted))
             sightings[agent].append(Sighting(use.started_at, Version.last_in(use.versions, agent), is_ours))
     return sightings
 
@@ -88,11 +90,11 @@ def _any_version_differs(uses: QuerySet[Use], just_before: QuerySet[Use]) -> boo
     return False
 
 
-def _is_our_model(use: Use, agent: str, periods: Sequence[Period], is_adjusted: bool) -> bool:
+def _is_our_model(use: Use, periods: Sequence[Period], is_adjusted: bool) -> bool:
     """A checkout can hold an adjustment that the database does not know of yet, or has reverted. It may be a model."""
     kinds = set()
     for override, start, end in periods:
-        if override.agent == agent and start <= use.last_run_at and (end is None or use.started_at < end):
+        if start <= use.last_run_at and (end is None or use.started_at < end):
             kinds.add(override.kind)
     return MODEL.name in kinds or (is_adjusted and GUIDANCE.name not in kinds)
 

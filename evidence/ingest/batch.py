@@ -60,6 +60,11 @@ class Batch:
         """The names under which the project's runs are counted."""
         return set(AgentMonth.objects.filter(project=self.project).values_list("name", flat=True).distinct())
 
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """Settings are stored before anything asks. To check them anew for each record would be slow."""
+        return self.project.roles
+
     def spelled(self, agent: str) -> str:
         """The client takes `Cart Reviewer` for `cart-reviewer`, so a loose spelling joins the agent that we know."""
         if " " not in agent and "_" not in agent and agent.islower() and agent not in BUILT_IN_AGENTS:
@@ -76,13 +81,13 @@ class Batch:
         """Returns when the earliest use that changed began."""
         if not self.sessions:
             return None
-        uses, roles, keeps_details = [], self.project.roles, self.project.confidence.store_finding_details
+        uses, keeps_details = [], self.project.confidence.store_finding_details
         changed: dict[type[Model], list[Any]] = defaultdict(list)
         gone: dict[type[Model], list[int]] = defaultdict(list)
         for session in self.sessions.values():
             if not session.row.is_stale and not any(map(session.has_changed, (session.row, *session.runs))):
                 continue
-            settle_session(session, roles, keeps_details=keeps_details)
+            settle_session(session, self.roles, keeps_details=keeps_details)
             uses += tally_session(session)
             for row in session.rows():
                 if session.has_changed(row):

@@ -8,6 +8,7 @@ from django.db.models import Q
 from evidence.agents import agent_key, resolve_short_name
 from evidence.ingest.batch import Batch, rows_of
 from evidence.models import MARKED, MARKED_USEFUL, Event, Evidence, Finding, Project, Run
+from evidence.roles import renamed
 from evidence.session_ids import NO_SESSION
 from evidence.wire.fields import BadRecord, Record, as_datetime
 from evidence.wire.records import REASONS, USEFUL, CorrectionRecord
@@ -47,7 +48,7 @@ def store_correction(batch: Batch, record: CorrectionRecord) -> Record:
 
 def _full_name(batch: Batch, given: str) -> str:
     try:
-        name = resolve_short_name(batch.project.renamed(given), batch.agents)
+        name = resolve_short_name(renamed(given, batch.roles), batch.agents)
     except Refusal as error:
         raise BadRecord(str(error)) from None
     return given if agent_key(name) == agent_key(given) else name

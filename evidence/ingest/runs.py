@@ -7,6 +7,7 @@ from evidence.ingest.accounts import take_account, take_fates, take_reading, tak
 from evidence.ingest.batch import Batch
 from evidence.ingest.identity import ids_of, known_run, session_of_run
 from evidence.models import MARK_EVENTS, SEPARATED, Event, Run, Source
+from evidence.roles import renamed
 from evidence.session_ids import NO_SESSION
 from evidence.totals.runs import BASH_PLUGIN, COUNT_KEYS, IMPORTED, call_key
 from evidence.totals.sessions import LoadedSession
@@ -56,7 +57,7 @@ def store_run(batch: Batch, record: RunRecord) -> None:
         told.started_at = max(told.started_at, session.row.start_ts)  # a hook reckons it from the call's duration
     session.saw(told.started_at)
     run = identity.run_for_request(session, ids, told)
-    if run.request and told.request and batch.project.renamed(run.given_name) == told.given_name:
+    if run.request and told.request and renamed(run.given_name, batch.roles) == told.given_name:
         told.request["agent"] = run.given_name  # so that roles which were joined can be parted
     take_account(run, told)
     batch.runs_by_key[call_key(run.tool_use_id, run.run_id)].append(run)

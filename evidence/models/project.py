@@ -28,9 +28,12 @@ class ProjectQuerySet(models.QuerySet["Project"]):
 
     def refresh_labels(self) -> None:
         """Call it after a project is created, renamed, merged or deleted."""
-        labels = labels_for(dict(self.order_by("id").values_list("key", "name")))
-        for key, label in labels.items() - set(self.values_list("key", "label")):
-            self.filter(key=key).update(label=label)
+        # In one order, so that two callers cannot wait for each other's rows.
+        rows = list(self.order_by("id").values_list("key", "name", "label"))
+        labels = labels_for({key: name for key, name, _ in rows})
+        for key, _, label in rows:
+            if labels[key] != label:
+                self.filter(key=key).update(label=labels[key])
 
 
 class Project(models.Model):

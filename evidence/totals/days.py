@@ -1,7 +1,7 @@
 """Recomputes the totals of some days from the uses, and those of their months from the days."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -47,18 +47,25 @@ def next_month(day: date) -> date:
 def _sum_uses(project: Project, days: set[date]) -> tuple[Sums, Sums]:
     agents: Sums = defaultdict(dict)
     spend: Sums = defaultdict(dict)
-    wanted = {day.isoformat() for day in days}
-    start, end = (datetime.combine(day, time(), UTC) for day in (min(days), max(days) + DAY))
-    # With a bound on `started_at` as an index could use it, the database might read every earlier use.
-    ids = Use.objects.filter(project=project, last_run_at__gte=start).exclude(started_at__gte=end).values("pk")
-    for source, parts in Use.objects.filter(pk__in=ids).values_list("source", "parts").iterator(500):
-        for day, agent, model, version, name, counts in parts.get("days", ()):
-            if day in wanted:
-                _add(agents[day, agent, source, model, version], counts | {"name": name})
-        for day, agent, *rest, counts in parts.get("spend", ()):
-            if day in wanted:
-                _add(spend[day, agent, source, *rest], counts)
+    for first, last in _spans(days):
+        start, end = (datetime.combine(day, time(), UTC) for day in (first, last + DAY))
+        since, until = first.isoformat(), last.isoformat()
+        # With a bound on `started_at` as an index could use it, the database might read every earlier use.
+        ids = Use.objects.filter(project=project, last_run_at__gte=start).exclude(started_at__gte=end).values("pk")
+        for source, parts in Use.objects.filter(pk__in=ids).values_list("source", "parts").iterator(500):
+            for day, agent, model, version, name, counts in parts.get("days", ()):
+                if since <= day <= until:
+                    _add(agents[day, agent, source, model, version], counts | {"name": name})
+            for day, agent, *rest, counts in parts.get("spend", ()):
+                if since <= day <= until:
+                    _add(spend[day, agent, source, *rest], counts)
     return agents, spend
+
+
+def _spans(days: set[date]) -> Iterator[tuple[date, date]]:
+    """The first and the last of each run of days. The uses between two runs are not read."""
+    firsts = sorted(day for day in days if day - DAY not in days)
+    return zip(firsts, sorted(day for day in days if day + DAY not in days), strict=True)
 
 
 def _sum_days(project: Project, table: type[Totals], group: tuple[str, ...], month: date) -> Sums:

@@ -93,13 +93,14 @@ class Tally:
                 faults[finding.fault].append(finding)
         finders = {finding.agent for fault in faults.values() for finding in fault}
         panel = len({run.agent for run in readable})
+        worth = {number: _Fault(fault) for number, fault in faults.items()}
         for run in readable:
             own = Counter(readable=1, contested=int(bool(finders - {run.agent})))
             scored = []
             for finding in run.real_findings:
                 _count_finding(own, finding)
                 if not finding.is_repeat:
-                    scored.append(_count_fault(own, finding, faults[finding.fault]))
+                    scored.append(worth[finding.fault].count(own, finding))
             own.update(run_sums(scored, panel, run.is_rated)._asdict())
             if run.tokens is not None:
                 own.update(judged_tokens=run.tokens, judged_serious=own["serious"])
@@ -128,27 +129,31 @@ class Tally:
                 own["noise"] += UNIT
 
 
-def _count_fault(own: Counter[str], finding: Finding, fault: Sequence[Finding]) -> ScoredFault:
-    """Credits the fault to the reviewer of this finding."""
-    if finding.mark == Mark.WRONG:
-        return ScoredFault(finding.severity, finding.fate, finding.convergence)
-    standing = [other for other in fault if other.mark != Mark.WRONG]
-    share = FAULT_PARTS // len({other.agent for other in standing})
-    is_serious, has_helped = any(other.is_serious for other in standing), any(other.has_helped for other in standing)
-    own["serious_parts"] += share * is_serious
-    own["useful_parts"] += share * has_helped
-    own["useful_serious_parts"] += share * (has_helped and is_serious)
-    if finding.convergence == 1:
-        own["sole"] += 1
-        own["sole_serious"] += finding.is_serious
-        is_lost = finding.has_helped or (finding.is_serious and finding.fate == Fate.OPEN)
-        own["lost"] += is_lost
-        own["lost_serious"] += is_lost and finding.is_serious
-        own["sole_useful"] += has_helped
-        own["sole_useful_serious"] += has_helped and finding.is_serious
-    is_useful = finding.is_useful or (has_helped and finding.fate == Fate.OPEN)
-    is_guess = finding.fate != Fate.FIXED and finding.fate_basis not in STATED_BASES
-    return ScoredFault(finding.severity, Fate.OPEN if is_guess else finding.fate, finding.convergence, is_useful)
+class _Fault:
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        standing = [finding for finding in findings if finding.mark != Mark.WRONG]
+        self.share = FAULT_PARTS // max(len({finding.agent for finding in standing}), 1)
+        self.is_serious = any(finding.is_serious for finding in standing)
+        self.has_helped = any(finding.has_helped for finding in standing)
+
+    def count(self, own: Counter[str], finding: Finding) -> ScoredFault:
+        """Credits the fault to the reviewer of this finding."""
+        if finding.mark == Mark.WRONG:
+            return ScoredFault(finding.severity, finding.fate, finding.convergence)
+        own["serious_parts"] += self.share * self.is_serious
+        own["useful_parts"] += self.share * self.has_helped
+        own["useful_serious_parts"] += self.share * (self.has_helped and self.is_serious)
+        if finding.convergence == 1:
+            own["sole"] += 1
+            own["sole_serious"] += finding.is_serious
+            is_lost = finding.has_helped or (finding.is_serious and finding.fate == Fate.OPEN)
+            own["lost"] += is_lost
+            own["lost_serious"] += is_lost and finding.is_serious
+            own["sole_useful"] += self.has_helped
+            own["sole_useful_serious"] += self.has_helped and finding.is_serious
+        is_useful = finding.is_useful or (self.has_helped and finding.fate == Fate.OPEN)
+        is_guess = finding.fate != Fate.FIXED and finding.fate_basis not in STATED_BASES
+        return ScoredFault(finding.severity, Fate.OPEN if is_guess else finding.fate, finding.convergence, is_useful)
 
 
 def _count_finding(own: Counter[str], finding: Finding) -> None:

@@ -88,7 +88,7 @@ def test_a_failure_gives_its_reason_and_a_retry_finishes_the_job(bridge):
 @pytest.mark.parametrize(("output", "message"), [("hello", "did not print JSON"), ("{}", "did not print a list")])
 def test_strange_output_is_an_error(bridge, tmp_path, output, message):
     (tmp_path / "bin/bd").write_text(f"#!/bin/sh\necho '{output}'\n")
-    with pytest.raises(BeadError, match=message):
+    with pytest.raises(BeadError, match=f"`bd list` in .*shop {message}"):
         bridge(LEAK)
 
 

@@ -1,6 +1,8 @@
 import time
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from canaries.upkeep.deleting import delete_project
 from evidence.ingest.projects import key_of_project_named, project_for
@@ -85,3 +87,12 @@ def test_of_settings_that_arrive_after_newer_ones_only_a_no_to_details_holds(his
     history.store([{"kind": "settings", "at": time.time() - 3600, "values": late}])
     settings = Project.objects.get().confidence
     assert (settings.store_finding_details, settings.min_events) == (False, 9)
+
+
+def test_labels_are_written_in_the_order_of_the_projects(db):
+    keys = [f"example.invalid/team-{number}/shop" for number in range(12)]
+    Project.objects.bulk_create(Project(key=key, name="shop") for key in keys)
+    with CaptureQueriesContext(connection) as queries:
+        Project.objects.refresh_labels()
+    updates = [query["sql"] for query in queries if query["sql"].startswith("UPDATE")]
+    assert all(key in update for key, update in zip(keys, updates, strict=True))

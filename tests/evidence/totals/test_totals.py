@@ -2,14 +2,19 @@
 
 import random
 import time
+from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
+from django.utils import timezone
 
 from canaries.ingest.storing import store_records
 from evidence import reports
+from evidence.confidence import check_confidence
 from evidence.ingest.projects import project_for
 from evidence.models import AgentDay, Finding, Review, Run, SpendDay, Use
 from evidence.quality import agent_quality
+from evidence.totals.tallies import Tally
 from evidence.wire.records import FATES, TOKEN_KINDS
 from hooks.pipeline.event_records import session_record
 from tests.support.history import run_records
@@ -77,3 +82,38 @@ def test_the_trend_moves_only_on_a_clear_change(history):
     history.session({"fd-new": [1]})
     trends = {quality.key: quality.trend for quality in agent_quality([history.project])}
     assert trends == {"fd-fading": "falling", "fd-same": "steady", "fd-new": None}
+
+
+def test_the_uses_between_two_changed_days_are_not_read(db, clock):
+    project, first = project_for("shop"), datetime(2024, 5, 1, 12, tzinfo=UTC).timestamp()
+    store_records(project, run_records("between", "fd-a", [1], at=first + 10 * DAY))
+    Use.objects.update(parts={"days": ["unreadable"]})
+    early, late = run_records("early", "fd-a", [1], at=first), run_records("late", "fd-a", [1], at=first + 20 * DAY)
+    store_records(project, early + late)
+    assert sorted(AgentDay.objects.values_list("day__day", "runs")) == [(1, 1), (11, 1), (21, 1)]
+
+
+def test_runs_that_are_sent_again_do_not_each_have_the_settings_checked(db, clock):
+    def checks(runs):
+        project = project_for(f"shop-{runs}")
+        records = [record for _ in range(runs) for record in run_records("s1", "fd-a", [1])]
+        store_records(project, records)
+        with mock.patch("evidence.models.project.check_confidence", wraps=check_confidence) as check:
+            store_records(project, records)
+        return check.call_count
+
+    assert checks(20) == checks(2)
+
+
+def test_a_fault_that_many_reviewers_share_is_weighed_once():
+    def looks(reviewers):
+        runs = [
+            Run(agent=f"fd-{n}", job="review", is_readable=True, started_at=timezone.now()) for n in range(reviewers)
+        ]
+        for run in runs:
+            run.listed_findings = [Finding(agent=run.agent, fault=1, convergence=reviewers)]
+        with mock.patch.object(Finding, "is_serious", mock.PropertyMock(return_value=False)) as look:
+            Tally(runs, [])
+        return look.call_count
+
+    assert looks(40) == 10 * looks(4)
