@@ -71,9 +71,7 @@ def check_checkout(target: Target, change: Record | None = None) -> None:
     if target.file is None:
         return
     try:
-        target.file.read_to_edit()
-        if change:
-            target.file.check_room_for_adjustments()
+        target.file.read_to_edit(to_adjust=bool(change))
     except UnreadableRouting as error:
         raise Refusal(f"{error}. It was left as it is; mend it and try again.") from None
     if change and (why := why_overruled(target.file.root, change)):
@@ -237,9 +235,10 @@ def _write_decisions(target: Target, result: Result, subject: str, only: str = "
         """Whether it was closed or reverted, or a pending entry takes its place. What is not ours is never over."""
         if only and not entry.is_for(only, notices):
             return False
+        is_override = entry.action == EXCLUDE.name or not entry.problem
         if entry.action == "propose":
             ended = notices.get("closed_proposals", [])
-        elif (entry.action == EXCLUDE.name or not entry.problem) and entry.id not in pending:
+        elif is_override and entry.id not in pending:
             ended = notices["reverted"]
         else:
             return False
@@ -276,7 +275,8 @@ def _edit_file(
             result.commit = commit
             result.messages.append(f"Committed {file.relative} on {file.branch} as {commit[:7]}.")
     except GitRefused as refusal:
-        result.is_commit_held, why = bool(cautions and file.state()), str(refusal).rstrip(".")
+        result.is_commit_held = bool(cautions and file.state())
+        why = str(refusal).rstrip(".")
         result.warnings.append(f"No commit was made: {why}. The change to {file.path} stays in the working tree.")
     target.store(fresh_survey(file))
     return True

@@ -46,9 +46,11 @@ class RoutingFile(GitFile):
     def read(self) -> Record:
         return read_routing(self.path)
 
-    def read_to_edit(self) -> Record:
+    def read_to_edit(self, *, to_adjust: bool = False) -> Record:
         """Stricter than `read`, which makes the best of a damaged character or number: a rewrite would lose it."""
         document = self.read()
+        if to_adjust and not isinstance(document.get("adjustments") or [], list):
+            raise UnreadableRouting(f'{self.path} has "adjustments" that are not a list')
         if not os.path.exists(self.path) and self.is_hidden():
             raise UnreadableRouting(
                 f"{self.relative} is outside this sparse checkout, where none of its overrides holds: "
@@ -67,45 +69,41 @@ class RoutingFile(GitFile):
             return read_routing(self.path, self.committed_text(ref))
         return {"overrides": []}
 
-    def check_room_for_adjustments(self) -> None:
-        if not isinstance(self.read().get("adjustments") or [], list):
-            raise UnreadableRouting(f'{self.path} has "adjustments" that are not a list')
-
     def edit(self, drop: Callable[[Entry], bool], add: Sequence[Record] = ()) -> bool:
         """Keeps every other entry and key, and adds no override twice. Says whether the file changed."""
-        before = self.read_to_edit()
+        before = self.read_to_edit(to_adjust=any(Entry(new).action not in SHARED_ACTIONS for new in add))
         after = dict(before)
         for section in ("overrides", "adjustments"):
             if isinstance(before.get(section), list):
                 after[section] = [written for written in before[section] if not drop(Entry(written))]
         held = _ids(after)
         for entry in map(Entry, add):
-            if entry.id in held:
-                continue
-            if entry.action in SHARED_ACTIONS:
-                after["overrides"].append(entry.written)
-            else:
-                self.check_room_for_adjustments()
-                after["adjustments"] = [*(after.get("adjustments") or []), entry.written]
+            section = "overrides" if entry.action in SHARED_ACTIONS else "adjustments"
+            if entry.id not in held:
+                after[section] = [*(after.get(section) or []), entry.written]
         if after == before:
             return False
         after.pop("version", None)
         is_all_ours = not self._has_own_edit()
         write_json(self.path, {"version": 1, **after})  # interflux ignores a file without that number
-        self.note(written=checksum(read_text(self.path)) if is_all_ours else "")
+        self.note(written=self._checksum() if is_all_ours else "")
         return True
 
     def commit_edit(self, subject: str, unheard_cautions: list[str]) -> str | None:
         """None if HEAD has the file as it is. Raises GitRefused, and remembers why until the file is committed."""
         added = _ids(self.read()) - _ids(self.read_committed())
+        is_all_ours = self.notes().get("written") == self._checksum()
         try:
             if unheard_cautions and self.state():
                 raise GitRefused(" ".join(unheard_cautions).rstrip("."))
             commit = self.commit(f"[interverse] {subject}")
         except GitRefused as refusal:
-            self.note(refusal="" if self.why_unversioned() else str(refusal))
+            self.note(refusal="" if self.why_unversioned() else str(refusal))  # such a file has nothing to try again
+            if is_all_ours:  # a pre-commit hook may have laid it out anew
+                self.note(written=self._checksum())
             raise
-        self.note(written="", refusal="", commits=dict.fromkeys(added, commit) | as_dict(self.notes().get("commits")))
+        brought = dict.fromkeys(added, commit) if commit else {}
+        self.note(written="", refusal="", commits=as_dict(self.notes().get("commits")) | brought)
         return commit
 
     def what_follows(self) -> str:
@@ -139,9 +137,12 @@ class RoutingFile(GitFile):
     def _notes_path(self) -> str:
         return home_path("routing", file_name(self.path) + ".json")
 
+    def _checksum(self) -> str:
+        return checksum(read_text(self.path))
+
     def _has_own_edit(self) -> bool:
         """Whether it differs from HEAD by more than its layout, and by more than what we left uncommitted."""
-        if not (state := self.state()) or self.notes().get("written") == checksum(read_text(self.path)):
+        if not (state := self.state()) or self.notes().get("written") == self._checksum():
             return False
         if state == "MM":  # the index has a version of its own
             return True

@@ -49,6 +49,23 @@ def test_a_refused_commit_is_shown_until_a_retry_makes_it(shop):
     assert drift(shop) == []
 
 
+def test_what_a_pre_commit_hook_makes_of_our_change_is_no_edit_of_the_users(shop):
+    hook = shop.write(".git/hooks/pre-commit", f"#!/bin/sh\necho >> {ROUTING}\nexit 1\n")
+    hook.chmod(0o755)
+    shop.run("override", "apply", "fd-style")
+    hook.unlink()
+    assert "Committed" in shop.run("override", "sync")
+
+
+def test_an_entry_that_is_committed_again_has_the_later_commit(shop):
+    write_routing(shop, BY_HAND)
+    for _ in range(2):
+        commit = shop.json("override", "sync", "--yes")["commit"]
+        assert observe(RoutingFile(str(shop.project)))["exclusions"][0]["commit"] == commit
+        git(shop.project, "reset", "-q", "HEAD~")
+        git(shop.project, "commit", "-q", "--allow-empty", "-m", "Other work")
+
+
 def test_a_refused_commit_that_the_user_makes_is_no_longer_shown(shop):
     shop.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
     shop.run("override", "apply", "fd-style")
