@@ -20,6 +20,7 @@ from evidence.agents import (
 from evidence.costs.rates import family_of
 from evidence.models import AgentDay, Project, Run
 from evidence.quality import period_start
+from evidence.roles import renamed
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW, limits_of
 from signals.base.refusal import Refusal
 
@@ -60,7 +61,8 @@ def recorded_spelling(project: Project, agent: str) -> str:
 
 
 def _same(project: Project, agent: str, names: Iterable[str]) -> list[str]:
-    return [name for name in set(names) if is_same_agent(project.renamed(name), project.renamed(agent))]
+    roles = project.roles  # it checks all the project's settings, so it is asked once
+    return [name for name in set(names) if is_same_agent(renamed(name, roles), renamed(agent, roles))]
 
 
 def obstacle(project: Project, agent: str) -> str:

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError
@@ -7,10 +8,12 @@ from django.utils import timezone
 
 from canaries.deciding.decisions import NewerOverride, block_agent
 from canaries.deciding.requests import Request
+from canaries.deciding.safeguards import blacklisting_of
 from canaries.git import GitFile
 from canaries.ledger import Target
 from canaries.models import BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.overrides import apply_override, revert_override
+from evidence.confidence import check_confidence
 from evidence.models import Project, Run
 from evidence.roles.limits import MAIN_THREAD
 from evidence.wire.fields import BadRecord
@@ -334,6 +337,15 @@ def test_every_spelling_of_an_agent_has_the_one_override(shop):
     assert entries(shop) == []
     with pytest.raises(CommandError, match="blacklisted"):
         shop.run("override", "apply", "FDStyle", "--yes")
+
+
+def test_the_settings_are_checked_once_however_many_names_are_compared(history):
+    project = history.project
+    for agent in ("fd-style", "fd-docs", "fd-safety"):
+        block_agent(project, agent, "Test")
+    with mock.patch("evidence.models.project.check_confidence", wraps=check_confidence) as check:
+        assert blacklisting_of(project, "FD Style").count() == 1
+    assert check.call_count <= 1
 
 
 def test_apply_says_where_the_client_cannot_stop_the_agent(shop):
