@@ -107,15 +107,12 @@ def _reason_after_revert(canary: Canary, actor: str, reason: str) -> str:
 
 def block_agent(
     project: Project, agent: str, actor: str, reason: str = "", override: Modification | None = None
-) -> bool:
-    """False if it was blacklisted already."""
+) -> None:
     with deciding(project) as project:
-        if blacklisting_of(project, agent).exists():
-            return False
-        BlacklistEntry.objects.create(project=project, pattern_key=agent_key(agent), reason=reason)
-        close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
-        log_decision(project, agent, "blacklisted", actor, reason, override)
-    return True
+        if not blacklisting_of(project, agent).exists():
+            BlacklistEntry.objects.create(project=project, pattern_key=agent_key(agent), reason=reason)
+            close_proposal(project, agent, Proposal.Status.WITHDRAWN, "")
+            log_decision(project, agent, "blacklisted", actor, reason, override)
 
 
 def unblock_agent(project: Project, agent: str, actor: str, reason: str = "") -> bool:

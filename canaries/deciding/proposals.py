@@ -89,11 +89,13 @@ def _cases(project: Project, reviewers: list[AgentQuality]) -> dict[str, Proposa
         elif advised.action in KIND_OF_ADVICE:
             case.road, case.reason = Proposal.Road.VERDICTS, advised.reason
             case.kind, case.change = KIND_OF_ADVICE[advised.action].name, advised.change
+        else:
+            continue
         if case.kind == GUIDANCE.name and not case.change:
             if not (draft := guidance_from_findings(project, quality.key)):
                 continue
             case.change = {"text": draft}
-        if case.road and not why_futile(project, quality.key, case.kind, case.change):
+        if not why_futile(project, quality.key, case.kind, case.change):
             cases[quality.key] = case
     return cases
 

@@ -31,9 +31,10 @@ class Enrolment(BaseModel, extra="forbid"):
     seen: dict[str, str] = {}
     # By server and project: the last token that a session gave, since its records may outlast it.
     session_tokens: dict[str, dict[str, str]] = {}
-    _loaded: Record = {}
-    _environment: Setting = Setting(server="")
-    _env_file: Setting = Setting(server="")
+
+    _loaded: Record
+    _environment: Setting
+    _env_file: Setting
 
     @classmethod
     def load(cls) -> Self:
@@ -42,7 +43,8 @@ class Enrolment(BaseModel, extra="forbid"):
             own = checked(cls, read_settings(home_path("team.json")))
         except BadRecord as error:
             raise Refusal(f"{home_path('team.json')} cannot be read: {error}.") from None
-        own._loaded, own._environment, own._env_file = own.model_dump(), _setting(os.environ), _setting(read_env_file())
+        own._loaded = own.model_dump()
+        own._environment, own._env_file = _setting(os.environ), _setting(read_env_file())
         return own
 
     def save(self) -> None:
