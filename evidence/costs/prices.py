@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from evidence.models import Project
 
 LIST_PRICE_NOTE = "Costs are at list prices; a subscription is not billed this way."
-# What `genai-prices` calls each field of `Rates`.
+# What `genai-prices` calls the fields of `Rates`, in their order.
 THEIR_NAMES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 KEPT_MODELS = 200
 ALL_MODELS = "ALL"  # no model has this name, since theirs are in lower case

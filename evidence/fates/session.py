@@ -115,7 +115,8 @@ def _reports(records: list[wire.EvidenceRecord]) -> Iterator[list[_Watch]]:
 def _record(session: str, at: float, report: list[_Watch]) -> wire.FatesRecord:
     run, findings = report[0].run, []
     for position, watch in enumerate(report):
-        title, (fate, basis, evidence) = watch.finding.title, watch.fate
+        fate, basis, evidence = watch.fate
+        title = watch.finding.title
         findings.append(wire.SeenFate(position=position, title=title, fate=fate, basis=basis, evidence=evidence))
     return wire.FatesRecord(
         session=session, at=at, run_id=run.run_id, tool_use_id=run.tool_use_id, findings=findings, reader=wire.READER
@@ -131,8 +132,9 @@ def _refute(check: Check, watches: list[_Watch]) -> None:
     if len(parts) <= 2 and len(set(map(bool, parts.values()))) <= 1:
         answers = [(prompt.splitlines(), _refutation(answer, prompt))]
     for texts, quote in answers:
-        for watch in _repeated_in(texts, watches) if quote else ():
-            watch.fate = "dismissed", "check", wire.FateEvidence(by="model", at=check.at, quote=quote)
+        if quote:
+            for watch in _repeated_in(texts, watches):
+                watch.fate = "dismissed", "check", wire.FateEvidence(by="model", at=check.at, quote=quote)
 
 
 def _meant_by(outcome: Outcome, watches: list[_Watch]) -> list[_Watch]:

@@ -155,9 +155,11 @@ def read_comment(bot: Bot, body: str) -> Finding:
 
 def folded_findings(bot: Bot, body: str) -> Iterator[Finding]:
     """Those that a review's body or an ordinary comment holds. Each runs to the next, or to the end of its fold."""
+    if not bot.entry:
+        return
     entries: list[tuple[dict[str, str], list[str]]] = []
     depth, fold_depth, entry_depth, file = 0, None if bot.fold else 0, None, ""
-    unquoted = re.sub(r"(?m)^(> ?)+", "", body[:MAX_BODY]) if bot.entry else ""
+    unquoted = re.sub(r"(?m)^(> ?)+", "", body[:MAX_BODY])
     for line in _outside_fences(unquoted.replace("</details><", "</details>\n<")):
         depth += line.count("<details")
         if fold_depth is None:

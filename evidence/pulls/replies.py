@@ -40,11 +40,12 @@ class Answer(BaseModel):
 
 
 def answered(pull: PullRequest, passes: list[Pass]) -> tuple[list[Remark], list[Post]]:
-    """The findings to ask about, and people's comments. No findings where nobody has answered a bot."""
+    """The findings to ask about, and people's comments. Neither where nobody has answered a bot."""
     remarks = [remark for one in passes for remark in one.remarks][:MAX_FINDINGS_ASKED]
     comments = [post for post in (*pull.reviews, *pull.comments) if post.body and not bot_of(post.author)]
     comments = sorted(comments, key=lambda post: post.created_at or pull.created_at)[-LAST_COMMENTS:]
-    return remarks if comments or any(map(_replies, remarks)) else [], comments
+    is_answered = comments or any(map(_replies, remarks))
+    return (remarks, comments) if is_answered else ([], [])
 
 
 def question_about(pull: PullRequest, passes: list[Pass]) -> Question | None:

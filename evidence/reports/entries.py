@@ -269,12 +269,11 @@ def _place(texts: list[str]) -> tuple[str, int | None]:
 
 
 def indexed_findings(blocks: list[Block]) -> list[Finding] | None:
-    """The entries of the first index with severities, else of the first. None if no index settles the counts."""
+    """An index outranks other lists: the first with severities, else the first. None if none settles the counts."""
     named = (at for at, block in enumerate(blocks) if "index" in block.text[:100].lower())
     starts = [at for at in named if section_of(blocks[at]) == Section("index")]
-    readings = [
-        found for at in starts[:MAX_INDEXES] if (found := _read_index(blocks[at], blocks[at + 1 :])) is not None
-    ]
+    attempts = (_read_index(blocks[at], blocks[at + 1 :]) for at in starts[:MAX_INDEXES])
+    readings = [found for found in attempts if found is not None]
     ranked = (found for found in readings if not found or any(finding.severity is not None for finding in found))
     return next(ranked, readings[0] if readings else None)
 

@@ -116,9 +116,11 @@ def _read_file(path: Path) -> list[AgentResult]:
     if _NOT_AN_AGENT.search(author_of(path)):
         raise ValueError("it is not one agent's finished report")
     agent = agent_name(author_of(path))
-    if path.suffix.lower() == ".md" or isinstance((data := as_dict(load_json(_text(path)))).get("findings"), list):
-        return [_report(agent, path)]
-    return [AgentResult(agent, "verdict file", path, path.stat().st_mtime, _read_verdict(data))]
+    if path.suffix.lower() != ".md":
+        data = as_dict(load_json(_text(path)))
+        if not isinstance(data.get("findings"), list):
+            return [AgentResult(agent, "verdict file", path, path.stat().st_mtime, _read_verdict(data))]
+    return [_report(agent, path)]
 
 
 def _report(agent: str, path: Path) -> AgentResult:

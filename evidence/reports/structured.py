@@ -90,10 +90,10 @@ def status_of(verdict: str) -> Status | None:
 
 
 def first_text(entry: dict[str, Any], *keys: str) -> str:
-    values = (entry.get(key) for key in keys)
-    return next(
-        (without_escapes(str(value)) for value in values if type(value) in (str, int, float) and value != ""), ""
-    )
+    for value in map(entry.get, keys):
+        if type(value) in (str, int, float) and value != "":
+            return without_escapes(str(value))
+    return ""
 
 
 def read_findings_data(value: object, *, review: bool = True) -> Report | None:

@@ -66,6 +66,7 @@ _FIELD = re.compile(
     r"\**(?::\**|$)\s*(?!.*\| \**title\**:)",
     re.I,
 )
+# Its group is what only looks like bold, and stays.
 _BOLD = re.compile(r"(?=[`*])(?:(`[^`]*`|\*\*kw\w*|(?<=[\w/])\*\*(?=\d|/\*))|\*\*)")
 _CELL = re.compile(r"(?:`[^`]{0,200}`|[^|｜])+")
 _BREAK = re.compile(r" [—–-]{1,2} |: ")

@@ -19,7 +19,8 @@ SHORTEST_REPORT, PLAINLY_A_REPORT = 700, 2000
 MAX_UNPARSED_BYTES = 4 * 1024 * 1024
 DELEGATING_TOOLS = ("Workflow", "TaskOutput", "SendMessage")
 
-_TYPED_COMMAND, _COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)"), re.compile(r"<command-name>/?([^<\s]+)")
+_TYPED_COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
+_COMMAND = re.compile(r"<command-name>/?([^<\s]+)")
 _MAY_BEGIN_A_REVIEW = re.compile(mark_of_call("Skill", *DATA_TOOLS))
 _NAMES_A_REVIEW = re.compile(rb'"skill": ?"[^"]*(?:eview|udit)')
 _APIS_OWN_ID = re.compile(r"msg_\w{20,}")

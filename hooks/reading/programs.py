@@ -70,16 +70,16 @@ def invocation(setup: Setup, question: Question, dollars: float) -> tuple[list[s
 
 
 def reply_of(setup: Setup, status: int, output: str, errors: str) -> Reply:
-    said, answer = shown(errors[-4 * MESSAGE_LENGTH :].strip().rpartition("\n")[2], MESSAGE_LENGTH), _json_in(output)
-    if setup.command and status == ASK_AGAIN_LATER:
-        return Reply("later", "the reader's command will answer later", cost=0)
-    if setup.command and status:
-        return Reply("failed", f"The reader's command exited with status {status}. {said}")
-    if setup.command and answer is None:
-        return Reply("wrong", "The reader's command did not answer with JSON.")
+    said = shown(errors[-4 * MESSAGE_LENGTH :].strip().rpartition("\n")[2], MESSAGE_LENGTH)
     if setup.command:
+        if status == ASK_AGAIN_LATER:
+            return Reply("later", "the reader's command will answer later", cost=0)
+        if status:
+            return Reply("failed", f"The reader's command exited with status {status}. {said}")
+        if (answer := _json_in(output)) is None:
+            return Reply("wrong", "The reader's command did not answer with JSON.")
         return Reply("answered", answer=answer, model=setup.model)
-    if result := as_dict(answer):
+    if result := as_dict(_json_in(output)):
         return _clients_reply(result)
     if "unknown option" in errors:
         return Reply("unavailable", f"Claude Code is too old: reading needs {OLDEST_CLIENT}. Run `claude update`.")

@@ -119,6 +119,7 @@ class GitHub:
         self.host, self.tell = host_of(origin), tell
         _, self.owner, self.name = origin.split("/")
         self._lacks: tuple[str, ...] = ()
+        self._pulls_a_query = PULLS_A_QUERY
 
     def __str__(self) -> str:
         return f"{self.host}/{self.owner}/{self.name}"
@@ -135,14 +136,14 @@ class GitHub:
 
     def whole(self, ids: Sequence[str]) -> Iterator[PullRequest]:
         """In the order of their ids."""
-        done, size = 0, PULLS_A_QUERY
-        while some := ids[done : done + size]:
+        done = 0
+        while some := ids[done : done + self._pulls_a_query]:
             try:
                 nodes = self._ask(details_query(some), {})["nodes"]
             except TooHeavy:
                 if len(some) == 1:
                     raise
-                size = len(some) // 2
+                self._pulls_a_query = len(some) // 2
                 continue
             for node in filter(None, nodes):
                 lists = {connection.name: self._to_the_end(node, connection) for connection in CONNECTIONS}

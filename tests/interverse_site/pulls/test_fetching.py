@@ -11,6 +11,7 @@ from django.core.management import CommandError
 from graphql import build_client_schema, parse, validate
 
 from interverse_site.pulls import gh
+from signals.base.checkout import find_checkout
 from tests.conftest import NOW
 from tests.support.github import (
     NEWER_FIELDS,
@@ -179,3 +180,11 @@ def test_killing_it_and_running_it_again_gives_the_same_rows(tmp_path):
             process.send_signal(signal.SIGKILL)
         assert 0 < killed.json("import_pull_requests", env=env)["pull_requests"] < 300
     assert rows(killed) == rows(whole) and len(rows(whole)) == 300
+
+
+def test_the_smaller_size_holds_for_later_fetches(laptop, github):
+    github.add(*pulls(6))
+    github.intercept = lambda query: (502, {}, TIMED_OUT) if query.count('"PR_') > 3 else None
+    client, ids = gh.GitHub(find_checkout(str(laptop.project)).origin_key, print), list(github.pulls)
+    assert [len(list(client.whole(ids))) for _ in range(2)] == [6, 6]
+    assert [query.count('"PR_') for query in github.queries] == [6, 3, 3, 3, 3]
