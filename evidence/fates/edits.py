@@ -85,8 +85,8 @@ def fixes(findings: Sequence[Finding], edits: Sequence[Edit]) -> dict[int, Edit]
     # A term says the more, the fewer findings and edits hold it. A name in code says twice as much as a word.
     in_findings, in_edits = Counter(chain(*titles, *details)), Counter(chain(*changes))
     weight = {
-        term: (1 + ("_" in term)) / max(in_findings[term], 1) ** 0.5 / max(in_edits[term], 1) ** 0.25
-        for term in in_findings | in_edits
+        term: (1 + ("_" in term)) / in_findings.get(term, 1) ** 0.5 / in_edits.get(term, 1) ** 0.25
+        for term in {*in_findings, *in_edits}
     }
     squared = {term: value**2 for term, value in weight.items()}
 

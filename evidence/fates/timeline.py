@@ -16,6 +16,7 @@ from evidence.transcripts.lines import (
     parse_line,
     seconds_of,
     time_of,
+    words_in,
 )
 from evidence.transcripts.session import run_transcripts
 from evidence.transcripts.turns import EDIT_TOOLS, agent_id_of
@@ -138,7 +139,7 @@ def _lines(path: str, since: float, marks: re.Pattern[bytes], awaited: Collectio
     """With its time, each line that holds a mark or the id of a call that is awaited by then."""
     seen = set()  # a resumed session may repeat its lines
     for raw in dropwhile(lambda raw: is_tool_result(raw) or _is_before(raw, since), LineReader().lines(path)):
-        is_awaited = any(call_id.encode(errors="replace") in raw for call_id in awaited)
+        is_awaited = awaited and any(call_id.encode(errors="replace") in raw for call_id in awaited)
         if is_awaited or (not is_tool_result(raw) and marks.search(raw)):
             line = parse_line(raw) or {}
             at, uuid = time_of(line), as_text(line.get("uuid"))
@@ -152,7 +153,7 @@ def _result(at: float, call: Line, block: Line, result: Line) -> Iterator[Event]
         yield Command(at, call["input"]["command"][:MAX_COMMAND])
     elif call["name"] in EDIT_TOOLS:
         yield _edit(at, as_dict(call.get("input")), result)
-    elif not (text := _text_of({"message": block})).startswith(_LAUNCHED):
+    elif not (text := words_in({"message": block})).startswith(_LAUNCHED):
         yield Message(at, "answer", text, as_text(call.get("id")))
 
 
@@ -167,8 +168,8 @@ def _text_of(line: Line) -> str:
     """What arrives while the model is at work is attached to the turn."""
     attachment = as_dict(line.get("attachment"))
     if attachment.get("type") == "queued_command":
-        line = {"message": {"content": attachment.get("prompt")}}
-    return "\n".join(as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text").strip()
+        return words_in({"message": {"content": attachment.get("prompt")}})
+    return words_in(line)
 
 
 def _spoken(at: float, line: Line, text: str) -> Iterator[Event]:

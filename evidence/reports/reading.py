@@ -55,13 +55,13 @@ def read_report(text: str) -> Report:
 def read_final_message(text: str) -> Report | None:
     """For a run whose request tells nothing. None unless the message is plainly the result of a review."""
     report, is_formal = _read(text)
+    if is_formal:
+        return report
     opening = text[:_OPENING]
-    if is_formal or _OTHER_JOB.search(opening):
-        return report if is_formal else None
     ranked = [finding for finding in report.findings or () if finding.severity is not None]
     is_ranked = any(finding.line or (len(ranked) > 1 and finding.severity != 3) for finding in ranked)
-    is_framed = _CALLS_ITSELF_REVIEW.search(opening) and (report.status or re.search(PROBLEMS, opening))
-    return report if is_ranked or is_framed else None
+    is_framed = (report.status or re.search(PROBLEMS, opening)) and _CALLS_ITSELF_REVIEW.search(opening)
+    return report if (is_ranked or is_framed) and not _OTHER_JOB.search(opening) else None
 
 
 @lru_cache(maxsize=8)

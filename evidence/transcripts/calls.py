@@ -37,7 +37,7 @@ class CallReader:
         self.asked: list[Run] = []  # every Agent call
         self.started: list[Run] = []  # the calls of any tool that are known to have started a run
         self._with_files = with_files
-        self._seen: dict[str, set[str]] = {}  # by a call's id, a digest of each call with it
+        self._seen: set[str] = set()  # a digest of each call
         self._awaited: dict[str, list[tuple[Line, Run]]] = {}  # by its id, a call's block and its run
         self._by_id: dict[str, Run] = {}  # the latest Agent call or started run with that id
         self._latest: dict[str, Run] = {}  # each agent's latest run, by its id and by its nickname
@@ -72,7 +72,7 @@ class CallReader:
             self._take_text(text_of(as_dict(line.get("attachment")).get("prompt")), at)
         for block in blocks_of(line):
             if kind == "assistant" and block.get("type") == "tool_use":
-                self._take_call(block, line, at)
+                self._take_call(block, line)
             elif kind == "user" and block.get("type") == "text":
                 self._take_text(as_text(block.get("text")), at)
             elif kind == "user" and (call_id := as_text(block.get("tool_use_id"))) in self._awaited:
@@ -81,24 +81,18 @@ class CallReader:
                     del self._awaited[call_id]
                 self._take_result(asked, call, block, as_dict(line.get("toolUseResult")), at)
 
-    def _take_call(self, block: Line, line: Line, at: float) -> None:
+    def _take_call(self, block: Line, line: Line) -> None:
         name, call_id, given = block.get("name"), as_text(block.get("id")), as_dict(block.get("input"))
         if not call_id or name not in CALLED_TOOLS or self._is_known(call_id, line, given):
             return
-        call = Run(
-            tool_use_id=call_id,
-            started=at,
-            skill=as_text(line.get("attributionSkill")),
-            folder=as_text(line.get("cwd")),
-            branch=as_text(line.get("gitBranch")),
-        )
+        call = Run(tool_use_id=call_id, skill=as_text(line.get("attributionSkill")))
+        call.begin_at(line)
         if name in AGENT_TOOLS:
             call.agent_type = as_text(given.get("subagent_type")).strip() or DEFAULT_AGENT
             call.description, call.prompt = as_text(given.get("description")), as_text(given.get("prompt")).strip()
             call.nickname = as_text(given.get("name"))
             if agent_id := as_text(given.get("resume")):
-                earlier = self._latest.get(agent_id) or replace(call, run_id=agent_id)
-                call = _resuming(earlier, call, follow_up=call.prompt)
+                call.resume(self._latest.get(agent_id) or replace(call, run_id=agent_id), follow_up=call.prompt)
             self.asked.append(call)
             self._by_id[call_id] = call
         self._awaited.setdefault(call_id, []).append((block, call))
@@ -107,9 +101,9 @@ class CallReader:
         """The client may write a line again, and a hook's line may stand in for one that is there after all."""
         if STANDS_FOR in line and (known := self._by_id.get(call_id)):
             return line[STANDS_FOR] in self._latest or not (known.run_id and line[STANDS_FOR])
-        seen, mark = self._seen.setdefault(call_id, set()), digest(line.get("uuid") or line["timestamp"], given)
-        is_known = mark in seen
-        seen.add(mark)
+        mark = digest(call_id, line.get("uuid") or line["timestamp"], given)
+        is_known = mark in self._seen
+        self._seen.add(mark)
         return is_known
 
     def _take_progress(self, line: Line) -> None:
@@ -130,16 +124,14 @@ class CallReader:
         elif name in OUTPUT_TOOLS:
             self._take_output(as_text(given.get("task_id")), text_of(block.get("content")), result, at)
         elif name == "Skill" and result.get("status") == "forked":
-            self._take_forked_skill(call, given, result, at)
+            call.agent_type, call.run_id = DEFAULT_AGENT, as_text(result.get("agentId"))
+            call.skill = as_text(result.get("commandName")) or as_text(given.get("skill"))
+            self._start(call)
+            if not result.get("background"):
+                _end(call, as_text(result.get("result")), at, is_cut_short=False)
         elif name == "SendMessage" and (earlier := self._resumed_by(given, result)):
-            self._start(_resuming(earlier, call, as_text(given.get("message"))))
-
-    def _take_forked_skill(self, call: Run, given: Line, result: Line, at: float) -> None:
-        call.agent_type, call.run_id = DEFAULT_AGENT, as_text(result.get("agentId"))
-        call.skill = as_text(result.get("commandName")) or as_text(given.get("skill"))
-        self._start(call)
-        if not result.get("background"):
-            _end(call, as_text(result.get("result")), at, is_cut_short=False)
+            call.resume(earlier, follow_up=as_text(given.get("message")))
+            self._start(call)
 
     def _take_agent_result(self, call: Run, block: Line, result: Line, at: float) -> None:
         text = text_of(block.get("content"))
@@ -201,12 +193,12 @@ class CallReader:
             _end(self._latest[run_id], as_text(line.get("report")), at, is_cut_short=False)
 
     def _take_text(self, text: str, at: float) -> None:
-        for note in frames.notifications(text):
-            call = self._by_id.get(note.tool_use_id)
-            if call is None or (note.run_id in self._latest and call.run_id != note.run_id):
-                call = self._latest.get(note.run_id)
+        for run_id, call_id, report, is_cut_short in frames.notifications(text):
+            call = self._by_id.get(call_id)
+            if call is None or (run_id in self._latest and call.run_id != run_id):
+                call = self._latest.get(run_id)
             if call:
-                _end(call, note.report, at, is_cut_short=note.is_cut_short)
+                _end(call, report, at, is_cut_short=is_cut_short)
         for sender, message in frames.teammate_messages(text):
             call = self._latest.get(sender)
             is_protocol = message.startswith('{"type"')
@@ -220,20 +212,6 @@ class CallReader:
             self._by_id[call.tool_use_id] = call
         for name in filter(None, (call.run_id, call.nickname)):
             self._latest[name] = call
-
-
-def _resuming(earlier: Run, call: Run, follow_up: str) -> Run:
-    return replace(
-        call,
-        run_id=earlier.run_id,
-        agent_type=earlier.agent_type,
-        description=earlier.description,
-        prompt=earlier.prompt,
-        nickname=earlier.nickname,
-        skill=earlier.skill,
-        is_resumed=True,
-        follow_up=follow_up,
-    )
 
 
 def _end(call: Run, report: str, at: float, *, is_cut_short: bool) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from evidence.transcripts.tail import FORK_FRAME, text_of
 
@@ -17,16 +16,6 @@ _RESUME_HINT = re.compile(r"\nagentId: \S+ \(")
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
 _SENDER = re.compile(r'teammate_id="([^"]*)"')
 _NOTE_LENGTH = 500
-
-
-@dataclass(frozen=True)
-class Notification:
-    """How a background run ended."""
-
-    run_id: str
-    tool_use_id: str
-    report: str
-    is_cut_short: bool
 
 
 def request_in(text: str) -> str:
@@ -52,13 +41,14 @@ def tells_of_turn_limit(text: str) -> bool:
     return bool(_TURN_LIMIT.search(text, 0, _NOTE_LENGTH))
 
 
-def notifications(text: str) -> Iterator[Notification]:
+def notifications(text: str) -> Iterator[tuple[str, str, str, bool]]:
+    """For each background run that ended: its id, its call's, its report, and whether it was cut short."""
     for part in text.split(NOTIFICATION)[1:]:
         head, _, rest = part.partition("<result>")
         report = _unescaped(rest.rpartition("</result>")[0]).strip()
         is_at_limit = tells_of_turn_limit(report) or tells_of_turn_limit(tagged(head, "summary"))
         is_cut_short = is_at_limit or tagged(head, "status") != "completed"
-        yield Notification(tagged(head, "task-id"), tagged(head, "tool-use-id"), report_in(report), is_cut_short)
+        yield tagged(head, "task-id"), tagged(head, "tool-use-id"), report_in(report), is_cut_short
 
 
 def teammate_messages(text: str) -> Iterator[tuple[str, str]]:

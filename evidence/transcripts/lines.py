@@ -27,12 +27,12 @@ class LineReader:
     broken_lines: int = 0
     unreadable_files: int = 0
 
-    def lines(self, path: str) -> Iterator[bytes]:
+    def lines(self, path: str, buffer_bytes: int = BUFFER_BYTES) -> Iterator[bytes]:
         """Lines that look like one JSON object. Others, and those over the limit, are counted as broken."""
         if not os.path.isfile(path):
             return
         try:
-            with open(path, "rb", BUFFER_BYTES) as file:
+            with open(path, "rb", buffer_bytes) as file:
                 while line := file.readline(MAX_LINE_BYTES):
                     if line[0] == _OPENING_BRACE and line[-2:] == b"}\n":
                         yield line
@@ -51,19 +51,14 @@ class LineReader:
         """Without a BOM or spaces around it. Empty if it is blank or broken."""
         if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
             self.broken_lines += 1
-            _skip_rest_of_line(file)
+            while line and not line.endswith(b"\n"):
+                line = file.readline(BUFFER_BYTES)
             return b""
         line = line.removeprefix(codecs.BOM_UTF8).strip()
         if line.startswith(b"{") and line.endswith(b"}"):
             return line
         self.broken_lines += bool(line)
         return b""
-
-
-def _skip_rest_of_line(file: BinaryIO) -> None:
-    while piece := file.readline(BUFFER_BYTES):
-        if piece.endswith(b"\n"):
-            return
 
 
 def parse_line(line: bytes) -> Line | None:
@@ -109,3 +104,8 @@ def blocks_of(line: Line) -> list[Line]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [block for block in as_list(content) if isinstance(block, dict)]
+
+
+def words_in(line: Line) -> str:
+    """What its message says, without tools' calls and results."""
+    return "\n".join(as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text").strip()

@@ -8,6 +8,7 @@ from evidence.reports import read_final_message, read_findings_data
 from evidence.roles import OTHER, REVIEW, assign
 from evidence.transcripts.lines import Line, blocks_of, mark_of_call, parse_line, time_of
 from evidence.transcripts.runs import Run, Said
+from evidence.transcripts.tail import text_of
 from evidence.transcripts.turns import DATA_TOOLS, EDIT_TOOLS
 from evidence.transcripts.usage import Spending
 from evidence.wire.records import digest
@@ -59,16 +60,16 @@ class MainTurns:
         self._bytes = 0
 
     def take_prompt(self, line: Line) -> None:
-        text = "\n".join(as_text(block.get("text")) for block in blocks_of(line)).strip()
-        is_typed = line.get("type") == "user" and not line.get("isMeta") and not line.get("isCompactSummary")
-        if text and is_typed and (at := time_of(line)):
+        if line.get("type") != "user" or line.get("isMeta") or line.get("isCompactSummary"):
+            return
+        text = text_of(as_dict(line.get("message")).get("content"))
+        if text and (turn := _Turn(line, text)).run.started:
             self._end_turn()
-            self._turn = _Turn(line, text, at)
+            self._turn = turn
 
     def take_reply(self, raw: bytes, may_call: bool) -> None:
         if self._turn is None:  # a headless run's output does not repeat its prompt
-            first = parse_line(raw) or {}
-            self._turn = _Turn(first, "", time_of(first) or 0)
+            self._turn = _Turn(parse_line(raw) or {}, "")
         self._unparsed.append(raw)
         self._bytes += len(raw)
         call = _MAY_BEGIN_A_REVIEW.search(raw) if may_call else None
@@ -91,18 +92,13 @@ class MainTurns:
 class _Turn:
     """A review lasts from its command, request or skill until the first edit."""
 
-    def __init__(self, line: Line, text: str, at: float) -> None:
+    def __init__(self, line: Line, text: str) -> None:
         text = _CLIENTS_NOTE.sub("", text[:100_000]).strip()
         self.name = _name_in(text)  # empty while no review is under way
-        self.run = Run(
-            started=at,
-            prompt=text,
-            is_main_thread=True,
-            folder=as_text(line.get("cwd")),
-            branch=as_text(line.get("gitBranch")),
-        )
-        self._began = self._until = at
-        self._prompt_id = as_text(line.get("uuid")) or digest(at, text)
+        self.run = Run(prompt=text, is_main_thread=True)
+        self.run.begin_at(line)
+        self._began = self._until = self.run.started or 0
+        self._prompt_id = as_text(line.get("uuid")) or digest(self._began, text)
         self._spending = Spending()
 
     def relies_on(self, subagent: Run) -> bool:

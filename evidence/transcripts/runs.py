@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Self
 
 from evidence.agents import SYNTHESIS_AGENT, agent_key
 from evidence.findings import Report
-from evidence.transcripts.lines import Line
+from evidence.transcripts.lines import Line, time_of
 from evidence.wire.records import Usage
+from signals.base.fastjson import as_text
 
 Said = tuple[float, str]  # when, and what
 
@@ -60,6 +62,18 @@ class Run:
     workflow: str = ""
     saw_prompt: bool = False
     answers: list[Answer] = field(default_factory=list)
+
+    def begin_at(self, line: Line) -> None:
+        """Unless it has begun."""
+        if self.started is None:
+            self.started = time_of(line)
+            self.folder, self.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
+
+    def resume(self, earlier: Self, follow_up: str) -> None:
+        """Makes it a later turn of that run's agent."""
+        self.run_id, self.agent_type, self.nickname = earlier.run_id, earlier.agent_type, earlier.nickname
+        self.description, self.prompt, self.skill = earlier.description, earlier.prompt, earlier.skill
+        self.is_resumed, self.follow_up = True, follow_up
 
     @property
     def has_reported(self) -> bool:

@@ -3,12 +3,12 @@
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import DEFAULT_BUFFER_SIZE
 
 from evidence.roles import Assignment
 from evidence.transcripts.calls import CALLED_TOOLS, CallReader
-from evidence.transcripts.joining import Pairing, explained_runs
+from evidence.transcripts.joining import joined_runs
 from evidence.transcripts.lines import Line, LineReader, is_tool_result, parse_line, time_of
 from evidence.transcripts.main_thread import MainTurns
 from evidence.transcripts.runs import Run
@@ -62,7 +62,7 @@ class Transcript:
         return os.path.basename(self.path).removesuffix(".jsonl")
 
 
-def read_runs(transcript: Transcript) -> Iterator[Run]:
+def read_runs(transcript: Transcript) -> list[Run]:
     """Those with a transcript of their own, those that only the main thread shows, then those under `--agent`."""
     path = transcript.path
     paths = {agent_id_of(own): own for own in run_transcripts(path)} | transcript.stand_ins.files
@@ -73,13 +73,8 @@ def read_runs(transcript: Transcript) -> Iterator[Run]:
         if call.run_id not in paths and "/" not in call.run_id and os.path.isfile(beside):
             paths[call.run_id] = beside
     agents += [read_turns(own, transcript.reader, run_id) for run_id, own in paths.items()]
-    pairing, runs = Pairing(calls.started, calls.asked), list[Run]()
-    for turns in sorted(filter(None, agents), key=lambda turns: turns[0].started or 0):
-        runs += pairing.runs_of_agent(turns)
-    yield from explained_runs(runs)
-    yield from pairing.calls_left()
-    if transcript.main_agent:
-        yield from _main_agents_runs(transcript)
+    runs = joined_runs(agents, calls.started, calls.asked)
+    return runs + _main_agents_runs(transcript) if transcript.main_agent else runs
 
 
 def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
@@ -121,9 +116,9 @@ def _take_own_line(transcript: Transcript, raw: bytes, is_marked: bool) -> None:
 
 def read_start(path: str) -> Transcript:
     """Only where and when it began."""
-    transcript, reader = Transcript(path), LineReader()
-    for raw in reader.lines(path):
-        _take_start(transcript, reader.parse(raw))
+    transcript = Transcript(path)
+    for raw in transcript.reader.lines(path, DEFAULT_BUFFER_SIZE):
+        _take_start(transcript, parse_line(raw) or {})
         if transcript.folder:
             break
     return transcript

@@ -115,13 +115,13 @@ def extra_passes(usage: object) -> list[dict[str, Any]]:
 
 
 def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:
-    return sum(token_count(as_dict(usage).get(field)) for field in fields)
+    return sum(map(token_count, map(as_dict(usage).get, fields)))
 
 
 def token_count(value: Any) -> int:
     """A gateway in front of the API may send `7.0` or `"7"`."""
     try:
-        count = int(value)
+        count = int(value or 0)
     except (OverflowError, TypeError, ValueError):
         return 0
     return count if 0 < count < 10**9 else 0
@@ -137,22 +137,20 @@ def parse_entry(line: bytes) -> dict[str, Any]:
 
 def _last_entries(path: str, limit: int, *marks: bytes, of_any_thread: bool = False) -> Iterator[dict[str, Any]]:
     """The main thread's lines that hold one of `marks`, last first."""
-    if os.path.isfile(path):
-        for block in _blocks_backwards(path, limit):
-            for line in _marked_lines(block, marks):
+    for block in _blocks_backwards(path, limit):
+        if not any(mark in block for mark in marks):
+            continue
+        for line in reversed(block.split(b"\n")):
+            if any(mark in line for mark in marks):
                 entry = parse_entry(line)
                 if of_any_thread or not entry.get("isSidechain"):
                     yield entry
 
 
-def _marked_lines(block: bytes, marks: tuple[bytes, ...]) -> list[bytes]:
-    if not any(mark in block for mark in marks):
-        return []
-    return [line for line in reversed(block.split(b"\n")) if any(mark in line for mark in marks)]
-
-
 def _blocks_backwards(path: str, limit: int) -> Iterator[bytes]:
     """Blocks of whole lines from the file's last `limit` bytes, each larger than the one before."""
+    if not os.path.isfile(path):
+        return
     try:
         with open(path, "rb", buffering=0) as file:
             end = file.seek(0, os.SEEK_END)

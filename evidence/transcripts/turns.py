@@ -4,7 +4,7 @@ import os
 
 from evidence.agents import AGENT_TOOLS, DEFAULT_AGENT
 from evidence.transcripts import frames
-from evidence.transcripts.lines import Line, LineReader, blocks_of, is_tool_result, time_of
+from evidence.transcripts.lines import Line, LineReader, blocks_of, is_tool_result, time_of, words_in
 from evidence.transcripts.runs import Run
 from evidence.transcripts.tail import FORK_FRAME
 from evidence.transcripts.usage import SYNTHETIC_MODEL, Spending
@@ -83,16 +83,14 @@ class TurnReader:
 
     def _take_user(self, line: Line) -> None:
         self._spending.replies.note_result()
-        texts = [as_text(block.get("text")) for block in blocks_of(line) if block.get("type") == "text"]
-        text = "\n".join(texts).strip()
-        if not text:
+        if not (text := words_in(line)):
             routing = as_dict(as_dict(line.get("toolUseResult")).get("routing"))
             self._run.nickname = self._run.nickname or as_text(routing.get("sender"))
         elif not self._has_request or text.startswith(FORK_FRAME):
             # Whatever came before is the history that a fork inherits, and was paid for by its parent.
             self._done, self._has_request = [], True
             self._begin(Run(prompt=frames.request_in(text), is_teammate=text.startswith(frames.TEAMMATE_MESSAGE)))
-            self._note_start(line)
+            self._run.begin_at(line)
         elif text.startswith(frames.INTERRUPTION):
             self._end_reply()
             self._is_at_rest = self._is_at_rest and "tool use" not in text
@@ -100,11 +98,11 @@ class TurnReader:
             self._end_turn()
             follow_up = frames.request_in(text)
             self._begin(Run(prompt=self._run.prompt, follow_up=follow_up, is_resumed=True, skill=self._run.skill))
-            self._note_start(line)
+            self._run.begin_at(line)
 
     def _take_reply(self, line: Line) -> None:
         message, run = as_dict(line.get("message")), self._run
-        self._note_start(line)
+        run.begin_at(line)
         if line.get("isApiErrorMessage"):
             self._end_reply()
             self._is_at_rest = False
@@ -142,11 +140,6 @@ class TurnReader:
             path = as_text(given.get("file_path")).replace("\\", "/").removesuffix(".partial")
             if path.lower().endswith(".md"):
                 run.written[path] = (self._now(), as_text(given.get("content")))
-
-    def _note_start(self, line: Line) -> None:
-        if self._run.started is None:
-            self._run.started = time_of(line)
-            self._run.folder, self._run.branch = as_text(line.get("cwd")), as_text(line.get("gitBranch"))
 
     def _end_reply(self) -> None:
         text = "\n".join(self._texts).strip()

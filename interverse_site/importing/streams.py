@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from evidence.session_ids import is_session_id
-from evidence.transcripts.lines import Line, LineReader, blocks_of, time_of
+from evidence.transcripts.lines import Line, LineReader, blocks_of, seconds_of
 from evidence.transcripts.usage import usage_in_cost_state
 from signals.base.fastjson import as_dict, as_list, as_text
 from signals.base.files import read_bytes
@@ -39,14 +39,9 @@ def lay_out(path: str, folder: str, reader: LineReader) -> list[str]:
     """Writes the transcripts of each session in the file into `folder`, and gives the main ones' paths."""
     sessions: dict[str, list[Line]] = defaultdict(list)
     for message in _messages(path, reader):
-        if is_session_id(message.get("session_id")):
+        if is_session_id(message.get("session_id")) and message["session_id"].strip("."):
             sessions[message["session_id"]].append(message)
-    paths = []
-    for session, messages in sessions.items():
-        if session.strip("."):
-            layout = _Layout(messages, os.path.getmtime(path))
-            paths.append(layout.write(os.path.join(folder, session)))
-    return paths
+    return [_Layout(said, os.path.getmtime(path)).write(os.path.join(folder, name)) for name, said in sessions.items()]
 
 
 def _is_array(path: str) -> bool:
@@ -171,4 +166,4 @@ def _id(value: object) -> str:
 
 
 def _time(message: Line) -> float | None:
-    return time_of({"timestamp": message.get("timestamp") or message.get("written_at")})
+    return seconds_of(as_text(message.get("timestamp") or message.get("written_at")))

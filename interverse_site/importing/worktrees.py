@@ -38,12 +38,10 @@ class Finder:
         if around.git_folder and around.root not in (os.path.realpath(os.path.expanduser("~")), "/"):
             self._roots.setdefault(around.project_key, around.root)
             return around.project_key
-        near = [
-            os.path.join(parent, name) for parent in (above, os.path.dirname(above)) for name in list_folder(parent)
-        ]
-        candidates = self._known | {
-            path: find_checkout(path) for path in near if os.path.isdir(os.path.join(path, ".git"))
-        }
+        candidates = dict(self._known)
+        for parent in (above, os.path.dirname(above)):
+            near = (os.path.join(parent, name) for name in list_folder(parent))
+            candidates |= {path: find_checkout(path) for path in near if os.path.isdir(os.path.join(path, ".git"))}
         self._roots = {checkout.project_key: checkout.root for checkout in candidates.values()} | self._roots
         for is_its_own in (_still_lists, _is_named_for):
             if len(keys := {c.project_key for c in candidates.values() if is_its_own(c, folder, branch)}) == 1:
