@@ -30,6 +30,7 @@ from signals.base.text import counted
 
 DEFAULT_DAYS = 90
 MOST_READ_AT_ONCE = 500  # they are held in memory
+STORED_AT_ONCE = 100  # fetching is slow and rationed, so a kill must not lose more than these
 
 
 class Receipt(NamedTuple):
@@ -70,6 +71,8 @@ class PullImport:
                     # As it was listed: had it changed since, its receipt would vouch for others that did meanwhile.
                     self._store(pull, int(changed[pull.id].updated_at.timestamp()))
                     advance(done)
+                    if done % STORED_AT_ONCE == 0:
+                        self.sender.flush()
         finally:
             self.sender.finish()
         return len(changed)
