@@ -45,7 +45,7 @@ def _parser() -> MarkdownIt:
     """Made on first use, since few commands read a report. Text stays as it was written, so only blocks are parsed."""
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference", "lheading"])
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "html_block", "reference", "lheading"])
 
 
 def lines_of(text: str) -> list[str]:

@@ -81,6 +81,7 @@ class Headline(NamedTuple):
     is_named: bool = False  # it calls itself a finding, as "Issue 2:" does
 
 
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """Without bold. `**kwargs`, globs and code spans stay."""
     return ("".join(filter(None, _BOLD.split(text))) if "**" in text else text).strip()

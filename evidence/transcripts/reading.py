@@ -27,18 +27,23 @@ def read_session(path: str, roles: Mapping[str, str] | None = None, stand_ins: S
         is_talk = run.is_main_thread and not run.answers and (run.is_resumed or run.job != REVIEW)
         if not is_talk:
             transcript.runs.append(run)
-    for run in [] if transcript.main_agent else transcript.turns.reviews(transcript.runs):
+    if transcript.main_agent:
+        return transcript  # its turns are that agent's runs
+    for run in transcript.turns.reviews(transcript.runs):
         run.job, run.workflow, run.saw_prompt = REVIEW, run.skill, True
-        run.answers = list(filter(None, [_spoken_answer(run, is_review=True)]))
+        if answer := _spoken_answer(run, is_review=True):
+            run.answers.append(answer)
         transcript.runs.append(run)
     return transcript
 
 
 def _read(run: Run, asked: Assignment) -> None:
     """What a run was asked decides its job. Where that tells nothing, its answer does."""
-    run.job, run.reviewer, run.workflow = _job(run, asked), asked.reviewer, _workflow(run, asked)
+    run.job, run.reviewer, run.workflow = _job(run, asked), asked.reviewer, asked.workflow
+    if run.is_main_thread or run.is_in_workflow:  # these say how a run can be stopped, which a skill's name does not
+        run.workflow = MAIN_THREAD if run.is_main_thread else WORKFLOW
     if run.job in (REVIEW, None) and run.ended is not None and not run.is_synthesis:
-        run.reviewer, run.answers = _written_answers(run, run.reviewer)
+        _read_written(run)
         spoken = None if run.unfinished else _spoken_answer(run, is_review=run.job == REVIEW)
         if spoken and not (run.is_main_thread and spoken.report.findings is None):
             run.answers.append(spoken)
@@ -66,30 +71,16 @@ def _job(run: Run, asked: Assignment) -> str | None:
     return asked.job
 
 
-def _workflow(run: Run, asked: Assignment) -> str:
-    """These two say how a run can be stopped, so they come before the name of a skill or a plugin."""
-    if run.is_main_thread:
-        return MAIN_THREAD
-    return WORKFLOW if run.is_in_workflow else asked.workflow
-
-
-def _written_answers(run: Run, reviewer: str) -> tuple[str, list[Answer]]:
-    """The reviewer, and the files that it named for itself.
-
-    Review plugins also run their fd-* agents under a generic type, and only the file's name may say which.
-    """
-    answers = []
+def _read_written(run: Run) -> None:
+    """Review plugins also run their fd-* agents under a generic type, and only a file's name may say which."""
     for path, (at, content) in run.written.items():
-        stem = author_of(Path(path))
-        is_its_own = agent_key(stem) in (reviewer.lower(), reviewer.lower().rpartition(":")[2])
-        stands_in = bool(built_in_type(run.agent_type)) and stem.lower().startswith("fd-") and "/agents/" not in path
-        if not is_its_own and not stands_in:
-            continue
-        report = read_report(content)
-        if is_its_own or report.findings is not None:
-            reviewer = reviewer if is_its_own else stem
-            answers.append(Answer(at, report, content, path))
-    return reviewer, answers
+        stem, reviewer = author_of(Path(path)), run.reviewer.lower()
+        stands_in = built_in_type(run.agent_type) and stem.lower().startswith("fd-") and "/agents/" not in path
+        if agent_key(stem) in (reviewer, reviewer.rpartition(":")[2]):
+            run.answers.append(Answer(at, read_report(content), content, path))
+        elif stands_in and (report := read_report(content)).findings is not None:
+            run.reviewer = stem
+            run.answers.append(Answer(at, report, content, path))
 
 
 def _spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
@@ -111,8 +102,7 @@ def _spoken_answer(run: Run, *, is_review: bool) -> Answer | None:
         return aside
     if clean:
         return clean[0]
-    if is_review:
-        # "Done." is no report, but one that cannot be read is.
+    if is_review:  # "Done." is no report, but one that cannot be read is
         answers = _read_each(run.endings[-1:], read_final_message)
     return answers[0] if answers else None
 
