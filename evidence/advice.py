@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from statistics import median
+
+from django.db.models import TextChoices
 
 from evidence.agents import built_in_type
 from evidence.costs import dollars
@@ -31,22 +32,15 @@ LEAST_COST_PER_RUN = 0.1
 Totals = Mapping[str, int]
 
 
-class Action(StrEnum):
-    KEEP = "keep"
-    TRY_CHEAPER_MODEL = "try_cheaper_model"
-    GUIDE = "guide"
-    EXCLUDE = "exclude"
-    TOO_FEW_RUNS = "too_few_runs"
+class Action(TextChoices):
+    KEEP = "keep", "Keep"
+    TRY_CHEAPER_MODEL = "try_cheaper_model", "Try a cheaper model"
+    GUIDE = "guide", "Guide"
+    EXCLUDE = "exclude", "Exclude"
+    TOO_FEW_RUNS = "too_few_runs", "Too early"
 
 
 CHANGES = (Action.EXCLUDE, Action.TRY_CHEAPER_MODEL, Action.GUIDE)  # the weightiest first
-LABELS = {
-    Action.KEEP: "Keep",
-    Action.TRY_CHEAPER_MODEL: "Try a cheaper model",
-    Action.GUIDE: "Guide",
-    Action.EXCLUDE: "Exclude",
-    Action.TOO_FEW_RUNS: "Too early",
-}
 # What the team can do itself about a reviewer that no override reaches.
 _REMEDIES = {
     BOT_PREFIX: {

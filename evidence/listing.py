@@ -97,7 +97,9 @@ def _narrowed(
     if wanted.last_review:
         reviews = Review.objects.filter(project__in=projects).order_by("started_at", "id").values_list("pk", flat=True)
         last = reviews.filter(session_id=session or wanted.current_session or "").last()
-        lookups[f"{to_run}review_id"] = (last if session else last or reviews.last()) or 0
+        if not last and not session:
+            last = reviews.last()
+        lookups[f"{to_run}review_id"] = last or 0
     elif wanted.review is not None:
         lookups[f"{to_run}review_id"] = wanted.review
     if wanted.source:

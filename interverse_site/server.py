@@ -54,7 +54,7 @@ def serve(port: int, say: Callable[[str], None]) -> None:
             **_proxy(),
         )
     except OSError as error:
-        raise PortTaken(f"Cannot listen on {HOST}:{port}: {error}.") from None
+        raise PortTaken(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
     address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
     if not settings.INTERVERSE_URL_IS_SET:
         settings.INTERVERSE_URL = address  # for the links in notifications

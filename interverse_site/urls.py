@@ -21,10 +21,9 @@ from hooks.team.endpoint import endpoint
 from interverse_site.access import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK, VIEW
 from interverse_site.console import actions
 from interverse_site.console.agent import agent_page, proposal_page
-from interverse_site.console.agents import agent_list
 from interverse_site.console.canary import canary_list, canary_page
-from interverse_site.console.dashboard import dashboard
 from interverse_site.console.findings import finding_list
+from interverse_site.console.reports import agent_list, dashboard
 from interverse_site.console.review import finding_page, one_review_page, review_list, review_page
 from interverse_site.console.signals import signals_page
 

@@ -13,7 +13,7 @@ from canaries.deciding.proposals import KIND_OF_ADVICE, left_in_peace
 from canaries.deciding.safeguards import why_futile, why_never
 from canaries.kinds import EXCLUDE, KINDS, MODEL
 from canaries.models import Modification
-from canaries.reporting.overrides import open_proposals
+from canaries.reporting.status import open_proposals
 from evidence.advice import CHANGES, Action, Advice, advise_each
 from evidence.agents import agent_key, built_in_type
 from evidence.listing import Wanted, full_name, list_findings, wanted_findings

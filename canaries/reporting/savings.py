@@ -11,7 +11,7 @@ from django.utils import timezone
 from canaries.kinds import EXCLUDE, MODEL
 from canaries.models import Modification
 from canaries.models.override import Period
-from evidence.costs import Prices, prices_for_each, sum_of_known
+from evidence.costs import Prices, prices_for_each
 from evidence.models import SPEND_COUNTS, AgentDay, Project, SpendDay
 
 DAYS_BEFORE = 30
@@ -54,10 +54,6 @@ def savings(projects: Iterable[Project], since: datetime) -> dict[Modification, 
     return found
 
 
-def total_saved(found: dict[Modification, float | None]) -> float | None:
-    return sum_of_known(found.values())
-
-
 def _cases(periods: Sequence[Period], since: datetime) -> Iterator[tuple[Modification, range, range]]:
     """Each override, the days that give the reviewer's old rate, and those on which it saves, as ordinals.
 
@@ -70,9 +66,11 @@ def _cases(periods: Sequence[Period], since: datetime) -> Iterator[tuple[Modific
         earlier, taken = previous.get(who, (range(0), range(0)))
         before = range(max(start - DAYS_BEFORE, taken.stop), start)
         after = range(max(start, since.toordinal(), taken.stop), (ended or timezone.now()).toordinal() + 1)
-        previous[who] = earlier if len(before) < MIN_DAYS_BETWEEN else before, after
+        if len(before) < MIN_DAYS_BETWEEN:
+            before = earlier
+        previous[who] = before, after
         if ended is None or ended >= since:
-            yield override, *previous[who]
+            yield override, before, after
 
 
 def _within(days: range, rows: Iterable[Any]) -> list[Any]:

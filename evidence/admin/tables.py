@@ -4,8 +4,7 @@ from django.contrib import admin
 from django.urls import reverse
 from django.utils.text import Truncator
 
-from evidence.admin.bases import BaseAdmin, agent_link, link, session_link
-from evidence.admin.long_lists import LongListAdmin, ProjectFilter, fixed_filter
+from evidence.admin.bases import BaseAdmin, LongListAdmin, ProjectFilter, agent_link, fixed_filter, link, session_link
 from evidence.models import (
     MARKED,
     MARKED_USEFUL,

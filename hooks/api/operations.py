@@ -18,9 +18,8 @@ from canaries.ingest.storing import store_records
 from canaries.models import Canary
 from canaries.notify.notices import project_notices, publish_notices
 from canaries.notify.notifications import send_notifications
-from canaries.reporting.overrides import overrides_report
 from canaries.reporting.quality import quality_report, summary_report
-from canaries.reporting.status import status_report
+from canaries.reporting.status import overrides_report, status_report
 from canaries.upkeep.deleting import notices_without_project, turn_away
 from canaries.upkeep.rebuilding import rebuild_project
 from evidence.db.database import database_errors

@@ -9,8 +9,8 @@ from canaries.deciding import safeguards
 from canaries.deciding.proposal_preview import override_preview
 from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MAX_TEXT_LENGTH, MODEL, MODELS, Kind
 from canaries.models import PROPOSAL_DAYS, BlacklistEntry, Canary, Decision, Modification, Proposal
-from canaries.reporting.overrides import routing_drift
 from canaries.reporting.quality import quality_report
+from canaries.reporting.status import routing_drift
 from canaries.routing.client_settings import why_overruled
 from canaries.upkeep.renaming import roles_taken_in
 from canaries.watch.forecast import forecast
@@ -24,7 +24,7 @@ from evidence.wire.fields import Record
 from hooks.fast.dispatching import rival_warning
 from interverse_site.console.findings import FindingFilter, page_of_findings
 from interverse_site.console.query import Scope, Switch
-from interverse_site.console.runs import page_of_runs
+from interverse_site.console.review import page_of_runs
 
 ROWS, HISTORY_SHOWN = 10, 20
 OFFERS = {"exclude": ("Exclusion", EXCLUDE), "model": ("Other model", MODEL), "guidance": ("Guidance", GUIDANCE)}
@@ -37,8 +37,6 @@ WHOSE = {
 
 def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpResponse:
     project, key = get_object_or_404(Project, pk=project_id), agent_key(agent)
-    scope = Scope(request)
-    days, source = scope.period.value, scope.source.value
     runs = Run.objects.filter(project=project, agent=key).defer(*HEAVY).order_by("-started_at", "-id")
     by_day = AgentDay.objects.filter(project=project, agent=key).order_by("-day")
     # As it was last spelled.
@@ -49,7 +47,8 @@ def agent_page(request: HttpRequest, project_id: int, agent: str) -> HttpRespons
     if not name and not history:
         raise Http404
     name = name or history[0].agent
-    checkout = NamedCheckout(project)
+    scope, checkout = Scope(request), NamedCheckout(project)
+    days, source = scope.period.value, scope.source.value
     canaries = Canary.objects.filter(Q(modification__agent=key) | Q(group_id__iexact=key), project=project)
     chosen, whose = FindingFilter(request), Switch(request, "sole", "Which findings", WHOSE)
     findings = whose.value(findings_of(project, key, days, source=source)).filter(chosen.condition)

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from canaries.reporting.quality import UNRESOLVED
-from evidence.admin.long_lists import Unindexed
+from evidence.admin.bases import Unindexed
 from evidence.agents import agent_key
 from evidence.listing import HEAVY
 from evidence.models import AgentMonth, Fate, Finding, Mark

@@ -54,9 +54,9 @@ def serve_demo(repository: Path, port: int | None) -> None:
     print(f"Its repository is {repository}")
     try:
         serve(DEFAULT_PORT if port is None else port, print)
-    except PortTaken as refusal:
+    except PortTaken:
         if port is not None:
-            raise Refusal(f"{refusal} Choose another port with --port.") from None
+            raise
         serve(0, print)
 
 

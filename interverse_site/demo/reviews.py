@@ -13,8 +13,15 @@ CATALOGUE = json.loads(Path(__file__).with_name("faults.json").read_text())
 CHANCES_OF_A_FAULT = 6  # of each kind, in one change
 NOTICED_BY_ITS_EXPERT, NOTICED_BY_A_NEIGHBOUR = 0.9, 0.2
 TIERS = ("Critical", "Important", "Medium", "Minor")
+TABLE_HEAD = "| Severity | Finding | Location | Details |\n|---|---|---|---|\n"
 SERIOUS_RANKS, MINOR_RANKS = (0, 1, 1, 1), (2, 2, 3)  # a severity is drawn from these
 FALSE_ALARMS = "alarms"
+# What stands above a report's findings, and how each is written.
+LAYOUTS = (
+    ("", "### [P{0.severity}] {0.title}\n\n**File:** `{0.place}`\n\n{0.detail}\n\n"),
+    ("", "## {tier}\n\n- **{0.title}** ({0.place})\n  {0.detail}\n\n"),
+    (TABLE_HEAD, "| P{0.severity} | {0.title} | {0.place} | {0.detail} |\n"),
+)
 
 
 class Fault(NamedTuple):
@@ -95,28 +102,6 @@ def faults_noticed(rng: Random, reviewer: Reviewer, faults: Sequence[Fault]) -> 
 
 
 def report_on(rng: Random, faults: Sequence[Fault]) -> str:
-    layout = rng.choice((_tagged, _tiered, _table))
-    lines = layout(faults) if faults else ["No issues found."]
-    return "\n".join(["# Code review", "", *lines, ""])
-
-
-def _tagged(faults: Sequence[Fault]) -> list[str]:
-    lines = []
-    for fault in faults:
-        lines += [f"### [P{fault.severity}] {fault.title}", "", f"**File:** `{fault.place}`", "", fault.detail, ""]
-    return lines
-
-
-def _tiered(faults: Sequence[Fault]) -> list[str]:
-    lines = []
-    for severity, tier in enumerate(TIERS):
-        own = [fault for fault in faults if fault.severity == severity]
-        items = [f"- **{fault.title}** ({fault.place})\n  {fault.detail}" for fault in own]
-        if items:
-            lines += [f"## {tier}", "", *items, ""]
-    return lines
-
-
-def _table(faults: Sequence[Fault]) -> list[str]:
-    rows = [f"| P{fault.severity} | {fault.title} | {fault.place} | {fault.detail} |" for fault in faults]
-    return ["| Severity | Finding | Location | Details |", "|---|---|---|---|", *rows]
+    head, layout = rng.choice(LAYOUTS)
+    entries = "".join(layout.format(fault, tier=TIERS[fault.severity]) for fault in faults)
+    return "# Code review\n\n" + (head + entries if faults else "No issues found.\n")

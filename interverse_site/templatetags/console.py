@@ -1,7 +1,7 @@
 """Times, numbers, bars and commands, as every page shows them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import unquote
@@ -10,6 +10,7 @@ from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
+from django.utils.dateparse import parse_datetime
 from django.utils.html import conditional_escape, format_html
 from django.utils.http import urlencode
 from django.utils.safestring import mark_safe
@@ -17,11 +18,12 @@ from django.utils.timesince import timesince
 
 from canaries.admin.feedback import ENTERED
 from canaries.judge import MetricChange
-from canaries.judge.figures import figure as judge_figure
+from canaries.judge.figures import figure
 from canaries.kinds import EXCLUDE
 from canaries.models import Decision
 from canaries.watch.outcome import outcome_sentence
-from evidence import advice, costs
+from evidence.advice import Action
+from evidence.costs import LIST_PRICE_NOTE, dollars
 from evidence.models import Fate
 from evidence.wire.fields import Record
 from interverse_site.cli import quality_text
@@ -49,9 +51,28 @@ CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)(.+?)(?<!`)\1(?!`)")
 register = template.Library()
 register.filter(counted)
 register.filter(outcome_sentence)
+register.filter(parse_datetime)
 # The commands' own words, so that a page and a terminal agree.
 for name in ("fixed_sentence", "folded_sentence", "advice_sentence", "not_counted_sentences", "one_of_each_fault"):
     register.filter(getattr(quality_text, name))
+
+
+def figure_filter(name: str, words: Callable[[Any], str]) -> Callable[[Any], str]:
+    """Registers a filter that words a figure as the commands do, with a page's dash where it is unknown."""
+
+    @register.filter(name)
+    def worded(value: Any) -> str:
+        return UNKNOWN if value is None or (text := words(value)) == UNKNOWN_IN_A_TERMINAL else text
+
+    return worded
+
+
+percent = figure_filter("percent", "{:.0%}".format)
+plain_figure = figure_filter("figure", figure)
+figure_filter("short", short_count)
+figure_filter("dollars", dollars)
+for name in ("fixes_per_run", "share_fixed", "cost_per_fix"):  # these take a row of the quality report
+    figure_filter(name, getattr(quality_text, name))
 
 
 @register.simple_tag
@@ -67,7 +88,7 @@ def command(*arguments: str) -> str:
 
 @register.simple_tag
 def price_note() -> str:
-    return costs.LIST_PRICE_NOTE
+    return LIST_PRICE_NOTE
 
 
 @register.simple_tag(takes_context=True)
@@ -110,18 +131,6 @@ def cost_per_run(row: Record) -> float | None:
 
 
 @register.filter
-def cell(row: Mapping[str, object], name: str) -> str:
-    """One of the figures that lead a table of reviewers."""
-    text: str = getattr(quality_text, name)(row)
-    return UNKNOWN if text == UNKNOWN_IN_A_TERMINAL else text
-
-
-@register.filter
-def as_time(text: str) -> datetime:
-    return datetime.fromisoformat(text)
-
-
-@register.filter
 def ago(at: datetime) -> str:
     is_now = timezone.now() - at < timedelta(minutes=1)
     return _time(at, "just now" if is_now else f"{timesince(at, depth=1)} ago")
@@ -138,33 +147,13 @@ def moment(at: datetime) -> str:
 
 
 @register.filter
-def figure(value: float | None) -> str:
-    return UNKNOWN if value is None else judge_figure(value)
-
-
-@register.filter
 def amount(value: float | None, metric: MetricChange) -> str:
-    return percent(value) if metric.is_share else figure(value)
-
-
-@register.filter
-def short(count: int | None) -> str:
-    return UNKNOWN if count is None else short_count(count)
-
-
-@register.filter
-def dollars(amount: float | None) -> str:
-    return costs.dollars(amount, UNKNOWN)
+    return percent(value) if metric.is_share else plain_figure(value)
 
 
 @register.filter
 def magnitude(amount: float | None) -> float | None:
     return None if amount is None else abs(amount)
-
-
-@register.filter
-def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
 
 
 @register.filter
@@ -182,7 +171,7 @@ def decision_label(decision: Decision) -> str:
 
 @register.filter
 def advice_label(action: str) -> str:
-    return advice.LABELS[advice.Action(action)]
+    return Action(action).label
 
 
 @register.filter

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,15 +34,6 @@ from signals.base.refusal import Refusal
 ENGINES = {"sqlite": embedded, "postgresql": postgresql}
 
 
-@dataclass
-class _Withdrawn:
-    """What people have taken back, which a restore must not bring back."""
-
-    tokens: dict[str, datetime | None]  # when each digest was revoked
-    users: list[str]  # deactivated or deleted
-    reverts: dict[str, list[Record]] | None = None  # by project; None if they cannot be read
-
-
 def back_up(given: str | None, stem: str = "interverse") -> str:
     """To that file, or under a dated name in that folder. Returns the path, which never holds half a backup."""
     engine = ENGINES[connection.vendor]
@@ -70,7 +61,7 @@ def back_up(given: str | None, stem: str = "interverse") -> str:
 
 def restore(path: str, *, confirmed: bool) -> list[str]:
     """Returns the lines to print."""
-    engine, lines = _engine_for(path), [f"Restored {path}."]
+    engine, withdrawn = _engine_for(path), _Withdrawn()
     with engine.checked(path) as backup:
         if not has_database():
             use_own_database("restore")
@@ -80,13 +71,13 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
             if has_data and not confirmed:
                 name = connection.settings_dict["NAME"]
                 raise Refusal(f"The database {name} holds data. Add --yes to replace it; a copy of it will be kept.")
-            withdrawn = _withdrawn() if has_data and not is_damaged else None
+            if has_data and not is_damaged:
+                withdrawn.read()
             kept = has_data and (embedded.set_aside() if is_damaged else back_up(None, "before-restore"))
             connection.close()
             engine.load(backup)
     prepare_database()
-    lines += _withdraw_again(withdrawn) if withdrawn else []
-    lines += _what_holds_again() if withdrawn is None or withdrawn.reverts is None else []
+    lines = [f"Restored {path}.", *withdrawn.withdraw_again()]
     for key in former_keys:
         if Project.objects.known_as(key) is None:
             write_notices(key, notices_without_project(key))
@@ -95,42 +86,44 @@ def restore(path: str, *, confirmed: bool) -> list[str]:
     return [*lines, f"What it replaced is kept as {kept}"] if kept else lines
 
 
-def _withdrawn() -> _Withdrawn | None:
-    """As much as can be read: the schema may be of any version."""
-    found = None
-    with suppress(Error):
-        tokens = dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
-        deletions = LogEntry.objects.filter(action_flag=DELETION, content_type__model="user")
-        active = dict(User.objects.values_list("username", "is_active"))
-        names = {*active, *deletions.values_list("object_repr", flat=True)}
-        found = _Withdrawn(tokens, [name for name in names if not active.get(name)])
-        found.reverts = {project.key: reverts_of(project) for project in Project.objects.all()}
-        found.reverts |= {deleted.key: deleted.reverts for deleted in DeletedProject.objects.all()}
-    return found
+@dataclass
+class _Withdrawn:
+    """What people have taken back, which a restore must not bring back."""
 
+    tokens: dict[str, datetime | None] = field(default_factory=dict)  # when each digest was revoked
+    users: list[str] = field(default_factory=list)  # deactivated or deleted
+    reverts: dict[str, list[Record]] | None = None  # by project; None if they cannot be read
 
-def _withdraw_again(withdrawn: _Withdrawn) -> Iterator[str]:
-    for token in Token.objects.filter(revoked_at=None, digest__in=withdrawn.tokens):
-        Token.objects.filter(pk=token.pk).update(revoked_at=withdrawn.tokens[token.digest])
-        yield f"The token {token.name} stays revoked."
-    for user in User.objects.filter(is_active=True, username__in=withdrawn.users):
-        User.objects.filter(pk=user.pk).update(is_active=False)
-        yield f"{user.username} stays deactivated."
-    for key, records in (withdrawn.reverts or {}).items():
-        known = reverts_of(project) if (project := Project.objects.known_as(key)) else []
-        later = [record for record in records if record not in known]
-        if later and not DeletedProject.objects.known_as(key):
-            backend_for(key, "").send(later, source="import")
-            if agents := sorted({record["agent"] for record in later if "agent" in record}):
-                yield f"In {key}, these stay reverted: {', '.join(agents)}."
+    def read(self) -> None:
+        """As much as can be read: the schema may be of any version."""
+        with suppress(Error):
+            self.tokens = dict(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
+            deletions = LogEntry.objects.filter(action_flag=DELETION, content_type__model="user")
+            active = dict(User.objects.values_list("username", "is_active"))
+            names = {*active, *deletions.values_list("object_repr", flat=True)}
+            self.users = [name for name in names if not active.get(name)]
+            self.reverts = {project.key: reverts_of(project) for project in Project.objects.all()}
+            self.reverts |= {deleted.key: deleted.reverts for deleted in DeletedProject.objects.all()}
 
-
-def _what_holds_again() -> Iterator[str]:
-    """With no database to tell what was taken back since the backup, a person must look."""
-    for name in Token.objects.filter(revoked_at=None).values_list("name", flat=True):
-        yield f"The token {name} works. If it was revoked after the backup, revoke it again."
-    for agent, key in Modification.objects.live().values_list("group_id", "project__key"):
-        yield f"The override of {agent} in {key} holds. If it was reverted after the backup, revert it again."
+    def withdraw_again(self) -> Iterator[str]:
+        for token in Token.objects.filter(revoked_at=None, digest__in=self.tokens):
+            Token.objects.filter(pk=token.pk).update(revoked_at=self.tokens[token.digest])
+            yield f"The token {token.name} stays revoked."
+        for user in User.objects.filter(is_active=True, username__in=self.users):
+            User.objects.filter(pk=user.pk).update(is_active=False)
+            yield f"{user.username} stays deactivated."
+        for key, records in (self.reverts or {}).items():
+            known = reverts_of(project) if (project := Project.objects.known_as(key)) else []
+            later = [record for record in records if record not in known]
+            if later and not DeletedProject.objects.known_as(key):
+                backend_for(key, "").send(later, source="import")
+                if agents := sorted({record["agent"] for record in later if "agent" in record}):
+                    yield f"In {key}, these stay reverted: {', '.join(agents)}."
+        if self.reverts is None:  # with no database to tell what was taken back since the backup, a person must look
+            for name in Token.objects.filter(revoked_at=None).values_list("name", flat=True):
+                yield f"The token {name} works. If it was revoked after the backup, revoke it again."
+            for agent, key in Modification.objects.live().values_list("group_id", "project__key"):
+                yield f"The override of {agent} in {key} holds. If it was reverted after the backup, revert it again."
 
 
 def _engine_for(path: str) -> ModuleType:

@@ -14,7 +14,7 @@ from canaries.deciding.decisions import block_agent
 from canaries.deciding.proposals import propose_agent
 from canaries.models import Canary, Checkout, Notification
 from canaries.upkeep.merging import merge_projects
-from evidence.admin.long_lists import LongListAdmin
+from evidence.admin.bases import LongListAdmin
 from evidence.ingest.projects import project_for
 from evidence.models import DeletedProject, Evidence, Finding, Project
 from hooks.team.tokens import create_token

@@ -3,7 +3,7 @@ from evidence.costs.rates import plain_name
 from evidence.wire.fields import Record
 from interverse_site.cli.command import JSON
 from interverse_site.cli.lists import ListCommand, outcome_of, short_count, table_of
-from interverse_site.cli.pages import UNKNOWN
+from interverse_site.cli.pages import UNKNOWN, Block
 
 SESSION_CHARACTERS = 8
 
@@ -14,12 +14,8 @@ class Command(ListCommand):
 
     def run(self) -> None:
         runs, has_more = self.fetch("runs", self.options.limit)
-        if self.options.json:
-            self.print_json({"runs": runs, "more": has_more})
-        elif runs:
-            self.print_page([table_of(runs, _cells), "", LIST_PRICE_NOTE, *self.left_out(has_more)])
-        else:
-            self.say(self.nothing_found("run"))
+        page: list[Block] = [table_of(runs, _cells), "", LIST_PRICE_NOTE, *self.left_out(has_more)]
+        self.show({"runs": runs, "more": has_more}, page if runs else [self.nothing_found("run")])
 
 
 def _cells(run: Record) -> Record:

@@ -1,8 +1,7 @@
 from hooks.team.enrolment import Enrolment
 from interverse_site import DEFAULT_PORT
 from interverse_site.cli.command import SiteCommand, option
-from interverse_site.server import PortTaken, serve
-from signals.base.refusal import Refusal
+from interverse_site.server import serve
 
 
 class Command(SiteCommand):
@@ -12,7 +11,4 @@ class Command(SiteCommand):
     def run(self) -> None:
         for server in Enrolment.load().servers():
             self.warn(f"Projects that report to {server} are shown there, not here.")
-        try:
-            serve(self.options.port, self.say)
-        except PortTaken as refusal:
-            raise Refusal(f"{refusal} Choose another port with --port.") from None
+        serve(self.options.port, self.say)

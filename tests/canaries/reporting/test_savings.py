@@ -4,7 +4,8 @@ import pytest
 from django.utils import timezone
 
 from canaries.overrides import apply_override, revert_override
-from canaries.reporting.savings import savings, total_saved
+from canaries.reporting.savings import savings
+from evidence.costs import sum_of_known
 from tests.support.months import OPUS, Reviewer, reviews
 
 PEER = {"fd-peer": Reviewer([1])}
@@ -13,7 +14,7 @@ TEAM = PEER | {"fd-noisy": Reviewer([2]), "fd-quiet": Reviewer([]), "fd-dear": R
 
 def saved(history, days=100):
     found = savings([history.project], timezone.now() - timedelta(days=days))
-    return {override.agent: dollars for override, dollars in found.items()}, total_saved(found)
+    return {override.agent: dollars for override, dollars in found.items()}, sum_of_known(found.values())
 
 
 def test_each_override_saves_its_old_rate_less_what_is_still_spent(history, django_assert_max_num_queries):

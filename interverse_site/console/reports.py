@@ -1,22 +1,30 @@
-"""The quality report, as a page and as CSV."""
+"""The dashboard, with the one-page report and what needs a decision, and the quality report as a page and as CSV."""
 
 import math
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 
-from canaries.models import Modification
-from canaries.reporting.quality import quality_report
+from canaries.admin.feedback import NamedCheckout
+from canaries.models import Canary, Checkout, Modification, Proposal
+from canaries.reporting.quality import quality_report, summary_report
+from canaries.reporting.savings import savings
+from canaries.reporting.status import routing_drift
 from evidence.agents import agent_key
-from evidence.spreadsheet import quality_csv
+from evidence.costs import sum_of_known
+from evidence.models import AgentDay, AgentMonth, Source
 from evidence.wire.fields import Record
 from interverse_site.cli.pages import UNKNOWN
-from interverse_site.cli.quality_text import cost_per_fix, fold
+from interverse_site.cli.quality_text import busiest, cost_per_fix, fold, quality_csv
 from interverse_site.console.query import Page, Scope, Switch
 
+DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5
+SILENT_AFTER = timedelta(days=7)
 COLUMNS = {
     "agent": "Reviewer",
     "runs": "Runs",
@@ -31,6 +39,44 @@ COLUMNS = {
 LEFT_ALIGNED = ("agent", "score", "findings")
 DEFAULT_ORDER = "-score"
 SPLITS = {"": ("Whole", ()), "model": ("By model", ("model",)), "prompt_version": ("By prompt", ("prompt_version",))}
+
+
+def dashboard(request: HttpRequest) -> HttpResponse:
+    scope = Scope(request)
+    report = summary_report(scope.projects, scope.period.value, source=scope.source.value, visible=scope.known)
+    since = datetime.fromisoformat(f"{report['since']}T00:00Z") if report["since"] else None
+    saved = savings(scope.projects, since) if since and not scope.source.value else {}
+    later = AgentMonth.objects.filter(scope.in_project).exclude(source=Source.LOCAL)
+    canaries = Canary.objects.filter(scope.in_project).for_lists()
+    closed = canaries.exclude(status=Canary.Status.ACTIVE).exclude(pk__in=Canary.objects.open_alerts())
+    proposals = Proposal.objects.open().filter(scope.in_project).select_related("project").order_by("id")
+    waiting: list[Record] = [  # the most urgent first
+        *({"alert": canary} for canary in canaries.open_alerts()),
+        *({"drift": drift} for drift in routing_drift(scope.projects)),
+        *({"proposal": proposal} for proposal in proposals),
+    ]
+    page = Page(request, waiting, DECISIONS_A_PAGE)
+    for item in page.rows:
+        if "drift" in item and item["drift"].kind == "uncommitted":  # a refused commit can be tried again
+            item["checkout"] = NamedCheckout(item["drift"].override.project)
+    context = {
+        "title": "Dashboard",
+        "scope": scope,
+        "waiting": page,
+        "waiting_count": len(waiting),
+        "report": report,
+        "since": since,
+        "agents": with_links(busiest(report["agents"]), scope),
+        "saved": sum_of_known(saved.values()),
+        "active": list(canaries.active()[:RUNNING_SHOWN]),
+        "active_count": canaries.active().count(),
+        "outcomes": list(closed.order_by("-closed_at", "-id")[:OUTCOMES_SHOWN]),
+        "unreadable": Checkout.objects.exclude(problem="").current(),
+        "has_evidence": report["runs"] or AgentDay.objects.filter(scope.in_project).exists(),
+        "has_later_reviews": scope.source.value != Source.LOCAL and later.exists(),
+        "silent_before": timezone.now() - SILENT_AFTER,
+    }
+    return render(request, "console/dashboard.html", context)
 
 
 def agent_list(request: HttpRequest, as_csv: bool = False) -> HttpResponse:
