@@ -65,10 +65,13 @@ class BaseAdmin(admin.ModelAdmin):
     json_fields: tuple[str, ...] = ()  # shown indented, after the others
     console_page: tuple[str, ...] = ()  # the name of a row's page there, and the fields that its address takes
 
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+    def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
-    has_change_permission = has_delete_permission = has_add_permission
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    has_delete_permission = has_change_permission
 
     def get_view_on_site_url(self, obj: Any = None) -> str | None:
         if not (obj and self.console_page):
