@@ -56,7 +56,7 @@ def serve(port: int, say: Callable[[str], None]) -> None:
     except OSError as error:
         raise PortTaken(f"Cannot listen on {HOST}:{port}: {error}. Choose another port with --port.") from None
     address = f"http://{HOST}:{getattr(server, 'effective_port', port)}"
-    if not settings.INTERVERSE_URL_IS_SET:
+    if not settings.HAS_PUBLIC_URL:
         settings.INTERVERSE_URL = address  # for the links in notifications
     for line in [f"Interverse is at {address}/", *_first_sign_in()]:
         say(line)

@@ -67,7 +67,7 @@ def _stored_secret_key() -> str:
 
 given_url = env.str("INTERVERSE_URL", "").strip().rstrip("/").lower()
 INTERVERSE_URL = given_url or f"http://127.0.0.1:{DEFAULT_PORT}"
-INTERVERSE_URL_IS_SET = bool(given_url)
+HAS_PUBLIC_URL = bool(given_url)
 site = _parsed(urlsplit, "INTERVERSE_URL", INTERVERSE_URL)
 if site.scheme not in ("http", "https") or not site.hostname or site.path or site.query or site.username:
     raise Refusal("INTERVERSE_URL must be like https://reviews.example.com, with no path.")
