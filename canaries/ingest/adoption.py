@@ -42,7 +42,7 @@ class Sighting:
         self.project, self.record, self.at = batch.project, record, min(as_datetime(record.at), now)
         place = {"project": batch.project, "machine": batch.machine, "path": record.checkout}
         self.checkout = Checkout.objects.filter(**place).first() or Checkout(**place, seen_at=self.at)
-        # It is not if it waited in an outbox while a later look at the checkout arrived.
+        # A later look at the checkout may have arrived while this one waited in an outbox.
         self.is_newest = record.is_fresh or not self.at < self.checkout.seen_at <= now
         self.entries = record.exclusions + record.adjustments  # in order of precedence
         self.owners = _owners(batch.project) if self.entries else {}

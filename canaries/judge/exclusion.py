@@ -126,7 +126,7 @@ def _fewer_findings(metric: Metric) -> float:
 
     name, series = metric.row.name, metric.trial.series
     by_report, findings = series[f"{name}_by_report"], series["findings_by_report"]
-    _, streaks = findings.noise() if findings.comparable else (0.0, 0.0)
+    streaks = findings.noise().persistence if findings.comparable else 0.0
     in_number = max(fall(by_report if by_report.comparable else metric.own, findings), fall(findings))
     return max(in_number - STREAK_Z * streaks, fall(series[f"{name}_by_finding"]) - EXTRA_TRY_Z)
 

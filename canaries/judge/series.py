@@ -154,6 +154,13 @@ class Tally:
         return Total(self.events, self.exposure, spread * _streak_factor(persistence, self.sessions))
 
 
+class Noise(NamedTuple):
+    """The squared relative variation of sessions beyond counting noise, and how much of it lasts into the next."""
+
+    variation: float
+    persistence: float
+
+
 class Series:
     """`scale` turns its rate into events per run or per session. A rate that is held against peers has theirs too."""
 
@@ -167,25 +174,24 @@ class Series:
     def comparable(self) -> bool:
         return bool(self.before.exposure and self.after.exposure)
 
-    def noise(self) -> tuple[float, float]:
-        """The squared relative variation of sessions beyond counting noise, and how much of it lasts into the next."""
+    def noise(self) -> Noise:
         before, after = self.before, self.after
         scatter, lagged, expected = map(add, before.moments(), after.moments())
         sessions = before.sessions + after.sessions
         excess = scatter * sessions / max(sessions - 2, 1) - before.events - after.events
         if excess <= 0 or expected <= 0:
-            return 0.0, 0.0
+            return Noise(0.0, 0.0)
         # Fitting two rates pulls the correlation of the residuals down by about 2 / sessions.
         measured = (lagged + 2 * scatter / sessions) / excess
         weight = PERSISTENCE_SPREAD**2 / (PERSISTENCE_SPREAD**2 + (scatter / excess) ** 2 / sessions)
         persistence = USUAL_PERSISTENCE + weight * (measured - USUAL_PERSISTENCE)
-        return excess / expected, min(max(persistence, 0.0), MAX_PERSISTENCE)
+        return Noise(excess / expected, min(max(persistence, 0.0), MAX_PERSISTENCE))
 
     def as_counts(self, sizes: "Series | None" = None) -> Comparison:
         """Compare as negative binomial counts. `sizes` is a series that shows the same streaks more clearly."""
         variation, persistence = self.noise()
-        if sizes and sizes.comparable and any(clearer := sizes.noise()):
-            _, persistence = clearer
+        if sizes and sizes.comparable and (clearer := sizes.noise()).variation:
+            persistence = clearer.persistence
         sessions = self.before.sessions + self.after.sessions
         variation *= 1 + ESTIMATE_PENALTY * _streak_factor(persistence, sessions) / sessions
         return Comparison(self.before.total(variation, persistence), self.after.total(variation, persistence))

@@ -136,10 +136,18 @@ class Canary(models.Model):
     def starting(cls, project: Project, agent: str, at: datetime, kind: str) -> Canary:
         """Not saved, and with no baseline yet."""
         confidence = project.confidence
-        canary = cls(project=project, group_id=agent, kind=kind, counts_faults=True, applied_at=at, samples_from=at)
-        canary.settings, canary.baseline = asdict(confidence), []
-        canary.window_uses = confidence.canary_window_uses
-        canary.window_expires_at = at + timedelta(days=confidence.canary_window_days)
+        canary = cls(
+            project=project,
+            group_id=agent,
+            kind=kind,
+            counts_faults=True,
+            applied_at=at,
+            samples_from=at,
+            settings=asdict(confidence),
+            window_uses=confidence.canary_window_uses,
+            window_expires_at=at + timedelta(days=confidence.canary_window_days),
+            baseline=[],
+        )
         canary.runs_until = at + LONGEST_WATCH if canary.is_statistical else None
         return canary
 

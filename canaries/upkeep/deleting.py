@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from django.db import transaction
 
@@ -27,7 +26,7 @@ def delete_project(project: Project) -> None:
     # An import knows a checkout that is gone by its path alone.
     paths = list(sessions.filter(checkout__startswith="/").values_list("checkout", flat=True).distinct())
     oldest_first = sessions.order_by("start_ts").values_list("session_id", flat=True)
-    with suppress(Project.DoesNotExist):  # a second click
+    try:
         while True:
             with project.locked() as locked:
                 if not (some := list(oldest_first[:SESSIONS_PER_TRANSACTION])):
@@ -37,8 +36,10 @@ def delete_project(project: Project) -> None:
                     break
                 delete_sessions(project, some)
             time.sleep(PAUSE_SECONDS)
-        Project.objects.refresh_labels()
-        _publish(deleted)
+    except Project.DoesNotExist:
+        return  # a second click
+    Project.objects.refresh_labels()
+    _publish(deleted)
 
 
 def let_in(deleted: DeletedProject) -> None:

@@ -59,15 +59,12 @@ def sample_figures(canary: Canary, samples: Iterable[CanarySample] | None = None
     metrics = metrics_of(canary)
     if samples is None:
         samples = canary.samples.filter(left_out="").defer("counts").order_by("ts", "id")
-    figures: dict[str, dict[str, float | None]] = {}
+    figures = {}
     for index, sample in enumerate(samples):
-        # The threshold rule's figures are columns of the sample.
-        figures[sample.session_id] = {
-            metric.name: getattr(sample, metric.name)
-            if metric.name in METRICS
-            else value_at(metric.after_values, index)
-            for metric in metrics
-        }
+        if metrics[0].name in METRICS:  # the threshold rule's figures are columns of the sample
+            figures[sample.session_id] = {name: getattr(sample, name) for name in METRICS}
+        else:
+            figures[sample.session_id] = {metric.name: value_at(metric.after_values, index) for metric in metrics}
     return figures
 
 
