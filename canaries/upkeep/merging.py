@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from canaries.deciding.decisions import add_entries, deciding, log_decision, mark_reverted, unblock_agent
+from canaries.deciding.decisions import add_entries, log_decision, mark_reverted, unblock_agent
 from canaries.deciding.safeguards import overrides_of
 from canaries.evaluation import evaluate_project
 from canaries.models import OBSERVED, BlacklistEntry, Canary, Checkout, Decision, Modification, Notification, Proposal
@@ -33,29 +33,23 @@ def merge_projects(source: Project, into: Project, actor: str) -> list[str]:
     if source.pk == into.pk:
         raise Refusal("A project cannot be merged into itself.")
     with transaction.atomic():
-        source = _lock_both(source, into)
-        with deciding(into) as into:
-            said = _reconcile_overrides(source, into, actor)
-            _drop_twin_canaries(*(Canary.objects.filter(project=one, kind=OBSERVED) for one in (into, source)))
-            _move_evidence(source, into)
-            _move_decisions(source, into)
-            _take_place_of(source, into)
-            follow_renames(into)
-            log_decision(into, "", "merged", actor, f"Took in {source.key}")
-            note_changed_uses(into)
-            Project.objects.refresh_labels()
+        # Locked in one order, so that two merges cannot wait for each other.
+        locking = Project.objects.select_for_update(no_key=True).order_by("pk")
+        both = {project.pk: project for project in locking.filter(pk__in=(source.pk, into.pk))}
+        if len(both) < 2:
+            raise Refusal(f"{source.name} or {into.name} has been merged into another project meanwhile.")
+        source, into = both[source.pk], both[into.pk]
+        said = _reconcile_overrides(source, into, actor)
+        _drop_twin_canaries(*(Canary.objects.filter(project=one, kind=OBSERVED) for one in (into, source)))
+        _move_evidence(source, into)
+        _move_decisions(source, into)
+        _take_place_of(source, into)
+        follow_renames(into)
+        log_decision(into, "", "merged", actor, f"Took in {source.key}")
+        note_changed_uses(into)
+        Project.objects.refresh_labels()
     evaluate_project(into)
     return said
-
-
-def _lock_both(source: Project, into: Project) -> Project:
-    """Always in one order, so that two merges cannot wait for each other. Returns `source` as it is now."""
-    try:
-        in_order = sorted((source, into), key=lambda project: project.pk)
-        locked = {project.pk: Project.objects.lock(project) for project in in_order}
-    except Project.DoesNotExist:
-        raise Refusal(f"{source.name} or {into.name} has been merged into another project meanwhile.") from None
-    return locked[source.pk]
 
 
 def _move_evidence(source: Project, into: Project) -> None:

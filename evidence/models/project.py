@@ -22,10 +22,6 @@ class ProjectQuerySet(models.QuerySet["Project"]):
                 return self.get(pk=pk)
         return None
 
-    def lock(self, project: Project) -> Project:
-        """Every change to a project's rows begins here, so that on PostgreSQL too its writers take turns."""
-        return self.select_for_update(no_key=True).get(pk=project.pk)
-
     def refresh_labels(self) -> None:
         """Call it after a project is created, renamed, merged or deleted."""
         # In one order, so that two callers cannot wait for each other's rows.
@@ -71,9 +67,9 @@ class Project(models.Model):
 
     @contextmanager
     def locked(self) -> Iterator[Project]:
-        """A transaction that holds its lock, and the project as it is by then."""
+        """Every change to its rows begins here, so that on PostgreSQL too its writers take turns. Yields it anew."""
         with transaction.atomic():
-            yield Project.objects.lock(self)
+            yield Project.objects.select_for_update(no_key=True).get(pk=self.pk)
 
     def all_keys(self) -> list[str]:
         return [self.key, *self.aliases.values_list("key", flat=True)]
