@@ -139,6 +139,12 @@ class TestDryRun:
         with pytest.raises(CommandError, match="forked skill"):
             shop.run("override", "model", "skill:code-review", "--to", "haiku", "--dry-run")
 
+    @pytest.mark.parametrize("asked", [["apply", "fd-style"], ["propose", "fd-style", "--yes"], ["sync"]])
+    def test_it_is_refused_where_the_routing_file_cannot_be_edited(self, shop, asked):
+        shop.write(ROUTING, "<<<<<<< HEAD")
+        with pytest.raises(CommandError, match="cannot be read as JSON"):
+            shop.run("override", *asked, "--dry-run")
+
     def test_a_revert_and_a_sync_take_it_too(self, shop):
         shop.run("override", "apply", "fd-style", "--no-commit")
         assert "would end the override" in shop.run("override", "revert", "fd-style", "--blacklist", "--dry-run")

@@ -208,7 +208,7 @@ def _listed(target: CommandTarget, section: str) -> list[Record]:
 
 def _rehearse(target: CommandTarget, request: Request) -> Result:
     """The decision is made as ever, in a transaction that is then rolled back."""
-    if request.action in KIND_OF_ACTION:
+    if request.action in (*KIND_OF_ACTION, "propose"):
         overrides.check_checkout(target, request.change)
     survey = fresh_survey(target.file) if target.file else []
     if request.action == "revert" and (claimed := overrides.branch_entries(target, request.agent)):
@@ -228,6 +228,7 @@ def _rehearse(target: CommandTarget, request: Request) -> Result:
 
 
 def _foresee_sync(target: CommandTarget) -> Result:
+    overrides.check_checkout(target)
     notes = [override["note"] for override in _listed(target, "overrides") if override["note"]]
     if target.file and target.file.state():
         notes.append(f"{target.file.relative} has changes that are not committed.")
