@@ -150,10 +150,12 @@ def _is_secret_literal(before: str, value: str, after: str) -> bool:
         return False
     if " " not in value and _is_no_word(value):
         return True
-    is_near, is_placed = _MENTION.search(f"{before} {after}"), _BEFORE_A_VALUE.search(before)
+    if _BEFORE_A_NAME.search(before):
+        return False
+    is_placed, around = _BEFORE_A_VALUE.search(before), f"{before} {after}"
     if re.fullmatch(r"\w[^A-Z_\s/-]+|[A-Z]+", value) and not _MENTION.fullmatch(value):
-        return bool((is_near or is_placed) and not _BEFORE_A_NAME.search(before))
-    return bool(is_placed and (is_near or _MENTION.search(value)) and not _BEFORE_A_NAME.search(before))
+        return bool(is_placed or _MENTION.search(around))
+    return bool(is_placed and (_MENTION.search(around) or _MENTION.search(value)))
 
 
 def _is_secret_word(before: str, value: str, after: str) -> bool:

@@ -79,7 +79,8 @@ class TranscriptImport:
         return self.totals
 
     def _import(self, work: dict[Destination, list[Task]], advance: Advance) -> None:
-        """One project is stored while the next is being read."""
+        """One project is stored while the next is being read. Nothing overlaps the last, so that is the smallest."""
+        work = dict(sorted(work.items(), key=lambda item: -sum(task.file.size for task in item[1])))
         every_task = [task for tasks in work.values() for task in tasks]
         done = sum(file.size for file in self.files) - sum(task.file.size for task in every_task)
         with read_sessions(every_task) as reads:
