@@ -64,6 +64,20 @@ class AgentQuality:
         return _ratio(self.spend.dollars, self.spend.useful, 8)
 
     @property
+    def fix_rate(self) -> float | None:
+        return self.figures()["fix_rate"]
+
+    @property
+    def wrong_share(self) -> float | None:
+        """Of its findings."""
+        return _ratio(self.totals["wrong_findings"], self.totals["findings"], 3)
+
+    @property
+    def tokens_per_serious(self) -> float | None:
+        """Over the runs for which both are known."""
+        return _ratio(self.totals["judged_tokens"], self.totals["judged_serious"])
+
+    @property
     def tokens(self) -> int | None:
         return self.totals["tokens"] if self.totals["costed_runs"] else None
 
@@ -118,9 +132,9 @@ class AgentQuality:
             "unique_findings": totals["peered_sole"] if totals["peered"] else None,
             "unique_serious": totals["peered_sole_serious"] if totals["peered"] else None,
             "corrections": totals["overrides"],
-            "wrong_share": _ratio(totals["wrong_findings"], totals["findings"], 3),
+            "wrong_share": self.wrong_share,
             "tokens": self.tokens,
-            "tokens_per_serious": _ratio(totals["judged_tokens"], totals["judged_serious"]),  # where both are known
+            "tokens_per_serious": self.tokens_per_serious,
         }
 
 

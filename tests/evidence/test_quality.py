@@ -34,6 +34,13 @@ def test_what_gets_fixed_ranks_first_and_one_perfect_run_does_not_lead(history):
     assert (ranked[0], ranked[-1]) == (("fd-sharp", 24, 6, 0.8), ("fd-loud", 0, 90, 0))
 
 
+def test_a_program_reads_the_figures_of_a_row_as_attributes(history):
+    reviews(history, 4, {"fd-a": Reviewer([1], "fixed")})
+    [row] = agent_quality([history.project])
+    assert (row.fix_rate, row.wrong_share) == (1, 0)
+    assert row.tokens_per_serious == row.as_json()["tokens_per_serious"]
+
+
 def test_dollars_follow_the_prices_of_the_day_and_unpriced_runs_are_counted(history):
     set_prices(history, house=2)
     history.session({"fd-a": [1, 2]}, fates={"fd-a": "fixed"}, model="house", tokens=MILLION)
