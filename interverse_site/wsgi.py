@@ -18,7 +18,7 @@ _site = get_wsgi_application()
 _RECORDS = reverse("api", args=["records"])
 # SQLite's waiting writers poll for its lock, so under load one of them may never get it. Here they queue.
 # On PostgreSQL a second batch can use the time that the first waits; more would only contend for the interpreter.
-_storing = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 2)
+_storing = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 2, "storing")
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -37,7 +37,7 @@ def main():
     is_server = sys.argv[1] == "serve"
     for module in ("hooks.pipeline.collecting", "hooks.pipeline.delivery", "hooks.team.remote"):
         import_module(module)  # beforehand, since imports are slow under a profiler
-    watch = fuse(effect, int(number), when, "waitress" if is_server else "MainThread")
+    watch = fuse(effect, int(number), when, ("waitress", "storing") if is_server else "MainThread")
     (threading.setprofile if is_server else sys.setprofile)(watch)
     import_module("interverse_site.entry").main()
 
