@@ -27,8 +27,8 @@ PARALLEL_BYTES = 4 * 10**6
 MAX_READERS = 8
 # Handing a small session to a reader takes as long as reading it, so up to this many go together.
 LARGEST_LOT = 8
-# What has been read waits in memory until it is stored.
-LOTS_AHEAD = 3 * MAX_READERS
+# What has been read waits in memory until it is stored. This many keep the readers busy while a batch is.
+LOTS_AHEAD = 8 * MAX_READERS
 
 
 @dataclass(frozen=True)

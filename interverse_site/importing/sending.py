@@ -13,8 +13,8 @@ from hooks.api.backend import Backend
 from hooks.queue import outbox
 from signals.base.text import counted
 
-# Each batch recomputes the totals of its days, and holds the project's lock: this many for about a second.
-RECORDS_AT_ONCE = 2000
+# Each batch recomputes the totals of its days, and holds the project's lock: this many for under a second.
+RECORDS_AT_ONCE = 1000
 # The names under which the store counts new rows, and ours for them.
 NOUNS = {
     "session": "sessions",
