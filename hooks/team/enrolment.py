@@ -1,12 +1,13 @@
 """Which projects on this laptop report to which server, and with what token."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
-from typing import Self
 
 from pydantic import BaseModel
 
-from evidence.wire.fields import BadRecord, Record, checked
+from evidence.wire.fields import BadRecord, checked
 from signals.base.env_file import read_env_file
 from signals.base.files import Lock, read_settings, write_object
 from signals.base.home import home_path
@@ -22,9 +23,7 @@ class Setting(BaseModel):
     token: str = ""
 
 
-class Enrolment(BaseModel, extra="forbid"):
-    """`team.json` in the home folder, and the `.env` beside it."""
-
+class TeamFile(BaseModel, extra="forbid"):
     # By project, or `*`: what was given to `install`. No server keeps the project out.
     enrolled: dict[str, Setting] = {}
     # By project: the server in its last session's environment, so that a plain terminal asks the same one.
@@ -32,24 +31,27 @@ class Enrolment(BaseModel, extra="forbid"):
     # By server and project: the last token that a session gave, since its records may outlast it.
     session_tokens: dict[str, dict[str, str]] = {}
 
-    _loaded: Record
-    _environment: Setting
-    _env_file: Setting
+
+class Enrolment:
+    """`team.json` in the home folder, and the `.env` beside it."""
+
+    def __init__(self, stored: TeamFile, env_file: Mapping[str, str]) -> None:
+        self.enrolled, self.seen, self.session_tokens = stored.enrolled, stored.seen, stored.session_tokens
+        self._loaded = stored.model_dump()
+        self._environment, self._env_file = _setting(os.environ), _setting(env_file)
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls) -> Enrolment:
         """Refuses damaged files, so that records wait rather than go to the wrong place."""
         try:
-            own = checked(cls, read_settings(home_path("team.json")))
+            return cls(checked(TeamFile, read_settings(home_path("team.json"))), read_env_file())
         except BadRecord as error:
             raise Refusal(f"{home_path('team.json')} cannot be read: {error}.") from None
-        own._loaded = own.model_dump()
-        own._environment, own._env_file = _setting(os.environ), _setting(read_env_file())
-        return own
 
     def save(self) -> None:
         """Only the part that changed, since `install` and the worker may both be at work."""
-        if changed := {name: part for name, part in self.model_dump().items() if part != self._loaded[name]}:
+        parts = TeamFile(enrolled=self.enrolled, seen=self.seen, session_tokens=self.session_tokens).model_dump()
+        if changed := {name: part for name, part in parts.items() if part != self._loaded[name]}:
             with Lock(home_path("locks", "team"), 10):
                 write_object(home_path("team.json"), read_settings(home_path("team.json")) | changed, durable=True)
 
