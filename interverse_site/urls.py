@@ -6,17 +6,15 @@ from functools import partial, wraps
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.auth.decorators import login_not_required, permission_required
+from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.views import LogoutView
-from django.db import Error, connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import URLPattern, path, re_path, register_converter
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from canaries.admin.feedback import answered_once
-from evidence.models import Project
 from hooks.team.endpoint import endpoint
 from interverse_site.access import ACKNOWLEDGE, APPLY, CORRECT, REVERT, UNBLOCK, VIEW
 from interverse_site.console import actions
@@ -26,6 +24,7 @@ from interverse_site.console.findings import finding_list
 from interverse_site.console.reports import agent_list, dashboard
 from interverse_site.console.review import finding_page, one_review_page, review_list, review_page
 from interverse_site.console.signals import signals_page
+from interverse_site.health import health
 
 View = Callable[..., HttpResponse]
 
@@ -58,19 +57,6 @@ def action(route: str, view: View, name: str, permission: str) -> URLPattern:
         return response
 
     return path(route, on_post, name=name)
-
-
-@login_not_required
-@never_cache
-@require_safe
-def health(_request: HttpRequest) -> JsonResponse:
-    """For a load balancer or a monitor. It needs no login, so it tells nothing else."""
-    try:
-        Project.objects.exists()
-    except Error:
-        connection.close()
-        return JsonResponse({"status": "the database cannot be read"}, status=503)
-    return JsonResponse({"status": "ok"})
 
 
 register_converter(NameConverter, "name")

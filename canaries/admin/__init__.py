@@ -1,5 +1,5 @@
 """The admin of canaries, overrides and projects."""
 
-from canaries.admin import projects, tables
+from canaries.admin import canary, projects, tables
 
-__all__ = ["projects", "tables"]
+__all__ = ["canary", "projects", "tables"]

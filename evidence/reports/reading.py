@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import pairwise, takewhile, zip_longest
 
 from evidence.findings import MAX_REPORT_BYTES, Finding, Report, Status, one_line, report_of
-from evidence.reports.entries import SAYS_NONE, Listing, finding_at, headline_of, indexed_findings, with_details
+from evidence.reports.entries import SAYS_NONE, Listing, finding_at, headline_of
+from evidence.reports.index import indexed_findings, with_details
 from evidence.reports.markdown import Block, lines_of, parse, prose_of
 from evidence.reports.outline import PROBLEMS, nest, section_of
 from evidence.reports.structured import embedded_report, status_of

@@ -1,8 +1,6 @@
-"""The quality report and the one-page report in words, and as CSV. The console uses the same cells and sentences."""
+"""The quality report and the one-page report in words. The console uses the same cells and sentences."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from canaries.kinds import KINDS
 from evidence.advice import CHANGES, Action
@@ -20,18 +18,6 @@ REVIEWERS_ON_A_PAGE, FINDINGS_ON_A_PAGE = 4, 3
 _LEGEND = (
     "A share fixed is of settled findings whose fates were read, stated or marked. Only it: faults that no peer in "
     f"the review found. A dash is unknown. {LIST_PRICE_NOTE}"
-)
-FORMULA_STARTS = ("=", "+", "-", "@")
-QUALITY_COLUMNS = (
-    *("agent", "project", "runs", "readable", "score", "score_low", "score_high", "findings", "p0", "p1", "p2", "p3"),
-    *("unranked", "unique_findings", "unique_serious", "corrections", "wrong_share", "tokens", "tokens_per_serious"),
-    *("trend", "proposed", "excluded", "project_key", "unfinished", "fixed", "dismissed", "left", "open", "useful"),
-    *("fix_rate", "cost_usd", "unpriced_runs", "cost_per_useful", "advice", "advice_reason", "override", "proposal"),
-)
-# Spreadsheets find a column by its place, so these follow the splits.
-LATER_COLUMNS = (
-    *("rated", "unread", "settled", "fixed_is_floor", "fixes_per_run", "fix_rate_low", "fix_rate_high"),
-    *("cost_per_fix", "peered_runs"),
 )
 
 
@@ -281,19 +267,3 @@ def _finding_item(row: Record, note: str) -> Item:
     start = f"{row['id']} {row['severity']}"
     title = printable(row["title"], PAGE_WIDTH - len(start) - len(facts) - 6)
     return Item(f"{start} {title} {facts}", row["url"] or "")
-
-
-def quality_csv(rows: Iterable[Mapping[str, object]], splits: Sequence[str] = ()) -> str:
-    output, columns = io.StringIO(), (*QUALITY_COLUMNS, *splits, *LATER_COLUMNS)
-    writer = csv.writer(output)
-    writer.writerow(columns)
-    writer.writerows([_as_text(row[column]) for column in columns] for row in rows)
-    return output.getvalue()
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet must not take a name for a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value, 2000)
-    return "'" + text if text.startswith(FORMULA_STARTS) else text

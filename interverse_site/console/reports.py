@@ -20,7 +20,8 @@ from evidence.costs import sum_of_known
 from evidence.models import AgentDay, AgentMonth, Source
 from evidence.wire.fields import Record
 from interverse_site.cli.pages import UNKNOWN
-from interverse_site.cli.quality_text import busiest, cost_per_fix, fold, quality_csv
+from interverse_site.cli.quality_csv import quality_csv
+from interverse_site.cli.quality_text import busiest, cost_per_fix, fold
 from interverse_site.console.query import Page, Scope, Switch
 
 DECISIONS_A_PAGE, RUNNING_SHOWN, OUTCOMES_SHOWN = 10, 10, 5

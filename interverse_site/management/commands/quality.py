@@ -1,7 +1,8 @@
 from evidence.quality import SPLITS
 from interverse_site.cli.command import JSON, MARKDOWN, flag, one_of, option
 from interverse_site.cli.project_command import ALL, DAYS, PROJECT, SOURCE, ProjectCommand
-from interverse_site.cli.quality_text import quality_csv, quality_page
+from interverse_site.cli.quality_csv import quality_csv
+from interverse_site.cli.quality_text import quality_page
 from signals.base.refusal import Refusal
 
 

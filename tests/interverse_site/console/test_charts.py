@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from canaries.judge import Rules, judge_threshold
-from interverse_site.console.canary import MAX_STEPS, Chart, Reading
+from interverse_site.console.charts import MAX_STEPS, Chart, Reading
 
 FIGURES = st.none() | st.floats(0, 10**6)
 TOP, BOTTOM = Chart.top, Chart.bottom
