@@ -7,10 +7,10 @@ from statistics import median
 
 from django.db.models import TextChoices
 
-from evidence.agents import built_in_type
+from evidence.agents import MAIN_PREFIX, built_in_type
 from evidence.costs import dollars
 from evidence.costs.rates import cheaper_family
-from evidence.quality import BOT_PREFIX, MAIN_PREFIX, AgentQuality, summed
+from evidence.quality import BOT_PREFIX, AgentQuality, summed
 from signals.base.text import counted
 
 MIN_RUNS = 3  # one change can make any reviewer look bad

@@ -17,7 +17,7 @@ from evidence.totals.score import FEWEST_RUNS, Score, ScoreSums, score_of, with_
 from evidence.wire.fields import Record
 
 SPLITS = ("model", "prompt_version")
-BOT_PREFIX, MAIN_PREFIX = "bot:", "main:"
+BOT_PREFIX = "bot:"
 DAYS_IN_A_MONTH = 30
 # One run's findings tend to share a fate. This is their correlation in model-labelled sessions of 21 repositories.
 FATES_ALIKE = 0.25
