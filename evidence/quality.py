@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from evidence.agents import agent_key
 from evidence.models import DAY_COUNTS, AgentDay, Finding, FindingQuerySet, Project, Source
-from evidence.totals.reading import Key, Selection, Spend, overall_counts, priced_spends, reviewers_counts
+from evidence.totals.reading import Selection, Spend, overall_counts, priced_spends, reviewers_counts
 from evidence.totals.score import FEWEST_RUNS, Score, ScoreSums, score_of, with_interval
 from evidence.wire.fields import Record
 
@@ -148,20 +148,17 @@ def agent_quality(
 ) -> list[AgentQuality]:
     """One entry for each project and reviewer, best score first. `days` None is all history; `by` is of SPLITS."""
     projects, splits = list(projects), [name for name in SPLITS if name in by]
+    if not projects:
+        return []
     chosen = Selection(projects, _first_day(days), agent, source)
     recent = chosen._replace(since=_first_day(TREND_DAYS if days is None else min(TREND_DAYS, days // 2)))
-    totals: dict[Key, Counter[str]] = defaultdict(Counter)
-    names: dict[Key, str] = {}
-    for key, name, sums in reviewers_counts(chosen, _REVIEW_COUNTS, splits):
-        totals[key].update(sums, open=sums["findings"] - sums["fixed"] - sums["dismissed"] - sums["left"])
-        names[key] = min(name, names.get(key, name))
-    for key, _, sums in reviewers_counts(recent, _SCORE_COUNTS, splits):
-        totals[key].update({f"recent_{name}": count for name, count in sums.items()})
-    spends = priced_spends(chosen, splits, is_review=True)
+    lately, spends = reviewers_counts(recent, _SCORE_COUNTS, splits), priced_spends(chosen, splits, is_review=True)
     found = []
-    for key, name in names.items():
-        split = dict(zip(splits, key[2:], strict=True))
-        found.append(AgentQuality(key[0], key[1], name, totals[key], spends[key], split))
+    for key, sums in reviewers_counts(chosen, ("name", *_REVIEW_COUNTS), splits).items():
+        name, split = sums.pop("name"), dict(zip(splits, key[2:], strict=True))
+        totals = Counter(sums | {f"recent_{column}": count for column, count in lately.get(key, {}).items()})
+        totals["open"] = sums["findings"] - sums["fixed"] - sums["dismissed"] - sums["left"]
+        found.append(AgentQuality(key[0], key[1], name, totals, spends[key], split))
     _price_bots(found, projects, days)
     return _ranked(found)
 

@@ -15,6 +15,8 @@ class Migration(migrations.Migration):
         migrations.AddField("canary", "changed_since", models.DateTimeField(blank=True, null=True)),
         migrations.AddField("canary", "unsettled_since", models.DateTimeField(blank=True, null=True)),
         migrations.AddField("canarysample", "setup", models.JSONField(blank=True, default=dict)),
+        migrations.AddIndex("canary", models.Index(fields=["applied_at", "id"], name="canary_by_applied_at")),
+        migrations.AddIndex("canary", models.Index(fields=["closed_at", "id"], name="canary_by_closed_at")),
         migrations.AddIndex("canarysample", models.Index(fields=["canary", "left_out", "ts"], name="sample_by_reason")),
         migrations.AlterField("canary", "window_uses", models.PositiveIntegerField("sessions in its window")),
         migrations.AlterField(

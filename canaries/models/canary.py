@@ -127,6 +127,8 @@ class Canary(models.Model):
     class Meta:
         db_table = "canary"
         verbose_name_plural = "canaries"
+        # A list's first rows are found without reading past every canary's baseline.
+        indexes = [models.Index(fields=[name, "id"], name=f"canary_by_{name}") for name in ("applied_at", "closed_at")]
         permissions = [("revert_canary", "Can revert an override"), ("acknowledge_canary", "Can acknowledge an alert")]
 
     def __str__(self) -> str:

@@ -1,17 +1,17 @@
 """Recomputes the totals of some days from the uses, and those of their months from the days."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from django.db.models import Max, Min
 
-from evidence.models import AgentDay, Project, SpendDay, Use
+from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, Project, SpendDay, Use
 from evidence.models.totals import BY_MONTH, DAY_GROUP, SPEND_GROUP, TOTALS_TABLES, Totals
 
 DAY = timedelta(days=1)
-Sums = dict[tuple[Any, ...], dict[str, Any]]  # by day and group
+Sums = dict[tuple[Any, ...], dict[str, Any]]  # by group
 
 
 def recompute_days(project: Project, days: Iterable[date]) -> None:
@@ -21,9 +21,14 @@ def recompute_days(project: Project, days: Iterable[date]) -> None:
         by_month[day.replace(day=1)].add(day)
     for month, own in by_month.items():
         agents, spend = _sum_uses(project, own)
-        for table, group, sums in ((AgentDay, DAY_GROUP, agents), (SpendDay, SPEND_GROUP, spend)):
+        for table, group, counts, sums in (
+            (AgentDay, DAY_GROUP, ("name", *DAY_COUNTS), agents),
+            (SpendDay, SPEND_GROUP, SPEND_COUNTS, spend),
+        ):
             _replace(project, table, group, own, sums)
-            _replace(project, BY_MONTH[table], group, {month}, _sum_days(project, table, group, month))
+            rows = table._default_manager.filter(project=project, day__gte=month, day__lt=next_month(month))
+            monthly = added_up(rows.values_list(*group, *counts), counts)
+            _replace(project, BY_MONTH[table], group, {month}, {(month, *key): monthly[key] for key in monthly})
 
 
 def rebuild_day_totals(project: Project) -> None:
@@ -44,9 +49,21 @@ def next_month(day: date) -> date:
     return (day.replace(day=1) + 31 * DAY).replace(day=1)
 
 
+def added_up(rows: Iterable[tuple[Any, ...]], counts: Sequence[str]) -> Sums:
+    """Each row is its group, then those columns. Of an agent's spellings, the first in the alphabet is its name."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[: -len(counts)]].append(row[-len(counts) :])
+    sums = {}
+    for group, own in groups.items():
+        columns = zip(counts, zip(*own, strict=True), strict=True)
+        sums[group] = {name: min(values) if name == "name" else int(sum(values)) for name, values in columns}
+    return sums
+
+
 def _sum_uses(project: Project, days: set[date]) -> tuple[Sums, Sums]:
-    agents: Sums = defaultdict(dict)
-    spend: Sums = defaultdict(dict)
+    agents: Sums = defaultdict(lambda: defaultdict(int))
+    spend: Sums = defaultdict(lambda: defaultdict(int))
     for first, last in _spans(days):
         start, end = (datetime.combine(day, time(), UTC) for day in (first, last + DAY))
         since, until = first.isoformat(), last.isoformat()
@@ -55,7 +72,8 @@ def _sum_uses(project: Project, days: set[date]) -> tuple[Sums, Sums]:
         for source, parts in Use.objects.filter(pk__in=ids).values_list("source", "parts").iterator(500):
             for day, agent, model, version, name, counts in parts.get("days", ()):
                 if since <= day <= until:
-                    _add(agents[day, agent, source, model, version], counts | {"name": name})
+                    _add(total := agents[day, agent, source, model, version], counts)
+                    total["name"] = min(total["name"] or name, name)
             for day, agent, *rest, counts in parts.get("spend", ()):
                 if since <= day <= until:
                     _add(spend[day, agent, source, *rest], counts)
@@ -68,19 +86,9 @@ def _spans(days: set[date]) -> Iterator[tuple[date, date]]:
     return zip(firsts, sorted(day for day in days if day + DAY not in days), strict=True)
 
 
-def _sum_days(project: Project, table: type[Totals], group: tuple[str, ...], month: date) -> Sums:
-    sums: Sums = defaultdict(dict)
-    columns = [field.name for field in table._meta.fields if field.name not in ("id", "project", "day")]
-    rows = table._default_manager.filter(project=project, day__gte=month, day__lt=next_month(month))
-    for row in rows.values(*columns):
-        _add(sums[month, *map(row.pop, group)], row)
-    return sums
-
-
-def _add(total: dict[str, Any], more: Mapping[str, Any]) -> None:
-    """Of an agent's spellings, the first in the alphabet is its name."""
+def _add(total: dict[str, int], more: dict[str, int]) -> None:
     for column, value in more.items():
-        total[column] = min(total.get(column, value), value) if column == "name" else total.get(column, 0) + value
+        total[column] += value
 
 
 def _replace(project: Project, table: type[Totals], group: tuple[str, ...], days: set[date], sums: Sums) -> None:

@@ -13,6 +13,7 @@ from evidence.agents import agent_key
 from evidence.listing import HEAVY
 from evidence.models import AgentMonth, Fate, Finding, Mark
 from evidence.quality import period_start
+from evidence.wire.fields import Record
 from evidence.wire.records import USEFUL
 from interverse_site.console.query import Page, Scope, Switch
 
@@ -69,6 +70,8 @@ def finding_list(request: HttpRequest) -> HttpResponse:
     for word in words.split():
         findings = findings.filter(Q(title__icontains=word) | Q(detail__icontains=word) | Q(file__icontains=word))
     reviewers = AgentMonth.objects.filter(scope.in_project, findings__gt=0).values_list("agent", flat=True)
+    listed = page_of_findings(request, findings, ROWS)
+    has_more = (page := listed["findings"]).previous_url or page.next_url
     context = {
         "title": "Findings",
         "scope": scope,
@@ -77,14 +80,14 @@ def finding_list(request: HttpRequest) -> HttpResponse:
         "reviewers": sorted({*reviewers.distinct(), agent_key(agent)} - {""}),
         "words": words,
         "searched_since": searched_since,
-        "finding_count": findings.order_by().values("pk")[: MOST_COUNTED + 1].count(),
+        "finding_count": findings.order_by().values("pk")[: MOST_COUNTED + 1].count() if has_more else len(page.rows),
         "most_counted": MOST_COUNTED,
         "project_names": {project.pk: str(project) for project in scope.projects} if scope.projects[1:] else {},
     }
-    return render(request, "console/findings.html", context | page_of_findings(request, findings, ROWS))
+    return render(request, "console/findings.html", context | listed)
 
 
-def page_of_findings(request: HttpRequest, findings: QuerySet[Finding], size: int) -> dict[str, object]:
+def page_of_findings(request: HttpRequest, findings: QuerySet[Finding], size: int) -> Record:
     """Its ids come from an index, so that only its own rows are read."""
     page = Page(request, findings.values_list("pk", flat=True), size)
     loaded = load_findings(page.rows)
@@ -92,7 +95,7 @@ def page_of_findings(request: HttpRequest, findings: QuerySet[Finding], size: in
     return {"findings": page} | marking(request, loaded)
 
 
-def marking(request: HttpRequest, shown: Container[int]) -> dict[str, object]:
+def marking(request: HttpRequest, shown: Container[int]) -> Record:
     """A finding that a mark has taken out of the list is shown above it once, with its Undo."""
     marked = request.session.pop(JUST_MARKED, None)
     moved = load_findings([marked]).get(marked) if marked and marked not in shown else None

@@ -107,8 +107,8 @@ def agent_list(request: HttpRequest, as_csv: bool = False) -> HttpResponse:
 
 def with_links(agents: Sequence[Record], scope: Scope) -> list[Record]:
     """Rows of a table of reviewers."""
-    live = {(each.project_id, each.agent): each for each in Modification.objects.filter(scope.in_project).live()}
-    rows = []
+    overrides = Modification.objects.filter(scope.in_project, agent__in={agent_key(row["agent"]) for row in agents})
+    live, rows = {(each.project_id, each.agent): each for each in overrides.live()}, []
     for row in agents:
         who = scope.ids[row["project_key"]], agent_key(row["agent"])
         rows.append(row | {"url": reverse("agent", args=who), "live_override": live.get(who)})
