@@ -12,8 +12,8 @@ from django.utils import timezone
 from canaries.kinds import EXCLUDE, KINDS, MODEL, Words
 from canaries.routing.routing_entries import new_entry
 from evidence.agents import SKILL_PREFIX, agent_key
-from evidence.ingest.runs import checkout_label
 from evidence.models import Project
+from evidence.models.log import checkout_label
 
 # The statuses of an override that stands.
 LIVE = ("pending", "applied")

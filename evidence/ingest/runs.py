@@ -7,6 +7,7 @@ from evidence.ingest.accounts import take_account, take_fates, take_reading, tak
 from evidence.ingest.batch import Batch
 from evidence.ingest.identity import ids_of, known_run, session_of_run
 from evidence.models import MARK_EVENTS, SEPARATED, Event, Run, Source
+from evidence.models.log import checkout_label
 from evidence.roles import renamed
 from evidence.session_ids import NO_SESSION
 from evidence.totals.runs import BASH_PLUGIN, COUNT_KEYS, IMPORTED, call_key
@@ -44,10 +45,6 @@ def store_session(batch: Batch, record: SessionRecord) -> None:
     row.start_seen |= record.state == "started"
     if record.state == "ended":
         row.end_ts = max(at, row.end_ts or at)
-
-
-def checkout_label(machine: str, path: str) -> str:
-    return f"{machine}:{path}" if machine else path
 
 
 def store_run(batch: Batch, record: RunRecord) -> None:

@@ -11,6 +11,10 @@ class Source(models.TextChoices):
     PR = "pr", "pull requests"
 
 
+def checkout_label(machine: str, path: str) -> str:
+    return f"{machine}:{path}" if machine else path
+
+
 class Session(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     session_id = models.CharField(max_length=128)

@@ -51,42 +51,53 @@ def names_a_review(name: str) -> bool:
 
 
 class MainTurns:
-    """Takes the main thread's lines, tools' results apart. A turn's replies are parsed only if it may be a review."""
+    """Takes the main thread's prompts and replies. A turn's are parsed only if it may be a review."""
 
     def __init__(self) -> None:
-        self._turns: list[_Turn] = []
-        self._turn: _Turn | None = None
+        self._turns: list[_Turn] = []  # those with a report, and the latest
         self._unparsed: list[bytes] = []
         self._bytes = 0
 
-    def take_prompt(self, line: Line) -> None:
-        if line.get("type") != "user" or line.get("isMeta") or line.get("isCompactSummary"):
-            return
-        text = text_of(as_dict(line.get("message")).get("content"))
-        if text and (turn := _Turn(line, text)).run.started:
-            self._end_turn()
-            self._turn = turn
-
-    def take_reply(self, raw: bytes, may_call: bool) -> None:
-        if self._turn is None:  # a headless run's output does not repeat its prompt
-            self._turn = _Turn(parse_line(raw) or {}, "")
+    def take(self, raw: bytes, *, may_begin: bool) -> None:
         self._unparsed.append(raw)
         self._bytes += len(raw)
-        call = _MAY_BEGIN_A_REVIEW.search(raw) if may_call else None
-        may_begin = call and (b"Skill" not in call[0] or _NAMES_A_REVIEW.search(raw))
-        if self._turn.name or may_begin or self._bytes > MAX_UNPARSED_BYTES:
-            for unparsed in self._unparsed:
-                self._turn.take(parse_line(unparsed) or {})
-            self._unparsed, self._bytes = [], 0
+        if may_begin or (self._turns and self._turns[-1].name) or self._bytes > MAX_UNPARSED_BYTES:
+            self._parse_latest_turn()
 
     def reviews(self, subagents: Sequence[Run]) -> list[Run]:
-        self._end_turn()
-        return [turn.run for turn in self._turns if not any(map(turn.relies_on, subagents))]
+        reported = [turn for turn in self._turns if turn.run.started and turn.run.ended]
+        return [turn.run for turn in reported if not any(map(turn.relies_on, subagents))]
 
-    def _end_turn(self) -> None:
-        if self._turn and self._turn.run.ended and self._turn.run.started:
-            self._turns.append(self._turn)
-        self._turn, self._unparsed, self._bytes = None, [], 0
+    def _parse_latest_turn(self) -> None:
+        replies = []
+        for line in (parse_line(raw) or {} for raw in reversed(self._unparsed)):
+            if line.get("type") == "assistant":
+                replies.append(line)
+            elif prompt := _prompt_in(line):
+                if self._turns and not self._turns[-1].run.ended:
+                    self._turns.pop()
+                self._turns.append(_Turn(line, prompt))
+                break
+        for line in reversed(replies):
+            self._turns = self._turns or [_Turn(line, "")]  # a headless run's output does not repeat its prompt
+            self._turns[-1].take(line)
+        self._unparsed, self._bytes = [], 0
+
+
+def may_ask_for_a_review(prompt: bytes) -> bool:
+    lowered = prompt.lower()
+    return b"review" in lowered or b"audit" in lowered
+
+
+def may_call_for_a_review(reply: bytes) -> bool:
+    call = _MAY_BEGIN_A_REVIEW.search(reply)
+    return bool(call and (b"Skill" not in call[0] or _NAMES_A_REVIEW.search(reply)))
+
+
+def _prompt_in(line: Line) -> str:
+    if line.get("type") != "user" or line.get("isMeta") or line.get("isCompactSummary") or time_of(line) is None:
+        return ""
+    return text_of(as_dict(line.get("message")).get("content"))
 
 
 class _Turn:
@@ -109,7 +120,7 @@ class _Turn:
 
     def take(self, line: Line) -> None:
         at = time_of(line)
-        if line.get("type") != "assistant" or line.get("isApiErrorMessage") or at is None:
+        if line.get("isApiErrorMessage") or at is None:
             return
         if not self.run.run_id:
             # A fork and a headless run's output repeat the first reply's id, but so may a gateway.

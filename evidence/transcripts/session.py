@@ -10,7 +10,7 @@ from evidence.roles import Assignment
 from evidence.transcripts.calls import CALLED_TOOLS, CallReader
 from evidence.transcripts.joining import joined_runs
 from evidence.transcripts.lines import Line, LineReader, is_tool_result, parse_line, time_of
-from evidence.transcripts.main_thread import MainTurns
+from evidence.transcripts.main_thread import MainTurns, may_ask_for_a_review, may_call_for_a_review
 from evidence.transcripts.runs import Run
 from evidence.transcripts.tail import SIDE_FILES
 from evidence.transcripts.turns import DATA_TOOLS, TurnReader, agent_id_of, read_turns
@@ -96,17 +96,17 @@ def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
             _take_own_line(transcript, raw, is_marked)
     for line in transcript.stand_ins.lines:
         calls.take(line)
-    _take_end(transcript, [parse_line(raw) or {} for raw in last])
+    _take_end(transcript, last)
     return sidechains.finish()
 
 
 def _take_own_line(transcript: Transcript, raw: bytes, is_marked: bool) -> None:
     if b'"assistant"' in raw:
-        transcript.turns.take_reply(raw, is_marked)
+        transcript.turns.take(raw, may_begin=is_marked and may_call_for_a_review(raw))
         if is_marked and _SURCHARGE.search(raw, raw.rfind(b'"usage"')):
             transcript.surcharged.count(parse_line(raw) or {})
     elif b'"user"' in raw:
-        transcript.turns.take_prompt(parse_line(raw) or {})
+        transcript.turns.take(raw, may_begin=may_ask_for_a_review(raw))
     elif _OF_THE_SESSION.search(raw, 0, HEAD_BYTES):
         line = transcript.reader.parse(raw)
         _take_start(transcript, line)
@@ -160,11 +160,15 @@ def _take_start(transcript: Transcript, line: Line) -> None:
         transcript.entrypoint = as_text(line.get("entrypoint"))
 
 
-def _take_end(transcript: Transcript, lines: list[Line]) -> None:
-    """The client writes its costs as it exits. A message after them means that the session was resumed."""
-    transcript.last_seen = max(filter(None, map(time_of, lines)), default=transcript.started)
-    kinds = [line.get("type") for line in lines if line.get("type") in ("cost-state", "user", "assistant")]
-    transcript.has_exited = kinds[-1:] == ["cost-state"]
+def _take_end(transcript: Transcript, last: deque[bytes]) -> None:
+    """From its last message on. The client writes its costs as it exits, so a later message means it was resumed."""
+    times = []
+    for line in (parse_line(raw) or {} for raw in reversed(last)):
+        times.append(time_of(line))
+        transcript.has_exited |= line.get("type") == "cost-state"
+        if line.get("type") in ("user", "assistant") and times[-1]:
+            break
+    transcript.last_seen = max(filter(None, times), default=transcript.started)
 
 
 class _Sidechains:
