@@ -1,17 +1,13 @@
 """The kinds of override. On the fast path."""
 
-from __future__ import annotations
+from _collections_abc import Mapping
 
 from evidence.agents import SKILL_PREFIX
 from signals.base.fastjson import as_text
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    Change = Mapping[str, object]
+Change = Mapping[str, object]
 
 # All that the client's Agent tool takes. Anything else, a full id included, fails the call.
 MODELS = ("haiku", "sonnet", "opus", "fable")
@@ -54,7 +50,7 @@ class Kind:
         """The whole input of the Agent call, with the change made."""
         return dict(call)
 
-    def words(self, agent: str, change: Change) -> Words:
+    def words(self, agent: str, change: Change) -> "Words":
         return Words(self, agent, change)
 
 

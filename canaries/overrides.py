@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from canaries.deciding.requests import Request
+from canaries.deciding.safeguards import why_overruled
 from canaries.git import GitRefused
 from canaries.kinds import EXCLUDE, KINDS, Words
 from canaries.ledger import Target
 from canaries.models import PROPOSAL_DAYS
-from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_entries import Entry, UnreadableRouting, entries_of, in_force
 from canaries.routing.survey import fresh_survey
 from evidence.confidence import read_confidence

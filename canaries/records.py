@@ -19,10 +19,9 @@ from evidence.wire.fields import (
     short_label,
 )
 from evidence.wire.records import EvidenceRecord, Id
-from evidence.wire.redaction import clean_text
+from evidence.wire.redaction import clean_text, holds_a_secret
 from signals.base.fastjson import as_dict
 from signals.base.refusal import Refusal
-from signals.base.text import printable
 
 REASON_LENGTH = 500
 
@@ -70,7 +69,7 @@ def _known_adjustments(entries: list[SeenEntry]) -> list[SeenEntry]:
 def _without_secrets(change: Record) -> Record:
     """Text that holds none keeps its lines."""
     for name, value in change.items():
-        if isinstance(value, str) and clean_text(value, MAX_TEXT_LENGTH) != printable(value, MAX_TEXT_LENGTH):
+        if isinstance(value, str) and holds_a_secret(value, MAX_TEXT_LENGTH):
             change[name] = clean_text(value, MAX_TEXT_LENGTH)
     return change
 

@@ -1,10 +1,6 @@
 """Agents' names. On the fast path."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from _collections_abc import Iterable
 
 AGENT_TOOLS = ("Agent", "Task")
 DEFAULT_AGENT = "general-purpose"

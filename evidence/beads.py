@@ -15,6 +15,7 @@ from signals.base.fastjson import as_dict
 from signals.base.files import Lock, file_name, read_text, write_atomic
 from signals.base.home import home_path
 from signals.base.programs import run_program
+from signals.base.refusal import Refusal
 from signals.base.text import printable
 
 TITLE_PREFIX = "Review finding: "
@@ -24,14 +25,10 @@ BASH_TITLE_SUMMARY_LENGTH = 60  # what the intersynth plugin's own bridge keeps
 _DISTINCTIVE_LENGTH = 20  # a shorter summary may be part of an unrelated title
 
 
-class BeadError(Exception):
-    """`bd` failed or took too long. Beads made before that are remembered, so trying again is safe."""
-
-
 def create_beads(folder: str, reviews: Sequence[Record], *, env: Mapping[str, str], timeout: float) -> list[str]:
     """The ids of the new beads. `timeout` is for the whole call. Does nothing without `bd` on the PATH of `env`.
 
-    Each review is its `agent`, `summary` and `detail_path`.
+    Each review is its `agent`, `summary` and `detail_path`. After a refusal, trying again makes no bead twice.
     """
     program, deadline = shutil.which("bd", path=env.get("PATH", "")), time.monotonic() + timeout
     wanted = {_reference(review): review for review in reviews if printable(review["summary"])}
@@ -43,14 +40,14 @@ def create_beads(folder: str, reviews: Sequence[Record], *, env: Mapping[str, st
         try:
             done = run_program(words, env, max(0, deadline - time.monotonic()), folder)
         except TimeoutError:
-            raise BeadError(f"{named} in {folder} was stopped at the limit of {timeout:g} seconds.") from None
+            raise Refusal(f"{named} in {folder} was stopped at the limit of {timeout:g} seconds.") from None
         if done.returncode:
             reason = printable(f"{done.stderr} {done.stdout}") or f"exit status {done.returncode}"
-            raise BeadError(f"{named} failed in {folder}: {reason}")
+            raise Refusal(f"{named} failed in {folder}: {reason}")
         try:
             value = json.loads(done.stdout)
         except (ValueError, RecursionError):
-            raise BeadError(f"{named} in {folder} did not print JSON: {printable(done.stdout)}") from None
+            raise Refusal(f"{named} in {folder} did not print JSON: {printable(done.stdout)}") from None
         return value["data"] if isinstance(value, dict) and {"schema_version", "data"} <= value.keys() else value
 
     ledger = home_path("beads", file_name(find_checkout(folder).project_key))
@@ -58,7 +55,7 @@ def create_beads(folder: str, reviews: Sequence[Record], *, env: Mapping[str, st
         with Lock(f"{ledger}.lock", timeout):
             return _create_missing(bd, folder, wanted, ledger)
     except OSError as error:
-        raise BeadError(f"Could not create beads in {folder}: {error}.") from error
+        raise Refusal(f"Could not create beads in {folder}: {error}.") from error
 
 
 def _create_missing(bd: Callable[..., Any], folder: str, wanted: dict[str, Record], ledger: str) -> list[str]:
@@ -67,13 +64,13 @@ def _create_missing(bd: Callable[..., Any], folder: str, wanted: dict[str, Recor
     missing = {reference: review for reference, review in wanted.items() if reference not in known}
     listed = bd("list", "--all", "--limit=0") if missing else None
     if not isinstance(listed, list | None):
-        raise BeadError(f"`bd list` in {folder} did not print a list of beads.")
+        raise Refusal(f"`bd list` in {folder} did not print a list of beads.")
     beads = list(map(as_dict, listed or []))
     for reference, review in missing.items():
         if not any(_covers(bead, reference, review["summary"]) for bead in beads):
             new = as_dict(bd("create", *_flags(review), f"--external-ref={reference}"))
             if not isinstance(new.get("id"), str):
-                raise BeadError(f"`bd create` in {folder} did not print the new bead's id.")
+                raise Refusal(f"`bd create` in {folder} did not print the new bead's id.")
             created.append(new["id"])
             beads.append({"external_ref": reference})
         known.append(reference)

@@ -1,6 +1,7 @@
 """Opens the backend that holds a project."""
 
 from hooks.api.backend import Backend, Unavailable
+from signals.base.checkout import find_checkout
 
 
 def backend_for(project: str, server: str, actor: str = "", folder: str = "") -> Backend:
@@ -14,9 +15,10 @@ def backend_for(project: str, server: str, actor: str = "", folder: str = "") ->
     with database_errors(Unavailable):
         prepare_database()
         from canaries.notify.notices import publish_notices
-        from evidence.ingest.projects import follow_new_origin
+        from evidence.ingest.projects import follow_origin
         from hooks.api.operations import LocalBackend
 
-        if project and folder and (moved := follow_new_origin(folder)):
+        checkout = find_checkout(folder) if project and folder else None
+        if checkout and (moved := follow_origin(checkout.project_key, checkout.origin_key)):
             publish_notices(moved)
     return LocalBackend(project, actor)

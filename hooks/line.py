@@ -5,7 +5,7 @@ import sys
 import time
 from _thread import start_new_thread  # `threading` is slow to import
 
-from evidence.transcripts.tail import last_skill
+from evidence.transcripts.tail import last_skill, parse_entry
 from hooks.fast.context import compaction_point, model_size, reported_tokens, save_figures, status_figures
 from signals.base.checkout import find_checkout
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, loads
@@ -62,7 +62,7 @@ def run_statusline(arguments: list[str]) -> None:
         with Attempt("the status line"):
             output = run_user_line(command, stdin).rstrip()
     with Attempt("the status line"):
-        line = StatusLine(_parse(stdin), time.time())
+        line = StatusLine(parse_entry(stdin), time.time())
         with Attempt("the status line"):
             if line.session_id and line.figures["tokens"]:
                 save_figures(line.session_id, line.figures, line.now)
@@ -262,13 +262,6 @@ def _after_option(arguments: list[str]) -> str:
     if "--after" in arguments[:-1]:
         return arguments[arguments.index("--after") + 1]
     return next((word.removeprefix("--after=") for word in arguments if word.startswith("--after=")), "")
-
-
-def _parse(stdin: bytes) -> JsonObject:
-    try:
-        return as_dict(loads(stdin or b"{}"))
-    except ValueError:
-        return {}
 
 
 def _folder(payload: JsonObject) -> str:

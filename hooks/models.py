@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +8,7 @@ from django.utils import timezone
 from signals.base.origins import canonical_key
 
 
-def revoke_with_owner(collector: Any, field: Any, tokens: Iterable[Token], using: str) -> None:
+def revoke_with_owner(collector: Any, field: Any, tokens: Iterable["Token"], using: str) -> None:
     """When its owner is deleted, a token must not live on as nobody's."""
     owned = list(tokens)
     working = [token for token in owned if token.revoked_at is None]

@@ -11,8 +11,8 @@ from evidence.wire.fields import Record
 from hooks.reading.asking import Asker, Result, account
 from hooks.reading.consent import Setup, set_consent, setup_by_hand, setup_of_worker
 from hooks.reading.programs import find_program
+from interverse_site.cli.command import SiteCommand
 from interverse_site.importing.progress import progress
-from signals.base.command import InterverseCommand
 from signals.base.home import command_line
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -23,7 +23,7 @@ WHAT_IS_SENT = "It is sent the reports, and the messages and edits that followed
 class Asking:
     """One command's questions. `yes` answers in advance, and `limit` is the most calls to make."""
 
-    def __init__(self, command: InterverseCommand, *, yes: bool, limit: int | None = None) -> None:
+    def __init__(self, command: SiteCommand, *, yes: bool, limit: int | None = None) -> None:
         self.command, self.yes, self.limit = command, yes, limit
         self.asker = Asker(setup_by_hand())
         self.results: list[Result] = []
@@ -90,7 +90,7 @@ def name_of(setup: Setup) -> str:
     return setup.command[0] if setup.command else setup.model or DEFAULT_MODEL
 
 
-def switch_reading(command: InterverseCommand, *, is_on: bool) -> None:
+def switch_reading(command: SiteCommand, *, is_on: bool) -> None:
     if is_on:
         setup_by_hand()  # refuses a bad variable before it is noted
     set_consent(is_on=is_on)

@@ -94,7 +94,6 @@ INSTALLED_APPS = [
     "hooks",
     "canaries",
     "evidence",
-    "signals",
     "interverse_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -31,7 +31,7 @@ def user_home(tmp_path_factory, monkeypatch):
     """Each test has a HOME of its own. tests/settings.py has cleared the environment."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setattr("canaries.routing.client_settings.MANAGED_FOLDER", str(folder / "managed"))
+    monkeypatch.setattr("signals.base.client_settings.MANAGED_FOLDER", str(folder / "managed"))
     assert "CLAUDE_CONFIG_DIR" not in os.environ
     return folder
 

@@ -1,5 +1,3 @@
 """The admin of canaries, overrides and projects."""
 
 from canaries.admin import canary, projects, tables
-
-__all__ = ["canary", "projects", "tables"]

@@ -17,9 +17,8 @@ from canaries.watch.forecast import forecast
 from evidence.agents import is_same_agent
 from evidence.models import Project
 from evidence.wire.fields import Agent, Checked, Flag, Record, between
-from evidence.wire.redaction import clean_text
+from evidence.wire.redaction import clean_text, holds_a_secret
 from signals.base.refusal import Refusal
-from signals.base.text import printable
 
 # `approve` alone approves an exclusion. Other kinds send their own action, with `approve` as a field.
 KIND_OF_ACTION: dict[str, Kind] = {kind.command: kind for kind in KINDS.values()} | {"approve": EXCLUDE}
@@ -49,16 +48,12 @@ class Request(Checked):
 def _refuse_secrets(text: str) -> None:
     """Guidance is committed, so it can be neither left with a secret nor changed behind its author's back."""
     lines = text.split("\n")
-    if _holds_a_secret(text):
-        number = next(n for n in range(1, len(lines) + 1) if _holds_a_secret("\n".join(lines[:n])))
+    if holds_a_secret(text, MAX_TEXT_LENGTH):
+        number = next(n for n in range(1, len(lines) + 1) if holds_a_secret("\n".join(lines[:n]), MAX_TEXT_LENGTH))
         raise Refusal(
             f"Line {number} of the guidance holds what looks like a secret, and would be committed. "
             f"Take the value out, or reword it: {clean_text(lines[number - 1], 120)}"
         )
-
-
-def _holds_a_secret(text: str) -> bool:
-    return clean_text(text, MAX_TEXT_LENGTH) != printable(text, MAX_TEXT_LENGTH)
 
 
 def decide(project: Project, actor: str, request: Request) -> Record:

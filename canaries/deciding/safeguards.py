@@ -1,5 +1,6 @@
 """What stands for an agent already, what forbids an override of it, and what should make a person think twice."""
 
+import os
 from collections.abc import Iterable, Mapping
 
 from django.db.models import QuerySet, Sum
@@ -22,10 +23,13 @@ from evidence.models import AgentDay, Project, Run
 from evidence.quality import period_start
 from evidence.roles import renamed
 from evidence.roles.limits import MAIN_THREAD, WORKFLOW, limits_of
+from signals.base.client_settings import is_switched_on, managed_settings, own_settings
+from signals.base.fastjson import as_dict
 from signals.base.refusal import Refusal
 
 # So many of a reviewer's last runs tell which model it is on.
 TELLING_RUNS = 5
+FORCE = "CLAUDE_CODE_SUBAGENT_MODEL_FORCE"
 _BEYOND_HOOKS = {
     "main:": "is the session's own thread, which no hook can stop or change. Change the command that asks for it.",
     "bot:": "reviews on pull requests, where no hook runs. Change that in the bot's own settings.",
@@ -155,3 +159,20 @@ def _reviewers(project: Project) -> set[str]:
     if not any(reports for _, reports, _ in sums):
         return {agent for agent, _, _ in sums}
     return {agent for agent, reports, corrections in sums if reports or corrections or agent.startswith("fd-")}
+
+
+def why_overruled(root: str, change: Mapping[str, object]) -> str:
+    """The setting under which the client would ignore the change's model, if there is one."""
+    if not (model := str(change.get("model", ""))):
+        return ""
+    place, forced, lists = "this environment", os.environ.get(FORCE), {}
+    for path, settings in (own_settings(root) | managed_settings()).items():
+        if FORCE in as_dict(settings.get("env")):
+            place, forced = path, settings["env"][FORCE]
+        if "availableModels" in settings:
+            lists[path] = settings["availableModels"]
+    if is_switched_on(forced):
+        return f"{FORCE} is set in {place}, so Claude Code would ignore a move to {model}."
+    if lists and model not in str(list(lists.values())).lower():
+        return f"availableModels in {', '.join(lists)} leaves out {model}, so Claude Code would ignore a move to it."
+    return ""

@@ -1,23 +1,16 @@
 """Reads the routing file, `.claude/routing-overrides.json`. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
 from canaries.kinds import ADJUSTMENTS
 from evidence.agents import ROLE_PREFIX, agent_key, is_same_agent
 from signals.base import fastjson
-from signals.base.fastjson import as_dict, as_list, as_text
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
 from signals.base.files import checksum, file_name, read_bytes, read_object
 from signals.base.home import home_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import printable
 from signals.base.timestamps import format_utc
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
 
 DEFAULT_ROUTING_PATH = ".claude/routing-overrides.json"
 # Other plugins' schema allows only these under `overrides`. Entries of every other kind go under `adjustments`.
@@ -53,7 +46,7 @@ class Entry:
             change["text"] = str(change["text"]).strip()
         return f"{self.agent}@{checksum(made + fastjson.dumps(change) if change else made)}"
 
-    def is_for(self, agent: str, notices: Mapping[str, Any]) -> bool:
+    def is_for(self, agent: str, notices: JsonObject) -> bool:
         """Under any spelling, or any former name of its role."""
         if (names := as_dict(notices.get("role_names"))) and self.agent.startswith(ROLE_PREFIX):
             from evidence.roles import renamed
@@ -61,7 +54,7 @@ class Entry:
             return is_same_agent(renamed(self.agent, names), renamed(agent, names))
         return is_same_agent(self.agent, agent)
 
-    def is_lifted(self, notices: Mapping[str, Any]) -> bool:
+    def is_lifted(self, notices: JsonObject) -> bool:
         if (reverted := as_list(notices.get("reverted"))) and self.id in reverted:
             return True
         return any(is_same_agent(self.agent, as_text(agent)) for agent in as_list(notices.get("blacklisted")))
@@ -82,7 +75,7 @@ def routing_path() -> str:
     return moved if moved and not os.path.isabs(moved) and ".." not in moved.split("/") else DEFAULT_ROUTING_PATH
 
 
-def read_routing(path: str, committed: str | None = None) -> dict[str, Any]:
+def read_routing(path: str, committed: str | None = None) -> JsonObject:
     """The whole document, from the file or from its `committed` text. A missing or empty one holds no overrides."""
     try:
         text = fastjson.decode(read_bytes(path)) if committed is None else committed
@@ -98,18 +91,18 @@ def read_routing(path: str, committed: str | None = None) -> dict[str, Any]:
     return document
 
 
-def entries_of(document: dict[str, Any], actions: tuple[str, ...] = ("exclude",)) -> list[Entry]:
+def entries_of(document: JsonObject, actions: tuple[str, ...] = ("exclude",)) -> list[Entry]:
     """In order of precedence: those of `overrides` that have one of the actions, then the valid adjustments."""
     shared = [entry for entry in map(Entry, document["overrides"]) if entry.agent and entry.action in actions]
     return shared + [entry for entry in map(Entry, as_list(document.get("adjustments"))) if not entry.problem]
 
 
-def new_entry(agent: str, action: str, reason: str, now: float) -> dict[str, Any]:
+def new_entry(agent: str, action: str, reason: str, now: float) -> JsonObject:
     made = {"evidence_ids": [], "created": format_utc(now), "created_by": "human"}
     return {"agent": agent, "action": action, "reason": reason, **made}
 
 
-def overrides_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
+def overrides_in_force(root: str, notices: JsonObject) -> list[Entry]:
     """Of a checkout. In CI the base branch's come first, and hold whatever state the checkout's file is in."""
     of_the_base = as_list(base_branch(root, notices).get("entries"))
     try:
@@ -121,7 +114,7 @@ def overrides_in_force(root: str, notices: Mapping[str, Any]) -> list[Entry]:
     return in_force(entries_of({"overrides": of_the_base, "adjustments": of_the_base}) + own, notices)
 
 
-def in_force(entries: list[Entry], notices: Mapping[str, Any]) -> list[Entry]:
+def in_force(entries: list[Entry], notices: JsonObject) -> list[Entry]:
     """Each agent's first that has not been reverted."""
     first: dict[str, Entry] = {}
     for entry in entries:
@@ -130,7 +123,7 @@ def in_force(entries: list[Entry], notices: Mapping[str, Any]) -> list[Entry]:
     return list(first.values())
 
 
-def base_branch(root: str, notices: Mapping[str, Any]) -> dict[str, Any]:
+def base_branch(root: str, notices: JsonObject) -> JsonObject:
     """In CI, its entries and settings: as `install` found them in git, or else as the team's database has them."""
     return (read_object(base_branch_path(root)) or as_dict(notices.get("base"))) if is_ci() else {}
 

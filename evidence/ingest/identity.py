@@ -210,7 +210,8 @@ def _is_copied_from(run: Run, record: RunRecord | VerdictRecord | FatesRecord) -
     if isinstance(record, FatesRecord):
         return True
     # Only a run's own transcript gives its start. The call may come long before, if it waits for permission.
-    leeway = SAME_START if isinstance(record, RunRecord) and record.tokens and run.usage else SILENCE
+    has_tokens = isinstance(record, RunRecord) and (record.usage or record.tokens)
+    leeway = SAME_START if has_tokens and run.usage else SILENCE
     names = record.agent, getattr(record, "subagent_type", "") or record.agent
     is_same_agent = any(map(run.goes_by, names)) or bool(run_id and run_id == run.run_id)
     return is_same_agent and abs(run.started_at - as_datetime(record.at)) < leeway

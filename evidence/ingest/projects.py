@@ -12,7 +12,7 @@ from evidence.ingest.batch import Batch
 from evidence.models import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.wire.fields import BadRecord, as_datetime
 from evidence.wire.records import RatesRecord, SettingsRecord
-from signals.base.checkout import find_checkout, project_name
+from signals.base.checkout import project_name
 from signals.base.origins import canonical_key
 from signals.base.refusal import Refusal
 
@@ -31,12 +31,6 @@ def project_for(key: str) -> Project:
     elif project.key != key:
         _also_known_as(project, key)
     return project
-
-
-def follow_new_origin(folder: str) -> Project | None:
-    """As `follow_origin`, for a checkout on this machine."""
-    checkout = find_checkout(folder)
-    return follow_origin(checkout.project_key, checkout.origin_key)
 
 
 def follow_origin(key: str, origin: str) -> Project | None:
@@ -83,7 +77,9 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
     listed, wanted = list(projects), name.rstrip("/").lower()
     keys = [project["key"] for project in listed if project["key"] == name.rstrip("/")]
     if not keys:
-        keys = [project["key"] for project in listed if _answers_to(project, wanted)]
+        for project in listed:
+            if wanted == project["name"].lower() or ("/" in wanted and project["key"].lower().endswith(f"/{wanted}")):
+                keys.append(project["key"])
     if not keys:
         raise Refusal(f"{name} is neither a folder nor the name of a project that Interverse knows.")
     if len(keys) > 1:
@@ -120,11 +116,6 @@ def store_rates(batch: Batch, record: RatesRecord) -> None:
     if not own.filter(**told).update(at=Greatest("at", at)):
         own.create(project=batch.project, at=at, **told)
     own.filter(pk__in=own.order_by("-at", "-cost_usd")[SAMPLES_PER_MODEL:]).delete()
-
-
-def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:
-    key = project["key"].lower()
-    return wanted == project["name"].lower() or ("/" in wanted and key.endswith(f"/{wanted}"))
 
 
 def _also_known_as(project: Project, key: str) -> None:

@@ -1,6 +1,6 @@
 """A run's job and reviewer, from what it was asked and from its agent's or skill's name. On the fast path."""
 
-from __future__ import annotations
+from _collections_abc import Mapping
 
 from evidence.agents import ROLE_PREFIX, SKILL_PREFIX, WORKFLOW_AGENT, agent_name, built_in_type
 from evidence.roles.naming import SPEC, mapped_role, named_aspects, renamed, role_of, stand_in
@@ -21,10 +21,6 @@ from evidence.roles.words import (
     word_set,
     words_of,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 REVIEW, CHECK, OTHER = "review", "check", "other"
 CHECKER = ROLE_PREFIX + "verifier"

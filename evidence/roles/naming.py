@@ -3,7 +3,7 @@
 In a project's `reviewer_roles`, each key is a phrase or a role, and its value a name.
 """
 
-from __future__ import annotations
+from _collections_abc import Mapping
 
 from evidence.agents import MAX_NAME_LENGTH, ROLE_PREFIX, is_same_agent
 from evidence.roles.words import (
@@ -24,10 +24,6 @@ from evidence.roles.words import (
     word_set,
     words_of,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 MAX_ROLE_WORDS = 3
 MAX_ROLE_LENGTH = 60

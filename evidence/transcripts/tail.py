@@ -1,16 +1,10 @@
 """Reads the end of a transcript, at a cost that does not grow with its size. On the fast path."""
 
-from __future__ import annotations
-
 import os
+from _collections_abc import Iterator
 
-from signals.base.fastjson import as_dict, as_list, as_text, loads
+from signals.base.fastjson import JsonObject, as_dict, as_list, as_text, loads
 from signals.base.timestamps import parse_utc
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 FORK_FRAME = "<fork-boilerplate>"
 FIRST_READ_BYTES = 32 * 1024
@@ -35,13 +29,13 @@ class Replies:
     `last` is plain JSON, so that a hook can keep it.
     """
 
-    def __init__(self, last: dict[str, Any] | None = None) -> None:
+    def __init__(self, last: JsonObject | None = None) -> None:
         self.last = dict(last or {})
 
     def note_result(self) -> None:
         self.last["is_answered"] = True
 
-    def key_of(self, entry: dict[str, Any]) -> str:
+    def key_of(self, entry: JsonObject) -> str:
         """The same for a copy of the reply in another file."""
         message, last = as_dict(entry.get("message")), self.last
         name = as_text(message.get("id")) or as_text(entry.get("uuid"))
@@ -53,7 +47,7 @@ class Replies:
         self.last = now | {"key": last["key"], "number": last["number"]}
         return str(last["key"])
 
-    def _is_another(self, now: dict[str, Any]) -> bool:
+    def _is_another(self, now: JsonObject) -> bool:
         """A tool may be answered while the reply that called it is still arriving."""
         last = self.last
         if now["request"] != last["request"] or now["context"] != last["context"] or now["stop"] == "end_turn":
@@ -87,7 +81,7 @@ def last_words(path: str) -> str:
     return ""
 
 
-def reply_of(entry: dict[str, Any]) -> dict[str, Any]:
+def reply_of(entry: JsonObject) -> JsonObject:
     """The model's message. Other kinds of line have a `message` too."""
     return as_dict(entry.get("message")) if entry.get("type") == "assistant" else {}
 
@@ -105,7 +99,7 @@ def context_tokens(usage: object) -> int:
     return sum_tokens(usage, CONTEXT_FIELDS)
 
 
-def extra_passes(usage: object) -> list[dict[str, Any]]:
+def extra_passes(usage: object) -> list[JsonObject]:
     """Those that are billed but are not in a reply's own figures, such as an attempt that a model declined partway."""
     passes = [as_dict(one) for one in as_list(as_dict(usage).get("iterations"))]
     extra = [one for one in passes if one.get("type") in ("advisor_message", "compaction")]
@@ -118,16 +112,16 @@ def sum_tokens(usage: object, fields: tuple[str, ...]) -> int:
     return sum(map(token_count, map(as_dict(usage).get, fields)))
 
 
-def token_count(value: Any) -> int:
+def token_count(value: object) -> int:
     """A gateway in front of the API may send `7.0` or `"7"`."""
     try:
-        count = int(value or 0)
-    except (OverflowError, TypeError, ValueError):
+        count = int(value) if isinstance(value, int | float | str) else 0
+    except (OverflowError, ValueError):
         return 0
     return count if 0 < count < 10**9 else 0
 
 
-def parse_entry(line: bytes) -> dict[str, Any]:
+def parse_entry(line: bytes) -> JsonObject:
     """Empty for a line that is damaged or still being written."""
     try:
         return as_dict(loads(line)) if line.rstrip().endswith(b"}") else {}
@@ -135,7 +129,7 @@ def parse_entry(line: bytes) -> dict[str, Any]:
         return {}
 
 
-def _last_entries(path: str, limit: int, *marks: bytes, of_any_thread: bool = False) -> Iterator[dict[str, Any]]:
+def _last_entries(path: str, limit: int, *marks: bytes, of_any_thread: bool = False) -> Iterator[JsonObject]:
     """The main thread's lines that hold one of `marks`, last first."""
     for block in _blocks_backwards(path, limit):
         if not any(mark in block for mark in marks):
@@ -165,5 +159,5 @@ def _blocks_backwards(path: str, limit: int) -> Iterator[bytes]:
         return
 
 
-def _written_at(entry: dict[str, Any], path: str) -> float:
+def _written_at(entry: JsonObject, path: str) -> float:
     return parse_utc(entry.get("timestamp")) or os.stat(path).st_mtime

@@ -110,10 +110,3 @@ def summed(usages: Iterable[Usage | None]) -> Usage | None:
             for kind, count in tokens.items():
                 sums[kind] += count
     return total or None
-
-
-def tokens_of(usage: Usage | None) -> Tokens | None:
-    """Of all models together."""
-    if usage is None:
-        return None
-    return {kind: sum(tokens[kind] for tokens in usage.values()) for kind in TOKEN_KINDS}

@@ -105,7 +105,7 @@ class RunRecord(RunIds):
     saw_prompt: Flag = False  # such an account knows the reviewer and the job better
     model: ModelName = ""
     prompt_version: Annotated[str, short_label(64)] = ""
-    tokens: Annotated[_Counts, _of_kinds(TOKEN_KINDS)] | None = None  # of all its models together
+    tokens: Annotated[_Counts, _of_kinds(TOKEN_KINDS)] | None = None  # where `usage` does not split them
     usage: Annotated[dict[ModelName, _Spent], Field(max_length=MAX_MODELS)] | None = None
     ended_at: Moment | None = None
     unfinished: Flag = False

@@ -106,6 +106,10 @@ def clean_text(text: str, limit: int, about: str = "") -> str:
     return line if len(line) <= limit else printable(line, limit)
 
 
+def holds_a_secret(text: str, limit: int) -> bool:
+    return clean_text(text, limit) != printable(text, limit)
+
+
 def _without_vendors_secrets(word: re.Match[str]) -> str:
     return _VENDOR.sub(lambda found: f"[REDACTED:{found.lastgroup}]", word[0])
 

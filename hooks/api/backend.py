@@ -1,7 +1,5 @@
 """Where a project's records go and its answers come from: this machine's database, or the team's server."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -37,7 +35,7 @@ class Backend:
         """One of `hooks.api.operations.OPERATIONS`."""
         raise self.outage or NotImplementedError
 
-    def decide(self, request: Request) -> Record:
+    def decide(self, request: "Request") -> Record:
         return self.call("decide", **request.model_dump())
 
     def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:

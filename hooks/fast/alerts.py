@@ -1,9 +1,8 @@
 """What a session is told once: open alerts, the worker's troubles and news of the routing file. On the fast path."""
 
-from __future__ import annotations
-
 import os
 
+from canaries.routing.routing_entries import Entry, UnreadableRouting, overrides_in_force, routing_path
 from signals.base.checkout import checkout_of
 from signals.base.fastjson import JsonObject, as_list, as_text
 from signals.base.files import file_name, files_in, read_object, read_text, write_atomic, write_object
@@ -12,10 +11,6 @@ from signals.base.log import Attempt
 from signals.base.notices import open_alerts, read_notices
 from signals.base.session_state import state_path
 from signals.base.text import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from canaries.routing.routing_entries import Entry
 
 # The client cuts context of 10,000 characters down to a preview.
 ALERTS_AT_ONCE = 4
@@ -44,8 +39,6 @@ def routing_news(payload: JsonObject, used: Entry | None = None) -> list[str]:
 
     `used` is the entry that a run is about to get, which must not wait its turn behind the others.
     """
-    from canaries.routing.routing_entries import UnreadableRouting, overrides_in_force, routing_path
-
     checkout = checkout_of(payload)
     if not os.path.exists(os.path.join(checkout.root, routing_path())):
         return []

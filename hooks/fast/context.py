@@ -6,9 +6,9 @@ The status line is told more than a hook is, and leaves its figures for the hook
 import os
 
 from evidence.transcripts.tail import ContextSize, context_tokens, last_reading, sum_tokens
+from signals.base.client_settings import is_switched_on, own_settings
 from signals.base.fastjson import JsonObject, as_dict, as_number, as_text, strings_in
-from signals.base.files import read_object, write_object
-from signals.base.home import client_config_path
+from signals.base.files import write_object
 from signals.base.session_state import LockedState, read_state, state_path
 from signals.live import pressure
 from signals.live.interband import setting
@@ -130,9 +130,9 @@ def reported_tokens(payload: JsonObject) -> int:
 
 def configured_window(size: int, folder: str, model: str = "") -> int:
     """The auto-compact window, as far as the environment, the settings files and the model's name tell."""
-    settings = _client_settings(folder)
-    switches = {os.environ.get(name, "").strip().lower() for name in ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")}
-    if settings.get("autoCompactEnabled") is False or switches & {"1", "true", "yes", "on"}:
+    settings = {name: value for file in own_settings(folder).values() for name, value in file.items()}
+    switches = map(os.environ.get, ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"))
+    if settings.get("autoCompactEnabled") is False or any(map(is_switched_on, switches)):
         return size
     chosen = _tokens(os.environ.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) or _tokens(settings.get("autoCompactWindow"))
     default = size if _early_percent() or model.endswith(LONG_CONTEXT) else DEFAULT_WINDOW
@@ -177,19 +177,6 @@ def save_figures(session_id: str, figures: dict[str, int], now: float) -> None:
     """A redraw with the same figures does not make them newer."""
     if not figures.items() <= read_figures(session_id).items():
         write_object(state_path(session_id, ".context.json"), {**figures, "at": now})
-
-
-def _client_settings(folder: str) -> JsonObject:
-    settings = read_object(client_config_path("settings.json"))
-    if not folder:
-        return settings
-    settings |= read_object(os.path.join(folder, ".claude", "settings.json"))
-    # In a subfolder or a worktree, the client reads the main checkout's local settings as well.
-    if not os.path.isdir(os.path.join(folder, ".git")):
-        from signals.base.checkout import find_checkout
-
-        settings |= read_object(os.path.join(find_checkout(folder).main, ".claude", "settings.local.json"))
-    return settings | read_object(os.path.join(folder, ".claude", "settings.local.json"))
 
 
 def _early_percent() -> int:

@@ -170,11 +170,11 @@ def rival_warning(root: str, agent: str, kind: str) -> str:
 
 def _rival_hooks(root: str) -> list[str]:
     """The settings files in which another hook answers Agent calls."""
-    from canaries.routing.client_settings import settings_files
     from hooks.wiring.entries import all_hooks, our_line
+    from signals.base.client_settings import managed_settings, own_settings
 
     found = {}
-    for path, settings in settings_files(root).items():
+    for path, settings in (own_settings(root) | managed_settings()).items():
         for event, matcher, hook in all_hooks(settings):
             is_asked = matcher in ("*", ".*") or any(tool in matcher for tool in AGENT_TOOLS)
             if event == "PreToolUse" and is_asked and not our_line(hook, "hook"):

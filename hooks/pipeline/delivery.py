@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from evidence.beads import BeadError, create_beads
+from evidence.beads import create_beads
 from evidence.wire.fields import Record
 from hooks.api.backend import Backend, Unavailable, Unreachable
 from hooks.backends import backend_for
 from hooks.queue import outbox
 from hooks.queue.database_choice import chosen_database, is_sessions_database, named_databases
-from hooks.queue.outbox import HELD, Parcel
-from hooks.queue.spool import OUTBOX
+from hooks.queue.outbox import Parcel
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_number
 from signals.base.files import read_object, remove, write_object
@@ -37,8 +36,8 @@ class Delivery:
     database: Backend | None = None  # this machine's, if anything was stored in it
     silent_servers: set[str] = field(default_factory=set)  # each is waited for once, not once a project
 
-    def try_lane(self, folder: str, lane: str, paths: list[str]) -> None:
-        pause = home_path("pauses", f"{folder}-{lane}")
+    def try_lane(self, lane: str, paths: list[str]) -> None:
+        pause = home_path("pauses", lane)
         for group, is_last in _groups(paths):
             first = next(iter(group.values()))
             if not first.server and not _is_for_this_database(first):
@@ -47,15 +46,11 @@ class Delivery:
             backend = backend_for(first.project, first.server, folder=first.root)
             if self.patient and _is_paused(pause, backend):
                 return
+            if first.server in self.silent_servers:
+                _lengthen(pause, backend)
+                return
             try:
-                if first.server in self.silent_servers or (folder == HELD and _is_older(backend)):
-                    _lengthen(pause, backend)
-                    return
-                if folder == HELD:  # its server was too old to take these, and has been upgraded
-                    for path, parcel in group.items():
-                        outbox.repost(path, parcel)
-                else:
-                    _store(backend, group, is_last)
+                _store(backend, group, is_last)
             except Unavailable as error:
                 _lengthen(pause, backend)
                 if isinstance(error, Unreachable):
@@ -68,16 +63,15 @@ class Delivery:
 
 def deliver_outbox(*, patient: bool) -> Delivery:
     delivery = Delivery(patient)
-    for folder in (HELD, OUTBOX):
-        for lane, paths in outbox.lanes(folder).items():
-            try:
-                delivery.try_lane(folder, lane, paths)
-            except (Refusal, OSError) as error:
-                delivery.problems.append(str(error))
-                log_warning(f"Records are waiting in the outbox: {error}")
-            except Exception as error:
-                delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
-                log_failure("Storing records", error)
+    for lane, paths in outbox.lanes().items():
+        try:
+            delivery.try_lane(lane, paths)
+        except (Refusal, OSError) as error:
+            delivery.problems.append(str(error))
+            log_warning(f"Records are waiting in the outbox: {error}")
+        except Exception as error:
+            delivery.problems.append(f"Storing records failed: {type(error).__name__}: {error}.")
+            log_failure("Storing records", error)
     return delivery
 
 
@@ -97,7 +91,7 @@ def make_beads(
         return []
     try:
         return create_beads(root, attention, env={**os.environ, **env}, timeout=BEAD_SECONDS)
-    except (BeadError, OSError) as error:
+    except (Refusal, OSError) as error:
         warn(f"No bead was created: {error}")
         return []
 
@@ -121,12 +115,6 @@ def _groups(paths: list[str]) -> Iterator[tuple[dict[str, Parcel], bool]]:
         group[path] = parcel
     if group:
         yield group, True
-
-
-def _is_older(backend: Backend) -> bool:
-    from hooks.team.remote import RemoteBackend
-
-    return isinstance(backend, RemoteBackend) and backend.is_older()
 
 
 def _store(backend: Backend, group: dict[str, Parcel], is_last: bool) -> None:

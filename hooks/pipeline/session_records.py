@@ -1,14 +1,12 @@
 """The records that a session gives once it has been read."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, Self, cast
 
 from pydantic import ValidationError
 
@@ -23,7 +21,7 @@ from evidence.roles import CHECK
 from evidence.transcripts.reading import with_relative_files
 from evidence.transcripts.runs import Run
 from evidence.transcripts.session import Transcript
-from evidence.transcripts.usage import model_id, summed, tokens_of, usage_in_cost_state
+from evidence.transcripts.usage import model_id, summed, usage_in_cost_state
 from evidence.wire.fields import Record
 from evidence.wire.records import (
     FINAL_MESSAGE,
@@ -79,7 +77,7 @@ class SessionPlace:
         """Settings that are gone may have said no."""
         return self._settings.store_finding_details and bool(self.settings_root or os.path.isdir(self.root))
 
-    def in_worktree(self, folder: str) -> SessionPlace:
+    def in_worktree(self, folder: str) -> Self:
         """The same session, in the worktree that `folder` is in: a session's root stays on its first checkout."""
         if folder != str(self.root) and os.path.isdir(folder):
             checkout = find_checkout(folder)
@@ -189,7 +187,6 @@ def _run_record(place: SessionPlace, run: Run, started: float, transcript: Trans
         description=run.description,
         model=model_id(run.model),
         prompt_version=version,
-        tokens=tokens_of(run.usage),
         usage=run.usage,
         unfinished=run.unfinished and not is_going,
         branch=place.head_ref if place.head_ref and place.source == "ci" else run.branch,

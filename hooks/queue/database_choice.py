@@ -3,11 +3,7 @@
 One worker serves all sessions, and has the environment of the one that woke it.
 """
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+from _collections_abc import Mapping
 
 OUR_VARIABLE, SHARED_VARIABLE = "INTERVERSE_DATABASE_URL", "DATABASE_URL"
 DATABASE_VARIABLES = (OUR_VARIABLE, SHARED_VARIABLE)  # the first that is set counts

@@ -19,7 +19,7 @@ from signals.base.files import UnfitFile, files_in, make_folder, read_bytes, rem
 from signals.base.home import home_path
 from signals.base.log import log_error
 
-HELD = "held"  # the folder of parcels that wait for their server to be upgraded
+HELD = "held"  # where version 0.2 kept parcels that waited for their server to be upgraded
 BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -53,8 +53,8 @@ class Parcel:
 _PARCEL = TypeAdapter(Parcel)
 
 
-def post(parcel: Parcel, folder: str = OUTBOX) -> None:
-    write_object(home_path(folder, f"{parcel.lane}.{new_name()}"), vars(parcel), durable=True)
+def post(parcel: Parcel) -> None:
+    write_object(home_path(OUTBOX, f"{parcel.lane}.{new_name()}"), vars(parcel), durable=True)
 
 
 def post_from_command(parcel: Parcel) -> None:
@@ -63,16 +63,15 @@ def post_from_command(parcel: Parcel) -> None:
     post(replace(parcel, names_database=bool(databases), databases=databases))
 
 
-def lanes(folder: str = OUTBOX) -> dict[str, list[str]]:
+def lanes() -> dict[str, list[str]]:
     paths = defaultdict(list)
-    for path in files_in(folder):
+    for path in files_in(HELD) + files_in(OUTBOX):
         paths[os.path.basename(path).partition(".")[0]].append(path)
     return paths
 
 
 def parcels() -> Iterator[tuple[str, Parcel]]:
-    """Those that are held too."""
-    for path in files_in(OUTBOX) + files_in(HELD):
+    for path in files_in(HELD) + files_in(OUTBOX):
         if parcel := open_parcel(path):
             yield path, parcel
 

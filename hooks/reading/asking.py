@@ -5,7 +5,6 @@ if this one is killed, the next finds the answer that was paid for.
 """
 
 import fcntl
-import os
 import subprocess
 import time
 from collections import deque
@@ -18,10 +17,9 @@ from typing import IO, Any, Literal, NamedTuple
 from evidence.reader.questions import BadAnswer, Question
 from hooks.reading.consent import Setup
 from hooks.reading.programs import Reply, invocation, reply_of
-from signals.base.fastjson import decode
 from signals.base.files import make_folder, read_object, remove, write_object
 from signals.base.home import home_path
-from signals.base.programs import end_program
+from signals.base.programs import end_program, text_in
 from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES, LockedState, state_path
 
 CALLS_AT_ONCE = 4
@@ -116,7 +114,7 @@ class Asker:
                 return Result(question, "later", "another process is asking")
             if result := self.settled(question):
                 return result
-            left_behind = reply_of(self.setup, 0, _text(output), "")
+            left_behind = reply_of(self.setup, 0, text_in(output), "")
             if left_behind.state == "answered" or left_behind.cost:
                 return self._conclude(question, left_behind, output)
             begun = self._start(question, output, files.enter_context(TemporaryFile()))
@@ -151,7 +149,7 @@ class Asker:
         with call.output, call.errors:
             try:
                 status = call.process.wait(CALL_SECONDS)
-                reply = reply_of(self.setup, status, _text(call.output), _text(call.errors))
+                reply = reply_of(self.setup, status, text_in(call.output), text_in(call.errors))
             except subprocess.TimeoutExpired:
                 end_program(call.process)
                 reply = Reply("wrong", f"The reader gave no answer within {CALL_SECONDS // 60} minutes.")
@@ -198,8 +196,3 @@ class Asker:
         """Another model or command starts afresh."""
         failure = read_object(state_path(question.key, FAILED))
         return failure if failure.get("reader") == self._name else {}
-
-
-def _text(file: IO[bytes]) -> str:
-    """A command may write without end, and may begin with a byte order mark."""
-    return decode(os.pread(file.fileno(), MAX_STATE_BYTES, 0))

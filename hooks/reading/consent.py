@@ -10,8 +10,8 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from hooks.wiring.entries import SETTINGS_LIMIT
 from signals.base.checkout import find_checkout
+from signals.base.client_settings import SETTINGS_LIMIT
 from signals.base.env_file import read_env_file
 from signals.base.fastjson import as_dict, as_text
 from signals.base.files import make_folder, read_object, write_object

@@ -37,8 +37,7 @@ class NotPermitted(Refusal):
 
 
 class OlderServer(Unavailable):
-    def __init__(self, server: str) -> None:
-        super().__init__(f"{server} runs an older Interverse, and must be upgraded for this.")
+    pass
 
 
 class TooLarge(Unavailable):
@@ -72,8 +71,8 @@ def request(server: str, token: str, operation: str, body: Record) -> Record:
         raise _refusal(server, reply, _quoted(fastjson.as_text(answer.get("error")), token), token)
     if answer.pop("interverse", None) != 1:
         raise Unavailable(f"{server} answered, but not as an Interverse server does. Check the address.")
-    if "level" not in answer:
-        raise OlderServer(server)
+    if answer.pop("level", 0) < LEVEL:
+        raise OlderServer(f"{server} runs an older Interverse, and must be upgraded.")
     return answer
 
 

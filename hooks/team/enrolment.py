@@ -1,13 +1,12 @@
 """Which projects on this laptop report to which server, and with what token."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
+from typing import Self
 
 from pydantic import BaseModel
 
-from evidence.wire.fields import BadRecord, checked
+from evidence.wire.fields import BadRecord, Record, checked
 from signals.base.env_file import read_env_file
 from signals.base.files import Lock, read_settings, write_object
 from signals.base.home import home_path
@@ -23,35 +22,33 @@ class Setting(BaseModel):
     token: str = ""
 
 
-class TeamFile(BaseModel, extra="forbid"):
+class Enrolment(BaseModel, extra="forbid"):
+    """`team.json` in the home folder, and the `.env` beside it."""
+
     # By project, or `*`: what was given to `install`. No server keeps the project out.
     enrolled: dict[str, Setting] = {}
     # By project: the server in its last session's environment, so that a plain terminal asks the same one.
     seen: dict[str, str] = {}
     # By server and project: the last token that a session gave, since its records may outlast it.
     session_tokens: dict[str, dict[str, str]] = {}
-
-
-class Enrolment:
-    """`team.json` in the home folder, and the `.env` beside it."""
-
-    def __init__(self, stored: TeamFile, env_file: Mapping[str, str]) -> None:
-        self.enrolled, self.seen, self.session_tokens = stored.enrolled, stored.seen, stored.session_tokens
-        self._loaded = stored.model_dump()
-        self._environment, self._env_file = _setting(os.environ), _setting(env_file)
+    _loaded: Record
+    _environment: Setting
+    _env_file: Setting
 
     @classmethod
-    def load(cls) -> Enrolment:
+    def load(cls) -> Self:
         """Refuses damaged files, so that records wait rather than go to the wrong place."""
         try:
-            return cls(checked(TeamFile, read_settings(home_path("team.json"))), read_env_file())
+            enrolment = checked(cls, read_settings(home_path("team.json")))
         except BadRecord as error:
             raise Refusal(f"{home_path('team.json')} cannot be read: {error}.") from None
+        enrolment._loaded = enrolment.model_dump()
+        enrolment._environment, enrolment._env_file = _setting(os.environ), _setting(read_env_file())
+        return enrolment
 
     def save(self) -> None:
         """Only the part that changed, since `install` and the worker may both be at work."""
-        parts = TeamFile(enrolled=self.enrolled, seen=self.seen, session_tokens=self.session_tokens).model_dump()
-        if changed := {name: part for name, part in parts.items() if part != self._loaded[name]}:
+        if changed := {name: part for name, part in self.model_dump().items() if part != self._loaded[name]}:
             with Lock(home_path("locks", "team"), 10):
                 write_object(home_path("team.json"), read_settings(home_path("team.json")) | changed, durable=True)
 

@@ -1,7 +1,6 @@
 """The team's server as a backend."""
 
 import os
-import re
 import socket
 from collections import Counter
 from collections.abc import Sequence
@@ -12,19 +11,11 @@ from evidence.wire.fields import Record
 from evidence.wire.records import digest, without_details
 from hooks.api.backend import Backend, Unreachable
 from hooks.fast.alerts import end_trouble, note_trouble
-from hooks.queue import outbox
-from hooks.team.client import LEVEL, NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
+from hooks.team.client import NotPermitted, OlderServer, TokenRefused, TooLarge, check_server_url, request
 from hooks.team.enrolment import Enrolment
 from signals.base.checkout import find_checkout
 from signals.base.notices import write_notices
 from signals.base.refusal import Refusal
-
-# An older server would answer any other operation without the arguments that it does not know, such as a dry run.
-ASKED_OF_ANY_SERVER = ("records", "notices", "sessions", "projects")
-# It stores these without their newer fields. Sent again, they fill those in.
-GROWN_KINDS = ("run", "verdict", "review", "fates", "settings")
-# Every record has passed our own checks, so a complaint about its shape comes from an older server.
-_NOT_UNDERSTOOD = re.compile(r"kind must be one of|\w+ record: ")
 
 
 class RemoteBackend(Backend):
@@ -36,59 +27,41 @@ class RemoteBackend(Backend):
             self.origin = checkout.origin_key  # the key that a new clone would get
         self.tokens = Enrolment.load().tokens(server, project)
         self.credentials = digest(sorted(self.tokens))
-        self._level = 0  # this and `_details` are as of the server's last answer
-        self._details: Record = {}
-
-    def is_older(self) -> bool:
-        if not self._level:
-            self.call("notices")
-        return self._level < LEVEL
+        self._details: Record | None = None  # the project's word on them, as of the server's last answer
 
     def call(self, operation: str, **arguments: Any) -> Record:
-        if operation not in ASKED_OF_ANY_SERVER and self.is_older():
-            raise OlderServer(self.server)
+        if operation not in ("notices", "projects"):
+            self._greet()
         machine = os.environ.get("INTERVERSE_MACHINE") or socket.gethostname()
         envelope = {"project": self.project, "actor": self.actor, "machine": machine, "origin": self.origin}
         answer = self._request(operation, envelope | arguments)
-        self._level, self._details = answer.pop("level"), answer.pop("details", self._details)
+        self._details = answer.pop("details", {})
         notices = answer.get("notices") if operation == "notices" else answer.pop("notices", None)
         if self.project and isinstance(notices, dict):
             write_notices(self.project, notices)
         return answer
 
     def send(self, records: Sequence[Record], *, source: str = "command", more: bool = False) -> Record:
-        if source != "hooks" and any(record.get("source") == "pr" for record in records) and self.is_older():
-            raise OlderServer(self.server)  # it would take the bots for local reviewers
-        records = self._as_allowed(records)
+        details = self._greet()  # the project may have said no in another checkout, of which only the server knows
+        for record in records:
+            if record["kind"] == "settings":
+                details = with_settings(details, record["values"])
+        if not details.get(DETAILS, True):
+            records = list(map(without_details, records))
         try:
-            answer = super().send(records, source=source, more=more)
+            return super().send(records, source=source, more=more)
         except TooLarge as error:
             if not records:
                 raise
             if len(records) == 1:
                 return {"added": {}, "attention": [], "corrected": [], "rejected": [{"index": 0, "reason": str(error)}]}
             return self._send_in_halves(records, source, more)
-        return self._hold_for_upgrade(records, answer, source) if self.is_older() else answer
 
-    def _as_allowed(self, records: Sequence[Record]) -> Sequence[Record]:
-        """The project may have said no to details in another checkout, of which only the server knows."""
-        bare = [without_details(record) for record in records]
-        if bare != list(records) and not self._level:
+    def _greet(self) -> Record:
+        """Comes first: an older server would act on a request without the parts that it lacks, such as a dry run."""
+        if self._details is None:
             self.call("notices")
-        for record in records:
-            if record["kind"] == "settings":
-                self._details = with_settings(self._details, record["values"])
-        return records if self._details.get(DETAILS, True) else bare
-
-    def _hold_for_upgrade(self, records: Sequence[Record], answer: Record, source: str) -> Record:
-        """What an older server rejects, or stores in part, is sent again once it has been upgraded."""
-        unknown = {item["index"] for item in answer["rejected"] if _NOT_UNDERSTOOD.match(item["reason"])}
-        if unknown and source == "command":
-            raise OlderServer(self.server)
-        kept = [record for index, record in enumerate(records) if index in unknown or record["kind"] in GROWN_KINDS]
-        if kept:
-            outbox.post(outbox.Parcel(self.project, self.server, kept), outbox.HELD)
-        return answer | {"rejected": [item for item in answer["rejected"] if item["index"] not in unknown]}
+        return self._details or {}
 
     def _send_in_halves(self, records: Sequence[Record], source: str, more: bool) -> Record:
         half = len(records) // 2
@@ -114,7 +87,7 @@ class RemoteBackend(Backend):
                 answer = request(self.server, token, operation, body)
             except NotPermitted as error:
                 refusals.insert(0, error)  # a token that works says more than those that do not
-            except TokenRefused as error:
+            except (TokenRefused, OlderServer) as error:
                 refusals.append(error)
             except Unreachable as error:
                 self.outage = error  # so that a command waits for a silent server only once
@@ -125,6 +98,6 @@ class RemoteBackend(Backend):
                 return answer
         no_token = TokenRefused(f"There is no token for {self.server}. Set INTERVERSE_TOKEN.")
         refusal = refusals[0] if refusals else no_token
-        if self.project and isinstance(refusal, TokenRefused):
+        if self.project and not isinstance(refusal, NotPermitted):
             note_trouble(self.project, f"this project's reviews are kept here, and not sent to the team. {refusal}")
         raise refusal

@@ -7,16 +7,13 @@ import os
 import sys
 
 from evidence.agents import AGENT_TOOLS
-from signals.base.checkout import find_checkout
+from signals.base.client_settings import own_settings
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_text
-from signals.base.files import read_object
-from signals.base.home import client_config_path, launcher, shell_quote
+from signals.base.home import launcher, shell_quote
 
 FLAGS = ["-E", "-S"]
 LAUNCHERS = ("/manage.py", "/interverse_site/__main__.py")
 INHERITED = ["#", "inherited"]
-SETTINGS_LIMIT = 16 * 1024 * 1024
-LOCAL_SETTINGS = ".claude/settings.local.json"
 # A hook takes milliseconds. This leaves room for a loaded machine, and lifts the client's 1.5 s limit on SessionEnd.
 TIMEOUT_SECONDS = 10
 # The events that `install` and the plugin listen to, each with its tool matcher if it has tools.
@@ -87,18 +84,8 @@ def _words(line: str) -> list[str]:
 
 def installed_hooks_present() -> bool:
     """Whether this session's settings hold hooks of ours that can still run."""
-    project = os.environ.get("CLAUDE_PROJECT_DIR") or "."
-    return any(
-        not line.missing_paths
-        for path in (client_config_path("settings.json"), *local_settings(project))
-        for line in our_hooks(read_object(path, SETTINGS_LIMIT))
-    )
-
-
-def local_settings(project: str) -> list[str]:
-    """In a subfolder or a worktree, the client reads the main checkout's local settings as well."""
-    folders = dict.fromkeys([find_checkout(project).main, os.path.realpath(project)])
-    return [os.path.join(folder, LOCAL_SETTINGS) for folder in folders]
+    files = own_settings(os.environ.get("CLAUDE_PROJECT_DIR") or ".").values()
+    return any(not line.missing_paths for settings in files for line in our_hooks(settings))
 
 
 def our_hooks(settings: JsonObject) -> list[OurLine]:

@@ -5,11 +5,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from hooks.wiring.entries import LOCAL_SETTINGS, our_hooks, our_line, own_status_line, unwired, wired
+from hooks.wiring.entries import our_hooks, our_line, own_status_line, unwired, wired
 from hooks.wiring.other_plugins import doubled_work, import_advice, own_plugin
 from hooks.wiring.settings_file import BACKUP_SUFFIX, backup_path, load, peek, settings_layers, settings_path
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder, is_ours, write_commands
 from signals.base.checkout import find_checkout
+from signals.base.client_settings import LOCAL_SETTINGS
 from signals.base.fastjson import JsonObject
 from signals.base.files import read_settings, write_atomic, write_object
 from signals.base.home import command_line, home_path

@@ -11,16 +11,9 @@ from typing import Literal, NamedTuple
 from hooks.wiring.entries import HOOKED_EVENTS, all_hooks, our_hooks, our_line
 from hooks.wiring.installer import place_command
 from hooks.wiring.other_plugins import doubled_work, own_plugin
-from hooks.wiring.settings_file import (
-    LEFT_ALONE,
-    SettingsFile,
-    load,
-    managed_files,
-    peek,
-    settings_layers,
-    settings_path,
-)
+from hooks.wiring.settings_file import LEFT_ALONE, SettingsFile, load, peek, settings_layers, settings_path
 from hooks.wiring.slash_commands import COMMAND_FILES, commands_folder
+from signals.base.client_settings import is_switched_on, managed_settings
 from signals.base.fastjson import JsonObject, as_dict, as_list, as_number, as_text
 from signals.base.home import client_config_path, launcher
 from signals.base.refusal import Refusal
@@ -73,7 +66,7 @@ def wiring_problems(project: Path | None) -> list[Problem]:
             problems.append(Problem(text, _reinstall(shown, project)))
         for file in by_hand:
             problems.append(Problem(f"A hand-written hook in {file.path} runs Interverse again.", "Remove it."))
-    elif not by_hand and not any(our_hooks(file.settings) for file in managed_files()):
+    elif not by_hand and not any(map(our_hooks, managed_settings().values())):
         problems += _plugin_problems(project)
     return [*problems, *why_hooks_are_skipped(project), *(Problem(*work) for work in doubled_work(project))]
 
@@ -150,7 +143,7 @@ def _plugin_problems(project: Path | None) -> Iterator[Problem]:
 
 
 def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]:
-    managed = managed_files()
+    managed = [SettingsFile(Path(path), None, settings) for path, settings in managed_settings().items()]
     in_effect = files + managed
     is_managed = any(our_hooks(file.settings) for file in managed)  # then a user's settings cannot switch them off
     path, value = _last_setting(managed if is_managed else in_effect, "disableAllHooks")
@@ -170,7 +163,7 @@ def _switches_against_us(files: list[SettingsFile]) -> Iterator[tuple[str, str]]
     for file in in_effect:
         variables |= as_dict(file.settings.get("env"))
     for name in HOOKLESS_MODES:
-        if str(variables.get(name, "")).lower() in ("1", "true", "yes", "on"):
+        if is_switched_on(variables.get(name)):
             remedy = 'Remove it from the environment, or from "env" in the settings.'
             yield f"With {name} set, Claude Code runs no hooks, so nothing is recorded.", remedy
 

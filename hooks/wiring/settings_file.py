@@ -7,8 +7,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from canaries.routing import client_settings
-from hooks.wiring.entries import LOCAL_SETTINGS, SETTINGS_LIMIT, local_settings
+from signals.base.client_settings import LOCAL_SETTINGS, SETTINGS_LIMIT, own_settings
 from signals.base.fastjson import JsonObject, as_dict, as_list
 from signals.base.files import read_bytes, read_object, write_atomic
 from signals.base.home import client_config_path
@@ -17,7 +16,6 @@ from signals.base.refusal import Refusal
 BACKUP_SUFFIX = ".before-interverse"
 LEFT_ALONE = "It was left alone; fix it and try again."
 DEPTH_LIMIT = 100
-MANAGED_FOLDER = Path(client_settings.MANAGED_FOLDER)
 
 
 class SettingsFile(NamedTuple):
@@ -46,9 +44,7 @@ def settings_path(project: Path | None) -> Path:
 
 
 def settings_layers(project: Path | None) -> list[Path]:
-    """The files that apply in a project. Each overrides those before it."""
-    inside = [project / ".claude/settings.json", *map(Path, local_settings(str(project)))] if project else []
-    return list(dict.fromkeys([settings_path(None), *inside]))
+    return list(map(Path, own_settings(str(project or ""))))
 
 
 def peek(path: Path) -> JsonObject:
@@ -109,10 +105,3 @@ def _check_shape(settings: object) -> None:
     status = as_dict(settings.get("statusLine"))
     if not isinstance(status.get("command", ""), str) or status.get("type", "command") != "command":
         raise ValueError('"statusLine" must have the type "command", and text as its "command"')
-
-
-def managed_files() -> list[SettingsFile]:
-    """What an organisation puts above the user's settings, except by MDM. Each overrides those before it."""
-    parts = sorted(MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json"))
-    paths = [MANAGED_FOLDER / "managed-settings.json", *parts, Path(client_config_path("remote-settings.json"))]
-    return [SettingsFile(path, None, peek(path)) for path in paths]

@@ -11,7 +11,6 @@ from canaries.kinds import EXCLUDE, GUIDANCE, KINDS, MAX_TEXT_LENGTH, MODEL, MOD
 from canaries.models import PROPOSAL_DAYS, BlacklistEntry, Canary, Decision, Modification, Proposal
 from canaries.reporting.quality import quality_report
 from canaries.reporting.status import routing_drift
-from canaries.routing.client_settings import why_overruled
 from canaries.upkeep.renaming import roles_taken_in
 from canaries.watch.forecast import forecast
 from evidence.agents import ROLE_PREFIX, agent_key
@@ -118,8 +117,8 @@ def _offer(request: HttpRequest, checkout: NamedCheckout, agent: str, kind: Kind
         offer["models"] = Switch(request, "model", "Model", choices, change.get("model", other))
         change["model"] = offer["models"].value
     offer["words"] = kind.words(agent, change)
-    refusal = safeguards.why_futile(project, agent, kind.name, change) or (file and why_overruled(file.root, change))
-    if refusal:
+    futile = safeguards.why_futile(project, agent, kind.name, change)
+    if refusal := futile or (file and safeguards.why_overruled(file.root, change)):
         return offer | {"refusal": refusal}
     outlook = forecast(project, agent, kind.name)
     limits = [safeguards.limits_in(project, agent, kind.name), file and rival_warning(file.root, agent, kind.name)]

@@ -77,7 +77,7 @@ class Session:
             return run
         spent = reviewer.tokens * rng.lognormvariate(0, 0.3)
         tokens = {kind: round(share * spent) for kind, share in TOKEN_SHARES.items()}
-        run |= {"model": reviewer.model, "tokens": tokens, "usage": {reviewer.model: tokens}, **self.overrides}
+        run |= {"model": reviewer.model, "usage": {reviewer.model: tokens}, **self.overrides}
         return run | {"subagent_type": reviewer.subagent_type, "prompt_version": digest(reviewer.definition)}
 
     def _reading(self, reports: dict[Reported, list[Fault]], faults: Sequence[Fault]) -> Record:

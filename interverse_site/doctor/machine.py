@@ -29,8 +29,8 @@ from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, ago
 from interverse_site.reading import name_of
 from signals.base.checkout import Checkout
 from signals.base.env_file import read_env_file
-from signals.base.fastjson import as_text, decode
-from signals.base.files import files_in, list_folder, read_bytes, read_object
+from signals.base.fastjson import as_text
+from signals.base.files import files_in, list_folder, read_object, read_text
 from signals.base.home import home_path, shell_quote
 from signals.base.log import MAX_LOG_BYTES, log_path
 from signals.base.refusal import Refusal
@@ -116,8 +116,8 @@ def check_set_aside() -> Iterator[Result]:
 
 def check_log() -> Iterator[Result]:
     counts, last_at = Counter[str](), {}
-    for path in filter(os.path.exists, (f"{log_path()}.1", log_path())):
-        for line in decode(read_bytes(path, 64 * MAX_LOG_BYTES)).splitlines():
+    for path in (f"{log_path()}.1", log_path()):
+        for line in read_text(path, 64 * MAX_LOG_BYTES).splitlines():
             stamp, _, message = line.partition(" ERROR ")
             if (at := parse_utc(stamp)) and at >= time.time() - LOG_DAYS * 86400:
                 counts[message] += 1

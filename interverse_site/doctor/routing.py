@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 
+from canaries.deciding.safeguards import why_overruled
 from canaries.kinds import MODELS
-from canaries.routing.client_settings import why_overruled
 from canaries.routing.routing_entries import SHARED_ACTIONS, Entry, UnreadableRouting, entries_of, in_force
 from canaries.routing.routing_file import RoutingFile
 from evidence.confidence import read_confidence
 from evidence.roles.limits import limits_of
 from evidence.wire.fields import Record
 from hooks.fast.dispatching import rival_warning
-from hooks.team.client import NotPermitted, OlderServer
+from hooks.team.client import NotPermitted
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from signals.base.checkout import Checkout
 from signals.base.notices import read_notices
@@ -31,7 +31,7 @@ def check_routing(checkout: Checkout, ask: Callable[[str], Record] | None) -> It
     yield from _in_the_way(checkout.root, holding)
     try:
         report = ask("status") if ask else None
-    except (NotPermitted, OlderServer):  # neither gives a report
+    except NotPermitted:  # a job's token gets no report
         report = ask = None
     yield from _limits(holding, ask)
     if report is None:

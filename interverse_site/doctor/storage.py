@@ -12,14 +12,12 @@ from canaries.notify.notifications import destinations, unusable_destinations
 from evidence.db.database import check_it_is_ours, has_database, pending_migrations
 from evidence.ingest.projects import projects_of_one_repository
 from evidence.models import Project
-from hooks.queue.outbox import HELD
 from hooks.team.client import TokenRefused
 from hooks.team.enrolment import Enrolment
 from hooks.team.remote import RemoteBackend
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from interverse_site.upkeep import embedded
 from signals.base.checkout import Checkout
-from signals.base.files import files_in
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -102,21 +100,16 @@ def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
     own = enrolment.server_for_command(checkout.project_key) if checkout.git_folder else ""
     for server in enrolment.servers():
         try:
-            backend = RemoteBackend(checkout.project_key if server == own else "", server)
-            answer = backend.call("projects")
+            answer = RemoteBackend(checkout.project_key if server == own else "", server).call("projects")
         except TokenRefused as refusal:
             again = run("install", "--project", checkout.main if server == own else "DIR", "--server", server)
             yield Result(ERROR, str(refusal), f"{again} with a new token, from `token create NAME` on the server.")
         except Refusal as refusal:
-            remedy = "Check the address, the network and that the server runs. Events wait in the outbox until then."
+            remedy = "Check the address, the network and the server. Events wait in the outbox until then."
             yield Result(ERROR, str(refusal), remedy)
         else:
             limit = ", which only sends records" if answer.get("record_only") else ""
             yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
-            if backend.is_older():
-                held = counted(len(files_in(HELD)), "file")
-                message = f"{server} runs an older Interverse. What it cannot store is kept here, in {held} so far."
-                yield Result(WARNING, message, "Upgrade the server. They are then sent by themselves.")
 
 
 def check_notifications(*, has_data: bool) -> Iterator[Result]:

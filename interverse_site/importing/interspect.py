@@ -8,7 +8,6 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -20,6 +19,7 @@ from evidence.db.sqlite_files import read_only, table_names
 from evidence.ingest.runs import our_event
 from evidence.models import Event
 from evidence.session_ids import is_session_id
+from evidence.transcripts.lines import seconds_of
 from evidence.wire import fields
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import digest
@@ -238,14 +238,9 @@ def _number(value: Any) -> float | None:
 
 def moment(value: Any) -> float | None:
     """ISO 8601, in UTC unless it has an offset; or seconds or milliseconds since 1970."""
-    seconds = _number(value)
-    if seconds is None:
-        try:
-            parsed = datetime.fromisoformat(_text(value).strip().upper().removesuffix(" UTC"))
-            seconds = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
-        except ValueError:
-            return None
-    elif seconds >= fields.LATEST:
+    if (seconds := _number(value)) is None:
+        return seconds_of(_text(value).strip().upper().removesuffix(" UTC"))
+    if seconds >= fields.LATEST:
         seconds /= 1000
     return seconds if fields.EARLIEST < seconds < fields.LATEST else None
 

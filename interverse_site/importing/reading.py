@@ -111,6 +111,7 @@ def _read_lot(lot: Sequence[Task]) -> list[SessionRead | None]:
 
 
 def _start_reader() -> None:
+    os.nice(10)  # the one process that stores goes first, or it would be left with a backlog and idle cores
     gc.freeze()  # forked readers share the parent's memory, as long as their collectors leave it alone
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

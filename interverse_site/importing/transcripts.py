@@ -1,7 +1,5 @@
 """Imports the client's transcripts, through the same reader as the worker, so that the two agree."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections import Counter, defaultdict
@@ -9,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from canaries.routing.survey import settings_record
 from evidence.chunks import chunks
@@ -51,7 +49,7 @@ class Receipt(NamedTuple):
     broken_lines: int
 
     @classmethod
-    def parse(cls, text: str) -> Receipt | None:
+    def parse(cls, text: str) -> Self | None:
         seal, *counts = text.split(" ")
         if len(counts) != 3 or not all(count.isdecimal() for count in counts):
             return None

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from signals.base.checkout import Checkout, find_checkout, project_name
-from signals.base.fastjson import decode
-from signals.base.files import list_folder, read_bytes
+from signals.base.files import list_folder, read_text
 
 SHARED_BRANCHES = ("", "HEAD", "main", "master", "develop", "trunk")
 MAX_REFS_BYTES = 16 * 1024 * 1024
@@ -52,7 +51,7 @@ class Finder:
 def _still_lists(checkout: Checkout, folder: str, _branch: str) -> bool:
     """git remembers a deleted worktree until it is pruned."""
     listed = os.path.join(checkout.main, ".git", "worktrees")
-    roots = (os.path.dirname(_text(os.path.join(listed, name, "gitdir")).strip()) for name in list_folder(listed))
+    roots = (os.path.dirname(read_text(os.path.join(listed, name, "gitdir")).strip()) for name in list_folder(listed))
     return any(root and (folder + "/").startswith(root + "/") for root in roots)
 
 
@@ -70,12 +69,5 @@ def _has_had(checkout: Checkout, branch: str) -> bool:
     git = os.path.join(checkout.main, ".git")
     if any(os.path.isfile(os.path.join(git, "refs", kind, branch)) for kind in ("heads", "remotes/origin")):
         return True
-    names = _text(os.path.join(git, "packed-refs")) + _text(os.path.join(git, "logs", "HEAD"))
+    names = "".join(read_text(os.path.join(git, name), MAX_REFS_BYTES) for name in ("packed-refs", "logs/HEAD"))
     return bool(re.search(rf"(heads/|origin/|merge | to ){re.escape(branch)}(:|$)", names, re.MULTILINE))
-
-
-def _text(path: str) -> str:
-    try:
-        return decode(read_bytes(path, MAX_REFS_BYTES))
-    except OSError:
-        return ""

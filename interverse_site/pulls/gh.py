@@ -1,7 +1,5 @@
 """Lists a repository's pull requests and fetches each one whole, through the user's own `gh`, which holds the token."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -12,7 +10,7 @@ from email import message_from_string
 from email.message import Message
 from subprocess import CompletedProcess
 from time import sleep, time
-from typing import Any
+from typing import Any, Self
 
 from evidence.pulls.answers import PullRequest
 from signals.base.fastjson import as_dict, as_list
@@ -55,7 +53,7 @@ class Connection:
     name: str
     fields: str
     size: int
-    inner: Connection | None = None
+    inner: Self | None = None
     arguments: str = ""
 
     def selection(self, size: int | None = None, after: str = "") -> str:

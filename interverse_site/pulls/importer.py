@@ -5,13 +5,11 @@ stored oldest first, so a receipt also vouches for all that lie between those tw
 therefore goes on where it was, on any machine, and a restored database is filled up again.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import ValidationError
 
@@ -22,10 +20,10 @@ from evidence.reader.questions import Question
 from evidence.wire.records import READER, SessionRecord
 from hooks.api.backend import Backend
 from hooks.reading.asking import DAY_SECONDS, Result
+from interverse_site.cli.command import SiteCommand
 from interverse_site.importing.progress import progress
 from interverse_site.importing.sending import ImportTotals, Sender
 from interverse_site.pulls.gh import GitHub
-from signals.base.command import InterverseCommand
 from signals.base.text import counted
 
 DEFAULT_DAYS = 90
@@ -40,7 +38,7 @@ class Receipt(NamedTuple):
     is_unread: int = False  # it has replies that no model has read
 
     @classmethod
-    def parse(cls, text: str) -> Receipt:
+    def parse(cls, text: str) -> Self:
         numbers = text.split(" ")
         return cls(*map(int, numbers)) if len(numbers) == 4 and all(map(str.isdecimal, numbers)) else cls(0)
 
@@ -52,7 +50,7 @@ class Receipt(NamedTuple):
 
 
 class PullImport:
-    def __init__(self, command: InterverseCommand, origin: str, backend: Backend, days: int | None) -> None:
+    def __init__(self, command: SiteCommand, origin: str, backend: Backend, days: int | None) -> None:
         self.command, self.totals = command, ImportTotals()
         self.github = GitHub(origin, command.warn)
         self.sender = Sender(backend, self.totals)

@@ -1,1 +1,1 @@
-"""What every package builds on: the home folder, safe file writes, JSON, text and the base of commands."""
+"""What every package builds on: the home folder, safe file writes, JSON and text."""

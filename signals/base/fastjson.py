@@ -4,17 +4,15 @@
 C scanner behind `json` directly, and turns to `json` only to word an error.
 """
 
-from __future__ import annotations
-
 from _json import encode_basestring_ascii, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    JsonObject = dict[str, Any]
 else:
-    JsonObject = dict  # `typing` is as slow to import
+    Any = object  # `typing` is as slow to import
+
+JsonObject = dict[str, Any]
 
 
 class _Options:

@@ -6,6 +6,7 @@ import time
 from signals.base import fastjson
 from signals.base.fastjson import JsonObject
 from signals.base.home import home_path
+from signals.base.refusal import Refusal
 
 SMALL_FILE_BYTES = 1024 * 1024
 TEMPORARY_PREFIX = ".interverse-tmp."
@@ -60,10 +61,10 @@ def read_bytes(path: str, limit: int = SMALL_FILE_BYTES) -> bytes:
         os.close(descriptor)
 
 
-def read_text(path: str) -> str:
+def read_text(path: str, limit: int = SMALL_FILE_BYTES) -> str:
     """Empty if the file is missing or cannot be read."""
     try:
-        return fastjson.decode(read_bytes(path))
+        return fastjson.decode(read_bytes(path, limit))
     except (OSError, ValueError):
         return ""
 
@@ -78,7 +79,6 @@ def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> JsonObject:
 
 def read_settings(path: str) -> JsonObject:
     """The JSON object in a settings file of ours. Only a missing file holds no settings; a damaged one is refused."""
-    from signals.base.refusal import Refusal
 
     try:
         return fastjson.parse_object(read_bytes(path))

@@ -8,8 +8,11 @@ from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO
 
+from signals.base.fastjson import decode
+
 # git needs a moment to remove its index.lock.
 GRACE_SECONDS = 2
+MAX_OUTPUT_BYTES = 64 * 1024 * 1024  # a program may write without end
 
 
 def run_program(
@@ -28,7 +31,7 @@ def run_program(
         except subprocess.TimeoutExpired:
             end_program(process)
             raise TimeoutError from None
-        return subprocess.CompletedProcess(command, process.returncode, _text(output), _text(errors))
+        return subprocess.CompletedProcess(command, process.returncode, text_in(output), text_in(errors))
 
 
 def end_program(process: subprocess.Popen[bytes]) -> None:
@@ -38,7 +41,7 @@ def end_program(process: subprocess.Popen[bytes]) -> None:
             process.wait(GRACE_SECONDS)
 
 
-def _text(file: IO[bytes]) -> str:
+def text_in(file: IO[bytes]) -> str:
     """Without moving the file's position, which a background job shares."""
-    written = os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
-    return written.decode("utf-8", "replace").replace("\r\n", "\n")
+    written = os.pread(file.fileno(), min(os.fstat(file.fileno()).st_size, MAX_OUTPUT_BYTES), 0)
+    return decode(written).replace("\r\n", "\n")

@@ -88,7 +88,7 @@ def test_what_a_laptop_held_for_a_server_at_the_first_release_arrives(machine_at
 
 
 def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at):
-    laptop, now = machine_at(None), time.time()
+    laptop, now = machine_at(SECOND), time.time()
     run = {"session": "pr-7", "at": now, "agent": "bot:cursor", "run_id": "r1"}
     finding = {"severity": 1, "title": "A leak", "url": "https://git.example.invalid/acme/shop/pull/7#r1"}
     fixed = {
@@ -100,6 +100,7 @@ def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at
     }
     with Server(machine_at(SECOND)) as server:
         enrol(laptop, server, server.token("laptop"), "--project", laptop.project)
+        laptop.upgrade()
         session = Session(laptop)
         session.start()
         session.finish(local := session.launch("fd-safety"), "It looks wrong to me.")
@@ -115,12 +116,13 @@ def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at
         ]
         parcel = {"project": SHOP, "server": server.url, "records": records}
         (laptop.home / "outbox/lane.1.json").write_text(json.dumps(parcel))
-        laptop.run("record_sample")
-        assert server.rows("SELECT count(*) FROM runs") == [(2,)] and waiting(laptop) == files_in(laptop, "held") != []
+        assert "must be upgraded" in laptop.run("record_sample", check=False).stderr
+        assert server.rows("SELECT count(*) FROM runs") == [(0,)] and files_in(laptop, "outbox")
         for command in (["override", "apply", "fd-safety", "--yes"], ["quality"]):
             assert "must be upgraded" in laptop.run(*command, check=False).stderr
         assert server.rows("SELECT count(*) FROM modifications") == [(0,)]
-        assert "runs an older Interverse" in laptop.run("doctor").stdout
+        assert "runs an older Interverse" in laptop.run("doctor", check=False).stdout
+        assert "must be upgraded" in Session(laptop).start()["systemMessage"]
 
         restart_upgraded(server)
         laptop.run("record_sample")

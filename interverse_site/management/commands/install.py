@@ -53,10 +53,10 @@ class Command(ProjectCommand):
                 raise Refusal("Name the checkout to separate: `install --project DIR --separate`.")
             self.say(separate(checkout))
         if options.server is not None:
-            self.say_all(join_team(options.server, checkout, self._agrees_to_enrol))
+            self.print_page(join_team(options.server, checkout, self._agrees_to_enrol))
         elif options.no_server:
             self.say(leave_team(checkout.project_key if checkout else None))
-        self.say_all(install(project))
+        self.print_page(install(project))
         if checkout:
             checkout.remember()
         for problem in why_hooks_are_skipped(project):
@@ -86,7 +86,7 @@ class Command(ProjectCommand):
         self.print_page(report_page(report))
 
     def _agrees_to_enrol(self, lines: list[str]) -> bool:
-        self.say_all(lines)
+        self.print_page(lines)
         return self.options.yes or (sys.stdin.isatty() and agrees("Enrol them all? [y/N] ", by_default=False))
 
     def _offer_reading(self) -> None:

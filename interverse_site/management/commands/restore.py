@@ -10,4 +10,4 @@ class Command(SiteCommand):
     ]
 
     def run(self) -> None:
-        self.say_all(restore(self.options.file, confirmed=self.options.yes))
+        self.print_page(restore(self.options.file, confirmed=self.options.yes))

@@ -9,4 +9,4 @@ class Command(SiteCommand):
     arguments = [option("--project", type=Path, metavar="DIR", help="undo `install --project DIR`")]
 
     def run(self) -> None:
-        self.say_all(uninstall(self.options.project))
+        self.print_page(uninstall(self.options.project))

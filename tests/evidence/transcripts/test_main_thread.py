@@ -9,7 +9,17 @@ from hooks.fast.spooling import spool_event
 from hooks.queue.spool import SPOOL
 from interverse_site.importing.streams import lay_out
 from signals.base.files import files_in
-from tests.evidence.transcripts.test_reports_arriving import ONE, TWO, Files, dispatch, reply, result, tool, user
+from tests.evidence.transcripts.test_reports_arriving import (
+    ONE,
+    TWO,
+    Files,
+    dispatch,
+    output_of,
+    reply,
+    result,
+    tool,
+    user,
+)
 from tests.support.sessions import Session
 
 FINDING = {"filePath": "db.py", "severity": "high", "category": "injection", "explanation": "The query is joined."}
@@ -51,7 +61,7 @@ def test_it_begins_with_its_turn_and_costs_that_turn_up_to_the_report(files):
     earlier = [user("Hello"), reply("Hello.")]
     turn = [user("Finish the cart"), reply(tool("Edit")), reply(tool("Skill", skill="qa-review")), reply(ONE)]
     [run] = files.records([*earlier, *turn, reply(tool("Edit")), reply(TWO)], "run")
-    assert (run["agent"], run["job"], run["tokens"]["output_tokens"]) == ("main:qa-review", "review", 300)
+    assert (run["agent"], run["job"], output_of(run["usage"])) == ("main:qa-review", "review", 300)
     assert (run["at"], run["ended_at"]) == (time_of(turn[0]), time_of(turn[-1]))
 
 

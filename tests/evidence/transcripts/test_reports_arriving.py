@@ -81,6 +81,10 @@ class Files:
         ]
 
 
+def output_of(usage):
+    return sum(tokens["output_tokens"] for tokens in usage.values())
+
+
 @pytest.fixture
 def files(tmp_path):
     return Files(tmp_path)
@@ -100,7 +104,7 @@ def files(tmp_path):
     ids=["notification", "mid-turn", "told twice", "TaskOutput"],
 )
 def test_a_background_report_is_found_in_the_main_transcript(files, arrival):
-    assert files.runs([*launched(), *arrival()], "tokens") == [(1, None)]
+    assert files.runs([*launched(), *arrival()], "usage") == [(1, None)]
 
 
 def test_a_notifications_escapes_are_undone(files):
@@ -165,8 +169,8 @@ def test_a_teammates_later_files_and_messages_are_one_run(files):
     main = [dispatch(name="ann", team_name="shop"), result("t1", status="teammate_spawned", name="ann")]
     files.agent(woken(ASK, ONE))
     files.agent(woken("There is more.", TWO), "a2")
-    [(findings, agent, tokens)] = files.runs(main, "agent", "tokens")
-    assert (findings, agent, tokens["output_tokens"]) == (3, "cart-reviewer", 200)
+    [(findings, agent, usage)] = files.runs(main, "agent", "usage")
+    assert (findings, agent, output_of(usage)) == (3, "cart-reviewer", 200)
 
 
 def test_older_clients_subagents_are_found_beside_or_inside_the_main_transcript(files):
@@ -175,7 +179,7 @@ def test_older_clients_subagents_are_found_beside_or_inside_the_main_transcript(
     main = [call, *inside, result("t1", ONE), dispatch("t2", prompt="Review more.")]
     files.write("agent-a2.jsonl", [user("Review more."), reply(TWO)])
     main.append(result("t2", TWO, status="completed", agentId="a2"))
-    assert [(n, tokens["output_tokens"]) for n, tokens in files.runs(main, "tokens")] == [(1, 100), (2, 100)]
+    assert [(n, output_of(usage)) for n, usage in files.runs(main, "usage")] == [(1, 100), (2, 100)]
 
 
 def test_the_main_thread_is_a_reviewer_only_where_it_reviews(files):

@@ -128,7 +128,7 @@ def test_a_200_from_something_else_does_not_count_as_stored(monkeypatch, answer)
 
 def test_a_batch_too_large_for_a_proxy_is_split_and_only_what_never_fits_is_set_aside(monkeypatch):
     def answer(heard):
-        names = [record["session"] for record in heard.json["records"]]
+        names = [record["session"] for record in heard.json.get("records", ())]
         if len(names) > 2 or "huge" in names:
             return 413, {}, {}
         stored.extend(names)
@@ -148,7 +148,7 @@ def test_a_short_wait_that_the_server_asks_for_is_kept(monkeypatch):
     monkeypatch.setattr(time, "sleep", waits.append)
     with Listener(lambda _: next(answers)) as server:
         use(monkeypatch, server.url)
-        RemoteBackend(SHOP, server.url).send([])
+        RemoteBackend(SHOP, server.url).call("projects")
     assert (len(server.heard), waits) == (2, [3])
 
 

@@ -88,5 +88,5 @@ def wire(sandbox):
 @pytest.fixture(autouse=True)
 def managed(tmp_path, monkeypatch):
     """In place of the machine's own folder of managed settings."""
-    monkeypatch.setattr("hooks.wiring.settings_file.MANAGED_FOLDER", tmp_path / "managed")
+    monkeypatch.setattr("signals.base.client_settings.MANAGED_FOLDER", str(tmp_path / "managed"))
     return tmp_path / "managed"

@@ -18,7 +18,7 @@ from evidence.models import Project
 from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.queue import outbox
-from hooks.team.enrolment import Enrolment, TeamFile
+from hooks.team.enrolment import Enrolment
 from interverse_site.doctor.machine import ENV_FILE_SETTINGS
 from interverse_site.doctor.storage import check_project
 from signals.base.checkout import find_checkout
@@ -253,7 +253,8 @@ def test_two_projects_that_are_one_repository_are_named(doctor):
 
 
 def test_a_project_that_is_not_set_up_for_the_laptops_team_is_named(laptop):
-    enrolment = Enrolment(TeamFile(enrolled={"other": {"server": "https://reviews.example.invalid"}}), {})
+    enrolment = Enrolment.load()
+    enrolment.enrol("other", "https://reviews.example.invalid", "")
     [result] = check_project(find_checkout(str(laptop.project)), enrolment, has_data=False)
     assert result.level == "warning" and f"--project {laptop.project}" in result.remedy
 

@@ -1,13 +1,11 @@
 """Lists `hook` in the help. The entry point answers it before Django starts."""
 
-from typing import Any
-
 from hooks.fast.handler import run_hook
-from signals.base.command import InterverseCommand
+from interverse_site.cli.command import SiteCommand
 
 
-class Command(InterverseCommand):
+class Command(SiteCommand):
     help = "Answer one Claude Code hook event, whose payload is on stdin. `install` wires it."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def run(self) -> None:
         run_hook([])

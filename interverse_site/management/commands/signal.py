@@ -7,8 +7,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from interverse_site.cli.command import JSON, SiteCommand
 from signals.base import fastjson
-from signals.base.command import InterverseCommand, add_json_option
 from signals.base.refusal import Refusal
 from signals.base.text import counted
 from signals.base.timestamps import format_utc
@@ -16,7 +16,7 @@ from signals.live import interband
 from signals.live.interband import MAX_SIGNAL_BYTES, NUMBER, RULES, Channel
 
 
-class Command(InterverseCommand):
+class Command(SiteCommand):
     help = "Publish, read and prune interband signals, the small files that plugins leave for each other."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -35,62 +35,53 @@ class Command(InterverseCommand):
         prune.add_argument("namespace", nargs="?")
         prune.add_argument("channel", nargs="?")
         for action in (publish, read, prune):
-            add_json_option(action)
+            JSON(action)
 
-    def handle(self, *args: Any, action: str, namespace: str | None, channel: str | None, **options: Any) -> None:
-        if namespace is None or channel is None:
-            channels = [found for found in interband.existing_channels() if namespace in (None, found.namespace)]
+    def run(self) -> None:
+        options = self.options
+        if options.channel is None:
+            channels = [each for each in interband.existing_channels() if options.namespace in (None, each.namespace)]
         else:
             with _refusing("Bad name"):
-                channels = [Channel(namespace, channel)]
-        if action == "publish":
-            self.publish(channels[0], options["key"], options)
-        elif action == "prune":
-            self.prune(channels, options)
-        elif options["key"] is None:
-            self.list_signals(channels, options)
+                channels = [Channel(options.namespace, options.channel)]
+        if options.action == "publish":
+            self.show(self._publish(channels[0], options.key), [])
+        elif options.action == "prune":
+            with _refusing("Cannot prune"):
+                removed = {str(channel): interband.prune(channel, time.time()) for channel in channels}
+            said = f"Removed {counted(sum(removed.values()), 'file')} from {counted(len(removed), 'channel')}."
+            self.show({"removed": sum(removed.values()), "channels": removed}, [said])
+        elif options.key is None:
+            with _refusing("Cannot print the signals"):
+                self._list(channels)
         else:
-            with _refusing(f"No usable signal {options['key']} in {channels[0]}"):
-                signal = interband.load(channels[0], options["key"], time.time(), stale=options["stale"])
-                self.stdout.write(fastjson.dumps(signal.envelope if options["json"] else signal.payload))
+            with _refusing(f"No usable signal {options.key} in {channels[0]}"):
+                signal = interband.load(channels[0], options.key, time.time(), stale=options.stale)
+                self.stdout.write(fastjson.dumps(signal.envelope if options.json else signal.payload))
 
-    def publish(self, channel: Channel, key: str, options: dict[str, Any]) -> None:
+    def _publish(self, channel: Channel, key: str) -> dict[str, Any]:
         """Fills in `ts` and `session_id` where the channel's own type needs them and the payload has none."""
-        if not (signal_type := options["type"] or channel.type):
+        if not (signal_type := self.options.type or channel.type):
             raise Refusal(f"{channel} is not a known channel, so the signal needs a type. Give it with --type.")
         now, rule = time.time(), RULES[signal_type] if signal_type == channel.type else {}
-        session = options["session"] or (key if rule and channel.name not in ("dispatch", "coordination") else "")
+        session = self.options.session or (key if rule and channel.name not in ("dispatch", "coordination") else "")
         known = {"ts": int(now) if rule.get("ts") == NUMBER else format_utc(now), "session_id": session}
         with _refusing(f"Cannot publish to {channel}"):
-            given = _payload(options["payload"] or options["text"])
+            given = _payload(self.options.payload or self.options.text)
             payload = {field: value for field, value in known.items() if field in rule} | given
-            envelope = interband.publish(channel, key, payload, now, session_id=session, signal_type=signal_type)
-        if options["json"]:
-            self.print_json(envelope)
+            return interband.publish(channel, key, payload, now, session_id=session, signal_type=signal_type)
 
-    def list_signals(self, channels: list[Channel], options: dict[str, Any]) -> None:
-        found = [
-            (channel, signal)
-            for channel in channels
-            for signal in interband.read_all(channel, time.time(), stale=options["stale"])
-        ]
-        with _refusing("Cannot print the signals"):
-            if options["json"]:
-                rows = [signal.envelope | {"channel": channel.name, "key": signal.key} for channel, signal in found]
-                self.stdout.write(fastjson.dumps(rows))
-            elif found:
-                cells = [(channel, s.key, f"{s.age:,.0f} s", fastjson.dumps(s.payload)) for channel, s in found]
-                self.print_table(("Channel", "Key", "Age", "Payload"), cells)
-            else:
-                self.say("No signals.")
-
-    def prune(self, channels: list[Channel], options: dict[str, Any]) -> None:
-        with _refusing("Cannot prune"):
-            removed = {str(channel): interband.prune(channel, time.time()) for channel in channels}
-        if options["json"]:
-            self.print_json({"removed": sum(removed.values()), "channels": removed})
+    def _list(self, channels: list[Channel]) -> None:
+        envelopes, rows = [], []
+        for channel in channels:
+            for signal in interband.read_all(channel, time.time(), stale=self.options.stale):
+                envelopes.append(signal.envelope | {"channel": channel.name, "key": signal.key})
+                age, payload = f"{signal.age:,.0f} s", fastjson.dumps(signal.payload)
+                rows.append({"Channel": channel, "Key": signal.key, "Age": age, "Payload": payload})
+        if self.options.json:
+            self.stdout.write(fastjson.dumps(envelopes))
         else:
-            self.say(f"Removed {counted(sum(removed.values()), 'file')} from {counted(len(removed), 'channel')}.")
+            self.print_page([rows or "No signals."])
 
 
 @contextmanager
