@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from canaries.kinds import ADJUSTMENTS, EXCLUDE, MAX_TEXT_LENGTH
+from canaries.routing.routing_entries import MAX_ENTRIES
 from evidence.wire.fields import (
     Agent,
     BadRecord,
@@ -84,9 +85,9 @@ class RoutingRecord(Checked):
     refused_commit: Annotated[str, free_text(500)] = ""
     is_fresh: Flag = False  # it has not waited in an outbox, so it is the newest whatever its time says
     in_ci: Flag = False
-    exclusions: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_exclusions)]
-    adjustments: Annotated[list[SeenEntry], Field(max_length=1000), AfterValidator(_known_adjustments)] = []
-    proposals: Annotated[list[SeenProposal], Field(max_length=1000)]
+    exclusions: Annotated[list[SeenEntry], Field(max_length=MAX_ENTRIES), AfterValidator(_exclusions)]
+    adjustments: Annotated[list[SeenEntry], Field(max_length=MAX_ENTRIES), AfterValidator(_known_adjustments)] = []
+    proposals: Annotated[list[SeenProposal], Field(max_length=MAX_ENTRIES)]
 
 
 class RevertRecord(Checked):
@@ -98,7 +99,7 @@ class RevertRecord(Checked):
     reason: Reason = ""
     by: Person = ""
     blacklist: Flag = False
-    entries: Annotated[list[EntryId], Field(max_length=1000)] | None = None  # those that it lifts, if it says
+    entries: Annotated[list[EntryId], Field(max_length=MAX_ENTRIES)] | None = None  # those that it lifts, if it says
 
 
 class OldMeans(Checked):

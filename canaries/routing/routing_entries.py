@@ -15,6 +15,7 @@ from signals.base.timestamps import format_utc
 DEFAULT_ROUTING_PATH = ".claude/routing-overrides.json"
 # Other plugins' schema allows only these under `overrides`. Entries of every other kind go under `adjustments`.
 SHARED_ACTIONS = ("exclude", "propose")
+MAX_ENTRIES = 1000
 
 
 class UnreadableRouting(Refusal):
@@ -88,6 +89,8 @@ def read_routing(path: str, committed: str | None = None) -> JsonObject:
         raise UnreadableRouting(f'{path} must be a JSON object with an "overrides" list')
     if document.get("version", 1) not in (1, "1"):
         raise UnreadableRouting(f"{path} has a version other than 1, the only one that Interverse reads")
+    if len(document["overrides"]) + len(as_list(document.get("adjustments"))) > MAX_ENTRIES:
+        raise UnreadableRouting(f"{path} has more than the limit of {MAX_ENTRIES:,} entries")
     return document
 
 

@@ -83,6 +83,7 @@ class RoutingFile(GitFile):
                 after[section] = [*(after.get(section) or []), entry.written]
         if after == before:
             return False
+        read_routing(self.path, json.dumps(after))  # refuses what could not be read again
         after.pop("version", None)
         is_all_ours = not self._has_own_edit()
         write_json(self.path, {"version": 1, **after})  # interflux ignores a file without that number

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Max, Min
+import orjson
+from django.db.models import Max, Min, TextField
+from django.db.models.functions import Cast
 
 from evidence.models import DAY_COUNTS, SPEND_COUNTS, AgentDay, Project, SpendDay, Use
 from evidence.models.totals import BY_MONTH, DAY_GROUP, SPEND_GROUP, TOTALS_TABLES, Totals
 
 DAY = timedelta(days=1)
+_PARTS = Cast("parts", TextField())  # a busy day has thousands, and the ORM's own parser takes three times as long
 Sums = dict[tuple[Any, ...], dict[str, Any]]  # by group
 
 
@@ -69,7 +72,8 @@ def _sum_uses(project: Project, days: set[date]) -> tuple[Sums, Sums]:
         since, until = first.isoformat(), last.isoformat()
         # With a bound on `started_at` as an index could use it, the database might read every earlier use.
         ids = Use.objects.filter(project=project, last_run_at__gte=start).exclude(started_at__gte=end).values("pk")
-        for source, parts in Use.objects.filter(pk__in=ids).values_list("source", "parts").iterator(500):
+        for source, text in Use.objects.filter(pk__in=ids).values_list("source", _PARTS).iterator(500):
+            parts = orjson.loads(text)
             for day, agent, model, version, name, counts in parts.get("days", ()):
                 if since <= day <= until:
                     _add(total := agents[day, agent, source, model, version], counts)

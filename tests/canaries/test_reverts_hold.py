@@ -39,6 +39,27 @@ def test_a_revert_holds_while_the_database_is_away_and_is_stored_later(shop):
     assert "held" not in read_notices(project.key)
 
 
+@pytest.mark.parametrize(
+    "section, action", [("overrides", "exclude"), ("overrides", "propose"), ("adjustments", "model")]
+)
+def test_a_revert_holds_beside_more_entries_than_a_file_may_have(shop, section, action):
+    shop.run("override", "apply", "fd-style")
+    document = json.loads((shop.project / ROUTING).read_text())
+    others = [{"agent": f"agent-{number}", "action": action, "model": "haiku"} for number in range(1001)]
+    (shop.project / ROUTING).write_text(json.dumps(document | {section: document.get(section, []) + others}))
+
+    assert "fd-style may run again" in shop.run("override", "revert", "fd-style")
+
+    assert "more than the limit of 1,000 entries" in shop.warnings.getvalue()
+    assert "reverted" in shop.run("status") and Modification.objects.get().status == "reverted"
+
+
+def test_a_full_routing_file_is_not_made_unreadable(shop):
+    (shop.project / ROUTING).parent.mkdir(exist_ok=True)
+    (shop.project / ROUTING).write_text(json.dumps({"overrides": [{"note": "another plugin's"}] * 1000}))
+    assert "is pending" in shop.run("override", "apply", "fd-style") and len(entries(shop)) == 1000
+
+
 def test_a_revert_holds_when_the_database_cannot_be_opened(tmp_path):
     box = Sandbox(tmp_path / "laptop")
     box.run("override", "apply", "fd-style", "--yes")
