@@ -11,11 +11,11 @@ from signals.base.files import TEMPORARY_PREFIX, Lock, files_in
 from signals.base.home import home_path
 from signals.base.log import Attempt
 from signals.base.refusal import Refusal
+from signals.base.timestamps import DAY_SECONDS
 
 LOCK_SECONDS = 120
 BACKLOG_SECONDS = 5
 DAYS_KEPT = {"sessions/*": 30, f"{SPOOL}/{TEMPORARY_PREFIX}*": 1, f"{OUTBOX}/{TEMPORARY_PREFIX}*": 1}
-DAY_SECONDS = 86400
 
 
 def run_detached(*, patient: bool) -> None:

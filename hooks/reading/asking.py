@@ -21,13 +21,13 @@ from signals.base.files import make_folder, read_object, remove, write_object
 from signals.base.home import home_path
 from signals.base.programs import end_program, text_in
 from signals.base.session_state import FAILED, KEPT, MAX_STATE_BYTES, LockedState, state_path
+from signals.base.timestamps import DAY_SECONDS
 
 CALLS_AT_ONCE = 4
 CALL_SECONDS = 600
 CALL_DOLLARS = 3
 TRIES = 3
 FAILURES_IN_A_ROW = 5
-DAY_SECONDS = 86400
 OUTPUT = ".reading"
 
 

@@ -15,9 +15,10 @@ from evidence.transcripts.reading import read_session
 from evidence.wire.fields import Record
 from evidence.wire.records import without_details
 from hooks.queue import outbox
-from hooks.reading.asking import DAY_SECONDS, kept_answer
+from hooks.reading.asking import kept_answer
 from signals.base.notices import read_notices
 from signals.base.programs import run_program
+from signals.base.timestamps import DAY_SECONDS
 
 FOLLOWED_SECONDS = 14 * DAY_SECONDS
 FOLLOW_UPS = 2

@@ -36,7 +36,7 @@ from signals.base.log import MAX_LOG_BYTES, log_path
 from signals.base.refusal import Refusal
 from signals.base.session_state import FAILED, read_state
 from signals.base.text import counted
-from signals.base.timestamps import parse_utc
+from signals.base.timestamps import DAY_SECONDS, parse_utc
 from signals.companions.survey import has_companion, survey
 
 QUIET_DAYS = 14
@@ -84,7 +84,7 @@ def check_last_event(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
     remedy = "Start a new Claude Code session where the hooks are wired, and run doctor again."
     if last is None:
         yield Result(WARNING, f"No hook event has been seen {place}.", remedy)
-    elif time.time() - last > QUIET_DAYS * 86400:
+    elif time.time() - last > QUIET_DAYS * DAY_SECONDS:
         yield Result(WARNING, f"The last hook event {place} came {ago(last)}.", remedy)
     else:
         yield Result(OK, f"The last hook event {place} came {ago(last)}.")
@@ -119,7 +119,7 @@ def check_log() -> Iterator[Result]:
     for path in (f"{log_path()}.1", log_path()):
         for line in read_text(path, 64 * MAX_LOG_BYTES).splitlines():
             stamp, _, message = line.partition(" ERROR ")
-            if (at := parse_utc(stamp)) and at >= time.time() - LOG_DAYS * 86400:
+            if (at := parse_utc(stamp)) and at >= time.time() - LOG_DAYS * DAY_SECONDS:
                 counts[message] += 1
                 last_at[message] = at
     remedy = f"Mend what it names. {log_path()} has {counted(counts.total(), 'error')} of the last {LOG_DAYS} days."

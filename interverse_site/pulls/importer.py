@@ -19,12 +19,13 @@ from evidence.pulls.replies import answered, question_about, reading_of
 from evidence.reader.questions import Question
 from evidence.wire.records import READER, SessionRecord
 from hooks.api.backend import Backend
-from hooks.reading.asking import DAY_SECONDS, Result
+from hooks.reading.asking import Result
 from interverse_site.cli.command import SiteCommand
 from interverse_site.importing.progress import progress
 from interverse_site.importing.sending import ImportTotals, Sender
 from interverse_site.pulls.gh import GitHub
 from signals.base.text import counted
+from signals.base.timestamps import DAY_SECONDS
 
 DEFAULT_DAYS = 90
 MOST_READ_AT_ONCE = 500  # they are held in memory

@@ -1,6 +1,8 @@
-"""ISO 8601 times. On the fast path."""
+"""ISO 8601 times, and the length of a day. On the fast path."""
 
 import time
+
+DAY_SECONDS = 86400
 
 
 def format_utc(seconds: float) -> str:

@@ -8,7 +8,6 @@ from evidence.chunks import chunks
 from evidence.reader.questions import Question
 from hooks.backends import backend_for
 from hooks.queue import outbox
-from hooks.reading.asking import DAY_SECONDS
 from hooks.reading.sessions import SessionToRead
 from hooks.team.client import NotPermitted
 from interverse_site.cli.command import JSON, flag, one_of, option
@@ -20,6 +19,7 @@ from signals.base.checkout import find_checkout
 from signals.base.home import client_config_path, is_ci
 from signals.base.refusal import Refusal
 from signals.base.text import counted
+from signals.base.timestamps import DAY_SECONDS
 
 QUIET_SECONDS = 1800
 
