@@ -89,9 +89,13 @@ def read_routing(path: str, committed: str | None = None) -> JsonObject:
         raise UnreadableRouting(f'{path} must be a JSON object with an "overrides" list')
     if document.get("version", 1) not in (1, "1"):
         raise UnreadableRouting(f"{path} has a version other than 1, the only one that Interverse reads")
-    if len(document["overrides"]) + len(as_list(document.get("adjustments"))) > MAX_ENTRIES:
+    if count_entries(document) > MAX_ENTRIES:
         raise UnreadableRouting(f"{path} has more than the limit of {MAX_ENTRIES:,} entries")
     return document
+
+
+def count_entries(document: JsonObject) -> int:
+    return len(document["overrides"]) + len(as_list(document.get("adjustments")))
 
 
 def entries_of(document: JsonObject, actions: tuple[str, ...] = ("exclude",)) -> list[Entry]:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 
 from canaries.git import GitFile, GitRefused, branch_of
 from canaries.routing.routing_entries import (
+    MAX_ENTRIES,
     SHARED_ACTIONS,
     Entry,
     UnreadableRouting,
+    count_entries,
     entries_of,
     read_routing,
     routing_path,
@@ -83,7 +85,8 @@ class RoutingFile(GitFile):
                 after[section] = [*(after.get(section) or []), entry.written]
         if after == before:
             return False
-        read_routing(self.path, json.dumps(after))  # refuses what could not be read again
+        if count_entries(after) > MAX_ENTRIES:
+            raise UnreadableRouting(f"{self.path} is full, at {MAX_ENTRIES:,} entries; remove one")
         after.pop("version", None)
         is_all_ours = not self._has_own_edit()
         write_json(self.path, {"version": 1, **after})  # interflux ignores a file without that number

@@ -96,7 +96,7 @@ def _read_main(transcript: Transcript, calls: CallReader) -> list[list[Run]]:
             _take_own_line(transcript, raw, is_marked)
     for line in transcript.stand_ins.lines:
         calls.take(line)
-    _take_end(transcript, last)
+    _take_end(transcript, [parse_line(raw) or {} for raw in last])
     return sidechains.finish()
 
 
@@ -160,15 +160,11 @@ def _take_start(transcript: Transcript, line: Line) -> None:
         transcript.entrypoint = as_text(line.get("entrypoint"))
 
 
-def _take_end(transcript: Transcript, last: deque[bytes]) -> None:
-    """From its last message on. The client writes its costs as it exits, so a later message means it was resumed."""
-    times = []
-    for line in (parse_line(raw) or {} for raw in reversed(last)):
-        times.append(time_of(line))
-        transcript.has_exited |= line.get("type") == "cost-state"
-        if line.get("type") in ("user", "assistant") and times[-1]:
-            break
-    transcript.last_seen = max(filter(None, times), default=transcript.started)
+def _take_end(transcript: Transcript, lines: list[Line]) -> None:
+    """The client writes its costs as it exits. A message after them means that the session was resumed."""
+    transcript.last_seen = max(filter(None, map(time_of, lines)), default=transcript.started)  # they are not in order
+    kinds = [line.get("type") for line in lines if line.get("type") in ("cost-state", "user", "assistant")]
+    transcript.has_exited = kinds[-1:] == ["cost-state"]
 
 
 class _Sidechains:

@@ -13,13 +13,12 @@ from canaries.records import clean_record
 from evidence.wire.fields import BadRecord, Record
 from evidence.wire.records import digest
 from hooks.queue.database_choice import named_databases
-from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name
+from hooks.queue.spool import OUTBOX, SET_ASIDE, new_name, parcel_files
 from signals.base import fastjson
-from signals.base.files import UnfitFile, files_in, make_folder, read_bytes, remove, write_atomic, write_object
+from signals.base.files import UnfitFile, make_folder, read_bytes, remove, write_atomic, write_object
 from signals.base.home import home_path
 from signals.base.log import log_error
 
-HELD = "held"  # where version 0.2 kept parcels that waited for their server to be upgraded
 BATCH_RECORDS = 500
 BATCH_BYTES = 1024 * 1024
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -65,13 +64,13 @@ def post_from_command(parcel: Parcel) -> None:
 
 def lanes() -> dict[str, list[str]]:
     paths = defaultdict(list)
-    for path in files_in(HELD) + files_in(OUTBOX):
+    for path in parcel_files():
         paths[os.path.basename(path).partition(".")[0]].append(path)
     return paths
 
 
 def parcels() -> Iterator[tuple[str, Parcel]]:
-    for path in files_in(HELD) + files_in(OUTBOX):
+    for path in parcel_files():
         if parcel := open_parcel(path):
             yield path, parcel
 

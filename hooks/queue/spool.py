@@ -9,6 +9,7 @@ from signals.base.home import home_path, launcher
 from signals.base.log import log_path
 
 SPOOL, OUTBOX, SET_ASIDE = "spool", "outbox", "set-aside"
+HELD = "held"  # where version 0.2 kept parcels that waited for their server to be upgraded
 INHERITED_LOCK = 3
 
 
@@ -17,8 +18,12 @@ def new_name() -> str:
     return f"{time.time_ns():020d}-{os.urandom(4).hex()}.json"
 
 
+def parcel_files() -> list[str]:
+    return files_in(HELD) + files_in(OUTBOX)
+
+
 def has_backlog() -> bool:
-    return bool(files_in(SPOOL) or files_in(OUTBOX))
+    return bool(files_in(SPOOL) or parcel_files())
 
 
 def worker_lock(seconds: float = 0) -> Lock:

@@ -40,7 +40,7 @@ class SettingsFile(NamedTuple):
 
 
 def settings_path(project: Path | None) -> Path:
-    return project / LOCAL_SETTINGS if project else Path(client_config_path("settings.json")).absolute()
+    return project / LOCAL_SETTINGS if project else Path(client_config_path("settings.json"))
 
 
 def settings_layers(project: Path | None) -> list[Path]:

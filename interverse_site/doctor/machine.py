@@ -18,7 +18,7 @@ from evidence.project_files import CONFIDENCE_FILE
 from evidence.wire.fields import Record
 from hooks.models import Token
 from hooks.queue.database_choice import DATABASE_VARIABLES
-from hooks.queue.spool import OUTBOX, SET_ASIDE, SPOOL
+from hooks.queue.spool import SET_ASIDE, SPOOL, parcel_files
 from hooks.reading.asking import account, spent_today, today
 from hooks.reading.consent import DOLLARS, READER_VARIABLES, consent, setup_of_worker
 from hooks.reading.programs import find_program
@@ -98,7 +98,7 @@ def check_unseen(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
 
 
 def check_backlog() -> Iterator[Result]:
-    spooled, posted = _times(files_in(SPOOL)), _times(files_in(OUTBOX))
+    spooled, posted = _times(files_in(SPOOL)), _times(parcel_files())
     if (oldest := min(spooled + posted, default=None)) is not None:
         held = f"{counted(len(spooled), 'event')} in the spool and {counted(len(posted), 'file')} in the outbox"
         level = ERROR if time.time() - oldest > STUCK_SECONDS else WARNING

@@ -15,7 +15,7 @@ MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "d
 
 def own_settings(folder: str) -> dict[str, JsonObject]:
     """The user's and the project's, by path. A subfolder or a worktree has the main checkout's local settings too."""
-    paths = [os.path.abspath(client_config_path("settings.json"))]
+    paths = [client_config_path("settings.json")]
     if folder:
         folder, main = os.path.realpath(folder), find_checkout(folder).main
         paths += [f"{folder}/.claude/settings.json", f"{main}/{LOCAL_SETTINGS}", f"{folder}/{LOCAL_SETTINGS}"]

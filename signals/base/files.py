@@ -79,7 +79,6 @@ def read_object(path: str, limit: int = SMALL_FILE_BYTES) -> JsonObject:
 
 def read_settings(path: str) -> JsonObject:
     """The JSON object in a settings file of ours. Only a missing file holds no settings; a damaged one is refused."""
-
     try:
         return fastjson.parse_object(read_bytes(path))
     except (FileNotFoundError, NotADirectoryError):

@@ -15,7 +15,7 @@ def home_path(*parts: str) -> str:
 
 def client_config_path(*parts: str) -> str:
     """A path inside Claude Code's own folder."""
-    return os.path.join(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), *parts)
+    return os.path.join(os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")), *parts)
 
 
 def is_ci() -> bool:

@@ -58,6 +58,7 @@ def test_a_full_routing_file_is_not_made_unreadable(shop):
     (shop.project / ROUTING).parent.mkdir(exist_ok=True)
     (shop.project / ROUTING).write_text(json.dumps({"overrides": [{"note": "another plugin's"}] * 1000}))
     assert "is pending" in shop.run("override", "apply", "fd-style") and len(entries(shop)) == 1000
+    assert "is full, at 1,000 entries; remove one" in shop.warnings.getvalue()
 
 
 def test_a_revert_holds_when_the_database_cannot_be_opened(tmp_path):

@@ -82,7 +82,7 @@ def test_what_a_laptop_held_for_a_server_at_the_first_release_arrives(machine_at
         assert "must be upgraded" in laptop.run("status", check=False).stderr and files_in(laptop, "held")
 
         restart_upgraded(server)
-        laptop.run("record_sample")
+        assert "1 file in the outbox" in laptop.run("doctor", check=False).stdout
         assert [finding["detail"] for finding in laptop.json("findings")["findings"]] == ["(a.py:1) — It drips."]
         assert [run["source"] for run in laptop.json("runs")["runs"]] == ["ci"] and not waiting(laptop)
 

@@ -9,6 +9,7 @@ import pytest
 from evidence.transcripts.reading import read_session
 from evidence.transcripts.turns import version_of
 from hooks.pipeline.session_records import SessionPlace, transcript_records
+from signals.base.timestamps import format_utc
 
 ONE = "## Critical\n1. **The query is built from user input** - `db.py:14`"
 TWO = "## Important\n1. **The cursor is never closed** - `db.py:30`\n2. **Retries have no limit** - `net.py:4`"
@@ -249,3 +250,11 @@ def test_a_findings_file_is_relative_and_a_models_name_has_no_window(files, fold
     main = [dispatch() | {"cwd": folder}, result("t1", json.dumps(found), status="completed", resolvedModel="m[1m]")]
     assert files.records(main, "verdict")[0]["findings"][0]["file"] == "src/db.py"
     assert files.runs(main, "model") == [(1, "m")]
+
+
+def test_a_session_ends_at_its_latest_line_though_a_typed_command_is_written_after_it(files):
+    command = user("/code-review", timestamp="2026-06-01T11:27:26Z")
+    caveat = user("Caveat", isMeta=True, timestamp="2026-06-01T11:27:28Z")
+    files.write("s.jsonl", [caveat, command, {"type": "cost-state"}])
+    transcript = read_session(str(files.folder / "s.jsonl"))
+    assert transcript.has_exited and format_utc(transcript.last_seen) == "2026-06-01T11:27:28Z"

@@ -37,6 +37,17 @@ def test_damaged_wiring_is_named_and_install_mends_it(settings, damage, expected
     assert wiring_problems(None) == []
 
 
+def test_the_users_settings_are_known_as_such_however_their_folder_is_spelled(tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", f"{tmp_path}/other/../config")
+    install(None)
+    settings = tmp_path / "config/settings.json"
+    wired = json.loads(settings.read_text())
+    del wired["hooks"]["SubagentStop"]
+    write_json(settings, wired)
+    assert "SubagentStop" in only_problem() and "--project" not in only_problem()
+
+
 def test_another_copy_and_a_path_that_is_gone_are_named(project, run_from):
     old = run_from("old")
     install(project)
