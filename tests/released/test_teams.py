@@ -82,7 +82,6 @@ def test_what_a_laptop_held_for_a_server_at_the_first_release_arrives(machine_at
         assert "must be upgraded" in laptop.run("status", check=False).stderr and files_in(laptop, "held")
 
         restart_upgraded(server)
-        assert "1 file in the outbox" in laptop.run("doctor", check=False).stdout
         assert [finding["detail"] for finding in laptop.json("findings")["findings"]] == ["(a.py:1) — It drips."]
         assert [run["source"] for run in laptop.json("runs")["runs"]] == ["ci"] and not waiting(laptop)
 
@@ -100,6 +99,7 @@ def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at
     }
     with Server(machine_at(SECOND)) as server:
         enrol(laptop, server, server.token("laptop"), "--project", laptop.project)
+        laptop.run("install")
         laptop.upgrade()
         session = Session(laptop)
         session.start()

@@ -18,6 +18,7 @@ from evidence.models import Project
 from hooks.backends import backend_for
 from hooks.models import Token
 from hooks.queue import outbox
+from hooks.queue.spool import has_backlog
 from hooks.team.enrolment import Enrolment
 from interverse_site.doctor.machine import ENV_FILE_SETTINGS
 from interverse_site.doctor.storage import check_project
@@ -116,9 +117,12 @@ def test_a_long_silence_is_a_warning(laptop, doctor):
     assert doctor()["last event"].startswith("warning: The last hook event in shop came 20 days ago.")
 
 
-def test_a_backlog_becomes_an_error_when_it_is_stuck(laptop, doctor):
+@pytest.mark.parametrize("folder", ["outbox", "held"])
+def test_a_backlog_becomes_an_error_when_it_is_stuck(laptop, doctor, folder):
     outbox.post(outbox.Parcel("shop", "", []))
-    os.utime(next((laptop.home / "outbox").iterdir()), (time.time(),) * 2)
+    (laptop.home / "outbox").rename(laptop.home / folder)
+    assert has_backlog()
+    os.utime(next((laptop.home / folder).iterdir()), (time.time(),) * 2)
     assert doctor()["backlog"].startswith("warning: Not stored yet: 0 events in the spool and 1 file")
     laptop.clock.shift(3600)
     assert re.match("error: .* 1 hour ago.*record_sample", doctor()["backlog"])
