@@ -1,3 +1,4 @@
+# ruff: noqa: F401
 from evidence.models.log import MARK_EVENTS, MARKED, MARKED_USEFUL, SEPARATED, UNDONE, Event, Evidence, Session, Source
 from evidence.models.project import DeletedProject, ModelRate, Project, ProjectAlias
 from evidence.models.review import Fate, Finding, FindingQuerySet, Job, Mark, ReadBy, Review, Run

@@ -8,3 +8,5 @@ from evidence.findings import Finding, Report
 from evidence.reports.folders import read_folders
 from evidence.reports.reading import read_final_message, read_report
 from evidence.reports.structured import read_findings_data
+
+__all__ = ["Finding", "Report", "read_final_message", "read_findings_data", "read_folders", "read_report"]
