@@ -5,12 +5,10 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache, lru_cache
-from importlib.metadata import version
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from evidence.costs.rates import (
     Rates,
@@ -22,17 +20,16 @@ from evidence.costs.rates import (
     surcharge,
     usual_rates,
 )
-from signals.base.files import read_object, write_object
-from signals.base.home import VERSION, home_path
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
+
     from evidence.models import Project
 
 LIST_PRICE_NOTE = "Costs are at list prices; a subscription is not billed this way."
 # What `genai-prices` calls the fields of `Rates`, in their order.
 THEIR_NAMES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 KEPT_MODELS = 200
-ALL_MODELS = "ALL"  # no model has this name, since theirs are in lower case
 BILLS_A_MODEL = 12
 KNOWN_CACHE_READ_SHARES = (0.1, 0.05, 0.025)
 AGREEMENT = 0.001
@@ -90,39 +87,31 @@ def prices_for_each(projects: Iterable[Project]) -> dict[int, Prices]:
 def listed_rates(model: str, context: int = 0) -> Rates | None:
     """For a request with that many tokens of input."""
     rates = {}
-    for name, tiers in (_remembered(model, datetime.now(UTC).date()) or {}).items():
+    for name, tiers in _listed_tiers(model, datetime.now(UTC).date()).items():
         rates[name] = [price for start, price in tiers if context > start][-1]
     return completed_rates(rates) if "input" in rates else None
 
 
 def listed_models() -> list[str]:
     """Anthropic's."""
-    return _remembered(ALL_MODELS, datetime.now(UTC).date())
+    return [listed.id for listed in _table().find_provider(None, "anthropic", None).models]
+
+
+def _table() -> DataSnapshot:
+    """Loaded only by a process that asks for a price. No newer table is ever fetched."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot()
 
 
 @lru_cache(maxsize=KEPT_MODELS)
-def _remembered(question: str, day: date) -> Any:
-    """Loading the table takes as long as the rest of a command, so the day's answers are kept in a file."""
-    path, edition = home_path("prices.json"), f"{VERSION} {version('genai-prices')} {day}"
-    known = read_object(path).get(edition, {})
-    if question not in known:
-        known = dict(list(known.items())[-KEPT_MODELS:]) | {question: _look_up(question)}
-        with suppress(OSError):
-            write_object(path, {edition: known})
-    return known[question]
-
-
-def _look_up(model: str) -> Any:
-    """Each of its prices, after the size of request above which it holds. No newer table is ever fetched."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    if model == ALL_MODELS:
-        return [listed.id for listed in get_snapshot().find_provider(None, "anthropic", None).models]
+def _listed_tiers(model: str, _day: date) -> dict[str, list[tuple[int, float]]]:
+    """Each of its prices, after the size of request above which it holds. A listed price can begin on a date."""
     provider = "anthropic" if model.startswith("claude") else None
     try:
-        _, listed = get_snapshot().find_provider_model(model, None, provider, None)
+        _, listed = _table().find_provider_model(model, None, provider, None)
     except LookupError:
-        return None
+        return {}
     prices, tiers = vars(listed.get_prices(datetime.now(UTC))), {}
     for ours, theirs in zip(Rates._fields, THEIR_NAMES, strict=True):
         if (price := prices.get(theirs)) is not None:

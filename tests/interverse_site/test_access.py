@@ -72,9 +72,10 @@ def test_no_get_changes_anything(history, user_home):
     everywhere = {url for pk in (1, canary.pk, proposal.pk) for url in addresses(pk=pk)}
     before = files(history.root, user_home)
     with CaptureQueriesContext(connection) as queries:
-        for url in [*everywhere, *every_page(canary, proposal), *actions(canary, proposal)]:
+        for url in [*sorted(everywhere), *every_page(canary, proposal), *actions(canary, proposal)]:
             assert boss.get(url, {"reason": "agent_wrong"}).status_code < 500, url
-    assert writes(queries) == [] and files(history.root, user_home) == before
+    assert writes(queries) == []
+    assert files(history.root, user_home) == before
     assert {boss.get(url).status_code for url in actions(canary, proposal)} == {405}
 
 

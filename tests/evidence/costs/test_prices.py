@@ -20,7 +20,6 @@ MILLION_OUT = {"output_tokens": 1_000_000}
 
 @pytest.fixture
 def project(db, clock):
-    prices._remembered.cache_clear()
     return Project.objects.create(key="shop", name="shop")
 
 
@@ -72,11 +71,10 @@ def test_unknown_tokens_or_an_unknown_model_cost_null(project, usage):
     assert prices_for(project).cost(usage) is None
 
 
-def test_a_later_process_does_not_load_the_table_again(project, monkeypatch):
-    first = prices_for(project).rates("claude-opus-4-7")
-    prices._remembered.cache_clear()
-    monkeypatch.setattr(prices, "_look_up", lambda model: pytest.fail("the table was loaded"))
-    assert prices_for(project).rates("claude-opus-4-7") == first
+def test_looking_up_a_price_writes_nothing(project, user_home):
+    prices._listed_tiers.cache_clear()
+    assert prices_for(project).rates("claude-opus-4-7").input == 5 and "claude-opus-4-7" in prices.listed_models()
+    assert list(user_home.iterdir()) == []
 
 
 @pytest.mark.parametrize(
