@@ -12,12 +12,13 @@ from canaries.notify.notifications import destinations, unusable_destinations
 from evidence.db.database import check_it_is_ours, has_database, pending_migrations
 from evidence.ingest.projects import projects_of_one_repository
 from evidence.models import Project
-from hooks.team.client import TokenRefused
+from hooks.team.client import OlderServer, TokenRefused
 from hooks.team.enrolment import Enrolment
 from hooks.team.remote import RemoteBackend
 from interverse_site.doctor.results import ERROR, NOTE, OK, WARNING, Result, run
 from interverse_site.upkeep import embedded
 from signals.base.checkout import Checkout
+from signals.base.home import VERSION
 from signals.base.notices import read_notices
 from signals.base.refusal import Refusal
 from signals.base.text import counted
@@ -96,20 +97,21 @@ def _new_origin(checkout: Checkout, *, has_data: bool) -> Iterator[Result]:
         yield Result(NOTE, f"This checkout's origin is now {origin}, and it stays in its project.", separate)
 
 
-def check_servers(enrolment: Enrolment, checkout: Checkout) -> Iterator[Result]:
-    own = enrolment.server_for_command(checkout.project_key) if checkout.git_folder else ""
-    for server in enrolment.servers():
-        try:
-            answer = RemoteBackend(checkout.project_key if server == own else "", server).call("projects")
-        except TokenRefused as refusal:
-            again = run("install", "--project", checkout.main if server == own else "DIR", "--server", server)
-            yield Result(ERROR, str(refusal), f"{again} with a new token, from `token create NAME` on the server.")
-        except Refusal as refusal:
-            remedy = "Check the address, the network and the server. Events wait in the outbox until then."
-            yield Result(ERROR, str(refusal), remedy)
-        else:
-            limit = ", which only sends records" if answer.get("record_only") else ""
-            yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
+def check_server(server: str, checkout: Checkout | None) -> Iterator[Result]:
+    """`checkout` is this one, if it reports to that server."""
+    waiting = "Events wait in the outbox until then."
+    try:
+        answer = RemoteBackend(checkout.project_key if checkout else "", server).call("projects")
+    except TokenRefused as refusal:
+        again = run("install", "--project", checkout.main if checkout else "DIR", "--server", server)
+        yield Result(ERROR, str(refusal), f"{again} with a new token, from `token create NAME` on the server.")
+    except OlderServer as refusal:
+        yield Result(ERROR, str(refusal), f"Upgrade it to {VERSION} or later. {waiting}")
+    except Refusal as refusal:
+        yield Result(ERROR, str(refusal), f"Check the address, the network and the server. {waiting}")
+    else:
+        limit = ", which only sends records" if answer.get("record_only") else ""
+        yield Result(OK, f"{server} takes the token {answer['token']}{limit}.")
 
 
 def check_notifications(*, has_data: bool) -> Iterator[Result]:

@@ -121,7 +121,7 @@ def test_a_new_laptop_loses_nothing_to_a_server_at_the_second_release(machine_at
         for command in (["override", "apply", "fd-safety", "--yes"], ["quality"]):
             assert "must be upgraded" in laptop.run(*command, check=False).stderr
         assert server.rows("SELECT count(*) FROM modifications") == [(0,)]
-        assert "runs an older Interverse" in laptop.run("doctor", check=False).stdout
+        assert "must be upgraded.\n    Upgrade it to" in laptop.run("doctor", check=False).stdout
         assert "must be upgraded" in Session(laptop).start()["systemMessage"]
 
         restart_upgraded(server)

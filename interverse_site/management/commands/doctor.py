@@ -56,8 +56,11 @@ class Command(ProjectCommand):
         """The backend is asked only where that creates no database."""
         server = enrolment.server_for_command(checkout.project_key)
         has_data = self._check("database", storage.check_database(enrolment.servers())) == {OK} and has_database()
-        is_reached = ERROR not in self._check("team server", storage.check_servers(enrolment, checkout))
-        can_ask = is_reached if server else has_data
+        levels = {}
+        for each in enrolment.servers():
+            own = checkout if each == server and checkout.git_folder else None
+            levels[each] = self._check("team server", storage.check_server(each, own))
+        can_ask = ERROR not in levels[server] if server else has_data
         self._check("project", storage.check_project(checkout, enrolment, has_data=has_data))
         self._check("wiring", machine.check_wiring(checkout, has_data=has_data))
         self._check("last event", machine.check_last_event(checkout, has_data=has_data and not server))

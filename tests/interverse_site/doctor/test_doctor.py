@@ -28,7 +28,7 @@ from tests.support.databases import embedded_only, postgresql_only, query
 from tests.support.interspect import ROUTING
 from tests.support.paths import ROOT
 from tests.support.plugins import cache_plugin
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import Sandbox, make_repository
 from tests.support.server import Server
 from tests.support.sessions import Session
 
@@ -240,6 +240,20 @@ def test_a_laptop_checks_its_server_and_token_and_gets_no_database(sandbox, tmp_
         assert re.match("error: .*revoked.*install --project .* --server", run_doctor(laptop)["team server"])
     assert re.match("error: .*cannot be reached", run_doctor(laptop)["team server"])
     assert not (laptop.home / "interverse.db").exists()
+
+
+def test_another_projects_failing_server_does_not_spare_this_routing_file_its_check(sandbox, tmp_path):
+    laptop = Sandbox(tmp_path / "member")
+    with Server(Sandbox(tmp_path / "gone")) as gone:
+        other = ("--project", make_repository(tmp_path / "diary"), "--server", gone.url)
+        laptop.run("install", *other, "--yes", env={"INTERVERSE_TOKEN": gone.token("member")})
+    with Server(sandbox) as server:
+        own = ("--project", laptop.project, "--server", server.url)
+        laptop.run("install", *own, "--yes", env={"INTERVERSE_TOKEN": server.token("member")})
+        checks = laptop.json("doctor", check=False)["checks"]
+    assert {check["level"] for check in checks if check["check"] == "team server"} == {"ok", "error"}
+    routing = [check["message"] for check in checks if check["check"] == "routing file"]
+    assert routing == ["It agrees with the stored overrides."]
 
 
 @pytest.mark.parametrize(
