@@ -14,7 +14,8 @@ from itertools import islice
 from django.utils import timezone
 
 from canaries.models import PROPOSAL_DAYS, Canary
-from canaries.watch.samples import history_length, watched
+from canaries.watch.baseline import history_length
+from canaries.watch.sessions import watched
 from evidence.chunks import chunks
 from evidence.confidence import Confidence
 from evidence.ingest.batch import SESSIONS_PER_TRANSACTION, Batch, delete_sessions

@@ -10,7 +10,9 @@ from canaries.judge.exclusion import Exclusion
 from canaries.judge.statistical import Outlook, outlook_of
 from canaries.kinds import EXCLUDE
 from canaries.models import Canary
-from canaries.watch.samples import comparable_uses, like_with_like, refresh_baseline, watched
+from canaries.watch.baseline import refresh_baseline
+from canaries.watch.comparison import like_with_like
+from canaries.watch.sessions import comparable_uses, watched
 from evidence.models import Project
 from evidence.wire.fields import Record
 from signals.base.text import counted

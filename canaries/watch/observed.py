@@ -13,7 +13,8 @@ from canaries.judge.metric import MIN_SESSIONS
 from canaries.kinds import GUIDANCE, MODEL
 from canaries.models import OBSERVED, Canary, Modification, VersionCheck
 from canaries.models.override import Period
-from canaries.watch.samples import SEARCH_DEPTH, Version, history_length, is_listed, refresh_baseline, watched
+from canaries.watch.baseline import SEARCH_DEPTH, history_length, refresh_baseline
+from canaries.watch.sessions import Version, is_listed, watched
 from canaries.watch.watching import refresh_canary
 from evidence.models import Project, Run, Source, Use
 

@@ -10,9 +10,11 @@ from django.utils import timezone
 
 from canaries.judge import Judgement, judge_change, judge_statistical, judge_threshold
 from canaries.models import Canary, CanarySample, Modification, VersionCheck
+from canaries.watch.baseline import refresh_baseline
+from canaries.watch.comparison import Compared, like_with_like
 from canaries.watch.forecast import plan
 from canaries.watch.outcome import subject_of
-from canaries.watch.samples import Compared, like_with_like, refresh_baseline, sample_means, take_samples
+from canaries.watch.samples import sample_means, take_samples
 from evidence.models import Project
 from signals.base.text import counted
 

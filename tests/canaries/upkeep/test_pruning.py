@@ -30,7 +30,7 @@ def small_transactions(monkeypatch):
 @pytest.fixture
 def short_baselines(monkeypatch):
     """Of 20 sessions, not 100."""
-    monkeypatch.setattr("canaries.watch.samples.HISTORY_USES", 20)
+    monkeypatch.setattr("canaries.watch.baseline.HISTORY_USES", 20)
 
 
 def reviews(history, count, days_ago, name="old"):
