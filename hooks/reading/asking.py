@@ -114,7 +114,7 @@ class Asker:
                 return Result(question, "later", "another process is asking")
             if result := self.settled(question):
                 return result
-            left_behind = reply_of(self.setup, 0, text_in(output), "")
+            left_behind = reply_of(self.setup, 0, text_in(output, MAX_STATE_BYTES), "")
             if left_behind.state == "answered" or left_behind.cost:
                 return self._conclude(question, left_behind, output)
             begun = self._start(question, output, files.enter_context(TemporaryFile()))
@@ -149,7 +149,8 @@ class Asker:
         with call.output, call.errors:
             try:
                 status = call.process.wait(CALL_SECONDS)
-                reply = reply_of(self.setup, status, text_in(call.output), text_in(call.errors))
+                output, errors = text_in(call.output, MAX_STATE_BYTES), text_in(call.errors, MAX_STATE_BYTES)
+                reply = reply_of(self.setup, status, output, errors)
             except subprocess.TimeoutExpired:
                 end_program(call.process)
                 reply = Reply("wrong", f"The reader gave no answer within {CALL_SECONDS // 60} minutes.")

@@ -41,7 +41,7 @@ def end_program(process: subprocess.Popen[bytes]) -> None:
             process.wait(GRACE_SECONDS)
 
 
-def text_in(file: IO[bytes]) -> str:
+def text_in(file: IO[bytes], limit: int = MAX_OUTPUT_BYTES) -> str:
     """Without moving the file's position, which a background job shares."""
-    written = os.pread(file.fileno(), min(os.fstat(file.fileno()).st_size, MAX_OUTPUT_BYTES), 0)
+    written = os.pread(file.fileno(), min(os.fstat(file.fileno()).st_size, limit), 0)
     return decode(written).replace("\r\n", "\n")

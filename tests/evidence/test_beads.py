@@ -7,6 +7,7 @@ import pytest
 
 from evidence.beads import create_beads
 from signals.base.home import home_path
+from signals.base.refusal import Refusal
 from tests.support import fake_bd
 
 
@@ -80,7 +81,7 @@ def test_without_bd_nothing_happens(project):
 
 
 def test_a_failure_gives_its_reason_and_a_retry_finishes_the_job(bridge):
-    with pytest.raises(match=r"`bd create` failed .*the bead was refused"):
+    with pytest.raises(Refusal, match=r"`bd create` failed .*the bead was refused"):
         bridge(LEAK, RACE, FAKE_BD_CAPACITY="1")
     assert bridge(LEAK, RACE) == ["shop-001"]
 
@@ -88,19 +89,19 @@ def test_a_failure_gives_its_reason_and_a_retry_finishes_the_job(bridge):
 @pytest.mark.parametrize(("output", "message"), [("hello", "did not print JSON"), ("{}", "did not print a list")])
 def test_strange_output_is_an_error(bridge, tmp_path, output, message):
     (tmp_path / "bin/bd").write_text(f"#!/bin/sh\necho '{output}'\n")
-    with pytest.raises(match=f"`bd list` in .*shop {message}"):
+    with pytest.raises(Refusal, match=f"`bd list` in .*shop {message}"):
         bridge(LEAK)
 
 
 def test_a_missing_folder_is_an_error(bridge, project):
     project.rmdir()
-    with pytest.raises(match="No such file"):
+    with pytest.raises(Refusal, match="No such file"):
         bridge(LEAK)
 
 
 def test_a_hanging_bd_is_ended_with_its_children(bridge, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
-        with pytest.raises(match="limit of 2 seconds"):
+        with pytest.raises(Refusal, match="limit of 2 seconds"):
             bridge(LEAK, timeout=2, FAKE_BD_HANG=str(tmp_path / "pipe"))
         assert select.select([pipe], [], [], 10)[0]

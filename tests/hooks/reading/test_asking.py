@@ -10,7 +10,6 @@ from evidence.reader.questions import BadAnswer, Question
 from hooks.reading import asking
 from hooks.reading.asking import Asker, account, spent_today
 from hooks.reading.consent import setup_by_hand
-from signals.base.programs import MAX_OUTPUT_BYTES
 from tests.support.reader import reader_here, wait_until
 
 
@@ -62,7 +61,7 @@ def test_an_answer_may_follow_a_byte_order_mark(reader, monkeypatch, tmp_path, e
 
 
 def test_what_a_reader_writes_past_the_limit_is_not_read(reader):
-    reader.answers(" " * MAX_OUTPUT_BYTES + '{"count": 3}')
+    reader.answers(" " * asking.MAX_STATE_BYTES + '{"count": 3}')
     assert "did not answer with JSON" in ask()[0].why
 
 
