@@ -10,9 +10,7 @@ from canaries.judge import UseCounts
 from canaries.judge.metric import MIN_SESSIONS
 from canaries.judge.sessions import has_fates, has_findings, known_share, read_counts
 from canaries.models import Canary, CanarySample
-from canaries.watch.sessions import (
-    Version,
-)
+from canaries.watch.sessions import Version
 from evidence.wire.fields import Record
 from signals.base.text import counted
 

@@ -77,9 +77,7 @@ def key_of_project_named(name: str, projects: Iterable[Mapping[str, Any]]) -> st
     listed, wanted = list(projects), name.rstrip("/").lower()
     keys = [project["key"] for project in listed if project["key"] == name.rstrip("/")]
     if not keys:
-        for project in listed:
-            if wanted == project["name"].lower() or ("/" in wanted and project["key"].lower().endswith(f"/{wanted}")):
-                keys.append(project["key"])
+        keys = [project["key"] for project in listed if _answers_to(project, wanted)]
     if not keys:
         raise Refusal(f"{name} is neither a folder nor the name of a project that Interverse knows.")
     if len(keys) > 1:
@@ -116,6 +114,11 @@ def store_rates(batch: Batch, record: RatesRecord) -> None:
     if not own.filter(**told).update(at=Greatest("at", at)):
         own.create(project=batch.project, at=at, **told)
     own.filter(pk__in=own.order_by("-at", "-cost_usd")[SAMPLES_PER_MODEL:]).delete()
+
+
+def _answers_to(project: Mapping[str, Any], wanted: str) -> bool:
+    key = project["key"].lower()
+    return wanted == project["name"].lower() or ("/" in wanted and key.endswith(f"/{wanted}"))
 
 
 def _also_known_as(project: Project, key: str) -> None:

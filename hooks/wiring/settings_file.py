@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from signals.base.client_settings import LOCAL_SETTINGS, SETTINGS_LIMIT, own_settings
+from signals.base.client_settings import LOCAL_SETTINGS, SETTINGS_LIMIT, own_settings_paths
 from signals.base.fastjson import JsonObject, as_dict, as_list
 from signals.base.files import read_bytes, read_object, write_atomic
 from signals.base.home import client_config_path
@@ -44,7 +44,7 @@ def settings_path(project: Path | None) -> Path:
 
 
 def settings_layers(project: Path | None) -> list[Path]:
-    return list(map(Path, own_settings(str(project or ""))))
+    return list(map(Path, own_settings_paths(str(project or ""))))
 
 
 def peek(path: Path) -> JsonObject:

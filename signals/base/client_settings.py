@@ -13,13 +13,17 @@ LOCAL_SETTINGS = ".claude/settings.local.json"
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
 
-def own_settings(folder: str) -> dict[str, JsonObject]:
-    """The user's and the project's, by path. A subfolder or a worktree has the main checkout's local settings too."""
+def own_settings_paths(folder: str) -> list[str]:
+    """The user's and the project's. A subfolder or a worktree has the main checkout's local settings too."""
     paths = [client_config_path("settings.json")]
     if folder:
         folder, main = os.path.realpath(folder), find_checkout(folder).main
         paths += [f"{folder}/.claude/settings.json", f"{main}/{LOCAL_SETTINGS}", f"{folder}/{LOCAL_SETTINGS}"]
-    return {path: read_object(path, SETTINGS_LIMIT) for path in dict.fromkeys(paths)}
+    return list(dict.fromkeys(paths))
+
+
+def own_settings(folder: str) -> dict[str, JsonObject]:
+    return {path: read_object(path, SETTINGS_LIMIT) for path in own_settings_paths(folder)}
 
 
 def managed_settings() -> dict[str, JsonObject]:

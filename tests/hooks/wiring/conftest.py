@@ -85,8 +85,7 @@ def wire(sandbox):
     return run
 
 
-@pytest.fixture(autouse=True)
-def managed(tmp_path, monkeypatch):
-    """In place of the machine's own folder of managed settings."""
-    monkeypatch.setattr("signals.base.client_settings.MANAGED_FOLDER", str(tmp_path / "managed"))
-    return tmp_path / "managed"
+@pytest.fixture
+def managed(user_home):
+    """The folder that `user_home` puts in place of the machine's own for managed settings."""
+    return user_home / "managed"
